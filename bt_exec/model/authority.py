@@ -1,0 +1,71 @@
+"""Who may do what: approvals by people, and limits on what a subtree may call."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal, Protocol, get_args
+
+from bt_exec.model.clock import Duration, positive_span
+from bt_exec.model.errors import DefinitionError
+
+Effect = Literal["none", "reversible", "irreversible"]
+EFFECTS: tuple[Effect, ...] = get_args(Effect)
+
+
+class Named(Protocol):
+    name: str
+
+
+@dataclass(frozen=True)
+class Approval:
+    """Someone who holds `role` must say yes `within` this long of being asked.
+
+    The yes lapses if the call has not gone out `valid_for` later; by default as long again.
+    """
+
+    role: str
+    within: Duration = timedelta(hours=24)
+    valid_for: Duration | None = None
+
+    def __post_init__(self) -> None:
+        self.spans()
+
+    def spans(self) -> tuple[int, int]:
+        valid_for = self.within if self.valid_for is None else self.valid_for
+        return (
+            positive_span(self.within, f"approval by {self.role}: within"),
+            positive_span(valid_for, f"approval by {self.role}: valid_for"),
+        )
+
+
+class Authority:
+    """What may be called: these `tools`, in these `scopes`, with effects `up_to` this one.
+
+    None sets no limit. A call must be within every authority above its node.
+    """
+
+    def __init__(
+        self,
+        *,
+        tools: Iterable[Named] | None = None,
+        scopes: str | Iterable[str] | None = None,
+        up_to: Effect = "irreversible",
+    ) -> None:
+        if up_to not in EFFECTS:
+            raise DefinitionError(f"Authority: up_to is {up_to!r}. Use one of {EFFECTS}.")
+        self.tools = None if tools is None else frozenset(tool.name for tool in tools)
+        self.scopes = None if scopes is None else frozenset(names(scopes))
+        self.up_to = up_to
+
+    def objection(self, tool: str, scope: str | None, effect: Effect) -> str | None:
+        if self.tools is not None and tool not in self.tools:
+            return f"{tool} is not on the allowlist"
+        if self.scopes is not None and scope not in self.scopes:
+            return f"{tool} is outside the allowed scopes"
+        if EFFECTS.index(effect) > EFFECTS.index(self.up_to):
+            return f"{tool} is {effect}, and the most allowed here is '{self.up_to}'"
+        return None
+
+
+def names(one_or_many: str | Iterable[str]) -> tuple[str, ...]:
+    return (one_or_many,) if isinstance(one_or_many, str) else tuple(one_or_many)

@@ -1,0 +1,173 @@
+"""Typed values to JSON and back, with proof that nothing changed on the way (law 7)."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import to_json
+
+from bt_exec.model.errors import DefinitionError, NotStorable, brief, describe
+
+
+class Codec:
+    """Stores values of one declared type. `label` names them in errors."""
+
+    def __init__(self, annotation: Any, label: str) -> None:
+        self.label = label
+        try:
+            self._adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+            self._adapter.rebuild()
+            schema = repr(self._adapter.core_schema)
+        except (PydanticUserError, NameError) as error:
+            cause = str(error).split(". ")[0].splitlines()[0]
+            raise DefinitionError(
+                f"{label}: {cause}. Use a type that pydantic can store."
+            ) from None
+        self._has_sets = "set'" in schema
+
+    def validate(self, value: object) -> Any:
+        return self._adapter.validate_python(value, by_name=True)
+
+    def load(self, text: str) -> Any:
+        return self._adapter.validate_json(text, by_name=True, by_alias=False)
+
+    def dump(self, value: object) -> str:
+        """JSON that `load` turns back into `value`, or NotStorable naming the field."""
+        try:
+            text = self.dump_unchecked(value)
+        except Exception as error:
+            field = _unserialisable(value, self.label)
+            raise NotStorable(f"{field} cannot be stored: {describe(error)}") from None
+        try:
+            problem = difference(value, self.load(text), self.label)
+        except ValidationError as error:
+            problem = f"{self.label} does not fit its declared type: {describe(error)}"
+        if problem:
+            raise NotStorable(problem)
+        return text
+
+    def dump_unchecked(self, value: object) -> str:
+        options: dict[str, Any] = {"round_trip": True, "warnings": False, "by_alias": False}
+        plain = self._adapter.dump_python(value, mode="json", **options)
+        if self._has_sets:
+            plain = _sort_sets(value, plain)
+        return to_json(plain, inf_nan_mode="constants").decode()
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        try:
+            return self._adapter.json_schema()
+        except PydanticUserError:
+            return {}
+
+    @cached_property
+    def shape(self) -> str:
+        """A digest of the schema that class names and docstrings do not affect."""
+        bare = _bare(self.schema, self.schema.get("$defs", {}), ())
+        return hashlib.sha256(json.dumps(bare, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def parts(value: object) -> Mapping[Any, Any] | None:
+    """The fields, rows or items of a container, by name. None for anything else."""
+    if isinstance(value, BaseModel):
+        fields = {name: vars(value).get(name) for name in type(value).__pydantic_fields__}
+        return fields | (value.__pydantic_extra__ or {}) | (value.__pydantic_private__ or {})
+    if isinstance(value, list | tuple):
+        return dict(enumerate(value))
+    if isinstance(value, Mapping):
+        return value
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return None
+
+
+def difference(before: Any, after: Any, path: str) -> str | None:
+    """Where two values differ in value or type, in words. A whole number may widen."""
+    kind = type(before)
+    if kind is not type(after):
+        if kind is int and isinstance(after, float | Decimal) and before == after:
+            return None
+    elif (old := None if kind in (str, int, bool, Decimal) else parts(before)) is not None:
+        new = parts(after) or {}
+        if _typed(old) == _typed(new):
+            found = (difference(old[name], new[name], f"{path}.{name}") for name in old)
+            return next(filter(None, found), None)
+    elif kind in (set, frozenset):
+        if _typed(before) == _typed(after):
+            return None
+    elif before == after or (is_nan(before) and is_nan(after)):
+        return None
+    return (
+        f"{path} is {brief(repr(before), 60)} but would come back from the store as "
+        f"{brief(repr(after), 60)}. Declare its exact type."
+    )
+
+
+def is_nan(value: object) -> bool:
+    return (
+        value.is_nan()
+        if isinstance(value, Decimal)
+        else isinstance(value, float) and value != value
+    )
+
+
+def holds_nan(value: object) -> bool:
+    if isinstance(value, set | frozenset):
+        return any(map(holds_nan, value))
+    inner = parts(value)
+    return is_nan(value) if inner is None else any(map(holds_nan, inner.values()))
+
+
+def _typed(items: Any) -> set[tuple[type, Any]]:
+    return {(type(item), item) for item in items}
+
+
+def _unserialisable(value: object, path: str, depth: int = 0) -> str:
+    for name, part in (parts(value) or {}).items() if depth < 20 else ():
+        try:
+            to_json(part)
+        except Exception:
+            return _unserialisable(part, f"{path}.{name}", depth + 1)
+    return path
+
+
+def _sort_sets(value: object, plain: Any) -> Any:
+    """Order sets, whose iteration order differs between processes, so that replay is exact."""
+    if isinstance(value, set | frozenset) and isinstance(plain, list):
+        return sorted(map(_sort_sets, value, plain), key=repr)
+    inner = parts(value)
+    if inner is None:
+        return plain
+    if isinstance(plain, list) and len(plain) == len(inner):
+        return list(map(_sort_sets, inner.values(), plain))
+    if isinstance(plain, dict):
+        matching = dict(zip(plain, inner.values(), strict=False))
+        originals = matching if isinstance(value, Mapping) else inner
+        return {name: _sort_sets(originals.get(name), part) for name, part in plain.items()}
+    return plain
+
+
+def _bare(schema: Any, definitions: dict[str, Any], open_refs: tuple[str, ...]) -> Any:
+    if isinstance(schema, list):
+        return [_bare(part, definitions, open_refs) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if isinstance(reference := schema.get("$ref"), str):
+        name = reference.rpartition("/")[2]
+        if name in open_refs:
+            return open_refs.index(name)
+        return _bare(definitions.get(name), definitions, (*open_refs, name))
+    bare: dict[str, Any] = {}
+    for keyword, part in schema.items():
+        if keyword == "properties":
+            bare[keyword] = {n: _bare(field, definitions, open_refs) for n, field in part.items()}
+        elif keyword == "required":
+            bare[keyword] = sorted(part)
+        elif keyword not in ("title", "description", "examples", "default", "$defs"):
+            bare[keyword] = _bare(part, definitions, open_refs)
+    return bare

@@ -1,0 +1,49 @@
+"""The errors that bt_exec raises, and how any error is put into words."""
+
+from pydantic import ValidationError
+
+LONGEST_REASON = 500
+
+
+class Error(Exception):
+    """An expected failure. Its message is complete without a traceback."""
+
+
+class DefinitionError(Error):
+    """The unit is declared wrongly."""
+
+
+class StoreError(Error):
+    """The store cannot be opened, read or written."""
+
+
+class NotStorable(Error):
+    """A value would not come back from the store equal in value and type."""
+
+
+def brief(text: str, limit: int = LONGEST_REASON) -> str:
+    """Shorten text from outside, and escape what UTF-8 cannot carry."""
+    shortened = text if len(text) <= limit else text[: limit - 1] + "…"
+    return shortened.encode(errors="backslashreplace").decode()
+
+
+def describe(error: BaseException) -> str:
+    """One short line that names the cause."""
+    if isinstance(error, ValidationError):
+        return brief("; ".join(_complaints(error)))
+    if isinstance(error, Error):
+        return brief(str(error))
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    return brief(f"{type(error).__name__}: {message}" if message else type(error).__name__)
+
+
+def _complaints(error: ValidationError) -> list[str]:
+    complaints = []
+    for problem in error.errors(include_url=False)[:3]:
+        field = brief(".".join(map(str, problem["loc"])), 60)
+        message = problem["msg"].removeprefix("Value error, ")
+        complaints.append(f"{field}: {message}" if field else message)
+    return complaints

@@ -1,0 +1,235 @@
+"""A unit: one world and everything declared on it. It only collects; it runs nothing."""
+
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from typing import Any, TypeVar, Unpack, overload
+
+from py_trees.behaviour import Behaviour
+from pydantic import BaseModel
+
+from bt_exec.model import prompt
+from bt_exec.model.authority import Authority, names
+from bt_exec.model.binding import Function, name_of, required_parameters
+from bt_exec.model.budget import Budget, amount_of
+from bt_exec.model.clock import Duration, positive_span
+from bt_exec.model.declarations import Reducer, Reflex, Rule, TreeDeclaration
+from bt_exec.model.errors import DefinitionError
+from bt_exec.model.signal import Signal, signal_type
+from bt_exec.model.tool import Terms, Tool
+
+F = TypeVar("F", bound=Function)
+Builder = TypeVar("Builder", bound=Callable[[], Behaviour])
+Part = TypeVar("Part")
+
+POLL = 0.1
+
+
+class NoWorld(BaseModel):
+    """The world of a unit that declares none."""
+
+
+class Unit:
+    """One consistency boundary. `roles` says who holds each role that approvals name."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        world: type[BaseModel] = NoWorld,
+        roles: Mapping[str, str | Iterable[str]] | None = None,
+    ) -> None:
+        if not (isinstance(world, type) and issubclass(world, BaseModel)):
+            raise DefinitionError(f"unit {name}: world must be a pydantic model class.")
+        self.name = name
+        self.world = world
+        self.roles = {role: names(people) for role, people in (roles or {}).items()}
+        self.reducers: list[Reducer] = []
+        self.tools: dict[str, Tool] = {}
+        self.rules: dict[str, Rule] = {}
+        self.budgets: dict[str, Budget] = {}
+        self.reflexes: dict[str, Reflex] = {}
+        self.trees: dict[str, TreeDeclaration] = {}
+        self.built: object = None
+        """The kernel's form of this unit, kept until something more is declared."""
+
+    def __repr__(self) -> str:
+        return f"<unit {self.name}>"
+
+    @overload
+    def reducer(self, function: F, /) -> F: ...
+    @overload
+    def reducer(
+        self,
+        *,
+        on: type[Signal] | None = None,
+        order: str | None = None,
+        order_key: Function | None = None,
+        protective: bool = False,
+    ) -> Callable[[F], F]: ...
+    def reducer(
+        self,
+        function: Function | None = None,
+        /,
+        *,
+        on: type[Signal] | None = None,
+        order: str | None = None,
+        order_key: Function | None = None,
+        protective: bool = False,
+    ) -> Any:
+        """Declare a function that changes the world when a signal comes.
+
+        Reducers that name one `order` ignore a signal older than the newest that any of them
+        has taken, for each `order_key` apart. On a tie the `protective` one wins.
+        """
+
+        def declare(function: F) -> F:
+            signal = on or _signal_of(function)
+            self.reducers.append(Reducer(function, signal, order, order_key, protective))
+            self.built = None
+            return function
+
+        return declare(function) if function else declare
+
+    @overload
+    def tool(self, function: Function, /, **terms: Unpack[Terms]) -> Tool: ...
+    @overload
+    def tool(self, /, **terms: Unpack[Terms]) -> Callable[[Function], Tool]: ...
+    def tool(self, function: Function | None = None, /, **terms: Unpack[Terms]) -> Any:
+        """Declare a function that does I/O, with its contract."""
+
+        def declare(function: Function) -> Tool:
+            tool = Tool.declare(function, terms)
+            return self._add(self.tools, "tool", tool.name, tool)
+
+        return declare(function) if function else declare
+
+    def prompt(
+        self,
+        name: str,
+        *,
+        instructions: str,
+        takes: type[BaseModel],
+        answers: type[BaseModel],
+        reasoner: prompt.Reasoner,
+        simulate: prompt.Reasoner | None = None,
+        version: int = 0,
+        tries: int = 3,
+        timeout: Duration = 60,
+        backoff: Duration = 1,
+    ) -> Tool:
+        """Declare a prompt contract for `bt.Ask`. In the simulator, `simulate` answers it."""
+        ask, stand_in = (
+            each and prompt.as_function(name, instructions, takes, answers, each)
+            for each in (reasoner, simulate)
+        )
+        if not ask:
+            raise DefinitionError(f"prompt {name}: give it a reasoner.")
+        contract = Tool(
+            ask,
+            name,
+            effect="none",
+            resend="idempotent",
+            version=version,
+            tries=tries,
+            timeout=timeout,
+            backoff=backoff,
+            simulate=stand_in,
+            is_reasoner=True,
+        )
+        return self._add(self.tools, "tool", name, contract)
+
+    def rule(self, *tools: Tool, name: str | None = None) -> Callable[[F], F]:
+        """Declare a check on calls of `tools`: True allows, False or a reason refuses."""
+        if not tools or not all(isinstance(tool, Tool) for tool in tools):
+            raise DefinitionError("rule: name the tools that it judges, as in @unit.rule(pay).")
+        return lambda function: self._add_rule(function, name, tools)
+
+    def invariant(self, function: F, /, *, name: str | None = None) -> F:
+        """Declare a check on the world that no call may break."""
+        return self._add_rule(function, name, ())
+
+    def budget(self, name: str, *, limit: Decimal | float, per: Duration) -> Budget:
+        """Declare a cap on what tools spend in any period of length `per`."""
+        try:
+            budget = Budget(name, amount_of(limit), positive_span(per, f"budget {name}: per"))
+        except ValueError as error:
+            raise DefinitionError(f"budget {name}: the limit {error}.") from None
+        return self._add(self.budgets, "budget", name, budget)
+
+    def reflex(
+        self,
+        name: str,
+        *,
+        when: Function,
+        closes: str | Iterable[str] = (),
+        do: Behaviour | None = None,
+        onset: Function | None = None,
+        on: type[Signal] | Iterable[type[Signal]] = (),
+        poll: Duration = POLL,
+    ) -> Reflex:
+        """Declare a fixed response to a state of the world.
+
+        While `when` holds, the scopes in `closes` are closed. `do` runs once each time that it
+        starts to hold, or `onset` gives a new value. A failed reducer of a signal in `on` trips it.
+        """
+        signals = (on,) if isinstance(on, type) else tuple(on)
+        interval = positive_span(poll, f"reflex {name}: poll")
+        reflex = Reflex(name, when, names(closes), do, onset, signals, interval)
+        return self._add(self.reflexes, "reflex", name, reflex)
+
+    def tree(
+        self,
+        *,
+        on: type[Signal],
+        when: Function | None = None,
+        key: Function | None = None,
+        again: bool = False,
+        state: type[BaseModel] | None = None,
+        start: Function | None = None,
+        authority: Authority | None = None,
+        poll: Duration = POLL,
+        visitors: Iterable[object] = (),
+        name: str | None = None,
+    ) -> Callable[[Builder], Builder]:
+        """Declare a function that builds a tree, and the signal that starts a run of it.
+
+        Each `key` gets one run; with `again`, one at a time. The run's `state` starts from the
+        signal's fields of the same names, or from `start`.
+        """
+
+        def declare(build: Builder) -> Builder:
+            called = name or name_of(build, "tree")
+            signal_type(on, f"tree {called}")
+            interval = positive_span(poll, f"tree {called}: poll")
+            tree = TreeDeclaration(
+                called, build, interval, on, when, key, again, state, start, authority, (*visitors,)
+            )
+            self._add(self.trees, "tree", called, tree)
+            return build
+
+        return declare
+
+    def _add_rule(self, function: F, name: str | None, tools: tuple[Tool, ...]) -> F:
+        called = name or name_of(function)
+        self._add(self.rules, "rule", called, Rule(called, function, tools))
+        return function
+
+    def _add(self, parts: dict[str, Part], kind: str, name: str, part: Part) -> Part:
+        if not isinstance(name, str) or not name:
+            raise DefinitionError(f"unit {self.name}: a {kind} needs a name, not {name!r}.")
+        if name in parts:
+            raise DefinitionError(f"unit {self.name} has two {kind}s named '{name}'. Rename one.")
+        parts[name] = part
+        self.built = None
+        return part
+
+
+def _signal_of(reducer: Function) -> type[Signal]:
+    kinds = [parameter.annotation for parameter in required_parameters(reducer)]
+    signals = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Signal)]
+    if len(signals) != 1:
+        raise DefinitionError(
+            f"reducer {name_of(reducer)}: which signal does it take? "
+            "Annotate one parameter with a bt.Signal class, or pass on=."
+        )
+    return signals[0]
