@@ -1,0 +1,229 @@
+"""A call's life cycle. Every change of phase goes through `move`, and is in the table below.
+
+The one fact to keep in mind is `doubt`: once an attempt has had an unknown outcome, only `done`,
+the tool's `reconcile` or a person settles the call (law 10). `refuse` and `withdraw` respect that.
+"""
+
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from bt_exec.kernel import artifacts, budgets, keys, wakeups
+from bt_exec.kernel.events import Stop
+from bt_exec.kernel.records import (
+    CallRecord,
+    OpenCall,
+    Phase,
+    RequestRecord,
+    RequestStatus,
+    SignalRecord,
+    TrailRecord,
+    Waiter,
+    encode,
+)
+from bt_exec.kernel.transaction import Transaction
+
+# fmt: off
+NEXT: dict[Phase, set[Phase]] = {
+    "withdrawn": {"queued", "backoff", "refused"},  # where a new call starts
+    "queued":    {"sent", "held", "approval", "backoff", "in_doubt",
+                  "withdrawn", "refused", "done"},
+    "held":      {"queued", "withdrawn", "done"},
+    "approval":  {"queued", "backoff", "in_doubt", "withdrawn", "refused", "done"},
+    "sent":      {"backoff", "in_doubt", "withdrawn", "refused", "done"},
+    "backoff":   {"queued", "withdrawn", "done"},
+    "in_doubt":  {"refused", "done"},
+    "done":      {"undone"},
+    "refused":   set(),
+    "undone":    set(),
+}
+# fmt: on
+
+KERNEL = "bt-exec"
+"""The source of the signals that report outcomes."""
+
+
+def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> None:
+    assert phase in NEXT[call.phase], (call.phase, phase)
+    if call.phase == "approval":
+        close_request(txn, call.request, "withdrawn")
+    if call.place:
+        txn.view.delete(call.place)
+    if place:
+        txn.view.put(place, str(Waiter(call.run, call.id)))
+    call.phase, call.place = phase, place
+    run = txn.run(call.run)
+    if call.settled:
+        assert not call.doubt
+        run.calls.pop(call.id, None)
+        txn.to_tick.setdefault(run.id, txn.meta.seq)
+    else:
+        contract = txn.program.contracts.get(call.tool)
+        is_final = contract is None or contract.tool.effect == "irreversible"
+        run.calls[call.id] = OpenCall(
+            call.path, phase, is_final and (phase == "sent" or call.doubt)
+        )
+
+
+def note(
+    txn: Transaction, kind: str, call: CallRecord, cause: int | None = None, **data: Any
+) -> int:
+    return txn.record(kind, call.run, cause, key=call.key, tool=call.tool, **data)
+
+
+def enqueue(txn: Transaction, call: CallRecord) -> None:
+    if call.not_before is not None and call.not_before > txn.now:
+        move(txn, call, "backoff", keys.timer(call.not_before, call.id))
+    else:
+        move(txn, call, "queued", keys.queued(call.lane, call.run, call.cause))
+
+
+def try_later(txn: Transaction, call: CallRecord, pause: int, reason: str) -> None:
+    call.not_before = txn.now + pause
+    note(txn, "call.delayed", call, reason=reason, next=call.errand, seconds=pause / 1e6)
+    move(txn, call, "backoff", keys.timer(call.not_before, call.id))
+
+
+def withdraw(txn: Transaction, call: CallRecord) -> None:
+    """The tree no longer wants it. What may have happened still has to be settled."""
+    call.wanted = False
+    if call.phase == "sent" and not call.stop_asked:
+        call.stop_asked = True
+        note(txn, "call.stop_asked", call)
+        txn.commands.append(Stop(call.key))
+    elif not (call.settled or call.doubt or call.phase == "sent"):
+        drop(txn, call)
+
+
+def drop(txn: Transaction, call: CallRecord) -> None:
+    note(txn, "call.withdrawn", call)
+    move(txn, call, "withdrawn")
+
+
+def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
+    """`result` is as `artifacts.keep` returned it."""
+    call.doubt, call.result = False, result
+    seq = note(txn, "call.done", call, by=by, result=artifacts.shown(result))
+    budgets.spend(txn, call)
+    move(txn, call, "done")
+    _leave_trail(txn, call, seq)
+    if call.undoes:
+        original = txn.call(call.run, call.undoes)
+        note(txn, "call.undone", original, seq)
+        move(txn, original, "undone")
+    # The prediction stands until the reducer of this signal has made it real.
+    if not _announce(txn, call, "done", seq):
+        uncount(txn, call)
+
+
+def refuse(
+    txn: Transaction, call: CallRecord, by: str, reason: str, cause: int | None = None
+) -> None:
+    """It is not to be sent again. `by` is the check, or whoever else, that says so."""
+    if call.doubt:
+        call.no_resend = True
+        note(txn, "call.resend_refused", call, cause, by=by, reason=reason)
+        # If even asking the receiver is refused, nothing is left to try.
+        next_step = _give_up if call.errand == "reconcile" else resolve_doubt
+        next_step(txn, call, f"it may have happened, and the resend was refused ({by}): {reason}")
+        return
+    call.reason = f"{call.tool} was refused ({by}): {reason}"
+    seq = note(txn, "call.refused", call, cause, by=by, reason=reason)
+    uncount(txn, call)
+    move(txn, call, "refused")
+    if call.undoes:
+        escalate(txn, call.run, call.path, f"the undo failed: {call.reason}", seq)
+    if by != "schema":
+        _announce(txn, call, "refused", seq)
+
+
+def resolve_doubt(txn: Transaction, call: CallRecord, reason: str, pause: int = 0) -> None:
+    """Take the next step toward knowing: ask the receiver, send again, or ask a person."""
+    call.doubt = True
+    contract = txn.program.contracts.get(call.tool)
+    if contract is None:
+        _give_up(txn, call, reason)
+        return
+    tool, checks = contract.tool, call.sends - call.attempts
+    may_check = contract.reconcile is not None and checks < call.attempts + tool.tries - 1
+    may_resend = tool.resend != "never" and call.attempts < tool.tries and not call.no_resend
+    if may_check and (call.errand == "call" or not may_resend):
+        call.errand = "reconcile"
+    elif may_resend:
+        call.errand = "call"
+    else:
+        _give_up(txn, call, reason)
+        return
+    tried = call.attempts if call.errand == "call" else checks + 1
+    try_later(txn, call, max(pause, tool.pause_after(tried)), reason)
+
+
+def uncount(txn: Transaction, call: CallRecord) -> None:
+    """It certainly has not happened, so it takes no capacity."""
+    budgets.free(txn, call)
+    if call.predicted:
+        forget_prediction(txn, call.predicted)
+        call.predicted = ""
+
+
+def forget_prediction(txn: Transaction, key: str) -> None:
+    txn.view.delete(key)
+    wakeups.changed(txn, keys.PREDICTION_TOPIC)
+
+
+def escalate(
+    txn: Transaction, run_id: str, path: str, reason: str, cause: int | None = None
+) -> None:
+    """A clean-up did not happen. The run will end as failed, whatever its tree says."""
+    run = txn.run(run_id)
+    run.not_cleaned_up[path] = txn.record("run.escalated", run_id, cause, node=path, reason=reason)
+    run.reason = reason
+
+
+def close_request(txn: Transaction, request_id: str, status: RequestStatus, **data: Any) -> None:
+    request = txn.load(RequestRecord, keys.request(request_id))
+    assert request is not None
+    if request.status == "open":
+        request.status = status
+        txn.view.delete(keys.open_request(request.cause))
+        txn.view.delete(keys.timer(request.expires, request.id))
+        txn.record(f"request.{status}", request.run, request=request.id, **data)
+        if not request.call:
+            txn.run(request.run).questions.remove(request.id)
+
+
+def _give_up(txn: Transaction, call: CallRecord, reason: str) -> None:
+    call.reason = reason
+    seq = note(txn, "call.in_doubt", call, reason=reason)
+    move(txn, call, "in_doubt")
+    _announce(txn, call, "in_doubt", seq)
+
+
+def _leave_trail(txn: Transaction, call: CallRecord, seq: int) -> None:
+    run, contract = txn.run(call.run), txn.program.contracts.get(call.tool)
+    site = txn.program.site(run.tree, call.path)
+    if contract is None or call.undoes or (site and not site.undoable):
+        return
+    if contract.tool.effect == "irreversible":
+        run.irreversible[call.path] = seq
+    elif contract.tool.undo:
+        txn.view.put(keys.trail_entry(run.id, seq), encode(TrailRecord(call.id, call.path, seq)))
+
+
+def _announce(txn: Transaction, call: CallRecord, ending: str, cause: int) -> bool:
+    """Turn the outcome into a signal, if anything listens for it."""
+    kind = f"call.{ending}.{call.tool}"
+    if kind not in txn.program.routes:
+        return False
+    data = {
+        "key": call.key,
+        "run": call.run,
+        "arguments": from_json(call.arguments),
+        "result": from_json(artifacts.fetch(txn.view, call.result)) if ending == "done" else None,
+        "reason": "" if ending == "done" else call.reason,
+    }
+    signal = SignalRecord(kind, KERNEL, f"{call.key}.{ending}", txn.now, to_json(data).decode())
+    if ending == "done":
+        signal.predicted, call.predicted = call.predicted, ""
+    txn.outcomes.append((signal, cause))
+    return True

@@ -1,0 +1,135 @@
+"""Reads a CloudEvent in JSON. Numbers stay exact, and what is ambiguous is refused."""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, NoReturn
+
+from bt_exec.model.clock import SECOND, to_datetime, to_instant
+from bt_exec.model.errors import brief
+
+LARGEST_SIGNAL = 1024 * 1024
+DEEPEST_NESTING = 64
+LONGEST_ATTRIBUTE = 1024
+LARGEST_EXPONENT = 4000
+TOO_LARGE = "the signal is over 1 MiB"
+
+_RFC_3339 = re.compile(
+    r"(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d):([0-5]\d|60)(?:\.(\d+))?([Zz]|[+-]\d\d:[0-5]\d)", re.ASCII
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class InvalidSignal(ValueError):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class CloudEvent:
+    id: str
+    source: str
+    type: str
+    time: int | None
+    nanoseconds: int
+    data: Any
+
+
+def parse(text: str) -> CloudEvent:
+    event = _json(text)
+    if not isinstance(event, dict):
+        raise InvalidSignal("a signal is a JSON object")
+    if event.get("specversion", "1.0") != "1.0":
+        raise InvalidSignal(f'specversion is {_shown(event["specversion"])}, not "1.0"')
+    if event.get("data_base64") is not None:
+        raise InvalidSignal("data_base64 is not supported: send JSON in data")
+    time, nanoseconds = (None, 0) if event.get("time") is None else _time(event["time"])
+    names = [_attribute(event, name) for name in ("id", "source", "type")]
+    return CloudEvent(names[0], names[1], names[2], time, nanoseconds, event.get("data"))
+
+
+def _attribute(event: dict[str, Any], name: str) -> str:
+    value = event.get(name)
+    if value is None:
+        raise InvalidSignal(f"{name} is missing")
+    if not isinstance(value, str) or not 0 < len(value) <= LONGEST_ATTRIBUTE:
+        raise InvalidSignal(
+            f"{name} is {_shown(value)}, not text of 1 to {LONGEST_ATTRIBUTE:,} characters"
+        )
+    return value
+
+
+def _time(value: object) -> tuple[int, int]:
+    if isinstance(value, str) and (match := _RFC_3339.fullmatch(value)):
+        day, minute, seconds, fraction, offset = match.groups("")
+        microseconds, nanoseconds = divmod(int(fraction[:9].ljust(9, "0")), 1000)
+        try:
+            start = to_instant(datetime.fromisoformat(f"{day}T{minute}:00{offset.upper()}"))
+            instant = start + int(seconds) * SECOND + microseconds
+            to_datetime(instant)
+        except (ValueError, OverflowError):
+            pass
+        else:
+            return instant, nanoseconds
+    raise InvalidSignal(f"time is {_shown(value)}, not RFC 3339 such as 2026-03-02T09:00:00Z")
+
+
+def _json(text: str) -> Any:
+    too_deep = InvalidSignal(f"the signal is nested more than {DEEPEST_NESTING} deep")
+    try:
+        value = _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise InvalidSignal(
+            f"not JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+        ) from None
+    except RecursionError:
+        raise too_deep from None
+    except InvalidSignal:
+        raise
+    except (ValueError, ArithmeticError):
+        raise InvalidSignal("a number has too many digits") from None
+    if text.count("{") + text.count("[") > DEEPEST_NESTING and _is_too_deep(value):
+        raise too_deep
+    if "\\u" in text and _SURROGATE.search(json.dumps(value, ensure_ascii=False, default=str)):
+        raise InvalidSignal("a string holds half of a surrogate pair")
+    return value
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(DEEPEST_NESTING + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return False
+        level = [item for c in containers for item in (c.values() if isinstance(c, dict) else c)]
+    return True
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in members and members[name] != value:
+            raise InvalidSignal(f"{_shown(name)} is given twice, with different values")
+        members[name] = value
+    return members
+
+
+def _number(text: str) -> Decimal:
+    number = Decimal(text)
+    if abs(number.adjusted()) > LARGEST_EXPONENT:
+        raise ValueError(text)
+    return number
+
+
+def _constant(name: str) -> NoReturn:
+    raise InvalidSignal(f"{name} is not a JSON number")
+
+
+def _shown(value: object) -> str:
+    return brief(str(value) if isinstance(value, Decimal) else json.dumps(value, default=str), 60)
+
+
+_DECODER = json.JSONDecoder(
+    parse_float=_number, parse_constant=_constant, object_pairs_hook=_object
+)

@@ -1,0 +1,223 @@
+"""What a node can see and do while a run is ticked. Built-in nodes use nothing else."""
+
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+from pydantic_core import to_jsonable_python
+
+from bt_exec.kernel import calls, keys
+from bt_exec.kernel.events import EVENTS
+from bt_exec.kernel.layout import Layout
+from bt_exec.kernel.mail import Mailbox, opened
+from bt_exec.kernel.node import Node
+from bt_exec.kernel.records import ReflexRecord, RunRecord, SignalRecord, decode
+from bt_exec.kernel.run_calls import RunCalls, activation_id
+from bt_exec.kernel.run_questions import RunQuestions
+from bt_exec.kernel.site import Site
+from bt_exec.kernel.transaction import Transaction, read
+from bt_exec.kernel.tree import Tree
+from bt_exec.kernel.values import pack, unpack
+from bt_exec.kernel.view import first
+from bt_exec.kernel.world import World
+from bt_exec.model.clock import Clock, to_datetime
+from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.signal import Envelope, Signal
+
+
+class Context:
+    """Whatever a tick reads through it, the run then waits for: the world, the clock, a reflex."""
+
+    _world: World | None
+    _state: Any
+
+    def __init__(self, txn: Transaction, run: RunRecord, tree: Tree) -> None:
+        self._txn = txn
+        self._run = run
+        self._tree = tree
+        self.calls = RunCalls(txn, run, tree)
+        self.questions = RunQuestions(txn, run)
+        self.layout = Layout(tree, run)
+        self.begin_tick()
+
+    # What the run knows
+
+    @property
+    def world(self) -> Any:
+        if self._world is None:
+            self._world = World(self._txn.program.world, self._txn.view)
+        return self._world.model
+
+    @property
+    def state(self) -> Any:
+        if self._state is None and self._tree.state:
+            self._state = self._tree.state.load(self._run.state)
+        return self._state
+
+    @property
+    def signal(self) -> Any:
+        """The signal that started the run."""
+        kind = self._tree.declaration.on
+        return opened(kind, self._input) if kind else None
+
+    @property
+    def envelope(self) -> Envelope:
+        record = self._input
+        return Envelope(record.id, record.source, record.type, to_datetime(record.time))
+
+    @property
+    def why(self) -> str:
+        """The reason of the latest failure in this run."""
+        return self._run.reason
+
+    @why.setter
+    def why(self, reason: str) -> None:
+        self._run.reason = brief(reason)
+
+    @property
+    def position(self) -> int:
+        """The ledger's length. Everything that happens from now on has a higher position."""
+        return self._txn.meta.seq
+
+    def after(self, span: int) -> int:
+        """The instant `span` microseconds from now, to remember and give to `clock.reached`."""
+        return self._txn.now + span
+
+    def holds(self, reflex: str) -> bool:
+        self._topics.add(keys.reflex(reflex))
+        record = self._txn.load(ReflexRecord, keys.reflex(reflex))
+        return record is not None and record.holds
+
+    def take(self, mailbox: Mailbox, values: Mapping[str, Any]) -> Signal | None:
+        """The oldest such signal since the run began that the run has not taken yet."""
+        address = mailbox.address(values)
+        cursor = keys.stash(self._run.id, "mail", address)
+        after = self._txn.view.get(cursor) or address + keys.number(self._run.cause)
+        for key, text in first(self._txn.view, address, after=after):
+            self._txn.view.put(cursor, key)
+            return opened(mailbox.signal, decode(SignalRecord, text))
+        self._topics.add(address)
+        return None
+
+    # What the run keeps
+
+    def store(self, field: str | None, value: object) -> None:
+        """Set a field of the run's state. With no field, do nothing."""
+        if field is not None:
+            was_read = self._state is not None
+            self._state = self.state.model_copy(update={field: value})
+            self.keep_state(tick_again=was_read)
+
+    def keep_state(self, *, tick_again: bool = True) -> None:
+        """Keep the changes made to `state` so far, even if a later node raises."""
+        if self._state is not None and self._tree.state:
+            text, self._state = self._tree.state.dump(self._state), None
+            if text != self._run.state:
+                self._run.state = text
+                if tick_again or self._state_was_read:
+                    self.again()
+            self._state_was_read |= tick_again
+
+    def stash(self, node: Node, name: str, value: object) -> None:
+        """Keep a value for this activation of the node, apart from the run's own record."""
+        self._txn.view.put(self._stash_key(node, name), json.dumps(pack(value, name)))
+
+    def stashed(self, node: Node, name: str) -> Any:
+        return unpack(json.loads(self._txn.view.get(self._stash_key(node, name)) or "null"))
+
+    def record(self, node: Node, kind: str, /, **data: Any) -> None:
+        """Write an entry in the ledger."""
+        if kind in EVENTS:
+            raise Error(f"'{kind}' is the name of an input. Record the entry under another.")
+        about = to_jsonable_python(data, inf_nan_mode="strings") | {"node": node.site.path}
+        self._txn.cause = self._txn.record(kind, self._run.id, **about)
+
+    def set_mode(self, mode: str) -> bool:
+        """Name the run's mode. Only the first choice is kept; returns whether this is it."""
+        is_first = self._run.mode is None
+        self._run.mode = self._run.mode or mode
+        return is_first
+
+    def call_off(self, reason: str) -> None:
+        """If the tree goes on to succeed, the run ends as cancelled."""
+        self._run.called_off, self.why = True, reason
+
+    def escalate(self, node: Node, reason: str) -> None:
+        """Report that a clean-up did not happen. The run will end as failed."""
+        calls.escalate(self._txn, self._run.id, node.site.path, reason)
+
+    # Control of subtrees
+
+    def again(self) -> None:
+        """Tick the run once more in this step."""
+        self._txn.to_tick.setdefault(self._run.id, self._txn.cause)
+
+    def suspend(self, subtree: Behaviour) -> None:
+        """Call this on each tick instead of ticking the subtree, to hold its unsent calls."""
+        self.suspended.append(self._tree.site_of(subtree).path)
+
+    def unwind(self, node: Node) -> None:
+        """Call this in `halt` to go on being ticked, outside the tree, until finished."""
+        if node.site.path not in self._run.unwinding:
+            self._run.unwinding.append(node.site.path)
+            self.again()
+
+    def is_calm(self, subtree: Behaviour) -> bool:
+        """Whether all its calls have settled and nothing in it is unwinding."""
+        site = self._tree.site_of(subtree)
+        return self.calls.are_settled(subtree) and not any(map(site.contains, self._run.unwinding))
+
+    def contain(self, error: Exception, subtree: Behaviour, culprit: Site | None = None) -> str:
+        """Record an error raised in the subtree, take back what it half did, and stop it."""
+        top = self._tree.site_of(subtree)
+        culprit = culprit or self._tree.culprit(error, top)
+        self._state = None
+        self.layout.revert_blackboard()
+        if culprit.keeper.is_foreign:
+            self.layout.revert(culprit)
+        # The error skipped the end of these nodes' ticks, and a stop passes by idle nodes.
+        for site in (culprit, *culprit.ancestors()):
+            if top.contains(site.path):
+                self.touch(site)
+                site.node.status = Status.RUNNING
+        self._record_error(culprit, error)
+        subtree.stop(Status.INVALID)
+        self.why = f"{culprit.path}: {describe(error)}"
+        return self.why
+
+    # For the kernel
+
+    def begin_tick(self) -> None:
+        self.clock = Clock(self._txn.now)
+        self.suspended: list[str] = []
+        self._topics: set[str] = set()
+        self._world = None
+        self._state = None
+        self._state_was_read = False
+
+    def topics(self) -> set[str]:
+        return self._topics | self._world.reads if self._world else self._topics
+
+    def touch(self, site: Site) -> None:
+        self.layout.touched[site.path] = site
+
+    def failed_to_stop(self, site: Site, error: Exception) -> None:
+        """A stop must reach every node, so an error on the way is only recorded."""
+        self._record_error(site, error)
+        self._run.not_cleaned_up[site.path] = self.position
+        self.why = f"{site.path}: {describe(error)}"
+
+    def _record_error(self, site: Site, error: Exception) -> None:
+        self._txn.record("node.failed", self._run.id, node=site.path, error=describe(error))
+
+    def _stash_key(self, node: Node, name: str) -> str:
+        return keys.stash(self._run.id, activation_id(self._run, node.site), name)
+
+    @cached_property
+    def _input(self) -> SignalRecord:
+        record = read(self._txn.view, SignalRecord, keys.run_input(self._run.id))
+        assert record is not None
+        return record

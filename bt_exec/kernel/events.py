@@ -1,0 +1,175 @@
+"""What goes into a step and what comes out.
+
+Each event is recorded whole, as the first ledger entry of its step, which makes replay exact
+(law 19). So events hold only JSON values; `KIND` is the name of that entry.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple, get_args
+
+Ending = Literal["done", "refused", "busy", "stopped", "unknown"]
+"""Busy and stopped are refusals too: the call certainly did not happen."""
+
+Errand = Literal["call", "reconcile"]
+
+Lane = Literal["reflex", "immediate", "ordinary"]
+"""Each lane has its own queue and its own slots, which the others cannot take."""
+LANES: tuple[Lane, ...] = get_args(Lane)
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    """A driver took over the state. Whatever was in flight before has an unknown outcome."""
+
+    KIND: ClassVar[str] = "driver.started"
+    identity: str
+    partition: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class SignalReceived:
+    """`problem` is set when the text could not be read whole; `text` is then its start."""
+
+    KIND: ClassVar[str] = "signal.received"
+    text: str
+    problem: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Advanced:
+    """Time has passed, and this many slots are free in each lane."""
+
+    KIND: ClassVar[str] = "driver.advanced"
+    slots: dict[Lane, int]
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptEnded:
+    """The driver's report on one `Send`. `result` is JSON text."""
+
+    KIND: ClassVar[str] = "attempt.ended"
+    run: str
+    call: str
+    key: str
+    send: int
+    ending: Ending
+    result: str = "null"
+    reason: str = ""
+    retry_after: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerGiven:
+    """A person's answer, given `at` that time. For a question, `value` is JSON text."""
+
+    KIND: ClassVar[str] = "answer.given"
+    request: str
+    by: str
+    decision: str
+    at: int
+    value: str = "null"
+
+
+@dataclass(frozen=True, slots=True)
+class CancelAsked:
+    KIND: ClassVar[str] = "cancel.asked"
+    run: str
+    by: str
+
+
+@dataclass(frozen=True, slots=True)
+class SettleAsked:
+    """A person says whether the call in doubt under `key` happened."""
+
+    KIND: ClassVar[str] = "settle.asked"
+    run: str
+    key: str
+    by: str
+    happened: bool
+    result: str = "null"
+
+
+@dataclass(frozen=True, slots=True)
+class RedriveAsked:
+    """Try again the signal whose reducer failed, named by the `seq` of its `signal.kept` entry."""
+
+    KIND: ClassVar[str] = "redrive.asked"
+    seq: int
+    by: str
+
+
+Event = (
+    Started
+    | SignalReceived
+    | Advanced
+    | AttemptEnded
+    | AnswerGiven
+    | CancelAsked
+    | SettleAsked
+    | RedriveAsked
+)
+EVENTS: dict[str, type[Event]] = {event.KIND: event for event in get_args(Event)}
+
+
+@dataclass(frozen=True, slots=True)
+class Send:
+    """Make one attempt, once this step is durable, and report it with `AttemptEnded`."""
+
+    run: str
+    call: str
+    key: str
+    send: int
+    tool: str
+    arguments: str
+    errand: Errand
+    attempt: int
+    lane: Lane
+    stop: bool
+
+    def ended(self, ending: Ending, **details: Any) -> AttemptEnded:
+        return AttemptEnded(self.run, self.call, self.key, self.send, ending, **details)
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """Ask the attempt in flight under `key` to stop. Its outcome is still reported."""
+
+    key: str
+
+
+Command = Send | Stop
+
+
+class Entry(NamedTuple):
+    """A line of the ledger. `cause` is the `seq` of the entry that led to it."""
+
+    seq: int
+    instant: int
+    kind: str
+    run: str | None
+    cause: int | None
+    version: str
+    data: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Reply:
+    """What became of an input. If it came to nothing, `reason` is one word and `detail` more."""
+
+    reason: str = ""
+    detail: str = ""
+    runs: list[str] = field(default_factory=list)
+
+    @property
+    def accepted(self) -> bool:
+        return not self.reason
+
+
+@dataclass(frozen=True, slots=True)
+class Effects:
+    """Store the writes and entries in one transaction; only then carry out the commands."""
+
+    writes: dict[str, str | None]
+    entries: list[Entry]
+    commands: list[Command]
+    reply: Reply

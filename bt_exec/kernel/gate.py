@@ -1,0 +1,189 @@
+"""The gate: the checks that every attempt of every call passes, in this order (law 12).
+
+schema -> authority -> scopes and holds -> rules on the predicted world -> approval
+
+The gate only judges; `dispatch.py` acts on the verdict. Whatever goes wrong in a check refuses
+the call. Its reads subscribe nobody.
+"""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from types import SimpleNamespace
+
+from py_trees.composites import Parallel
+from pydantic import BaseModel
+
+from bt_exec.kernel import budgets, keys
+from bt_exec.kernel.contracts import Contract
+from bt_exec.kernel.prediction import Crowded, Prediction, Scenario
+from bt_exec.kernel.records import CallRecord, PredictionRecord, ReflexRecord, RunRecord
+from bt_exec.kernel.site import Site, within
+from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.world import World
+from bt_exec.model.authority import Approval
+from bt_exec.model.binding import Bound
+from bt_exec.model.budget import amount_of
+from bt_exec.model.codec import holds_nan
+from bt_exec.model.errors import brief, describe
+
+
+@dataclass(frozen=True)
+class Allow:
+    passed: list[str] = field(default_factory=list)
+    spends: dict[str, Decimal] = field(default_factory=dict)
+    prediction: PredictionRecord | None = None
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Not now. The call is judged again when `topic` changes."""
+
+    topic: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Refuse:
+    check: str
+    reason: str
+
+
+Verdict = Allow | Hold | Refuse | Approval
+
+
+def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Verdict:
+    if run.parked and not run.is_cancelled:
+        return Hold(keys.run_topic(run.id), "its run is parked")
+    contract, site = txn.program.contracts.get(call.tool), txn.program.site(run.tree, call.path)
+    if contract is None or site is None or run.parked:
+        return Refuse("schema", "its tool or its node has changed since the call was made")
+    try:
+        arguments = contract.tool.arguments.load(call.arguments)
+    except Exception as error:
+        return Refuse("schema", describe(error))
+    is_exempt = (run.is_response or bool(call.undoes)) and not contract.tool.strict
+    objection = (
+        _authority(site, contract, call)
+        or (None if is_exempt else _closed_scope(txn, contract))
+        or _held_by_its_run(run, call, site)
+    )
+    if objection or call.errand == "reconcile":
+        return objection or Allow()
+    verdict = _rules(txn, call, contract, arguments)
+    if not isinstance(verdict, Allow):
+        return verdict
+    asked = None if call.undoes else site.approval
+    if asked:
+        return _approved(txn, call, asked, verdict)
+    return verdict if is_exempt else _granted(txn, call, contract, arguments, verdict)
+
+
+def _authority(site: Site, contract: Contract, call: CallRecord) -> Refuse | None:
+    # The authority to make a call includes the authority to undo it.
+    tool = site.tool if call.undoes and site.tool else contract.tool
+    for authority in site.authorities:
+        if objection := authority.objection(tool.name, tool.scope, tool.effect):
+            return Refuse("authority", objection)
+    return None
+
+
+def _closed_scope(txn: Transaction, contract: Contract) -> Hold | None:
+    for name in contract.closed_by:
+        reflex = txn.load(ReflexRecord, keys.reflex(name))
+        if reflex and reflex.holds:
+            return Hold(keys.reflex(name), f"'{name}' has closed the scope {contract.tool.scope}")
+    return None
+
+
+def _held_by_its_run(run: RunRecord, call: CallRecord, site: Site) -> Hold | None:
+    """A suspended subtree sends nothing, and a successor waits for what it replaced (law 11)."""
+    if call.undoes or any(within(call.path, path) for path in run.unwinding):
+        return None
+    if any(within(call.path, path) for path in run.suspended):
+        return Hold(keys.run_topic(run.id), "its subtree is suspended")
+    for path in () if site.immediate or call.doubt else run.unwinding:
+        fork = next(above for above in site.ancestors() if above.contains(path))
+        if not isinstance(fork.node, Parallel):
+            return Hold(keys.run_topic(run.id), f"{path} is still cleaning up")
+    return None
+
+
+def _rules(txn: Transaction, call: CallRecord, contract: Contract, arguments: BaseModel) -> Verdict:
+    invariants = txn.program.invariants if contract.changes else []
+    if not (contract.rules or contract.changes or contract.spends):
+        return Allow()
+    prediction, spends, name = Prediction(txn, call, arguments), {}, "changes"
+    try:
+        if holds_nan(arguments):
+            return Refuse("rules", "its arguments hold NaN")
+        record = prediction.record
+        for name, rule in contract.rules.items():
+            for scenario in prediction.scenarios():
+                if objection := _objection(rule, scenario):
+                    return Refuse(name, objection)
+        for name, invariant in invariants:
+            for scenario in prediction.scenarios():
+                objection = _objection(invariant, scenario)
+                if objection and _is_to_blame(call, invariant, scenario):
+                    return Refuse(name, objection)
+        for budget, cost in contract.spends.items():
+            name = budget.name
+            spends[name] = amount_of(cost(SimpleNamespace(arguments=arguments)))
+            if objection := budgets.objection(txn, budget, call, spends[name]):
+                return Refuse(name, objection)
+    except Crowded:
+        return Hold(keys.PREDICTION_TOPIC, f"too many unsettled calls bear on '{name}'")
+    except Exception as error:
+        return Refuse(name, f"it raised {describe(error)}")
+    return Allow([*contract.rules, *(name for name, _ in invariants), *spends], spends, record)
+
+
+def _objection(rule: Bound, scenario: Scenario) -> str | None:
+    try:
+        answer = rule(scenario)
+        if isinstance(answer, str):
+            return brief(answer) or "it does not hold"
+        if answer not in (True, False):
+            return f"it returned {brief(repr(answer), 60)}, not True or False"
+    except Exception as error:
+        return f"it raised {describe(error)}"
+    if scenario.read_nan():
+        return "it read NaN"
+    return None if answer else "it does not hold"
+
+
+def _is_to_blame(call: CallRecord, invariant: Bound, scenario: Scenario) -> bool:
+    """A broken invariant must not block other work, nor the undo that goes toward mending it."""
+    if not scenario.reads() & scenario.changed_by_proposal():
+        return False
+    return not (call.undoes and _objection(invariant, scenario.without_proposal()))
+
+
+def _granted(
+    txn: Transaction, call: CallRecord, contract: Contract, arguments: BaseModel, allow: Allow
+) -> Verdict:
+    tool, reason = contract.tool, "no grant covers it, and nobody is asked to approve it"
+    if tool.effect != "irreversible" and not (tool.grant or tool.approval):
+        return allow
+    is_granted = tool.grant is True
+    if contract.grant:
+        world = World(txn.program.world, txn.view)
+        given = SimpleNamespace(arguments=arguments, world=world.model, now=txn.moment)
+        try:
+            is_granted = contract.grant(given) in (True,)
+            is_granted &= not (world.read_nan() or holds_nan(arguments))
+        except Exception as error:
+            reason = f"its grant raised {describe(error)}"
+    if is_granted:
+        allow.passed.append("grant")
+        return allow
+    return _approved(txn, call, tool.approval, allow) if tool.approval else Refuse("grant", reason)
+
+
+def _approved(txn: Transaction, call: CallRecord, approval: Approval, allow: Allow) -> Verdict:
+    if call.approved_until is None:
+        return approval
+    if txn.now >= call.approved_until:
+        return Refuse("approval", "the approval lapsed before the call could be sent")
+    allow.passed.append("approval")
+    return allow

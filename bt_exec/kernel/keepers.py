@@ -1,0 +1,232 @@
+"""Lays one run's values on a node, and lifts them off again (law 7).
+
+Between ticks every node is as it was built. A keeper saves only what differs from that, as a
+short JSON list whose first item is the node's status.
+"""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from py_trees import composites, decorators, timers
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from bt_exec.kernel.node import FRESH, Node, checked
+from bt_exec.kernel.values import pack, unpack
+from bt_exec.model.clock import span
+from bt_exec.model.errors import NotStorable
+
+if TYPE_CHECKING:
+    from bt_exec.kernel.site import Site
+
+Saved = list[Any]
+
+_STATUSES = {status.name[0]: status for status in Status}
+_LETTERS = {status: letter for letter, status in _STATUSES.items()}
+_COMPOSITES = (composites.Sequence, composites.Selector, composites.Parallel)
+_HOOKS = ("tick", "stop", "update", "initialise", "terminate")
+_PLUMBING = frozenset(
+    {"id", "name", "qualified_name", "status", "iterator", "parent", "children", "logger"}
+    | {"blackboards", "blackbox_level", "feedback_message", *_HOOKS}
+)
+# These run only because a child does, so they need no polling of their own.
+_PASSIVE = (
+    decorators.Inverter, decorators.PassThrough, decorators.OneShot, decorators.Count,
+    decorators.FailureIsSuccess, decorators.SuccessIsFailure, decorators.StatusToBlackboard,
+    decorators.FailureIsRunning, decorators.SuccessIsRunning, decorators.Condition,
+    decorators.Repeat, decorators.Retry, decorators.ForEach, decorators.Timeout,
+)  # fmt: skip
+
+
+class Keeper:
+    is_foreign = False
+
+    def __init__(self, site: "Site") -> None:
+        self.site = site
+        self.node: Any = site.node
+
+    def restore(self, saved: Saved) -> None:
+        self.node.status = _STATUSES[saved[0]]
+
+    def save(self) -> Saved:
+        return [_LETTERS[self.node.status]]
+
+    def reset(self) -> None:
+        self.node.status = Status.INVALID
+        self.node.feedback_message = ""
+
+    def needs_polling(self) -> bool:
+        return False
+
+
+class NodeKeeper(Keeper):
+    """For durable nodes: `[status, stage, memory]`."""
+
+    def __init__(self, site: "Site") -> None:
+        super().__init__(site)
+        self._blank = vars(self.node.Memory())
+        self.reset()
+
+    def restore(self, saved: Saved) -> None:
+        node = self.node
+        node.status, node.stage = _STATUSES[saved[0]], saved[1]
+        for name, value in saved[2].items() if len(saved) > 2 else ():
+            setattr(node.memory, name, unpack(value))
+
+    def save(self) -> Saved:
+        node, blank = self.node, self._blank
+        memory = {
+            name: pack(value, f"memory.{name}")
+            for name, value in vars(node.memory).items()
+            if name not in blank or type(value) is not type(blank[name]) or value != blank[name]
+        }
+        saved = [_LETTERS[node.status], node.stage]
+        return [*saved, memory] if memory else saved
+
+    def reset(self) -> None:
+        super().reset()
+        self.node.stage, self.node.memory = FRESH, self.node.Memory()
+
+
+class CompositeKeeper(Keeper):
+    """For py_trees' own composites: `[status, index of the current child]`."""
+
+    def __init__(self, site: "Site") -> None:
+        super().__init__(site)
+        _note_touches(site)
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        children = self.node.children
+        self.node.current_child = children[min(saved[1], len(children) - 1)] if saved[1:] else None
+
+    def save(self) -> Saved:
+        current = self.node.current_child
+        return super().save() + ([self.node.children.index(current)] if current else [])
+
+    def reset(self) -> None:
+        self.node.status = Status.INVALID
+        self.node.current_child = None
+
+
+class ForeignKeeper(Keeper):
+    """For any other behaviour: `[status, {attribute: value}, {attribute: node's path}]`.
+
+    An attribute that is data when the tree is built is copied for each run. Any other, such as
+    a connection, is a fixture that all runs see, and may not be replaced by another fixture.
+    """
+
+    is_foreign = True
+
+    def __init__(self, site: "Site") -> None:
+        super().__init__(site)
+        self._fixtures: dict[str, Any] = {}
+        self._data: dict[str, Any] = {}
+        for name, value in self._attributes().items():
+            try:
+                self._data[name] = pack(value, name)
+            except NotStorable:
+                self._fixtures[name] = value
+        _note_touches(site)
+        self._guard_hooks()
+        self.reset()
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        vars(self.node).update({name: unpack(value) for name, value in saved[1].items()})
+        vars(self.node).update({name: self.site.tree.sites[p].node for name, p in saved[2].items()})
+
+    def save(self) -> Saved:
+        data, nodes = {}, {}
+        for name, value in self._attributes().items():
+            if name in self._fixtures and value is self._fixtures[name]:
+                continue
+            if isinstance(value, Behaviour):
+                nodes[name] = self.site.tree.site_of(value).path
+                continue
+            packed = pack(value, f"the attribute '{name}'")
+            if name not in self._data or repr(packed) != repr(self._data[name]):
+                data[name] = packed
+        return [*super().save(), data, nodes]
+
+    def reset(self) -> None:
+        super().reset()
+        attributes = vars(self.node)
+        for name in self._attributes():
+            del attributes[name]
+        attributes.update(self._fixtures)
+        attributes.update({name: unpack(value) for name, value in self._data.items()})
+
+    def needs_polling(self) -> bool:
+        node = self.node
+        if node.status is not Status.RUNNING or type(node) is timers.Timer:
+            return False
+        return type(node) not in _PASSIVE or node.decorated.status is not Status.RUNNING
+
+    def _attributes(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self.node).items() if name not in _PLUMBING}
+
+    def _guard_hooks(self) -> None:
+        """py_trees would log a missing status and go on, and an error would cut a stop short."""
+        node, site = self.node, self.site
+        update, terminate = node.update, node.terminate
+        if type(node) in (timers.Timer, decorators.Timeout):
+            update = _on_the_drivers_clock(site, update)
+
+        def checked_update() -> Status:
+            return checked(update())
+
+        def guarded_terminate(new_status: Status) -> None:
+            try:
+                terminate(new_status)
+            except Exception as error:
+                if new_status is not Status.INVALID:
+                    raise
+                site.tree.current().failed_to_stop(site, error)
+
+        node.update, node.terminate = checked_update, guarded_terminate
+
+
+def keeper_of(site: "Site") -> Keeper:
+    node = site.node
+    if isinstance(node, Node):
+        return NodeKeeper(site)
+    for hook in _HOOKS:
+        # Left by an earlier build of the same node.
+        if getattr(vars(node).get(hook), "__module__", None) == __name__:
+            delattr(node, hook)
+    stock = next((kind for kind in _COMPOSITES if isinstance(node, kind)), None)
+    if stock and all(getattr(type(node), hook) is getattr(stock, hook) for hook in _HOOKS):
+        return CompositeKeeper(site)
+    return ForeignKeeper(site)
+
+
+def _note_touches(site: "Site") -> None:
+    node: Any = site.node
+    tick, stop = node.tick, node.stop
+
+    def noted_tick() -> Any:
+        site.tree.current().touch(site)
+        return tick()
+
+    def noted_stop(new_status: Status = Status.INVALID) -> None:
+        site.tree.current().touch(site)
+        stop(new_status)
+
+    node.tick, node.stop = noted_tick, noted_stop
+
+
+def _on_the_drivers_clock(site: "Site", update: Callable[[], Status]) -> Callable[[], Status]:
+    """Stock Timer and Timeout compare the wall clock with `finish_time`, so decide it for them."""
+    node: Any = site.node
+
+    def initialise() -> None:
+        node.due = site.tree.current().after(span(min(node.duration, 1e10), "duration"))
+
+    def timed_update() -> Status:
+        node.finish_time = -math.inf if site.tree.current().clock.reached(node.due) else math.inf
+        return update()
+
+    node.initialise = initialise
+    return timed_update

@@ -1,0 +1,161 @@
+"""Where each thing lives in the state. Changing a key here changes the store's format.
+
+A topic is something that runs can wait on. The topic of a world field or row, or of a reflex,
+is its key.
+"""
+
+META = "meta"
+WORLD = "world/"
+RUNS = "run/"
+REFLEXES = "reflex/"
+FLYING = "flying/"
+OPEN_REQUESTS = "open/"
+TIMERS = "timer/"
+WAKEUPS = "wakeup/"
+PREDICTED = "predicted/"
+FAILED_SIGNALS = "failed/"
+
+DEFINITION_TOPIC = "definition"
+PREDICTION_TOPIC = "prediction"
+
+_YEAR_ZERO = 10**17
+_LAST = 10**12 - 1
+
+
+def part(text: str) -> str:
+    """Users' text as one segment of a key or a path."""
+    return text.replace("%", "%25").replace("/", "%2F")
+
+
+def number(value: int) -> str:
+    return f"{value:012}"
+
+
+def instant(value: int) -> str:
+    return f"{value + _YEAR_ZERO:018}"
+
+
+def instant_in(segment: str) -> int:
+    return int(segment) - _YEAR_ZERO
+
+
+def _of(run_id: str) -> str:
+    return run_id[1:].zfill(12)
+
+
+def run(run_id: str) -> str:
+    return RUNS + _of(run_id)
+
+
+def run_input(run_id: str) -> str:
+    return f"input/{_of(run_id)}"
+
+
+def runs_with_key(key: str) -> str:
+    return f"keyed/{part(key)}/"
+
+
+def run_with_key(tree: str, key: str) -> str:
+    return runs_with_key(key) + part(tree)
+
+
+def run_topic(run_id: str) -> str:
+    return f"holds/{run_id}"
+
+
+def stash(run_id: str, slot: str, name: str) -> str:
+    return f"stash/{_of(run_id)}/{slot}/{part(name)}"
+
+
+def call(run_id: str, call_id: str) -> str:
+    return f"call/{_of(run_id)}/{call_id}"
+
+
+def queue(lane: str) -> str:
+    return f"queue/{lane}/"
+
+
+def queued(lane: str, run_id: str, seq: int) -> str:
+    """The oldest run goes first, so that work in hand ends before new work starts."""
+    return f"{queue(lane)}{_of(run_id)}/{number(seq)}"
+
+
+def flying(run_id: str, call_id: str) -> str:
+    return f"{FLYING}{_of(run_id)}/{call_id}"
+
+
+def trail(run_id: str) -> str:
+    return f"trail/{_of(run_id)}/"
+
+
+def trail_entry(run_id: str, seq: int) -> str:
+    """Counted down, so that a scan meets the newest first."""
+    return trail(run_id) + number(_LAST - seq)
+
+
+def artifact(digest: str) -> str:
+    return f"artifact/{digest}"
+
+
+def request(request_id: str) -> str:
+    return f"request/{part(request_id)}"
+
+
+def open_request(seq: int) -> str:
+    return OPEN_REQUESTS + number(seq)
+
+
+def timer(due: int, owner: str) -> str:
+    return f"{TIMERS}{instant(due)}/{owner}"
+
+
+def watchers(topic: str) -> str:
+    return f"watch/{part(topic)}/"
+
+
+def watching(topic: str, run_id: str, call_id: str = "") -> str:
+    return f"{watchers(topic)}{_of(run_id)}{call_id}"
+
+
+def changed(topic: str) -> str:
+    return f"changed/{part(topic)}"
+
+
+def seen(source: str, signal_id: str) -> str:
+    return f"seen/{part(source)}/{part(signal_id)}"
+
+
+def newest(order: str, key: str) -> str:
+    return f"order/{part(order)}/{part(key)}"
+
+
+def mailbox(signal_type: str, match: str) -> str:
+    return f"mail/{part(signal_type)}/{part(match)}/"
+
+
+def field(name: str) -> str:
+    return f"{WORLD}{name}"
+
+
+def rows(name: str) -> str:
+    return f"{WORLD}{name}/"
+
+
+def field_in(key: str) -> str:
+    return key.split("/", 2)[1]
+
+
+def reflex(name: str) -> str:
+    return REFLEXES + part(name)
+
+
+def budget(name: str) -> str:
+    return f"budget/{part(name)}"
+
+
+def spending(name: str) -> str:
+    return f"spent/{part(name)}/"
+
+
+def definition(version: str) -> str:
+    return f"definition/{version}"

@@ -1,0 +1,115 @@
+"""One run laid on its tree: which nodes hold its values, and how parts of it start afresh."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from py_trees.behaviour import Behaviour
+from py_trees.blackboard import Blackboard
+from py_trees.common import Status
+
+from bt_exec.kernel.node import FAILED, FRESH, INTERRUPTED, Node, stop
+from bt_exec.kernel.records import RunRecord
+from bt_exec.kernel.site import Site
+from bt_exec.kernel.tree import Tree, pack_blackboard
+from bt_exec.kernel.values import unpack
+from bt_exec.model.errors import NotStorable
+
+
+class Layout:
+    """Only nodes that the run has reached are restored, and only those it touches are saved."""
+
+    def __init__(self, tree: Tree, run: RunRecord) -> None:
+        self._tree = tree
+        self._run = run
+        self._laid: dict[str, Site] = {}
+        self.touched: dict[str, Site] = {}
+
+    def lay(self) -> None:
+        self.revert_blackboard()
+        for path, saved in self._run.nodes.items():
+            site = self._laid[path] = self._tree.sites[path]
+            site.keeper.restore(saved)
+
+    def save(self) -> list[tuple[Site, NotStorable]]:
+        """Record what was touched. A value that cannot be stored is reverted, and returned."""
+        problems = []
+        self._laid |= self.touched
+        for path, site in self.touched.items():
+            try:
+                self._run.nodes[path] = site.keeper.save()
+            except NotStorable as error:
+                self.revert(site)
+                problems.append((site, error))
+        try:
+            blackboard = pack_blackboard(Blackboard.storage)
+            self._run.blackboard = None if blackboard == self._tree.blackboard else blackboard
+        except NotStorable as error:
+            self.revert_blackboard()
+            problems.append((self._tree.root, error))
+        return problems
+
+    def lift(self) -> None:
+        for site in (self._laid | self.touched).values():
+            site.keeper.reset()
+
+    def revert(self, site: Site) -> None:
+        """Put back what the node held when this tick began, except its status."""
+        node: Any = site.node
+        status, stage = node.status, getattr(node, "stage", None)
+        site.keeper.reset()
+        if saved := self._run.nodes.get(site.path):
+            site.keeper.restore(saved)
+        node.status = status
+        if isinstance(node, Node):
+            node.stage = stage or FRESH
+
+    def revert_blackboard(self) -> None:
+        stored = self._tree.blackboard if self._run.blackboard is None else self._run.blackboard
+        Blackboard.storage.clear()
+        Blackboard.storage.update({name: unpack(value) for name, value in stored.items()})
+
+    def renew(self, subtree: Behaviour) -> None:
+        """Make its finished nodes new, for the next turn of a loop."""
+        top = self._tree.site_of(subtree)
+        for site, node in self._durable(top):
+            self.touched[site.path] = site
+            node.stage, node.memory = FRESH, node.Memory()
+        self._restart(top)
+
+    def reopen(self, subtree: Behaviour) -> None:
+        """Let the nodes that made it fail, and those cut short, try again.
+
+        A failure that something else made up for stays as it is: if one way to pay was refused
+        and another worked, the first is not tried again.
+        """
+        top = self._tree.site_of(subtree)
+        for site, node in self._durable(top):
+            way_up = (above for above in (site, *site.ancestors()) if top.contains(above.path))
+            was_stopped = node.stage == INTERRUPTED or site.path in self._run.cut_short
+            if was_stopped or all(_has_failed(above.node) for above in way_up):
+                self.touched[site.path] = site
+                node.reopen()
+        self._restart(top)
+
+    def rewind(self, subtree: Behaviour, undone: Iterable[str]) -> None:
+        """Let the undone calls at these paths, and the nodes above them, run again."""
+        paths = list(undone)
+        for site, node in self._durable(self._tree.site_of(subtree)):
+            if any(map(site.contains, paths)):
+                self.touched[site.path] = site
+                node.rewind()
+
+    def _restart(self, top: Site) -> None:
+        self._run.cut_short = [path for path in self._run.cut_short if not top.contains(path)]
+        stop(top.node)
+
+    def _durable(self, top: Site) -> Iterator[tuple[Site, Node]]:
+        """The durable nodes that the run has reached at or beneath `top`, the deepest first."""
+        reached = self._laid | self.touched
+        for path in sorted(filter(top.contains, reached), reverse=True):
+            if isinstance(node := reached[path].node, Node):
+                yield reached[path], node
+
+
+def _has_failed(node: Behaviour) -> bool:
+    return node.status is Status.FAILURE or (isinstance(node, Node) and node.stage == FAILED)

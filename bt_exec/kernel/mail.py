@@ -1,0 +1,44 @@
+"""Keeps the signals that nodes wait for, so that one which comes before its wait is not lost."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bt_exec.kernel import cloudevent, keys
+from bt_exec.kernel.records import SignalRecord
+from bt_exec.model.codec import Codec
+from bt_exec.model.errors import DefinitionError
+from bt_exec.model.signal import Outcome, Signal
+
+
+class Mailbox:
+    """Signals of one type, sorted by the values of some of their fields."""
+
+    def __init__(self, signal: type[Signal], fields: tuple[str, ...], where: str) -> None:
+        self.signal = signal
+        self.type = signal.__signal_type__
+        self._codecs: dict[str, Codec] = {}
+        for name in fields:
+            if name not in signal.model_fields:
+                raise DefinitionError(f"{where}: {signal.__name__} has no field '{name}' to match.")
+            self._codecs[name] = Codec(signal.model_fields[name].annotation, name)
+
+    def address(self, values: Mapping[str, Any]) -> str:
+        """The prefix of the signals with these values. It is also their topic."""
+        match = [
+            f"{name}={codec.dump_unchecked(codec.validate(values[name]))}"
+            for name, codec in self._codecs.items()
+        ]
+        return keys.mailbox(self.type, " ".join(match))
+
+
+def validated(signal: type[Signal], data: object) -> Signal:
+    if not isinstance(data, dict | None):
+        raise cloudevent.InvalidSignal("data is not a JSON object")
+    return signal.model_validate(data or {})
+
+
+def opened(signal: type[Signal], record: SignalRecord) -> Signal:
+    """A stored signal as its class. It is read as it was on arrival, so it is equal."""
+    if issubclass(signal, Outcome):
+        return signal.model_validate_json(record.text, by_name=True)
+    return validated(signal, cloudevent.parse(record.text).data)

@@ -1,0 +1,138 @@
+"""The base of every durable node, ours and users' alike.
+
+One node object serves all runs of its tree, so it keeps what it must remember in `memory`,
+which belongs to the run being ticked. py_trees forgets a node's status whenever a parent
+restarts or stops it. `stage` is what it does not forget: ticking a finished node gives its
+recorded result, and `stop` is never mistaken for "start again" (law 9).
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from bt_exec.model.errors import DefinitionError, Error
+
+if TYPE_CHECKING:
+    from bt_exec.kernel.context import Context
+    from bt_exec.kernel.site import Site
+
+FRESH, ACTIVE, INTERRUPTED, SUCCEEDED, FAILED = "", "a", "i", "s", "f"
+_RECORDED = {SUCCEEDED: Status.SUCCESS, FAILED: Status.FAILURE}
+
+
+class Node(Behaviour):
+    """Override `update`, and as needed `prepare`, `enclose`, `halt`, `reopen` and `rewind`."""
+
+    @dataclass
+    class Memory:
+        """Replace it with a dataclass of what the node remembers. Give each field a default."""
+
+    remembers: ClassVar[bool] = True
+    """False for a node, such as a condition, that answers afresh on every tick."""
+
+    memory: Any
+    site: "Site"
+
+    def __init__(self, name: str, children: Sequence[Behaviour] = (), *, version: int = 0) -> None:
+        super().__init__(name)
+        self.version = version
+        self.stage = FRESH
+        self._visited: list[Behaviour] = []
+        self.children = adopt(self, children)
+
+    @property
+    def context(self) -> "Context":
+        context = self.site.tree.context if hasattr(self, "site") else None
+        if context is None:
+            raise Error(f"{self.name} ticks only in a run. Use bt.Simulator or bt.Executive.")
+        return context
+
+    def prepare(self, site: "Site") -> None:
+        """Called when the unit is built: bind functions, declare tools, reject what is wrong."""
+
+    def enclose(self, child: "Site") -> None:
+        """Called for each child before it is prepared, to set what holds beneath this node."""
+
+    def activation(self) -> int | None:
+        """For a loop, its turn. Calls beneath it are new calls whenever this differs."""
+        return None
+
+    def halt(self) -> None:
+        """The node was stopped before it finished."""
+        for child in self.children:
+            stop(child)
+
+    def reopen(self) -> None:
+        """A Retry above is about to try again, and this node failed or was stopped."""
+        self.stage = FRESH
+
+    def rewind(self) -> None:
+        """A call at or beneath this node was undone, and is to be made again."""
+        self.reopen()
+
+    def run(self, child: Behaviour) -> Status:
+        """Tick a child and return its status."""
+        self._visited.extend(child.tick())
+        return child.status
+
+    def fail(self, reason: str) -> Status:
+        """Return this from `update` to fail with a reason that people will see."""
+        self.feedback_message = self.context.why = reason
+        return Status.FAILURE
+
+    def tick(self) -> Iterator[Behaviour]:
+        self.context.touch(self.site)
+        visited = self._visited = []
+        status = _RECORDED.get(self.stage)
+        if status is None:
+            self.stage = ACTIVE
+            status = checked(self.update())
+            if status is not Status.RUNNING:
+                finished = SUCCEEDED if status is Status.SUCCESS else FAILED
+                self.stage = finished if self.remembers else FRESH
+                for child in self.children:
+                    if child.status is Status.RUNNING:
+                        child.stop(Status.INVALID)
+        self.status = status
+        yield from visited
+        yield self
+
+    def stop(self, new_status: Status = Status.INVALID) -> None:
+        self.context.touch(self.site)
+        self.status = new_status
+        if self.stage == ACTIVE:
+            self.stage = INTERRUPTED
+            self.halt()
+        elif self.stage == FRESH:
+            for child in self.children:
+                stop(child)
+
+    def tip(self) -> Behaviour | None:
+        running = [child for child in self.children if child.status is Status.RUNNING]
+        return running[0].tip() if running else super().tip()
+
+
+def stop(node: Behaviour) -> None:
+    if node.status is not Status.INVALID:
+        node.stop(Status.INVALID)
+
+
+def checked(status: object) -> Status:
+    if not isinstance(status, Status) or status is Status.INVALID:
+        raise Error(f"update() returned {status!r}. Return SUCCESS, FAILURE or RUNNING.")
+    return status
+
+
+def adopt(parent: Behaviour, children: Sequence[Behaviour]) -> list[Behaviour]:
+    """Make `parent` their parent. A node with two parents is reported when the unit is built."""
+    for child in children:
+        if not isinstance(child, Behaviour):
+            raise DefinitionError(
+                f"{parent.name}: {child!r} is not a node. "
+                "Wrap a tool in bt.Act and a guard in bt.Condition; call a subtree's function."
+            )
+        child.parent = parent
+    return list(children)

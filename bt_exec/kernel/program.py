@@ -1,0 +1,250 @@
+"""A unit as the kernel runs it: every declaration checked, every function bound."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from types import CodeType, SimpleNamespace
+from typing import Any
+
+from bt_exec.kernel.contracts import Contract
+from bt_exec.kernel.mail import Mailbox
+from bt_exec.kernel.site import Site
+from bt_exec.kernel.tree import Tree, clock_offers
+from bt_exec.kernel.view import Overlay
+from bt_exec.kernel.world import WorldSchema
+from bt_exec.model.binding import Bound, Function, Offer, bind, name_of
+from bt_exec.model.declarations import Reducer, Reflex, TreeDeclaration
+from bt_exec.model.errors import DefinitionError, NotStorable
+from bt_exec.model.signal import Envelope, Outcome, Signal, signal_type
+from bt_exec.model.tool import Tool
+from bt_exec.model.unit import Unit
+
+
+@dataclass(frozen=True)
+class BoundReducer:
+    name: str
+    apply: Bound
+    order: str | None = None
+    order_key: Bound | None = None
+    protective: bool = False
+
+
+@dataclass(frozen=True)
+class Trigger:
+    tree: Tree
+    when: Bound | None
+    key: Bound | None
+    start: Bound | None
+
+
+@dataclass(frozen=True)
+class BoundReflex:
+    declared: Reflex
+    when: Bound
+    onset: Bound | None
+    response: Tree | None
+
+
+@dataclass
+class Route:
+    """Everything that one type of signal reaches."""
+
+    signal: type[Signal]
+    reducers: list[BoundReducer] = field(default_factory=list)
+    triggers: list[Trigger] = field(default_factory=list)
+    mailboxes: dict[tuple[str, ...], Mailbox] = field(default_factory=dict)
+    trips: list[str] = field(default_factory=list)
+
+
+def check(unit: Unit) -> None:
+    """Build the unit, as every driver does first. Raises DefinitionError if it is wrong."""
+    program_of(unit)
+
+
+def program_of(unit: Unit) -> "Program":
+    if not isinstance(unit, Unit):
+        raise DefinitionError(f"expected a bt.Unit, got {unit!r}.")
+    if not isinstance(unit.built, Program):
+        unit.built = Program(unit)
+    return unit.built
+
+
+class Program:
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.routes: dict[str, Route] = {}
+        self.trees: dict[str, Tree] = {}
+        self._claimed: dict[int, str] = {}
+        self._code: list[Any] = []
+
+        self.world = WorldSchema(unit.world)
+        try:
+            self.world.missing(Overlay())
+        except NotStorable as error:
+            raise DefinitionError(f"the default of {error}") from None
+        self.world_offer = Offer("world", unit.world)
+        self.contracts = {name: Contract(self, tool) for name, tool in unit.tools.items()}
+        self.invariants = [
+            (rule.name, self.bind(rule.function, [self.world_offer], rule.name, "world"))
+            for rule in unit.rules.values()
+            if not rule.tools
+        ]
+        for rule in unit.rules.values():
+            for tool in rule.tools:
+                self.require_own(tool, f"rule {rule.name}")
+        for name, contract in self.contracts.items():
+            self._add_changes(unit.tools[name], contract.changes)
+        for reducer in unit.reducers:
+            self._add_reducer(reducer)
+        self.reflexes = {name: self._bind_reflex(reflex) for name, reflex in unit.reflexes.items()}
+        for declaration in unit.trees.values():
+            self._add_trigger(declaration)
+
+        self.outline = {
+            name: {path: site.traits for path, site in tree.sites.items()}
+            for name, tree in self.trees.items()
+        }
+        self.version = self._digest()
+
+    def foreign(self) -> list[str]:
+        """The users' plain behaviours, for which replay is not promised (law 19)."""
+        return [
+            path
+            for tree in self.trees.values()
+            for path, site in tree.sites.items()
+            if site.keeper.is_foreign and not _is_deterministic(site.node)
+        ]
+
+    def site(self, tree: str, path: str) -> Site | None:
+        return self.trees[tree].sites.get(path) if tree in self.trees else None
+
+    def bind(
+        self, function: Function, offers: Sequence[Offer], where: str, subject: str | None = None
+    ) -> Bound:
+        self._code.append(_fingerprint(getattr(function, "__code__", None)))
+        return bind(function, offers, where, subject)
+
+    def route(self, signal: type[Signal], where: str) -> Route:
+        name = signal_type(signal, where)
+        route = self.routes.setdefault(name, Route(signal))
+        if route.signal is not signal:
+            raise DefinitionError(
+                f"{where}: {signal.__name__} and {route.signal.__name__} both have the type "
+                f"'{name}'. Keep one class for it."
+            )
+        return route
+
+    def mailbox(self, signal: type[Signal], fields: Sequence[str], where: str) -> Mailbox:
+        mailboxes, names = self.route(signal, where).mailboxes, tuple(sorted(fields))
+        if names not in mailboxes:
+            mailboxes[names] = Mailbox(signal, names, where)
+        return mailboxes[names]
+
+    def claim(self, site: Site) -> None:
+        if (other := self._claimed.get(id(site.node))) is not None:
+            raise site.error(f"this node is also at {other}. Build a new node for each place.")
+        self._claimed[id(site.node)] = site.path
+
+    def require_own(self, tool: Tool, where: str) -> None:
+        if self.unit.tools.get(tool.name) is not tool:
+            raise DefinitionError(f"{where}: {tool.name} belongs to another unit. Declare it here.")
+
+    def require_role(self, role: str, where: str) -> None:
+        if role not in self.unit.roles:
+            raise DefinitionError(
+                f"{where}: the unit has no role '{role}'. "
+                f"Say who holds it: bt.Unit(..., roles={{'{role}': [...]}})."
+            )
+
+    def _signal_offers(self, signal: type[Signal]) -> list[Offer]:
+        offers = [self.world_offer, Offer("signal", signal), Offer("envelope", Envelope)]
+        return [*offers, Offer("now")]
+
+    def _add_changes(self, tool: Tool, changes: Bound | None) -> None:
+        def apply(world: Any, signal: Outcome) -> None:
+            assert changes is not None
+            changes(SimpleNamespace(world=world, arguments=signal.arguments))
+
+        if changes is not None:
+            bound = bind(apply, self._signal_offers(tool.done), tool.where)
+            self.route(tool.done, tool.where).reducers.append(BoundReducer(tool.name, bound))
+
+    def _add_reducer(self, reducer: Reducer) -> None:
+        name = name_of(reducer.function)
+        where = f"reducer {name}"
+        route, offers = self.route(reducer.on, where), self._signal_offers(reducer.on)
+        if reducer.order is None and (reducer.order_key or reducer.protective):
+            raise DefinitionError(f"{where}: order_key and protective need an order=.")
+        apply = self.bind(reducer.function, offers, "reducer", "signal")
+        key = reducer.order_key and self.bind(reducer.order_key, offers, where, "signal")
+        route.reducers.append(BoundReducer(name, apply, reducer.order, key, reducer.protective))
+
+    def _bind_reflex(self, reflex: Reflex) -> BoundReflex:
+        where = f"reflex {reflex.name}"
+        scopes = {tool.scope for tool in self.unit.tools.values()}
+        if unknown := [scope for scope in reflex.closes if scope not in scopes]:
+            raise DefinitionError(f"{where}: no tool has the scope '{unknown[0]}'. Check its name.")
+        for signal in reflex.on:
+            self.route(signal, where).trips.append(reflex.name)
+        offers, response = [self.world_offer, *clock_offers()], None
+        if (root := reflex.do) is not None:
+            response = self._add_tree(TreeDeclaration(reflex.name, lambda: root, reflex.poll))
+        return BoundReflex(
+            reflex,
+            self.bind(reflex.when, offers, where, "world"),
+            reflex.onset and self.bind(reflex.onset, offers, where, "world"),
+            response,
+        )
+
+    def _add_tree(self, declaration: TreeDeclaration) -> Tree:
+        if declaration.name in self.trees:
+            raise DefinitionError(f"a tree and a reflex are both '{declaration.name}'. Rename one.")
+        tree = self.trees[declaration.name] = Tree(self, declaration)
+        return tree
+
+    def _add_trigger(self, declaration: TreeDeclaration) -> None:
+        where, signal, state = declaration.name, declaration.on, declaration.state
+        assert signal is not None
+        tree = self._add_tree(declaration)
+        if declaration.start and not state:
+            raise DefinitionError(f"{where}: start= makes the state, so give state= too.")
+        for name, info in state.model_fields.items() if state and not declaration.start else ():
+            if info.is_required() and name not in signal.model_fields:
+                raise DefinitionError(
+                    f"{where}: the state's field '{name}' is not in {signal.__name__}. "
+                    "Give it a default, or give the tree start=."
+                )
+        offers = [*self._signal_offers(signal), Offer("before", self.unit.world, by_name_only=True)]
+        when, key, start = (
+            function and self.bind(function, offers, where, "signal")
+            for function in (declaration.when, declaration.key, declaration.start)
+        )
+        self.route(signal, where).triggers.append(Trigger(tree, when, key, start))
+
+    def _digest(self) -> str:
+        """Changes with the trees, limits, roles and the code of the bound functions."""
+        unit = self.unit
+        described = [
+            self.outline,
+            self._code,
+            unit.roles,
+            [(b.name, str(b.limit), b.window) for b in unit.budgets.values()],
+            [contract.terms() for contract in self.contracts.values()],
+            [(name, reflex.closes) for name, reflex in unit.reflexes.items()],
+            [tree.state and tree.state.shape for tree in self.trees.values()],
+            [codec.shape for codec in self.world.values.values()],
+        ]
+        return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:12]
+
+
+def _is_deterministic(node: object) -> bool:
+    kind = type(node)
+    is_stock = kind.__module__ in ("py_trees.behaviours", "py_trees.decorators", "py_trees.timers")
+    return is_stock and kind.__name__ not in ("ProbabilisticBehaviour", "EternalGuard")
+
+
+def _fingerprint(code: object) -> Any:
+    if isinstance(code, CodeType):
+        return [code.co_code.hex(), code.co_names, [_fingerprint(c) for c in code.co_consts]]
+    return sorted(map(repr, code)) if isinstance(code, frozenset) else repr(code)

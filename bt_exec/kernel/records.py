@@ -1,0 +1,252 @@
+"""The records that the kernel stores.
+
+A field at its default is left out of the stored JSON, so defaults are part of the format.
+Times are microseconds; `seq` and `cause` are ledger positions; payloads are JSON text.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cache
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from pydantic import TypeAdapter
+
+from bt_exec.kernel.events import Errand, Lane
+
+R = TypeVar("R")
+
+Phase = Literal[
+    "queued", "held", "approval", "sent", "backoff", "in_doubt",
+    "done", "refused", "withdrawn", "undone",
+]  # fmt: skip
+SETTLED: frozenset[Phase] = frozenset({"done", "refused", "withdrawn", "undone"})
+
+RequestStatus = Literal["open", "answered", "approved", "rejected", "expired", "withdrawn"]
+Result = Literal["succeeded", "failed", "cancelled"]
+RunStatus = Literal["running", "waiting", "suspended", "in_doubt", "parked"] | Result
+
+
+@dataclass(slots=True)
+class Meta:
+    """`pulse` counts ticks and changes, which orders them more finely than `now` can."""
+
+    unit: str = ""
+    identity: str = ""
+    partition: str = ""
+    version: str = ""
+    now: int | None = None
+    seq: int = 0
+    runs: int = 0
+    pulse: int = 0
+    wakeups: int = 0
+    reflexes_due: int | None = None
+
+
+@dataclass(slots=True)
+class CallRecord:
+    """`id` names the node's activation. A call that is reopened keeps it and gets a new `key`."""
+
+    run: str
+    id: str
+    path: str
+    tool: str
+    arguments: str
+    cause: int
+    generation: int = 0
+    phase: Phase = "withdrawn"
+    place: str = ""
+    """The key that lists it in a queue, among the timers, in flight or on hold."""
+    lane: Lane = "ordinary"
+    undoes: str = ""
+    wanted: bool = True
+    reopened: bool = False
+
+    errand: Errand = "call"
+    sends: int = 0
+    sent: int | None = None
+    attempts: int = 0
+    first_sent: int | None = None
+    not_before: int | None = None
+    stop_asked: bool = False
+    doubt: bool = False
+    """An attempt had an unknown outcome, and nothing has settled it since."""
+    no_resend: bool = False
+    landed: bool = False
+    """A late report said that it is done, while another attempt was in flight."""
+
+    request: str = ""
+    approved_until: int | None = None
+    spends: dict[str, Decimal] = field(default_factory=dict)
+    predicted: str = ""
+    result: str = "null"
+    reason: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.id}-{self.generation}" if self.generation else self.id
+
+    @property
+    def settled(self) -> bool:
+        return self.phase in SETTLED
+
+
+class Waiter(NamedTuple):
+    """The value of an index row: a run, or one of its calls or requests."""
+
+    run: str
+    call: str = ""
+    request: str = ""
+
+    def __str__(self) -> str:
+        return " ".join(self)
+
+    @classmethod
+    def of(cls, text: str) -> "Waiter":
+        return cls(*text.split(" "))
+
+
+class OpenCall(NamedTuple):
+    """What a run needs to know of an unsettled call without loading it."""
+
+    path: str
+    phase: Phase
+    may_be_final: bool
+    """It is irreversible, and may have happened."""
+
+
+@dataclass(slots=True)
+class RunRecord:
+    """Paths name nodes. Nothing here grows with the turns of a loop."""
+
+    id: str
+    tree: str
+    origin: str
+    version: str
+    cause: int
+    key: str | None = None
+    is_response: bool = False
+    status: RunStatus = "running"
+    mode: str | None = None
+    result: Result | None = None
+    """Set when the tree has finished. The run ends once its calls have settled too."""
+    called_off: bool = False
+    is_cancelled: bool = False
+    reason: str = ""
+    parked: list[str] = field(default_factory=list)
+
+    state: str = "null"
+    blackboard: Any = None
+    nodes: dict[str, list[Any]] = field(default_factory=dict)
+
+    ticked: int = 0
+    watches: list[str] = field(default_factory=list)
+    due: int | None = None
+    polled: bool = False
+    refusals: int = 0
+    """Refusals by the gate since anything last came from outside."""
+
+    calls: dict[str, OpenCall] = field(default_factory=dict)
+    questions: list[str] = field(default_factory=list)
+    suspended: list[str] = field(default_factory=list)
+    unwinding: list[str] = field(default_factory=list)
+    cut_short: list[str] = field(default_factory=list)
+    """Nodes that were stopped and have since finished unwinding."""
+    irreversible: dict[str, int] = field(default_factory=dict)
+    not_cleaned_up: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def ended(self) -> bool:
+        return self.status == self.result
+
+
+@dataclass(slots=True)
+class RequestRecord:
+    """A question to a person, or, when it has a `call`, a request to approve that call."""
+
+    id: str
+    run: str
+    path: str
+    role: str
+    cause: int
+    expires: int
+    status: RequestStatus = "open"
+    call: str = ""
+    tool: str = ""
+    arguments: str = "null"
+    valid_for: int = 0
+    question: str = ""
+    schema: str = "null"
+    answer: str = "null"
+    reason: str = ""
+    reopened: bool = False
+
+
+@dataclass(slots=True)
+class ReflexRecord:
+    holds: bool = False
+    onsets: int = 0
+    onset_key: str = ""
+    tripped_by: list[int] = field(default_factory=list)
+    error: str = ""
+
+
+@dataclass(slots=True)
+class BudgetRecord:
+    pending: Decimal = Decimal(0)
+    spent: Decimal = Decimal(0)
+
+
+@dataclass(slots=True)
+class ChangeRecord:
+    """A topic whose watchers are not all woken. A pass covers changes up to `pass_began`."""
+
+    pulse: int
+    cause: int
+    pass_began: int = 0
+    cursor: str = ""
+
+
+@dataclass(slots=True)
+class PredictionRecord:
+    """An unsettled call that changes the world: the fields it uses, and which way values move."""
+
+    tool: str
+    arguments: str
+    fields: list[str]
+    moves: list[tuple[str, str, int]]
+
+
+@dataclass(slots=True)
+class SignalRecord:
+    """An accepted signal. `text` is the event as it came; `predicted` is its call's prediction."""
+
+    type: str
+    source: str
+    id: str
+    time: int
+    text: str
+    nanoseconds: int = 0
+    stated_time: str = ""
+    kept_as: int = 0
+    predicted: str = ""
+
+
+class TrailRecord(NamedTuple):
+    """A finished call that a saga may have to undo, or must stop at."""
+
+    call: str
+    path: str
+    seq: int
+
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def encode(record: object) -> str:
+    return _adapter(type(record)).serializer.to_json(record, exclude_defaults=True).decode()
+
+
+def decode(kind: type[R], text: str) -> R:
+    record: R = _adapter(kind).validator.validate_json(text)
+    return record

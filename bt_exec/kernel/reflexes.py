@@ -1,0 +1,72 @@
+"""Reflexes are reviewed after every change of the world, before any run ticks (law 16)."""
+
+import json
+from types import SimpleNamespace
+
+from bt_exec.kernel import keys, runs, wakeups
+from bt_exec.kernel.program import BoundReflex
+from bt_exec.kernel.records import ReflexRecord, SignalRecord
+from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.values import pack
+from bt_exec.kernel.world import World
+from bt_exec.model.clock import Clock
+from bt_exec.model.errors import Error, brief, describe
+
+
+def review(txn: Transaction, signal: SignalRecord | None = None) -> None:
+    due = [_review(txn, reflex, signal) for reflex in txn.program.reflexes.values()]
+    txn.meta.reflexes_due = min((time for time in due if time is not None), default=None)
+
+
+def record_of(txn: Transaction, name: str) -> ReflexRecord:
+    return txn.load_or_new(ReflexRecord, keys.reflex(name))
+
+
+def _review(txn: Transaction, reflex: BoundReflex, signal: SignalRecord | None) -> int | None:
+    name, clock = reflex.declared.name, Clock(txn.now)
+    record = record_of(txn, name)
+    try:
+        holds, onset_key, error = *_evaluate(txn, reflex, clock), ""
+    except Exception as problem:
+        holds, onset_key, error = True, record.onset_key, describe(problem)
+    if error and error != record.error:
+        txn.record("reflex.failed", reflex=name, error=error)
+    if record.tripped_by:
+        holds, onset_key = True, f"tripped by {record.tripped_by[-1]}"
+    was_held, is_new = record.holds, not record.holds or onset_key != record.onset_key
+    record.holds, record.onset_key, record.error = holds, onset_key, error
+    if holds and is_new:
+        _begin(txn, reflex, record, signal)
+    elif was_held and not holds:
+        txn.record("reflex.cleared", reflex=name)
+    if holds != was_held:
+        wakeups.changed(txn, keys.reflex(name))
+    return clock.next_look(reflex.declared.poll)
+
+
+def _evaluate(txn: Transaction, reflex: BoundReflex, clock: Clock) -> tuple[bool, str]:
+    world = World(txn.program.world, txn.view)
+    given = SimpleNamespace(world=world.model, clock=clock)
+    holds = reflex.when(given)
+    if holds not in (True, False):
+        raise Error(f"it returned {brief(repr(holds), 60)}, not True or False")
+    if world.read_nan():
+        raise Error("it read NaN")
+    if not (holds and reflex.onset):
+        return bool(holds), ""
+    return True, json.dumps(pack(reflex.onset(given), "the onset key"))
+
+
+def _begin(
+    txn: Transaction, reflex: BoundReflex, record: ReflexRecord, signal: SignalRecord | None
+) -> None:
+    record.onsets += 1
+    declared, cause = reflex.declared, txn.cause
+    txn.cause = txn.record(
+        "reflex.fired", reflex=declared.name, onset=record.onsets, closes=[*declared.closes]
+    )
+    txn.has_fired = True
+    if reflex.response:
+        origin = [signal.source, signal.id] if signal else [txn.meta.identity]
+        runs.start(txn, reflex.response, [*origin, record.onsets])
+    txn.cause = cause

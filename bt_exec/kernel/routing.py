@@ -1,0 +1,215 @@
+"""What an accepted signal does, in order: reducers, reflexes, mailboxes, triggers."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic_core import from_json
+
+from bt_exec.kernel import calls, keys, mail, reflexes, runs, wakeups
+from bt_exec.kernel.events import RedriveAsked, Reply
+from bt_exec.kernel.program import BoundReducer, Route, Trigger
+from bt_exec.kernel.records import RunRecord, SignalRecord, encode
+from bt_exec.kernel.transaction import Transaction, read
+from bt_exec.kernel.view import Overlay, View
+from bt_exec.kernel.world import World
+from bt_exec.model.clock import to_datetime, to_text
+from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.signal import Envelope, Signal
+
+LONGEST_SHOWN = 200
+MOST_SHOWN = 20
+LONGEST_KEY = 1024
+
+
+@dataclass
+class Given:
+    """What reducers and triggers are called with."""
+
+    txn: Transaction
+    record: SignalRecord
+    signal: Signal
+    world: Any = None
+    view_before: View | None = None
+
+    @property
+    def envelope(self) -> Envelope:
+        record = self.record
+        return Envelope(record.id, record.source, record.type, to_datetime(record.time))
+
+    @property
+    def now(self) -> Any:
+        return self.txn.moment
+
+    @cached_property
+    def before(self) -> Any:
+        return World(self.txn.program.world, self.view_before or self.txn.view).model
+
+
+def do_nothing(txn: Transaction, reason: str, detail: str) -> None:
+    txn.decline("signal.ignored", reason, detail)
+
+
+def deliver(txn: Transaction, record: SignalRecord, signal: Signal | None = None) -> None:
+    route = txn.program.routes[record.type]
+    about = {"type": record.type, "source": record.source, "id": record.id}
+    txn.cause = txn.record("signal.accepted", **about, time=to_text(record.time))
+    try:
+        given = Given(txn, record, signal or mail.opened(route.signal, record))
+        letters = [box.address(dict(given.signal)) for box in route.mailboxes.values()]
+        writes = _reduce(txn, route, given)
+    except Exception as error:
+        _keep(txn, route, record, describe(error))
+        return
+    if record.predicted:
+        calls.forget_prediction(txn, record.predicted)
+    if writes is None:
+        do_nothing(txn, "stale", f"a newer signal than this {record.type} has been taken")
+        return
+    has_changed = _change_world(txn, given, writes)
+    for address in letters:
+        txn.view.put(address + keys.number(txn.cause), encode(record))
+        wakeups.changed(txn, address, txn.cause)
+    declined = [why for trigger in route.triggers if (why := _pull(txn, trigger, given))]
+    if not (route.triggers or has_changed or letters):
+        declined = [("irrelevant", "it changes nothing")]
+    for reason, detail in declined:
+        txn.record("signal.ignored", reason=reason, detail=detail)
+    if declined and not (txn.reply.runs or has_changed or letters):
+        txn.reply = Reply(*declined[0])
+
+
+def redrive(txn: Transaction, event: RedriveAsked) -> None:
+    key = keys.FAILED_SIGNALS + keys.number(event.seq)
+    record = read(txn.view, SignalRecord, key)
+    if record is None or record.type not in txn.program.routes:
+        txn.decline("redrive.refused", "unknown", f"no signal is kept under {event.seq}")
+        return
+    txn.view.delete(key)
+    record.kept_as = event.seq
+    for name in txn.program.reflexes:
+        reflex = reflexes.record_of(txn, name)
+        reflex.tripped_by = [seq for seq in reflex.tripped_by if seq != event.seq]
+    deliver(txn, record)
+    reflexes.review(txn, record)
+
+
+def _reduce(txn: Transaction, route: Route, given: Given) -> dict[str, str | None] | None:
+    """What the reducers would write, or None if the signal is too old for all of them."""
+    if not route.reducers:
+        return {}
+    world = World(txn.program.world, txn.view, writable=True)
+    given.world = world.model
+    stamps: dict[str, str | None] = {}
+    applied = False
+    for reducer in route.reducers:
+        try:
+            if reducer.order is None or _is_newest(txn, reducer, given, stamps):
+                reducer.apply(given)
+                applied = True
+        except Exception as error:
+            raise Error(f"the reducer {reducer.name} raised {describe(error)}") from error
+    return world.changes() | stamps if applied else None
+
+
+def _is_newest(
+    txn: Transaction, reducer: BoundReducer, given: Given, stamps: dict[str, str | None]
+) -> bool:
+    """Law 2. A signal with no time of its own cannot tie: it came after what came before."""
+    assert reducer.order is not None
+    record = given.record
+    key = keys.newest(reducer.order, str(reducer.order_key(given)) if reducer.order_key else "")
+    time = [record.time, record.nanoseconds]
+    if (stored := txn.view.get(key)) is not None:
+        newest, stated, was_protective = json.loads(stored)
+        is_tie = bool(record.stated_time) and (time == newest or record.stated_time == stated)
+        if was_protective if is_tie else time < newest:
+            return False
+    stamps[key] = json.dumps([time, record.stated_time, reducer.protective])
+    return True
+
+
+def _change_world(txn: Transaction, given: Given, writes: dict[str, str | None]) -> bool:
+    before = given.view_before = Overlay(txn.view)
+    changes = {key: text for key, text in writes.items() if key.startswith(keys.WORLD)}
+    before.apply({key: txn.view.get(key) for key in changes})
+    txn.view.apply(writes)
+    if changes:
+        seq = txn.record("world.changed", changes=_summary(txn, changes))
+        for key in changes:
+            wakeups.changed(txn, key, seq)
+        reflexes.review(txn, given.record)
+    return bool(changes)
+
+
+def _summary(txn: Transaction, changes: dict[str, str | None]) -> dict[str, Any]:
+    """For readers of the ledger. Replay recomputes the changes, so long values are cut."""
+    summary: dict[str, Any] = {}
+    for key, text in changes.items():
+        name, _, row = key.removeprefix(keys.WORLD).partition("/")
+        if len(summary) == MOST_SHOWN:
+            return summary | {"…": "and more"}
+        if row or name not in txn.program.world.row_keys:
+            is_long = text is not None and len(text) > LONGEST_SHOWN
+            value = text and (brief(text, LONGEST_SHOWN) if is_long else from_json(text))
+            summary[f"{name}[{brief(row, LONGEST_SHOWN)}]" if row else name] = value
+    return summary
+
+
+def _keep(txn: Transaction, route: Route, record: SignalRecord, error: str) -> None:
+    """Law 6: nothing changes, the signal waits for a redrive, and its reflexes assume the worst."""
+    kept_as = record.kept_as or txn.meta.seq + 1
+    txn.cause = txn.record("signal.kept", error=error, redrive=kept_as)
+    txn.view.put(keys.FAILED_SIGNALS + keys.number(kept_as), encode(record))
+    txn.reply = Reply("failed", f"{error}. The signal is kept for redrive as {kept_as}.")
+    for name in route.trips:
+        reflexes.record_of(txn, name).tripped_by.append(kept_as)
+    reflexes.review(txn, record)
+
+
+def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[str, str] | None:
+    """Start a run, or say why not. If the trigger itself fails, a failed run shows that."""
+    tree, record = trigger.tree, given.record
+    given.world = World(txn.program.world, txn.view).model
+    key, state, failure = None, "null", None
+    try:
+        if trigger.when and not trigger.when(given):
+            return "irrelevant", f"the trigger of {tree.name} does not hold"
+        key = _key(trigger.key(given)) if trigger.key else None
+        earlier = _run_with_key(txn, tree.name, key)
+        if earlier and not (tree.declaration.again and earlier.ended):
+            return "duplicate", f"{brief(str(key), 80)} already has the run {earlier.id}"
+        state = _first_state(trigger, given)
+    except Exception as error:
+        failure = f"its trigger raised {describe(error)}"
+    run = runs.start(txn, tree, [record.source, record.id], key)
+    run.state = state
+    txn.view.put(keys.run_input(run.id), encode(record))
+    txn.reply.runs.append(run.id)
+    if failure:
+        run.result, run.reason = "failed", failure
+    elif key is not None:
+        txn.view.put(keys.run_with_key(tree.name, key), run.id)
+    return None
+
+
+def _key(value: object) -> str:
+    key = str(value)
+    if value is None or len(key) > LONGEST_KEY:
+        raise Error(f"a key must be a value of at most {LONGEST_KEY:,} characters")
+    return brief(key, LONGEST_KEY)
+
+
+def _run_with_key(txn: Transaction, tree: str, key: str | None) -> RunRecord | None:
+    run_id = None if key is None else txn.view.get(keys.run_with_key(tree, key))
+    return txn.run(run_id) if run_id else None
+
+
+def _first_state(trigger: Trigger, given: Given) -> str:
+    codec, kind = trigger.tree.state, trigger.tree.declaration.state
+    if codec is None or kind is None:
+        return "null"
+    if trigger.start:
+        return codec.dump(codec.validate(trigger.start(given)))
+    return codec.dump(codec.validate({n: v for n, v in given.signal if n in kind.model_fields}))

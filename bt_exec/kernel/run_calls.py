@@ -1,0 +1,156 @@
+"""`context.calls`: how a node makes a call, takes it back, or has it undone."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from typing import Any
+
+from py_trees.behaviour import Behaviour
+from pydantic import BaseModel
+from pydantic_core import from_json
+
+from bt_exec.kernel import artifacts, calls, keys
+from bt_exec.kernel.events import Lane
+from bt_exec.kernel.node import Node
+from bt_exec.kernel.records import CallRecord, RunRecord, TrailRecord, decode
+from bt_exec.kernel.site import Site
+from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.tree import Tree
+from bt_exec.model.errors import describe
+from bt_exec.model.tool import Tool
+
+
+def activation_id(run: RunRecord, site: Site) -> str:
+    """Names this node in this turn of each loop above it. A call's key is made of it (law 9)."""
+    return _digest([run.origin, site.path, [loop.activation() for loop in site.loops]])
+
+
+def _digest(parts: list[Any]) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+class RunCalls:
+    def __init__(self, txn: Transaction, run: RunRecord, tree: Tree) -> None:
+        self._txn = txn
+        self._run = run
+        self._tree = tree
+
+    def make(self, node: Node, arguments: Callable[[], object]) -> CallRecord:
+        """The node's call, as it now stands. Only a new call asks for `arguments`."""
+        site, txn = node.site, self._txn
+        assert site.tool is not None, "declare the tool with site.calls() in prepare()"
+        call_id = activation_id(self._run, site)
+        call = txn.load(CallRecord, keys.call(self._run.id, call_id))
+        if call is None or call.reopened or call.phase == "undone":
+            generation = 0 if call is None else call.generation + 1
+            return self._propose(site, site.tool, call_id, generation, arguments())
+        call.wanted = True
+        if call.phase == "withdrawn":
+            calls.note(txn, "call.resumed", call)
+            calls.enqueue(txn, call)
+        return call
+
+    def result(self, call: CallRecord) -> Any:
+        tool = self._txn.program.contracts[call.tool].tool
+        return tool.result.load(artifacts.fetch(self._txn.view, call.result))
+
+    def reopen(self, node: Node) -> None:
+        """If the node's call was refused, let its next tick make a new one."""
+        if (call := self._of(node)) and call.phase == "refused":
+            call.reopened = True
+
+    def withdraw(self, node: Node) -> None:
+        """Take the node's call back if it is unsent; otherwise ask it to stop."""
+        if call := self._of(node):
+            calls.withdraw(self._txn, call)
+
+    def withdraw_unsent(self, subtree: Behaviour) -> None:
+        for call_id in self._open_beneath(subtree):
+            call = self._txn.call(self._run.id, call_id)
+            if call.phase != "sent" and not (call.doubt or call.undoes):
+                calls.withdraw(self._txn, call)
+
+    def are_settled(self, subtree: Behaviour) -> bool:
+        return not self._open_beneath(subtree)
+
+    def may_have_committed(self, subtree: Behaviour) -> bool:
+        """Whether an irreversible call beneath it is in flight or in doubt."""
+        return any(self._run.calls[call].may_be_final for call in self._open_beneath(subtree))
+
+    def point_of_no_return(self, subtree: Behaviour) -> int:
+        """The ledger position of the last irreversible call done beneath it, or 0."""
+        return self._latest(subtree, self._run.irreversible)
+
+    def last_failed_cleanup(self, subtree: Behaviour) -> int:
+        return self._latest(subtree, self._run.not_cleaned_up)
+
+    def undo_newest(self, subtree: Behaviour, since: int) -> str | None:
+        """Start to undo the newest call done beneath it after `since`, and return its path."""
+        site = self._tree.site_of(subtree)
+        since = max(since, self.point_of_no_return(subtree))
+        for key, text in self._txn.view.scan(keys.trail(self._run.id)):
+            entry = decode(TrailRecord, text)
+            if entry.seq <= since:
+                break
+            if site.contains(entry.path):
+                self._txn.view.delete(key)
+                self._undo(self._txn.call(self._run.id, entry.call))
+                return entry.path
+        return None
+
+    def _undo(self, call: CallRecord) -> None:
+        contract = self._txn.program.contracts[call.tool]
+        try:
+            if (undo := contract.tool.undo) is None:
+                raise LookupError("it no longer has an undo")
+            arguments = contract.tool.arguments.load(call.arguments)
+            reversed_arguments = contract.undo_arguments(arguments, self.result(call))
+        except Exception as error:
+            reason = f"{call.tool} could not be undone: {describe(error)}"
+            calls.escalate(self._txn, call.run, call.path, reason)
+        else:
+            site, undo_id = self._tree.sites[call.path], _digest([call.key, "undo"])
+            self._propose(site, undo, undo_id, 0, reversed_arguments, call.id)
+
+    def _propose(
+        self, site: Site, tool: Tool, call_id: str, generation: int, given: object, undoes: str = ""
+    ) -> CallRecord:
+        txn, run = self._txn, self._run
+        try:
+            text, problem = tool.arguments.dump(_validated(tool, given)), None
+        except Exception as error:
+            text, problem = "null", describe(error)
+        lane: Lane = "reflex" if run.is_response else "immediate" if site.immediate else "ordinary"
+        call = CallRecord(run.id, call_id, site.path, tool.name, text, 0, generation)
+        call.lane, call.undoes = lane, undoes
+        about = {"undoes": txn.call(run.id, undoes).key} if undoes else {}
+        call.cause = calls.note(
+            txn, "call.proposed", call, None, node=site.path, arguments=from_json(text), **about
+        )
+        txn.add(keys.call(run.id, call_id), call)
+        if problem:
+            calls.refuse(txn, call, "schema", problem, call.cause)
+        else:
+            calls.enqueue(txn, call)
+        return call
+
+    def _of(self, node: Node) -> CallRecord | None:
+        call_id = activation_id(self._run, node.site)
+        return self._txn.load(CallRecord, keys.call(self._run.id, call_id))
+
+    def _open_beneath(self, subtree: Behaviour) -> list[str]:
+        site = self._tree.site_of(subtree)
+        return [call_id for call_id, call in self._run.calls.items() if site.contains(call.path)]
+
+    def _latest(self, subtree: Behaviour, positions: dict[str, int]) -> int:
+        site = self._tree.site_of(subtree)
+        return max((seq for path, seq in positions.items() if site.contains(path)), default=0)
+
+
+def _validated(tool: Tool, given: object) -> BaseModel:
+    kind = tool.arguments_type
+    if isinstance(given, BaseModel) and type(given) is not kind:
+        # Another model, such as the signal or the state, lends the fields that the tool takes.
+        given = {name: value for name, value in given if name in kind.model_fields}
+    arguments: BaseModel = tool.arguments.validate(given)
+    return arguments

@@ -1,0 +1,98 @@
+"""A run's life: started, ticked or parked, perhaps cancelled, and ended once all has settled."""
+
+import json
+from contextlib import ExitStack
+
+from bt_exec.kernel import calls, keys, upgrades, wakeups
+from bt_exec.kernel.events import CancelAsked
+from bt_exec.kernel.records import RunRecord
+from bt_exec.kernel.ticking import Ticker, laid
+from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.tree import Tree
+from bt_exec.model.errors import NotStorable, brief
+
+
+def start(txn: Transaction, tree: Tree, origin: list[object], key: str | None = None) -> RunRecord:
+    """`origin` is what started it. Every key of the run's calls is derived from that."""
+    meta = txn.meta
+    meta.runs += 1
+    run_id = f"r{meta.runs}"
+    cause = txn.record("run.started", run_id, tree=tree.name, key=key)
+    source = json.dumps([meta.unit, meta.partition, *origin])
+    run = RunRecord(run_id, tree.name, source, txn.program.version, cause, key, tree.is_response)
+    txn.to_tick[run_id] = cause
+    return txn.add(keys.run(run_id), run)
+
+
+def tick(txn: Transaction, run: RunRecord) -> None:
+    if run.ended:
+        return
+    differences = [] if run.version == txn.program.version else upgrades.differences(txn, run)
+    with ExitStack() as stack:
+        try:
+            context = None if differences else stack.enter_context(laid(txn, run))
+        except NotStorable as error:
+            context, differences = None, [str(error)]
+        _set_parked(txn, run, differences)
+        if context:
+            run.version = txn.program.version
+            Ticker(txn, run, context).until_quiet()
+        elif run.result:
+            _drop_parked(txn, run)
+    if run.result and not (run.calls or run.unwinding):
+        _end(txn, run)
+
+
+def cancel(txn: Transaction, event: CancelAsked) -> None:
+    run = txn.find_run(event.run)
+    if run is None:
+        txn.decline("cancel.refused", "unknown", f"there is no run {brief(event.run, 60)}")
+    elif run.result and not (run.parked and run.unwinding):
+        txn.decline("cancel.refused", "resolved", f"{run.id} is already {run.result}", run.id)
+    else:
+        run.result, run.reason, run.is_cancelled = (
+            run.result or "cancelled",
+            f"cancelled by {event.by}",
+            True,
+        )
+        txn.to_tick[run.id] = txn.record("run.cancelling", run.id, by=event.by)
+
+
+def _set_parked(txn: Transaction, run: RunRecord, differences: list[str]) -> None:
+    if differences != run.parked:
+        run.parked = differences
+        if differences:
+            txn.record("run.parked", run.id, differences=differences)
+        else:
+            txn.record("run.unparked", run.id)
+            wakeups.changed(txn, keys.run_topic(run.id))
+    if differences:
+        run.ticked = txn.pulse()
+        wakeups.watch(txn, run, {keys.DEFINITION_TOPIC}, None)
+
+
+def _drop_parked(txn: Transaction, run: RunRecord) -> None:
+    """Its tree is gone, so no saga can unwind it. What is left undone is handed to people."""
+    if not run.is_cancelled or run.tree in run.not_cleaned_up:
+        return
+    for call_id in [*run.calls]:
+        calls.withdraw(txn, txn.call(run.id, call_id))
+    for request_id in [*run.questions]:
+        calls.close_request(txn, request_id, "withdrawn")
+    run.unwinding, run.suspended = [], []
+    wakeups.changed(txn, keys.run_topic(run.id))
+    reason = "it was cancelled while parked, so nothing that it did is undone"
+    calls.escalate(txn, run.id, run.tree, reason)
+
+
+def _end(txn: Transaction, run: RunRecord) -> None:
+    assert run.result is not None
+    if run.not_cleaned_up and not run.parked:
+        run.result = "failed"
+    elif run.result == "succeeded" and run.called_off:
+        run.result = "cancelled"
+    elif run.result == "succeeded":
+        run.reason = ""
+    run.status = run.result
+    wakeups.watch(txn, run, set(), None)
+    txn.record("run.ended", run.id, status=run.status, reason=run.reason)

@@ -1,0 +1,141 @@
+"""A node's place in a built tree: its path, what its functions may ask for, what holds there."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from py_trees import decorators
+from py_trees.behaviour import Behaviour
+from pydantic import BaseModel
+
+from bt_exec.kernel.node import Node
+from bt_exec.model.authority import Approval, Authority
+from bt_exec.model.binding import Bound, Function, Offer
+from bt_exec.model.codec import Codec
+from bt_exec.model.errors import DefinitionError
+from bt_exec.model.signal import Signal
+from bt_exec.model.tool import Tool
+
+if TYPE_CHECKING:
+    from bt_exec.kernel.keepers import Keeper
+    from bt_exec.kernel.mail import Mailbox
+    from bt_exec.kernel.tree import Tree
+
+_REPLACEMENTS = {
+    decorators.Repeat: "bt.Repeat",
+    decorators.Retry: "bt.Retry",
+    decorators.ForEach: "bt.ForEach",
+    decorators.Timeout: "bt.Deadline",
+}
+
+
+class Site:
+    """A node gets its own in `prepare`, and each child's in `enclose`.
+
+    The attributes set below from `parent` are inherited, and `enclose` may change them.
+    """
+
+    keeper: "Keeper"
+
+    def __init__(self, tree: "Tree", node: Behaviour, path: str, parent: "Site | None") -> None:
+        self.tree = tree
+        self.node = node
+        self.path = path
+        self.parent = parent
+        self.traits: dict[str, Any] = {"kind": type(node).__name__}
+        """What must stay the same for a run that has reached this node to go on (law 21)."""
+        self.tool: Tool | None = None
+        self.approval: Approval | None = None
+        self.answer: Codec | None = None
+
+        self.offers: tuple[Offer, ...] = parent.offers if parent else tree.offers
+        self.authorities: tuple[Authority, ...] = parent.authorities if parent else ()
+        self.immediate: bool = parent.immediate if parent else False
+        """Calls here have slots of their own, and do not wait for what they replace to unwind."""
+        self.undoable: bool = parent.undoable if parent else False
+        """A saga above may undo the calls here."""
+        self.no_reasoner: str = parent.no_reasoner if parent else ""
+        """If set, the kind of place this is, in which a reasoner is a definition error."""
+        self.loops: tuple[Node, ...] = parent.loops if parent else ()
+        above = parent and parent.node
+        if isinstance(above, Node) and type(above).activation is not Node.activation:
+            self.loops += (above,)
+
+    def error(self, problem: str) -> DefinitionError:
+        return DefinitionError(f"{self.path}: {problem}")
+
+    def ancestors(self) -> Iterator["Site"]:
+        site = self.parent
+        while site is not None:
+            yield site
+            site = site.parent
+
+    def contains(self, path: str) -> bool:
+        return within(path, self.path)
+
+    def bind(
+        self, function: Function, extra: Sequence[Offer] = (), subject: str | None = None
+    ) -> Bound:
+        """Match a user's function to what is on offer here. Call the result with the context."""
+        return self.tree.program.bind(function, (*self.offers, *extra), self.path, subject)
+
+    def offer(self, offer: Offer) -> None:
+        self.offers += (offer,)
+
+    def state_field(self, name: str | None) -> None:
+        """Check that the run's state has a field `name` to store into."""
+        state: type[BaseModel] | None = self.tree.declaration.state
+        if name is not None and (state is None or name not in state.model_fields):
+            owner = state.__name__ if state else "the tree's state="
+            raise self.error(f"into='{name}' names no field. Add it to {owner}.")
+
+    def calls(self, tool: Tool, approval: Approval | None = None) -> None:
+        """Declare that this node calls `tool`. An `approval` overrides the tool's grant."""
+        if not isinstance(tool, Tool):
+            raise self.error(f"{tool!r} is not a tool. Declare it with @unit.tool.")
+        self.tree.program.require_own(tool, self.path)
+        self.refuse_stock_loops("a call")
+        if tool.is_reasoner and self.no_reasoner:
+            raise self.error(f"a reasoner may not be asked in {self.no_reasoner}. Move it out.")
+        if approval is not None:
+            if not isinstance(approval, Approval):
+                raise self.error(f"approval is {approval!r}. Give a bt.Approval.")
+            self.tree.program.require_role(approval.role, self.path)
+        is_exempt = self.tree.is_response and not tool.strict
+        has_authority = approval or tool.approval or tool.grant or is_exempt
+        if tool.effect == "irreversible" and not has_authority:
+            raise self.error(
+                f"{tool.name} is irreversible, and nothing authorises it. Give the tool a grant= "
+                "or an approval=, give this node an approval=, or declare a milder effect=."
+            )
+        self.tool, self.approval = tool, approval
+        self.traits |= {
+            "tool": tool.name,
+            "tool version": tool.version,
+            "schema": f"{tool.arguments.shape} {tool.result.shape}",
+        }
+
+    def asks(self, role: str, answer: Any) -> None:
+        """Declare that this node asks someone in `role` for a value of the type `answer`."""
+        self.tree.program.require_role(role, self.path)
+        self.refuse_stock_loops("a question")
+        self.answer = Codec(answer, f"{self.path}: the answer")
+        self.traits["schema"] = self.answer.shape
+
+    def awaits(self, signal: type[Signal], fields: Sequence[str]) -> "Mailbox":
+        """Declare that this node waits for a `signal` with certain values in `fields`."""
+        mailbox = self.tree.program.mailbox(signal, fields, self.path)
+        self.traits["signal"] = mailbox.type
+        return mailbox
+
+    def refuse_stock_loops(self, what: str, allowed: type | None = None) -> None:
+        for site in self.ancestors():
+            for stock, replacement in _REPLACEMENTS.items():
+                if stock is not allowed and isinstance(site.node, stock):
+                    raise self.error(
+                        f"stock {stock.__name__} above {what} cannot tell a new try from a "
+                        f"plain re-tick. Use {replacement}."
+                    )
+
+
+def within(path: str, top: str) -> bool:
+    return path.startswith(top) and (len(path) == len(top) or path[len(top)] == "/")

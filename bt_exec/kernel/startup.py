@@ -1,0 +1,50 @@
+"""What happens when a driver takes over a unit's state, new or recovered."""
+
+import json
+
+from bt_exec.kernel import attempts, keys, reflexes, wakeups
+from bt_exec.kernel.events import Started
+from bt_exec.kernel.records import ReflexRecord, decode
+from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.world import World
+from bt_exec.model.errors import Error, StoreError
+
+
+def start(txn: Transaction, event: Started) -> None:
+    meta, program = txn.meta, txn.program
+    if not meta.unit:
+        meta.unit, meta.identity, meta.partition = (
+            program.unit.name,
+            event.identity,
+            event.partition,
+        )
+    elif meta.unit != program.unit.name:
+        raise StoreError(
+            f"this store belongs to the unit '{meta.unit}', not '{program.unit.name}'. "
+            "Use another store."
+        )
+    txn.view.apply(program.world.missing(txn.view))
+    if meta.version != program.version:
+        _adopt_definition(txn)
+    attempts.lost_in_a_crash(txn)
+    reflexes.review(txn)
+
+
+def _adopt_definition(txn: Transaction) -> None:
+    program = txn.program
+    world = World(program.world, txn.view)
+    try:
+        for name in program.world.values:
+            world.field(name)
+    except Error as error:
+        raise StoreError(f"{error}. Give the field its old type again.") from None
+    txn.record("definition.adopted", previous=txn.meta.version or None, foreign=program.foreign())
+    txn.meta.version = program.version
+    txn.view.put(keys.definition(program.version), json.dumps(program.outline))
+    wakeups.changed(txn, keys.DEFINITION_TOPIC)
+    declared = {keys.reflex(name) for name in program.reflexes}
+    for key, text in list(txn.view.scan(keys.REFLEXES)):
+        # The reflex may be gone, or close other scopes now, so held calls are judged again.
+        wakeups.changed(txn, key)
+        if key not in declared and decode(ReflexRecord, text).holds:
+            txn.load_or_new(ReflexRecord, key).holds = False

@@ -1,0 +1,182 @@
+"""The kernel: `step(program, view, now, event)` gives the writes, entries and commands.
+
+    signal -> reducers -> reflexes -> triggers -> tick woken runs -> queue
+       ^                                                               |
+       +--- outcome <--- driver <--- commands <--- gate <--- a slot is free
+
+A step records its event, handles it, and follows through: outcomes become signals, and the runs
+that were touched tick until they are quiet. Calls only queue then. They meet the gate in an
+`Advanced` step, which the driver takes last before each commit, so a call is judged on
+everything that is known at the moment it goes out.
+
+Every step is bounded. What is left over stays in the state, and `agenda` tells the driver.
+"""
+
+from dataclasses import dataclass, replace
+
+from bt_exec.kernel import (
+    artifacts,
+    attempts,
+    calls,
+    dispatch,
+    intake,
+    keys,
+    reflexes,
+    requests,
+    routing,
+    runs,
+    startup,
+    wakeups,
+)
+from bt_exec.kernel.events import (
+    LANES,
+    Advanced,
+    AnswerGiven,
+    AttemptEnded,
+    CancelAsked,
+    Effects,
+    Event,
+    Lane,
+    RedriveAsked,
+    Reply,
+    SettleAsked,
+    SignalReceived,
+    Started,
+)
+from bt_exec.kernel.program import Program
+from bt_exec.kernel.records import CallRecord, Meta, Waiter
+from bt_exec.kernel.transaction import Transaction, read
+from bt_exec.kernel.view import View, first
+
+MOST_WAKEUPS = 32
+MOST_TIMERS = 32
+MOST_TURNED_AWAY = 32
+
+
+def step(program: Program, view: View, now: int, event: Event) -> Effects:
+    txn = Transaction(program, view, now)
+    event = _record(txn, event)
+    match event:
+        case SignalReceived():
+            intake.receive(txn, event)
+        case AttemptEnded():
+            attempts.ended(txn, event)
+        case Advanced():
+            _advance(txn, event)
+        case AnswerGiven():
+            requests.answer(txn, event)
+        case Started():
+            startup.start(txn, event)
+        case CancelAsked():
+            runs.cancel(txn, event)
+        case SettleAsked():
+            attempts.settle(txn, event)
+        case RedriveAsked():
+            routing.redrive(txn, event)
+    _follow_through(txn)
+    # A reflex's response does not wait behind the runs that the reflex has woken.
+    if not (txn.has_fired or isinstance(event, Advanced)):
+        _wake(txn)
+    return txn.finish()
+
+
+@dataclass(frozen=True)
+class Agenda:
+    """What an `Advanced` step would find: wake-ups, queued calls, and the next timer."""
+
+    has_wakeups: bool
+    queued: list[Lane]
+    due: int | None
+
+    def needs_a_step(self, now: int, slots: dict[Lane, int]) -> bool:
+        is_due = self.due is not None and self.due <= now
+        return is_due or self.has_wakeups or any(slots[lane] for lane in self.queued)
+
+
+def agenda(view: View) -> Agenda:
+    meta = read(view, Meta, keys.META) or Meta()
+    times = [keys.instant_in(key.split("/")[1]) for key, _ in first(view, keys.TIMERS)]
+    times += [] if meta.reflexes_due is None else [meta.reflexes_due]
+    queued = [lane for lane in LANES if first(view, keys.queue(lane))]
+    return Agenda(meta.wakeups > 0, queued, min(times, default=None))
+
+
+def _record(txn: Transaction, event: Event) -> Event:
+    run = cause = None
+    if isinstance(event, AttemptEnded | SettleAsked):
+        kept = artifacts.keep(txn.view, event.result)
+        event = event if kept is event.result else replace(event, result=kept)
+    if isinstance(event, AttemptEnded):
+        call = txn.load(CallRecord, keys.call(event.run, event.call))
+        run, cause = event.run, call.sent if call else None
+    data = {name: getattr(event, name) for name in event.__slots__}
+    txn.cause = txn.record(event.KIND, run, cause, **data)
+    return event
+
+
+def _follow_through(txn: Transaction) -> None:
+    cause, reply = txn.cause, txn.reply
+    while txn.outcomes or txn.to_tick:
+        if txn.outcomes:
+            txn.reply = Reply()
+            outcome, txn.cause = txn.outcomes.popleft()
+            routing.deliver(txn, outcome)
+        else:
+            run_id = next(iter(txn.to_tick))
+            txn.cause = txn.to_tick.pop(run_id)
+            runs.tick(txn, txn.run(run_id))
+    txn.cause, txn.reply = cause, reply
+
+
+def _advance(txn: Transaction, event: Advanced) -> None:
+    if txn.meta.reflexes_due is not None and txn.meta.reflexes_due <= txn.now:
+        reflexes.review(txn)
+        _follow_through(txn)
+    if _dispatch(txn, "reflex", event.slots["reflex"]):
+        return
+    for waiter in wakeups.due_timers(txn, MOST_TIMERS):
+        if waiter.request:
+            requests.expire(txn, waiter.request)
+        else:
+            _rouse(txn, waiter, txn.cause)
+    _follow_through(txn)
+    _wake(txn)
+    for lane in LANES:
+        _dispatch(txn, lane, event.slots[lane])
+
+
+def _wake(txn: Transaction) -> None:
+    for waiter, change in wakeups.pending(txn, MOST_WAKEUPS):
+        if waiter.call or txn.run(waiter.run).ticked < change.pulse:
+            _rouse(txn, waiter, change.cause)
+    _follow_through(txn)
+
+
+def _rouse(txn: Transaction, waiter: Waiter, cause: int | None) -> None:
+    if not waiter.call:
+        txn.run(waiter.run).refusals = 0
+        txn.to_tick.setdefault(waiter.run, cause)
+    elif (call := txn.call(waiter.run, waiter.call)).phase in ("held", "backoff"):
+        calls.enqueue(txn, call)
+
+
+def _dispatch(txn: Transaction, lane: Lane, slots: int) -> int:
+    """Judge the lane's oldest calls until its slots are full. Returns how many were sent."""
+    sent = turned_away = 0
+    while sent < slots and turned_away < MOST_TURNED_AWAY:
+        batch = first(txn.view, keys.queue(lane), slots - sent)
+        for _, text in batch:
+            waiter = Waiter.of(text)
+            run = txn.run(waiter.run)
+            if wakeups.is_behind(txn, run):
+                txn.to_tick[run.id] = txn.cause
+                _follow_through(txn)
+            call = txn.call(waiter.run, waiter.call)
+            if call.phase == "queued":
+                dispatch.judge(txn, call)
+            sent += call.phase == "sent"
+            turned_away += call.phase != "sent"
+            _follow_through(txn)
+        if not batch:
+            break
+    return sent

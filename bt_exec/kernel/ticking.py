@@ -1,0 +1,176 @@
+"""Ticks one run until it is quiet, and notes what it then waits for (laws 5 and 6)."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from py_trees.behaviour import Behaviour
+from py_trees.blackboard import Blackboard
+from py_trees.common import Status
+
+from bt_exec.kernel import calls, keys, wakeups
+from bt_exec.kernel.context import Context
+from bt_exec.kernel.node import FAILED, Node, checked, stop
+from bt_exec.kernel.records import RunRecord
+from bt_exec.kernel.site import Site
+from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.tree import Tree, own_blackboard
+from bt_exec.model.errors import Error
+
+MOST_TICKS = 1_000
+MOST_REFUSALS = 10_000
+
+
+@contextmanager
+def laid(txn: Transaction, run: RunRecord) -> Iterator[Context]:
+    tree = txn.program.trees[run.tree]
+    with own_blackboard({}):
+        context = tree.context = Context(txn, run, tree)
+        try:
+            context.layout.lay()
+            yield context
+        finally:
+            context.layout.lift()
+            tree.context = None
+
+
+class Ticker:
+    def __init__(self, txn: Transaction, run: RunRecord, context: Context) -> None:
+        self._txn = txn
+        self._run = run
+        self._context = context
+        self._tree: Tree = txn.program.trees[run.tree]
+        self._root = self._tree.root.node
+
+    def until_quiet(self) -> None:
+        txn, run, context = self._txn, self._run, self._context
+        blackboard, holds = run.blackboard, (run.suspended, [*run.unwinding])
+        if run.refusals > MOST_REFUSALS:
+            self._give_up(f"the gate has refused {MOST_REFUSALS:,} of its calls in a row")
+        for count in range(1, 2 * MOST_TICKS):
+            txn.to_tick.pop(run.id, None)
+            self._tick()
+            is_over = run.result and not run.unwinding
+            if is_over or run.id not in txn.to_tick:
+                break
+            if count % MOST_TICKS == 0:
+                self._give_up(f"it is still changing after {MOST_TICKS:,} ticks")
+        else:
+            for path in [*run.unwinding]:
+                self._abandon(self._tree.sites[path], "it never goes quiet")
+            context.layout.save()
+        txn.to_tick.pop(run.id, None)
+        run.ticked = txn.pulse()
+        self._wait(blackboard_changed=run.blackboard != blackboard)
+        self._note_suspension()
+        if holds != (run.suspended, run.unwinding):
+            wakeups.changed(txn, keys.run_topic(run.id))
+
+    def _tick(self) -> None:
+        run, context = self._run, self._context
+        context.layout.touched.clear()
+        context.begin_tick()
+        if run.result is None:
+            self._tick_root()
+        else:
+            self._stop_root()
+        for path in sorted(run.unwinding, reverse=True):
+            self._unwind(self._tree.sites[path])
+        for site, error in context.layout.save():
+            self._fail(error, site)
+            context.layout.save()
+
+    def _tick_root(self) -> None:
+        try:
+            self._visit(self._root)
+            self._context.keep_state()
+            status = checked(self._root.status)
+        except Exception as error:
+            self._fail(error)
+            return
+        if status is not Status.RUNNING:
+            self._run.result = "succeeded" if status is Status.SUCCESS else "failed"
+            if status is Status.FAILURE and not self._run.reason:
+                self._run.reason = f"{(self._root.tip() or self._root).name} failed"
+
+    def _stop_root(self) -> None:
+        if self._root.status is Status.RUNNING:
+            self._root.stop(Status.INVALID)
+
+    def _visit(self, root: Behaviour) -> None:
+        visitors: tuple[Any, ...] = self._tree.declaration.visitors
+        for visitor in visitors:
+            visitor.initialise()
+        for node in root.tick():
+            for visitor in visitors:
+                if not visitor.full:
+                    node.visit(visitor)
+        for visitor in visitors:
+            for node in root.iterate() if visitor.full else ():
+                node.visit(visitor)
+            visitor.finalise()
+
+    def _unwind(self, site: Site) -> None:
+        node = site.node
+        status_in_the_tree = node.status
+        try:
+            node.tick_once()
+            self._context.keep_state()
+        except Exception as error:
+            self._abandon(site, error)
+        else:
+            if node.status is not Status.RUNNING:
+                self._run.unwinding.remove(site.path)
+                if node.status is Status.FAILURE and site.path not in self._run.cut_short:
+                    self._run.cut_short.append(site.path)
+                self._context.again()
+        node.status = status_in_the_tree
+
+    def _abandon(self, site: Site, cause: Exception | str) -> None:
+        node = site.node
+        assert isinstance(node, Node)
+        self._context.touch(site)
+        node.stage = FAILED
+        reason = cause if isinstance(cause, str) else self._context.contain(cause, node)
+        for child in node.children:
+            stop(child)
+        self._run.unwinding.remove(site.path)
+        calls.escalate(self._txn, self._run.id, site.path, f"the clean-up failed: {reason}")
+        self._context.again()
+
+    def _give_up(self, symptom: str) -> None:
+        self._run.refusals = 0
+        self._fail(Error(f"the tree never goes quiet: {symptom}"), self._tree.root)
+        self._context.layout.save()
+
+    def _fail(self, error: Exception, culprit: Site | None = None) -> None:
+        self._run.result = "failed"
+        self._context.contain(error, self._root, culprit)
+        self._context.suspended.clear()
+
+    def _wait(self, *, blackboard_changed: bool) -> None:
+        run, context, poll = self._run, self._context, self._tree.declaration.poll
+        if run.result and not run.unwinding:
+            run.polled = False
+            wakeups.watch(self._txn, run, {keys.DEFINITION_TOPIC} if run.calls else set(), None)
+            return
+        # An earlier node may have read the blackboard before a later one wrote it.
+        run.polled = (blackboard_changed and bool(Blackboard.storage)) or any(
+            site.keeper.needs_polling() for site in context.layout.touched.values()
+        )
+        if run.polled:
+            context.clock.reached(context.after(poll))
+        topics = context.topics() | {keys.DEFINITION_TOPIC}
+        wakeups.watch(self._txn, run, topics, context.clock.next_look(poll))
+
+    def _note_suspension(self) -> None:
+        run, sites = self._run, self._tree.sites
+        # A node that suspended its child may itself have been stopped later in the tick.
+        suspended = [
+            path
+            for path in dict.fromkeys(self._context.suspended)
+            if (above := sites[path].parent) and above.node.status is Status.RUNNING
+        ]
+        if bool(suspended) != bool(run.suspended) and not run.result:
+            self._txn.record("run.suspended" if suspended else "run.resumed", run.id)
+        run.suspended = suspended

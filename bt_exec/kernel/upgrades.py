@@ -1,0 +1,62 @@
+"""Whether a run that began under other code can go on under this code (law 21)."""
+
+import json
+from typing import Any
+
+from bt_exec.kernel import keys
+from bt_exec.kernel.mail import opened
+from bt_exec.kernel.records import RunRecord, SignalRecord
+from bt_exec.kernel.transaction import Transaction, read
+from bt_exec.model.errors import describe
+
+Outline = dict[str, dict[str, Any]]
+
+
+def differences(txn: Transaction, run: RunRecord) -> list[str]:
+    """What has changed in the nodes that the run has reached, or in the data that it holds."""
+    if run.tree not in txn.program.trees:
+        return [f"the tree {run.tree} is gone"]
+    before = json.loads(txn.view.get(keys.definition(run.version)) or "{}").get(run.tree, {})
+    after = txn.program.outline[run.tree]
+    found: list[str] = []
+    gone: list[str] = []
+    for path in sorted(run.nodes):
+        if path in after:
+            found += _changes(path, before, after)
+        else:
+            if path.rpartition("/")[0] not in gone:
+                found.append(f"{path} is gone")
+            gone.append(path)
+    return found or _unreadable(txn, run)
+
+
+def _changes(path: str, before: Outline, after: Outline) -> list[str]:
+    old, new = _traits(path, before), _traits(path, after)
+    return [
+        f"{path}: its {name} changed" + ("" if name == "schema" else f" from {was} to {now}")
+        for name in old | new
+        if (was := old.get(name, "none")) != (now := new.get(name, "none"))
+    ]
+
+
+def _traits(path: str, outline: Outline) -> dict[str, Any]:
+    traits = {name: value for name, value in outline[path].items() if name != "children"}
+    parent, _, name = path.rpartition("/")
+    siblings = outline[parent]["children"] if parent else [name]
+    return traits | {"earlier siblings": siblings[: siblings.index(name)]}
+
+
+def _unreadable(txn: Transaction, run: RunRecord) -> list[str]:
+    tree, what = txn.program.trees[run.tree], "state"
+    try:
+        kept = (
+            json.loads(tree.state.dump_unchecked(tree.state.load(run.state))) if tree.state else {}
+        )
+        if lost := sorted((json.loads(run.state) or {}).keys() - kept.keys()):
+            return [f"the state no longer has the field '{lost[0]}'"]
+        what, signal = "signal", read(txn.view, SignalRecord, keys.run_input(run.id))
+        if signal and tree.declaration.on:
+            opened(tree.declaration.on, signal)
+    except Exception as error:
+        return [f"its stored {what} no longer fits: {describe(error)}"]
+    return []

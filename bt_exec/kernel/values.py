@@ -1,0 +1,152 @@
+"""Values with no declared type, to JSON and back: nodes' attributes and the blackboard.
+
+Anything that JSON lacks is written as `{"tag": content}`. A class is named by module and
+name, and is looked up among those already loaded: reading a store never imports or runs code.
+"""
+
+import base64
+import copy
+import dataclasses
+import math
+import sys
+from collections import deque
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from functools import reduce
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+from weakref import WeakValueDictionary
+
+from pydantic import BaseModel
+
+from bt_exec.model.codec import parts
+from bt_exec.model.errors import NotStorable
+
+DEEPEST = 24
+
+_SCALARS: dict[type, tuple[str, Callable[[Any], Any], Callable[[Any], Any]]] = {
+    float: ("float", repr, float),
+    str: (
+        "text",
+        lambda text: text.encode(errors="surrogatepass").hex(),
+        lambda digits: bytes.fromhex(digits).decode(errors="surrogatepass"),
+    ),
+    Decimal: ("decimal", str, Decimal),
+    Fraction: ("fraction", str, Fraction),
+    UUID: ("uuid", str, UUID),
+    type(Path()): ("path", str, Path),
+    bytes: ("bytes", lambda raw: base64.b64encode(raw).decode(), base64.b64decode),
+    datetime: ("datetime", datetime.isoformat, datetime.fromisoformat),
+    date: ("date", date.isoformat, date.fromisoformat),
+    time: ("time", time.isoformat, time.fromisoformat),
+    timedelta: (
+        "timedelta",
+        lambda d: [d.days, d.seconds, d.microseconds],
+        lambda d: timedelta(*d),
+    ),
+}
+_READERS = {tag: read for tag, _, read in _SCALARS.values()}
+_COLLECTIONS: dict[str, Callable[[Any], Any]] = {
+    "tuple": tuple, "set": set, "frozenset": frozenset, "dict": dict, "iterator": iter,
+}  # fmt: skip
+_ITERATORS = {type(iter(example)) for example in ([0], (0,), range(1), {0}, {0: 0}, "a")}
+
+# Classes defined inside functions cannot be found by name.
+_classes_seen: WeakValueDictionary[str, type] = WeakValueDictionary()
+
+
+def pack(value: Any, label: str, depth: int = 0) -> Any:
+    """`value` as JSON data, or NotStorable naming `label`."""
+    kind = type(value)
+    if value is None or kind is bool or kind is int or _is_plain(value):
+        return value
+    if kind in _SCALARS:
+        tag, write, _ = _SCALARS[kind]
+        return {tag: write(value)}
+    if depth > DEEPEST:
+        raise NotStorable(f"{label} cannot be stored: it is nested too deeply, or holds itself.")
+
+    def each(items: Any) -> list[Any]:
+        return [pack(item, label, depth + 1) for item in items]
+
+    if kind is list:
+        return each(value)
+    if kind is tuple:
+        return {"tuple": each(value)}
+    if kind is dict:
+        return {"dict": [each(pair) for pair in value.items()]}
+    if kind in (set, frozenset):
+        return {kind.__name__: sorted(each(value), key=repr)}
+    if kind is deque:
+        return {"deque": [each(value), value.maxlen]}
+    if kind in _ITERATORS:
+        return {"iterator": each(copy.copy(value))}
+    if isinstance(value, Enum):
+        return {"enum": [_name_of(kind), pack(value.value, label, depth + 1)]}
+    if isinstance(value, tuple) and hasattr(kind, "_fields"):
+        return {"namedtuple": [_name_of(kind), each(value)]}
+    if isinstance(value, BaseModel) or dataclasses.is_dataclass(kind):
+        fields = (parts(value) or {}).items()
+        packed = {name: pack(part, f"{label}.{name}", depth + 1) for name, part in fields}
+        return {"object": [_name_of(kind), packed]}
+    raise NotStorable(
+        f"{label} is a {kind.__name__}, which cannot be stored. "
+        "Use plain data, a dataclass or a pydantic model."
+    )
+
+
+def unpack(data: Any) -> Any:
+    if type(data) is list:
+        return [unpack(item) for item in data]
+    if type(data) is not dict:
+        return data
+    ((tag, content),) = data.items()
+    if tag in _READERS:
+        return _READERS[tag](content)
+    if tag in _COLLECTIONS:
+        return _COLLECTIONS[tag](unpack(content))
+    if tag == "deque":
+        return deque(unpack(content[0]), content[1])
+    kind = _class_named(content[0])
+    if tag == "enum" and issubclass(kind, Enum):
+        return kind(unpack(content[1]))
+    if tag == "namedtuple":
+        return tuple.__new__(kind, unpack(content[1]))
+    return _rebuild(kind, {name: unpack(part) for name, part in content[1].items()})
+
+
+def _is_plain(value: object) -> bool:
+    if type(value) is str:
+        return value.isascii() or value.encode(errors="ignore").decode() == value
+    return type(value) is float and math.isfinite(value)
+
+
+def _rebuild(kind: Any, fields: dict[str, Any]) -> Any:
+    if issubclass(kind, BaseModel):
+        private = {name: fields.pop(name) for name in kind.__private_attributes__ if name in fields}
+        model = kind.model_construct(**fields)
+        for name, value in private.items():
+            setattr(model, name, value)
+        return model
+    instance = object.__new__(kind)
+    for name, value in fields.items():
+        object.__setattr__(instance, name, value)
+    return instance
+
+
+def _name_of(kind: type) -> str:
+    name = f"{kind.__module__}:{kind.__qualname__}"
+    _classes_seen[name] = kind
+    return name
+
+
+def _class_named(name: str) -> Any:
+    module, _, path = name.partition(":")
+    try:
+        return _classes_seen.get(name) or reduce(getattr, path.split("."), sys.modules[module])
+    except (KeyError, AttributeError):
+        raise NotStorable(f"the stored class {name} no longer exists") from None
