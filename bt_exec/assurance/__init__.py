@@ -1,0 +1,1 @@
+"""What keeps a unit safe whatever its planners propose: Subsume and Simplex."""

@@ -1,0 +1,118 @@
+"""Modes: chooses the least open-ended way to handle a situation, and holds to it (law 4)."""
+
+from dataclasses import dataclass
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from bt_exec.kernel.node import Node
+from bt_exec.kernel.site import Site
+from bt_exec.model.binding import Function
+from bt_exec.model.errors import DefinitionError
+from bt_exec.nodes.condition import is_true
+from bt_exec.nodes.saga import Saga
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mode:
+    """One row of a policy. With no `when` it always applies. Mode none has only a `reason`."""
+
+    when: Function | None = None
+    do: Behaviour | None = None
+    reason: str = "resolved"
+
+
+class Modes(Node):
+    """Takes the first mode whose guard holds, in the order of its parameters.
+
+    Only `none` can preempt the choice, until an irreversible call is done. The branch is then
+    undone and the node succeeds. A failure never falls through to another mode.
+    """
+
+    @dataclass
+    class Memory:
+        chosen: str = ""
+        speaks_for_the_run: bool = False
+        preempted: bool = False
+
+    def __init__(
+        self,
+        *,
+        none: Mode | None = None,
+        deterministic: Mode | None = None,
+        agent: Mode | None = None,
+        hybrid: Mode | None = None,
+        human: Mode | None = None,
+        name: str = "modes",
+        version: int = 0,
+    ) -> None:
+        given = {
+            "none": none, "deterministic": deterministic, "agent": agent,
+            "hybrid": hybrid, "human": human,
+        }  # fmt: skip
+        self.modes = {mode: row for mode, row in given.items() if row is not None}
+        for mode, row in self.modes.items():
+            if not isinstance(row, Mode):
+                raise DefinitionError(f"{name}: give {mode} as bt.Mode(when=..., do=...).")
+        self._branches = {m: Saga(row.do, name=m) for m, row in self.modes.items() if row.do}
+        super().__init__(name, list(self._branches.values()), version=version)
+
+    def prepare(self, site: Site) -> None:
+        if not self.modes:
+            raise site.error("it has no modes. Give it at least one.")
+        always = None
+        for mode, row in self.modes.items():
+            if always:
+                raise site.error(f"{mode} can never be reached. Give {always} a when=.")
+            if mode == "none" and row.do:
+                raise site.error("mode none does nothing. Move its do= to another mode.")
+            if mode != "none" and not row.do:
+                raise site.error(f"mode {mode} has nothing to do. Give it a do=.")
+            always = None if row.when else mode
+        self._guards = {m: site.bind(row.when) for m, row in self.modes.items() if row.when}
+
+    def enclose(self, child: Site) -> None:
+        if child.node.name == "deterministic":
+            child.no_reasoner = "deterministic mode"
+
+    def update(self) -> Status:
+        context, memory = self.context, self.memory
+        if not memory.chosen and not self._choose():
+            return self.fail(f"no mode of {self.name} applies")
+        if memory.chosen == "none":
+            return Status.SUCCESS
+        branch = self._branches[memory.chosen]
+        if self._is_needless(branch):
+            if context.calls.may_have_committed(branch):
+                context.calls.withdraw_unsent(branch)
+                return Status.RUNNING
+            memory.preempted = True
+            context.record(self, "mode.preempted", reason=self.modes["none"].reason)
+            branch.abort(self.modes["none"].reason)
+        status = self.run(branch)
+        if status is Status.FAILURE and memory.preempted and branch.is_clean:
+            if memory.speaks_for_the_run:
+                context.call_off(branch.memory.why_aborted)
+            return Status.SUCCESS
+        return status
+
+    def _choose(self) -> bool:
+        context, answers = self.context, []
+        for mode, row in self.modes.items():
+            guard = self._guards.get(mode)
+            holds = guard is None or is_true(guard, context)
+            answers.append({"mode": mode, "guard": guard and guard.name, "holds": holds})
+            if holds:
+                self.memory.chosen = mode
+                self.memory.speaks_for_the_run = context.set_mode(mode)
+                reason = {"reason": row.reason} if mode == "none" else {}
+                context.record(self, "mode.chosen", mode=mode, guards=answers, **reason)
+                return True
+        context.record(self, "mode.chosen", mode=None, guards=answers)
+        return False
+
+    def _is_needless(self, branch: Saga) -> bool:
+        guard = self._guards.get("none")
+        if guard is None or branch.is_aborted or branch.is_committed:
+            return False
+        return is_true(guard, self.context)

@@ -1,0 +1,25 @@
+"""Update: a change to the run's own state."""
+
+from py_trees.common import Status
+
+from bt_exec.kernel.node import Node
+from bt_exec.kernel.site import Site
+from bt_exec.model.binding import Function, name_of
+
+
+class Update(Node):
+    """Calls `change` once, which alters the state in place, and succeeds."""
+
+    def __init__(self, change: Function, *, name: str | None = None, version: int = 0) -> None:
+        super().__init__(name or name_of(change, "update"), version=version)
+        self._function = change
+
+    def prepare(self, site: Site) -> None:
+        self._change = site.bind(self._function)
+        if "state" not in self._change.takes:
+            raise site.error(f"{self._change.name} does not take the state, so it changes nothing.")
+
+    def update(self) -> Status:
+        self._change(self.context)
+        self.context.keep_state()
+        return Status.SUCCESS

@@ -1,0 +1,22 @@
+"""WaitUntil: for a condition of the world."""
+
+from py_trees.common import Status
+
+from bt_exec.kernel.node import Node
+from bt_exec.kernel.site import Site
+from bt_exec.model.binding import Function, name_of
+from bt_exec.nodes.condition import is_true
+
+
+class WaitUntil(Node):
+    """Runs until `guard` is true. It is asked again only when something that it read changes."""
+
+    def __init__(self, guard: Function, *, name: str | None = None, version: int = 0) -> None:
+        super().__init__(name or name_of(guard, "wait until"), version=version)
+        self._function = guard
+
+    def prepare(self, site: Site) -> None:
+        self._guard = site.bind(self._function)
+
+    def update(self) -> Status:
+        return Status.SUCCESS if is_true(self._guard, self.context) else Status.RUNNING
