@@ -1,0 +1,111 @@
+"""A durable behaviour-tree executive. The names below are the public API; the rest is private."""
+
+import logging
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from bt_exec.assurance.simplex import Simplex
+from bt_exec.assurance.subsume import Subsume
+from bt_exec.drivers.replay import replay
+from bt_exec.drivers.rows import Entry, Request, Run
+from bt_exec.drivers.script import After, Unknown
+from bt_exec.drivers.simulator import Simulator
+from bt_exec.drivers.sqlite.executive import AsyncExecutive, Executive
+from bt_exec.drivers.sqlite.store import Store
+from bt_exec.kernel.events import Reply
+from bt_exec.kernel.node import Node
+from bt_exec.kernel.program import check
+from bt_exec.kernel.site import Site
+from bt_exec.model.authority import Approval, Authority
+from bt_exec.model.budget import Budget
+from bt_exec.model.call import Busy, Call, Refused, Stopped
+from bt_exec.model.clock import Clock
+from bt_exec.model.declarations import Reflex
+from bt_exec.model.errors import DefinitionError, Error, StoreError
+from bt_exec.model.prompt import Prompt
+from bt_exec.model.signal import Envelope, Outcome, Signal
+from bt_exec.model.table import Table
+from bt_exec.model.tool import Tool
+from bt_exec.model.unit import Unit
+from bt_exec.nodes.act import Act
+from bt_exec.nodes.ask import Ask
+from bt_exec.nodes.ask_person import AskPerson
+from bt_exec.nodes.composites import Fallback, Parallel, Steps
+from bt_exec.nodes.condition import Condition
+from bt_exec.nodes.deadline import Deadline
+from bt_exec.nodes.finally_ import Finally
+from bt_exec.nodes.for_each import ForEach
+from bt_exec.nodes.modes import Mode, Modes
+from bt_exec.nodes.repeat import Repeat
+from bt_exec.nodes.restrict import Restrict
+from bt_exec.nodes.retry import Retry
+from bt_exec.nodes.saga import Saga
+from bt_exec.nodes.update import Update
+from bt_exec.nodes.wait import Wait
+from bt_exec.nodes.wait_for_job import WaitForJob
+from bt_exec.nodes.wait_for_signal import WaitForSignal
+from bt_exec.nodes.wait_until import WaitUntil
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+__all__ = [
+    "Act",
+    "After",
+    "Approval",
+    "Ask",
+    "AskPerson",
+    "AsyncExecutive",
+    "Authority",
+    "Behaviour",
+    "Budget",
+    "Busy",
+    "Call",
+    "Clock",
+    "Condition",
+    "Deadline",
+    "DefinitionError",
+    "Entry",
+    "Envelope",
+    "Error",
+    "Executive",
+    "Fallback",
+    "Finally",
+    "ForEach",
+    "Mode",
+    "Modes",
+    "Node",
+    "Outcome",
+    "Parallel",
+    "Prompt",
+    "Reflex",
+    "Refused",
+    "Repeat",
+    "Reply",
+    "Request",
+    "Restrict",
+    "Retry",
+    "Run",
+    "Saga",
+    "Signal",
+    "Simplex",
+    "Simulator",
+    "Site",
+    "Status",
+    "Steps",
+    "Stopped",
+    "Store",
+    "StoreError",
+    "Subsume",
+    "Table",
+    "Tool",
+    "Unit",
+    "Unknown",
+    "Update",
+    "Wait",
+    "WaitForJob",
+    "WaitForSignal",
+    "WaitUntil",
+    "check",
+    "replay",
+]

@@ -1,0 +1,76 @@
+"""Makes one attempt with a real function, and puts what came of it in the kernel's terms."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from bt_exec.drivers.inputs import as_json
+from bt_exec.kernel.events import AttemptEnded, Send
+from bt_exec.kernel.program import Program
+from bt_exec.model.call import Busy, Call, Refused, Stopped
+from bt_exec.model.clock import span
+from bt_exec.model.errors import DefinitionError, brief, describe
+
+Performer = Callable[[BaseModel, Call], Any]
+
+
+class Attempt:
+    def __init__(self, program: Program, send: Send) -> None:
+        self.send = send
+        self.contract = program.contracts[send.tool]
+        self.tool = self.contract.tool
+        self.call = Call(send.key, send.attempt)
+        if send.stop:
+            self.call.stop.set()
+
+    @property
+    def arguments(self) -> Any:
+        return self.tool.arguments.load(self.send.arguments)
+
+    def perform(self) -> Any:
+        """Call the tool, or its `reconcile`. The value may need awaiting."""
+        if self.send.errand == "reconcile":
+            assert self.contract.reconcile is not None
+            return self.contract.reconcile(self.arguments, self.call)
+        return self.tool.invoke(self.arguments, self.call)
+
+    def returned(self, value: object) -> AttemptEnded:
+        if self.send.errand == "reconcile" and (value is False or self._is_no_answer(value)):
+            return self.unknown(
+                f"reconcile returned {value}: raise bt.Refused if it did not happen"
+            )
+        codec = self.tool.result
+        try:
+            try:
+                text = codec.dump(codec.validate(value))
+            except ValidationError:
+                # The kernel will turn it down. The ledger should still show what came back.
+                text = as_json(value)
+        except Exception as error:
+            return self.unknown(f"its result cannot be stored: {describe(error)}")
+        return self.send.ended("done", result=text)
+
+    def raised(self, error: BaseException) -> AttemptEnded:
+        if not isinstance(error, Refused):
+            return self.unknown(describe(error))
+        reason = brief(str(error)) or "no reason given"
+        if isinstance(error, Busy):
+            try:
+                pause = span(error.retry_after, "retry_after")
+            except DefinitionError:
+                pause = 0
+            return self.send.ended("busy", reason=reason, retry_after=pause)
+        return self.send.ended(
+            "stopped" if isinstance(error, Stopped) else "refused", reason=reason
+        )
+
+    def timed_out(self) -> AttemptEnded:
+        self.call.stop.set()
+        return self.unknown(f"no answer within {self.tool.timeout_span / 1e6:g} s")
+
+    def unknown(self, reason: str) -> AttemptEnded:
+        return self.send.ended("unknown", reason=reason)
+
+    def _is_no_answer(self, value: object) -> bool:
+        return value is None and self.tool.result_type is Any

@@ -1,0 +1,68 @@
+"""What callers can tell a driver. `R` is the reply, or on asyncio something that awaits it."""
+
+from abc import ABC, abstractmethod
+from datetime import datetime
+from typing import Generic, TypeVar
+
+from bt_exec.drivers.inputs import Sendable, as_json, received
+from bt_exec.kernel.events import AnswerGiven, CancelAsked, Event, RedriveAsked, SettleAsked
+from bt_exec.model.errors import brief
+
+R = TypeVar("R")
+
+
+class Controls(ABC, Generic[R]):
+    @abstractmethod
+    def _submit(self, event: Event) -> R: ...
+
+    @abstractmethod
+    def _instant(self) -> int: ...
+
+    @abstractmethod
+    def _new_id(self) -> str: ...
+
+    def send(
+        self,
+        signal: Sendable,
+        *,
+        id: str | None = None,
+        source: str | None = None,
+        time: datetime | None = None,
+    ) -> R:
+        """Hand over a signal. The reply comes once it is durable, and says what became of it.
+
+        A signal object gets a new id unless it is given one, and its class's first source.
+        """
+        return self._submit(received(signal, self._new_id, id, source, time))
+
+    def approve(self, request: str, *, by: str) -> R:
+        return self._submit(answer_given(request, by, "approve", self._instant()))
+
+    def reject(self, request: str, *, by: str) -> R:
+        """Say no to an approval, or decline to answer a question."""
+        return self._submit(answer_given(request, by, "reject", self._instant()))
+
+    def answer(self, request: str, value: object, *, by: str) -> R:
+        return self._submit(answer_given(request, by, "answer", self._instant(), value))
+
+    def cancel(self, run: str, *, by: str) -> R:
+        """Stop the run with this id. It ends once its calls have settled and its sagas unwound."""
+        return self._submit(CancelAsked(brief(run), brief(by)))
+
+    def settle(self, run: str, key: str, *, happened: bool, result: object = None, by: str) -> R:
+        """Say whether the call in doubt under `key` happened, and if so with what result."""
+        if not isinstance(happened, bool):
+            raise TypeError(f"happened is {happened!r}. Give True or False.")
+        return self._submit(
+            SettleAsked(brief(run), brief(key), brief(by), happened, as_json(result))
+        )
+
+    def redrive(self, kept: int, *, by: str) -> R:
+        """Try again a signal whose reducer failed. Its `signal.kept` entry gives the number."""
+        return self._submit(RedriveAsked(int(kept), brief(by)))
+
+
+def answer_given(
+    request: str, by: str, decision: str, at: int, value: object = None
+) -> AnswerGiven:
+    return AnswerGiven(brief(request), brief(by), decision, at, as_json(value))

@@ -1,0 +1,119 @@
+"""Reading a unit's state and ledger, the same way on every driver."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+from pydantic_core import from_json
+
+from bt_exec.drivers.rows import Entry, Request, Run
+from bt_exec.kernel import artifacts, keys
+from bt_exec.kernel.events import Entry as KernelEntry
+from bt_exec.kernel.program import Program
+from bt_exec.kernel.records import CallRecord, RequestRecord, RunRecord, decode
+from bt_exec.kernel.transaction import read
+from bt_exec.kernel.view import View, first
+from bt_exec.kernel.world import World
+from bt_exec.model.errors import Error, brief
+
+PAGE = 500
+
+
+class Records(ABC):
+    @abstractmethod
+    def _snapshot(self) -> AbstractContextManager[View]: ...
+
+    @abstractmethod
+    def _entries(self, run: str | None = None) -> Iterator[KernelEntry]: ...
+
+    @abstractmethod
+    def _entry(self, seq: int) -> KernelEntry: ...
+
+    def runs(self, *, responses: bool = False) -> list[Run]:
+        """Runs, oldest first. A reflex's response is listed if it went wrong, or if asked for."""
+        return list(self._runs(responses))
+
+    def run(self, id_or_key: str) -> Run:
+        """The run with this id, or else the latest with this key."""
+        with self._snapshot() as view:
+            return _row(view, _find(view, id_or_key))
+
+    def approvals(self) -> list[Request]:
+        return [request for request in self._requests() if request.tool]
+
+    def questions(self) -> list[Request]:
+        return [request for request in self._requests() if not request.tool]
+
+    def ledger(self, *, run: str | None = None, kind: str | None = None) -> Iterator[Entry]:
+        """The ledger in order: all of it, or only one run's entries or those of one kind."""
+        entries = self._entries(run and self.run(run).id)
+        return (Entry.of(entry) for entry in entries if kind in (None, entry.kind))
+
+    def causes(self, entry: Entry) -> Iterator[Entry]:
+        """The entries that led to this one, the nearest first."""
+        while entry.cause is not None:
+            entry = Entry.of(self._entry(entry.cause))
+            yield entry
+
+    def artifact(self, reference: str) -> Any:
+        """A large result, by the hash that the ledger gives for it."""
+        with self._snapshot() as view:
+            return from_json(artifacts.fetch(view, reference))
+
+    def _runs(self, responses: bool) -> Iterator[Run]:
+        after = ""
+        while True:
+            with self._snapshot() as view:
+                page = first(view, keys.RUNS, PAGE, after)
+                runs = [decode(RunRecord, text) for _, text in page]
+                rows = [_row(view, run) for run in runs if responses or _is_listed(run)]
+            yield from rows
+            if len(page) < PAGE:
+                return
+            after = page[-1][0]
+
+    def _requests(self) -> list[Request]:
+        with self._snapshot() as view:
+            found = (keys.request(id) for _, id in view.scan(keys.OPEN_REQUESTS))
+            requests = [request for key in found if (request := read(view, RequestRecord, key))]
+            return [Request.of(request, _find(view, request.run)) for request in requests]
+
+
+class UnitRecords(Records):
+    """Records whose unit is at hand, so that stored values can have their types."""
+
+    _program: Program
+
+    @property
+    def world(self) -> Any:
+        """A copy of the whole world as it is now."""
+        with self._snapshot() as view:
+            return World(self._program.world, view).snapshot()
+
+    def state(self, id_or_key: str) -> Any:
+        """A copy of a run's state."""
+        with self._snapshot() as view:
+            run = _find(view, id_or_key)
+        tree = self._program.trees.get(run.tree)
+        return tree.state.load(run.state) if tree and tree.state else from_json(run.state)
+
+
+def _is_listed(run: RunRecord) -> bool:
+    return not run.is_response or run.status in ("in_doubt", "parked", "failed")
+
+
+def _find(view: View, id_or_key: str) -> RunRecord:
+    name = brief(id_or_key, 2000)
+    run = read(view, RunRecord, keys.run(name))
+    if run and run.id == name:
+        return run
+    if ids := [run_id for _, run_id in view.scan(keys.runs_with_key(name))]:
+        return _find(view, max(ids, key=keys.run))
+    raise Error(f"there is no run with the id or key '{brief(name, 80)}'")
+
+
+def _row(view: View, run: RunRecord) -> Run:
+    doubtful = [id for id, call in run.calls.items() if call.phase == "in_doubt"]
+    calls = (read(view, CallRecord, keys.call(run.id, id)) for id in doubtful)
+    return Run.of(run, [call for call in calls if call])

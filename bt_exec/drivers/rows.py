@@ -1,0 +1,78 @@
+"""What drivers show of a unit: its runs, open requests and ledger."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic_core import from_json
+
+from bt_exec.kernel.events import Entry as KernelEntry
+from bt_exec.kernel.records import CallRecord, RequestRecord, RunRecord, RunStatus
+from bt_exec.model.clock import to_datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """`reason` says why it failed, was cancelled, is parked or is in doubt."""
+
+    id: str
+    key: str | None
+    mode: str | None
+    status: RunStatus
+    tree: str
+    reason: str
+    in_doubt: tuple[str, ...] = ()
+    """The keys of its calls that a person must settle."""
+
+    @classmethod
+    def of(cls, run: RunRecord, in_doubt: list[CallRecord]) -> "Run":
+        reason = "; ".join(run.parked or [f"{call.tool}: {call.reason}" for call in in_doubt])
+        keys = tuple(call.key for call in in_doubt)
+        reason = run.reason if run.ended else reason
+        return cls(run.id, run.key, run.mode, run.status, run.tree, reason, keys)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """An open approval, with `tool` and `arguments`, or question, with `question` and `schema`."""
+
+    id: str
+    key: str | None
+    run: str
+    role: str
+    expires: datetime
+    tool: str | None
+    arguments: Any
+    question: str | None
+    schema: Any
+
+    @classmethod
+    def of(cls, request: RequestRecord, run: RunRecord) -> "Request":
+        return cls(
+            request.id,
+            run.key,
+            run.id,
+            request.role,
+            to_datetime(request.expires),
+            request.tool or None,
+            from_json(request.arguments),
+            request.question or None,
+            from_json(request.schema),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A line of the ledger. `cause` is the `seq` of the entry that led to it."""
+
+    seq: int
+    time: datetime
+    kind: str
+    run: str | None
+    cause: int | None
+    version: str
+    data: dict[str, Any]
+
+    @classmethod
+    def of(cls, entry: KernelEntry) -> "Entry":
+        return cls(entry.seq, to_datetime(entry.instant), *entry[2:])

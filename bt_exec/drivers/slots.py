@@ -1,0 +1,12 @@
+"""How many calls may be in flight at once, lane by lane."""
+
+from bt_exec.kernel.events import Lane
+
+DEFAULT_SLOTS = 32
+RESERVED_SLOTS = 8
+
+
+def slots_by_lane(ordinary: int) -> dict[Lane, int]:
+    if not isinstance(ordinary, int) or ordinary < 1:
+        raise ValueError(f"slots is {ordinary!r}. Give a whole number of 1 or more.")
+    return {"reflex": RESERVED_SLOTS, "immediate": RESERVED_SLOTS, "ordinary": ordinary}

@@ -1,0 +1,1 @@
+"""The executive: a unit on one machine, durable in one SQLite file."""

@@ -1,0 +1,195 @@
+"""The executive's one working thread.
+
+Each round takes what has arrived, steps the kernel over it, lets queued calls meet the gate, and
+commits it all at once. Only then do calls start and senders hear back (laws 1 and 8). If anything
+fails, the round is dropped whole and the engine stops: the store is as after a crash.
+"""
+
+import asyncio
+import logging
+import threading
+import time
+import uuid
+from collections import deque
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite.journal import Journal
+from bt_exec.drivers.sqlite.store import wall_clock
+from bt_exec.drivers.sqlite.workers import Workers
+from bt_exec.kernel.events import Advanced, AttemptEnded, Command, Event, Lane, Reply, Started
+from bt_exec.kernel.program import Program
+from bt_exec.kernel.step import Agenda, agenda, step
+from bt_exec.model.errors import Error
+
+log = logging.getLogger("bt_exec")
+
+MOST_INPUTS_A_ROUND = 64
+INBOX_SECONDS = 0.1
+_WARNINGS = {"call.in_doubt", "node.failed", "reflex.failed", "run.escalated", "run.parked"}
+_WARNINGS |= {"signal.kept"}
+
+
+class Engine:
+    def __init__(
+        self, program: Program, path: Path, slots: dict[Lane, int], loop: asyncio.AbstractEventLoop
+    ) -> None:
+        self._program = program
+        self._path = path
+        self._journal = Journal(path)
+        self._workers = Workers(program, slots, loop, self._take_report)
+        self._news = threading.Condition()
+        self._reports: deque[AttemptEnded] = deque()
+        self._inputs: deque[tuple[Event, Future[Reply]]] = deque()
+        self._idlers: list[tuple[int, Future[None]]] = []
+        self._replies: list[tuple[Future[Reply], Reply]] = []
+        self._commands: list[Command] = []
+        self._stop_by: float | None = None
+        self._now = 0
+        self._inbox_due = 0.0
+        self.stopped: Future[None] = Future()
+        self.stopped.set_running_or_notify_cancel()
+        try:
+            with schema.explained(path):
+                self._step(Started(uuid.uuid4().hex))
+                self._journal.commit()
+        except BaseException:
+            self._journal.close()
+            raise
+        threading.Thread(target=self._serve, name="bt-exec engine", daemon=True).start()
+
+    def submit(self, event: Event) -> Future[Reply]:
+        reply: Future[Reply] = Future()
+        with self._news:
+            self._require_running()
+            self._inputs.append((event, reply))
+            self._news.notify()
+        return reply
+
+    def idle(self, horizon: int) -> Future[None]:
+        """Done when nothing is in flight, queued, or due within `horizon` microseconds."""
+        idle: Future[None] = Future()
+        with self._news:
+            self._require_running()
+            self._idlers.append((horizon, idle))
+            self._inbox_due = 0
+            self._news.notify()
+        return idle
+
+    def stop(self, grace: float) -> None:
+        """Start no more calls, and give those in flight `grace` seconds to end."""
+        with self._news:
+            self._stop_by = min(time.monotonic() + grace, self._stop_by or float("inf"))
+            self._news.notify()
+
+    def _require_running(self) -> None:
+        if self.stopped.done():
+            self.stopped.result()
+        if self._stop_by is not None:
+            raise Error("the executive is closed")
+
+    def _take_report(self, report: AttemptEnded) -> None:
+        with self._news:
+            self._reports.append(report)
+            self._news.notify()
+
+    def _serve(self) -> None:
+        failure: BaseException | None = None
+        try:
+            with schema.explained(self._path):
+                while self._wait(self._round()):
+                    pass
+        except BaseException as error:
+            failure = error
+        finally:
+            with suppress(Exception):
+                self._workers.close()
+            with suppress(Exception):
+                self._journal.close()
+            self._finish(failure)
+
+    def _round(self) -> Agenda:
+        for report in [*self._drain_reports(), *self._workers.timed_out()]:
+            self._workers.release(report)
+            self._step(report)
+        waiting = agenda(self._journal.view)
+        # Answers are read before timers fire, so that one given in time is never taken as late.
+        is_due = waiting.due is not None and waiting.due <= wall_clock()
+        if is_due or time.monotonic() >= self._inbox_due:
+            self._inbox_due = time.monotonic() + INBOX_SECONDS
+            while posted := self._journal.take_posted():
+                for event in posted:
+                    self._step(event)
+        for _ in range(min(len(self._inputs), MOST_INPUTS_A_ROUND)):
+            event, reply = self._inputs.popleft()
+            self._replies.append((reply, Reply()))
+            self._replies[-1] = (reply, self._step(event))
+        waiting = agenda(self._journal.view)
+        if self._stop_by is None and waiting.needs_a_step(wall_clock(), self._workers.free):
+            self._step(Advanced(dict(self._workers.free)))
+            waiting = agenda(self._journal.view)
+        self._journal.commit()
+        commands, self._commands = self._commands, []
+        self._workers.carry_out(commands)
+        replies, self._replies = self._replies, []
+        for future, answer in replies:
+            if future.set_running_or_notify_cancel():
+                future.set_result(answer)
+        return waiting
+
+    def _drain_reports(self) -> list[AttemptEnded]:
+        return [self._reports.popleft() for _ in range(len(self._reports))]
+
+    def _step(self, event: Event) -> Reply:
+        # No two steps share an instant, so that arrival orders signals that have no time.
+        self._now = max(wall_clock(), self._now + 1)
+        effects = step(self._program, self._journal.view, self._now, event)
+        self._journal.add(effects)
+        self._commands += effects.commands
+        for entry in effects.entries:
+            if entry.kind in _WARNINGS:
+                log.warning("%s %s %r", entry.run or "unit", entry.kind, entry.data)
+        return effects.reply
+
+    def _wait(self, waiting: Agenda) -> bool:
+        """Sleep until there is something to do. False means that it is time to stop."""
+        workers, now = self._workers, wall_clock()
+        with self._news:
+            if self._inputs or self._reports:
+                return True
+            wake = [self._inbox_due, workers.next_deadline(), self._stop_by]
+            if self._stop_by is not None:
+                if not workers.in_flight or time.monotonic() >= self._stop_by:
+                    return False
+            elif waiting.needs_a_step(now, workers.free):
+                return True
+            elif waiting.due is not None:
+                wake.append(time.monotonic() + (waiting.due - now) / 1e6)
+            if not (workers.in_flight or waiting.queued) and self._inbox_due:
+                self._release_idlers(None if waiting.due is None else waiting.due - now)
+            self._news.wait(min(t for t in wake if t is not None) - time.monotonic())
+        return True
+
+    def _release_idlers(self, quiet_for: int | None) -> None:
+        for idler in [*self._idlers]:
+            horizon, future = idler
+            if quiet_for is None or quiet_for > horizon:
+                self._idlers.remove(idler)
+                if future.set_running_or_notify_cancel():
+                    future.set_result(None)
+
+    def _finish(self, failure: BaseException | None) -> None:
+        with self._news:
+            self._stop_by = 0
+            waiters: list[Future[Any]] = [future for future, _ in self._replies]
+            waiters += [f for _, f in self._inputs] + [f for _, f in self._idlers]
+            for future in waiters:
+                if not future.done() and future.set_running_or_notify_cancel():
+                    future.set_exception(failure or Error("the executive is closed"))
+            if failure:
+                self.stopped.set_exception(failure)
+            else:
+                self.stopped.set_result(None)

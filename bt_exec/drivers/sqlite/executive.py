@@ -1,0 +1,133 @@
+"""The executive, for sync code and for asyncio. Both are handles on one `Engine`."""
+
+import asyncio
+import threading
+import uuid
+from collections.abc import Awaitable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Self
+
+from bt_exec.drivers.controls import Controls
+from bt_exec.drivers.inputs import Sendable, received
+from bt_exec.drivers.records import UnitRecords
+from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
+from bt_exec.drivers.sqlite.engine import Engine
+from bt_exec.drivers.sqlite.store import StorePath, StoreRecords, wall_clock
+from bt_exec.kernel.events import Event, Reply, SignalReceived
+from bt_exec.kernel.program import program_of
+from bt_exec.model.clock import Duration, span
+from bt_exec.model.errors import Error
+from bt_exec.model.unit import Unit
+
+HORIZON = 60
+GRACE = 30
+
+
+class _Handle(StoreRecords, UnitRecords):
+    def __init__(self, unit: Unit, path: StorePath, *, slots: int = DEFAULT_SLOTS) -> None:
+        super().__init__(path)
+        self._program = program_of(unit)
+        self._slots = slots_by_lane(slots)
+        self._running: Engine | None = None
+
+    @property
+    def _engine(self) -> Engine:
+        if self._running is None:
+            raise Error("the executive has not started. Use it in a `with` block.")
+        return self._running
+
+    def _start(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._running = Engine(self._program, self._path, self._slots, loop)
+
+    def _stop(self, grace: Duration) -> Future[None]:
+        self._engine.stop(span(grace, "grace") / 1e6)
+        return self._engine.stopped
+
+    def _idle(self, horizon: Duration) -> Future[None]:
+        return self._engine.idle(span(horizon, "horizon"))
+
+    def _instant(self) -> int:
+        return wall_clock()
+
+    def _new_id(self) -> str:
+        return str(uuid.uuid4())
+
+
+class Executive(_Handle, Controls[Reply]):
+    """Runs a unit on the store at `path`, in the background, for the length of a `with` block.
+
+    Entering recovers the store, or makes it. At most `slots` ordinary calls are in flight.
+    Its methods may be called from any thread.
+    """
+
+    def __enter__(self) -> Self:
+        started: Future[asyncio.AbstractEventLoop] = Future()
+        self._closed: Future[None] = Future()
+
+        async def host_async_tools() -> None:
+            started.set_result(asyncio.get_running_loop())
+            await asyncio.wrap_future(self._closed)
+
+        host = threading.Thread(target=lambda: asyncio.run(host_async_tools()), daemon=True)
+        host.start()
+        try:
+            self._start(started.result())
+        except BaseException:
+            self._closed.set_result(None)
+            raise
+        self._engine.stopped.add_done_callback(lambda _: self._closed.set_result(None))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def submit(self, signal: Sendable | SignalReceived) -> Future[Reply]:
+        """`send` without waiting, so that many signals can share one commit."""
+        return self._engine.submit(received(signal, self._new_id))
+
+    def wait_until_idle(self, horizon: Duration = HORIZON, *, timeout: float | None = None) -> None:
+        """Wait until nothing is in flight, or due within `horizon`."""
+        self._idle(horizon).result(timeout)
+
+    def close(self, grace: Duration = GRACE) -> None:
+        """Start no more calls, and wait up to `grace` for those in flight. Ctrl-C ends the wait."""
+        try:
+            self._stop(grace).result()
+        except KeyboardInterrupt:
+            with suppress(Exception):
+                self._stop(0).result()
+            raise
+
+    def _submit(self, event: Event) -> Reply:
+        return self._engine.submit(event).result()
+
+
+class AsyncExecutive(_Handle, Controls[Awaitable[Reply]]):
+    """The same in an `async with` block. Async tools run on the caller's event loop."""
+
+    async def __aenter__(self) -> Self:
+        starting = asyncio.ensure_future(asyncio.to_thread(self._start, asyncio.get_running_loop()))
+        try:
+            await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            await starting
+            await self.close(0)
+            raise
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def wait_until_idle(self, horizon: Duration = HORIZON) -> None:
+        await asyncio.wrap_future(self._idle(horizon))
+
+    async def close(self, grace: Duration = GRACE) -> None:
+        try:
+            await asyncio.wrap_future(self._stop(grace))
+        except asyncio.CancelledError:
+            self._stop(0)
+            raise
+
+    def _submit(self, event: Event) -> Awaitable[Reply]:
+        return asyncio.wrap_future(self._engine.submit(event))

@@ -1,0 +1,104 @@
+"""The store's tables, and how a file is opened, recognised and claimed."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from bt_exec.model.errors import StoreError
+
+APPLICATION_ID = int.from_bytes(b"btex")
+FORMAT = 1
+BUSY_SECONDS = 30
+
+_TABLES = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE ledger (
+    seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, kind TEXT NOT NULL, run TEXT,
+    cause INTEGER, version TEXT NOT NULL, data TEXT NOT NULL
+);
+CREATE INDEX ledger_by_run ON ledger (run) WHERE run IS NOT NULL;
+CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, data TEXT NOT NULL);
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        raise StoreError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Open a store that exists."""
+    with explained(path):
+        if not is_store(path):
+            raise StoreError(f"there is no store at {path}. `bt-exec run` makes one.")
+        return _connect(path, "rw")
+
+
+def is_store(path: Path) -> bool:
+    """False if there is nothing there yet. Anything else but a store of ours is refused."""
+    if path.is_dir():
+        raise StoreError(f"{path} is a folder. Name a file for the store.")
+    if not path.exists():
+        return False
+    # Closing a writable connection would checkpoint a log, and so change a file that is refused.
+    mode = "ro" if Path(f"{path.resolve()}-wal").exists() else "rw"
+    with closing(_connect(path, mode)) as db:
+        application, version, tables = db.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+    if (application, version, tables) == (0, 0, 0):
+        return False
+    if application != APPLICATION_ID:
+        raise StoreError(f"{path} is a database, but not a bt-exec store. Name another file.")
+    if version > FORMAT:
+        raise StoreError(
+            f"{path} has format {version}, from a newer release; this one reads up to {FORMAT}. "
+            "Upgrade bt-exec."
+        )
+    return True
+
+
+def create(path: Path) -> None:
+    with closing(_connect(path, "rwc")) as db:
+        if db.execute("PRAGMA journal_mode = WAL").fetchone() != ("wal",):
+            raise StoreError(f"{path} cannot use a write-ahead log. Put it on a local disk.")
+        db.executescript(_TABLES)
+
+
+def claim(path: Path) -> sqlite3.Connection:
+    """Take the lock that one executive holds. It goes when this is closed, or the process dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = sqlite3.connect(
+        f"{path.resolve()}-lock", 0, isolation_level=None, check_same_thread=False
+    )
+    try:
+        lock.execute("PRAGMA journal_mode = OFF")
+        # A reserved lock, which only one can hold, and which two that race cannot both miss.
+        lock.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        lock.close()
+        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise StoreError(f"another executive is using {path}. Stop it first.") from None
+        raise
+    return lock
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    db = sqlite3.connect(uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    try:
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA fullfsync = ON")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db

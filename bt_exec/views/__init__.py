@@ -1,0 +1,1 @@
+"""Ways to look at what a unit did. All of them read the ledger."""
