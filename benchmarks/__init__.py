@@ -1,0 +1,1 @@
+"""Units and scripts that measure speed. No test asserts on time."""

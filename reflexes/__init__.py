@@ -1,0 +1,1 @@
+"""Reusable reflexes, written on the public API only."""

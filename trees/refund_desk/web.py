@@ -1,0 +1,44 @@
+"""One JSON POST, with no retry and no redirect: sending again is the executive's decision."""
+
+import json
+import time
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from email.utils import parsedate_to_datetime
+from http.client import HTTPConnection, HTTPSConnection
+from typing import Any
+from urllib.parse import urlsplit
+
+import bt_exec as bt
+
+LONGEST_ANSWER = 1024 * 1024
+LONGEST_PAUSE = 365 * 24 * 3600
+
+
+def post_json(url: str, body: object, headers: Mapping[str, str], timeout: float) -> Any:
+    """The body of a 200. A 4xx is a refusal; whatever else is raised means an unknown outcome."""
+    target = urlsplit(url)
+    if target.scheme not in ("http", "https") or not target.hostname:
+        raise bt.Refused("the server's URL must start with http:// or https://")
+    kind = HTTPSConnection if target.scheme == "https" else HTTPConnection
+    with closing(kind(target.hostname, target.port, timeout=timeout)) as connection:
+        headers = {"Content-Type": "application/json", **headers}
+        connection.request("POST", target.path, json.dumps(body).encode(), headers)
+        with connection.getresponse() as response:
+            status = f"HTTP {response.status} {response.reason}"
+            if response.status == 429:
+                raise bt.Busy(status, _seconds(response.getheader("Retry-After", "")))
+            if 400 <= response.status < 500:
+                raise bt.Refused(status)
+            if response.status != 200:
+                raise ConnectionError(status)
+            return json.loads(response.read(LONGEST_ANSWER))
+
+
+def _seconds(retry_after: str) -> float:
+    """Retry-After is a number of seconds or a date."""
+    with suppress(ValueError):
+        return min(float(retry_after), LONGEST_PAUSE)
+    with suppress(ValueError, OverflowError):
+        return min(parsedate_to_datetime(retry_after).timestamp() - time.time(), LONGEST_PAUSE)
+    return 0
