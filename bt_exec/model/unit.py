@@ -60,6 +60,7 @@ class Unit:
     @overload
     def reducer(
         self,
+        /,
         *,
         on: type[Signal] | None = None,
         order: str | None = None,
