@@ -7,6 +7,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, NoReturn
 
+import msgspec
+
 from bt_exec.model.clock import SECOND, to_datetime, to_instant
 from bt_exec.model.errors import brief
 
@@ -47,6 +49,18 @@ def parse(text: str) -> CloudEvent:
     time, nanoseconds = (None, 0) if event.get("time") is None else _time(event["time"])
     names = [_attribute(event, name) for name in ("id", "source", "type")]
     return CloudEvent(names[0], names[1], names[2], time, nanoseconds, event.get("data"))
+
+
+def data_of(accepted: str) -> Any:
+    """The data of an event that `parse` has accepted before, without checking it all again."""
+    return _DATA_DECODER.decode(accepted).data
+
+
+class _OnlyData(msgspec.Struct):
+    data: Any = None
+
+
+_DATA_DECODER = msgspec.json.Decoder(_OnlyData, float_hook=Decimal)
 
 
 def _attribute(event: dict[str, Any], name: str) -> str:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from py_trees.behaviour import Behaviour
@@ -216,7 +215,7 @@ class Context:
     def _stash_key(self, node: Node, name: str) -> str:
         return keys.stash(self._run.id, activation_id(self._run, node.site), name)
 
-    @cached_property
+    @property
     def _input(self) -> SignalRecord:
         record = read(self._txn.view, SignalRecord, keys.run_input(self._run.id))
         assert record is not None

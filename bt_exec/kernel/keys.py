@@ -4,6 +4,8 @@ A topic is something that runs can wait on. The topic of a world field or row, o
 is its key.
 """
 
+from functools import lru_cache
+
 META = "meta"
 WORLD = "world/"
 RUNS = "run/"
@@ -39,6 +41,7 @@ def instant_in(segment: str) -> int:
     return int(segment) - _YEAR_ZERO
 
 
+@lru_cache(1024)
 def _of(run_id: str) -> str:
     return run_id[1:].zfill(12)
 

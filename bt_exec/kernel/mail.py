@@ -41,4 +41,4 @@ def opened(signal: type[Signal], record: SignalRecord) -> Signal:
     """A stored signal as its class. It is read as it was on arrival, so it is equal."""
     if issubclass(signal, Outcome):
         return signal.model_validate_json(record.text, by_name=True)
-    return validated(signal, cloudevent.parse(record.text).data)
+    return validated(signal, cloudevent.data_of(record.text))

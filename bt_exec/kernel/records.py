@@ -5,12 +5,11 @@ Times are microseconds; `seq` and `cause` are ledger positions; payloads are JSO
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from pydantic import TypeAdapter
+from msgspec import Struct, field, json
 
 from bt_exec.kernel.events import Errand, Lane
 
@@ -27,8 +26,11 @@ Result = Literal["succeeded", "failed", "cancelled"]
 RunStatus = Literal["running", "waiting", "suspended", "in_doubt", "parked"] | Result
 
 
-@dataclass(slots=True)
-class Meta:
+class Record(Struct, omit_defaults=True):
+    """Not pydantic: each step reads and writes several, and msgspec is many times faster."""
+
+
+class Meta(Record):
     """`pulse` counts ticks and changes, which orders them more finely than `now` can."""
 
     unit: str = ""
@@ -43,8 +45,7 @@ class Meta:
     reflexes_due: int | None = None
 
 
-@dataclass(slots=True)
-class CallRecord:
+class CallRecord(Record):
     """`id` names the node's activation. A call that is reopened keeps it and gets a new `key`."""
 
     run: str
@@ -115,8 +116,7 @@ class OpenCall(NamedTuple):
     """It is irreversible, and may have happened."""
 
 
-@dataclass(slots=True)
-class RunRecord:
+class RunRecord(Record):
     """Paths name nodes. Nothing here grows with the turns of a loop."""
 
     id: str
@@ -160,8 +160,7 @@ class RunRecord:
         return self.status == self.result
 
 
-@dataclass(slots=True)
-class RequestRecord:
+class RequestRecord(Record):
     """A question to a person, or, when it has a `call`, a request to approve that call."""
 
     id: str
@@ -182,8 +181,7 @@ class RequestRecord:
     reopened: bool = False
 
 
-@dataclass(slots=True)
-class ReflexRecord:
+class ReflexRecord(Record):
     holds: bool = False
     onsets: int = 0
     onset_key: str = ""
@@ -191,14 +189,12 @@ class ReflexRecord:
     error: str = ""
 
 
-@dataclass(slots=True)
-class BudgetRecord:
+class BudgetRecord(Record):
     pending: Decimal = Decimal(0)
     spent: Decimal = Decimal(0)
 
 
-@dataclass(slots=True)
-class ChangeRecord:
+class ChangeRecord(Record):
     """A topic whose watchers are not all woken. A pass covers changes up to `pass_began`."""
 
     pulse: int
@@ -207,8 +203,7 @@ class ChangeRecord:
     cursor: str = ""
 
 
-@dataclass(slots=True)
-class PredictionRecord:
+class PredictionRecord(Record):
     """An unsettled call that changes the world: the fields it uses, and which way values move."""
 
     tool: str
@@ -217,8 +212,7 @@ class PredictionRecord:
     moves: list[tuple[str, str, int]]
 
 
-@dataclass(slots=True)
-class SignalRecord:
+class SignalRecord(Record):
     """An accepted signal. `text` is the event as it came; `predicted` is its call's prediction."""
 
     type: str
@@ -240,13 +234,14 @@ class TrailRecord(NamedTuple):
     seq: int
 
 
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+_encoder = json.Encoder()
+_decoder: Callable[[Any], json.Decoder[Any]] = cache(json.Decoder)
 
 
 def encode(record: object) -> str:
-    return _adapter(type(record)).serializer.to_json(record, exclude_defaults=True).decode()
+    return _encoder.encode(record).decode()
 
 
 def decode(kind: type[R], text: str) -> R:
-    record: R = _adapter(kind).validator.validate_json(text)
+    record: R = _decoder(kind).decode(text)
     return record

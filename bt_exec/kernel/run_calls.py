@@ -1,8 +1,8 @@
 """`context.calls`: how a node makes a call, takes it back, or has it undone."""
 
 import hashlib
-import json
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from py_trees.behaviour import Behaviour
@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from bt_exec.kernel import artifacts, calls, keys
 from bt_exec.kernel.events import Lane
 from bt_exec.kernel.node import Node
-from bt_exec.kernel.records import CallRecord, RunRecord, TrailRecord, decode
+from bt_exec.kernel.records import CallRecord, RunRecord, TrailRecord, decode, encode
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.tree import Tree
@@ -22,11 +22,12 @@ from bt_exec.model.tool import Tool
 
 def activation_id(run: RunRecord, site: Site) -> str:
     """Names this node in this turn of each loop above it. A call's key is made of it (law 9)."""
-    return _digest([run.origin, site.path, [loop.activation() for loop in site.loops]])
+    return _digest(run.origin, site.path, *[loop.activation() for loop in site.loops])
 
 
-def _digest(parts: list[Any]) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+@lru_cache(1024)
+def _digest(*parts: str | int | None) -> str:
+    return hashlib.sha256(encode(parts).encode()).hexdigest()[:32]
 
 
 class RunCalls:
@@ -34,13 +35,15 @@ class RunCalls:
         self._txn = txn
         self._run = run
         self._tree = tree
+        self._proposed_at: set[str] = set()
 
     def make(self, node: Node, arguments: Callable[[], object]) -> CallRecord:
         """The node's call, as it now stands. Only a new call asks for `arguments`."""
         site, txn = node.site, self._txn
         assert site.tool is not None, "declare the tool with site.calls() in prepare()"
         call_id = activation_id(self._run, site)
-        call = txn.load(CallRecord, keys.call(self._run.id, call_id))
+        is_new = site.path not in self._run.nodes and site.path not in self._proposed_at
+        call = None if is_new else txn.load(CallRecord, keys.call(self._run.id, call_id))
         if call is None or call.reopened or call.phase == "undone":
             generation = 0 if call is None else call.generation + 1
             return self._propose(site, site.tool, call_id, generation, arguments())
@@ -109,13 +112,14 @@ class RunCalls:
             reason = f"{call.tool} could not be undone: {describe(error)}"
             calls.escalate(self._txn, call.run, call.path, reason)
         else:
-            site, undo_id = self._tree.sites[call.path], _digest([call.key, "undo"])
+            site, undo_id = self._tree.sites[call.path], _digest(call.key, "undo")
             self._propose(site, undo, undo_id, 0, reversed_arguments, call.id)
 
     def _propose(
         self, site: Site, tool: Tool, call_id: str, generation: int, given: object, undoes: str = ""
     ) -> CallRecord:
         txn, run = self._txn, self._run
+        self._proposed_at.add(site.path)
         try:
             text, problem = tool.arguments.dump(_validated(tool, given)), None
         except Exception as error:

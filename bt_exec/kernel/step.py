@@ -146,6 +146,8 @@ def _advance(txn: Transaction, event: Advanced) -> None:
 
 
 def _wake(txn: Transaction) -> None:
+    if not txn.meta.wakeups:
+        return
     for waiter, change in wakeups.pending(txn, MOST_WAKEUPS):
         if waiter.call or txn.run(waiter.run).ticked < change.pulse:
             _rouse(txn, waiter, change.cause)

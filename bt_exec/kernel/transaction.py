@@ -45,6 +45,7 @@ class Transaction:
         self.has_fired = False
         self.to_tick: dict[str, int | None] = {}
         self.outcomes: deque[tuple[SignalRecord, int]] = deque()
+        self._runs: dict[str, RunRecord] = {}
         self._loaded: dict[str, tuple[Any, str | None]] = {}
 
     @property
@@ -89,9 +90,11 @@ class Transaction:
         self.view.delete(key)
 
     def run(self, run_id: str) -> RunRecord:
-        run = self.load(RunRecord, keys.run(run_id))
-        assert run is not None, run_id
-        return run
+        if run_id not in self._runs:
+            run = self.load(RunRecord, keys.run(run_id))
+            assert run is not None, run_id
+            self._runs[run_id] = run
+        return self._runs[run_id]
 
     def find_run(self, run_id: str) -> RunRecord | None:
         run = self.load(RunRecord, keys.run(run_id))

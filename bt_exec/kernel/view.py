@@ -50,8 +50,13 @@ class Overlay:
         self.put(key, None)
 
     def apply(self, writes: Mapping[str, str | None]) -> None:
-        for key, value in writes.items():
-            self.put(key, value)
+        known = self.writes
+        self._unsorted += [key for key in writes if key not in known]
+        known.update(writes)
+        if self._base is None:
+            for key, value in writes.items():
+                if value is None:
+                    self._forget(key)
 
     def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
         own = self._own_rows(prefix, after)

@@ -115,14 +115,11 @@ class Engine:
         for report in [*self._drain_reports(), *self._workers.timed_out()]:
             self._workers.release(report)
             self._step(report)
-        waiting = agenda(self._journal.view)
-        # Answers are read before timers fire, so that one given in time is never taken as late.
-        is_due = waiting.due is not None and waiting.due <= wall_clock()
-        if is_due or time.monotonic() >= self._inbox_due:
-            self._inbox_due = time.monotonic() + INBOX_SECONDS
-            while posted := self._journal.take_posted():
-                for event in posted:
-                    self._step(event)
+        # Read before timers fire, so that an answer given in time is not taken as late.
+        self._inbox_due = time.monotonic() + INBOX_SECONDS
+        while posted := self._journal.take_posted():
+            for event in posted:
+                self._step(event)
         for _ in range(min(len(self._inputs), MOST_INPUTS_A_ROUND)):
             event, reply = self._inputs.popleft()
             self._replies.append((reply, Reply()))
