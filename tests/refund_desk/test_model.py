@@ -1,0 +1,109 @@
+"""REFUND_MODEL, against a mock chat-completions server. One executive takes every case."""
+
+import json
+
+import pytest
+
+from tests.refund_desk.embedded import run_desk
+from tests.refund_desk.servers import HANG_UP, Answer, Bank, Server
+from tests.refund_desk.signals import requested
+from tests.refund_desk.simulated import Desk, proposal
+
+
+def says(content):
+    text = json.dumps(content) if isinstance(content, dict) else content
+    return Answer(200, {"choices": [{"message": {"role": "assistant", "content": text}}]})
+
+
+PAID, FELL_BACK = ("succeeded", "reserve pay notify"), ("failed", "escalate")
+CASES = {
+    "pays less": ([says(proposal(60.1))], *PAID),
+    "declines": ([says(proposal(0, "decline"))], "succeeded", ""),
+    "pays too much": ([says(proposal(100.01))], *FELL_BACK),
+    "recovers": ([Answer(500), says("Sure!"), says(proposal(100))], *PAID),
+    "is busy": ([Answer(429), says(proposal(100))], *PAID),
+    "chats": ([says("Sure!")] * 3, *FELL_BACK),
+    "says nothing": ([says(None), Answer(200, {"choices": []}), says("")], *FELL_BACK),
+    "splits cents": ([says(proposal(10.005))] * 3, *FELL_BACK),
+    "is down": ([Answer(503), HANG_UP, Answer(500)], *FELL_BACK),
+}
+
+
+def case_in(post):
+    return json.loads(post.body["messages"][-1]["content"])
+
+
+@pytest.fixture(scope="module")
+def day(tmp_path_factory):
+    scripts = {order: list(script) for order, (script, *_) in CASES.items()}
+    signals = [*(requested(order, 100, "too small") for order in CASES), requested("routine")]
+    with Server(lambda post: scripts[case_in(post)["order"]].pop(0)) as model, Bank() as bank:
+        settings = {
+            "BANK_URL": bank.url,
+            "REFUND_MODEL": "small-model",
+            "OPENAI_BASE_URL": f"{model.url}/v1",
+            "OPENAI_API_KEY": "a-test-key",
+        }
+        yield model, bank, run_desk(tmp_path_factory.mktemp("day"), signals, **settings)
+
+
+@pytest.mark.parametrize("order", CASES)
+def test_the_model_gets_three_tries_and_only_proposes(day, order):
+    model, bank, desk = day
+    script, status, calls = CASES[order]
+    assert sum(case_in(post)["order"] == order for post in model.posts) == len(script)
+    assert (desk.run(order).status, bank.asked(order)) == (status, calls)
+
+
+def test_the_proposed_amount_is_paid_exactly(day):
+    _, bank, _ = day
+    amounts = [post.body.get("amount") for post in bank.posts if post.order == "pays less"]
+    assert amounts == ["60.10", "60.10", None]
+
+
+def test_the_model_is_asked_for_native_structured_output(day):
+    model, _, _ = day
+    post = next(post for post in model.posts if case_in(post)["order"] == "declines")
+    assert (post.path, post.body["model"]) == ("/v1/chat/completions", "small-model")
+    assert case_in(post) == {"order": "declines", "amount": "100.00", "reason": "too small"}
+    assert post.body["response_format"]["type"] == "json_schema"
+    schema = post.body["response_format"]["json_schema"]["schema"]
+    kinds = {name: field["type"] for name, field in schema["properties"].items()}
+    assert kinds == {"decision": "string", "amount": "number", "why": "string"}
+    assert schema["properties"]["decision"]["enum"] == ["pay", "decline"]
+    assert (schema["required"], schema["additionalProperties"]) == (list(kinds), False)
+
+
+def test_a_routine_request_never_reaches_the_model(day):
+    model, _, _ = day
+    assert {case_in(post)["order"] for post in model.posts} == CASES.keys()
+
+
+def test_the_api_key_goes_to_the_model_and_nowhere_else(day):
+    model, bank, desk = day
+    assert {post.headers["Authorization"] for post in model.posts} == {"Bearer a-test-key"}
+    assert {post.headers["Authorization"] for post in bank.posts} == {None}
+    assert "a-test-key" not in repr(list(desk.ledger()))
+
+
+def test_a_model_that_turns_the_request_away_ends_in_the_fallback(tmp_path):
+    with Server(lambda post: Answer(404)) as model:
+        settings = {"REFUND_MODEL": "missing", "OPENAI_BASE_URL": model.url}
+        run = run_desk(tmp_path, [requested("A", 100)], **settings).run("A")
+    assert run.status == "failed"
+    assert "404" in run.reason
+
+
+def test_a_model_with_no_server_named_says_what_to_set(tmp_path):
+    run = run_desk(tmp_path, [requested("A", 100)], REFUND_MODEL="small-model").run("A")
+    assert run.status == "failed"
+    assert "set OPENAI_BASE_URL" in run.reason
+
+
+def test_the_simulator_calls_neither_the_model_nor_the_bank(monkeypatch):
+    with Server(lambda post: Answer(500)) as server:
+        monkeypatch.setenv("REFUND_MODEL", "small-model")
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("BANK_URL", server.url)
+        assert Desk(requested("A", 100)).paid() == [("A", "100.00")]
+    assert server.posts == []
