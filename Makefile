@@ -1,0 +1,37 @@
+# Needs only Python 3.11 or newer. To choose one: make test PYTHON=python3.12
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+
+.PHONY: help demo test lint
+
+help:
+	@echo "make demo   run the refund desk on a sample day"
+	@echo "make test   run the tests"
+	@echo "make lint   check style, types and the layers"
+
+demo: .venv/installed
+	@$(BIN)/python -m trees.refund_desk.demo
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest -n auto
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Each of these files is made last, so a step that was cut short is done again.
+.venv/created:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "bt-exec needs Python 3.11 or newer. Name one: make PYTHON=python3.11 ...")'
+	$(PYTHON) -m venv .venv
+	@touch $@
+
+.venv/installed: pyproject.toml .venv/created
+	$(INSTALL) .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml .venv/created
+	$(INSTALL) '.[dev]'
+	@touch .venv/installed $@

@@ -1,0 +1,4 @@
+from bt_exec.cli import main
+
+if __name__ == "__main__":
+    main()

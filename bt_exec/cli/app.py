@@ -1,0 +1,25 @@
+"""The list of commands. To add one, write a function in its own file and name it here."""
+
+import typer
+
+from bt_exec.cli.answers import approve, reject
+from bt_exec.cli.approvals import approvals
+from bt_exec.cli.exits import without_tracebacks
+from bt_exec.cli.explain import explain
+from bt_exec.cli.ledger import ledger
+from bt_exec.cli.run import run
+from bt_exec.cli.runs import runs
+from bt_exec.cli.simulate import simulate
+
+app = typer.Typer(
+    help="Run a durable behaviour tree, see what it did, and answer what it asks.",
+    epilog="Exit 0 is success, 1 a finding or a refusal, 2 a wrong call or definition.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for command in (run, simulate, runs, explain, ledger, approvals, approve, reject):
+    app.command()(without_tracebacks(command))

@@ -1,0 +1,75 @@
+"""`bt-exec run`."""
+
+from typing import Annotated
+
+import typer
+
+import bt_exec as bt
+from bt_exec.cli.alerts import show_alerts
+from bt_exec.cli.exits import FINDING
+from bt_exec.cli.feed import Feed
+from bt_exec.cli.interrupts import Interrupts
+from bt_exec.cli.lines import SignalFile
+from bt_exec.cli.loading import load_unit
+from bt_exec.cli.options import SIGNALS, App, Db, Json, Slots
+from bt_exec.cli.output import keeping_stdout_clean, print_json, say, warn
+from bt_exec.cli.progress import Progress
+from bt_exec.cli.stores import each_run
+from bt_exec.cli.summary import Summary
+from bt_exec.cli.tally import Tally
+from bt_exec.drivers.slots import DEFAULT_SLOTS
+
+
+def run(
+    app: App,
+    db: Db,
+    signals: Annotated[str | None, SIGNALS] = None,
+    slots: Slots = DEFAULT_SLOTS,
+    as_json: Json = False,
+) -> None:
+    """Recover the store, take signals, and do the work.
+
+    Exits once input has ended and nothing is in flight or due within a minute. A bad line is
+    reported, the others are taken, and the exit is 1. Failed runs do not change the exit.
+    """
+    tally = Tally()
+    with keeping_stdout_clean(as_json):
+        executive = bt.Executive(load_unit(app), db, slots=slots)
+        source = None if signals is None else SignalFile(signals)
+        show_alerts()
+        interrupts = Interrupts()
+        _work(executive, source, tally, interrupts, Progress(source, tally, wanted=not as_json))
+    if interrupts.exit_code:
+        warn(f"Stopped. {tally} Run again to go on: a signal that is sent twice counts once.")
+        raise typer.Exit(interrupts.exit_code)
+    interrupts.release()
+    if as_json:
+        print_json(each_run(executive))
+    else:
+        if source:
+            say(str(tally))
+        summary = Summary(each_run(executive))
+        summary.print()
+        summary.print_next_steps(db, has_approvals=bool(executive.approvals()))
+    if tally.has_bad_lines:
+        raise typer.Exit(FINDING)
+
+
+def _work(
+    executive: bt.Executive,
+    source: SignalFile | None,
+    tally: Tally,
+    interrupts: Interrupts,
+    progress: Progress,
+) -> None:
+    with executive:
+        feed = Feed(executive, source or (), tally)
+        try:
+            with progress:
+                while not interrupts.exit_code and feed.is_working():
+                    progress.show(has_read_all=feed.has_read_all)
+        finally:
+            feed.stop()
+        if interrupts.exit_code:
+            warn("Stopping: letting the calls in flight end. Press Ctrl-C to leave at once.")
+    feed.drain()

@@ -1,0 +1,168 @@
+"""What each kind of ledger entry says, in plain words. A new kind needs one line in the table."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from bt_exec.model.errors import brief
+from bt_exec.views.text import LONGEST_VALUE, moment, shown
+
+Data = Mapping[str, Any]
+
+
+def sentence(kind: str, data: Data) -> str:
+    """Users' nodes record entries too, so any kind may come with any data."""
+    try:
+        words = _WORDS[kind]
+        return words.format_map(data) if isinstance(words, str) else words(data)
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return f"{kind}: {shown(dict(data))}" if data else kind
+
+
+def whole_call_text(tool: str, arguments: object) -> str:
+    """With nothing left out, for someone who is to approve it."""
+    return f"{tool} {json.dumps(arguments, ensure_ascii=False)}"
+
+
+def _call_text(tool: str, arguments: object) -> str:
+    return f"{tool}({shown(arguments) if arguments else ''})"
+
+
+def _because(reason: object) -> str:
+    return f": {reason}" if reason else ""
+
+
+def _guard_answer(row: Data) -> str:
+    if row["guard"] is None:
+        return f"{row['mode']} has no guard"
+    if row["holds"]:
+        return f"{row['guard']} is true"
+    return f"{row['guard']} is false, so not {row['mode']}"
+
+
+def _mode_chosen(data: Data) -> str:
+    answers = "; ".join(map(_guard_answer, data["guards"]))
+    if data["mode"] is None:
+        return f"No mode applies: {answers}."
+    reason = f" ({data['reason']})" if data.get("reason") else ""
+    return f"Mode {data['mode']}{reason} is chosen: {answers}."
+
+
+def _proposed(data: Data) -> str:
+    call = _call_text(data["tool"], data["arguments"])
+    return f"{call} is proposed{', as an undo' if 'undoes' in data else ''}."
+
+
+def _sent(data: Data) -> str:
+    passed = f" (passed: {', '.join(data['passed'])})" if data["passed"] else ""
+    return f"The gate allows {data['tool']}{passed}. Attempt {data['attempt']} is sent."
+
+
+def _done(data: Data) -> str:
+    witness = "" if data["by"] == "receiver" else f", according to {data['by']}"
+    result = "" if data["result"] is None else f": {shown(data['result'])}"
+    return f"{data['tool']} is done{witness}{result}."
+
+
+def _refused(data: Data) -> str:
+    match data["by"]:
+        case "receiver":
+            return f"The receiver refuses {data['tool']}: {data['reason']}."
+        case "tries" | "stopped":
+            return f"{data['tool']} did not happen: {data['reason']}."
+    return f"{data['tool']} is refused ({data['by']}): {data['reason']}."
+
+
+def _delayed(data: Data) -> str:
+    step = "sent again" if data["next"] == "call" else "checked with its receiver"
+    return f"{data['tool']} is to be {step} in {data['seconds']:g} s: {data['reason']}."
+
+
+def _opened(data: Data) -> str:
+    task = (
+        f"approve {_call_text(data['tool'], data['arguments'])}"
+        if "tool" in data
+        else f"answer {shown(data['question'])}"
+    )
+    deadline = moment(data["expires"])
+    return f"Request {data['request']} asks {data['role']} to {task} by {deadline}."
+
+
+def _ended(data: Data) -> str:
+    how = "is cancelled" if data["status"] == "cancelled" else f"has {data['status']}"
+    return f"The run {how}{_because(data['reason'])}."
+
+
+_WORDS: dict[str, str | Callable[[Data], str]] = {
+    "driver.started": "An executive takes over the store.",
+    "driver.advanced": "Timers and queued calls get their turn.",
+    "definition.adopted": lambda d: (
+        f"The definition has changed from version {d['previous']}."
+        if d["previous"]
+        else "The first definition is adopted."
+    ),
+    "signal.received": lambda d: f"Received {brief(d['text'], LONGEST_VALUE)}",
+    "signal.accepted": lambda d: (
+        f"Signal {d['id']} from {d['source']} is accepted: {d['type']}, dated {moment(d['time'])}."
+    ),
+    "signal.ignored": "Nothing is done ({reason}): {detail}.",
+    "signal.kept": "A signal is kept for redrive as {redrive}: {error}.",
+    "redrive.asked": "{by} asks to redrive signal {seq}.",
+    "redrive.refused": "The redrive is refused: {detail}.",
+    "world.changed": lambda d: f"The world changes: {shown(d['changes'])}.",
+    "reflex.fired": lambda d: (
+        f"The reflex '{d['reflex']}' fires"
+        + (f" and closes {', '.join(d['closes'])}." if d["closes"] else ".")
+    ),
+    "reflex.cleared": "The reflex '{reflex}' no longer holds.",
+    "reflex.failed": "The reflex '{reflex}' failed, which counts as unsafe: {error}.",
+    "run.started": lambda d: (
+        f"A run of '{d['tree']}' starts" + ("." if d["key"] is None else f" for {d['key']}.")
+    ),
+    "run.suspended": "The run is suspended.",
+    "run.resumed": "The run goes on where it was.",
+    "run.parked": lambda d: (
+        f"The run is parked, as its definition has changed: {'; '.join(d['differences'])}."
+    ),
+    "run.unparked": "The run fits its definition again.",
+    "run.cancelling": "{by} cancels the run.",
+    "run.escalated": "A person must clean up after {node}: {reason}.",
+    "run.ended": _ended,
+    "cancel.asked": "{by} asks to cancel {run}.",
+    "cancel.refused": "A cancel is refused: {detail}.",
+    "mode.chosen": _mode_chosen,
+    "mode.preempted": "Mode none takes over: {reason}.",
+    "simplex.switched": "Control switches to the fallback: {reason}.",
+    "saga.aborted": "{node} is given up, and undoes what it can: {reason}.",
+    "retry.scheduled": "{node} will try again after failure {failures}: {reason}.",
+    "deadline.missed": "{node} has missed its deadline.",
+    "node.failed": "{node} failed: {error}.",
+    "call.proposed": _proposed,
+    "call.held": "The gate holds {tool}: {reason}.",
+    "call.sent": _sent,
+    "attempt.ended": lambda d: f"An attempt ends as {d['ending']}{_because(d['reason'])}.",
+    "call.done": _done,
+    "call.refused": _refused,
+    "call.unknown": "The outcome of {tool} is unknown: {reason}.",
+    "call.delayed": _delayed,
+    "call.resend_refused": "Sending {tool} again is refused ({by}): {reason}.",
+    "call.reconciling": "The receiver is asked whether {tool} happened.",
+    "call.reconciled": "The receiver says that {tool} did not happen: {reason}.",
+    "call.in_doubt": "{tool} is in doubt, and a person must settle it (key {key}): {reason}.",
+    "call.stop_asked": "{tool} is asked to stop.",
+    "call.withdrawn": "{tool} is withdrawn: the tree no longer wants it.",
+    "call.resumed": "{tool} is wanted again.",
+    "call.undone": "{tool} is now undone.",
+    "settle.asked": lambda d: (
+        f"{d['by']} says that call {d['key']} {'happened' if d['happened'] else 'did not happen'}."
+    ),
+    "settle.refused": "The settlement is refused: {detail}.",
+    "request.opened": _opened,
+    "answer.given": "{by} answers request {request}: {decision}.",
+    "answer.refused": "The answer is refused: {detail}.",
+    "request.approved": "{by} approves request {request}.",
+    "request.rejected": "{by} rejects request {request}.",
+    "request.answered": lambda d: f"{d['by']} answers {d['request']}: {shown(d['answer'])}.",
+    "request.expired": "Request {request} expires with no answer.",
+    "request.withdrawn": "Request {request} is withdrawn.",
+}
