@@ -1,0 +1,28 @@
+import bt_exec as bt
+from tests.cli.commands import DB, DESK, bt_exec, request, rows, started, statuses, wait_for
+
+RUN = ("run", DESK, "--signals", "-", *DB, "--json")
+
+
+def test_answers_given_while_nothing_runs_are_judged_by_the_next_run(tmp_path):
+    bt_exec(tmp_path, *RUN, stdin=request("A", 600) + request("B", 700) + request("C", 800))
+    requests = {row["key"]: row for row in rows(bt_exec(tmp_path, "approvals", *DB, "--json"))}
+    assert requests["A"]["tool"] == "pay"
+    assert requests["A"]["arguments"] == {"order": "A", "amount": "600.00"}
+    answers = [("approve", "A", "fiona"), ("reject", "B", "fiona"), ("approve", "C", "sam")]
+    for verb, key, name in answers:
+        assert bt_exec(tmp_path, verb, requests[key]["id"], "--as", name, *DB).returncode == 0
+    assert statuses(bt_exec(tmp_path, *RUN)) == {"A": "succeeded", "B": "failed", "C": "waiting"}
+    for closed in (requests["A"]["id"], "unheard-of"):
+        again = bt_exec(tmp_path, "approve", closed, "--as", "fiona", *DB)
+        assert (again.returncode, len(again.stderr.splitlines())) == (1, 1)
+
+
+def test_an_answer_reaches_an_executive_that_is_waiting_for_input(tmp_path):
+    with started(tmp_path, *RUN) as child:
+        child.stdin.write(request("A", 600))
+        wait_for((tmp_path / "bank.db").exists)
+        store = bt.Store(tmp_path / "s.db")
+        wait_for(store.approvals)
+        bt_exec(tmp_path, "approve", store.approvals()[0].id, "--as", "fiona", *DB)
+        wait_for(lambda: store.run("A").status == "succeeded")

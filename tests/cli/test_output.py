@@ -1,0 +1,82 @@
+import os
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.cli.commands import DB, DESK, PATIENCE, bt_exec, event, request, rows, started
+
+ODD = "[bold]x[/nope] :smile: \x1b[2J\x9b\u202e\r\n开"
+ESCAPED = r"[bold]x[/nope] :smile: \x1b[2J\x9b\u202e\r\n开"
+LONG = "order-" * 25
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("store")
+    lines = request(ODD, 600, ODD) + request(LONG, 700)
+    bt_exec(folder, "run", DESK, "--signals", "-", *DB, stdin=lines)
+    lines = event("c", "credential.compromised", "security")
+    bt_exec(folder, "run", DESK, "--signals", "-", *DB, stdin=lines)
+    return folder
+
+
+@pytest.mark.parametrize("words", ["runs", "ledger", "approvals", "explain r1"])
+def test_users_text_stays_text(folder, words):
+    table = bt_exec(folder, *words.split(), *DB).stdout
+    assert ESCAPED in table
+    assert table.replace("\n", "").isprintable()
+    assert bt_exec(folder, *words.split(), *DB, "--json").stdout.replace("\n", "").isprintable()
+
+
+def test_json_gives_back_the_exact_text(folder):
+    assert [row["key"] for row in rows(bt_exec(folder, "runs", *DB, "--json"))] == [ODD, LONG]
+
+
+def test_a_terminal_that_lacks_a_character_still_gets_the_table(folder):
+    assert r"\u5f00" in bt_exec(folder, "runs", *DB, PYTHONIOENCODING="ascii").stdout
+
+
+def test_nothing_is_cut_short_on_a_terminal(folder):
+    ids = [row["id"] for row in rows(bt_exec(folder, "approvals", *DB, "--json"))]
+    screen, terminal = os.openpty()
+    with started(folder, "approvals", *DB, stdout=terminal), open(screen, "rb", 0) as reader:
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):
+            while chunk := reader.read(4096):
+                shown += chunk
+    assert len(ids) == 2
+    assert all(text.encode() in shown for text in [*ids, LONG])
+
+
+def test_all_adds_the_responses_of_reflexes(folder):
+    trees = [row["tree"] for row in rows(bt_exec(folder, "runs", "--all", *DB, "--json"))]
+    assert trees == ["refund", "refund", "leaked key"]
+
+
+def test_the_ledger_is_in_order_and_can_be_narrowed_to_a_run(folder):
+    whole = rows(bt_exec(folder, "ledger", *DB, "--json"))
+    assert [entry["seq"] for entry in whole] == list(range(1, len(whole) + 1))
+    narrowed = rows(bt_exec(folder, "ledger", "--run", LONG, *DB, "--json"))
+    assert narrowed == [entry for entry in whole if entry["run"] == "r2"] != []
+
+
+def test_an_unknown_run_is_one_line(folder):
+    ended = bt_exec(folder, "explain", "r99", *DB)
+    assert ended.stderr == "error: there is no run with the id or key 'r99'\n"
+    assert ended.returncode == 1
+
+
+@pytest.mark.parametrize("words", ["runs", "ledger --json"])
+def test_a_closed_pipe_is_quiet(folder, words):
+    with started(folder, *words.split(), *DB) as child:
+        child.stdout.close()
+        assert (child.wait(PATIENCE), child.stderr.read()) == (141, b"")
+
+
+@pytest.mark.parametrize(("module", "heavy"), [("bt_exec", "typer"), ("bt_exec.cli.app", "rich")])
+def test_nothing_heavy_is_loaded_before_it_is_needed(module, heavy):
+    code = f"import sys, {module}; sys.exit(bool({{'rich', '{heavy}'}} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
