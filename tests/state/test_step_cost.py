@@ -1,0 +1,192 @@
+"""Law 20: a step costs what it touches. Cost is counted in rows and bytes, not time."""
+
+from collections import Counter
+
+import pytest
+
+import bt_exec as bt
+from bt_exec.drivers import simulator
+from tests.calls.rig import DAY, FINANCE, LOST, Rig, Sim, failure, steps
+
+
+class Credit(bt.Signal, type="credit"):
+    account: str
+
+
+class CountingView:
+    def __init__(self, view):
+        self.view, self.cost = view, Counter()
+
+    def get(self, key):
+        text = self.view.get(key)
+        self.cost.update(reads=1, bytes_read=len(text or ""))
+        return text
+
+    def scan(self, prefix, after=""):
+        for key, text in self.view.scan(prefix, after):
+            self.cost.update(scanned=1, bytes_read=len(text))
+            yield key, text
+
+
+@pytest.fixture
+def dearest(monkeypatch):
+    """Does an action, and gives the most that any one step cost by each measure."""
+    step, agenda, most = simulator.step, simulator.agenda, Counter()
+
+    def counted_step(program, view, now, event):
+        nonlocal most
+        view = CountingView(view)
+        effects = step(program, view, now, event)
+        written = sum(len(key) + len(text or "") for key, text in effects.writes.items())
+        view.cost.update(writes=len(effects.writes), bytes_written=written)
+        most |= view.cost
+        return effects
+
+    def counted_agenda(view):
+        nonlocal most
+        view = CountingView(view)
+        found = agenda(view)
+        most |= view.cost
+        return found
+
+    def measure(action):
+        most.clear()
+        with monkeypatch.context() as patch:
+            patch.setattr(simulator, "step", counted_step)
+            patch.setattr(simulator, "agenda", counted_agenda)
+            action()
+        assert most["writes"]
+        return most.copy()
+
+    return measure
+
+
+def assert_flat(cost_at, few=5, many=300, slack=1.0):
+    """Bytes may grow by the digits of counters."""
+    small, large = cost_at(few), cost_at(many)
+    allowed = {name: small[name] * slack * (1.1 if "bytes" in name else 1) for name in large}
+    assert {n: (small[n], large[n]) for n in large if large[n] > allowed[n]} == {}
+
+
+def started(sim, runs):
+    for _ in range(runs):
+        sim.go()
+    return sim
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        lambda rig: bt.Act(rig.work),
+        lambda rig: bt.Wait(DAY),
+        lambda rig: bt.WaitUntil(lambda world: world.alarm),
+        lambda rig: bt.Act(rig.work, approval=FINANCE),
+        lambda rig: bt.Act(rig.notify),
+    ],
+    ids=["ended", "on a timer", "on the world", "on approval", "in doubt"],
+)
+def test_law_20_a_new_run_costs_the_same_however_many_runs_and_entries_there_are(dearest, last):
+    def cost_at(runs):
+        rig = Rig(cap=10**6)
+        sim = rig.simulate(steps(rig.pay, last(rig)))
+        sim.script(rig.notify, then=LOST)
+        return dearest(started(sim, runs).go)
+
+    assert_flat(cost_at)
+
+
+def test_law_20_a_row_costs_the_same_however_many_rows_there_are(dearest):
+    def credit(world, signal):
+        world.accounts[signal.account] += 1
+
+    def charge(world, arguments):
+        world.accounts["0"] -= arguments.amount
+
+    def cost_at(rows):
+        rig = Rig(changes=charge)
+        rig.unit.reducer(on=Credit)(credit)
+        rig.unit.invariant(lambda world: world.accounts["0"] >= 0 and len(world.accounts) > 0)
+        sim = rig.simulate(steps(bt.WaitUntil(lambda world: world.accounts["1"] > 99), rig.pay))
+        sim.set(accounts={str(row): 99 for row in range(rows)})
+        sim.go()
+        cost = dearest(lambda: sim.send(Credit(account="1")))
+        assert sim.status == "succeeded"
+        return cost
+
+    assert_flat(cost_at)
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        lambda child: bt.Repeat(None, child),
+        lambda child: bt.ForEach(lambda: range(1000), child),
+        lambda child: bt.Retry(None, bt.Saga(steps(child, failure()))),
+    ],
+    ids=["repeat", "for each", "retry"],
+)
+def test_law_20_a_turn_costs_the_same_however_many_came_before(dearest, loop):
+    def cost_at(turns):
+        rig = Rig()
+        sim = rig.simulate(bt.Saga(loop(bt.Act(rig.reserve, {}))))
+        sim.script(rig.reserve, then=bt.After(1))
+        sim.go()
+        sim.advance(turns)
+        return dearest(lambda: sim.advance(4))
+
+    assert_flat(cost_at)
+
+
+def test_law_20_undoing_a_long_loop_takes_steps_of_one_size(dearest):
+    def cost_at(turns):
+        rig = Rig()
+        sim = rig.simulate(bt.Saga(steps(bt.Repeat(turns, bt.Act(rig.reserve)), bt.Wait(DAY))))
+        sim.go()
+        cost = dearest(lambda: sim.cancel("r1", by="olga"))
+        assert sim.sent.count("release") == turns
+        return cost
+
+    assert_flat(cost_at)
+
+
+@pytest.mark.parametrize("event", ["world", "timer", "scope", "upgrade"])
+def test_law_20_an_event_that_concerns_every_run_is_worked_off_in_bounded_steps(dearest, event):
+    def define(**terms):
+        rig = Rig(**terms)
+        wait = bt.Parallel(bt.Wait(60), bt.WaitUntil(lambda world: world.alarm), until="any")
+        return rig.define(bt.Act(rig.pay) if event == "scope" else wait)
+
+    def cost_at(runs):
+        sim = Sim(define())
+        sim.set(leaked=True)
+        actions = {
+            "world": lambda: sim.set(alarm=True),
+            "timer": lambda: sim.advance(60),
+            "scope": lambda: sim.set(leaked=False),
+            "upgrade": lambda: sim.restart(define(version=1)),
+        }
+        started(sim, runs)
+        return dearest(actions[event])
+
+    assert_flat(cost_at, few=100, many=400, slack=1.1)
+
+
+def test_law_20_a_payment_costs_the_same_however_many_have_left_the_budgets_window(dearest):
+    def cost_at(payments):
+        rig = Rig(cap=10 * payments)
+        sim = started(rig.simulate(bt.Act(rig.pay)), payments)
+        sim.advance(DAY)
+        return dearest(sim.go)
+
+    assert_flat(cost_at)
+
+
+def test_law_20_a_rule_does_not_read_the_calls_in_doubt_that_cannot_bear_on_it(dearest):
+    def cost_at(runs):
+        rig = Rig(resend="never", changes=lambda world: setattr(world, "used", world.used + 1))
+        rig.unit.rule(rig.work)(lambda world: world.allowed)
+        sim = rig.simulate(steps(rig.work, rig.pay))
+        sim.script(rig.pay, then=LOST)
+        return dearest(started(sim, runs).go)
+
+    assert_flat(cost_at, many=50)
