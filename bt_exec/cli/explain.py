@@ -18,7 +18,7 @@ def explain(
     db: Db,
     as_json: Json = False,
 ) -> None:
-    """Tell the story of one run: why this mode, each verdict, each call."""
+    """Tell why a run took its mode, and what became of each call."""
     store = open_store(db)
     found = store.run(run)
     lines = explanation.explain(store, found.id)

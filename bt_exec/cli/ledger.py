@@ -25,10 +25,7 @@ def ledger(
         print_json(entries)
         return
     print_table(
-        ["SEQ", "TIME (UTC)", "CAUSE", "RUN", "KIND", "WHAT HAPPENED"],
-        (
-            [e.seq, moment(e.time), e.cause, e.run, e.kind, sentence(e.kind, e.data)]
-            for e in entries
-        ),
+        ["SEQ", "TIME (UTC)", "CAUSE", "RUN", "WHAT HAPPENED"],
+        ([e.seq, moment(e.time), e.cause, e.run, sentence(e.kind, e.data)] for e in entries),
         empty="The ledger is empty.",
     )

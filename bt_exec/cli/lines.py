@@ -117,10 +117,19 @@ def split_lines(chunks: Iterable[bytes]) -> Iterator[Line]:
                 # Files that were joined have a mark on more lines than the first.
                 raw = bytes(line).removeprefix(codecs.BOM_UTF8).removesuffix(b"\r")
                 if raw.strip():
-                    yield Line(number, from_bytes(raw))
+                    yield Line(number, _signal(raw))
                 number, line, is_skipping = number + 1, bytearray(), False
             if not is_skipping:
                 line += piece
                 if len(line) > LONGEST_LINE:
                     yield Line(number, unreadable(bytes(line[:CHUNK]), TOO_LARGE))
                     line, is_skipping = bytearray(), True
+
+
+def _signal(raw: bytes) -> SignalReceived:
+    """Where the whole file has the wrong form, a parser's complaint would hide the cause."""
+    if raw.rstrip() in (b"[", b"{"):
+        return unreadable(raw, "not JSON: give each signal whole, on a line of its own")
+    if b"}\r{" in raw:
+        return unreadable(raw, "not JSON: lines end in CR alone. End them in LF or CRLF.")
+    return from_bytes(raw)

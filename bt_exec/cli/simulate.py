@@ -39,7 +39,7 @@ def simulate(
     slots: Slots = DEFAULT_SLOTS,
     as_json: Json = False,
 ) -> None:
-    """Play signals on a virtual clock, with no store and no real call.
+    """Play signals on a virtual clock, with no store or real call.
 
     Each signal arrives at its own time, or at once if that is past or not given. The clock stops
     a minute after the last. A bad line is reported, the others are taken, and the exit is 1.

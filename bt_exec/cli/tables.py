@@ -61,7 +61,9 @@ class _Layout:
         below = self._screen - indent < NARROWEST_WRAP
         indent = 2 * len(GAP) if below else indent
         width = max(self._screen - indent, NARROWEST_WRAP)
-        lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+        lines = textwrap.wrap(
+            text, width, subsequent_indent=GAP, break_long_words=False, break_on_hyphens=False
+        )
         return f"\n{' ' * indent}".join(["", *lines] if below else lines)
 
     def _styled(self, text: str, style: str) -> str:

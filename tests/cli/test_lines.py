@@ -41,3 +41,10 @@ def test_a_huge_line_is_never_held_whole():
         tracemalloc.stop()
     assert lines == [(1, "the signal is over 1 MiB"), (2, "next")]
     assert peak < 5 * MIB
+
+
+@pytest.mark.parametrize(
+    ("raw", "cause"), [(b"[\n  {\n", "on a line of its own"), (b"{}\r{}\r", "CR alone")]
+)
+def test_a_file_of_the_wrong_form_is_named_as_such(raw, cause):
+    assert cause in read([raw])[0][1]
