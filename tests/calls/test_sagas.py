@@ -63,6 +63,15 @@ def test_law_11_a_node_that_raises_is_a_failure_that_is_undone():
     assert (sim.status, sim.sent) == ("failed", ["reserve", "release"])
 
 
+def test_law_11_the_error_that_stopped_a_saga_is_still_the_runs_reason_after_the_undo():
+    rig = Rig()
+    sim = rig.simulate(unless_closed(steps(rig.reserve, bt.Act(rig.pay, lambda: 1 / 0))))
+    sim.go()
+    assert sim.run("r1").reason == (
+        "job/deterministic/steps/pay: ZeroDivisionError: division by zero"
+    )
+
+
 def test_law_11_an_undo_survives_a_crash():
     rig = Rig()
     sim = rig.simulate(bt.Saga(steps(rig.reserve, rig.book, failure())))
@@ -249,3 +258,11 @@ def test_law_11_an_undo_in_doubt_holds_up_the_older_ones_until_it_is_settled():
     sim.say_it(happened=True)
     assert (sim.status, sim.sent[-1]) == ("failed", "release")
     assert sim.entries("call.undone", "tool") == ["book", "reserve"]
+
+
+def test_law_11_a_cancelled_run_still_says_who_cancelled_it_after_the_undo():
+    rig = Rig()
+    sim = rig.simulate(bt.Saga(steps(rig.reserve, bt.Wait(HOUR))))
+    sim.go()
+    sim.cancel("r1", by="olga")
+    assert (sim.status, sim.run("r1").reason) == ("cancelled", "cancelled by olga")

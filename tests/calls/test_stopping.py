@@ -145,3 +145,20 @@ def test_law_11_a_call_that_finished_while_preempted_is_not_made_again():
     sim.advance(5)
     sim.set(alarm=False)
     assert (sim.status, sim.sent) == ("succeeded", ["pay", "notify"])
+
+
+def test_law_11_withdrawing_a_call_on_every_tick_does_not_keep_the_tree_from_going_quiet():
+    rig = Rig()
+    guarded = bt.Parallel(bt.Act(rig.work), bt.Condition(lambda world: world.alarm))
+    sim = rig.simulate(bt.Fallback(guarded, bt.Act(rig.escalate)))
+    sim.go()
+    assert (sim.status, sim.sent) == ("succeeded", ["escalate"])
+
+
+def test_law_11_the_fallback_runs_when_one_of_two_parallel_calls_is_refused():
+    rig = Rig()
+    both = bt.Parallel(bt.Act(rig.pay, approval=FINANCE), bt.Act(rig.work))
+    sim = rig.simulate(bt.Fallback(both, bt.Act(rig.escalate)))
+    sim.script(rig.work, bt.Refused)
+    sim.go()
+    assert (sim.status, sim.sent, sim.approvals()) == ("succeeded", ["work", "escalate"], [])
