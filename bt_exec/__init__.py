@@ -5,10 +5,17 @@ import logging
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.assurance.back import Dwell, Rearm
+from bt_exec.assurance.fresh import Fresh
+from bt_exec.assurance.holds import Holds
+from bt_exec.assurance.invariant import Invariant
+from bt_exec.assurance.look_ahead import LookAhead
+from bt_exec.assurance.monitor import Breach, Monitor
 from bt_exec.assurance.simplex import Simplex
 from bt_exec.assurance.subsume import Subsume
+from bt_exec.assurance.timely import Timely
 from bt_exec.drivers.replay import replay
-from bt_exec.drivers.rows import Entry, Request, Run
+from bt_exec.drivers.rows import Entry, Request, Run, Switch
 from bt_exec.drivers.script import After, Unknown
 from bt_exec.drivers.simulator import Simulator
 from bt_exec.drivers.sqlite.executive import AsyncExecutive, Executive
@@ -34,6 +41,7 @@ from bt_exec.nodes.ask_person import AskPerson
 from bt_exec.nodes.composites import Fallback, Parallel, Steps
 from bt_exec.nodes.condition import Condition
 from bt_exec.nodes.deadline import Deadline
+from bt_exec.nodes.every import Every
 from bt_exec.nodes.finally_ import Finally
 from bt_exec.nodes.for_each import ForEach
 from bt_exec.nodes.modes import Mode, Modes
@@ -58,6 +66,7 @@ __all__ = [
     "AsyncExecutive",
     "Authority",
     "Behaviour",
+    "Breach",
     "Budget",
     "Busy",
     "Call",
@@ -65,19 +74,27 @@ __all__ = [
     "Condition",
     "Deadline",
     "DefinitionError",
+    "Dwell",
     "Entry",
     "Envelope",
     "Error",
+    "Every",
     "Executive",
     "Fallback",
     "Finally",
     "ForEach",
+    "Fresh",
+    "Holds",
+    "Invariant",
+    "LookAhead",
     "Mode",
     "Modes",
+    "Monitor",
     "Node",
     "Outcome",
     "Parallel",
     "Prompt",
+    "Rearm",
     "Reflex",
     "Refused",
     "Repeat",
@@ -97,7 +114,9 @@ __all__ = [
     "Store",
     "StoreError",
     "Subsume",
+    "Switch",
     "Table",
+    "Timely",
     "Tool",
     "Unit",
     "Unknown",

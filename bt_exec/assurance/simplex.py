@@ -1,71 +1,221 @@
-"""Simplex: an advanced side that is not trusted, and a fallback that is (law 17)."""
+"""Simplex: an advanced side that is not trusted, and a fallback that is (law 17).
 
-from dataclasses import dataclass
+The latch says which side has control; it may be shared by the whole unit. The node's memory says
+which side this run is following, and each tick first brings it into line with the latch.
+"""
+
+import copy
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.assurance.back import Dwell, Rearm, Scope, declare_latch
+from bt_exec.assurance.monitor import Breach, Duty, Monitor
 from bt_exec.kernel.node import Node, stop
+from bt_exec.kernel.prediction import Crowded
+from bt_exec.kernel.proposal import Proposal
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Offer
+from bt_exec.model.errors import describe
 from bt_exec.nodes.saga import Saga
+
+ADVANCED_SIDE = "advanced side"
 
 
 class Simplex(Node):
-    """If the advanced side fails, is refused or raises, the fallback takes over for good.
+    """The fallback takes over when a monitor objects, or the advanced side fails or raises.
 
-    The advanced side is undone first, unless the fallback is `immediate`. Functions in the
-    fallback get the cause as `why`. The node fails once the fallback has run, because the job
-    that it was given is not done.
+    The advanced side is undone first, unless the fallback is `immediate`. With `scope="unit"`
+    the switch holds for every run, in each Simplex of this name. Control comes `back` only by
+    the rule given. Functions in the fallback get the cause as `why`.
+
+    If the fallback finishes, the node fails, because its job is not done; unless it `recovers`.
+    With `shadow`, all its monitors only record.
     """
 
     @dataclass
     class Memory:
         why: str | None = None
+        """Set while this run follows the fallback."""
+        onset: int = 0
+        is_handing_back: bool = False
+        last_active: int | None = None
+        shadow_breaches: list[str] = field(default_factory=list)
 
     def __init__(
         self,
         *,
         advanced: Behaviour,
         fallback: Behaviour,
+        monitors: Iterable[Monitor] = (),
+        scope: Scope = "run",
+        back: Rearm | Dwell | None = None,
         immediate: bool = False,
+        recovers: bool = False,
+        shadow: bool = False,
         name: str = "simplex",
         version: int = 0,
     ) -> None:
         self.advanced = Saga(advanced, name="advanced")
         self.fallback = Saga(fallback, name="fallback")
-        self.immediate = immediate
         super().__init__(name, [self.advanced, self.fallback], version=version)
+        self.monitors = [copy.copy(monitor) for monitor in monitors]
+        self.scope, self.back = scope, back
+        self.immediate, self.recovers, self.shadow = immediate, recovers, shadow
+
+    def prepare(self, site: Site) -> None:
+        self._rule = declare_latch(site, self.scope, self.back)
+        for monitor in self.monitors:
+            if not isinstance(monitor, Monitor):
+                raise site.error(f"{monitor!r} is not a monitor. Wrap a check in bt.Invariant.")
+            if [other.name for other in self.monitors].count(monitor.name) > 1:
+                raise site.error(f"two monitors are named '{monitor.name}'. Rename one.")
+            monitor.prepare(site)
 
     def enclose(self, child: Site) -> None:
         if child.node is self.fallback:
             child.no_reasoner = "a Simplex fallback"
             child.immediate |= self.immediate
             child.offer(Offer("why", None, lambda _: self.memory.why))
+        else:
+            # A new onset makes only the fallback new: what the advanced side did stays done.
+            child.loops = self.site.loops
+            if self.monitors or self.immediate:
+                child.judges = (self, *child.judges)
+
+    def activation(self) -> int:
+        onset: int = self.memory.onset
+        return onset
 
     def update(self) -> Status:
+        if not self._follow_the_latch():
+            return Status.RUNNING
+        if self.memory.why is None and (status := self._run_advanced()) is not None:
+            return status
+        return self._run_fallback()
+
+    def judge(self, proposal: Proposal) -> tuple[str, str] | None:
+        if self.memory.why is not None:
+            # Only clean-ups and resends are left. A resend must not overrule a brake.
+            is_too_late = (
+                self.immediate and proposal.may_have_happened and proposal.tool.effect != "none"
+            )
+            return (self.name, "the fallback has control") if is_too_late else None
+        duty = self._duty()
+        for monitor in self.monitors:
+            if breach := _consult(monitor.judge, duty, proposal):
+                if not self._is_shadow(monitor):
+                    self._switch(monitor.name, breach, proposal.summary())
+                    return monitor.name, breach.reason
+                self._record("simplex.shadowed", monitor.name, breach, proposal.summary())
+        if proposal.goes_out and proposal.tool.effect != "none":
+            self.memory.last_active = self.context.after(0)
+        return None
+
+    def _follow_the_latch(self) -> bool:
+        """False while the run is between the sides."""
         context, memory = self.context, self.memory
-        if memory.why is None:
-            try:
-                status = self.run(self.advanced)
-            except Exception as error:
-                self._switch(context.contain(error, self.advanced))
-            else:
-                if not self.advanced.is_aborted:
-                    return status
-                self._switch(context.why)
+        latch = context.watch.latch(self._rule)
+        if memory.why is not None and not latch.is_engaged and not memory.is_handing_back:
+            memory.is_handing_back = True
+            stop(self.fallback)
+        if memory.is_handing_back:
+            if not context.is_calm(self.fallback):
+                return False
+            if not latch.is_engaged and not context.is_calm(self.advanced):
+                return False
+            context.forget(self.fallback)
+            context.layout.renew(self.fallback)
+            context.layout.reopen(self.advanced)
+            context.record(self, "simplex.returned", switch=self.name)
+            memory = self.memory = self.Memory(onset=memory.onset)
+        if latch.is_engaged and memory.why is None:
+            self._leave_advanced(latch.why)
+            context.record(self, "simplex.followed", switch=self.name, reason=latch.why)
+        return True
+
+    def _run_advanced(self) -> Status | None:
+        """None if control has passed to the fallback."""
+        context, memory = self.context, self.memory
+        if memory.last_active is None:
+            memory.last_active = context.after(0)
+        if self._monitors_object():
+            return None
+        try:
+            status = self.run(self.advanced)
+        except Exception as error:
+            self._switch(ADVANCED_SIDE, Breach(context.contain(error, self.advanced)))
+            return None
+        if not self.advanced.is_aborted:
+            return status
+        self._switch(ADVANCED_SIDE, Breach(context.why), context.calls.refused_for(context.why))
+        return None
+
+    def _monitors_object(self) -> bool:
+        if not self.monitors:
+            return False
+        duty, breached = self._duty(), []
+        for monitor in self.monitors:
+            if breach := _consult(monitor.check, duty):
+                if not self._is_shadow(monitor):
+                    self._switch(monitor.name, breach)
+                    return True
+                breached.append(monitor.name)
+                if monitor.name not in self.memory.shadow_breaches:
+                    self._record("simplex.shadowed", monitor.name, breach, None)
+        self.memory.shadow_breaches = breached
+        return False
+
+    def _run_fallback(self) -> Status:
+        context, why = self.context, self.memory.why
         if not (self.immediate or context.is_calm(self.advanced)):
             return Status.RUNNING
         status = self.run(self.fallback)
-        if status is Status.RUNNING:
-            return status
         if status is Status.FAILURE:
-            context.escalate(self, f"{memory.why}; then the fallback failed: {context.why}")
-            return status
-        return self.fail(memory.why)
+            context.escalate(self, f"{why}; then the fallback failed: {context.why}")
+        elif status is Status.SUCCESS and not self.recovers:
+            return self.fail(why)
+        return status
 
-    def _switch(self, why: str) -> None:
+    def _switch(self, cause: str, breach: Breach, proposal: dict[str, Any] | None = None) -> None:
+        why = breach.reason if cause == ADVANCED_SIDE else f"{cause}: {breach.reason}"
+        self._record("simplex.switched", cause, Breach(why, breach.evidence), proposal)
+        self.context.watch.engage(self._rule, why)
+        # Read again, so that the run waits for whatever releases it.
+        self.context.watch.latch(self._rule)
+        self._leave_advanced(why)
+
+    def _leave_advanced(self, why: str) -> None:
         self.memory.why = why
-        self.context.record(self, "simplex.switched", reason=why)
+        self.memory.onset += 1
         if self.advanced.status is Status.RUNNING:
+            self.advanced.abort(why)
             stop(self.advanced)
+
+    def _record(self, kind: str, cause: str, breach: Breach, proposal: object) -> None:
+        about = {"switch": self.name, "scope": self.scope, "property": cause}
+        self.context.record(
+            self, kind, **about, reason=breach.reason, evidence=breach.evidence, proposal=proposal
+        )
+
+    def _duty(self) -> Duty:
+        armed_at = self.context.watch.latch(self._rule).armed_at
+        return Duty(self.context, armed_at, self.memory.last_active)
+
+    def _is_shadow(self, monitor: Monitor) -> bool:
+        return self.shadow or monitor.shadow
+
+
+def _consult(look: Callable[..., Breach | None], *given: object) -> Breach | None:
+    try:
+        breach = look(*given)
+    except Crowded:
+        raise
+    except Exception as error:
+        return Breach(f"it could not be checked: {describe(error)}")
+    if breach is None or isinstance(breach, Breach):
+        return breach
+    return Breach(f"it returned {breach!r}, not a bt.Breach or None")

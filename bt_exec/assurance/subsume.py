@@ -1,9 +1,11 @@
-"""Subsume: shows reflexes in a tree, beneath the planner that they suspend (law 16)."""
+"""Subsume: shows reflexes in a tree, beneath the planner that they suspend or abort (law 16)."""
+
+from dataclasses import dataclass
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.node import Node
+from bt_exec.kernel.node import Node, stop
 from bt_exec.kernel.site import Site
 from bt_exec.model.declarations import Reflex
 from bt_exec.model.errors import DefinitionError
@@ -12,10 +14,16 @@ from bt_exec.model.errors import DefinitionError
 class Subsume(Node):
     """While any of the reflexes holds, the planner is not ticked and sends nothing.
 
-    It keeps its progress, and goes on where it was.
+    It keeps its progress and goes on where it was. But if a reflex that `aborts` holds, or has
+    fired since the planner began, the planner is stopped and the node fails.
     """
 
     remembers = False
+
+    @dataclass
+    class Memory:
+        began: int | None = None
+        aborted_by: str = ""
 
     def __init__(
         self, *reflexes: Reflex, planner: Behaviour, name: str = "subsume", version: int = 0
@@ -23,14 +31,40 @@ class Subsume(Node):
         if not reflexes or not all(isinstance(reflex, Reflex) for reflex in reflexes):
             raise DefinitionError(f"{name}: give it one or more reflexes from unit.reflex().")
         self.planner = planner
-        self._reflexes = [ReflexHolds(reflex) for reflex in reflexes]
+        by_priority = sorted(reflexes, key=lambda reflex: -reflex.priority)
+        self._reflexes = [ReflexHolds(reflex) for reflex in by_priority]
         super().__init__(name, [planner, *self._reflexes], version=version)
 
     def update(self) -> Status:
-        if Status.SUCCESS in [self.run(reflex) for reflex in self._reflexes]:
-            self.context.suspend(self.planner)
+        holding = [node.reflex for node in self._reflexes if self.run(node) is Status.SUCCESS]
+        if aborted_by := self.memory.aborted_by or self._aborting(holding):
+            return self.fail(f"the reflex '{aborted_by}' aborted it")
+        if holding:
+            self.context.suspend(self.planner, by=holding[0].name)
             return Status.RUNNING
-        return self.run(self.planner)
+        status = self.run(self.planner)
+        if status is not Status.RUNNING:
+            self.memory.began = None
+        return status
+
+    def reopen(self) -> None:
+        super().reopen()
+        self.memory = self.Memory()
+
+    def _aborting(self, holding: list[Reflex]) -> str:
+        """An onset counts even if the reflex had cleared again before this run was ticked."""
+        context, memory = self.context, self.memory
+        aborting = [node.reflex for node in self._reflexes if node.reflex.aborts]
+        for reflex in aborting:
+            fired_at = context.fired_at(reflex.name)
+            if reflex in holding or (memory.began is not None and fired_at > memory.began):
+                memory.aborted_by = reflex.name
+                context.record(self, "planner.aborted", reflex=reflex.name)
+                stop(self.planner)
+                break
+        if aborting and memory.began is None:
+            memory.began = context.position
+        return str(memory.aborted_by)
 
 
 class ReflexHolds(Node):

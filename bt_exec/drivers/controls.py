@@ -5,7 +5,14 @@ from datetime import datetime
 from typing import Generic, TypeVar
 
 from bt_exec.drivers.inputs import Sendable, as_json, received
-from bt_exec.kernel.events import AnswerGiven, CancelAsked, Event, RedriveAsked, SettleAsked
+from bt_exec.kernel.events import (
+    AnswerGiven,
+    CancelAsked,
+    Event,
+    RearmAsked,
+    RedriveAsked,
+    SettleAsked,
+)
 from bt_exec.model.errors import brief
 
 R = TypeVar("R")
@@ -56,6 +63,10 @@ class Controls(ABC, Generic[R]):
         return self._submit(
             SettleAsked(brief(run), brief(key), brief(by), happened, as_json(result))
         )
+
+    def rearm(self, switch: str, *, by: str, run: str = "") -> R:
+        """Give control back to the advanced side of the unit's `switch`, or of that of one run."""
+        return self._submit(RearmAsked(brief(switch), brief(run), brief(by)))
 
     def redrive(self, kept: int, *, by: str) -> R:
         """Try again a signal whose reducer failed. Its `signal.kept` entry gives the number."""

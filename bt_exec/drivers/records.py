@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.drivers.rows import Entry, Request, Run
+from bt_exec.drivers.rows import Entry, Request, Run, Switch
 from bt_exec.kernel import artifacts, keys
 from bt_exec.kernel.events import Entry as KernelEntry
 from bt_exec.kernel.program import Program
-from bt_exec.kernel.records import CallRecord, RequestRecord, RunRecord, decode
+from bt_exec.kernel.records import CallRecord, LatchRecord, RequestRecord, RunRecord, decode
 from bt_exec.kernel.transaction import read
 from bt_exec.kernel.view import View, first
 from bt_exec.kernel.world import World
@@ -25,7 +25,9 @@ class Records(ABC):
     def _snapshot(self) -> AbstractContextManager[View]: ...
 
     @abstractmethod
-    def _entries(self, run: str | None = None) -> Iterator[KernelEntry]: ...
+    def _entries(
+        self, run: str | None = None, kind: str | None = None
+    ) -> Iterator[KernelEntry]: ...
 
     @abstractmethod
     def _entry(self, seq: int) -> KernelEntry: ...
@@ -45,10 +47,14 @@ class Records(ABC):
     def questions(self) -> list[Request]:
         return [request for request in self._requests() if not request.tool]
 
+    def switches(self) -> list[Switch]:
+        with self._snapshot() as view:
+            latches = [decode(LatchRecord, text) for _, text in view.scan(keys.LATCHES)]
+        return [Switch.of(latch) for latch in latches if latch.is_engaged]
+
     def ledger(self, *, run: str | None = None, kind: str | None = None) -> Iterator[Entry]:
         """The ledger in order: all of it, or only one run's entries or those of one kind."""
-        entries = self._entries(run and self.run(run).id)
-        return (Entry.of(entry) for entry in entries if kind in (None, entry.kind))
+        return map(Entry.of, self._entries(run and self.run(run).id, kind))
 
     def causes(self, entry: Entry) -> Iterator[Entry]:
         """The entries that led to this one, the nearest first."""

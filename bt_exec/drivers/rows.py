@@ -7,7 +7,14 @@ from typing import Any
 from pydantic_core import from_json
 
 from bt_exec.kernel.events import Entry as KernelEntry
-from bt_exec.kernel.records import CallRecord, RequestRecord, RunRecord, RunStatus
+from bt_exec.kernel.records import (
+    Back,
+    CallRecord,
+    LatchRecord,
+    RequestRecord,
+    RunRecord,
+    RunStatus,
+)
 from bt_exec.model.clock import to_datetime
 
 
@@ -59,6 +66,22 @@ class Request:
             request.question or None,
             from_json(request.schema),
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Switch:
+    """A Simplex whose fallback has control, in one `run` or, if that is None, in the whole unit."""
+
+    name: str
+    run: str | None
+    since: datetime
+    back: Back
+    reason: str
+
+    @classmethod
+    def of(cls, latch: LatchRecord) -> "Switch":
+        since = to_datetime(latch.engaged_at)
+        return cls(latch.name, latch.run or None, since, latch.back, latch.why)
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,7 +24,7 @@ from bt_exec.kernel.events import (
     Send,
     Started,
 )
-from bt_exec.kernel.program import program_of
+from bt_exec.kernel.program import Program, program_of
 from bt_exec.kernel.step import agenda, step
 from bt_exec.kernel.ticking import laid
 from bt_exec.kernel.transaction import Transaction
@@ -59,8 +59,9 @@ class Simulator(Controls[Reply], UnitRecords):
         self._ledger: list[Entry] = []
         self._receivers = Receivers({tool.name for tool in real})
         self._counter = count(1)
-        self._program = program_of(unit)
-        self.restart()
+        self._recover(program_of(unit))
+        # Standing trees call nothing before the first input, so their tools can be scripted.
+        self._has_begun = False
 
     @property
     def now(self) -> datetime:
@@ -94,6 +95,10 @@ class Simulator(Controls[Reply], UnitRecords):
         """Crash, and recover `after` this long, with the same definition or a new one."""
         program = self._program if unit is None else program_of(unit)
         self._now += span(after, "after")
+        self._recover(program)
+        self._settle()
+
+    def _recover(self, program: Program) -> None:
         effects = step(program, self._state, self._now, Started("simulator"))
         self._program = program
         self._free = dict(self._slots)
@@ -101,7 +106,6 @@ class Simulator(Controls[Reply], UnitRecords):
         self._reports: list[tuple[int, int, AttemptEnded]] = []
         self._state.apply(effects.writes)
         self._ledger += effects.entries
-        self._settle()
 
     def show(self, run: str) -> str:
         """The run's tree with its statuses, as `py_trees.display` draws it."""
@@ -113,12 +117,15 @@ class Simulator(Controls[Reply], UnitRecords):
             return unicode_tree(self._program.trees[record.tree].root.node, show_status=True)
 
     def _submit(self, event: Event) -> Reply:
+        if not self._has_begun:
+            self._settle()
         reply = self._step(event)
         self._settle()
         return reply
 
     def _settle(self) -> int | None:
         """Do all that is due now, and return when the next thing is."""
+        self._has_begun = True
         for _ in range(MOST_STEPS_AT_ONE_INSTANT):
             while self._reports and self._reports[0][0] <= self._now:
                 report = heapq.heappop(self._reports)[2]
@@ -162,8 +169,8 @@ class Simulator(Controls[Reply], UnitRecords):
     def _snapshot(self) -> AbstractContextManager[View]:
         return nullcontext(self._state)
 
-    def _entries(self, run: str | None = None) -> Iterator[Entry]:
-        return (entry for entry in self._ledger if run in (None, entry.run))
+    def _entries(self, run: str | None = None, kind: str | None = None) -> Iterator[Entry]:
+        return (e for e in self._ledger if run in (None, e.run) and kind in (None, e.kind))
 
     def _entry(self, seq: int) -> Entry:
         return self._ledger[seq - 1]

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from bt_exec.kernel import artifacts, budgets, keys, wakeups
+from bt_exec.kernel import artifacts, budgets, keys, properties, wakeups
 from bt_exec.kernel.events import Stop
 from bt_exec.kernel.records import (
     CallRecord,
@@ -75,7 +75,8 @@ def enqueue(txn: Transaction, call: CallRecord) -> None:
     if call.not_before is not None and call.not_before > txn.now:
         move(txn, call, "backoff", keys.timer(call.not_before, call.id))
     else:
-        move(txn, call, "queued", keys.queued(call.lane, call.run, call.cause))
+        priority = txn.run(call.run).priority
+        move(txn, call, "queued", keys.queued(call.lane, priority, call.run, call.cause))
 
 
 def try_later(txn: Transaction, call: CallRecord, pause: int, reason: str) -> None:
@@ -106,6 +107,7 @@ def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
     seq = note(txn, "call.done", call, by=by, result=artifacts.shown(result))
     budgets.spend(txn, call)
     move(txn, call, "done")
+    properties.observe_call(txn, "done", call)
     _leave_trail(txn, call, seq)
     if call.undoes:
         original = txn.call(call.run, call.undoes)
@@ -131,6 +133,9 @@ def refuse(
     seq = note(txn, "call.refused", call, cause, by=by, reason=reason)
     uncount(txn, call)
     move(txn, call, "refused")
+    txn.run(call.run).last_refused = call.id
+    if not call.reopened:
+        properties.observe_call(txn, "refused", call)
     if call.undoes:
         escalate(txn, call.run, call.path, f"the undo failed: {call.reason}", seq)
     if by != "schema":
@@ -207,7 +212,8 @@ def _leave_trail(txn: Transaction, call: CallRecord, seq: int) -> None:
     if contract.tool.effect == "irreversible":
         run.irreversible[call.path] = seq
     elif contract.tool.undo:
-        txn.view.put(keys.trail_entry(run.id, seq), encode(TrailRecord(call.id, call.path, seq)))
+        call.trail = keys.trail_entry(run.id, seq)
+        txn.view.put(call.trail, encode(TrailRecord(call.id, call.path, seq)))
 
 
 def _announce(txn: Transaction, call: CallRecord, ending: str, cause: int) -> bool:

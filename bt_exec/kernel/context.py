@@ -10,12 +10,14 @@ from pydantic_core import to_jsonable_python
 
 from bt_exec.kernel import calls, keys
 from bt_exec.kernel.events import EVENTS
+from bt_exec.kernel.latches import Switches
 from bt_exec.kernel.layout import Layout
 from bt_exec.kernel.mail import Mailbox, opened
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.records import ReflexRecord, RunRecord, SignalRecord, decode
 from bt_exec.kernel.run_calls import RunCalls, activation_id
 from bt_exec.kernel.run_questions import RunQuestions
+from bt_exec.kernel.run_watch import RunWatch
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.tree import Tree
@@ -90,10 +92,33 @@ class Context:
         record = self._txn.load(ReflexRecord, keys.reflex(reflex))
         return record is not None and record.holds
 
+    def fired_at(self, reflex: str) -> int:
+        """The ledger position of the reflex's latest onset, or 0."""
+        record = self._txn.load(ReflexRecord, keys.reflex(reflex))
+        return record.fired_at if record else 0
+
+    @property
+    def switches(self) -> Mapping[str, str]:
+        return Switches(self._txn, self._topics)
+
+    @property
+    def watch(self) -> RunWatch:
+        return RunWatch(self._txn, self._run, self.clock, self._topics)
+
+    def newest(self, signal: type[Signal]) -> Signal | None:
+        record = self._sample(signal)
+        return opened(signal, record) if record else None
+
+    def newest_position(self, signal: type[Signal]) -> int | None:
+        """Where in the ledger the newest such signal is. The run is ticked when another comes."""
+        self._topics.add(keys.sample(signal.__signal_type__))
+        record = self._sample(signal)
+        return record.seq if record else None
+
     def take(self, mailbox: Mailbox, values: Mapping[str, Any]) -> Signal | None:
         """The oldest such signal since the run began that the run has not taken yet."""
         address = mailbox.address(values)
-        cursor = keys.stash(self._run.id, "mail", address)
+        cursor = keys.mail_cursor(self._run.id, address)
         after = self._txn.view.get(cursor) or address + keys.number(self._run.cause)
         for key, text in first(self._txn.view, address, after=after):
             self._txn.view.put(cursor, key)
@@ -131,7 +156,9 @@ class Context:
         """Write an entry in the ledger."""
         if kind in EVENTS:
             raise Error(f"'{kind}' is the name of an input. Record the entry under another.")
-        about = to_jsonable_python(data, inf_nan_mode="strings") | {"node": node.site.path}
+        about = to_jsonable_python(data, inf_nan_mode="strings", fallback=repr) | {
+            "node": node.site.path
+        }
         self._txn.cause = self._txn.record(kind, self._run.id, **about)
 
     def set_mode(self, mode: str) -> bool:
@@ -154,15 +181,25 @@ class Context:
         """Tick the run once more in this step."""
         self._txn.to_tick.setdefault(self._run.id, self._txn.cause)
 
-    def suspend(self, subtree: Behaviour) -> None:
+    def suspend(self, subtree: Behaviour, *, by: str) -> None:
         """Call this on each tick instead of ticking the subtree, to hold its unsent calls."""
-        self.suspended.append(self._tree.site_of(subtree).path)
+        self.suspended[self._tree.site_of(subtree).path] = by
 
     def unwind(self, node: Node) -> None:
         """Call this in `halt` to go on being ticked, outside the tree, until finished."""
         if node.site.path not in self._run.unwinding:
             self._run.unwinding.append(node.site.path)
             self.again()
+
+    def forget(self, subtree: Behaviour) -> None:
+        """Drop what a calm subtree has stored. Its calls can then never be undone or replayed."""
+        txn, prefix = self._txn, keys.stashes(self._run.id, self._tree.site_of(subtree).path)
+        for key, value in list(txn.view.scan(prefix)):
+            txn.view.delete(key)
+            if key.endswith(keys.CALL_MARK):
+                self.calls.forget(value)
+            elif key.endswith(keys.QUESTION_MARK):
+                txn.remove(keys.request(value))
 
     def is_calm(self, subtree: Behaviour) -> bool:
         """Whether all its calls have settled and nothing in it is unwinding."""
@@ -191,7 +228,7 @@ class Context:
 
     def begin_tick(self) -> None:
         self.clock = Clock(self._txn.now)
-        self.suspended: list[str] = []
+        self.suspended: dict[str, str] = {}
         self._topics: set[str] = set()
         self._world = None
         self._state = None
@@ -212,8 +249,13 @@ class Context:
     def _record_error(self, site: Site, error: Exception) -> None:
         self._txn.record("node.failed", self._run.id, node=site.path, error=describe(error))
 
+    def _sample(self, signal: type[Signal]) -> SignalRecord | None:
+        return read(self._txn.view, SignalRecord, keys.sample(signal.__signal_type__))
+
     def _stash_key(self, node: Node, name: str) -> str:
-        return keys.stash(self._run.id, activation_id(self._run, node.site), name)
+        return keys.stash(
+            self._run.id, node.site.path, activation_id(self._run, node.site), keys.part(name)
+        )
 
     @property
     def _input(self) -> SignalRecord:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from bt_exec.kernel.trackers import Tracker
 from bt_exec.model.binding import Bound, Function, Offer
 from bt_exec.model.budget import Budget
 from bt_exec.model.errors import DefinitionError
@@ -40,6 +41,8 @@ class Contract:
             for rule in unit.rules.values()
             if tool in rule.tools
         }
+
+        self.properties: list[Tracker] = []
 
         if tool.approval:
             program.require_role(tool.approval.role, where)

@@ -1,6 +1,6 @@
 """Takes queued calls to the gate as slots come free, and acts on each verdict."""
 
-from bt_exec.kernel import budgets, calls, gate, keys, requests
+from bt_exec.kernel import budgets, calls, gate, keys, properties, requests
 from bt_exec.kernel.events import Send
 from bt_exec.kernel.records import CallRecord, encode
 from bt_exec.kernel.transaction import Transaction
@@ -19,6 +19,7 @@ def judge(txn: Transaction, call: CallRecord) -> None:
             calls.move(txn, call, "held", keys.watching(topic, call.run, call.id))
         case gate.Refuse(check, reason):
             run.refusals += 1
+            txn.to_tick.setdefault(run.id, txn.meta.seq + 1)
             calls.refuse(txn, call, check, reason, call.cause)
         case _:
             requests.ask_approval(txn, call, verdict)
@@ -47,6 +48,8 @@ def _send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
             txn.view.put(call.predicted, encode(allow.prediction))
         calls.note(txn, "call.sent", call, call.cause, attempt=call.attempts, passed=allow.passed)
     call.sent = txn.meta.seq
+    if call.sends == 1:
+        properties.observe_call(txn, "called", call)
     calls.move(txn, call, "sent", keys.flying(call.run, call.id))
     txn.commands.append(
         Send(

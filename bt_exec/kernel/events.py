@@ -98,6 +98,16 @@ class RedriveAsked:
     by: str
 
 
+@dataclass(frozen=True, slots=True)
+class RearmAsked:
+    """Give control back to the advanced side of the unit's switch `name`, or of one `run`'s."""
+
+    KIND: ClassVar[str] = "rearm.asked"
+    name: str
+    run: str
+    by: str
+
+
 Event = (
     Started
     | SignalReceived
@@ -107,6 +117,7 @@ Event = (
     | CancelAsked
     | SettleAsked
     | RedriveAsked
+    | RearmAsked
 )
 EVENTS: dict[str, type[Event]] = {event.KIND: event for event in get_args(Event)}
 

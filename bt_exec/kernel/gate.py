@@ -1,6 +1,6 @@
 """The gate: the checks that every attempt of every call passes, in this order (law 12).
 
-schema -> authority -> scopes and holds -> rules on the predicted world -> approval
+schema -> authority -> scopes and holds -> rules on the predicted world -> approval -> monitors
 
 The gate only judges; `dispatch.py` acts on the verdict. Whatever goes wrong in a check refuses
 the call. Its reads subscribe nobody.
@@ -13,18 +13,21 @@ from types import SimpleNamespace
 from py_trees.composites import Parallel
 from pydantic import BaseModel
 
-from bt_exec.kernel import budgets, keys
+from bt_exec.kernel import budgets, keys, properties
 from bt_exec.kernel.contracts import Contract
 from bt_exec.kernel.prediction import Crowded, Prediction, Scenario
+from bt_exec.kernel.proposal import Proposal
 from bt_exec.kernel.records import CallRecord, PredictionRecord, ReflexRecord, RunRecord
+from bt_exec.kernel.safety import truth
 from bt_exec.kernel.site import Site, within
+from bt_exec.kernel.ticking import laid
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.world import World
 from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Bound
 from bt_exec.model.budget import amount_of
 from bt_exec.model.codec import holds_nan
-from bt_exec.model.errors import brief, describe
+from bt_exec.model.errors import Error, brief, describe
 
 
 @dataclass(frozen=True)
@@ -74,8 +77,34 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Verdict:
         return verdict
     asked = None if call.undoes else site.approval
     if asked:
-        return _approved(txn, call, asked, verdict)
-    return verdict if is_exempt else _granted(txn, call, contract, arguments, verdict)
+        verdict = _approved(txn, call, asked, verdict)
+    elif not is_exempt:
+        verdict = _granted(txn, call, contract, arguments, verdict)
+    if site.judges and not call.undoes and not isinstance(verdict, Refuse):
+        return (
+            _monitors(txn, run, site, Proposal(txn, call, goes_out=isinstance(verdict, Allow)))
+            or verdict
+        )
+    return verdict
+
+
+def _monitors(
+    txn: Transaction, run: RunRecord, site: Site, proposal: Proposal
+) -> Hold | Refuse | None:
+    """The nodes above have the last word, before the call goes out or a person is asked."""
+    with laid(txn, run) as context:
+        try:
+            for node in site.judges:
+                context.touch(node.site)
+                if objection := node.judge(proposal):
+                    return Refuse(*objection)
+        except Crowded:
+            return Hold(keys.PREDICTION_TOPIC, "too many unsettled calls bear on a monitor")
+        except Exception as error:
+            return Refuse("monitor", f"it raised {describe(error)}")
+        finally:
+            context.layout.save()
+    return None
 
 
 def _authority(site: Site, contract: Contract, call: CallRecord) -> Refuse | None:
@@ -110,7 +139,7 @@ def _held_by_its_run(run: RunRecord, call: CallRecord, site: Site) -> Hold | Non
 
 def _rules(txn: Transaction, call: CallRecord, contract: Contract, arguments: BaseModel) -> Verdict:
     invariants = txn.program.invariants if contract.changes else []
-    if not (contract.rules or contract.changes or contract.spends):
+    if not (contract.rules or contract.changes or contract.spends or contract.properties):
         return Allow()
     prediction, spends, name = Prediction(txn, call, arguments), {}, "changes"
     try:
@@ -126,6 +155,11 @@ def _rules(txn: Transaction, call: CallRecord, contract: Contract, arguments: Ba
                 objection = _objection(invariant, scenario)
                 if objection and _is_to_blame(call, invariant, scenario):
                     return Refuse(name, objection)
+        for tracker in contract.properties:
+            name = tracker.name
+            evidence = properties.judge(txn, tracker, call, arguments).evidence
+            if evidence is not None:
+                return Refuse(name, evidence.get("error") or "the call would break it")
         for budget, cost in contract.spends.items():
             name = budget.name
             spends[name] = amount_of(cost(SimpleNamespace(arguments=arguments)))
@@ -135,7 +169,8 @@ def _rules(txn: Transaction, call: CallRecord, contract: Contract, arguments: Ba
         return Hold(keys.PREDICTION_TOPIC, f"too many unsettled calls bear on '{name}'")
     except Exception as error:
         return Refuse(name, f"it raised {describe(error)}")
-    return Allow([*contract.rules, *(name for name, _ in invariants), *spends], spends, record)
+    passed = [*contract.rules, *(name for name, _ in invariants)]
+    return Allow([*passed, *(t.name for t in contract.properties), *spends], spends, record)
 
 
 def _objection(rule: Bound, scenario: Scenario) -> str | None:
@@ -143,13 +178,14 @@ def _objection(rule: Bound, scenario: Scenario) -> str | None:
         answer = rule(scenario)
         if isinstance(answer, str):
             return brief(answer) or "it does not hold"
-        if answer not in (True, False):
-            return f"it returned {brief(repr(answer), 60)}, not True or False"
+        holds = truth(answer)
+    except Error as error:
+        return describe(error)
     except Exception as error:
         return f"it raised {describe(error)}"
     if scenario.read_nan():
         return "it read NaN"
-    return None if answer else "it does not hold"
+    return None if holds else "it does not hold"
 
 
 def _is_to_blame(call: CallRecord, invariant: Bound, scenario: Scenario) -> bool:
@@ -170,10 +206,9 @@ def _granted(
         world = World(txn.program.world, txn.view)
         given = SimpleNamespace(arguments=arguments, world=world.model, now=txn.moment)
         try:
-            is_granted = contract.grant(given) in (True,)
-            is_granted &= not (world.read_nan() or holds_nan(arguments))
+            is_granted = truth(contract.grant(given), world, arguments)
         except Exception as error:
-            reason = f"its grant raised {describe(error)}"
+            reason = f"its grant failed: {describe(error)}"
     if is_granted:
         allow.passed.append("grant")
         return allow

@@ -7,6 +7,8 @@ is its key.
 from functools import lru_cache
 
 META = "meta"
+LATCHES = "latch/"
+PROPERTY_ERRORS = "untrusted/"
 WORLD = "world/"
 RUNS = "run/"
 REFLEXES = "reflex/"
@@ -19,6 +21,10 @@ FAILED_SIGNALS = "failed/"
 
 DEFINITION_TOPIC = "definition"
 PREDICTION_TOPIC = "prediction"
+
+# Stashed by the kernel. No escaped name ends like these.
+CALL_MARK = "%call"
+QUESTION_MARK = "%question"
 
 _YEAR_ZERO = 10**17
 _LAST = 10**12 - 1
@@ -66,8 +72,17 @@ def run_topic(run_id: str) -> str:
     return f"holds/{run_id}"
 
 
-def stash(run_id: str, slot: str, name: str) -> str:
-    return f"stash/{_of(run_id)}/{slot}/{part(name)}"
+def stashes(run_id: str, path: str) -> str:
+    """What the nodes at and beneath `path` keep for their activations."""
+    return f"stash/{_of(run_id)}/{path}/"
+
+
+def stash(run_id: str, path: str, activation: str, name: str) -> str:
+    return f"{stashes(run_id, path)}{activation}/{name}"
+
+
+def mail_cursor(run_id: str, address: str) -> str:
+    return f"taken/{_of(run_id)}/{address}"
 
 
 def call(run_id: str, call_id: str) -> str:
@@ -78,9 +93,9 @@ def queue(lane: str) -> str:
     return f"queue/{lane}/"
 
 
-def queued(lane: str, run_id: str, seq: int) -> str:
-    """The oldest run goes first, so that work in hand ends before new work starts."""
-    return f"{queue(lane)}{_of(run_id)}/{number(seq)}"
+def queued(lane: str, priority: int, run_id: str, seq: int) -> str:
+    """By priority, then the oldest run first, so that work in hand ends before new work starts."""
+    return f"{queue(lane)}{999 - priority:03}{_of(run_id)}/{number(seq)}"
 
 
 def flying(run_id: str, call_id: str) -> str:
@@ -134,6 +149,35 @@ def newest(order: str, key: str) -> str:
 
 def mailbox(signal_type: str, match: str) -> str:
     return f"mail/{part(signal_type)}/{part(match)}/"
+
+
+def sample(signal_type: str) -> str:
+    return f"sample/{part(signal_type)}"
+
+
+def latches(run_id: str) -> str:
+    """Those of one run or, with no id, of the unit."""
+    return f"{LATCHES}{part(_of(run_id)) if run_id else 'unit'}/"
+
+
+def latch(run_id: str, rule: str) -> str:
+    return latches(run_id) + part(rule)
+
+
+def dwell(rule: str) -> str:
+    return f"dwell/{part(rule)}"
+
+
+def history(name: str, key: str) -> str:
+    return f"history/{part(name)}/={part(key)}"
+
+
+def property_shape(name: str) -> str:
+    return f"property/{part(name)}"
+
+
+def property_error(name: str) -> str:
+    return PROPERTY_ERRORS + part(name)
 
 
 def field(name: str) -> str:

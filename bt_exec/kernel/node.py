@@ -17,6 +17,7 @@ from bt_exec.model.errors import DefinitionError, Error
 
 if TYPE_CHECKING:
     from bt_exec.kernel.context import Context
+    from bt_exec.kernel.proposal import Proposal
     from bt_exec.kernel.site import Site
 
 FRESH, ACTIVE, INTERRUPTED, SUCCEEDED, FAILED = "", "a", "i", "s", "f"
@@ -58,6 +59,10 @@ class Node(Behaviour):
 
     def activation(self) -> int | None:
         """For a loop, its turn. Calls beneath it are new calls whenever this differs."""
+        return None
+
+    def judge(self, proposal: "Proposal") -> tuple[str, str] | None:
+        """For a node in a site's `judges`: the name of the check that refuses it, and why."""
         return None
 
     def halt(self) -> None:

@@ -60,6 +60,11 @@ class Scenario:
     def world(self) -> BaseModel:
         return self._look_at(self._with)
 
+    @property
+    def after(self) -> World:
+        self._look_at(self._with)
+        return self._with
+
     def without_proposal(self) -> "Scenario":
         scenario = Scenario(self._prediction, self._others)
         scenario._with = self._without

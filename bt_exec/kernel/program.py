@@ -8,14 +8,17 @@ from types import CodeType, SimpleNamespace
 from typing import Any
 
 from bt_exec.kernel.contracts import Contract
+from bt_exec.kernel.handback import LatchRule
 from bt_exec.kernel.mail import Mailbox
 from bt_exec.kernel.site import Site
+from bt_exec.kernel.trackers import Tracker
 from bt_exec.kernel.tree import Tree, clock_offers
 from bt_exec.kernel.view import Overlay
 from bt_exec.kernel.world import WorldSchema
 from bt_exec.model.binding import Bound, Function, Offer, bind, name_of
 from bt_exec.model.declarations import Reducer, Reflex, TreeDeclaration
-from bt_exec.model.errors import DefinitionError, NotStorable
+from bt_exec.model.errors import DefinitionError, NotStorable, describe
+from bt_exec.model.formula import Property
 from bt_exec.model.signal import Envelope, Outcome, Signal, signal_type
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
@@ -55,6 +58,7 @@ class Route:
     triggers: list[Trigger] = field(default_factory=list)
     mailboxes: dict[tuple[str, ...], Mailbox] = field(default_factory=dict)
     trips: list[str] = field(default_factory=list)
+    is_sampled: bool = False
 
 
 def check(unit: Unit) -> None:
@@ -75,6 +79,9 @@ class Program:
         self.unit = unit
         self.routes: dict[str, Route] = {}
         self.trees: dict[str, Tree] = {}
+        self.standing: list[Tree] = []
+        self.trackers: dict[str, Tracker] = {}
+        self.latch_rules: dict[str, LatchRule] = {}
         self._claimed: dict[int, str] = {}
         self._code: list[Any] = []
 
@@ -97,9 +104,18 @@ class Program:
             self._add_changes(unit.tools[name], contract.changes)
         for reducer in unit.reducers:
             self._add_reducer(reducer)
-        self.reflexes = {name: self._bind_reflex(reflex) for name, reflex in unit.reflexes.items()}
+        for declared in unit.properties.values():
+            tracker = self.track(declared)
+            for tool in declared.on:
+                self.require_own(tool, f"property {declared.name}")
+                self.contracts[tool.name].properties.append(tracker)
+        by_priority = sorted(unit.reflexes.values(), key=lambda reflex: -reflex.priority)
+        self.reflexes = {reflex.name: self._bind_reflex(reflex) for reflex in by_priority}
         for declaration in unit.trees.values():
-            self._add_trigger(declaration)
+            if declaration.on:
+                self._add_trigger(declaration)
+            else:
+                self._add_standing(declaration)
 
         self.outline = {
             name: {path: site.traits for path, site in tree.sites.items()}
@@ -141,12 +157,23 @@ class Program:
             mailboxes[names] = Mailbox(signal, names, where)
         return mailboxes[names]
 
+    def track(self, declared: Property) -> Tracker:
+        """Keep this property's history. Monitors that share a name must share the formula."""
+        tracker = self.trackers.get(declared.name) or Tracker(self, declared)
+        if tracker.declared.formula is not declared.formula or tracker.per != declared.per:
+            raise DefinitionError(
+                f"two properties are named '{declared.name}'. Rename one, or make it only once."
+            )
+        return self.trackers.setdefault(declared.name, tracker)
+
     def claim(self, site: Site) -> None:
         if (other := self._claimed.get(id(site.node))) is not None:
             raise site.error(f"this node is also at {other}. Build a new node for each place.")
         self._claimed[id(site.node)] = site.path
 
     def require_own(self, tool: Tool, where: str) -> None:
+        if not isinstance(tool, Tool):
+            raise DefinitionError(f"{where}: {tool!r} is not a tool. Declare it with @unit.tool.")
         if self.unit.tools.get(tool.name) is not tool:
             raise DefinitionError(f"{where}: {tool.name} belongs to another unit. Declare it here.")
 
@@ -187,7 +214,7 @@ class Program:
             raise DefinitionError(f"{where}: no tool has the scope '{unknown[0]}'. Check its name.")
         for signal in reflex.on:
             self.route(signal, where).trips.append(reflex.name)
-        offers, response = [self.world_offer, *clock_offers()], None
+        offers, response = [self.world_offer, *clock_offers(), Offer("switches")], None
         if (root := reflex.do) is not None:
             response = self._add_tree(TreeDeclaration(reflex.name, lambda: root, reflex.poll))
         return BoundReflex(
@@ -202,6 +229,15 @@ class Program:
             raise DefinitionError(f"a tree and a reflex are both '{declaration.name}'. Rename one.")
         tree = self.trees[declaration.name] = Tree(self, declaration)
         return tree
+
+    def _add_standing(self, declaration: TreeDeclaration) -> None:
+        tree = self._add_tree(declaration)
+        try:
+            tree.first_state()
+        except (ValueError, NotStorable) as error:
+            problem = f"its state must start from defaults alone: {describe(error)}"
+            raise DefinitionError(f"{tree.name}: {problem}") from None
+        self.standing.append(tree)
 
     def _add_trigger(self, declaration: TreeDeclaration) -> None:
         where, signal, state = declaration.name, declaration.on, declaration.state
@@ -231,7 +267,8 @@ class Program:
             unit.roles,
             [(b.name, str(b.limit), b.window) for b in unit.budgets.values()],
             [contract.terms() for contract in self.contracts.values()],
-            [(name, reflex.closes) for name, reflex in unit.reflexes.items()],
+            [(r.name, r.closes, r.priority, r.aborts) for r in unit.reflexes.values()],
+            [(name, tracker.shape) for name, tracker in self.trackers.items()],
             [tree.state and tree.state.shape for tree in self.trees.values()],
             [codec.shape for codec in self.world.values.values()],
         ]

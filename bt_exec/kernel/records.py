@@ -22,6 +22,7 @@ Phase = Literal[
 SETTLED: frozenset[Phase] = frozenset({"done", "refused", "withdrawn", "undone"})
 
 RequestStatus = Literal["open", "answered", "approved", "rejected", "expired", "withdrawn"]
+Back = Literal["never", "rearm", "dwell"]
 Result = Literal["succeeded", "failed", "cancelled"]
 RunStatus = Literal["running", "waiting", "suspended", "in_doubt", "parked"] | Result
 
@@ -42,7 +43,7 @@ class Meta(Record):
     runs: int = 0
     pulse: int = 0
     wakeups: int = 0
-    reflexes_due: int | None = None
+    review_due: int | None = None
 
 
 class CallRecord(Record):
@@ -80,6 +81,7 @@ class CallRecord(Record):
     approved_until: int | None = None
     spends: dict[str, Decimal] = field(default_factory=dict)
     predicted: str = ""
+    trail: str = ""
     result: str = "null"
     reason: str = ""
 
@@ -126,6 +128,7 @@ class RunRecord(Record):
     cause: int
     key: str | None = None
     is_response: bool = False
+    priority: int = 0
     status: RunStatus = "running"
     mode: str | None = None
     result: Result | None = None
@@ -143,11 +146,13 @@ class RunRecord(Record):
     watches: list[str] = field(default_factory=list)
     due: int | None = None
     polled: bool = False
+    last_refused: str = ""
     refusals: int = 0
     """Refusals by the gate since anything last came from outside."""
 
     calls: dict[str, OpenCall] = field(default_factory=dict)
     questions: list[str] = field(default_factory=list)
+    latches: list[str] = field(default_factory=list)
     suspended: list[str] = field(default_factory=list)
     unwinding: list[str] = field(default_factory=list)
     cut_short: list[str] = field(default_factory=list)
@@ -184,9 +189,37 @@ class RequestRecord(Record):
 class ReflexRecord(Record):
     holds: bool = False
     onsets: int = 0
+    fired_at: int = 0
     onset_key: str = ""
     tripped_by: list[int] = field(default_factory=list)
     error: str = ""
+
+
+class LatchRecord(Record):
+    """While it is engaged, the fallback has control. With no `run` it is the whole unit's."""
+
+    name: str = ""
+    rule: str = ""
+    run: str = ""
+    back: Back = "never"
+    is_engaged: bool = False
+    engaged_at: int = 0
+    armed_at: int = 0
+    """The ledger position at which control last went to the advanced side."""
+    why: str = ""
+
+
+class DwellRecord(Record):
+    since: int | None = None
+    error: str = ""
+
+
+class HistoryRecord(Record):
+    """What a temporal property remembers of one unit, run or key, and when it last broke."""
+
+    memory: list[Any] | None = None
+    broken_at: int = 0
+    evidence: dict[str, Any] = field(default_factory=dict)
 
 
 class BudgetRecord(Record):
@@ -223,6 +256,7 @@ class SignalRecord(Record):
     nanoseconds: int = 0
     stated_time: str = ""
     kept_as: int = 0
+    seq: int = 0
     predicted: str = ""
 
 

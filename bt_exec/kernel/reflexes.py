@@ -3,19 +3,23 @@
 import json
 from types import SimpleNamespace
 
-from bt_exec.kernel import keys, runs, wakeups
+from bt_exec.kernel import keys, latches, runs, wakeups
 from bt_exec.kernel.program import BoundReflex
 from bt_exec.kernel.records import ReflexRecord, SignalRecord
+from bt_exec.kernel.safety import truth
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.values import pack
 from bt_exec.kernel.world import World
 from bt_exec.model.clock import Clock
-from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.errors import describe
 
 
 def review(txn: Transaction, signal: SignalRecord | None = None) -> None:
-    due = [_review(txn, reflex, signal) for reflex in txn.program.reflexes.values()]
-    txn.meta.reflexes_due = min((time for time in due if time is not None), default=None)
+    """Dwells come first, because a reflex may look at the switches that they release."""
+    due = [*latches.review(txn)]
+    txn.needs_review = False
+    due += [_review(txn, reflex, signal) for reflex in txn.program.reflexes.values()]
+    txn.meta.review_due = min((time for time in due if time is not None), default=None)
 
 
 def record_of(txn: Transaction, name: str) -> ReflexRecord:
@@ -46,14 +50,10 @@ def _review(txn: Transaction, reflex: BoundReflex, signal: SignalRecord | None) 
 
 def _evaluate(txn: Transaction, reflex: BoundReflex, clock: Clock) -> tuple[bool, str]:
     world = World(txn.program.world, txn.view)
-    given = SimpleNamespace(world=world.model, clock=clock)
-    holds = reflex.when(given)
-    if holds not in (True, False):
-        raise Error(f"it returned {brief(repr(holds), 60)}, not True or False")
-    if world.read_nan():
-        raise Error("it read NaN")
+    given = SimpleNamespace(world=world.model, clock=clock, switches=latches.Switches(txn, set()))
+    holds = truth(reflex.when(given), world)
     if not (holds and reflex.onset):
-        return bool(holds), ""
+        return holds, ""
     return True, json.dumps(pack(reflex.onset(given), "the onset key"))
 
 
@@ -65,8 +65,9 @@ def _begin(
     txn.cause = txn.record(
         "reflex.fired", reflex=declared.name, onset=record.onsets, closes=[*declared.closes]
     )
-    txn.has_fired = True
+    record.fired_at, txn.has_fired = txn.cause, True
     if reflex.response:
         origin = [signal.source, signal.id] if signal else [txn.meta.identity]
-        runs.start(txn, reflex.response, [*origin, record.onsets])
+        run = runs.start(txn, reflex.response, [*origin, record.onsets])
+        run.priority = declared.priority
     txn.cause = cause

@@ -7,19 +7,18 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.kernel import calls, keys, mail, reflexes, runs, wakeups
+from bt_exec.kernel import calls, keys, mail, properties, reflexes, runs, wakeups
 from bt_exec.kernel.events import RedriveAsked, Reply
 from bt_exec.kernel.program import BoundReducer, Route, Trigger
 from bt_exec.kernel.records import RunRecord, SignalRecord, encode
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.view import Overlay, View
-from bt_exec.kernel.world import World
+from bt_exec.kernel.world import MOST_SHOWN, World, name_of
 from bt_exec.model.clock import to_datetime, to_text
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.signal import Envelope, Signal
 
 LONGEST_SHOWN = 200
-MOST_SHOWN = 20
 LONGEST_KEY = 1024
 
 
@@ -68,15 +67,24 @@ def deliver(txn: Transaction, record: SignalRecord, signal: Signal | None = None
         do_nothing(txn, "stale", f"a newer signal than this {record.type} has been taken")
         return
     has_changed = _change_world(txn, given, writes)
+    properties.observe_signal(txn, record.type, given.signal, changed_world=has_changed)
+    if route.is_sampled:
+        record.seq = txn.cause
+        txn.view.put(keys.sample(record.type), encode(record))
+        wakeups.changed(txn, keys.sample(record.type), txn.cause)
+    is_heard = any(
+        tracker.hears("signal", record.type) for tracker in txn.program.trackers.values()
+    )
+    has_mattered = has_changed or bool(letters) or route.is_sampled or is_heard
     for address in letters:
         txn.view.put(address + keys.number(txn.cause), encode(record))
         wakeups.changed(txn, address, txn.cause)
     declined = [why for trigger in route.triggers if (why := _pull(txn, trigger, given))]
-    if not (route.triggers or has_changed or letters):
+    if not (route.triggers or has_mattered):
         declined = [("irrelevant", "it changes nothing")]
     for reason, detail in declined:
         txn.record("signal.ignored", reason=reason, detail=detail)
-    if declined and not (txn.reply.runs or has_changed or letters):
+    if declined and not (txn.reply.runs or has_mattered):
         txn.reply = Reply(*declined[0])
 
 
@@ -147,13 +155,12 @@ def _summary(txn: Transaction, changes: dict[str, str | None]) -> dict[str, Any]
     """For readers of the ledger. Replay recomputes the changes, so long values are cut."""
     summary: dict[str, Any] = {}
     for key, text in changes.items():
-        name, _, row = key.removeprefix(keys.WORLD).partition("/")
         if len(summary) == MOST_SHOWN:
             return summary | {"…": "and more"}
-        if row or name not in txn.program.world.row_keys:
+        if name_of(key) not in txn.program.world.row_keys:
             is_long = text is not None and len(text) > LONGEST_SHOWN
             value = text and (brief(text, LONGEST_SHOWN) if is_long else from_json(text))
-            summary[f"{name}[{brief(row, LONGEST_SHOWN)}]" if row else name] = value
+            summary[name_of(key)] = value
     return summary
 
 

@@ -12,11 +12,12 @@ from pydantic_core import from_json
 from bt_exec.kernel import artifacts, calls, keys
 from bt_exec.kernel.events import Lane
 from bt_exec.kernel.node import Node
+from bt_exec.kernel.proposal import summary_of
 from bt_exec.kernel.records import CallRecord, RunRecord, TrailRecord, decode, encode
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.tree import Tree
-from bt_exec.model.errors import describe
+from bt_exec.model.errors import brief, describe
 from bt_exec.model.tool import Tool
 
 
@@ -72,6 +73,19 @@ class RunCalls:
             call = self._txn.call(self._run.id, call_id)
             if call.phase != "sent" and not (call.doubt or call.undoes):
                 calls.withdraw(self._txn, call)
+
+    def forget(self, call_id: str) -> None:
+        call = self._txn.call(self._run.id, call_id)
+        self._txn.remove(keys.call(call.run, call.id))
+        if call.trail:
+            self._txn.view.delete(call.trail)
+        if call.request:
+            self._txn.remove(keys.request(call.request))
+
+    def refused_for(self, reason: str) -> dict[str, Any] | None:
+        """The call whose refusal gave this reason, if one did."""
+        call = self._txn.load(CallRecord, keys.call(self._run.id, self._run.last_refused))
+        return summary_of(call) if call and brief(call.reason) == reason else None
 
     def are_settled(self, subtree: Behaviour) -> bool:
         return not self._open_beneath(subtree)
@@ -132,6 +146,8 @@ class RunCalls:
             txn, "call.proposed", call, None, node=site.path, arguments=from_json(text), **about
         )
         txn.add(keys.call(run.id, call_id), call)
+        if site.loops:
+            txn.view.put(keys.stash(run.id, site.path, call_id, keys.CALL_MARK), call_id)
         if problem:
             calls.refuse(txn, call, "schema", problem, call.cause)
         else:

@@ -48,7 +48,8 @@ class RunQuestions:
             request.reopened = True
 
     def _key(self, node: Node) -> str:
-        return keys.stash(self._run.id, activation_id(self._run, node.site), "question")
+        activation = activation_id(self._run, node.site)
+        return keys.stash(self._run.id, node.site.path, activation, keys.QUESTION_MARK)
 
     def _of(self, node: Node) -> RequestRecord | None:
         request_id = self._txn.view.get(self._key(node))

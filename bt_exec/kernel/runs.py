@@ -3,7 +3,7 @@
 import json
 from contextlib import ExitStack
 
-from bt_exec.kernel import calls, keys, upgrades, wakeups
+from bt_exec.kernel import calls, keys, properties, upgrades, wakeups
 from bt_exec.kernel.events import CancelAsked
 from bt_exec.kernel.records import RunRecord
 from bt_exec.kernel.ticking import Ticker, laid
@@ -94,5 +94,8 @@ def _end(txn: Transaction, run: RunRecord) -> None:
     elif run.result == "succeeded":
         run.reason = ""
     run.status = run.result
+    for key in run.latches:
+        txn.remove(key)
+    properties.forget_run(txn, run.id)
     wakeups.watch(txn, run, set(), None)
     txn.record("run.ended", run.id, status=run.status, reason=run.reason)

@@ -55,6 +55,8 @@ class Site:
         """A saga above may undo the calls here."""
         self.no_reasoner: str = parent.no_reasoner if parent else ""
         """If set, the kind of place this is, in which a reasoner is a definition error."""
+        self.judges: tuple[Node, ...] = parent.judges if parent else ()
+        """The nodes above, nearest first, whose `judge` sees each call here at the gate."""
         self.loops: tuple[Node, ...] = parent.loops if parent else ()
         above = parent and parent.node
         if isinstance(above, Node) and type(above).activation is not Node.activation:
@@ -90,8 +92,6 @@ class Site:
 
     def calls(self, tool: Tool, approval: Approval | None = None) -> None:
         """Declare that this node calls `tool`. An `approval` overrides the tool's grant."""
-        if not isinstance(tool, Tool):
-            raise self.error(f"{tool!r} is not a tool. Declare it with @unit.tool.")
         self.tree.program.require_own(tool, self.path)
         self.refuse_stock_loops("a call")
         if tool.is_reasoner and self.no_reasoner:
@@ -126,6 +126,11 @@ class Site:
         mailbox = self.tree.program.mailbox(signal, fields, self.path)
         self.traits["signal"] = mailbox.type
         return mailbox
+
+    def samples(self, signal: type[Signal]) -> None:
+        """Declare that this node looks at the newest `signal`, so that it is kept."""
+        self.tree.program.route(signal, self.path).is_sampled = True
+        self.traits["signal"] = signal.__signal_type__
 
     def refuse_stock_loops(self, what: str, allowed: type | None = None) -> None:
         for site in self.ancestors():

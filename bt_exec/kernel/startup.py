@@ -2,10 +2,11 @@
 
 import json
 
-from bt_exec.kernel import attempts, keys, reflexes, wakeups
+from bt_exec.kernel import attempts, keys, properties, reflexes, runs, wakeups
 from bt_exec.kernel.events import Started
 from bt_exec.kernel.records import ReflexRecord, decode
 from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.tree import Tree
 from bt_exec.kernel.world import World
 from bt_exec.model.errors import Error, StoreError
 
@@ -28,6 +29,18 @@ def start(txn: Transaction, event: Started) -> None:
         _adopt_definition(txn)
     attempts.lost_in_a_crash(txn)
     reflexes.review(txn)
+    for tree in program.standing:
+        _stand(txn, tree)
+
+
+def _stand(txn: Transaction, tree: Tree) -> None:
+    """Start a standing tree's run, unless one is under way. Its key is the tree's name."""
+    index = keys.run_with_key(tree.name, tree.name)
+    if (run_id := txn.view.get(index)) and not txn.run(run_id).ended:
+        return
+    run = runs.start(txn, tree, [txn.meta.identity, txn.meta.runs], tree.name)
+    run.state = tree.first_state()
+    txn.view.put(index, run.id)
 
 
 def _adopt_definition(txn: Transaction) -> None:
@@ -42,6 +55,7 @@ def _adopt_definition(txn: Transaction) -> None:
     txn.meta.version = program.version
     txn.view.put(keys.definition(program.version), json.dumps(program.outline))
     wakeups.changed(txn, keys.DEFINITION_TOPIC)
+    properties.adopt(txn)
     declared = {keys.reflex(name) for name in program.reflexes}
     for key, text in list(txn.view.scan(keys.REFLEXES)):
         # The reflex may be gone, or close other scopes now, so held calls are judged again.

@@ -21,6 +21,7 @@ from bt_exec.kernel import (
     dispatch,
     intake,
     keys,
+    latches,
     reflexes,
     requests,
     routing,
@@ -37,6 +38,7 @@ from bt_exec.kernel.events import (
     Effects,
     Event,
     Lane,
+    RearmAsked,
     RedriveAsked,
     Reply,
     SettleAsked,
@@ -73,6 +75,8 @@ def step(program: Program, view: View, now: int, event: Event) -> Effects:
             attempts.settle(txn, event)
         case RedriveAsked():
             routing.redrive(txn, event)
+        case RearmAsked():
+            latches.rearm(txn, event)
     _follow_through(txn)
     # A reflex's response does not wait behind the runs that the reflex has woken.
     if not (txn.has_fired or isinstance(event, Advanced)):
@@ -96,7 +100,7 @@ class Agenda:
 def agenda(view: View) -> Agenda:
     meta = read(view, Meta, keys.META) or Meta()
     times = [keys.instant_in(key.split("/")[1]) for key, _ in first(view, keys.TIMERS)]
-    times += [] if meta.reflexes_due is None else [meta.reflexes_due]
+    times += [] if meta.review_due is None else [meta.review_due]
     queued = [lane for lane in LANES if first(view, keys.queue(lane))]
     return Agenda(meta.wakeups > 0, queued, min(times, default=None))
 
@@ -116,8 +120,10 @@ def _record(txn: Transaction, event: Event) -> Event:
 
 def _follow_through(txn: Transaction) -> None:
     cause, reply = txn.cause, txn.reply
-    while txn.outcomes or txn.to_tick:
-        if txn.outcomes:
+    while txn.needs_review or txn.outcomes or txn.to_tick:
+        if txn.needs_review:
+            reflexes.review(txn)
+        elif txn.outcomes:
             txn.reply = Reply()
             outcome, txn.cause = txn.outcomes.popleft()
             routing.deliver(txn, outcome)
@@ -129,7 +135,7 @@ def _follow_through(txn: Transaction) -> None:
 
 
 def _advance(txn: Transaction, event: Advanced) -> None:
-    if txn.meta.reflexes_due is not None and txn.meta.reflexes_due <= txn.now:
+    if txn.meta.review_due is not None and txn.meta.review_due <= txn.now:
         reflexes.review(txn)
         _follow_through(txn)
     if _dispatch(txn, "reflex", event.slots["reflex"]):

@@ -166,11 +166,13 @@ class Ticker:
     def _note_suspension(self) -> None:
         run, sites = self._run, self._tree.sites
         # A node that suspended its child may itself have been stopped later in the tick.
-        suspended = [
-            path
-            for path in dict.fromkeys(self._context.suspended)
+        suspended = {
+            path: by
+            for path, by in self._context.suspended.items()
             if (above := sites[path].parent) and above.node.status is Status.RUNNING
-        ]
-        if bool(suspended) != bool(run.suspended) and not run.result:
-            self._txn.record("run.suspended" if suspended else "run.resumed", run.id)
-        run.suspended = suspended
+        }
+        if suspended and not run.suspended:
+            self._txn.record("run.suspended", run.id, by=next(iter(suspended.values())))
+        elif run.suspended and not (suspended or run.result):
+            self._txn.record("run.resumed", run.id)
+        run.suspended = [*suspended]

@@ -43,6 +43,7 @@ class Transaction:
         self.commands: list[Command] = []
         self.reply = Reply()
         self.has_fired = False
+        self.needs_review = False
         self.to_tick: dict[str, int | None] = {}
         self.outcomes: deque[tuple[SignalRecord, int]] = deque()
         self._runs: dict[str, RunRecord] = {}

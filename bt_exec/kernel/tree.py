@@ -55,7 +55,7 @@ class Tree:
         self.program = program
         self.declaration = declaration
         self.name = declaration.name
-        self.is_response = declaration.on is None
+        self.is_response = declaration.name in program.unit.reflexes
         self.context: Context | None = None
         self.sites: dict[str, Site] = {}
         self._by_node: dict[int, Site] = {}
@@ -65,6 +65,7 @@ class Tree:
             raise DefinitionError(f"{self.name}: state must be a pydantic model class.")
         self.state = Codec(state, state.__name__) if state else None
         self.offers = (Offer("world", program.world.model), *clock_offers(), Offer("why"))
+        self.offers += (Offer("switches"),)
         if state:
             self.offers += (Offer("state", state),)
         if declaration.on:
@@ -79,6 +80,10 @@ class Tree:
             self.blackboard = pack_blackboard(blackboard)
         except NotStorable as error:
             raise DefinitionError(f"{self.name}: {error}") from None
+
+    def first_state(self) -> str:
+        """The state of a run that no signal started."""
+        return self.state.dump(self.state.validate({})) if self.state else "null"
 
     def current(self) -> "Context":
         if self.context is None:

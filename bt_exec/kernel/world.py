@@ -13,14 +13,21 @@ from pydantic import BaseModel, ValidationError
 from bt_exec.kernel import keys
 from bt_exec.kernel.view import View
 from bt_exec.model.codec import Codec, holds_nan
-from bt_exec.model.errors import DefinitionError, Error, describe
+from bt_exec.model.errors import DefinitionError, Error, brief, describe
 from bt_exec.model.table import Table
 
+MOST_SHOWN = 20
 _ABSENT: Any = object()
 _WHOLE_MODEL = (
     "model_dump", "model_dump_json", "model_copy",
     "__copy__", "__deepcopy__", "__eq__", "__iter__", "__repr__", "__str__",
 )  # fmt: skip
+
+
+def name_of(key: str) -> str:
+    """A field or row as people would write it."""
+    name, _, row = key.removeprefix(keys.WORLD).partition("/")
+    return f"{name}[{brief(row, 200)}]" if row else name
 
 
 class WorldSchema:
@@ -98,6 +105,11 @@ class World:
 
     def read_nan(self) -> bool:
         return any(holds_nan(self.cells.get(key)) for key in self.reads)
+
+    def shown_reads(self) -> dict[str, Any]:
+        """Some of what was read, as evidence."""
+        cells = [key for key in sorted(self.reads) if key in self.cells][:MOST_SHOWN]
+        return {name_of(k): None if self.cells[k] is _ABSENT else self.cells[k] for k in cells}
 
     def snapshot(self) -> BaseModel:
         """The whole world as an ordinary model."""

@@ -41,10 +41,14 @@ class Reflex:
     onset: Function | None
     on: tuple[type[Signal], ...]
     poll: int
+    priority: int
+    aborts: bool
 
 
 @dataclass(frozen=True)
 class TreeDeclaration:
+    """With no `on`, it is a standing tree or a reflex's response."""
+
     name: str
     build: Callable[[], Behaviour]
     poll: int

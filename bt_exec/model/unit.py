@@ -14,6 +14,7 @@ from bt_exec.model.budget import Budget, amount_of
 from bt_exec.model.clock import Duration, positive_span
 from bt_exec.model.declarations import Reducer, Reflex, Rule, TreeDeclaration
 from bt_exec.model.errors import DefinitionError
+from bt_exec.model.formula import CallEvent, Formula, Per, Property, require_formula
 from bt_exec.model.signal import Signal, signal_type
 from bt_exec.model.tool import Terms, Tool
 
@@ -46,6 +47,7 @@ class Unit:
         self.reducers: list[Reducer] = []
         self.tools: dict[str, Tool] = {}
         self.rules: dict[str, Rule] = {}
+        self.properties: dict[str, Property] = {}
         self.budgets: dict[str, Budget] = {}
         self.reflexes: dict[str, Reflex] = {}
         self.trees: dict[str, TreeDeclaration] = {}
@@ -149,6 +151,20 @@ class Unit:
         """Declare a check on the world that no call may break."""
         return self._add_rule(function, name, ())
 
+    def require(
+        self, name: str, formula: Formula, *, per: Per = "unit", on: Tool | Iterable[Tool] = ()
+    ) -> None:
+        """Declare a temporal property as a rule: a call that would break it is refused.
+
+        It judges the tools in `on`, by default those that the formula names in `called`.
+        """
+        tools = (on,) if isinstance(on, Tool) else tuple(on)
+        events = [p for p in require_formula(formula).parts() if isinstance(p, CallEvent)]
+        named = (tool for event in events if event.what == "called" for tool in event.tools)
+        if not (tools := tuple(dict.fromkeys(tools or named))):
+            raise DefinitionError(f"property {name}: which calls does it judge? Name them in on=.")
+        self._add(self.properties, "property", name, Property(name, formula, per, tools))
+
     def budget(self, name: str, *, limit: Decimal | float, per: Duration) -> Budget:
         """Declare a cap on what tools spend in any period of length `per`."""
         try:
@@ -166,16 +182,22 @@ class Unit:
         do: Behaviour | None = None,
         onset: Function | None = None,
         on: type[Signal] | Iterable[type[Signal]] = (),
+        priority: int = 0,
+        aborts: bool = False,
         poll: Duration = POLL,
     ) -> Reflex:
         """Declare a fixed response to a state of the world.
 
         While `when` holds, the scopes in `closes` are closed. `do` runs once each time that it
         starts to hold, or `onset` gives a new value. A failed reducer of a signal in `on` trips it.
+        Responses of a higher `priority` go first. Planners under `bt.Subsume` are suspended,
+        or stopped for good if it `aborts`.
         """
         signals = (on,) if isinstance(on, type) else tuple(on)
         interval = positive_span(poll, f"reflex {name}: poll")
-        reflex = Reflex(name, when, names(closes), do, onset, signals, interval)
+        if not isinstance(priority, int) or not 0 <= priority <= 999:
+            raise DefinitionError(f"reflex {name}: priority is {priority!r}. Give 0 to 999.")
+        reflex = Reflex(name, when, names(closes), do, onset, signals, interval, priority, aborts)
         return self._add(self.reflexes, "reflex", name, reflex)
 
     def tree(
@@ -205,6 +227,28 @@ class Unit:
             tree = TreeDeclaration(
                 called, build, interval, on, when, key, again, state, start, authority, (*visitors,)
             )
+            self._add(self.trees, "tree", called, tree)
+            return build
+
+        return declare
+
+    def standing(
+        self,
+        *,
+        state: type[BaseModel] | None = None,
+        authority: Authority | None = None,
+        poll: Duration = POLL,
+        name: str | None = None,
+    ) -> Callable[[Builder], Builder]:
+        """Declare a tree that starts with the unit. Its run's key is its name.
+
+        If that run has ended, the next start of the unit begins another.
+        """
+
+        def declare(build: Builder) -> Builder:
+            called = name or name_of(build, "tree")
+            interval = positive_span(poll, f"tree {called}: poll")
+            tree = TreeDeclaration(called, build, interval, state=state, authority=authority)
             self._add(self.trees, "tree", called, tree)
             return build
 

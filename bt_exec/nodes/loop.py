@@ -49,6 +49,8 @@ class Loop(Node):
                     is_time = memory.next_turn is None or context.clock.reached(memory.next_turn)
                     if not (is_time and context.is_calm(self.child)):
                         return Status.RUNNING
+                    if not self.site.undoable:
+                        context.forget(self.child)
                     context.layout.renew(self.child)
                     memory.turn, memory.turn_is_over = memory.turn + 1, False
                 self.begin_turn()

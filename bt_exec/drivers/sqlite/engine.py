@@ -30,7 +30,7 @@ log = logging.getLogger("bt_exec")
 MOST_INPUTS_A_ROUND = 64
 INBOX_SECONDS = 0.1
 _WARNINGS = {"call.in_doubt", "node.failed", "reflex.failed", "run.escalated", "run.parked"}
-_WARNINGS |= {"signal.kept"}
+_WARNINGS |= {"signal.kept", "property.failed", "dwell.failed"}
 
 
 class Engine:

@@ -15,7 +15,7 @@ from bt_exec.drivers.records import Records
 from bt_exec.drivers.sqlite import schema
 from bt_exec.drivers.sqlite.tables import LARGEST_PAGE, StateTable, entry_of
 from bt_exec.kernel import keys
-from bt_exec.kernel.events import Entry, Event
+from bt_exec.kernel.events import Entry, Event, RearmAsked
 from bt_exec.kernel.records import RequestRecord
 from bt_exec.kernel.transaction import read
 from bt_exec.kernel.view import View
@@ -55,8 +55,9 @@ class StoreRecords(Records):
         with self._transaction() as db:
             yield StateTable(db)
 
-    def _entries(self, run: str | None = None) -> Iterator[Entry]:
-        condition, values = ("", ()) if run is None else ("run = ? AND", (run,))
+    def _entries(self, run: str | None = None, kind: str | None = None) -> Iterator[Entry]:
+        wanted = {name: value for name, value in (("run", run), ("kind", kind)) if value}
+        condition, values = "".join(f"{name} = ? AND " for name in wanted), wanted.values()
         query = f"SELECT * FROM ledger WHERE {condition} seq > ? ORDER BY seq LIMIT {LARGEST_PAGE}"
         after = 0
         while True:
@@ -87,6 +88,17 @@ class Store(StoreRecords):
 
     def answer(self, request: str, value: object, *, by: str) -> None:
         self._answer(request, by, "answer", value)
+
+    def rearm(self, switch: str, *, by: str, run: str = "") -> None:
+        with self._snapshot() as view:
+            is_untrusted = not run and view.get(keys.property_error(brief(switch))) is not None
+        found = [s for s in self.switches() if (s.name, s.run or "") == (switch, run)]
+        if not (found or is_untrusted):
+            place = f"of {brief(run, 40)}" if run else "of the unit"
+            raise Error(f"no switch {place} named '{brief(switch, 60)}' is on its fallback")
+        if found and all(each.back != "rearm" for each in found):
+            raise Error(f"'{switch}' is not declared with back=bt.Rearm()")
+        self._post(RearmAsked(switch, run, brief(by)))
 
     def _answer(self, request_id: str, by: str, decision: str, value: object = None) -> None:
         with self._snapshot() as view:

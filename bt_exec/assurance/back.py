@@ -1,0 +1,57 @@
+"""The rules by which a Simplex gives control back to its advanced side (law 17)."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bt_exec.kernel.handback import LatchRule
+from bt_exec.kernel.site import Site
+from bt_exec.kernel.tree import clock_offers
+from bt_exec.model.binding import Function
+from bt_exec.model.clock import Duration, positive_span
+
+Scope = Literal["run", "unit"]
+
+
+@dataclass(frozen=True)
+class Rearm:
+    """When an operator says so: anyone who can write the store, or only a holder of `role`."""
+
+    role: str | None = None
+
+
+@dataclass(frozen=True)
+class Dwell:
+    """When `when` has held of the world for `time` without a break, since the switch.
+
+    Make it stricter than the monitors, or control will swing to and fro.
+    """
+
+    when: Function
+    time: Duration
+
+
+def declare_latch(site: Site, scope: Scope, back: Rearm | Dwell | None) -> LatchRule:
+    if scope not in ("run", "unit"):
+        raise site.error(f"scope is {scope!r}. Use 'run' or 'unit'.")
+    program, name, is_unit_wide = site.tree.program, site.node.name, scope == "unit"
+    identity = (name if is_unit_wide else site.path, name, is_unit_wide)
+    if back is None:
+        rule = LatchRule(*identity, "never")
+    elif isinstance(back, Rearm):
+        if back.role is not None:
+            program.require_role(back.role, site.path)
+        rule = LatchRule(*identity, "rearm", back.role)
+    elif isinstance(back, Dwell):
+        when = program.bind(back.when, [program.world_offer, *clock_offers()], site.path, "world")
+        time = positive_span(back.time, f"{site.path}: the dwell")
+        rule = LatchRule(*identity, "dwell", None, time, when, site.tree.declaration.poll)
+    else:
+        raise site.error(f"back is {back!r}. Give None, bt.Rearm() or bt.Dwell(...).")
+    shared = program.latch_rules.setdefault(rule.id, rule)
+    if shared != rule or _code(shared) != _code(rule):
+        raise site.error(f"another unit-wide Simplex is named '{name}', with another back=.")
+    return shared
+
+
+def _code(rule: LatchRule) -> object:
+    return rule.dwell and getattr(rule.dwell.function, "__code__", rule.dwell.function)

@@ -1,0 +1,22 @@
+"""Timely: a deadline on the advanced side."""
+
+from bt_exec.assurance.monitor import Breach, Duty, Monitor
+from bt_exec.model.clock import SECOND, Duration, positive_span, to_text
+
+
+class Timely(Monitor):
+    """The advanced side must act or finish `within` this long of gaining control or last acting.
+
+    To act is to send a call that has an effect, so asking a reasoner does not count.
+    """
+
+    def __init__(self, name: str, *, within: Duration, shadow: bool = False) -> None:
+        super().__init__(name, shadow=shadow)
+        self._within = positive_span(within, f"{name}: within")
+
+    def check(self, duty: Duty) -> Breach | None:
+        if not duty.context.clock.reached(duty.last_active + self._within):
+            return None
+        limit = self._within / SECOND
+        evidence = {"last active": to_text(duty.last_active), "limit": limit}
+        return Breach(f"the advanced side has not acted for {limit:g} s", evidence)

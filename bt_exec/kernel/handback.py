@@ -1,0 +1,20 @@
+"""A latch's declared rule for handing control back."""
+
+from dataclasses import dataclass, field
+
+from bt_exec.kernel.records import Back
+from bt_exec.model.binding import Bound
+
+
+@dataclass(frozen=True)
+class LatchRule:
+    """`id` is the node's path, or for a unit-wide latch its name, which nodes may share."""
+
+    id: str
+    name: str
+    is_unit_wide: bool
+    back: Back
+    role: str | None = None
+    dwell_span: int = 0
+    dwell: Bound | None = field(default=None, compare=False)
+    poll: int = field(default=0, compare=False)

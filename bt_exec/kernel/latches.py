@@ -1,0 +1,127 @@
+"""Latches: which side of a Simplex has control, for one run or for the whole unit (law 17).
+
+A latch is released only by the rule that it was declared with: a re-arm, or a dwell. The
+condition of each dwell is followed here, through every change of the world, so that a lapse
+counts even if no run was ticked while it lasted.
+"""
+
+from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
+
+from bt_exec.kernel import keys, wakeups
+from bt_exec.kernel.events import RearmAsked
+from bt_exec.kernel.handback import LatchRule
+from bt_exec.kernel.records import DwellRecord, LatchRecord, decode
+from bt_exec.kernel.safety import truth
+from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.world import World
+from bt_exec.model.clock import Clock
+from bt_exec.model.errors import brief, describe
+
+
+class Switches(Mapping[str, str]):
+    """The unit-wide switches that are on their fallback side, each with its reason."""
+
+    def __init__(self, txn: Transaction, topics: set[str]) -> None:
+        self._txn = txn
+        self._topics = topics
+
+    def __getitem__(self, name: str) -> str:
+        self._topics.add(keys.latch("", name))
+        latch = self._txn.load(LatchRecord, keys.latch("", name))
+        if latch is None or not latch.is_engaged:
+            raise KeyError(name)
+        return latch.why
+
+    def __iter__(self) -> Iterator[str]:
+        rules = self._txn.program.latch_rules.values()
+        return (rule.name for rule in rules if rule.is_unit_wide and rule.name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def engage(txn: Transaction, key: str, rule: LatchRule, run: str, why: str) -> None:
+    latch = txn.load_or_new(LatchRecord, key)
+    latch.name, latch.rule, latch.why = rule.name, rule.id, why
+    latch.run = "" if rule.is_unit_wide else run
+    latch.is_engaged, latch.engaged_at, latch.back = True, txn.now, rule.back
+    _changed(txn, key, latch)
+
+
+def release_if_due(txn: Transaction, key: str, rule: LatchRule) -> int | None:
+    """Release it if its dwell is over. Otherwise return when that will be, if it is known."""
+    latch = txn.load(LatchRecord, key)
+    if rule.dwell is None or latch is None or not latch.is_engaged:
+        return None
+    dwell = txn.load(DwellRecord, keys.dwell(rule.id))
+    if dwell is None or dwell.since is None:
+        return None
+    due = max(dwell.since, latch.engaged_at) + rule.dwell_span
+    if due > txn.now:
+        return due
+    _release(txn, key, latch, "dwell")
+    return None
+
+
+def review(txn: Transaction) -> Iterator[int | None]:
+    """Follow each dwell. Yields the times at which to review again."""
+    for rule in txn.program.latch_rules.values():
+        if rule.dwell is None:
+            continue
+        world, clock = World(txn.program.world, txn.view), Clock(txn.now)
+        record = txn.load_or_new(DwellRecord, keys.dwell(rule.id))
+        try:
+            holds, error = (
+                truth(rule.dwell(SimpleNamespace(world=world.model, clock=clock)), world),
+                "",
+            )
+        except Exception as problem:
+            holds, error = False, describe(problem)
+        if error and error != record.error:
+            txn.record("dwell.failed", switch=rule.name, error=error)
+        record.error = error
+        if holds != (record.since is not None):
+            record.since = txn.now if holds else None
+            wakeups.changed(txn, keys.dwell(rule.id))
+        yield clock.next_look(rule.poll)
+        if rule.is_unit_wide:
+            yield release_if_due(txn, keys.latch("", rule.name), rule)
+
+
+def rearm(txn: Transaction, event: RearmAsked) -> None:
+    if txn.view.get(keys.property_error(event.name)) is not None and not event.run:
+        txn.view.delete(keys.property_error(event.name))
+        txn.record("property.rearmed", property=event.name, by=event.by)
+        wakeups.changed(txn, keys.property_error(event.name))
+        return
+    stored = (
+        (key, decode(LatchRecord, text)) for key, text in txn.view.scan(keys.latches(event.run))
+    )
+    found = [key for key, latch in stored if latch.name == event.name and latch.is_engaged]
+    if not found:
+        place = f"of {brief(event.run, 40)}" if event.run else "of the unit"
+        detail = f"no switch {place} named '{brief(event.name, 60)}' is on its fallback"
+        txn.decline("rearm.refused", "unknown", detail)
+    for key in found:
+        latch = txn.load_or_new(LatchRecord, key)
+        rule = txn.program.latch_rules.get(latch.rule)
+        if rule is None or rule.back != "rearm":
+            detail = f"'{latch.name}' is not declared with back=bt.Rearm()"
+            txn.decline("rearm.refused", "invalid", detail, latch.run or None)
+        elif rule.role and event.by not in txn.program.unit.roles[rule.role]:
+            detail = f"{brief(event.by, 60)} does not hold the role {rule.role}"
+            txn.decline("rearm.refused", "unauthorised", detail, latch.run or None)
+        else:
+            _release(txn, key, latch, event.by)
+
+
+def _release(txn: Transaction, key: str, latch: LatchRecord, by: str) -> None:
+    latch.is_engaged = False
+    latch.armed_at = txn.record("switch.released", latch.run or None, switch=latch.name, by=by)
+    _changed(txn, key, latch)
+
+
+def _changed(txn: Transaction, key: str, latch: LatchRecord) -> None:
+    wakeups.changed(txn, key)
+    txn.needs_review |= not latch.run

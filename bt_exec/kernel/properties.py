@@ -1,0 +1,133 @@
+"""Keeps each temporal property's history, in the step in which each event happens.
+
+A history that could not be updated, because one of the user's functions raised, is no longer to
+be trusted: the property counts as broken until someone re-arms it.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bt_exec.kernel import keys, wakeups
+from bt_exec.kernel.history import Reading
+from bt_exec.kernel.records import CallRecord, HistoryRecord
+from bt_exec.kernel.trackers import Happening, Tracker
+from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.world import World
+from bt_exec.model.clock import to_text
+from bt_exec.model.errors import StoreError, brief, describe
+
+MOST_TIMES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`evidence` is None if the property holds. `topics` and `due` say when to look again."""
+
+    evidence: dict[str, Any] | None
+    topics: set[str]
+    due: int | None = None
+
+
+def observe_call(txn: Transaction, what: str, call: CallRecord) -> None:
+    for tracker in txn.program.trackers.values():
+        if tracker.hears(what, call.tool):
+            try:
+                arguments = txn.program.contracts[call.tool].tool.arguments.load(call.arguments)
+            except ValueError:
+                # Refused by its schema, it has no arguments to be told apart by.
+                if not tracker.needs_subject(what, call.tool):
+                    _observe(txn, tracker, Happening(what, call.tool, None, call.run))
+            else:
+                _observe(txn, tracker, Happening(what, call.tool, arguments, call.run))
+
+
+def observe_signal(txn: Transaction, kind: str, signal: object, *, changed_world: bool) -> None:
+    for tracker in txn.program.trackers.values():
+        if tracker.hears("signal", kind):
+            _observe(txn, tracker, Happening("signal", kind, signal))
+        elif changed_world:
+            _observe_world(txn, tracker)
+
+
+def adopt(txn: Transaction) -> None:
+    """A stored history fits only the formula that made it, and dropping it could be unsafe."""
+    for name, tracker in txn.program.trackers.items():
+        if txn.view.get(keys.property_shape(name)) not in (None, tracker.shape):
+            raise StoreError(
+                f"the formula of the property '{name}' has changed, so its stored history no "
+                "longer fits. Give it a new name to start with an empty history."
+            )
+        txn.view.put(keys.property_shape(name), tracker.shape)
+        _observe_world(txn, tracker)
+
+
+def judge(txn: Transaction, tracker: Tracker, call: CallRecord, arguments: object) -> Finding:
+    """Whether it would hold if this call went out. A resend is no new event, but is looked at."""
+    happening = Happening("called", call.tool, arguments, call.run)
+    if error := txn.view.get(keys.property_error(tracker.name)):
+        return Finding({"error": error}, set())
+    key = tracker.key_of(happening)
+    history = txn.load(HistoryRecord, keys.history(tracker.name, key))
+    atoms = tracker.atoms(happening, World(txn.program.world, txn.view))
+    is_event = call.attempts == 0 and tracker.hears("called", call.tool)
+    read = tracker.evaluator.at_event if is_event else tracker.evaluator.glance
+    reading = read(history.memory if history else None, txn.now, atoms)
+    return Finding(None if reading.holds else _evidence(reading, key), set())
+
+
+def check(txn: Transaction, tracker: Tracker, key: str, since: int) -> Finding:
+    """Whether it holds now, and has at every event after the ledger position `since`."""
+    topics = {keys.history(tracker.name, key), keys.property_error(tracker.name)}
+    if error := txn.view.get(keys.property_error(tracker.name)):
+        return Finding({"error": error}, topics)
+    history = txn.load(HistoryRecord, keys.history(tracker.name, key)) or HistoryRecord()
+    if history.broken_at > since:
+        return Finding(history.evidence, topics)
+    world = World(txn.program.world, txn.view)
+    reading = tracker.evaluator.glance(history.memory, txn.now, tracker.atoms(None, world))
+    evidence = None if reading.holds else _evidence(reading, key)
+    return Finding(evidence, topics | world.reads, reading.changes_at)
+
+
+def forget_run(txn: Transaction, run_id: str) -> None:
+    for name, tracker in txn.program.trackers.items():
+        if tracker.per == "run":
+            txn.remove(keys.history(name, run_id))
+
+
+def _observe_world(txn: Transaction, tracker: Tracker) -> None:
+    if tracker.per == "unit" and tracker.world_checks:
+        _observe(txn, tracker, None)
+
+
+def _observe(txn: Transaction, tracker: Tracker, happening: Happening | None) -> None:
+    evaluator, name = tracker.evaluator, tracker.name
+    try:
+        key = tracker.key_of(happening) if happening else ""
+        atoms = tracker.atoms(happening, World(txn.program.world, txn.view))
+    except Exception as error:
+        if txn.view.get(keys.property_error(name)) is None:
+            txn.record("property.failed", property=name, error=describe(error))
+            txn.view.put(keys.property_error(name), describe(error))
+            wakeups.changed(txn, keys.property_error(name))
+        return
+    history = txn.load_or_new(HistoryRecord, keys.history(name, key))
+    if not happening and all(evaluator.held(history.memory, p) is now for p, now in atoms.items()):
+        return
+    reading = evaluator.at_event(history.memory, txn.now, atoms)
+    history.memory = reading.memory
+    if not reading.holds:
+        history.evidence = _evidence(reading, key)
+        history.evidence["event"] = f"{happening.what} {happening.name}" if happening else "world"
+        history.broken_at = txn.record("property.broken", property=name, evidence=history.evidence)
+    wakeups.changed(txn, keys.history(name, key))
+
+
+def _evidence(reading: Reading, key: str) -> dict[str, Any]:
+    evidence: dict[str, Any] = {"key": brief(key, 80)} if key else {}
+    if reading.evidence:
+        evidence["counts"] = [
+            {"at least": len(times), "latest": [to_text(t) for t in times[-MOST_TIMES_SHOWN:]]}
+            for times in reading.evidence
+        ]
+    return evidence

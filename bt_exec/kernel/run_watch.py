@@ -1,0 +1,60 @@
+"""`context.watch`: what a node needs to watch over its subtree: latches and temporal properties."""
+
+from typing import Any
+
+from bt_exec.kernel import keys, latches, properties
+from bt_exec.kernel.handback import LatchRule
+from bt_exec.kernel.records import LatchRecord, RunRecord
+from bt_exec.kernel.trackers import Tracker
+from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.world import World
+from bt_exec.model.clock import Clock
+
+
+class RunWatch:
+    def __init__(self, txn: Transaction, run: RunRecord, clock: Clock, topics: set[str]) -> None:
+        self._txn = txn
+        self._run = run
+        self._clock = clock
+        self._topics = topics
+
+    def world(self) -> World:
+        """A look of its own, so that what one check read can be told from the rest."""
+        return World(self._txn.program.world, self._txn.view)
+
+    def subscribe(self, world: World) -> None:
+        self._topics |= world.reads
+
+    def latch(self, rule: LatchRule) -> LatchRecord:
+        """As it now stands. The run is ticked when that changes."""
+        key = self._key(rule)
+        if not rule.is_unit_wide and key not in self._run.latches:
+            return LatchRecord(armed_at=self._run.cause)
+        if rule.dwell and not rule.is_unit_wide:
+            self._topics.add(keys.dwell(rule.id))
+            self._look_again_at(latches.release_if_due(self._txn, key, rule))
+        self._topics.add(key)
+        return self._txn.load(LatchRecord, key) or LatchRecord()
+
+    def engage(self, rule: LatchRule, why: str) -> None:
+        key = self._key(rule)
+        latches.engage(self._txn, key, rule, self._run.id, why)
+        if not rule.is_unit_wide and key not in self._run.latches:
+            self._run.latches.append(key)
+            self._txn.load_or_new(LatchRecord, key).armed_at = self._run.cause
+
+    def breach_of(self, tracker: Tracker, since: int) -> dict[str, Any] | None:
+        """The evidence, if the property is broken now or was after the ledger position `since`."""
+        run = self._run
+        key = (run.key or "") if callable(tracker.per) else run.id if tracker.per == "run" else ""
+        finding = properties.check(self._txn, tracker, key, since)
+        self._topics |= finding.topics
+        self._look_again_at(finding.due)
+        return finding.evidence
+
+    def _look_again_at(self, due: int | None) -> None:
+        if due is not None:
+            self._clock.reached(due)
+
+    def _key(self, rule: LatchRule) -> str:
+        return keys.latch("" if rule.is_unit_wide else self._run.id, rule.id)

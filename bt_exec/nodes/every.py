@@ -1,0 +1,94 @@
+"""Every: the loop of a standing tree, with one turn for each sample or period."""
+
+from dataclasses import dataclass
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from bt_exec.kernel.node import Node
+from bt_exec.kernel.site import Site
+from bt_exec.model.binding import Offer
+from bt_exec.model.clock import Duration, positive_span
+from bt_exec.model.signal import Signal
+
+
+class Every(Node):
+    """Runs its child at once, and again after each period or new signal, until a turn fails.
+
+    Beats that come during a turn make one more turn, not one each. Functions beneath it get
+    the newest signal as `sample`. A turn that has ended is final: nothing above undoes it, and
+    nothing of it is kept but the ledger, so the run's state does not grow.
+    """
+
+    @dataclass
+    class Memory:
+        turn: int = 0
+        is_in_a_turn: bool = False
+        beat: int | None = None
+        """The instant of the last beat, or the ledger position of the last sample."""
+
+    def __init__(
+        self,
+        beat: Duration | type[Signal],
+        child: Behaviour,
+        *,
+        name: str = "every",
+        version: int = 0,
+    ) -> None:
+        super().__init__(name, [child], version=version)
+        self.child = child
+        self._signal = beat if isinstance(beat, type) else None
+        self._period = 0 if isinstance(beat, type) else positive_span(beat, f"{name}: the period")
+
+    def prepare(self, site: Site) -> None:
+        if self._signal:
+            site.samples(self._signal)
+
+    def enclose(self, child: Site) -> None:
+        if signal := self._signal:
+            child.offer(Offer("sample", signal, lambda context: context.newest(signal)))
+
+    def activation(self) -> int:
+        turn: int = self.memory.turn
+        return turn
+
+    def update(self) -> Status:
+        context, memory = self.context, self.memory
+        while True:
+            if not memory.is_in_a_turn:
+                if not context.is_calm(self.child) or not self._take_a_beat():
+                    return Status.RUNNING
+                context.forget(self.child)
+                context.layout.renew(self.child)
+                memory.turn, memory.is_in_a_turn = memory.turn + 1, True
+            status = self.run(self.child)
+            if status is not Status.SUCCESS:
+                return status
+            memory.is_in_a_turn = False
+            if context.is_calm(self.child):
+                context.forget(self.child)
+
+    def halt(self) -> None:
+        super().halt()
+        self._abandon_the_turn()
+
+    def reopen(self) -> None:
+        super().reopen()
+        self._abandon_the_turn()
+
+    def _abandon_the_turn(self) -> None:
+        """What it decided is out of date, so the loop goes on with a new turn, at once."""
+        self.memory.is_in_a_turn, self.memory.beat = False, None
+
+    def _take_a_beat(self) -> bool:
+        context, last = self.context, self.memory.beat
+        if self._signal:
+            beat = context.newest_position(self._signal)
+        elif last is None:
+            beat = context.after(0)
+        elif context.clock.reached(last + self._period):
+            beat = context.after(0) - (context.after(0) - last) % self._period
+        else:
+            beat = last
+        self.memory.beat = beat
+        return beat is not None and beat != last
