@@ -38,13 +38,14 @@ from bt_exec.model.unit import Unit
 from bt_exec.nodes.act import Act
 from bt_exec.nodes.ask import Ask
 from bt_exec.nodes.ask_person import AskPerson
-from bt_exec.nodes.composites import Fallback, Parallel, Steps
+from bt_exec.nodes.composites import Fallback, Steps
 from bt_exec.nodes.condition import Condition
 from bt_exec.nodes.deadline import Deadline
 from bt_exec.nodes.every import Every
 from bt_exec.nodes.finally_ import Finally
 from bt_exec.nodes.for_each import ForEach
 from bt_exec.nodes.modes import Mode, Modes
+from bt_exec.nodes.parallel import Parallel
 from bt_exec.nodes.repeat import Repeat
 from bt_exec.nodes.restrict import Restrict
 from bt_exec.nodes.retry import Retry

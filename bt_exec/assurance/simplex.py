@@ -14,7 +14,7 @@ from py_trees.common import Status
 
 from bt_exec.assurance.back import Dwell, Rearm, Scope, declare_latch
 from bt_exec.assurance.monitor import Breach, Duty, Monitor
-from bt_exec.kernel.node import Node, stop
+from bt_exec.kernel.node import Node, is_doomed, stop
 from bt_exec.kernel.prediction import Crowded
 from bt_exec.kernel.proposal import Proposal
 from bt_exec.kernel.site import Site
@@ -149,7 +149,9 @@ class Simplex(Node):
         except Exception as error:
             self._switch(ADVANCED_SIDE, Breach(context.contain(error, self.advanced)))
             return None
-        if not self.advanced.is_aborted:
+        # Where it is urgent, do not wait for a saga inside to unwind before its failure shows.
+        is_urgent = self.immediate or self.scope == "unit"
+        if not (self.advanced.is_aborted or (is_urgent and is_doomed(self.advanced))):
             return status
         self._switch(ADVANCED_SIDE, Breach(context.why), context.calls.refused_for(context.why))
         return None

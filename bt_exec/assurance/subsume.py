@@ -18,11 +18,13 @@ class Subsume(Node):
     fired since the planner began, the planner is stopped and the node fails.
     """
 
+    fails_with_its_child = True
     remembers = False
 
     @dataclass
     class Memory:
         began: int | None = None
+        is_suspended: bool = False
         aborted_by: str = ""
 
     def __init__(
@@ -39,8 +41,12 @@ class Subsume(Node):
         holding = [node.reflex for node in self._reflexes if self.run(node) is Status.SUCCESS]
         if aborted_by := self.memory.aborted_by or self._aborting(holding):
             return self.fail(f"the reflex '{aborted_by}' aborted it")
+        if bool(holding) != self.memory.is_suspended:
+            self.memory.is_suspended = bool(holding)
+            about = {"by": holding[0].name} if holding else {}
+            self.context.record(self, "run.suspended" if holding else "run.resumed", **about)
         if holding:
-            self.context.suspend(self.planner, by=holding[0].name)
+            self.context.suspend(self.planner)
             return Status.RUNNING
         status = self.run(self.planner)
         if status is not Status.RUNNING:

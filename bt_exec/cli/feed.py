@@ -35,7 +35,7 @@ class Feed:
         self._lines_ahead = self._characters_ahead = 0
         self._is_stopped = False
         self._idle: Future[None] = Future()
-        self._ends = [executive._engine.stopped, self._idle]
+        self._ends = [executive.stopped, self._idle]
         self.has_read_all = False
         for end in self._ends:
             end.add_done_callback(lambda _: self._news.put(None))

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import chain
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -18,7 +18,6 @@ from bt_exec.cli.progress import Progress
 from bt_exec.cli.stores import each_run
 from bt_exec.cli.summary import Summary
 from bt_exec.cli.tally import Tally
-from bt_exec.drivers.inputs import Sendable
 from bt_exec.drivers.simulator import START
 from bt_exec.drivers.slots import DEFAULT_SLOTS
 from bt_exec.kernel import cloudevent, mail
@@ -55,7 +54,7 @@ def simulate(
             for line, time in lines:
                 if time:
                     simulator.advance(time)
-                tally.add(line.number, simulator.send(cast(Sendable, line.signal)))
+                tally.add(line.number, simulator.send(line.signal))
                 progress.show()
             simulator.advance(AFTER_THE_LAST)
     if as_json:

@@ -17,4 +17,4 @@ def open_store(db: Path) -> bt.Store:
 
 def each_run(records: Records, *, responses: bool = False) -> Iterator[bt.Run]:
     """`records.runs()`, without holding them all."""
-    return records._runs(responses)
+    return records.each_run(responses=responses)

@@ -36,10 +36,13 @@ class Attempt:
         return self.tool.invoke(self.arguments, self.call)
 
     def returned(self, value: object) -> AttemptEnded:
-        if self.send.errand == "reconcile" and (value is False or self._is_no_answer(value)):
-            return self.unknown(
-                f"reconcile returned {value}: raise bt.Refused if it did not happen"
-            )
+        if self.send.errand == "reconcile":
+            if value is None or value is False:
+                return self.unknown(
+                    f"reconcile returned {value}: raise bt.Refused if it did not happen"
+                )
+            if value is True and self.tool.result_type in (None, type(None)):
+                value = None
         codec = self.tool.result
         try:
             try:
@@ -71,6 +74,3 @@ class Attempt:
 
     def unknown(self, reason: str) -> AttemptEnded:
         return self.send.ended("unknown", reason=reason)
-
-    def _is_no_answer(self, value: object) -> bool:
-        return value is None and self.tool.result_type is Any

@@ -12,14 +12,14 @@ from bt_exec.model.clock import to_instant, to_text
 from bt_exec.model.errors import brief, describe
 from bt_exec.model.signal import Signal
 
-Sendable = Signal | Mapping[str, Any] | str | bytes
+Sendable = Signal | Mapping[str, Any] | str | bytes | SignalReceived
 """A signal object, or a CloudEvent as a dict or as JSON."""
 
 KEPT_OF_UNREADABLE = 200
 
 
 def received(
-    signal: Sendable | SignalReceived,
+    signal: Sendable,
     new_id: Callable[[], str],
     id: str | None = None,
     source: str | None = None,
@@ -44,7 +44,9 @@ def received(
             "data": signal.model_dump(mode="json", by_alias=True, round_trip=True),
         }
     try:
-        return from_bytes(to_json({**signal, **attributes}))
+        return from_bytes(
+            to_json({**signal, **attributes} if isinstance(signal, Mapping) else signal)
+        )
     except ValueError as error:
         return SignalReceived(
             brief(repr(signal), KEPT_OF_UNREADABLE), f"not JSON: {describe(error)}"

@@ -34,7 +34,7 @@ class Records(ABC):
 
     def runs(self, *, responses: bool = False) -> list[Run]:
         """Runs, oldest first. A reflex's response is listed if it went wrong, or if asked for."""
-        return list(self._runs(responses))
+        return list(self.each_run(responses=responses))
 
     def run(self, id_or_key: str) -> Run:
         """The run with this id, or else the latest with this key."""
@@ -67,7 +67,8 @@ class Records(ABC):
         with self._snapshot() as view:
             return from_json(artifacts.fetch(view, reference))
 
-    def _runs(self, responses: bool) -> Iterator[Run]:
+    def each_run(self, *, responses: bool = False) -> Iterator[Run]:
+        """The same as `runs`, read a page at a time."""
         after = ""
         while True:
             with self._snapshot() as view:

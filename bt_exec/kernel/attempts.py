@@ -1,32 +1,31 @@
 """What the end of an attempt means for its call (laws 8 and 10)."""
 
-from types import SimpleNamespace
-
-from bt_exec.kernel import artifacts, calls, keys
-from bt_exec.kernel.contracts import Contract
+from bt_exec.kernel import artifacts, calls, keys, late_reports
+from bt_exec.kernel.acceptance import objection_to
 from bt_exec.kernel.events import AttemptEnded, SettleAsked
 from bt_exec.kernel.records import CallRecord, Waiter
 from bt_exec.kernel.transaction import Transaction
-from bt_exec.kernel.world import World
 from bt_exec.model.errors import describe
 
 
 def ended(txn: Transaction, event: AttemptEnded) -> None:
     call = txn.load(CallRecord, keys.call(event.run, event.call))
     if call is None or call.key != event.key or call.phase != "sent" or call.sends != event.send:
-        _ended_late(txn, call if call and call.key == event.key else None, event)
+        late_reports.take(txn, event)
         return
-    run, contract = txn.run(call.run), txn.program.contracts[call.tool]
+    run = txn.run(call.run)
     run.refusals = 0
     txn.to_tick.setdefault(run.id, txn.cause)
     if call.landed:
         calls.done(txn, call, call.result, "an earlier attempt")
+        if event.ending == "done" and call.errand == "call" and call.resend == "never":
+            late_reports.happened_twice(txn, call, event)
     elif event.ending == "done":
-        if objection := _unacceptable(txn, contract, call, event.result):
+        if objection := objection_to(txn, call, event.result):
             _unknown(txn, call, objection)
         else:
-            by = "receiver" if call.errand == "call" else "reconcile"
-            calls.done(txn, call, event.result, by)
+            call.done_by = event.send if call.errand == "call" else 0
+            calls.done(txn, call, event.result, "receiver" if call.done_by else "reconcile")
     elif event.ending == "unknown":
         _unknown(txn, call, event.reason)
     elif call.errand == "reconcile":
@@ -104,38 +103,3 @@ def _reconciled(txn: Transaction, call: CallRecord, event: AttemptEnded) -> None
         _did_not_happen(txn, call, f"reconcile found that it did not happen: {event.reason}")
     else:
         calls.resolve_doubt(txn, call, event.reason, event.retry_after)
-
-
-def _ended_late(txn: Transaction, call: CallRecord | None, event: AttemptEnded) -> None:
-    """An attempt outlived its timeout. Only a *done* is still news."""
-    if event.ending != "done" or (call and call.phase in ("done", "undone")):
-        return
-    contract = call and txn.program.contracts[call.tool]
-    if call and contract and call.doubt:
-        if objection := _unacceptable(txn, contract, call, event.result):
-            calls.note(txn, "call.unknown", call, reason=objection)
-        elif call.phase == "sent":
-            call.landed, call.result = True, event.result
-        else:
-            calls.done(txn, call, event.result, "an earlier attempt")
-    elif contract and contract.tool.effect != "none":
-        assert call is not None
-        reason = f"{call.tool} reported done after it was settled as not having happened"
-        calls.escalate(txn, call.run, call.path, reason)
-
-
-def _unacceptable(txn: Transaction, contract: Contract, call: CallRecord, kept: str) -> str | None:
-    """A result that breaks the contract does not show that nothing happened: it is unknown."""
-    try:
-        result = contract.tool.result.load(artifacts.fetch(txn.view, kept))
-    except Exception as error:
-        return f"its result breaks the contract: {describe(error)}"
-    if contract.verify is None:
-        return None
-    try:
-        world = World(txn.program.world, txn.view).model
-        arguments = contract.tool.arguments.load(call.arguments)
-        given = SimpleNamespace(arguments=arguments, result=result, world=world)
-        return None if contract.verify(given) in (True,) else "its result failed verification"
-    except Exception as error:
-        return f"verifying its result raised {describe(error)}"

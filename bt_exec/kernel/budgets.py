@@ -21,7 +21,8 @@ def objection(txn: Transaction, budget: Budget, call: CallRecord, amount: Decima
     if amount > budget.limit:
         return f"{amount} is more than the whole limit of {budget.limit}"
     record = _record(txn, budget.name)
-    others = _EXACT.subtract(record.pending, call.spends.get(budget.name, 0))
+    own = call.spends.get(budget.name, 0) if call.is_pending else 0
+    others = _EXACT.subtract(record.pending, own)
     room = _EXACT.subtract(_EXACT.subtract(budget.limit, others), amount)
     prefix = keys.spending(budget.name)
     window_start = prefix + keys.instant(txn.now - budget.window + 1)
@@ -44,21 +45,21 @@ def hold(txn: Transaction, call: CallRecord, spends: dict[str, Decimal]) -> None
     for name, amount in spends.items():
         record = _record(txn, name)
         record.pending = _EXACT.add(record.pending, amount)
-    call.spends = spends
+    call.spends, call.is_pending = spends, bool(spends)
 
 
 def free(txn: Transaction, call: CallRecord) -> None:
-    for name, amount in call.spends.items():
+    for name, amount in call.spends.items() if call.is_pending else ():
         record = _record(txn, name)
         record.pending = _EXACT.subtract(record.pending, amount)
-    call.spends = {}
+    call.is_pending = False
 
 
-def spend(txn: Transaction, call: CallRecord) -> None:
+def spend(txn: Transaction, call: CallRecord, label: str) -> None:
     for name, amount in call.spends.items():
         record = _record(txn, name)
         record.spent = _EXACT.add(record.spent, amount)
-        txn.view.put(f"{keys.spending(name)}{keys.instant(txn.now)}/{call.key}", str(amount))
+        txn.view.put(f"{keys.spending(name)}{keys.instant(txn.now)}/{label}", str(amount))
     free(txn, call)
 
 

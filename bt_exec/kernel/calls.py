@@ -25,7 +25,7 @@ from bt_exec.kernel.transaction import Transaction
 
 # fmt: off
 NEXT: dict[Phase, set[Phase]] = {
-    "withdrawn": {"queued", "backoff", "refused"},  # where a new call starts
+    "withdrawn": {"queued", "backoff", "refused", "done"},  # where a new call starts
     "queued":    {"sent", "held", "approval", "backoff", "in_doubt",
                   "withdrawn", "refused", "done"},
     "held":      {"queued", "withdrawn", "done"},
@@ -56,10 +56,11 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
     if call.settled:
         assert not call.doubt
         run.calls.pop(call.id, None)
-        txn.to_tick.setdefault(run.id, txn.meta.seq)
+        if phase != "withdrawn":
+            # A withdrawal is the tree's own doing, so it is no news to it.
+            txn.to_tick.setdefault(run.id, txn.meta.seq)
     else:
-        contract = txn.program.contracts.get(call.tool)
-        is_final = contract is None or contract.tool.effect == "irreversible"
+        is_final = call.effect == "irreversible"
         run.calls[call.id] = OpenCall(
             call.path, phase, is_final and (phase == "sent" or call.doubt)
         )
@@ -105,7 +106,7 @@ def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
     """`result` is as `artifacts.keep` returned it."""
     call.doubt, call.result = False, result
     seq = note(txn, "call.done", call, by=by, result=artifacts.shown(result))
-    budgets.spend(txn, call)
+    budgets.spend(txn, call, call.key)
     move(txn, call, "done")
     properties.observe_call(txn, "done", call)
     _leave_trail(txn, call, seq)
@@ -114,7 +115,7 @@ def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
         note(txn, "call.undone", original, seq)
         move(txn, original, "undone")
     # The prediction stands until the reducer of this signal has made it real.
-    if not _announce(txn, call, "done", seq):
+    if not announce(txn, call, "done", seq, result):
         uncount(txn, call)
 
 
@@ -139,19 +140,23 @@ def refuse(
     if call.undoes:
         escalate(txn, call.run, call.path, f"the undo failed: {call.reason}", seq)
     if by != "schema":
-        _announce(txn, call, "refused", seq)
+        announce(txn, call, "refused", seq)
 
 
 def resolve_doubt(txn: Transaction, call: CallRecord, reason: str, pause: int = 0) -> None:
     """Take the next step toward knowing: ask the receiver, send again, or ask a person."""
-    call.doubt = True
+    call.doubt = call.was_doubted = True
     contract = txn.program.contracts.get(call.tool)
     if contract is None:
         _give_up(txn, call, reason)
         return
     tool, checks = contract.tool, call.sends - call.attempts
     may_check = contract.reconcile is not None and checks < call.attempts + tool.tries - 1
-    may_resend = tool.resend != "never" and call.attempts < tool.tries and not call.no_resend
+    may_resend = (
+        "never" not in (tool.resend, call.resend)
+        and call.attempts < tool.tries
+        and not call.no_resend
+    )
     if may_check and (call.errand == "call" or not may_resend):
         call.errand = "reconcile"
     elif may_resend:
@@ -182,7 +187,7 @@ def escalate(
     """A clean-up did not happen. The run will end as failed, whatever its tree says."""
     run = txn.run(run_id)
     run.not_cleaned_up[path] = txn.record("run.escalated", run_id, cause, node=path, reason=reason)
-    run.reason = reason
+    run.why = run.reason = reason
 
 
 def close_request(txn: Transaction, request_id: str, status: RequestStatus, **data: Any) -> None:
@@ -201,22 +206,27 @@ def _give_up(txn: Transaction, call: CallRecord, reason: str) -> None:
     call.reason = reason
     seq = note(txn, "call.in_doubt", call, reason=reason)
     move(txn, call, "in_doubt")
-    _announce(txn, call, "in_doubt", seq)
+    announce(txn, call, "in_doubt", seq)
 
 
 def _leave_trail(txn: Transaction, call: CallRecord, seq: int) -> None:
-    run, contract = txn.run(call.run), txn.program.contracts.get(call.tool)
-    site = txn.program.site(run.tree, call.path)
-    if contract is None or call.undoes or (site and not site.undoable):
+    if call.undoes or not call.is_in_a_saga:
         return
-    if contract.tool.effect == "irreversible":
-        run.irreversible[call.path] = seq
-    elif contract.tool.undo:
-        call.trail = keys.trail_entry(run.id, seq)
+    if call.effect == "irreversible":
+        txn.run(call.run).irreversible[call.path] = seq
+    elif call.has_undo:
+        call.trail = keys.trail_entry(call.run, seq)
         txn.view.put(call.trail, encode(TrailRecord(call.id, call.path, seq)))
 
 
-def _announce(txn: Transaction, call: CallRecord, ending: str, cause: int) -> bool:
+def announce(
+    txn: Transaction,
+    call: CallRecord,
+    ending: str,
+    cause: int,
+    result: str = "null",
+    again: str = "",
+) -> bool:
     """Turn the outcome into a signal, if anything listens for it."""
     kind = f"call.{ending}.{call.tool}"
     if kind not in txn.program.routes:
@@ -225,10 +235,12 @@ def _announce(txn: Transaction, call: CallRecord, ending: str, cause: int) -> bo
         "key": call.key,
         "run": call.run,
         "arguments": from_json(call.arguments),
-        "result": from_json(artifacts.fetch(txn.view, call.result)) if ending == "done" else None,
+        "result": from_json(artifacts.fetch(txn.view, result)),
         "reason": "" if ending == "done" else call.reason,
     }
-    signal = SignalRecord(kind, KERNEL, f"{call.key}.{ending}", txn.now, to_json(data).decode())
+    signal = SignalRecord(
+        kind, KERNEL, f"{call.key}.{ending}{again}", txn.now, to_json(data).decode()
+    )
     if ending == "done":
         signal.predicted, call.predicted = call.predicted, ""
     txn.outcomes.append((signal, cause))

@@ -60,9 +60,6 @@ class _OnlyData(msgspec.Struct):
     data: Any = None
 
 
-_DATA_DECODER = msgspec.json.Decoder(_OnlyData, float_hook=Decimal)
-
-
 def _attribute(event: dict[str, Any], name: str) -> str:
     value = event.get(name)
     if value is None:
@@ -123,17 +120,18 @@ def _is_too_deep(value: Any) -> bool:
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for name, value in pairs:
-        if name in members and members[name] != value:
+        if name in members and repr(members[name]) != repr(value):
             raise InvalidSignal(f"{_shown(name)} is given twice, with different values")
         members[name] = value
     return members
 
 
-def _number(text: str) -> Decimal:
+def _number(text: str) -> float | Decimal:
+    """A float where that loses no digit."""
     number = Decimal(text)
     if abs(number.adjusted()) > LARGEST_EXPONENT:
         raise ValueError(text)
-    return number
+    return float(text) if Decimal(repr(float(text))) == number else number
 
 
 def _constant(name: str) -> NoReturn:
@@ -147,3 +145,4 @@ def _shown(value: object) -> str:
 _DECODER = json.JSONDecoder(
     parse_float=_number, parse_constant=_constant, object_pairs_hook=_object
 )
+_DATA_DECODER = msgspec.json.Decoder(_OnlyData, float_hook=_number)

@@ -41,7 +41,7 @@ class Context:
         self._tree = tree
         self.calls = RunCalls(txn, run, tree)
         self.questions = RunQuestions(txn, run)
-        self.layout = Layout(tree, run)
+        self.layout = Layout(tree, run, self.calls.stands)
         self.begin_tick()
 
     # What the run knows
@@ -72,11 +72,16 @@ class Context:
     @property
     def why(self) -> str:
         """The reason of the latest failure in this run."""
-        return self._run.reason
+        return self._run.why
 
     @why.setter
     def why(self, reason: str) -> None:
-        self._run.reason = brief(reason)
+        self._run.why = brief(reason)
+
+    @property
+    def escalation(self) -> str:
+        """The reason of the latest escalation, if there has been one."""
+        return self._run.reason if self._run.not_cleaned_up else ""
 
     @property
     def position(self) -> int:
@@ -169,7 +174,7 @@ class Context:
 
     def call_off(self, reason: str) -> None:
         """If the tree goes on to succeed, the run ends as cancelled."""
-        self._run.called_off, self.why = True, reason
+        self._run.called_off, self._run.reason = True, reason
 
     def escalate(self, node: Node, reason: str) -> None:
         """Report that a clean-up did not happen. The run will end as failed."""
@@ -181,9 +186,17 @@ class Context:
         """Tick the run once more in this step."""
         self._txn.to_tick.setdefault(self._run.id, self._txn.cause)
 
-    def suspend(self, subtree: Behaviour, *, by: str) -> None:
+    def poll(self) -> None:
+        """Tick the run again after the tree's `poll` interval."""
+        self.clock.reached(self.after(self._tree.declaration.poll))
+
+    def suspend(self, subtree: Behaviour) -> None:
         """Call this on each tick instead of ticking the subtree, to hold its unsent calls."""
-        self.suspended[self._tree.site_of(subtree).path] = by
+        self.suspended.append(self._tree.site_of(subtree).path)
+
+    def pause(self, subtree: Behaviour) -> None:
+        """Call this on each tick to hold the subtree's new calls, while those sent settle."""
+        self.paused.append(self._tree.site_of(subtree).path)
 
     def unwind(self, node: Node) -> None:
         """Call this in `halt` to go on being ticked, outside the tree, until finished."""
@@ -198,8 +211,6 @@ class Context:
             txn.view.delete(key)
             if key.endswith(keys.CALL_MARK):
                 self.calls.forget(value)
-            elif key.endswith(keys.QUESTION_MARK):
-                txn.remove(keys.request(value))
 
     def is_calm(self, subtree: Behaviour) -> bool:
         """Whether all its calls have settled and nothing in it is unwinding."""
@@ -209,6 +220,9 @@ class Context:
     def contain(self, error: Exception, subtree: Behaviour, culprit: Site | None = None) -> str:
         """Record an error raised in the subtree, take back what it half did, and stop it."""
         top = self._tree.site_of(subtree)
+        if isinstance(error.__cause__, StopIteration):
+            # Python replaces it on its way out of a tick, which is a generator.
+            error = error.__cause__
         culprit = culprit or self._tree.culprit(error, top)
         self._state = None
         self.layout.revert_blackboard()
@@ -228,7 +242,8 @@ class Context:
 
     def begin_tick(self) -> None:
         self.clock = Clock(self._txn.now)
-        self.suspended: dict[str, str] = {}
+        self.suspended: list[str] = []
+        self.paused: list[str] = []
         self._topics: set[str] = set()
         self._world = None
         self._state = None
@@ -244,7 +259,7 @@ class Context:
         """A stop must reach every node, so an error on the way is only recorded."""
         self._record_error(site, error)
         self._run.not_cleaned_up[site.path] = self.position
-        self.why = f"{site.path}: {describe(error)}"
+        self.why = self._run.reason = f"{site.path}: {describe(error)}"
 
     def _record_error(self, site: Site, error: Exception) -> None:
         self._txn.record("node.failed", self._run.id, node=site.path, error=describe(error))

@@ -7,8 +7,8 @@ from bt_exec.kernel.transaction import Transaction
 
 
 def judge(txn: Transaction, call: CallRecord) -> None:
-    if _key_may_be_forgotten(txn, call):
-        calls.refuse(txn, call, "key lifetime", "the receiver may have forgotten the key")
+    if call.doubt and call.errand == "call" and (objection := _may_not_resend(txn, call)):
+        calls.refuse(txn, call, *objection)
         return
     run = txn.run(call.run)
     match verdict := gate.judge(txn, run, call):
@@ -25,13 +25,17 @@ def judge(txn: Transaction, call: CallRecord) -> None:
             requests.ask_approval(txn, call, verdict)
 
 
-def _key_may_be_forgotten(txn: Transaction, call: CallRecord) -> bool:
-    contract = txn.program.contracts.get(call.tool)
-    if not (contract and contract.tool.key_span and call.doubt and call.errand == "call"):
-        return False
+def _may_not_resend(txn: Transaction, call: CallRecord) -> tuple[str, str] | None:
+    if (contract := txn.program.contracts.get(call.tool)) is None:
+        return None
+    tool = contract.tool
+    if tool.resend == "never":
+        return "contract", "the tool is no longer one that may be sent again"
     assert call.first_sent is not None
     # The resend may arrive as late as its timeout.
-    return txn.now + contract.tool.timeout_span >= call.first_sent + contract.tool.key_span
+    if tool.key_span and txn.now + tool.timeout_span >= call.first_sent + tool.key_span:
+        return "key lifetime", "the receiver may have forgotten the key"
+    return None
 
 
 def _send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
@@ -41,6 +45,9 @@ def _send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
         calls.note(txn, "call.reconciling", call, call.cause)
     else:
         call.attempts += 1
+        tool = txn.program.contracts[call.tool].tool
+        if not call.doubt:
+            call.resend, call.effect, call.has_undo = tool.resend, tool.effect, bool(tool.undo)
         call.first_sent = txn.now if call.first_sent is None else call.first_sent
         budgets.hold(txn, call, allow.spends)
         if allow.prediction:

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from types import SimpleNamespace
 
-from py_trees.composites import Parallel
 from pydantic import BaseModel
 
 from bt_exec.kernel import budgets, keys, properties
 from bt_exec.kernel.contracts import Contract
+from bt_exec.kernel.node import is_concurrent
 from bt_exec.kernel.prediction import Crowded, Prediction, Scenario
 from bt_exec.kernel.proposal import Proposal
 from bt_exec.kernel.records import CallRecord, PredictionRecord, ReflexRecord, RunRecord
@@ -55,7 +55,7 @@ Verdict = Allow | Hold | Refuse | Approval
 
 
 def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Verdict:
-    if run.parked and not run.is_cancelled:
+    if run.parked and not run.is_dropped:
         return Hold(keys.run_topic(run.id), "its run is parked")
     contract, site = txn.program.contracts.get(call.tool), txn.program.site(run.tree, call.path)
     if contract is None or site is None or run.parked:
@@ -126,13 +126,21 @@ def _closed_scope(txn: Transaction, contract: Contract) -> Hold | None:
 
 def _held_by_its_run(run: RunRecord, call: CallRecord, site: Site) -> Hold | None:
     """A suspended subtree sends nothing, and a successor waits for what it replaced (law 11)."""
-    if call.undoes or any(within(call.path, path) for path in run.unwinding):
+    if call.undoes:
         return None
-    if any(within(call.path, path) for path in run.suspended):
+    # A clean-up answers only to what is inside it.
+    top = max((path for path in run.unwinding if within(call.path, path)), key=len, default=None)
+
+    def inside(paths: list[str]) -> list[str]:
+        return [path for path in paths if top is None or (path != top and within(path, top))]
+
+    if any(within(call.path, path) for path in inside(run.suspended)):
         return Hold(keys.run_topic(run.id), "its subtree is suspended")
-    for path in () if site.immediate or call.doubt else run.unwinding:
+    if not call.doubt and any(within(call.path, path) for path in inside(run.paused)):
+        return Hold(keys.run_topic(run.id), "its subtree waits for the outcome of another call")
+    for path in () if site.immediate or call.doubt else inside(run.unwinding):
         fork = next(above for above in site.ancestors() if above.contains(path))
-        if not isinstance(fork.node, Parallel):
+        if not is_concurrent(fork.node):
             return Hold(keys.run_topic(run.id), f"{path} is still cleaning up")
     return None
 
@@ -216,7 +224,7 @@ def _granted(
 
 
 def _approved(txn: Transaction, call: CallRecord, approval: Approval, allow: Allow) -> Verdict:
-    if call.approved_until is None:
+    if call.approved_until is None or call.approved_as != approval.role:
         return approval
     if txn.now >= call.approved_until:
         return Refuse("approval", "the approval lapsed before the call could be sent")

@@ -12,10 +12,11 @@ from py_trees import composites, decorators, timers
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.node import FRESH, Node, checked
+from bt_exec.kernel.attributes import HOOKS, Attributes
+from bt_exec.kernel.node import FAILED, FRESH, Node, checked
 from bt_exec.kernel.values import pack, unpack
 from bt_exec.model.clock import span
-from bt_exec.model.errors import NotStorable
+from bt_exec.model.errors import Error
 
 if TYPE_CHECKING:
     from bt_exec.kernel.site import Site
@@ -25,11 +26,7 @@ Saved = list[Any]
 _STATUSES = {status.name[0]: status for status in Status}
 _LETTERS = {status: letter for letter, status in _STATUSES.items()}
 _COMPOSITES = (composites.Sequence, composites.Selector, composites.Parallel)
-_HOOKS = ("tick", "stop", "update", "initialise", "terminate")
-_PLUMBING = frozenset(
-    {"id", "name", "qualified_name", "status", "iterator", "parent", "children", "logger"}
-    | {"blackboards", "blackbox_level", "feedback_message", *_HOOKS}
-)
+_NODE_PLUMBING = frozenset({"stage", "memory", "site", "_visited", "why_failed"})
 # These run only because a child does, so they need no polling of their own.
 _PASSIVE = (
     decorators.Inverter, decorators.PassThrough, decorators.OneShot, decorators.Count,
@@ -61,7 +58,7 @@ class Keeper:
 
 
 class NodeKeeper(Keeper):
-    """For durable nodes: `[status, stage, memory]`."""
+    """For durable nodes: `[status, stage, memory]`. A failed node's reason follows its stage."""
 
     def __init__(self, site: "Site") -> None:
         super().__init__(site)
@@ -70,7 +67,7 @@ class NodeKeeper(Keeper):
 
     def restore(self, saved: Saved) -> None:
         node = self.node
-        node.status, node.stage = _STATUSES[saved[0]], saved[1]
+        node.status, node.stage, node.why_failed = _STATUSES[saved[0]], saved[1][:1], saved[1][1:]
         for name, value in saved[2].items() if len(saved) > 2 else ():
             setattr(node.memory, name, unpack(value))
 
@@ -81,12 +78,15 @@ class NodeKeeper(Keeper):
             for name, value in vars(node.memory).items()
             if name not in blank or type(value) is not type(blank[name]) or value != blank[name]
         }
-        saved = [_LETTERS[node.status], node.stage]
+        saved = [
+            _LETTERS[node.status],
+            node.stage + (node.why_failed if node.stage == FAILED else ""),
+        ]
         return [*saved, memory] if memory else saved
 
     def reset(self) -> None:
         super().reset()
-        self.node.stage, self.node.memory = FRESH, self.node.Memory()
+        self.node.stage, self.node.why_failed, self.node.memory = FRESH, "", self.node.Memory()
 
 
 class CompositeKeeper(Keeper):
@@ -110,72 +110,75 @@ class CompositeKeeper(Keeper):
         self.node.current_child = None
 
 
-class ForeignKeeper(Keeper):
-    """For any other behaviour: `[status, {attribute: value}, {attribute: node's path}]`.
+class UsersNodeKeeper(NodeKeeper):
+    """For a user's durable node, which may have the py_trees habit of changing its attributes."""
 
-    An attribute that is data when the tree is built is copied for each run. Any other, such as
-    a connection, is a fixture that all runs see, and may not be replaced by another fixture.
-    """
+    def __init__(self, site: "Site") -> None:
+        self._attributes = Attributes(site, _NODE_PLUMBING)
+        super().__init__(site)
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        if saved[3:]:
+            self._attributes.restore(*saved[3:])
+
+    def save(self) -> Saved:
+        return [*[*super().save(), {}][:3], *self._attributes.save()]
+
+    def reset(self) -> None:
+        super().reset()
+        self._attributes.reset()
+
+
+class ForeignKeeper(Keeper):
+    """For any other behaviour: its status and attributes."""
 
     is_foreign = True
 
     def __init__(self, site: "Site") -> None:
         super().__init__(site)
-        self._fixtures: dict[str, Any] = {}
-        self._data: dict[str, Any] = {}
-        for name, value in self._attributes().items():
-            try:
-                self._data[name] = pack(value, name)
-            except NotStorable:
-                self._fixtures[name] = value
+        self._attributes = Attributes(site)
         _note_touches(site)
         self._guard_hooks()
         self.reset()
 
     def restore(self, saved: Saved) -> None:
         super().restore(saved)
-        vars(self.node).update({name: unpack(value) for name, value in saved[1].items()})
-        vars(self.node).update({name: self.site.tree.sites[p].node for name, p in saved[2].items()})
+        self._attributes.restore(*saved[1:])
 
     def save(self) -> Saved:
-        data, nodes = {}, {}
-        for name, value in self._attributes().items():
-            if name in self._fixtures and value is self._fixtures[name]:
-                continue
-            if isinstance(value, Behaviour):
-                nodes[name] = self.site.tree.site_of(value).path
-                continue
-            packed = pack(value, f"the attribute '{name}'")
-            if name not in self._data or repr(packed) != repr(self._data[name]):
-                data[name] = packed
-        return [*super().save(), data, nodes]
+        return [*super().save(), *self._attributes.save()]
 
     def reset(self) -> None:
         super().reset()
-        attributes = vars(self.node)
-        for name in self._attributes():
-            del attributes[name]
-        attributes.update(self._fixtures)
-        attributes.update({name: unpack(value) for name, value in self._data.items()})
+        self._attributes.reset()
 
     def needs_polling(self) -> bool:
         node = self.node
-        if node.status is not Status.RUNNING or type(node) is timers.Timer:
+        if node.status is not Status.RUNNING or _ticks_as(node, timers.Timer):
             return False
-        return type(node) not in _PASSIVE or node.decorated.status is not Status.RUNNING
-
-    def _attributes(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self.node).items() if name not in _PLUMBING}
+        return (
+            not any(_ticks_as(node, kind) for kind in _PASSIVE)
+            or node.decorated.status is not Status.RUNNING
+        )
 
     def _guard_hooks(self) -> None:
         """py_trees would log a missing status and go on, and an error would cut a stop short."""
         node, site = self.node, self.site
         update, terminate = node.update, node.terminate
-        if type(node) in (timers.Timer, decorators.Timeout):
+        if _ticks_as(node, timers.Timer) or _ticks_as(node, decorators.Timeout):
             update = _on_the_drivers_clock(site, update)
 
         def checked_update() -> Status:
-            return checked(update())
+            try:
+                status = checked(update())
+            except SystemExit:
+                raise Error("update() raised SystemExit") from None
+            context = site.tree.current()
+            context.layout.checkpoint_blackboard()
+            if status is Status.FAILURE and not node.children:
+                context.why = f"{node.name} failed"
+            return status
 
         def guarded_terminate(new_status: Status) -> None:
             try:
@@ -191,15 +194,22 @@ class ForeignKeeper(Keeper):
 def keeper_of(site: "Site") -> Keeper:
     node = site.node
     if isinstance(node, Node):
-        return NodeKeeper(site)
-    for hook in _HOOKS:
+        is_ours = type(node).__module__.startswith("bt_exec.")
+        return NodeKeeper(site) if is_ours else UsersNodeKeeper(site)
+    for hook in HOOKS:
         # Left by an earlier build of the same node.
         if getattr(vars(node).get(hook), "__module__", None) == __name__:
             delattr(node, hook)
-    stock = next((kind for kind in _COMPOSITES if isinstance(node, kind)), None)
-    if stock and all(getattr(type(node), hook) is getattr(stock, hook) for hook in _HOOKS):
+    if any(_ticks_as(node, stock) for stock in _COMPOSITES):
         return CompositeKeeper(site)
     return ForeignKeeper(site)
+
+
+def _ticks_as(node: Behaviour, stock: type) -> bool:
+    """Whether it is that stock class, or a subclass that behaves the same."""
+    return isinstance(node, stock) and all(
+        getattr(type(node), hook) is getattr(stock, hook) for hook in HOOKS
+    )
 
 
 def _note_touches(site: "Site") -> None:

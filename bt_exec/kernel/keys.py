@@ -89,6 +89,11 @@ def call(run_id: str, call_id: str) -> str:
     return f"call/{_of(run_id)}/{call_id}"
 
 
+def superseded(run_id: str, key: str) -> str:
+    """A reopened call's earlier self, kept while one of its attempts may still report."""
+    return f"superseded/{_of(run_id)}/{key}"
+
+
 def queue(lane: str) -> str:
     return f"queue/{lane}/"
 

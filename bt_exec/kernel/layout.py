@@ -1,11 +1,12 @@
 """One run laid on its tree: which nodes hold its values, and how parts of it start afresh."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from py_trees.behaviour import Behaviour
 from py_trees.blackboard import Blackboard
 from py_trees.common import Status
+from py_trees.composites import Selector
 
 from bt_exec.kernel.node import FAILED, FRESH, INTERRUPTED, Node, stop
 from bt_exec.kernel.records import RunRecord
@@ -18,9 +19,11 @@ from bt_exec.model.errors import NotStorable
 class Layout:
     """Only nodes that the run has reached are restored, and only those it touches are saved."""
 
-    def __init__(self, tree: Tree, run: RunRecord) -> None:
+    def __init__(self, tree: Tree, run: RunRecord, stands: Callable[[Node], bool]) -> None:
         self._tree = tree
         self._run = run
+        self._stands = stands
+        self._checkpoint: dict[str, Any] | None = None
         self._laid: dict[str, Site] = {}
         self.touched: dict[str, Site] = {}
 
@@ -42,7 +45,8 @@ class Layout:
                 problems.append((site, error))
         try:
             blackboard = pack_blackboard(Blackboard.storage)
-            self._run.blackboard = None if blackboard == self._tree.blackboard else blackboard
+            is_as_built = repr(blackboard) == repr(self._tree.blackboard)
+            self._run.blackboard, self._checkpoint = None if is_as_built else blackboard, None
         except NotStorable as error:
             self.revert_blackboard()
             problems.append((self._tree.root, error))
@@ -63,8 +67,14 @@ class Layout:
         if isinstance(node, Node):
             node.stage = stage or FRESH
 
+    def checkpoint_blackboard(self) -> None:
+        """What has been written so far stands, even if a later node raises."""
+        if Blackboard.storage or self._run.blackboard or self._checkpoint:
+            self._checkpoint = pack_blackboard(Blackboard.storage)
+
     def revert_blackboard(self) -> None:
-        stored = self._tree.blackboard if self._run.blackboard is None else self._run.blackboard
+        versions = (self._checkpoint, self._run.blackboard, self._tree.blackboard)
+        stored = next(version for version in versions if version is not None)
         Blackboard.storage.clear()
         Blackboard.storage.update({name: unpack(value) for name, value in stored.items()})
 
@@ -80,11 +90,15 @@ class Layout:
         """Let the nodes that made it fail, and those cut short, try again.
 
         A failure that something else made up for stays as it is: if one way to pay was refused
-        and another worked, the first is not tried again.
+        and another has had an effect, the first is not tried again.
         """
         top = self._tree.site_of(subtree)
-        for site, node in self._durable(top):
-            way_up = (above for above in (site, *site.ancestors()) if top.contains(above.path))
+        reached = list(self._durable(top))
+        standing = [site.path for site, node in reached if self._stands(node)]
+        for site, node in reached:
+            way_up = [above for above in (site, *site.ancestors()) if top.contains(above.path)]
+            if any(_is_replaced(above, standing) for above in way_up[:-1]):
+                continue
             was_stopped = node.stage == INTERRUPTED or site.path in self._run.cut_short
             if was_stopped or all(_has_failed(above.node) for above in way_up):
                 self.touched[site.path] = site
@@ -113,3 +127,12 @@ class Layout:
 
 def _has_failed(node: Behaviour) -> bool:
     return node.status is Status.FAILURE or (isinstance(node, Node) and node.stage == FAILED)
+
+
+def _is_replaced(site: Site, standing: list[str]) -> bool:
+    """Whether a later alternative to it holds one of the `standing` calls."""
+    if site.parent is None or not isinstance(site.parent.node, Selector):
+        return False
+    siblings = site.parent.node.children
+    later = map(site.tree.site_of, siblings[siblings.index(site.node) + 1 :])
+    return any(sibling.contains(path) for sibling in later for path in standing)

@@ -1,11 +1,12 @@
 """Keeps the signals that nodes wait for, so that one which comes before its wait is not lost."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from bt_exec.kernel import cloudevent, keys
 from bt_exec.kernel.records import SignalRecord
-from bt_exec.model.codec import Codec
+from bt_exec.model.codec import Codec, canonical
 from bt_exec.model.errors import DefinitionError
 from bt_exec.model.signal import Outcome, Signal
 
@@ -25,7 +26,7 @@ class Mailbox:
     def address(self, values: Mapping[str, Any]) -> str:
         """The prefix of the signals with these values. It is also their topic."""
         match = [
-            f"{name}={codec.dump_unchecked(codec.validate(values[name]))}"
+            f"{name}={codec.dump_unchecked(canonical(codec.validate(values[name])))}"
             for name, codec in self._codecs.items()
         ]
         return keys.mailbox(self.type, " ".join(match))
@@ -34,7 +35,12 @@ class Mailbox:
 def validated(signal: type[Signal], data: object) -> Signal:
     if not isinstance(data, dict | None):
         raise cloudevent.InvalidSignal("data is not a JSON object")
-    return signal.model_validate(data or {})
+    try:
+        text = json.dumps(data or {})
+    except TypeError:
+        # It holds a number that a float would round, and pydantic reads JSON numbers as floats.
+        return signal.model_validate(data)
+    return signal.model_validate_json(text)
 
 
 def opened(signal: type[Signal], record: SignalRecord) -> Signal:

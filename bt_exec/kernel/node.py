@@ -10,10 +10,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from py_trees import composites
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.model.errors import DefinitionError, Error
+from bt_exec.model.errors import DefinitionError, Error, brief
 
 if TYPE_CHECKING:
     from bt_exec.kernel.context import Context
@@ -34,6 +35,11 @@ class Node(Behaviour):
     remembers: ClassVar[bool] = True
     """False for a node, such as a condition, that answers afresh on every tick."""
 
+    remembers_failure: ClassVar[bool] = True
+    fails_with_its_child: ClassVar[bool] = False
+    is_concurrent: ClassVar[bool] = False
+    """Its children run side by side, so that none is the successor of another."""
+
     memory: Any
     site: "Site"
 
@@ -41,6 +47,7 @@ class Node(Behaviour):
         super().__init__(name)
         self.version = version
         self.stage = FRESH
+        self.why_failed = ""
         self._visited: list[Behaviour] = []
         self.children = adopt(self, children)
 
@@ -66,17 +73,25 @@ class Node(Behaviour):
         return None
 
     def halt(self) -> None:
-        """The node was stopped before it finished."""
+        """The node was stopped before it finished. Its call or question is already withdrawn."""
         for child in self.children:
             stop(child)
 
     def reopen(self) -> None:
         """A Retry above is about to try again, and this node failed or was stopped."""
         self.stage = FRESH
+        if self.site.tool:
+            self.context.calls.reopen(self)
+        if self.site.answer:
+            self.context.questions.reopen(self)
 
     def rewind(self) -> None:
         """A call at or beneath this node was undone, and is to be made again."""
         self.reopen()
+
+    def is_doomed(self) -> bool:
+        """Whether it is still running only to clean up, and is sure to fail."""
+        return self.fails_with_its_child and any(map(is_doomed, self.children))
 
     def run(self, child: Behaviour) -> Status:
         """Tick a child and return its status."""
@@ -96,21 +111,38 @@ class Node(Behaviour):
             self.stage = ACTIVE
             status = checked(self.update())
             if status is not Status.RUNNING:
-                finished = SUCCEEDED if status is Status.SUCCESS else FAILED
-                self.stage = finished if self.remembers else FRESH
+                self._finish(status)
                 for child in self.children:
                     if child.status is Status.RUNNING:
                         child.stop(Status.INVALID)
+        elif status is Status.FAILURE:
+            self.context.why = self.why_failed
         self.status = status
         yield from visited
         yield self
+
+    def _finish(self, status: Status) -> None:
+        if status is Status.SUCCESS:
+            self.stage = SUCCEEDED if self.remembers else FRESH
+        elif self.remembers and self.remembers_failure:
+            self.stage, self.why_failed = FAILED, self.context.why
+        else:
+            self.stage = FRESH
 
     def stop(self, new_status: Status = Status.INVALID) -> None:
         self.context.touch(self.site)
         self.status = new_status
         if self.stage == ACTIVE:
             self.stage = INTERRUPTED
-            self.halt()
+            if self.site.tool:
+                self.context.calls.withdraw(self)
+            if self.site.answer:
+                self.context.questions.withdraw(self)
+            try:
+                self.halt()
+            except Exception as error:
+                self.context.failed_to_stop(self.site, error)
+                Node.halt(self)
         elif self.stage == FRESH:
             for child in self.children:
                 stop(child)
@@ -125,6 +157,20 @@ def stop(node: Behaviour) -> None:
         node.stop(Status.INVALID)
 
 
+def is_concurrent(node: Behaviour) -> bool:
+    return node.is_concurrent if isinstance(node, Node) else isinstance(node, composites.Parallel)
+
+
+def is_doomed(node: Behaviour) -> bool:
+    if node.status is not Status.RUNNING:
+        return False
+    if isinstance(node, Node):
+        return node.is_doomed()
+    return isinstance(node, composites.Sequence | composites.Parallel) and any(
+        map(is_doomed, node.children)
+    )
+
+
 def checked(status: object) -> Status:
     if not isinstance(status, Status) or status is Status.INVALID:
         raise Error(f"update() returned {status!r}. Return SUCCESS, FAILURE or RUNNING.")
@@ -135,9 +181,20 @@ def adopt(parent: Behaviour, children: Sequence[Behaviour]) -> list[Behaviour]:
     """Make `parent` their parent. A node with two parents is reported when the unit is built."""
     for child in children:
         if not isinstance(child, Behaviour):
-            raise DefinitionError(
-                f"{parent.name}: {child!r} is not a node. "
-                "Wrap a tool in bt.Act and a guard in bt.Condition; call a subtree's function."
-            )
+            raise DefinitionError(f"{parent.name}: {not_a_node(child)}")
+        if not hasattr(child, "children"):
+            raise DefinitionError(f"{type(child).__name__}.__init__ must call super().__init__.")
         child.parent = parent
     return list(children)
+
+
+def not_a_node(given: object) -> str:
+    if isinstance(given, list | tuple):
+        advice = "Unpack the children with *."
+    elif isinstance(given, str):
+        advice = "Give a name as name=, after the children."
+    elif isinstance(given, int | float):
+        advice = "The number goes first, and then the child."
+    else:
+        advice = "Wrap a tool in bt.Act and a guard in bt.Condition; call a subtree's function."
+    return f"{brief(repr(given), 80)} is not a node. {advice}"

@@ -7,6 +7,7 @@ calls of one tool that move the same values in the same direction are taken toge
 them break a limit, so do all of them.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
@@ -107,18 +108,27 @@ class Prediction:
             return None
         world = self.world_after(())
         self.apply_proposal(world)
+        once = world.changes()
         moves = [
             (cell, leaf, direction)
-            for cell, text in world.changes().items()
+            for cell, text in once.items()
             for leaf, direction in _moves(_json(self.txn.view.get(cell)), _json(text), "")
         ]
         fields = sorted({keys.field_in(key) for key in world.reads | world.cells.keys()})
-        return PredictionRecord(self._call.tool, self._call.arguments, fields, moves)
+        try:
+            self.apply_proposal(world)
+            twice = world.changes()
+        except Exception:
+            twice = once
+        overwrites = [cell for cell, text in once.items() if twice.get(cell, ...) == text]
+        overwrites = [cell for cell in overwrites if not self._is_a_tables_size(cell)]
+        return PredictionRecord(self._call.tool, self._call.arguments, fields, moves, overwrites)
 
     def scenarios(self) -> Iterator[Scenario]:
         """Evaluate a check on each. What it reads in those so far decides which others matter."""
         everyone = tuple(range(len(self._others)))
-        fields = set(self.record.fields if self.record else ())
+        reads = {keys.field(name) for name in self.record.fields} if self.record else set()
+        rows: set[str] = set()
         groups: list[list[int]] = []
         tried: set[tuple[int, ...]] = set()
         while True:
@@ -127,8 +137,10 @@ class Prediction:
                 tried.add(chosen)
                 scenario = self._scenario(chosen)
                 yield scenario
-                fields.update(map(keys.field_in, scenario.reads()))
-            previous, groups = groups, self._groups(fields)
+                read = scenario.reads()
+                reads |= read
+                rows |= {key for key in read if keys.field(keys.field_in(key)) not in read}
+            previous, groups = groups, self._groups(set(map(keys.field_in, reads)), rows)
             if groups == previous:
                 return
 
@@ -158,9 +170,19 @@ class Prediction:
         self._scenarios[chosen].forget_reads()
         return self._scenarios[chosen]
 
-    def _groups(self, fields: set[str]) -> list[list[int]]:
-        """The other calls that bear on `fields`. Rows that the proposal leaves alone are alike."""
-        own = {cell for cell, _, _ in self.record.moves} if self.record else set()
+    def _is_a_tables_size(self, cell: str) -> bool:
+        return cell.removeprefix(keys.WORLD) in self.txn.program.world.row_keys
+
+    def _groups(self, fields: set[str], rows: set[str]) -> list[list[int]]:
+        """The other calls that bear on `fields`.
+
+        Rows are alike unless the proposal changes them or a check names them. A call that
+        overwrites what another changes could hide that change, so it stands apart.
+        """
+        own = rows.union(cell for cell, _, _ in self.record.moves) if self.record else rows
+        changers = Counter(
+            cell for other in self._others for cell in {move[0] for move in other.moves}
+        )
         groups: dict[object, list[int]] = {}
         for index, other in enumerate(self._others):
             if fields.intersection(other.fields):
@@ -168,7 +190,10 @@ class Prediction:
                     (cell if cell in own else keys.field_in(cell), leaf, direction)
                     for cell, leaf, direction in other.moves
                 )
-                groups.setdefault((other.tool, moves), []).append(index)
+                may_hide = any(changers[cell] > 1 for cell in other.overwrites)
+                groups.setdefault((other.tool, moves, may_hide and other.arguments), []).append(
+                    index
+                )
         if len(groups) > MOST_GROUPS:
             raise Crowded
         return list(groups.values())

@@ -4,18 +4,21 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from types import CodeType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any
 
 from bt_exec.kernel.contracts import Contract
+from bt_exec.kernel.fingerprint import fingerprint
 from bt_exec.kernel.handback import LatchRule
 from bt_exec.kernel.mail import Mailbox
+from bt_exec.kernel.safety import in_place
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.trackers import Tracker
 from bt_exec.kernel.tree import Tree, clock_offers
 from bt_exec.kernel.view import Overlay
 from bt_exec.kernel.world import WorldSchema
 from bt_exec.model.binding import Bound, Function, Offer, bind, name_of
+from bt_exec.model.codec import shape_of
 from bt_exec.model.declarations import Reducer, Reflex, TreeDeclaration
 from bt_exec.model.errors import DefinitionError, NotStorable, describe
 from bt_exec.model.formula import Property
@@ -138,7 +141,7 @@ class Program:
     def bind(
         self, function: Function, offers: Sequence[Offer], where: str, subject: str | None = None
     ) -> Bound:
-        self._code.append(_fingerprint(getattr(function, "__code__", None)))
+        self._code.append(fingerprint(function))
         return bind(function, offers, where, subject)
 
     def route(self, signal: type[Signal], where: str) -> Route:
@@ -191,7 +194,7 @@ class Program:
     def _add_changes(self, tool: Tool, changes: Bound | None) -> None:
         def apply(world: Any, signal: Outcome) -> None:
             assert changes is not None
-            changes(SimpleNamespace(world=world, arguments=signal.arguments))
+            in_place(changes(SimpleNamespace(world=world, arguments=signal.arguments)), world)
 
         if changes is not None:
             bound = bind(apply, self._signal_offers(tool.done), tool.where)
@@ -201,9 +204,9 @@ class Program:
         name = name_of(reducer.function)
         where = f"reducer {name}"
         route, offers = self.route(reducer.on, where), self._signal_offers(reducer.on)
-        if reducer.order is None and (reducer.order_key or reducer.protective):
-            raise DefinitionError(f"{where}: order_key and protective need an order=.")
         apply = self.bind(reducer.function, offers, "reducer", "signal")
+        if "world" not in apply.takes:
+            raise DefinitionError(f"{where} does not take the world, so it changes nothing.")
         key = reducer.order_key and self.bind(reducer.order_key, offers, where, "signal")
         route.reducers.append(BoundReducer(name, apply, reducer.order, key, reducer.protective))
 
@@ -243,8 +246,6 @@ class Program:
         where, signal, state = declaration.name, declaration.on, declaration.state
         assert signal is not None
         tree = self._add_tree(declaration)
-        if declaration.start and not state:
-            raise DefinitionError(f"{where}: start= makes the state, so give state= too.")
         for name, info in state.model_fields.items() if state and not declaration.start else ():
             if info.is_required() and name not in signal.model_fields:
                 raise DefinitionError(
@@ -253,7 +254,7 @@ class Program:
                 )
         offers = [*self._signal_offers(signal), Offer("before", self.unit.world, by_name_only=True)]
         when, key, start = (
-            function and self.bind(function, offers, where, "signal")
+            None if function is None else self.bind(function, offers, where, "signal")
             for function in (declaration.when, declaration.key, declaration.start)
         )
         self.route(signal, where).triggers.append(Trigger(tree, when, key, start))
@@ -271,6 +272,7 @@ class Program:
             [(name, tracker.shape) for name, tracker in self.trackers.items()],
             [tree.state and tree.state.shape for tree in self.trees.values()],
             [codec.shape for codec in self.world.values.values()],
+            [(kind, shape_of(route.signal)) for kind, route in self.routes.items()],
         ]
         return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:12]
 
@@ -279,9 +281,3 @@ def _is_deterministic(node: object) -> bool:
     kind = type(node)
     is_stock = kind.__module__ in ("py_trees.behaviours", "py_trees.decorators", "py_trees.timers")
     return is_stock and kind.__name__ not in ("ProbabilisticBehaviour", "EternalGuard")
-
-
-def _fingerprint(code: object) -> Any:
-    if isinstance(code, CodeType):
-        return [code.co_code.hex(), code.co_names, [_fingerprint(c) for c in code.co_consts]]
-    return sorted(map(repr, code)) if isinstance(code, frozenset) else repr(code)

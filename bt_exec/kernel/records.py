@@ -12,6 +12,8 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from msgspec import Struct, field, json
 
 from bt_exec.kernel.events import Errand, Lane
+from bt_exec.model.authority import Effect
+from bt_exec.model.tool import Resend
 
 R = TypeVar("R")
 
@@ -56,6 +58,9 @@ class CallRecord(Record):
     arguments: str
     cause: int
     generation: int = 0
+    effect: Effect = "none"
+    has_undo: bool = False
+    is_in_a_saga: bool = False
     phase: Phase = "withdrawn"
     place: str = ""
     """The key that lists it in a queue, among the timers, in flight or on hold."""
@@ -73,13 +78,20 @@ class CallRecord(Record):
     stop_asked: bool = False
     doubt: bool = False
     """An attempt had an unknown outcome, and nothing has settled it since."""
+    was_doubted: bool = False
+    resend: Resend = "idempotent"
+    """As with `effect`, the term under which it went out: the code may change later."""
     no_resend: bool = False
+    done_by: int = 0
     landed: bool = False
     """A late report said that it is done, while another attempt was in flight."""
 
     request: str = ""
+    approved_as: str = ""
     approved_until: int | None = None
     spends: dict[str, Decimal] = field(default_factory=dict)
+    is_pending: bool = False
+    """Its `spends` are held against the budgets."""
     predicted: str = ""
     trail: str = ""
     result: str = "null"
@@ -134,7 +146,10 @@ class RunRecord(Record):
     result: Result | None = None
     """Set when the tree has finished. The run ends once its calls have settled too."""
     called_off: bool = False
-    is_cancelled: bool = False
+    is_dropped: bool = False
+    """It was cancelled while parked."""
+    why: str = ""
+    """The reason of the latest failure of a node."""
     reason: str = ""
     parked: list[str] = field(default_factory=list)
 
@@ -154,6 +169,7 @@ class RunRecord(Record):
     questions: list[str] = field(default_factory=list)
     latches: list[str] = field(default_factory=list)
     suspended: list[str] = field(default_factory=list)
+    paused: list[str] = field(default_factory=list)
     unwinding: list[str] = field(default_factory=list)
     cut_short: list[str] = field(default_factory=list)
     """Nodes that were stopped and have since finished unwinding."""
@@ -192,6 +208,7 @@ class ReflexRecord(Record):
     fired_at: int = 0
     onset_key: str = ""
     tripped_by: list[int] = field(default_factory=list)
+    last_trip: int = 0
     error: str = ""
 
 
@@ -243,6 +260,8 @@ class PredictionRecord(Record):
     arguments: str
     fields: list[str]
     moves: list[tuple[str, str, int]]
+    overwrites: list[str] = field(default_factory=list)
+    """The cells that it sets rather than adds to, and so may hide another call's change in."""
 
 
 class SignalRecord(Record):

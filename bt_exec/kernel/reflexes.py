@@ -35,9 +35,10 @@ def _review(txn: Transaction, reflex: BoundReflex, signal: SignalRecord | None) 
         holds, onset_key, error = True, record.onset_key, describe(problem)
     if error and error != record.error:
         txn.record("reflex.failed", reflex=name, error=error)
-    if record.tripped_by:
-        holds, onset_key = True, f"tripped by {record.tripped_by[-1]}"
-    was_held, is_new = record.holds, not record.holds or onset_key != record.onset_key
+    trip = max(record.tripped_by, default=0)
+    was_held = record.holds
+    is_new = not was_held or trip > record.last_trip or (holds and onset_key != record.onset_key)
+    holds, record.last_trip = holds or bool(trip), max(trip, record.last_trip)
     record.holds, record.onset_key, record.error = holds, onset_key, error
     if holds and is_new:
         _begin(txn, reflex, record, signal)

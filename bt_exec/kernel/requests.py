@@ -56,7 +56,7 @@ def answer(txn: Transaction, event: AnswerGiven) -> None:
     elif event.decision == "approve":
         calls.close_request(txn, request.id, "approved", by=event.by)
         call = txn.call(request.run, request.call)
-        call.approved_until = given_at + request.valid_for
+        call.approved_as, call.approved_until = request.role, given_at + request.valid_for
         calls.enqueue(txn, call)
     elif event.decision == "answer":
         request.answer = event.value

@@ -11,6 +11,7 @@ from bt_exec.kernel import calls, keys, mail, properties, reflexes, runs, wakeup
 from bt_exec.kernel.events import RedriveAsked, Reply
 from bt_exec.kernel.program import BoundReducer, Route, Trigger
 from bt_exec.kernel.records import RunRecord, SignalRecord, encode
+from bt_exec.kernel.safety import in_place, is_true
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.view import Overlay, View
 from bt_exec.kernel.world import MOST_SHOWN, World, name_of
@@ -54,6 +55,7 @@ def deliver(txn: Transaction, record: SignalRecord, signal: Signal | None = None
     route = txn.program.routes[record.type]
     about = {"type": record.type, "source": record.source, "id": record.id}
     txn.cause = txn.record("signal.accepted", **about, time=to_text(record.time))
+    record.seq = record.seq or txn.cause
     try:
         given = Given(txn, record, signal or mail.opened(route.signal, record))
         letters = [box.address(dict(given.signal)) for box in route.mailboxes.values()]
@@ -69,7 +71,6 @@ def deliver(txn: Transaction, record: SignalRecord, signal: Signal | None = None
     has_changed = _change_world(txn, given, writes)
     properties.observe_signal(txn, record.type, given.signal, changed_world=has_changed)
     if route.is_sampled:
-        record.seq = txn.cause
         txn.view.put(keys.sample(record.type), encode(record))
         wakeups.changed(txn, keys.sample(record.type), txn.cause)
     is_heard = any(
@@ -114,7 +115,7 @@ def _reduce(txn: Transaction, route: Route, given: Given) -> dict[str, str | Non
     for reducer in route.reducers:
         try:
             if reducer.order is None or _is_newest(txn, reducer, given, stamps):
-                reducer.apply(given)
+                in_place(reducer.apply(given), world.model)
                 applied = True
         except Exception as error:
             raise Error(f"the reducer {reducer.name} raised {describe(error)}") from error
@@ -130,11 +131,11 @@ def _is_newest(
     key = keys.newest(reducer.order, str(reducer.order_key(given)) if reducer.order_key else "")
     time = [record.time, record.nanoseconds]
     if (stored := txn.view.get(key)) is not None:
-        newest, stated, was_protective = json.loads(stored)
+        newest, seq, stated, was_protective = json.loads(stored)
         is_tie = bool(record.stated_time) and (time == newest or record.stated_time == stated)
-        if was_protective if is_tie else time < newest:
+        if was_protective if is_tie else (time, record.seq) < (newest, seq):
             return False
-    stamps[key] = json.dumps([time, record.stated_time, reducer.protective])
+    stamps[key] = json.dumps([time, record.seq, record.stated_time, reducer.protective])
     return True
 
 
@@ -169,7 +170,9 @@ def _keep(txn: Transaction, route: Route, record: SignalRecord, error: str) -> N
     kept_as = record.kept_as or txn.meta.seq + 1
     txn.cause = txn.record("signal.kept", error=error, redrive=kept_as)
     txn.view.put(keys.FAILED_SIGNALS + keys.number(kept_as), encode(record))
-    txn.reply = Reply("failed", f"{error}. The signal is kept for redrive as {kept_as}.")
+    txn.reply = Reply(
+        "failed", f"{error.removesuffix('.')}. The signal is kept for redrive as {kept_as}."
+    )
     for name in route.trips:
         reflexes.record_of(txn, name).tripped_by.append(kept_as)
     reflexes.review(txn, record)
@@ -181,7 +184,7 @@ def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[str, str] |
     given.world = World(txn.program.world, txn.view).model
     key, state, failure = None, "null", None
     try:
-        if trigger.when and not trigger.when(given):
+        if trigger.when and not is_true(trigger.when, given):
             return "irrelevant", f"the trigger of {tree.name} does not hold"
         key = _key(trigger.key(given)) if trigger.key else None
         earlier = _run_with_key(txn, tree.name, key)

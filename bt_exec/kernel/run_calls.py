@@ -47,6 +47,8 @@ class RunCalls:
         call = None if is_new else txn.load(CallRecord, keys.call(self._run.id, call_id))
         if call is None or call.reopened or call.phase == "undone":
             generation = 0 if call is None else call.generation + 1
+            if call and call.was_doubted:
+                txn.view.put(keys.superseded(call.run, call.key), encode(call))
             return self._propose(site, site.tool, call_id, generation, arguments())
         call.wanted = True
         if call.phase == "withdrawn":
@@ -68,24 +70,23 @@ class RunCalls:
         if call := self._of(node):
             calls.withdraw(self._txn, call)
 
-    def withdraw_unsent(self, subtree: Behaviour) -> None:
-        for call_id in self._open_beneath(subtree):
-            call = self._txn.call(self._run.id, call_id)
-            if call.phase != "sent" and not (call.doubt or call.undoes):
-                calls.withdraw(self._txn, call)
-
     def forget(self, call_id: str) -> None:
         call = self._txn.call(self._run.id, call_id)
-        self._txn.remove(keys.call(call.run, call.id))
+        if not (call.was_doubted and call.phase in ("refused", "withdrawn")):
+            # Otherwise an attempt may yet report that it happened.
+            self._txn.remove(keys.call(call.run, call.id))
         if call.trail:
             self._txn.view.delete(call.trail)
-        if call.request:
-            self._txn.remove(keys.request(call.request))
 
     def refused_for(self, reason: str) -> dict[str, Any] | None:
         """The call whose refusal gave this reason, if one did."""
         call = self._txn.load(CallRecord, keys.call(self._run.id, self._run.last_refused))
         return summary_of(call) if call and brief(call.reason) == reason else None
+
+    def stands(self, node: Node) -> bool:
+        """Whether the node's call has had an effect that has not been undone."""
+        call = self._of(node) if node.site.tool else None
+        return call is not None and call.phase == "done" and call.effect != "none"
 
     def are_settled(self, subtree: Behaviour) -> bool:
         return not self._open_beneath(subtree)
@@ -104,7 +105,6 @@ class RunCalls:
     def undo_newest(self, subtree: Behaviour, since: int) -> str | None:
         """Start to undo the newest call done beneath it after `since`, and return its path."""
         site = self._tree.site_of(subtree)
-        since = max(since, self.point_of_no_return(subtree))
         for key, text in self._txn.view.scan(keys.trail(self._run.id)):
             entry = decode(TrailRecord, text)
             if entry.seq <= since:
@@ -135,12 +135,12 @@ class RunCalls:
         txn, run = self._txn, self._run
         self._proposed_at.add(site.path)
         try:
-            text, problem = tool.arguments.dump(_validated(tool, given)), None
+            text, problem = tool.arguments.dump(validated(tool, given)), None
         except Exception as error:
             text, problem = "null", describe(error)
         lane: Lane = "reflex" if run.is_response else "immediate" if site.immediate else "ordinary"
         call = CallRecord(run.id, call_id, site.path, tool.name, text, 0, generation)
-        call.lane, call.undoes = lane, undoes
+        call.lane, call.undoes, call.is_in_a_saga = lane, undoes, site.undoable
         about = {"undoes": txn.call(run.id, undoes).key} if undoes else {}
         call.cause = calls.note(
             txn, "call.proposed", call, None, node=site.path, arguments=from_json(text), **about
@@ -167,7 +167,7 @@ class RunCalls:
         return max((seq for path, seq in positions.items() if site.contains(path)), default=0)
 
 
-def _validated(tool: Tool, given: object) -> BaseModel:
+def validated(tool: Tool, given: object) -> BaseModel:
     kind = tool.arguments_type
     if isinstance(given, BaseModel) and type(given) is not kind:
         # Another model, such as the signal or the state, lends the fields that the tool takes.

@@ -37,8 +37,10 @@ def tick(txn: Transaction, run: RunRecord) -> None:
         if context:
             run.version = txn.program.version
             Ticker(txn, run, context).until_quiet()
-        elif run.result:
+        elif run.is_dropped:
             _drop_parked(txn, run)
+        else:
+            return
     if run.result and not (run.calls or run.unwinding):
         _end(txn, run)
 
@@ -47,14 +49,11 @@ def cancel(txn: Transaction, event: CancelAsked) -> None:
     run = txn.find_run(event.run)
     if run is None:
         txn.decline("cancel.refused", "unknown", f"there is no run {brief(event.run, 60)}")
-    elif run.result and not (run.parked and run.unwinding):
+    elif run.ended or run.is_dropped or (run.result and not run.parked):
         txn.decline("cancel.refused", "resolved", f"{run.id} is already {run.result}", run.id)
     else:
-        run.result, run.reason, run.is_cancelled = (
-            run.result or "cancelled",
-            f"cancelled by {event.by}",
-            True,
-        )
+        run.result, run.is_dropped = run.result or "cancelled", bool(run.parked)
+        run.reason = f"cancelled by {event.by}"
         txn.to_tick[run.id] = txn.record("run.cancelling", run.id, by=event.by)
 
 
@@ -73,13 +72,13 @@ def _set_parked(txn: Transaction, run: RunRecord, differences: list[str]) -> Non
 
 def _drop_parked(txn: Transaction, run: RunRecord) -> None:
     """Its tree is gone, so no saga can unwind it. What is left undone is handed to people."""
-    if not run.is_cancelled or run.tree in run.not_cleaned_up:
+    if run.tree in run.not_cleaned_up:
         return
     for call_id in [*run.calls]:
         calls.withdraw(txn, txn.call(run.id, call_id))
     for request_id in [*run.questions]:
         calls.close_request(txn, request_id, "withdrawn")
-    run.unwinding, run.suspended = [], []
+    run.unwinding, run.suspended, run.paused = [], [], []
     wakeups.changed(txn, keys.run_topic(run.id))
     reason = "it was cancelled while parked, so nothing that it did is undone"
     calls.escalate(txn, run.id, run.tree, reason)

@@ -44,7 +44,7 @@ class Ticker:
 
     def until_quiet(self) -> None:
         txn, run, context = self._txn, self._run, self._context
-        blackboard, holds = run.blackboard, (run.suspended, [*run.unwinding])
+        blackboard, holds = run.blackboard, (run.suspended, run.paused, [*run.unwinding])
         if run.refusals > MOST_REFUSALS:
             self._give_up(f"the gate has refused {MOST_REFUSALS:,} of its calls in a row")
         for count in range(1, 2 * MOST_TICKS):
@@ -61,9 +61,9 @@ class Ticker:
             context.layout.save()
         txn.to_tick.pop(run.id, None)
         run.ticked = txn.pulse()
-        self._wait(blackboard_changed=run.blackboard != blackboard)
-        self._note_suspension()
-        if holds != (run.suspended, run.unwinding):
+        self._wait(blackboard_changed=repr(run.blackboard) != repr(blackboard))
+        run.suspended, run.paused = map(self._still_held, (context.suspended, context.paused))
+        if holds != (run.suspended, run.paused, run.unwinding):
             wakeups.changed(txn, keys.run_topic(run.id))
 
     def _tick(self) -> None:
@@ -90,8 +90,10 @@ class Ticker:
             return
         if status is not Status.RUNNING:
             self._run.result = "succeeded" if status is Status.SUCCESS else "failed"
-            if status is Status.FAILURE and not self._run.reason:
-                self._run.reason = f"{(self._root.tip() or self._root).name} failed"
+            if status is Status.FAILURE and not self._run.not_cleaned_up:
+                self._run.reason = (
+                    self._run.why or f"{(self._root.tip() or self._root).name} failed"
+                )
 
     def _stop_root(self) -> None:
         if self._root.status is Status.RUNNING:
@@ -112,13 +114,14 @@ class Ticker:
 
     def _unwind(self, site: Site) -> None:
         node = site.node
-        status_in_the_tree = node.status
+        status_in_the_tree, why = node.status, self._run.why
         try:
             node.tick_once()
             self._context.keep_state()
         except Exception as error:
             self._abandon(site, error)
         else:
+            self._run.why = why
             if node.status is not Status.RUNNING:
                 self._run.unwinding.remove(site.path)
                 if node.status is Status.FAILURE and site.path not in self._run.cut_short:
@@ -145,7 +148,7 @@ class Ticker:
 
     def _fail(self, error: Exception, culprit: Site | None = None) -> None:
         self._run.result = "failed"
-        self._context.contain(error, self._root, culprit)
+        self._run.reason = self._context.contain(error, self._root, culprit)
         self._context.suspended.clear()
 
     def _wait(self, *, blackboard_changed: bool) -> None:
@@ -159,20 +162,11 @@ class Ticker:
             site.keeper.needs_polling() for site in context.layout.touched.values()
         )
         if run.polled:
-            context.clock.reached(context.after(poll))
+            context.poll()
         topics = context.topics() | {keys.DEFINITION_TOPIC}
         wakeups.watch(self._txn, run, topics, context.clock.next_look(poll))
 
-    def _note_suspension(self) -> None:
-        run, sites = self._run, self._tree.sites
-        # A node that suspended its child may itself have been stopped later in the tick.
-        suspended = {
-            path: by
-            for path, by in self._context.suspended.items()
-            if (above := sites[path].parent) and above.node.status is Status.RUNNING
-        }
-        if suspended and not run.suspended:
-            self._txn.record("run.suspended", run.id, by=next(iter(suspended.values())))
-        elif run.suspended and not (suspended or run.result):
-            self._txn.record("run.resumed", run.id)
-        run.suspended = [*suspended]
+    def _still_held(self, paths: list[str]) -> list[str]:
+        """A node that held its child may itself have been stopped later in the tick."""
+        above = {path: self._tree.sites[path].parent for path in paths}
+        return [path for path, site in above.items() if site and site.node.status is Status.RUNNING]

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from py_trees import decorators
 from py_trees.behaviour import Behaviour
 from py_trees.blackboard import Blackboard
-from pydantic import BaseModel
 
 from bt_exec.kernel import keys
 from bt_exec.kernel.keepers import keeper_of
@@ -61,8 +60,6 @@ class Tree:
         self._by_node: dict[int, Site] = {}
 
         state = declaration.state
-        if state is not None and not (isinstance(state, type) and issubclass(state, BaseModel)):
-            raise DefinitionError(f"{self.name}: state must be a pydantic model class.")
         self.state = Codec(state, state.__name__) if state else None
         self.offers = (Offer("world", program.world.model), *clock_offers(), Offer("why"))
         self.offers += (Offer("switches"),)
@@ -111,7 +108,10 @@ class Tree:
         except Exception as error:
             raise DefinitionError(f"{self.name}: building it raised {describe(error)}") from error
         if not isinstance(root, Behaviour):
-            raise DefinitionError(f"{self.name}: expected the tree's root node, got {root!r}.")
+            advice = "Return it." if root is None else "Wrap a tool in bt.Act."
+            raise DefinitionError(
+                f"{self.name}: expected the tree's root node, got {root!r}. {advice}"
+            )
         return root
 
     def _place(self, node: Behaviour, path: str, parent: Site | None) -> Site:
@@ -131,8 +131,18 @@ class Tree:
         if version := getattr(node, "version", 0):
             site.traits["version"] = str(version)
         if isinstance(node, Node):
+            for hook in ("initialise", "terminate"):
+                if getattr(type(node), hook) is not getattr(Behaviour, hook):
+                    raise site.error(
+                        f"a bt.Node's {hook}() is never called. Use memory and halt()."
+                    )
             node.site = site
-            node.prepare(site)
+            try:
+                node.prepare(site)
+            except DefinitionError:
+                raise
+            except Exception as error:
+                raise site.error(f"preparing it raised {describe(error)}") from error
             if node.remembers:
                 site.refuse_stock_loops("a node that remembers its result", decorators.Timeout)
         site.traits["children"] = names = _names_of_children(site)
@@ -149,12 +159,14 @@ class Tree:
 
 
 def _names_of_children(site: Site) -> list[str]:
-    """py_trees' idioms repeat the names of wholly stock subtrees, so those are numbered."""
+    """py_trees' idioms repeat the names of stock composites, so those are numbered."""
     names: dict[str, None] = {}
     for position, child in enumerate(site.node.children, 1):
         name = keys.part(child.name)
+        if not name:
+            raise site.error("one of its children has an empty name. Give it one.")
         if name in names:
-            if not child.children or any(isinstance(node, Node) for node in child.iterate()):
+            if not (child.children and type(child).__module__.startswith("py_trees.")):
                 raise site.error(f"two children are named '{child.name}'. Give one another name=.")
             name += f"%{position}"
         names[name] = None

@@ -9,7 +9,7 @@ import copy
 import dataclasses
 import math
 import sys
-from collections import deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -17,6 +17,7 @@ from enum import Enum
 from fractions import Fraction
 from functools import reduce
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from uuid import UUID
 from weakref import WeakValueDictionary
@@ -40,6 +41,7 @@ _SCALARS: dict[type, tuple[str, Callable[[Any], Any], Callable[[Any], Any]]] = {
     UUID: ("uuid", str, UUID),
     type(Path()): ("path", str, Path),
     bytes: ("bytes", lambda raw: base64.b64encode(raw).decode(), base64.b64decode),
+    bytearray: ("bytearray", bytearray.hex, bytearray.fromhex),
     datetime: ("datetime", datetime.isoformat, datetime.fromisoformat),
     date: ("date", date.isoformat, date.fromisoformat),
     time: ("time", time.isoformat, time.fromisoformat),
@@ -53,6 +55,12 @@ _READERS = {tag: read for tag, _, read in _SCALARS.values()}
 _COLLECTIONS: dict[str, Callable[[Any], Any]] = {
     "tuple": tuple, "set": set, "frozenset": frozenset, "dict": dict, "iterator": iter,
 }  # fmt: skip
+_MAPPINGS = (Counter, OrderedDict, SimpleNamespace)
+_MAPPING_READERS: dict[str, Callable[[Any], Any]] = {
+    "Counter": Counter,
+    "OrderedDict": OrderedDict,
+    "SimpleNamespace": lambda d: SimpleNamespace(**d),
+}
 _ITERATORS = {type(iter(example)) for example in ([0], (0,), range(1), {0}, {0: 0}, "a")}
 
 # Classes defined inside functions cannot be found by name.
@@ -81,6 +89,14 @@ def pack(value: Any, label: str, depth: int = 0) -> Any:
         return {"dict": [each(pair) for pair in value.items()]}
     if kind in (set, frozenset):
         return {kind.__name__: sorted(each(value), key=repr)}
+    if kind in _MAPPINGS:
+        return {
+            kind.__name__: [
+                each(pair) for pair in (vars(value) if kind is SimpleNamespace else value).items()
+            ]
+        }
+    if kind is defaultdict and isinstance(value.default_factory, type):
+        return {"defaultdict": [_name_of(value.default_factory), pack(dict(value), label, depth)]}
     if kind is deque:
         return {"deque": [each(value), value.maxlen]}
     if kind in _ITERATORS:
@@ -111,7 +127,11 @@ def unpack(data: Any) -> Any:
         return _COLLECTIONS[tag](unpack(content))
     if tag == "deque":
         return deque(unpack(content[0]), content[1])
+    if tag in _MAPPING_READERS:
+        return _MAPPING_READERS[tag](dict(unpack(content)))
     kind = _class_named(content[0])
+    if tag == "defaultdict":
+        return defaultdict(kind, unpack(content[1]))
     if tag == "enum" and issubclass(kind, Enum):
         return kind(unpack(content[1]))
     if tag == "namedtuple":

@@ -5,15 +5,15 @@ are read, which become subscriptions (law 5). What it loads is private to it, so
 changes a value in place affects nobody unless `changes` is then written back.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from bt_exec.kernel import keys
 from bt_exec.kernel.view import View
-from bt_exec.model.codec import Codec, holds_nan
-from bt_exec.model.errors import DefinitionError, Error, brief, describe
+from bt_exec.model.codec import Codec, canonical, holds_nan
+from bt_exec.model.errors import DefinitionError, Error, NotStorable, brief, describe
 from bt_exec.model.table import Table
 
 MOST_SHOWN = 20
@@ -55,6 +55,8 @@ class WorldSchema:
             if view.get(keys.field(name)) is None:
                 default = info.get_default(call_default_factory=True, validated_data={})
                 if name in self.row_keys:
+                    if not isinstance(default, Mapping):
+                        raise NotStorable(f"{self.model.__name__}.{name} is not a bt.Table.")
                     writes[keys.field(name)] = str(len(default))
                     for key, value in default.items():
                         writes[self.row(name, key)] = self.values[name].dump(value)
@@ -63,7 +65,7 @@ class WorldSchema:
         return writes
 
     def row(self, table: str, key: object) -> str:
-        return keys.rows(table) + self.row_keys[table].dump(key)
+        return keys.rows(table) + self.row_keys[table].dump(canonical(key))
 
 
 class World:

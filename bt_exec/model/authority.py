@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Literal, Protocol, get_args
 
 from bt_exec.model.clock import Duration, positive_span
-from bt_exec.model.errors import DefinitionError
+from bt_exec.model.errors import DefinitionError, require
 
 Effect = Literal["none", "reversible", "irreversible"]
 EFFECTS: tuple[Effect, ...] = get_args(Effect)
@@ -53,8 +53,11 @@ class Authority:
     ) -> None:
         if up_to not in EFFECTS:
             raise DefinitionError(f"Authority: up_to is {up_to!r}. Use one of {EFFECTS}.")
-        self.tools = None if tools is None else frozenset(tool.name for tool in tools)
-        self.scopes = None if scopes is None else frozenset(names(scopes))
+        given = None if tools is None else list(tools)
+        are_tools = all(hasattr(tool, "name") for tool in given or ())
+        require(are_tools, "Authority", "tools", given, "List the tools themselves.")
+        self.tools = None if given is None else frozenset(tool.name for tool in given)
+        self.scopes = None if scopes is None else frozenset(names(scopes, "Authority", "scopes"))
         self.up_to = up_to
 
     def objection(self, tool: str, scope: str | None, effect: Effect) -> str | None:
@@ -67,5 +70,8 @@ class Authority:
         return None
 
 
-def names(one_or_many: str | Iterable[str]) -> tuple[str, ...]:
-    return (one_or_many,) if isinstance(one_or_many, str) else tuple(one_or_many)
+def names(given: str | Iterable[str], where: str, what: str) -> tuple[str, ...]:
+    """One name, or several."""
+    each = (*given,) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    require(all(isinstance(name, str) for name in each), where, what, given, "Give names as text.")
+    return each

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Annotated, Any, get_args, get_origin
 
-from bt_exec.model.errors import DefinitionError
+from bt_exec.model.errors import DefinitionError, Error
 
 Function = Callable[..., Any]
 UNANNOTATED = inspect.Parameter.empty
@@ -41,7 +41,10 @@ class Bound:
 
     def __call__(self, source: object) -> Any:
         named = {name: get(source) for name, get in self._named.items()} if self._named else {}
-        return self.function(*[get(source) for get in self._positional], **named)
+        try:
+            return self.function(*[get(source) for get in self._positional], **named)
+        except SystemExit:
+            raise Error(f"{self.name} raised SystemExit") from None
 
 
 def name_of(function: object, otherwise: str = "<lambda>") -> str:
@@ -79,14 +82,24 @@ def bind(
     may_await: bool = False,
 ) -> Bound:
     if not callable(function):
-        raise DefinitionError(f"{where}: expected a function, got {function!r}.")
+        raise DefinitionError(
+            f"{where}: expected a function, got {function!r}. Pass the function without calling it."
+        )
+    if hasattr(function, "arguments_type"):
+        raise DefinitionError(
+            f"{where}: {function!r} would run here with no gate. Call it with bt.Act, and use "
+            "its result from the state."
+        )
     where = f"{where}: {name_of(function)}"
     if inspect.isgeneratorfunction(function) or (
         inspect.iscoroutinefunction(function) and not may_await
     ):
         raise DefinitionError(f"{where} must be a plain function. Put waiting and I/O in a tool.")
     by_name = {offer.name: offer for offer in offers}
-    parameters = required_parameters(function)
+    try:
+        parameters = required_parameters(function)
+    except ValueError:
+        raise DefinitionError(f"{where} has no signature to read. Wrap it in a lambda.") from None
     matched = {p.name: _match(p, by_name, where) for p in parameters}
     unmatched = [p for p in parameters if matched[p.name] is None]
     if (

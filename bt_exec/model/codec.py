@@ -3,7 +3,9 @@
 import dataclasses
 import hashlib
 import json
+from collections import deque
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -23,11 +25,16 @@ class Codec:
             self._adapter: TypeAdapter[Any] = TypeAdapter(annotation)
             self._adapter.rebuild()
             schema = repr(self._adapter.core_schema)
-        except (PydanticUserError, NameError) as error:
+        except (PydanticUserError, NameError, TypeError) as error:
             cause = str(error).split(". ")[0].splitlines()[0]
             raise DefinitionError(
                 f"{label}: {cause}. Use a type that pydantic can store."
             ) from None
+        if "'is-instance'" in schema and "json-or-python" not in schema:
+            raise DefinitionError(
+                f"{label}{_arbitrary_field(annotation)} has an arbitrary type. "
+                "Use a type that pydantic can store."
+            )
         self._has_sets = "set'" in schema
 
     def validate(self, value: object) -> Any:
@@ -67,9 +74,20 @@ class Codec:
 
     @cached_property
     def shape(self) -> str:
-        """A digest of the schema that class names and docstrings do not affect."""
-        bare = _bare(self.schema, self.schema.get("$defs", {}), ())
-        return hashlib.sha256(json.dumps(bare, sort_keys=True).encode()).hexdigest()[:12]
+        return _digest(self.schema)
+
+
+def shape_of(model: type[BaseModel]) -> str:
+    try:
+        return _digest(model.model_json_schema())
+    except PydanticUserError:
+        return ""
+
+
+def _digest(schema: dict[str, Any]) -> str:
+    """Class names and docstrings do not affect it."""
+    bare = _bare(schema, schema.get("$defs", {}), ())
+    return hashlib.sha256(json.dumps(bare, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def parts(value: object) -> Mapping[Any, Any] | None:
@@ -77,7 +95,7 @@ def parts(value: object) -> Mapping[Any, Any] | None:
     if isinstance(value, BaseModel):
         fields = {name: vars(value).get(name) for name in type(value).__pydantic_fields__}
         return fields | (value.__pydantic_extra__ or {}) | (value.__pydantic_private__ or {})
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | deque):
         return dict(enumerate(value))
     if isinstance(value, Mapping):
         return value
@@ -94,11 +112,15 @@ def difference(before: Any, after: Any, path: str) -> str | None:
             return None
     elif (old := None if kind in (str, int, bool, Decimal) else parts(before)) is not None:
         new = parts(after) or {}
-        if _typed(old) == _typed(new):
+        if _typed(old) == _typed(new) and _bound(before) == _bound(after):
             found = (difference(old[name], new[name], f"{path}.{name}") for name in old)
             return next(filter(None, found), None)
     elif kind in (set, frozenset):
         if _typed(before) == _typed(after):
+            return None
+    elif kind is datetime:
+        # In the repeated hour of autumn, == is false across zones even for one instant.
+        if before.isoformat() == after.isoformat():
             return None
     elif before == after or (is_nan(before) and is_nan(after)):
         return None
@@ -106,6 +128,16 @@ def difference(before: Any, after: Any, path: str) -> str | None:
         f"{path} is {brief(repr(before), 60)} but would come back from the store as "
         f"{brief(repr(after), 60)}. Declare its exact type."
     )
+
+
+def canonical(key: Any) -> Any:
+    """One spelling for all keys that are equal, such as 1.5 and 1.50."""
+    if isinstance(key, Decimal) and key.is_finite():
+        digits = format(key, "f")
+        return Decimal(digits.rstrip("0") if "." in digits else digits) or Decimal(0)
+    if isinstance(key, datetime) and key.utcoffset() is not None:
+        return key.astimezone(UTC)
+    return tuple(map(canonical, key)) if type(key) is tuple else key
 
 
 def is_nan(value: object) -> bool:
@@ -121,6 +153,19 @@ def holds_nan(value: object) -> bool:
         return any(map(holds_nan, value))
     inner = parts(value)
     return is_nan(value) if inner is None else any(map(holds_nan, inner.values()))
+
+
+def _arbitrary_field(model: Any) -> str:
+    for name, info in getattr(model, "model_fields", {}).items():
+        try:
+            TypeAdapter(info.annotation)
+        except PydanticUserError:
+            return f".{name}"
+    return ""
+
+
+def _bound(container: object) -> int | None:
+    return container.maxlen if isinstance(container, deque) else None
 
 
 def _typed(items: Any) -> set[tuple[type, Any]]:

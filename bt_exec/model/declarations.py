@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from py_trees.behaviour import Behaviour
+from py_trees.visitors import VisitorBase
 from pydantic import BaseModel
 
 from bt_exec.model.authority import Authority
-from bt_exec.model.binding import Function
+from bt_exec.model.binding import Function, name_of, required_parameters
+from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 
@@ -19,6 +21,12 @@ class Reducer:
     order: str | None = None
     order_key: Function | None = None
     protective: bool = False
+
+    def __post_init__(self) -> None:
+        where, order = f"reducer {name_of(self.function)}", self.order
+        require(isinstance(order, str | None), where, "order", order, "Give the order's name.")
+        if order is None and (self.order_key or self.protective):
+            raise DefinitionError(f"{where}: order_key and protective need an order=.")
 
 
 @dataclass(frozen=True)
@@ -60,3 +68,28 @@ class TreeDeclaration:
     start: Function | None = None
     authority: Authority | None = None
     visitors: tuple[object, ...] = ()
+
+    def __post_init__(self) -> None:
+        where, build, state = f"tree {self.name}", self.build, self.state
+        require(callable(build), where, "its builder", build, "Give a function that returns it.")
+        if required_parameters(build):
+            raise DefinitionError(
+                f"{where}: its function takes no parameters, because the tree is built once. "
+                "Guards and arguments in it get the signal and the state."
+            )
+        is_model = state is None or type(state) is type(BaseModel)
+        require(is_model, where, "state", state, "Give a pydantic model class.")
+        is_authority = isinstance(self.authority, Authority | None)
+        require(is_authority, where, "authority", self.authority, "Give a bt.Authority.")
+        for visitor in self.visitors:
+            require(
+                isinstance(visitor, VisitorBase),
+                where,
+                "a visitor",
+                visitor,
+                "Give a py_trees visitor.",
+            )
+        if self.start and not state:
+            raise DefinitionError(f"{where}: start= makes the state, so give state= too.")
+        if self.again and self.key is None:
+            raise DefinitionError(f"{where}: again= is about runs of one key, so give key= too.")

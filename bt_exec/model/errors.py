@@ -21,6 +21,12 @@ class NotStorable(Error):
     """A value would not come back from the store equal in value and type."""
 
 
+def require(is_right: object, where: str, name: str, given: object, advice: str) -> None:
+    """Refuse a wrong argument of a declaration."""
+    if not is_right:
+        raise DefinitionError(f"{where}: {name} is {brief(repr(given), 80)}. {advice}")
+
+
 def brief(text: str, limit: int = LONGEST_REASON) -> str:
     """Shorten text from outside, and escape what UTF-8 cannot carry."""
     shortened = text if len(text) <= limit else text[: limit - 1] + "…"

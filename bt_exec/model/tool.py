@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
+from numbers import Number
 from types import SimpleNamespace
 from typing import Any, Literal, Self, TypedDict, get_args
 
@@ -148,8 +149,21 @@ class Tool:
 
     def _check_terms(self) -> None:
         problem = None
-        if self.name == "<lambda>":
+        costs = self.spends.values() if isinstance(self.spends, Mapping) else [None]
+        if not callable(self.function):
+            problem = f"{self.function!r} is not a function. Give a name as name=."
+        elif self.name == "<lambda>":
             problem = "a lambda has no name. Give it name=."
+        elif inspect.isgeneratorfunction(self.function) or inspect.isasyncgenfunction(
+            self.function
+        ):
+            problem = "the body of a generator would never run. Return the result instead."
+        elif not isinstance(self.scope, str | None):
+            problem = f"scope is {self.scope!r}. Give one name."
+        elif not (callable(self.grant) or isinstance(self.grant, bool)):
+            problem = f"grant is {self.grant!r}. Give True, or a function of the arguments."
+        elif not all(callable(cost) or isinstance(cost, Number) for cost in costs):
+            problem = f"spends is {self.spends!r}. Map each budget to a number or a function."
         elif self.effect not in EFFECTS:
             problem = f"effect is {self.effect!r}. Use one of {EFFECTS}."
         elif self.resend not in get_args(Resend):

@@ -13,7 +13,7 @@ from bt_exec.model.binding import Function, name_of, required_parameters
 from bt_exec.model.budget import Budget, amount_of
 from bt_exec.model.clock import Duration, positive_span
 from bt_exec.model.declarations import Reducer, Reflex, Rule, TreeDeclaration
-from bt_exec.model.errors import DefinitionError
+from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.formula import CallEvent, Formula, Per, Property, require_formula
 from bt_exec.model.signal import Signal, signal_type
 from bt_exec.model.tool import Terms, Tool
@@ -41,9 +41,14 @@ class Unit:
     ) -> None:
         if not (isinstance(world, type) and issubclass(world, BaseModel)):
             raise DefinitionError(f"unit {name}: world must be a pydantic model class.")
+        require(isinstance(name, str) and name, "unit", "the name", name, "Give it as text.")
+        is_mapping = isinstance(roles, Mapping | None)
+        require(is_mapping, f"unit {name}", "roles", roles, "Map each role to those who hold it.")
         self.name = name
         self.world = world
-        self.roles = {role: names(people) for role, people in (roles or {}).items()}
+        self.roles = {
+            role: names(people, f"unit {name}", role) for role, people in (roles or {}).items()
+        }
         self.reducers: list[Reducer] = []
         self.tools: dict[str, Tool] = {}
         self.rules: dict[str, Rule] = {}
@@ -121,12 +126,15 @@ class Unit:
         backoff: Duration = 1,
     ) -> Tool:
         """Declare a prompt contract for `bt.Ask`. In the simulator, `simulate` answers it."""
+        where = f"prompt {name}"
+        for role, model in (("takes", takes), ("answers", answers)):
+            require(type(model) is type(BaseModel), where, role, model, "Give a pydantic model.")
+        require(callable(reasoner), where, "reasoner", reasoner, "Give a function of a bt.Prompt.")
         ask, stand_in = (
             each and prompt.as_function(name, instructions, takes, answers, each)
             for each in (reasoner, simulate)
         )
-        if not ask:
-            raise DefinitionError(f"prompt {name}: give it a reasoner.")
+        assert ask is not None
         contract = Tool(
             ask,
             name,
@@ -181,7 +189,7 @@ class Unit:
         closes: str | Iterable[str] = (),
         do: Behaviour | None = None,
         onset: Function | None = None,
-        on: type[Signal] | Iterable[type[Signal]] = (),
+        on: type[Signal] | list[type[Signal]] | tuple[type[Signal], ...] = (),
         priority: int = 0,
         aborts: bool = False,
         poll: Duration = POLL,
@@ -193,17 +201,18 @@ class Unit:
         Responses of a higher `priority` go first. Planners under `bt.Subsume` are suspended,
         or stopped for good if it `aborts`.
         """
-        signals = (on,) if isinstance(on, type) else tuple(on)
+        signals = (*on,) if isinstance(on, list | tuple) else (on,)
+        scopes = names(closes, f"reflex {name}", "the scope that it closes")
         interval = positive_span(poll, f"reflex {name}: poll")
         if not isinstance(priority, int) or not 0 <= priority <= 999:
             raise DefinitionError(f"reflex {name}: priority is {priority!r}. Give 0 to 999.")
-        reflex = Reflex(name, when, names(closes), do, onset, signals, interval, priority, aborts)
+        reflex = Reflex(name, when, scopes, do, onset, signals, interval, priority, aborts)
         return self._add(self.reflexes, "reflex", name, reflex)
 
     def tree(
         self,
-        *,
         on: type[Signal],
+        *,
         when: Function | None = None,
         key: Function | None = None,
         again: bool = False,
@@ -219,6 +228,9 @@ class Unit:
         Each `key` gets one run; with `again`, one at a time. The run's `state` starts from the
         signal's fields of the same names, or from `start`.
         """
+
+        if callable(on) and not isinstance(on, type):
+            raise DefinitionError(f"tree {name_of(on)}: write @unit.tree(on=ItsSignal).")
 
         def declare(build: Builder) -> Builder:
             called = name or name_of(build, "tree")

@@ -5,13 +5,15 @@ from operator import attrgetter
 from typing import Any
 
 from py_trees.common import Status
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from bt_exec.kernel.context import Context
 from bt_exec.kernel.node import Node
+from bt_exec.kernel.run_calls import validated
 from bt_exec.kernel.site import Site
 from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Function
+from bt_exec.model.errors import describe
 from bt_exec.model.tool import Tool
 
 Arguments = Function | BaseModel | Mapping[str, Any] | None
@@ -62,22 +64,21 @@ class Act(Node):
             self.context.store(self._into, result())
         return Status.SUCCESS
 
-    def halt(self) -> None:
-        self.context.calls.withdraw(self)
-
-    def reopen(self) -> None:
-        super().reopen()
-        self.context.calls.reopen(self)
-
 
 def _arguments_of(tool: Tool, given: Arguments, site: Site) -> Callable[[Context], object]:
     if callable(given):
         return site.bind(given)
     if given is not None:
+        try:
+            validated(tool, given)
+        except ValidationError as error:
+            raise site.error(f"its arguments do not fit {tool.name}: {describe(error)}") from None
         return lambda context: given
     fields = tool.arguments_type.model_fields
     required = {name for name, info in fields.items() if info.is_required()}
     offers = {offer.name: offer for offer in site.offers}
+    if fields and "item" in offers and offers["item"].kind in (None, dict):
+        return offers["item"].get or attrgetter("item")
     for name in ["item"] if "item" in offers else ["state", "signal"]:
         available = getattr(offers[name].kind, "model_fields", {}) if name in offers else {}
         if fields.keys() & available.keys() and required <= available.keys():

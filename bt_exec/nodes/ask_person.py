@@ -47,10 +47,3 @@ class AskPerson(Node):
             context.store(self._into, context.questions.answer(self, request))
             return Status.SUCCESS
         return Status.RUNNING if request.status == "open" else self.fail(request.reason)
-
-    def halt(self) -> None:
-        self.context.questions.withdraw(self)
-
-    def reopen(self) -> None:
-        super().reopen()
-        self.context.questions.reopen(self)

@@ -1,10 +1,7 @@
-"""Steps, Fallback and Parallel: py_trees' own composites, with shorter constructors."""
-
-from typing import Literal
+"""Steps and Fallback: py_trees' own composites, with shorter constructors."""
 
 from py_trees import composites
 from py_trees.behaviour import Behaviour
-from py_trees.common import ParallelPolicy
 
 from bt_exec.kernel.node import adopt
 from bt_exec.model.errors import DefinitionError
@@ -15,7 +12,7 @@ class Steps(composites.Sequence):
 
     def __init__(self, *children: Behaviour, name: str = "steps", version: int = 0) -> None:
         super().__init__(name, memory=True)
-        self.children = adopt(self, children)
+        self.children = _some(self, children)
         self.version = version
 
 
@@ -24,23 +21,11 @@ class Fallback(composites.Selector):
 
     def __init__(self, *children: Behaviour, name: str = "fallback", version: int = 0) -> None:
         super().__init__(name, memory=False)
-        self.children = adopt(self, children)
+        self.children = _some(self, children)
         self.version = version
 
 
-class Parallel(composites.Parallel):
-    """Runs its children together `until` all, or any, have succeeded. A failure stops the rest."""
-
-    def __init__(
-        self,
-        *children: Behaviour,
-        until: Literal["all", "any"] = "all",
-        name: str = "parallel",
-        version: int = 0,
-    ) -> None:
-        policies = {"all": ParallelPolicy.SuccessOnAll, "any": ParallelPolicy.SuccessOnOne}
-        if until not in policies:
-            raise DefinitionError(f"{name}: until is {until!r}. Use 'all' or 'any'.")
-        super().__init__(name, policies[until]())
-        self.children = adopt(self, children)
-        self.version = version
+def _some(parent: Behaviour, children: tuple[Behaviour, ...]) -> list[Behaviour]:
+    if not children:
+        raise DefinitionError(f"{parent.name} has no children. Give it at least one.")
+    return adopt(parent, children)

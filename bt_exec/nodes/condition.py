@@ -2,12 +2,10 @@
 
 from py_trees.common import Status
 
-from bt_exec.kernel.context import Context
 from bt_exec.kernel.node import Node
+from bt_exec.kernel.safety import is_true
 from bt_exec.kernel.site import Site
-from bt_exec.model.binding import Bound, Function, name_of
-from bt_exec.model.codec import is_nan
-from bt_exec.model.errors import Error
+from bt_exec.model.binding import Function, name_of
 
 
 class Condition(Node):
@@ -26,11 +24,3 @@ class Condition(Node):
         if is_true(self._guard, self.context):
             return Status.SUCCESS
         return self.fail(f"{self.name} does not hold")
-
-
-def is_true(guard: Bound, context: Context) -> bool:
-    answer = guard(context)
-    # Python takes both of these for true.
-    if isinstance(answer, Status) or is_nan(answer):
-        raise Error(f"{guard.name} returned {answer}. Return True or False.")
-    return bool(answer)

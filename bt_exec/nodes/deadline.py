@@ -13,6 +13,8 @@ from bt_exec.nodes.wait import Time, due_of
 class Deadline(Node):
     """Stops its child and fails once `time` has passed or come. A late success does not count."""
 
+    fails_with_its_child = True
+
     @dataclass
     class Memory:
         due: int | None = None

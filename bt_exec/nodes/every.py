@@ -20,6 +20,8 @@ class Every(Node):
     nothing of it is kept but the ledger, so the run's state does not grow.
     """
 
+    fails_with_its_child = True
+
     @dataclass
     class Memory:
         turn: int = 0

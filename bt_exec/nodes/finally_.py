@@ -6,6 +6,7 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
 from bt_exec.kernel.node import Node, stop
+from bt_exec.kernel.site import Site
 
 
 class Finally(Node):
@@ -14,16 +15,28 @@ class Finally(Node):
     It succeeds if both do. A clean-up that fails is escalated.
     """
 
+    fails_with_its_child = True
+
     @dataclass
     class Memory:
         body_ended: bool = False
         why_failed: str | None = None
+        tries: int = 0
 
     def __init__(
         self, body: Behaviour, cleanup: Behaviour, *, name: str = "finally", version: int = 0
     ) -> None:
         super().__init__(name, [body, cleanup], version=version)
         self.body, self.cleanup = body, cleanup
+
+    def enclose(self, child: Site) -> None:
+        if child.node is self.body:
+            child.loops = self.site.loops
+
+    def activation(self) -> int:
+        """Each try that a Retry gives the body gets a clean-up of its own."""
+        tries: int = self.memory.tries
+        return tries
 
     def update(self) -> Status:
         context, memory = self.context, self.memory
@@ -44,10 +57,11 @@ class Finally(Node):
 
     def halt(self) -> None:
         if not self.memory.body_ended:
-            self.memory = self.Memory(body_ended=True, why_failed=f"{self.name} was stopped")
+            self.memory.body_ended, self.memory.why_failed = True, f"{self.name} was stopped"
             stop(self.body)
         self.context.unwind(self)
 
     def reopen(self) -> None:
         super().reopen()
-        self.memory = self.Memory()
+        self.memory = self.Memory(tries=self.memory.tries + 1)
+        self.context.layout.renew(self.cleanup)

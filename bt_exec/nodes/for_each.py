@@ -33,6 +33,8 @@ class ForEach(Loop):
         self._called = called
 
     def prepare(self, site: Site) -> None:
+        if self._called != "item" and any(offer.name == self._called for offer in site.offers):
+            raise site.error(f"called='{self._called}' would hide another value. Choose another.")
         self._items = site.bind(self._function)
 
     def enclose(self, child: Site) -> None:

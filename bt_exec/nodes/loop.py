@@ -14,9 +14,12 @@ MOST_TURNS_IN_A_TICK = 1_000
 class Loop(Node):
     """Fails when a turn fails. A turn starts only when the last one's calls have settled."""
 
+    fails_with_its_child = True
+
     @dataclass
     class Memory:
         turn: int = 0
+        is_in_a_turn: bool = False
         turn_is_over: bool = False
         next_turn: int | None = None
         size: int | None = None
@@ -42,7 +45,7 @@ class Loop(Node):
     def update(self) -> Status:
         context, memory = self.context, self.memory
         for _ in range(MOST_TURNS_IN_A_TICK):
-            if self.child.status is not Status.RUNNING:
+            if not memory.is_in_a_turn:
                 if not self.has_turn(memory.turn + memory.turn_is_over):
                     return Status.SUCCESS
                 if memory.turn_is_over:
@@ -53,11 +56,12 @@ class Loop(Node):
                         context.forget(self.child)
                     context.layout.renew(self.child)
                     memory.turn, memory.turn_is_over = memory.turn + 1, False
+                memory.is_in_a_turn = True
                 self.begin_turn()
             status = self.run(self.child)
             if status is not Status.SUCCESS:
                 return status
-            memory.turn_is_over = True
+            memory.is_in_a_turn, memory.turn_is_over = False, True
         self.take_a_breath()
         return Status.RUNNING
 

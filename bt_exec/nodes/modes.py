@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.node import Node
+from bt_exec.kernel.node import Node, is_doomed
+from bt_exec.kernel.safety import is_true
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function
 from bt_exec.model.errors import DefinitionError
-from bt_exec.nodes.condition import is_true
 from bt_exec.nodes.saga import Saga
 
 
@@ -33,6 +33,7 @@ class Modes(Node):
     class Memory:
         chosen: str = ""
         speaks_for_the_run: bool = False
+        awaits_an_outcome: bool = False
         preempted: bool = False
 
     def __init__(
@@ -60,7 +61,7 @@ class Modes(Node):
     def prepare(self, site: Site) -> None:
         if not self.modes:
             raise site.error("it has no modes. Give it at least one.")
-        always = None
+        always, seen = None, []
         for mode, row in self.modes.items():
             if always:
                 raise site.error(f"{mode} can never be reached. Give {always} a when=.")
@@ -68,8 +69,13 @@ class Modes(Node):
                 raise site.error("mode none does nothing. Move its do= to another mode.")
             if mode != "none" and not row.do:
                 raise site.error(f"mode {mode} has nothing to do. Give it a do=.")
-            always = None if row.when else mode
-        self._guards = {m: site.bind(row.when) for m, row in self.modes.items() if row.when}
+            if row.when is not None and row.when in seen:
+                raise site.error(f"{mode} can never be reached: an earlier mode has its guard.")
+            seen.append(row.when)
+            always = mode if row.when is None else None
+        self._guards = {
+            m: site.bind(row.when) for m, row in self.modes.items() if row.when is not None
+        }
 
     def enclose(self, child: Site) -> None:
         if child.node.name == "deterministic":
@@ -82,19 +88,22 @@ class Modes(Node):
         if memory.chosen == "none":
             return Status.SUCCESS
         branch = self._branches[memory.chosen]
-        if self._is_needless(branch):
-            if context.calls.may_have_committed(branch):
-                context.calls.withdraw_unsent(branch)
-                return Status.RUNNING
-            memory.preempted = True
-            context.record(self, "mode.preempted", reason=self.modes["none"].reason)
-            branch.abort(self.modes["none"].reason)
+        # The branch hears first of an outcome that was waited for: a refusal is its failure.
+        if not memory.awaits_an_outcome:
+            self._preempt_if_needless(branch)
         status = self.run(branch)
+        if memory.awaits_an_outcome and status is Status.RUNNING:
+            memory.awaits_an_outcome = False
+            if self._preempt_if_needless(branch):
+                status = self.run(branch)
         if status is Status.FAILURE and memory.preempted and branch.is_clean:
             if memory.speaks_for_the_run:
                 context.call_off(branch.memory.why_aborted)
             return Status.SUCCESS
         return status
+
+    def is_doomed(self) -> bool:
+        return not self.memory.preempted and any(map(is_doomed, self.children))
 
     def _choose(self) -> bool:
         context, answers = self.context, []
@@ -111,8 +120,15 @@ class Modes(Node):
         context.record(self, "mode.chosen", mode=None, guards=answers)
         return False
 
-    def _is_needless(self, branch: Saga) -> bool:
-        guard = self._guards.get("none")
-        if guard is None or branch.is_aborted or branch.is_committed:
+    def _preempt_if_needless(self, branch: Saga) -> bool:
+        context, guard = self.context, self._guards.get("none")
+        if guard is None or branch.is_aborted or branch.is_committed or not is_true(guard, context):
             return False
-        return is_true(guard, self.context)
+        if context.calls.may_have_committed(branch):
+            self.memory.awaits_an_outcome = True
+            context.pause(branch)
+            return False
+        self.memory.preempted = True
+        context.record(self, "mode.preempted", reason=self.modes["none"].reason)
+        branch.abort(self.modes["none"].reason)
+        return True

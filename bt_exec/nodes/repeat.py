@@ -2,11 +2,11 @@
 
 from py_trees.behaviour import Behaviour
 
+from bt_exec.kernel.safety import is_true
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import Duration, span
 from bt_exec.model.errors import DefinitionError, Error
-from bt_exec.nodes.condition import is_true
 from bt_exec.nodes.loop import MOST_TURNS_IN_A_TICK, Loop
 
 
@@ -34,7 +34,7 @@ class Repeat(Loop):
         self._every = span(every, f"{name}: every")
 
     def prepare(self, site: Site) -> None:
-        self._until = self._function and site.bind(self._function)
+        self._until = None if self._function is None else site.bind(self._function)
 
     def has_turn(self, turn: int) -> bool:
         if self.times is not None and turn >= self.times:

@@ -11,6 +11,7 @@ from bt_exec.model.authority import Authority
 class Restrict(Node):
     """The gate refuses any call beneath it that is outside `authority`."""
 
+    fails_with_its_child = True
     remembers = False
 
     def __init__(

@@ -13,8 +13,9 @@ from bt_exec.model.errors import DefinitionError
 class Retry(Node):
     """Gives its child up to `tries` tries, `pause` apart.
 
-    With `tries=None` it never gives up. Then a child that fails at once is tried again when
-    something that it read changes, and any other after at least a second.
+    With `tries=None` it never gives up. A child that fails at once is then tried again when
+    something that it read changes, or polled if it has foreign leaves. Any other is tried again
+    after at least a second.
     """
 
     @dataclass
@@ -37,6 +38,8 @@ class Retry(Node):
         self.child = child
         self.tries = tries
         self._pause = span(pause, f"{name}: pause")
+        leaves = (node for node in child.iterate() if not node.children)
+        self._has_foreign_leaves = not all(isinstance(leaf, Node) for leaf in leaves)
 
     def update(self) -> Status:
         context, memory = self.context, self.memory
@@ -59,6 +62,8 @@ class Retry(Node):
             context.record(self, "retry.scheduled", failures=memory.failures, reason=context.why)
             # Without a pause, other runs still get their turn between the tries.
             context.clock.reached(context.after(pause or 1))
+        elif self._has_foreign_leaves:
+            context.poll()
         return Status.RUNNING
 
     def halt(self) -> None:

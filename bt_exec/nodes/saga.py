@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.node import Node, stop
+from bt_exec.kernel.node import Node, is_doomed, stop
 from bt_exec.kernel.site import Site
 
 
@@ -50,13 +50,22 @@ class Saga(Node):
             if status is not Status.FAILURE:
                 return status
             self._begin_undoing(context.why or f"{self.child.name} failed")
-        while context.is_calm(self.child):
-            path = context.calls.undo_newest(self, memory.began)
+        # Aborted along with an outer saga, it also stops at that one's point of no return.
+        outer = [
+            s.node for s in self.site.ancestors() if isinstance(s.node, Saga) and s.node.is_aborted
+        ]
+        scope = outer[-1] if outer else self
+        while context.is_calm(self.child) and not context.calls.may_have_committed(scope):
+            since = max(memory.began, context.calls.point_of_no_return(scope))
+            path = context.calls.undo_newest(self, since)
             if path is None:
-                return self.fail(memory.why_aborted if self.is_clean else context.why)
+                return self.fail(memory.why_aborted if self.is_clean else context.escalation)
             if path not in memory.undone:
                 memory.undone.append(path)
         return Status.RUNNING
+
+    def is_doomed(self) -> bool:
+        return self.is_aborted or is_doomed(self.child)
 
     def abort(self, reason: str) -> None:
         """Stop the child. The ticks that follow undo its work."""

@@ -3,6 +3,7 @@
 from py_trees.common import Status
 
 from bt_exec.kernel.node import Node
+from bt_exec.kernel.safety import in_place
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function, name_of
 
@@ -20,6 +21,12 @@ class Update(Node):
             raise site.error(f"{self._change.name} does not take the state, so it changes nothing.")
 
     def update(self) -> Status:
-        self._change(self.context)
-        self.context.keep_state()
+        context = self.context
+        # A loop in a saga goes over its turns again after an undo, and this is not undone.
+        may_come_again = bool(self.site.loops) and self.site.undoable
+        if not (may_come_again and context.stashed(self, "done")):
+            in_place(self._change(context), context.state)
+            context.keep_state()
+        if may_come_again:
+            context.stash(self, "done", True)
         return Status.SUCCESS

@@ -6,13 +6,14 @@ from typing import Any
 
 from py_trees.common import Status
 
+from bt_exec.kernel.safety import is_true
 from bt_exec.kernel.site import Site
 from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Function, Offer
+from bt_exec.model.errors import require
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.nodes.act import Act, Arguments
-from bt_exec.nodes.condition import is_true
 
 
 class WaitForJob(Act):
@@ -41,6 +42,9 @@ class WaitForJob(Act):
     ) -> None:
         super().__init__(start, arguments, into=into, approval=approval, name=name, version=version)
         self._ended = ended
+        require(
+            isinstance(match, Mapping | None), self.name, "match", match, "Map fields to functions."
+        )
         self._functions = dict(match)
         self._judge = succeeded or (lambda: True)
         self._at_hand: Any = None
@@ -53,6 +57,10 @@ class WaitForJob(Act):
         ended = [Offer("ended", self._ended, lambda _: self._at_hand)]
         self._match = {name: site.bind(f, result, "result") for name, f in self._functions.items()}
         self._succeeded = site.bind(self._judge, ended, "ended")
+
+    def rewind(self) -> None:
+        super().rewind()
+        self.memory = self.Memory()
 
     def finish(self, result: Callable[[], Any]) -> Status:
         context = self.context

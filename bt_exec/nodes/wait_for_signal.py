@@ -7,6 +7,7 @@ from py_trees.common import Status
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function
+from bt_exec.model.errors import require
 from bt_exec.model.signal import Signal
 
 
@@ -27,6 +28,9 @@ class WaitForSignal(Node):
     ) -> None:
         super().__init__(name or f"wait for {getattr(signal, '__name__', '')}", version=version)
         self._signal = signal
+        require(
+            isinstance(match, Mapping | None), self.name, "match", match, "Map fields to functions."
+        )
         self._functions = dict(match or {})
         self._into = into
 

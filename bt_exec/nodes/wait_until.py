@@ -3,9 +3,9 @@
 from py_trees.common import Status
 
 from bt_exec.kernel.node import Node
+from bt_exec.kernel.safety import is_true
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function, name_of
-from bt_exec.nodes.condition import is_true
 
 
 class WaitUntil(Node):

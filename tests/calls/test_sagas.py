@@ -164,7 +164,7 @@ def test_law_11_mode_none_undoes_a_branch_whose_payment_is_unsent():
     [
         (..., "succeeded", ["reserve", "pay", "notify"]),
         (LOST, "succeeded", ["reserve", "pay", "notify"]),
-        (bt.Refused, "cancelled", ["reserve", "release"]),
+        (bt.Refused, "failed", ["reserve", "release"]),
         (bt.Busy, "cancelled", ["reserve", "release"]),
     ],
 )

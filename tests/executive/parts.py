@@ -88,7 +88,7 @@ class Hold:
         self._held = self._released = False
         unit.reducer(on=Pause)(self._wait)
 
-    def _wait(self):
+    def _wait(self, world):
         self._held = True
         until(lambda: self._released)
 

@@ -59,7 +59,7 @@ def test_law_1_a_signal_is_acknowledged_only_once_another_connection_can_read_it
 
 def test_laws_1_and_8_nothing_is_acknowledged_or_called_while_the_commit_waits(tmp_path):
     path, called, stepped, unit = tmp_path / "db", [], threading.Event(), new_unit()
-    unit.reducer(on=Job)(lambda: stepped.set())
+    unit.reducer(on=Job)(lambda world: stepped.set())
     one_call(lambda: called.append(1), unit=unit)
     with bt.Executive(unit, path) as executive:
         writer = sqlite3.connect(path, isolation_level=None)

@@ -26,7 +26,9 @@ def judged(rig, *tools):
 def test_law_12_the_earliest_check_that_objects_decides(first):
     failing, rig = CHECKS[CHECKS.index(first) :], Rig()
     judged(rig, rig.pay)
-    paying = bt.Act(rig.pay, {"amount": "lots" if "schema" in failing else 1}, approval=FINANCE)
+    paying = bt.Act(
+        rig.pay, lambda: {"amount": "lots" if "schema" in failing else 1}, approval=FINANCE
+    )
     authority = bt.Authority(tools=[] if "authority" in failing else None)
     sim = rig.simulate(bt.Restrict(authority, paying))
     sim.set(leaked="scope" in failing, allowed="rule" not in failing)

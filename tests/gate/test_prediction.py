@@ -139,7 +139,7 @@ def test_law_13_a_rule_sees_the_world_before_and_after_its_call():
 
 def test_law_13_a_done_call_whose_reducer_failed_still_counts():
     rig = pool()
-    rig.unit.reducer(on=rig.pay.done)(lambda: 1 / 0)
+    rig.unit.reducer(on=rig.pay.done)(lambda world: 1 / 0)
     sim = on_demand(rig)
     assert [ask(sim, rig.pay, 60) for _ in range(2)] == ["succeeded", "failed"]
 

@@ -117,7 +117,7 @@ def test_retry_does_not_hand_control_back_or_repeat_the_fallback(rig):
     assert (r.status, r.calls) == ("failed", ["reserve", "pay", "release", "escalate"])
 
 
-def test_each_turn_of_a_loop_has_its_own_simplex(rig):
+def test_a_switch_holds_for_the_later_turns_of_a_loop(rig):
     r = rig(lambda t: bt.Repeat(2, bt.Fallback(simplex(t, bt.Act(t.pay)), bt.Wait(0))))
     r.script("pay", NO).go()
-    assert r.calls == ["reserve", "pay", "release", "escalate", "reserve", "pay"]
+    assert r.calls == ["reserve", "pay", "release", "escalate", "escalate"]

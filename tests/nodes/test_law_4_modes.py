@@ -89,10 +89,10 @@ def test_law_4_none_does_not_preempt_past_an_irreversible_call(rig, closed_at):
     assert (r.status, r.calls) == ("succeeded", ["reserve", "pay", "a"])
 
 
-def test_law_4_none_preempts_once_the_irreversible_call_in_flight_is_refused(rig):
+def test_law_4_none_does_not_hide_the_refusal_of_the_irreversible_call_that_it_waited_for(rig):
     r = rig(lambda t: closable(bt.Steps(bt.Act(t.reserve), bt.Act(t.pay))))
     r.script("pay", bt.After(5, NO)).go().set(closed=True).advance(60)
-    assert (r.status, r.calls) == ("cancelled", ["reserve", "pay", "release"])
+    assert (r.status, r.calls) == ("failed", ["reserve", "pay", "release"])
 
 
 def test_law_4_a_failed_undo_after_preemption_fails_the_run(rig):

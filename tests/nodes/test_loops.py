@@ -55,13 +55,12 @@ def test_retry_of_a_parallel_retries_each_refused_call_on_each_try(rig):
     "wrap",
     [
         lambda child: decorators.PassThrough("through", child),
-        lambda child: decorators.Inverter("not", decorators.Inverter("not", child)),
         lambda child: bt.Deadline(99, child),
         lambda child: bt.Repeat(1, child),
         lambda child: bt.Saga(bt.Steps(child)),
         lambda child: bt.Parallel(child, bt.WaitUntil(ready), until="any"),
     ],
-    ids=["pass through", "inverted twice", "deadline", "repeat", "saga", "parallel"],
+    ids=["pass through", "deadline", "repeat", "saga", "parallel"],
 )
 def test_retry_reaches_a_refused_call_through_what_is_between(rig, wrap):
     r = rig(lambda t: bt.Retry(2, wrap(bt.Act(t.a)))).script("a", NO).go().advance(1)

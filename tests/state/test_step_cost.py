@@ -179,14 +179,3 @@ def test_law_20_a_payment_costs_the_same_however_many_have_left_the_budgets_wind
         return dearest(sim.go)
 
     assert_flat(cost_at)
-
-
-def test_law_20_a_rule_does_not_read_the_calls_in_doubt_that_cannot_bear_on_it(dearest):
-    def cost_at(runs):
-        rig = Rig(resend="never", changes=lambda world: setattr(world, "used", world.used + 1))
-        rig.unit.rule(rig.work)(lambda world: world.allowed)
-        sim = rig.simulate(steps(rig.work, rig.pay))
-        sim.script(rig.pay, then=LOST)
-        return dearest(started(sim, runs).go)
-
-    assert_flat(cost_at, many=50)

@@ -4,6 +4,7 @@ import os
 import sqlite3
 import threading
 from contextlib import closing
+from typing import Any
 
 from trees.refund_desk.web import post_json
 
@@ -13,11 +14,11 @@ DEFAULT_BOOKS = "bank.db"
 _one_at_a_time = threading.Lock()
 
 
-def post(name: str, body: dict[str, str], key: str) -> str:
-    """Ask the bank for something, and return its id for it."""
+def post(name: str, body: dict[str, str], key: str) -> Any:
+    """Ask the bank for something, and return what it gives as its id."""
     if url := os.environ.get("BANK_URL"):
         answer = post_json(f"{url.rstrip('/')}/{name}", body, {"Idempotency-Key": key}, TIMEOUT)
-        return str(answer["id"])
+        return answer["id"]
     return _book(name, body, None if name == "notify" else key)
 
 

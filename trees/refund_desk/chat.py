@@ -27,5 +27,11 @@ def complete(model: str, prompt: bt.Prompt[Any]) -> str:
         },
     }
     headers = {"Authorization": f"Bearer {key}"} if key else {}
-    answer = post_json(f"{base.rstrip('/')}/chat/completions", request, headers, TIMEOUT)
+    try:
+        answer = post_json(f"{base.rstrip('/')}/chat/completions", request, headers, TIMEOUT)
+    except bt.Busy:
+        raise
+    except bt.Refused as refusal:
+        # Asking again does no harm, so every failure gets the assessor's three tries.
+        raise bt.Busy(str(refusal)) from None
     return str(answer["choices"][0]["message"]["content"])

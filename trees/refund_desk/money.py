@@ -1,5 +1,6 @@
 """Money: an exact Decimal inside, and a string with two decimals on the wire."""
 
+import json
 import re
 from decimal import Decimal
 from typing import Annotated
@@ -13,7 +14,7 @@ def in_cents(given: object) -> Decimal:
     """Nothing is rounded or guessed: "1,200", true and 0.001 are all refused."""
     if isinstance(given, Decimal | float):
         given = format(Decimal(str(given)), "f")
-    text = str(given)
+    text = given if isinstance(given, str) else json.dumps(given, default=str)
     if not _PLAIN_NUMBER.fullmatch(text):
         raise ValueError(f"{text[:40]!r} is not a plain number such as 19.90")
     whole, _, fraction = text.partition(".")

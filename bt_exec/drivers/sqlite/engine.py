@@ -20,17 +20,28 @@ from bt_exec.drivers.sqlite import schema
 from bt_exec.drivers.sqlite.journal import Journal
 from bt_exec.drivers.sqlite.store import wall_clock
 from bt_exec.drivers.sqlite.workers import Workers
-from bt_exec.kernel.events import Advanced, AttemptEnded, Command, Event, Lane, Reply, Started
+from bt_exec.kernel.events import (
+    Advanced,
+    AnswerGiven,
+    AttemptEnded,
+    Command,
+    Event,
+    Lane,
+    Reply,
+    Started,
+)
 from bt_exec.kernel.program import Program
 from bt_exec.kernel.step import Agenda, agenda, step
 from bt_exec.model.errors import Error
 
 log = logging.getLogger("bt_exec")
 
+Inputs = deque[tuple[Event, Future[Reply]]]
+
 MOST_INPUTS_A_ROUND = 64
 INBOX_SECONDS = 0.1
 _WARNINGS = {"call.in_doubt", "node.failed", "reflex.failed", "run.escalated", "run.parked"}
-_WARNINGS |= {"signal.kept", "property.failed", "dwell.failed"}
+_WARNINGS |= {"signal.kept", "property.failed", "dwell.failed", "answer.refused", "rearm.refused"}
 
 
 class Engine:
@@ -43,7 +54,8 @@ class Engine:
         self._workers = Workers(program, slots, loop, self._take_report)
         self._news = threading.Condition()
         self._reports: deque[AttemptEnded] = deque()
-        self._inputs: deque[tuple[Event, Future[Reply]]] = deque()
+        self._inputs: Inputs = deque()
+        self._answers: Inputs = deque()
         self._idlers: list[tuple[int, Future[None]]] = []
         self._replies: list[tuple[Future[Reply], Reply]] = []
         self._commands: list[Command] = []
@@ -65,7 +77,9 @@ class Engine:
         reply: Future[Reply] = Future()
         with self._news:
             self._require_running()
-            self._inputs.append((event, reply))
+            (self._answers if isinstance(event, AnswerGiven) else self._inputs).append(
+                (event, reply)
+            )
             self._news.notify()
         return reply
 
@@ -115,18 +129,17 @@ class Engine:
         for report in [*self._drain_reports(), *self._workers.timed_out()]:
             self._workers.release(report)
             self._step(report)
-        # Read before timers fire, so that an answer given in time is not taken as late.
+        self._take(self._inputs, MOST_INPUTS_A_ROUND)
+        # Every answer given by this instant is heard before the timers due by then fire.
+        now = self._tick()
         self._inbox_due = time.monotonic() + INBOX_SECONDS
         while posted := self._journal.take_posted():
             for event in posted:
-                self._step(event)
-        for _ in range(min(len(self._inputs), MOST_INPUTS_A_ROUND)):
-            event, reply = self._inputs.popleft()
-            self._replies.append((reply, Reply()))
-            self._replies[-1] = (reply, self._step(event))
+                self._step(event, now)
+        self._take(self._answers, len(self._answers), now)
         waiting = agenda(self._journal.view)
-        if self._stop_by is None and waiting.needs_a_step(wall_clock(), self._workers.free):
-            self._step(Advanced(dict(self._workers.free)))
+        if self._stop_by is None and waiting.needs_a_step(now, self._workers.free):
+            self._step(Advanced(dict(self._workers.free)), now)
             waiting = agenda(self._journal.view)
         self._journal.commit()
         commands, self._commands = self._commands, []
@@ -140,10 +153,19 @@ class Engine:
     def _drain_reports(self) -> list[AttemptEnded]:
         return [self._reports.popleft() for _ in range(len(self._reports))]
 
-    def _step(self, event: Event) -> Reply:
-        # No two steps share an instant, so that arrival orders signals that have no time.
+    def _take(self, inputs: Inputs, most: int, now: int | None = None) -> None:
+        for _ in range(min(len(inputs), most)):
+            event, future = inputs[0]
+            self._replies.append((future, self._step(event, now)))
+            inputs.popleft()
+
+    def _tick(self) -> int:
+        """No two signals arrive in one instant, so a time that counts as now cannot tie."""
         self._now = max(wall_clock(), self._now + 1)
-        effects = step(self._program, self._journal.view, self._now, event)
+        return self._now
+
+    def _step(self, event: Event, now: int | None = None) -> Reply:
+        effects = step(self._program, self._journal.view, now or self._tick(), event)
         self._journal.add(effects)
         self._commands += effects.commands
         for entry in effects.entries:
@@ -155,7 +177,7 @@ class Engine:
         """Sleep until there is something to do. False means that it is time to stop."""
         workers, now = self._workers, wall_clock()
         with self._news:
-            if self._inputs or self._reports:
+            if self._inputs or self._answers or self._reports:
                 return True
             wake = [self._inbox_due, workers.next_deadline(), self._stop_by]
             if self._stop_by is not None:
@@ -182,7 +204,7 @@ class Engine:
         with self._news:
             self._stop_by = 0
             waiters: list[Future[Any]] = [future for future, _ in self._replies]
-            waiters += [f for _, f in self._inputs] + [f for _, f in self._idlers]
+            waiters += [f for _, f in self._inputs + self._answers] + [f for _, f in self._idlers]
             for future in waiters:
                 if not future.done() and future.set_running_or_notify_cancel():
                     future.set_exception(failure or Error("the executive is closed"))

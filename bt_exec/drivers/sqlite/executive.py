@@ -14,7 +14,7 @@ from bt_exec.drivers.records import UnitRecords
 from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.drivers.sqlite.engine import Engine
 from bt_exec.drivers.sqlite.store import StorePath, StoreRecords, wall_clock
-from bt_exec.kernel.events import Event, Reply, SignalReceived
+from bt_exec.kernel.events import Event, Reply
 from bt_exec.kernel.program import program_of
 from bt_exec.model.clock import Duration, span
 from bt_exec.model.errors import Error
@@ -36,6 +36,11 @@ class _Handle(StoreRecords, UnitRecords):
         if self._running is None:
             raise Error("the executive has not started. Use it in a `with` block.")
         return self._running
+
+    @property
+    def stopped(self) -> Future[None]:
+        """Done once it has stopped. If a store fault stopped it, the result raises that."""
+        return self._engine.stopped
 
     def _start(self, loop: asyncio.AbstractEventLoop) -> None:
         self._running = Engine(self._program, self._path, self._slots, loop)
@@ -63,26 +68,26 @@ class Executive(_Handle, Controls[Reply]):
 
     def __enter__(self) -> Self:
         started: Future[asyncio.AbstractEventLoop] = Future()
-        self._closed: Future[None] = Future()
+        closed: Future[None] = Future()
 
         async def host_async_tools() -> None:
             started.set_result(asyncio.get_running_loop())
-            await asyncio.wrap_future(self._closed)
+            await asyncio.wrap_future(closed)
 
         host = threading.Thread(target=lambda: asyncio.run(host_async_tools()), daemon=True)
         host.start()
         try:
             self._start(started.result())
         except BaseException:
-            self._closed.set_result(None)
+            closed.set_result(None)
             raise
-        self._engine.stopped.add_done_callback(lambda _: self._closed.set_result(None))
+        self._engine.stopped.add_done_callback(lambda _: closed.set_result(None))
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def submit(self, signal: Sendable | SignalReceived) -> Future[Reply]:
+    def submit(self, signal: Sendable) -> Future[Reply]:
         """`send` without waiting, so that many signals can share one commit."""
         return self._engine.submit(received(signal, self._new_id))
 

@@ -48,6 +48,9 @@ def is_store(path: Path) -> bool:
         raise StoreError(f"{path} is a folder. Name a file for the store.")
     if not path.exists():
         return False
+    if path.stat().st_size == 1:
+        # SQLite would take it for an empty file, and write over it.
+        raise StoreError(f"{path}: file is not a database")
     # Closing a writable connection would checkpoint a log, and so change a file that is refused.
     mode = "ro" if Path(f"{path.resolve()}-wal").exists() else "rw"
     with closing(_connect(path, mode)) as db:

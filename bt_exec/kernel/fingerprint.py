@@ -1,0 +1,37 @@
+"""What of a function goes into the definition's version: its code, and the constants it names."""
+
+from datetime import timedelta
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from types import CodeType, FunctionType
+from typing import Any
+
+_CONSTANTS = (bool, int, float, str, bytes, Decimal, Fraction, timedelta, Enum, type(None))
+_DEEPEST = 4
+
+
+def fingerprint(value: object, depth: int = 0) -> Any:
+    """Whatever may differ between two processes that run the same code is left out."""
+    if isinstance(value, _CONSTANTS):
+        return repr(value)
+    if isinstance(value, tuple | frozenset):
+        parts = [fingerprint(part, depth) for part in value]
+        return sorted(parts, key=repr) if isinstance(value, frozenset) else parts
+    if isinstance(value, CodeType):
+        return [value.co_code.hex(), value.co_names, fingerprint(value.co_consts, depth)]
+    if isinstance(value, FunctionType) and depth < _DEEPEST:
+        return [fingerprint(part, depth + 1) for part in (value.__code__, *_named_by(value))]
+    return None
+
+
+def _named_by(function: FunctionType) -> list[object]:
+    named: list[object] = [function.__defaults__, tuple((function.__kwdefaults__ or {}).values())]
+    for cell in function.__closure__ or ():
+        try:
+            named.append(cell.cell_contents)
+        except ValueError:
+            named.append(None)
+    found = (function.__globals__.get(name) for name in function.__code__.co_names)
+    module = function.__module__
+    return named + [v for v in found if not callable(v) or getattr(v, "__module__", "") == module]

@@ -1,0 +1,43 @@
+"""Parallel: children that run at the same time."""
+
+from typing import Literal
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from bt_exec.kernel.node import Node
+from bt_exec.model.errors import DefinitionError, require
+
+
+class Parallel(Node):
+    """Runs its children `until` all, or any, have succeeded. A failure stops the rest.
+
+    Unlike py_trees' own, it remembers a success, so a re-tick does not restart the losers of a
+    race. A failure is judged afresh, so that a guard among the children can come true.
+    """
+
+    remembers_failure = False
+    fails_with_its_child = True
+    is_concurrent = True
+
+    def __init__(
+        self,
+        *children: Behaviour,
+        until: Literal["all", "any"] = "all",
+        name: str = "parallel",
+        version: int = 0,
+    ) -> None:
+        super().__init__(name, children, version=version)
+        require(until in ("all", "any"), name, "until", until, "Use 'all' or 'any'.")
+        if not children:
+            raise DefinitionError(f"{name} has no children. Give it at least one.")
+        self.until = until
+
+    def update(self) -> Status:
+        for child in self.children:
+            has_succeeded = self.status is Status.RUNNING and child.status is Status.SUCCESS
+            if not has_succeeded and self.run(child) is Status.FAILURE:
+                return Status.FAILURE
+        succeeded = [child.status is Status.SUCCESS for child in self.children]
+        is_done = all(succeeded) if self.until == "all" else any(succeeded)
+        return Status.SUCCESS if is_done else Status.RUNNING
