@@ -184,3 +184,5 @@ class Effects:
     entries: list[Entry]
     commands: list[Command]
     reply: Reply
+    has_fired: bool
+    """A reflex fired, so the driver should take its next `Advanced` step soon."""

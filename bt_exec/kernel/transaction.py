@@ -113,7 +113,7 @@ class Transaction:
             if (text := encode(record)) != before:
                 self.view.put(key, text)
         self.view.put(keys.META, encode(self.meta))
-        return Effects(self.view.writes, self.entries, self.commands, self.reply)
+        return Effects(self.view.writes, self.entries, self.commands, self.reply, self.has_fired)
 
 
 def status_of(run: RunRecord) -> RunStatus:

@@ -25,6 +25,7 @@ from bt_exec.kernel.events import (
     AnswerGiven,
     AttemptEnded,
     Command,
+    Effects,
     Event,
     Lane,
     Reply,
@@ -156,22 +157,26 @@ class Engine:
     def _take(self, inputs: Inputs, most: int, now: int | None = None) -> None:
         for _ in range(min(len(inputs), most)):
             event, future = inputs[0]
-            self._replies.append((future, self._step(event, now)))
+            effects = self._step(event, now)
+            self._replies.append((future, effects.reply))
             inputs.popleft()
+            if effects.has_fired and inputs is self._inputs:
+                # The response should not wait for the rest of a backlog.
+                return
 
     def _tick(self) -> int:
         """No two signals arrive in one instant, so a time that counts as now cannot tie."""
         self._now = max(wall_clock(), self._now + 1)
         return self._now
 
-    def _step(self, event: Event, now: int | None = None) -> Reply:
+    def _step(self, event: Event, now: int | None = None) -> Effects:
         effects = step(self._program, self._journal.view, now or self._tick(), event)
         self._journal.add(effects)
         self._commands += effects.commands
         for entry in effects.entries:
             if entry.kind in _WARNINGS:
                 log.warning("%s %s %r", entry.run or "unit", entry.kind, entry.data)
-        return effects.reply
+        return effects
 
     def _wait(self, waiting: Agenda) -> bool:
         """Sleep until there is something to do. False means that it is time to stop."""
