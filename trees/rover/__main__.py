@@ -27,7 +27,8 @@ def main() -> None:
         return
     for look_ahead in (True, False):
         print("With the look-ahead" if look_ahead else "\nWithout it")
-        show(TEXTBOOK, *simulated(TEXTBOOK, look_ahead=look_ahead))
+        episode, simulator, _ = simulated(TEXTBOOK, look_ahead=look_ahead)
+        show(TEXTBOOK, episode, simulator)
 
 
 def live(spec: Spec) -> None:

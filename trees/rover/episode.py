@@ -46,12 +46,12 @@ class Episode:
             self._driver.send(sample, time=measured)
 
 
-def simulated(spec: Spec, **options: Any) -> tuple[Episode, bt.Simulator]:
+def simulated(spec: Spec, **options: Any) -> tuple[Episode, bt.Simulator, bt.Unit]:
     """Each command takes the whole `delay`. The `options` are those of `build`."""
     vehicle = Vehicle(spec.acceleration, lambda: simulator.now)
     unit = build(spec, lambda command: vehicle.receive(command, spec.delay), **options)
-    simulator: bt.Simulator = bt.Simulator(unit, real=[unit.tools["drive"]])
-    return Episode(spec, vehicle, simulator, simulator.advance), simulator
+    simulator: bt.Simulator = bt.Simulator(unit, real=[unit.tools["drive"], unit.tools["brake"]])
+    return Episode(spec, vehicle, simulator, simulator.advance), simulator, unit
 
 
 def sleep_until(moment: datetime) -> None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
+from py_trees.decorators import FailureIsSuccess
 from pydantic import BaseModel
 
 import bt_exec as bt
@@ -45,9 +47,18 @@ def build(
         backoff=0,
     )
 
-    @unit.tool(effect="reversible", resend="idempotent", timeout=spec.deadline, backoff=0)
-    def drive(command: Command) -> None:
+    def to_the_motor(command: Command) -> None:
         motor(command)
+
+    terms: dict[str, Any] = {
+        "effect": "reversible",
+        "resend": "idempotent",
+        "timeout": spec.deadline,
+    }
+    drive = unit.tool(to_the_motor, name="drive", backoff=0, **terms)
+    brake = unit.tool(
+        to_the_motor, name="brake", tries=1_000, backoff=0.001, max_backoff=spec.period, **terms
+    )
 
     geofence = bt.LookAhead(
         "geofence",
@@ -67,10 +78,11 @@ def build(
     @unit.standing(state=Trip)
     def trip() -> bt.Behaviour:
         steer = bt.Steps(bt.Ask(plan, last_motion, into="plan"), bt.Act(drive, as_planned))
+        stop = FailureIsSuccess("or at the next sample", bt.Act(brake, full_brake))
         guarded = bt.Simplex(
             name="pilot",
             advanced=bt.Every(Sample, steer),
-            fallback=bt.Every(Sample, bt.Act(drive, full_brake, name="brake")),
+            fallback=bt.Every(Sample, stop),
             monitors=[
                 geofence,
                 bt.Fresh("fresh input", last_measured, within=spec.oldest_input),
