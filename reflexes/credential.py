@@ -23,8 +23,9 @@ def revoke_credential(
             where=lambda signal: signal.key == "bank", closes="payments", revoke=bt.Act(revoke),
         )
 
-    Each newer compromise revokes once. One whose reducer fails revokes too, and keeps the scopes
-    closed until it is redriven. Planners under `bt.Subsume(leaked, ...)` go on where they were.
+    Each newer compromise revokes once. One whose reducer fails revokes too, whatever `where`
+    would say, and keeps the scopes closed until it is redriven. After the rotation, planners
+    under `bt.Subsume(leaked, ...)` go on where they were.
     """
     return alarm(
         unit,

@@ -56,12 +56,8 @@ def incident() -> bt.Behaviour:
         bt.AskPerson(
             "on-call", question, answer=Decision, into="decision", within=timedelta(minutes=30)
         ),
-        bt.Fallback(
-            if_chosen("restart", bt.Act(restart)),
-            if_chosen("roll back", bt.Act(roll_back)),
-            if_chosen("leave it"),
-            name="remedy",
-        ),
+        if_chosen("restart", bt.Act(restart)),
+        if_chosen("roll back", bt.Act(roll_back)),
     )
     policy = bt.Modes(
         none=bt.Mode(when=is_over, reason="the primary has recovered"),
@@ -70,11 +66,11 @@ def incident() -> bt.Behaviour:
     return bt.Simplex(advanced=policy, fallback=bt.Act(page_manager, lambda why: {"why": why}))
 
 
-def if_chosen(remedy: Remedy, *steps: bt.Behaviour) -> bt.Behaviour:
-    def is_chosen(incident: Incident) -> bool:
-        return incident.decision == Decision(remedy=remedy)
+def if_chosen(remedy: Remedy, do: bt.Behaviour) -> bt.Behaviour:
+    def is_not_chosen(incident: Incident) -> bool:
+        return incident.decision != Decision(remedy=remedy)
 
-    return bt.Steps(bt.Condition(is_chosen), *steps, name=remedy)
+    return bt.Fallback(bt.Condition(is_not_chosen), do, name=remedy)
 
 
 def is_on_the_standby(service: Service) -> bool:
