@@ -2,14 +2,16 @@
 
 import typer
 
-from bt_exec.cli.answers import approve, reject
+from bt_exec.cli.answers import answer, approve, reject
 from bt_exec.cli.approvals import approvals
 from bt_exec.cli.exits import without_tracebacks
 from bt_exec.cli.explain import explain
 from bt_exec.cli.ledger import ledger
+from bt_exec.cli.questions import questions
 from bt_exec.cli.run import run
 from bt_exec.cli.runs import runs
 from bt_exec.cli.simulate import simulate
+from bt_exec.cli.switches import rearm, switches
 
 app = typer.Typer(
     help="Run a durable behaviour tree, see what it did, and answer what it asks.",
@@ -21,5 +23,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (run, simulate, runs, explain, ledger, approvals, approve, reject):
+_TO_WORK = (run, simulate)
+_TO_LOOK = (runs, explain, ledger)
+_TO_DECIDE = (approvals, approve, reject, questions, answer, switches, rearm)
+
+for command in (*_TO_WORK, *_TO_LOOK, *_TO_DECIDE):
     app.command()(without_tracebacks(command))

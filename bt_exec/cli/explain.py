@@ -12,21 +12,37 @@ from bt_exec.cli.tables import print_table
 from bt_exec.views import explanation
 from bt_exec.views.text import moment
 
+LATEST_STEPS = 100
+
 
 def explain(
     run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or its key.")],
     db: Db,
+    whole: Annotated[
+        bool, typer.Option("--all", help="Tell every step, however many there are.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Tell why a run took its mode, and what became of each call."""
+    """Tell why a run took its mode, and what became of each call.
+
+    Of a long run it tells the start, the last turning points and the latest steps.
+    """
     store = open_store(db)
     found = store.run(run)
-    lines = explanation.explain(store, found.id)
+    lines: Iterable[explanation.Line]
+    lines = explanation.explain(store, found.id, latest=None if whole else LATEST_STEPS)
     if as_json:
         print_json(lines)
         return
-    key = "" if found.key is None else f" for {found.key}"
+    key = "" if found.key in (None, found.tree) else f" for {found.key}"
     say(f"Run {found.id} of '{found.tree}'{key}: {found.status}")
+    if not whole:
+        lines = list(lines)
+        if any(line.left_out for line in lines):
+            say(
+                f"This shows its latest {LATEST_STEPS} steps and last turning points. "
+                "Add --all for the rest."
+            )
     say()
     print_table(["TIME (UTC)", "WHAT HAPPENED"], _rows(lines))
 

@@ -12,6 +12,12 @@ App = Annotated[
     ),
 ]
 Db = Annotated[Path, typer.Option("--db", metavar="PATH", help="The store.")]
+By = Annotated[
+    str,
+    typer.Option(
+        "--as", metavar="NAME", help="Who says so. Whoever can write the store is trusted."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Slots = Annotated[
     int, typer.Option("--slots", metavar="N", min=1, help="The most calls in flight at once.")

@@ -21,6 +21,10 @@ def say(line: str = "") -> None:
     print(printable(line))
 
 
+def say_who_judges() -> None:
+    say("It counts once the executive accepts it: now if one is up, or at the next run.")
+
+
 def warn(line: str) -> None:
     """One write, as several threads warn. Nobody listening is no reason to stop working."""
     with suppress(OSError):

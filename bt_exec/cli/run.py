@@ -1,11 +1,13 @@
 """`bt-exec run`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import bt_exec as bt
 from bt_exec.cli.alerts import show_alerts
+from bt_exec.cli.attention import Attention
 from bt_exec.cli.exits import FINDING
 from bt_exec.cli.feed import Feed
 from bt_exec.cli.interrupts import Interrupts
@@ -41,6 +43,9 @@ def run(
         _work(executive, source, tally, interrupts, Progress(source, tally, wanted=not as_json))
     if interrupts.exit_code:
         warn(f"Stopped. {tally} Run again to go on: a signal that is sent twice counts once.")
+        if not as_json:
+            # A unit with a standing tree may never end in any other way.
+            _print_what_waits(executive, db)
         raise typer.Exit(interrupts.exit_code)
     interrupts.release()
     if as_json:
@@ -50,9 +55,16 @@ def run(
             say(str(tally))
         summary = Summary(each_run(executive))
         summary.print()
-        summary.print_next_steps(db, has_approvals=bool(executive.approvals()))
+        _print_what_waits(executive, db)
+        summary.print_next_steps(db)
     if tally.has_bad_lines:
         raise typer.Exit(FINDING)
+
+
+def _print_what_waits(executive: bt.Executive, db: Path) -> None:
+    attention = Attention(executive)
+    attention.print()
+    attention.print_next_steps(db)
 
 
 def _work(

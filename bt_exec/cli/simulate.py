@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 import bt_exec as bt
+from bt_exec.cli.attention import Attention
 from bt_exec.cli.exits import FINDING
 from bt_exec.cli.lines import Line, SignalFile
 from bt_exec.cli.loading import load_unit
@@ -64,6 +65,7 @@ def simulate(
         say(str(tally))
         summary = Summary(each_run(simulator))
         summary.print()
+        Attention(simulator).print()
         if summary.is_partial:
             say("Add --json to get every run.")
     if tally.has_bad_lines:

@@ -38,10 +38,8 @@ class Summary:
         listed = f" The last {MOST_LISTED} are listed." if self.is_partial else ""
         say(f"{counted(self._counts.total(), 'run')}: {counts}.{listed}")
 
-    def print_next_steps(self, db: Path, *, has_approvals: bool) -> None:
+    def print_next_steps(self, db: Path) -> None:
         steps = []
-        if has_approvals:
-            steps.append((["approvals"], "what waits for an approval"))
         if self.is_partial:
             steps.append((["runs"], "every run"))
         pressing = [self._examples[s] for s in _MOST_PRESSING_FIRST if s in self._examples]

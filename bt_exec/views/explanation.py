@@ -1,58 +1,83 @@
 """The story of one run, told from the ledger alone: what started it, each step, where it stands."""
 
 import json
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 
 from bt_exec.drivers.records import Records
 from bt_exec.drivers.rows import Entry
-from bt_exec.views.text import shown
+from bt_exec.views.excerpt import Gap, excerpt
+from bt_exec.views.text import counted, shown
 from bt_exec.views.waits import Waits
 from bt_exec.views.wording import sentence
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """`seq` and `time` are those of the entry that it tells. The closing lines have neither."""
+    """`seq` and `time` are those of the entry that it tells. The closing lines have neither.
+
+    A line that stands for entries that are `left_out` has those of the first of them.
+    """
 
     seq: int | None
     time: datetime | None
     text: str
+    left_out: int = 0
 
 
-def explain(records: Records, run: str) -> Iterator[Line]:
-    """`run` is an id or a key. The text holds users' words as they are: escape it for display."""
+def explain(records: Records, run: str, *, latest: int | None = None) -> Iterator[Line]:
+    """`run` is an id or a key. The text holds users' words as they are: escape it for display.
+
+    With `latest`, only that many steps are told, after the start and the last turning points.
+    """
     story, waits = _Story(records), Waits()
-    for entry in records.ledger(run=run):
-        waits.note(entry)
-        yield from story.lines(entry)
+    steps = _steps(records.ledger(run=run), waits)
+    for part in steps if latest is None else excerpt(steps, latest):
+        if isinstance(part, Gap):
+            yield Line(part.seq, part.time, f"... {counted(part.size, 'step')} left out", part.size)
+        else:
+            yield from story.lines(part)
     yield from (Line(None, None, text) for text in waits.sentences())
+
+
+def _steps(entries: Iterable[Entry], waits: Waits) -> Iterator[Entry]:
+    for entry in entries:
+        waits.note(entry)
+        # The entry after an attempt's ending says what it means for the call.
+        if entry.kind != "attempt.ended":
+            yield entry
 
 
 class _Story:
     def __init__(self, records: Records) -> None:
         self._records = records
+        self._of_kind: dict[str, list[Entry]] = {}
 
     def lines(self, entry: Entry) -> Iterator[Line]:
-        match entry.kind:
-            case "attempt.ended":
-                return  # The entry after it says what the ending means for the call.
-            case "run.started":
+        match entry.kind, entry.data:
+            case "run.started", _:
                 yield from self._origin(entry)
                 yield _line(entry)
-            case "answer.refused":
+            case "answer.refused", _:
                 yield from map(_line, self._causes(entry, "answer.given"))
                 yield _line(entry)
-            case "mode.preempted":
+            case "mode.preempted", _:
                 yield _line(entry, self._signal_behind(entry))
-            case "run.suspended":
-                holding = [e for e in self._reflexes_before(entry) if e.kind == "reflex.fired"]
-                yield _line(entry, *map(self._reflex_text, holding))
-            case "run.resumed":
-                cleared = [e for e in self._reflexes_before(entry) if e.kind == "reflex.cleared"]
-                yield _line(entry, *map(self._reflex_text, cleared[-1:]))
+            case ("run.suspended", {"by": name}) | ("planner.aborted", {"reflex": name}):
+                fired = self._last("reflex.fired", entry, reflex=name)
+                yield _line(entry, self._signal_behind(fired))
+            case "run.resumed", _:
+                cleared = self._last("reflex.cleared", entry)
+                yield _line(entry, _words(cleared), self._signal_behind(cleared))
+            case "simplex.followed", {"switch": name}:
+                switched = self._last("simplex.switched", entry, switch=name, scope="unit")
+                yield _line(entry, f"It was switched in run {switched.run}." if switched else "")
+            case "simplex.returned", {"switch": name}:
+                # The release of a run's own switch is one of its entries, and is told already.
+                released = self._last("switch.released", entry, switch=name)
+                yield _line(entry, _words(released) if released and not released.run else "")
             case _:
                 yield _line(entry)
 
@@ -76,32 +101,24 @@ class _Story:
             if cause.kind in (kind, "signal.accepted", "attempt.ended"):
                 return
 
-    def _signal_behind(self, entry: Entry) -> str:
-        for signal in self._causes(entry, "signal.accepted"):
+    def _signal_behind(self, entry: Entry | None) -> str:
+        for signal in self._causes(entry, "signal.accepted") if entry else ():
             return "The cause is {type} (signal {id} from {source}).".format_map(signal.data)
         return ""
 
-    def _reflex_text(self, entry: Entry) -> str:
-        words = sentence(entry.kind, entry.data)
-        if entry.kind == "reflex.fired":
-            words = f"The reflex '{entry.data.get('reflex')}' holds."
-        return f"{words} {self._signal_behind(entry)}".rstrip()
+    def _last(self, kind: str, before: Entry, **data: object) -> Entry | None:
+        """A run that starts under a reflex or a switch has no chain of causes that leads to it."""
+        if kind not in self._of_kind:
+            self._of_kind[kind] = list(self._records.ledger(kind=kind))
+        entries = self._of_kind[kind]
+        end = bisect_left(entries, before.seq, key=lambda entry: entry.seq)
+        earlier = (entries[index] for index in reversed(range(end)))
+        return next((entry for entry in earlier if data.items() <= entry.data.items()), None)
 
-    def _reflexes_before(self, entry: Entry) -> list[Entry]:
-        """The latest word on each reflex, oldest first.
 
-        A run that starts while a reflex holds has no chain of causes that leads to the reflex.
-        """
-        latest = {e.data.get("reflex"): e for e in self._reflex_entries if e.seq < entry.seq}
-        return sorted(latest.values(), key=lambda e: e.seq)
-
-    @cached_property
-    def _reflex_entries(self) -> list[Entry]:
-        kinds = ("reflex.fired", "reflex.cleared")
-        entries = (entry for kind in kinds for entry in self._records.ledger(kind=kind))
-        return sorted((entry for entry in entries if entry.run is None), key=lambda e: e.seq)
+def _words(entry: Entry | None) -> str:
+    return sentence(entry.kind, entry.data) if entry else ""
 
 
 def _line(entry: Entry, *more: str) -> Line:
-    parts = [sentence(entry.kind, entry.data), *more]
-    return Line(entry.seq, entry.time, " ".join(filter(None, parts)))
+    return Line(entry.seq, entry.time, " ".join(filter(None, [_words(entry), *more])))

@@ -22,6 +22,11 @@ def shown(value: object) -> str:
     return _scalar(value)
 
 
+def as_written(value: object) -> str:
+    """A JSON value, whole."""
+    return json.dumps(value, ensure_ascii=False)
+
+
 def moment(time: datetime | str) -> str:
     """To the second. Every time in the ledger is in UTC."""
     time = datetime.fromisoformat(time) if isinstance(time, str) else time

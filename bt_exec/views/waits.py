@@ -19,6 +19,7 @@ class Waits:
 
     def __init__(self) -> None:
         self._open: dict[str, str] = {}
+        self._on_fallback: dict[str, None] = {}
         self._has_ended = False
 
     def note(self, entry: Entry) -> None:
@@ -36,6 +37,10 @@ class Waits:
                 self._open["suspension"] = "its suspension to end"
             case "run.resumed", _:
                 self._open.pop("suspension", None)
+            case "simplex.switched" | "simplex.followed", {"switch": str(name)}:
+                self._on_fallback[name] = None
+            case "simplex.returned", {"switch": str(name)}:
+                self._on_fallback.pop(name, None)
             case "run.parked", _:
                 self._open["parking"] = "a definition that it fits, or to be cancelled"
             case "run.unparked", _:
@@ -47,4 +52,5 @@ class Waits:
         if self._has_ended:
             return []
         waits = self._open.values() or ["a time, a signal or a change in the world"]
-        return [f"It is waiting for {what}." for what in waits]
+        switched = [f"The fallback of '{name}' has control." for name in self._on_fallback]
+        return switched + [f"It is waiting for {what}." for what in waits]

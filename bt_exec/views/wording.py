@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bt_exec.model.errors import brief
-from bt_exec.views.text import LONGEST_VALUE, moment, shown
+from bt_exec.views.text import LONGEST_VALUE, as_written, moment, shown
 
 Data = Mapping[str, Any]
 
@@ -13,7 +13,7 @@ Data = Mapping[str, Any]
 def sentence(kind: str, data: Data) -> str:
     """Users' nodes record entries too, so any kind may come with any data."""
     try:
-        words = _WORDS[kind]
+        words = WORDS[kind]
         return words.format_map(data) if isinstance(words, str) else words(data)
     except (LookupError, TypeError, ValueError, AttributeError):
         return f"{kind}: {shown(dict(data))}" if data else kind
@@ -21,7 +21,7 @@ def sentence(kind: str, data: Data) -> str:
 
 def whole_call_text(tool: str, arguments: object) -> str:
     """With nothing left out, for someone who is to approve it."""
-    return f"{tool} {json.dumps(arguments, ensure_ascii=False)}"
+    return f"{tool} {as_written(arguments)}"
 
 
 def _call_text(tool: str, arguments: object) -> str:
@@ -93,7 +93,59 @@ def _ended(data: Data) -> str:
     return f"The run {how}{_because(data['reason'])}."
 
 
-_WORDS: dict[str, str | Callable[[Data], str]] = {
+def _given(data: Data) -> str:
+    what = shown(json.loads(data["value"])) if data["decision"] == "answer" else data["decision"]
+    return f"{data['by']} answers request {data['request']}: {what}."
+
+
+def _count(count: Data) -> str:
+    times = count["latest"]
+    span = f", the last at {moment(times[-1])}" if times else ""
+    return f"counted at least {count['at least']}{span}"
+
+
+def _evidence(evidence: Data) -> str:
+    facts = dict(evidence)
+    try:
+        counts = [*map(_count, facts["counts"])]
+        del facts["counts"]
+    except (LookupError, TypeError, ValueError):
+        counts = []  # Only a temporal property's evidence has them.
+    parts = [shown(facts), *counts] if facts else counts
+    return f" Evidence: {'; '.join(parts)}." if parts else ""
+
+
+def _proposal(label: str, proposal: Data | None) -> str:
+    return f" {label}: {_call_text(proposal['tool'], proposal['arguments'])}." if proposal else ""
+
+
+def _switched(data: Data) -> str:
+    reach = " for the whole unit" if data["scope"] == "unit" else ""
+    reason = data["reason"].removeprefix(f"{data['property']}: ")
+    # The reason starts with the name of the monitor, if it was one that objected.
+    cause = "the advanced side failed"
+    if reason != data["reason"]:
+        cause = f"the monitor '{data['property']}' objects"
+    return (
+        f"Control switches to the fallback of '{data['switch']}'{reach}, as {cause}: {reason}."
+        f"{_proposal('Refused', data['proposal'])}{_evidence(data['evidence'])}"
+    )
+
+
+def _shadowed(data: Data) -> str:
+    return (
+        f"The monitor '{data['property']}' would switch '{data['switch']}', but is in shadow mode: "
+        f"{data['reason']}.{_proposal('Proposed', data['proposal'])}{_evidence(data['evidence'])}"
+    )
+
+
+def _released(data: Data) -> str:
+    if data["by"] == "dwell":
+        return f"'{data['switch']}' is released: its condition has held for the dwell time."
+    return f"{data['by']} re-arms '{data['switch']}'."
+
+
+WORDS: dict[str, str | Callable[[Data], str]] = {
     "driver.started": "An executive takes over the store.",
     "driver.advanced": "Timers and queued calls get their turn.",
     "definition.adopted": lambda d: (
@@ -117,9 +169,10 @@ _WORDS: dict[str, str | Callable[[Data], str]] = {
     "reflex.cleared": "The reflex '{reflex}' no longer holds.",
     "reflex.failed": "The reflex '{reflex}' failed, which counts as unsafe: {error}.",
     "run.started": lambda d: (
-        f"A run of '{d['tree']}' starts" + ("." if d["key"] is None else f" for {d['key']}.")
+        f"A run of '{d['tree']}' starts"
+        + ("." if d["key"] in (None, d["tree"]) else f" for {d['key']}.")
     ),
-    "run.suspended": "The run is suspended.",
+    "run.suspended": "The run is suspended while the reflex '{by}' holds.",
     "run.resumed": "The run goes on where it was.",
     "run.parked": lambda d: (
         f"The run is parked, as its definition has changed: {'; '.join(d['differences'])}."
@@ -132,7 +185,24 @@ _WORDS: dict[str, str | Callable[[Data], str]] = {
     "cancel.refused": "A cancel is refused: {detail}.",
     "mode.chosen": _mode_chosen,
     "mode.preempted": "Mode none takes over: {reason}.",
-    "simplex.switched": "Control switches to the fallback: {reason}.",
+    "planner.aborted": "The reflex '{reflex}' aborts the planner.",
+    "simplex.switched": _switched,
+    "simplex.followed": "The run follows the unit onto the fallback of '{switch}': {reason}.",
+    "simplex.shadowed": _shadowed,
+    "simplex.returned": "Control returns to the advanced side of '{switch}'.",
+    "switch.released": _released,
+    "dwell.failed": "The condition that releases '{switch}' failed, so it does not hold: {error}.",
+    "rearm.asked": lambda d: (
+        f"{d['by']} asks to re-arm '{d['name']}' for {d['run'] or 'the unit'}."
+    ),
+    "rearm.refused": "The re-arm is refused: {detail}.",
+    "property.broken": lambda d: (
+        f"The property '{d['property']}' does not hold.{_evidence(d['evidence'])}"
+    ),
+    "property.failed": (
+        "The property '{property}' failed, and counts as broken until it is re-armed: {error}."
+    ),
+    "property.rearmed": "{by} re-arms the property '{property}'.",
     "saga.aborted": "{node} is given up, and undoes what it can: {reason}.",
     "retry.scheduled": "{node} will try again after failure {failures}: {reason}.",
     "deadline.missed": "{node} has missed its deadline.",
@@ -158,7 +228,7 @@ _WORDS: dict[str, str | Callable[[Data], str]] = {
     ),
     "settle.refused": "The settlement is refused: {detail}.",
     "request.opened": _opened,
-    "answer.given": "{by} answers request {request}: {decision}.",
+    "answer.given": _given,
     "answer.refused": "The answer is refused: {detail}.",
     "request.approved": "{by} approves request {request}.",
     "request.rejected": "{by} rejects request {request}.",

@@ -13,6 +13,7 @@ SAMPLE = ROOT / "trees/refund_desk/sample_day.jsonl"
 COMMAND = [sys.executable, "-m", "bt_exec"]
 DESK = "trees.refund_desk"
 JOBS = "tests.cli.jobs"
+PLANT = "tests.cli.plant"
 DB = ("--db", "s.db")
 PATIENCE = 120
 

@@ -28,7 +28,8 @@ def count(shop: Shop, job: Job) -> None:
 
 @unit.tool(effect="irreversible", resend="never", grant=True, timeout=600)
 def work(name: str) -> None:
-    print("the tool prints")
+    # One write, so that no other thread's report can land in the middle of the line.
+    print("the tool prints\n", end="")
     Path(f"{name}.began").touch()
     if name == "lost":
         raise ConnectionError("the line went dead")

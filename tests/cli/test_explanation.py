@@ -58,7 +58,7 @@ def test_it_names_the_signals_behind_a_suspension_that_began_before_the_run():
     desk = bt.Simulator(unit)
     desk.send(event("leak", "credential.compromised", "security"))
     desk.send(request("A"))
-    cause = "The reflex 'leaked key' holds. The cause is credential.compromised (signal leak"
+    cause = "the reflex 'leaked key' holds. The cause is credential.compromised (signal leak"
     assert_told(desk, cause, "It is waiting for its suspension to end.")
     desk.advance(1)
     desk.send(event("new", "credential.rotated", "security"))

@@ -1,0 +1,34 @@
+"""Reads a value that was typed on the command line."""
+
+import json
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from pydantic_core import from_json
+
+from bt_exec.cli.exits import WrongCall
+from bt_exec.views.shapes import shape, takes_only_text
+
+
+def value_of(text: str, schema: Mapping[str, Any]) -> object:
+    """JSON, or else the text itself. Where only a string will do, `42` and `true` are text too."""
+    try:
+        # Stricter than `json`, about NaN, depth and broken surrogates.
+        from_json(text.encode(), allow_inf_nan=False)
+    except UnicodeEncodeError:
+        raise WrongCall("VALUE is not UTF-8.") from None
+    except ValueError as error:
+        if schema.get("type") in ("object", "array"):
+            raise WrongCall(f"VALUE is not JSON: {error}. Give {shape(schema)}.") from None
+        return text
+    value = json.loads(text, parse_float=_exactly)
+    return text if takes_only_text(schema) and not isinstance(value, str) else value
+
+
+def _exactly(digits: str) -> float | str:
+    """A number that a float would round travels as text, which every numeric type accepts."""
+    try:
+        return float(digits) if Decimal(repr(float(digits))) == Decimal(digits) else digits
+    except ArithmeticError:
+        return digits
