@@ -3,12 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: help demo test lint
+.PHONY: help demo test lint bench
 
 help:
 	@echo "make demo   run the refund desk on a sample day"
 	@echo "make test   run the tests"
 	@echo "make lint   check style, types and the layers"
+	@echo "make bench  measure throughput and reflex latency (several minutes)"
 
 demo: .venv/installed
 	@$(BIN)/python -m trees.refund_desk.demo
@@ -21,6 +22,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/installed
+	@$(BIN)/python -m benchmarks.throughput
+	@$(BIN)/python -m benchmarks.reflex_latency
 
 # Each of these files is made last, so a step that was cut short is done again.
 .venv/created:

@@ -1,0 +1,62 @@
+"""The hardware that a figure was taken on, and a folder on its disk."""
+
+import os
+import platform
+import sqlite3
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+_IN_MEMORY = ("tmpfs", "ramfs")
+
+
+@contextmanager
+def folder_on_disk(parent: Path) -> Iterator[Path]:
+    if not parent.is_dir():
+        raise SystemExit(f"{parent} is not a folder.")
+    if _file_system(parent) in _IN_MEMORY:
+        raise SystemExit(f"{parent} is in memory, where a commit is free. Give --dir a real disk.")
+    with tempfile.TemporaryDirectory(prefix=".bench-", dir=parent) as name:
+        yield Path(name).resolve()
+
+
+def print_hardware(folder: Path) -> None:
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    print(f"  machine   {_processor()}, {os.cpu_count()} cores, {memory:.0f} GiB")
+    print(f"  disk      {_file_system(folder)}, {_fsync_seconds(folder) * 1000:.2f} ms an fsync")
+    print(
+        f"  software  {platform.system()} {platform.release()}, "
+        f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+    )
+    print(f"  load      {os.getloadavg()[0]:.1f} before the start", flush=True)
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
+
+
+def _file_system(folder: Path) -> str:
+    with suppress(OSError, ValueError):
+        mounts = (line.split() for line in Path("/proc/mounts").read_text().splitlines())
+        kinds = {at: kind for _, at, kind, *_ in mounts if folder.resolve().is_relative_to(at)}
+        return kinds[max(kinds, key=len)]
+    return "an unknown file system"
+
+
+def _fsync_seconds(folder: Path) -> float:
+    """The median for one appended page, which is about the least that a commit can cost."""
+    times = []
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+        for _ in range(50):
+            began = time.perf_counter()
+            file.write(bytes(4096))
+            os.fsync(file.fileno())
+            times.append(time.perf_counter() - began)
+    return statistics.median(times)
