@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bt_exec.kernel.fingerprint import digest
 from bt_exec.kernel.handback import LatchRule
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.tree import clock_offers
@@ -44,14 +45,13 @@ def declare_latch(site: Site, scope: Scope, back: Rearm | Dwell | None) -> Latch
     elif isinstance(back, Dwell):
         when = program.bind(back.when, [program.world_offer, *clock_offers()], site.path, "world")
         time = positive_span(back.time, f"{site.path}: the dwell")
-        rule = LatchRule(*identity, "dwell", None, time, when, site.tree.declaration.poll)
+        rule = LatchRule(
+            *identity, "dwell", None, time, digest(back.when), when, site.tree.declaration.poll
+        )
     else:
         raise site.error(f"back is {back!r}. Give None, bt.Rearm() or bt.Dwell(...).")
     shared = program.latch_rules.setdefault(rule.id, rule)
-    if shared != rule or _code(shared) != _code(rule):
+    program.note_settings(rule)
+    if shared != rule:
         raise site.error(f"another unit-wide Simplex is named '{name}', with another back=.")
     return shared
-
-
-def _code(rule: LatchRule) -> object:
-    return rule.dwell and getattr(rule.dwell.function, "__code__", rule.dwell.function)

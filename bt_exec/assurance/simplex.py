@@ -73,6 +73,7 @@ class Simplex(Node):
                 raise site.error(f"{monitor!r} is not a monitor. Wrap a check in bt.Invariant.")
             if [other.name for other in self.monitors].count(monitor.name) > 1:
                 raise site.error(f"two monitors are named '{monitor.name}'. Rename one.")
+            site.tree.program.note_settings(monitor)
             monitor.prepare(site)
 
     def enclose(self, child: Site) -> None:
@@ -98,34 +99,46 @@ class Simplex(Node):
         return self._run_fallback()
 
     def judge(self, proposal: Proposal) -> tuple[str, str] | None:
-        if self.memory.why is not None:
-            # Only clean-ups and resends are left. A resend must not overrule a brake.
-            is_too_late = (
-                self.immediate and proposal.may_have_happened and proposal.tool.effect != "none"
-            )
-            return (self.name, "the fallback has control") if is_too_late else None
+        """After a switch, only clean-ups and resends come here. They are still judged."""
+        has_control, acts = self.memory.why is None, proposal.tool.effect != "none"
+        if not has_control and self.immediate and acts and proposal.may_have_happened:
+            return self.name, "a resend must not overrule the fallback"
         duty = self._duty()
         for monitor in self.monitors:
             if breach := _consult(monitor.judge, duty, proposal):
                 if not self._is_shadow(monitor):
-                    self._switch(monitor.name, breach, proposal.summary())
+                    if has_control:
+                        self._switch(monitor.name, breach, proposal.summary())
                     return monitor.name, breach.reason
                 self._record("simplex.shadowed", monitor.name, breach, proposal.summary())
-        if proposal.goes_out and proposal.tool.effect != "none":
+        if acts and proposal.goes_out and not proposal.is_resend:
             self.memory.last_active = self.context.after(0)
         return None
+
+    def halt(self) -> None:
+        super().halt()
+        self.memory.last_active = None
+
+    def reopen(self) -> None:
+        super().reopen()
+        self.memory.last_active = None
+
+    def _may_hand_back(self) -> bool:
+        """The fallback keeps control until the advanced side can take it, and a brake is out."""
+        context, has_begun = self.context, self.fallback.status is Status.RUNNING
+        has_braked = has_begun and context.calls.are_settled(self.fallback)
+        return context.is_calm(self.advanced) and (has_braked or not self.immediate)
 
     def _follow_the_latch(self) -> bool:
         """False while the run is between the sides."""
         context, memory = self.context, self.memory
         latch = context.watch.latch(self._rule)
-        if memory.why is not None and not latch.is_engaged and not memory.is_handing_back:
+        is_released = memory.why is not None and not latch.is_engaged
+        if is_released and not memory.is_handing_back and self._may_hand_back():
             memory.is_handing_back = True
             stop(self.fallback)
         if memory.is_handing_back:
             if not context.is_calm(self.fallback):
-                return False
-            if not latch.is_engaged and not context.is_calm(self.advanced):
                 return False
             context.forget(self.fallback)
             context.layout.renew(self.fallback)
@@ -205,7 +218,10 @@ class Simplex(Node):
 
     def _duty(self) -> Duty:
         armed_at = self.context.watch.latch(self._rule).armed_at
-        return Duty(self.context, armed_at, self.memory.last_active)
+        last_active = self.memory.last_active
+        return Duty(
+            self.context, armed_at, self.context.after(0) if last_active is None else last_active
+        )
 
     def _is_shadow(self, monitor: Monitor) -> bool:
         return self.shadow or monitor.shadow

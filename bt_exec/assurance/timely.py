@@ -7,7 +7,8 @@ from bt_exec.model.clock import SECOND, Duration, positive_span, to_text
 class Timely(Monitor):
     """The advanced side must act or finish `within` this long of gaining control or last acting.
 
-    To act is to send a call that has an effect, so asking a reasoner does not count.
+    To act is to send a call that has an effect, so asking a reasoner, or a resend, does not
+    count. The instant of the deadline is already too late.
     """
 
     def __init__(self, name: str, *, within: Duration, shadow: bool = False) -> None:

@@ -130,6 +130,7 @@ def refuse(
         next_step = _give_up if call.errand == "reconcile" else resolve_doubt
         next_step(txn, call, f"it may have happened, and the resend was refused ({by}): {reason}")
         return
+    call.refused_by = by
     call.reason = f"{call.tool} was refused ({by}): {reason}"
     seq = note(txn, "call.refused", call, cause, by=by, reason=reason)
     uncount(txn, call)
@@ -237,6 +238,7 @@ def announce(
         "arguments": from_json(call.arguments),
         "result": from_json(artifacts.fetch(txn.view, result)),
         "reason": "" if ending == "done" else call.reason,
+        "by": call.refused_by if ending == "refused" else "",
     }
     signal = SignalRecord(
         kind, KERNEL, f"{call.key}.{ending}{again}", txn.now, to_json(data).decode()

@@ -242,6 +242,7 @@ class Context:
 
     def begin_tick(self) -> None:
         self.clock = Clock(self._txn.now)
+        self.has_just_failed = False
         self.suspended: list[str] = []
         self.paused: list[str] = []
         self._topics: set[str] = set()

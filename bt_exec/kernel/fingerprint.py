@@ -1,5 +1,6 @@
 """What of a function goes into the definition's version: its code, and the constants it names."""
 
+import hashlib
 from datetime import timedelta
 from decimal import Decimal
 from enum import Enum
@@ -23,6 +24,10 @@ def fingerprint(value: object, depth: int = 0) -> Any:
     if isinstance(value, FunctionType) and depth < _DEEPEST:
         return [fingerprint(part, depth + 1) for part in (value.__code__, *_named_by(value))]
     return None
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(repr(fingerprint(value)).encode()).hexdigest()[:12]
 
 
 def _named_by(function: FunctionType) -> list[object]:

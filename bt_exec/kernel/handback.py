@@ -16,5 +16,6 @@ class LatchRule:
     back: Back
     role: str | None = None
     dwell_span: int = 0
+    dwell_digest: str = ""
     dwell: Bound | None = field(default=None, compare=False)
     poll: int = field(default=0, compare=False)

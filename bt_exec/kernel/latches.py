@@ -81,12 +81,25 @@ def review(txn: Transaction) -> Iterator[int | None]:
         if error and error != record.error:
             txn.record("dwell.failed", switch=rule.name, error=error)
         record.error = error
+        if record.condition != rule.dwell_digest:
+            record.condition, record.since = rule.dwell_digest, None
         if holds != (record.since is not None):
             record.since = txn.now if holds else None
             wakeups.changed(txn, keys.dwell(rule.id))
         yield clock.next_look(rule.poll)
         if rule.is_unit_wide:
             yield release_if_due(txn, keys.latch("", rule.name), rule)
+
+
+def adopt(txn: Transaction) -> None:
+    """Bring the unit's latches into line with a new definition."""
+    for key, _ in list(txn.view.scan(keys.latches(""))):
+        latch = txn.load_or_new(LatchRecord, key)
+        rule = txn.program.latch_rules.get(latch.rule)
+        if rule and rule.is_unit_wide:
+            latch.back = rule.back
+        elif latch.is_engaged:
+            _release(txn, key, latch, "a definition that no longer has it")
 
 
 def rearm(txn: Transaction, event: RearmAsked) -> None:
@@ -98,7 +111,11 @@ def rearm(txn: Transaction, event: RearmAsked) -> None:
     stored = (
         (key, decode(LatchRecord, text)) for key, text in txn.view.scan(keys.latches(event.run))
     )
-    found = [key for key, latch in stored if latch.name == event.name and latch.is_engaged]
+    found = [
+        key
+        for key, latch in stored
+        if (latch.name, latch.run) == (event.name, event.run) and latch.is_engaged
+    ]
     if not found:
         place = f"of {brief(event.run, 40)}" if event.run else "of the unit"
         detail = f"no switch {place} named '{brief(event.name, 60)}' is on its fallback"

@@ -117,6 +117,8 @@ class Node(Behaviour):
                         child.stop(Status.INVALID)
         elif status is Status.FAILURE:
             self.context.why = self.why_failed
+        if self.remembers:
+            self.context.has_just_failed = status is Status.FAILURE
         self.status = status
         yield from visited
         yield self

@@ -144,6 +144,10 @@ class Program:
         self._code.append(fingerprint(function))
         return bind(function, offers, where, subject)
 
+    def note_settings(self, part: object) -> None:
+        """Let the constants that a node, monitor or formula holds count toward the version."""
+        self._code.append(fingerprint(tuple(vars(part).items())))
+
     def route(self, signal: type[Signal], where: str) -> Route:
         name = signal_type(signal, where)
         route = self.routes.setdefault(name, Route(signal))

@@ -21,6 +21,7 @@ class Proposal:
         self.tool = txn.program.contracts[call.tool].tool
         self.arguments = self.tool.arguments.load(call.arguments)
         self.goes_out = goes_out
+        self.is_resend = call.sends > 0
         self.may_have_happened = call.doubt
 
     def scenarios(self) -> Iterator[Scenario]:

@@ -94,6 +94,7 @@ class CallRecord(Record):
     """Its `spends` are held against the budgets."""
     predicted: str = ""
     trail: str = ""
+    refused_by: str = ""
     result: str = "null"
     reason: str = ""
 
@@ -227,6 +228,7 @@ class LatchRecord(Record):
 
 
 class DwellRecord(Record):
+    condition: str = ""
     since: int | None = None
     error: str = ""
 

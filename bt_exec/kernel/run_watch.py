@@ -34,11 +34,16 @@ class RunWatch:
             self._topics.add(keys.dwell(rule.id))
             self._look_again_at(latches.release_if_due(self._txn, key, rule))
         self._topics.add(key)
-        return self._txn.load(LatchRecord, key) or LatchRecord()
+        latch = self._txn.load(LatchRecord, key) or LatchRecord()
+        latch.back = rule.back
+        return latch
 
     def engage(self, rule: LatchRule, why: str) -> None:
         key = self._key(rule)
         latches.engage(self._txn, key, rule, self._run.id, why)
+        if rule.is_unit_wide:
+            # Nodes ticked earlier in this run may follow the same latch.
+            self._txn.to_tick.setdefault(self._run.id, self._txn.cause)
         if not rule.is_unit_wide and key not in self._run.latches:
             self._run.latches.append(key)
             self._txn.load_or_new(LatchRecord, key).armed_at = self._run.cause

@@ -2,7 +2,7 @@
 
 import json
 
-from bt_exec.kernel import attempts, keys, properties, reflexes, runs, wakeups
+from bt_exec.kernel import attempts, keys, latches, properties, reflexes, runs, wakeups
 from bt_exec.kernel.events import Started
 from bt_exec.kernel.records import ReflexRecord, decode
 from bt_exec.kernel.transaction import Transaction
@@ -56,6 +56,7 @@ def _adopt_definition(txn: Transaction) -> None:
     txn.view.put(keys.definition(program.version), json.dumps(program.outline))
     wakeups.changed(txn, keys.DEFINITION_TOPIC)
     properties.adopt(txn)
+    latches.adopt(txn)
     declared = {keys.reflex(name) for name in program.reflexes}
     for key, text in list(txn.view.scan(keys.REFLEXES)):
         # The reflex may be gone, or close other scopes now, so held calls are judged again.

@@ -45,6 +45,7 @@ class Tracker:
         self._hears: dict[tuple[str, str], list[tuple[Formula, Bound | None]]] = {}
         self.world_checks: dict[Formula, Bound] = {}
         for part in self.evaluator.parts:
+            program.note_settings(part)
             self._add(program, part)
         self._check_scope()
         self.shape = hashlib.sha256(repr(self._outline()).encode()).hexdigest()[:12]

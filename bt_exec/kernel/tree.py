@@ -154,6 +154,8 @@ class Tree:
         try:
             site.node.setup()
             site.keeper = keeper_of(site)
+            if isinstance(site.node, Node):
+                self.program.note_settings(site.node)
         except Exception as error:
             raise site.error(f"setting it up raised {describe(error)}") from error
 

@@ -38,6 +38,8 @@ class Outcome(Signal):
     arguments: Any
     result: Any = None
     reason: str = ""
+    by: str = ""
+    """Who refused it: "receiver", "tries", "approval", or the name of a check or person."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,4 +23,7 @@ class Condition(Node):
     def update(self) -> Status:
         if is_true(self._guard, self.context):
             return Status.SUCCESS
+        if self.context.has_just_failed:
+            # The guard of the next alternative is not why the last one failed.
+            return Status.FAILURE
         return self.fail(f"{self.name} does not hold")

@@ -79,8 +79,8 @@ class Every(Node):
         self._abandon_the_turn()
 
     def _abandon_the_turn(self) -> None:
-        """What it decided is out of date, so the loop goes on with a new turn, at once."""
-        self.memory.is_in_a_turn, self.memory.beat = False, None
+        """What it decided is out of date, and its beat is used, so the next beat starts anew."""
+        self.memory.is_in_a_turn = False
 
     def _take_a_beat(self) -> bool:
         context, last = self.context, self.memory.beat

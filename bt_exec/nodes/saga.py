@@ -79,6 +79,9 @@ class Saga(Node):
 
     def reopen(self) -> None:
         super().reopen()
+        if self.child.status is Status.FAILURE:
+            # The saga may have been stopped while undoing, which hides this failure from above.
+            self.context.layout.reopen(self.child)
         undone, self.memory = self.memory.undone, self.Memory(self.memory.began)
         self.context.layout.rewind(self.child, undone)
 
