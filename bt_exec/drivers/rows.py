@@ -70,7 +70,10 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Switch:
-    """A Simplex whose fallback has control, in one `run` or, if that is None, in the whole unit."""
+    """A Simplex whose fallback has control, in one `run` or, if that is None, in the whole unit.
+
+    A temporal property that has failed is listed too, because it also waits for a re-arm.
+    """
 
     name: str
     run: str | None

@@ -93,6 +93,8 @@ def withdraw(txn: Transaction, call: CallRecord) -> None:
         call.stop_asked = True
         note(txn, "call.stop_asked", call)
         txn.commands.append(Stop(call.key))
+    elif call is txn.at_the_gate:
+        pass  # A monitor has objected to it and stopped its subtree, so it is about to be refused.
     elif not (call.settled or call.doubt or call.phase == "sent"):
         drop(txn, call)
 

@@ -11,7 +11,10 @@ def judge(txn: Transaction, call: CallRecord) -> None:
         calls.refuse(txn, call, *objection)
         return
     run = txn.run(call.run)
-    match verdict := gate.judge(txn, run, call):
+    txn.at_the_gate = call
+    verdict = gate.judge(txn, run, call)
+    txn.at_the_gate = None
+    match verdict:
         case gate.Allow():
             _send(txn, call, verdict)
         case gate.Hold(topic, reason):

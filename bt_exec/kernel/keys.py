@@ -8,7 +8,6 @@ from functools import lru_cache
 
 META = "meta"
 LATCHES = "latch/"
-PROPERTY_ERRORS = "untrusted/"
 WORLD = "world/"
 RUNS = "run/"
 REFLEXES = "reflex/"
@@ -182,7 +181,8 @@ def property_shape(name: str) -> str:
 
 
 def property_error(name: str) -> str:
-    return PROPERTY_ERRORS + part(name)
+    """Among the latches, since it too stays until it is re-armed."""
+    return f"{LATCHES}property/{part(name)}"
 
 
 def field(name: str) -> str:

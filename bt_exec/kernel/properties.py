@@ -9,9 +9,9 @@ from typing import Any
 
 from bt_exec.kernel import keys, wakeups
 from bt_exec.kernel.history import Reading
-from bt_exec.kernel.records import CallRecord, HistoryRecord
+from bt_exec.kernel.records import CallRecord, HistoryRecord, LatchRecord, encode
 from bt_exec.kernel.trackers import Happening, Tracker
-from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.world import World
 from bt_exec.model.clock import to_text
 from bt_exec.model.errors import StoreError, brief, describe
@@ -64,21 +64,21 @@ def adopt(txn: Transaction) -> None:
 def judge(txn: Transaction, tracker: Tracker, call: CallRecord, arguments: object) -> Finding:
     """Whether it would hold if this call went out. A resend is no new event, but is looked at."""
     happening = Happening("called", call.tool, arguments, call.run)
-    if error := txn.view.get(keys.property_error(tracker.name)):
+    if error := _error_of(txn, tracker.name):
         return Finding({"error": error}, set())
     key = tracker.key_of(happening)
     history = txn.load(HistoryRecord, keys.history(tracker.name, key))
     atoms = tracker.atoms(happening, World(txn.program.world, txn.view))
     is_event = call.attempts == 0 and tracker.hears("called", call.tool)
-    read = tracker.evaluator.at_event if is_event else tracker.evaluator.glance
-    reading = read(history.memory if history else None, txn.now, atoms)
+    look = tracker.evaluator.at_event if is_event else tracker.evaluator.glance
+    reading = look(history.memory if history else None, txn.now, atoms)
     return Finding(None if reading.holds else _evidence(reading, key), set())
 
 
 def check(txn: Transaction, tracker: Tracker, key: str, since: int) -> Finding:
     """Whether it holds now, and has at every event after the ledger position `since`."""
     topics = {keys.history(tracker.name, key), keys.property_error(tracker.name)}
-    if error := txn.view.get(keys.property_error(tracker.name)):
+    if error := _error_of(txn, tracker.name):
         return Finding({"error": error}, topics)
     history = txn.load(HistoryRecord, keys.history(tracker.name, key)) or HistoryRecord()
     if history.broken_at > since:
@@ -95,6 +95,11 @@ def forget_run(txn: Transaction, run_id: str) -> None:
             txn.remove(keys.history(name, run_id))
 
 
+def _error_of(txn: Transaction, name: str) -> str | None:
+    latch = read(txn.view, LatchRecord, keys.property_error(name))
+    return latch.why if latch else None
+
+
 def _observe_world(txn: Transaction, tracker: Tracker) -> None:
     if tracker.per == "unit" and tracker.world_checks:
         _observe(txn, tracker, None)
@@ -106,9 +111,11 @@ def _observe(txn: Transaction, tracker: Tracker, happening: Happening | None) ->
         key = tracker.key_of(happening) if happening else ""
         atoms = tracker.atoms(happening, World(txn.program.world, txn.view))
     except Exception as error:
-        if txn.view.get(keys.property_error(name)) is None:
+        if _error_of(txn, name) is None:
             txn.record("property.failed", property=name, error=describe(error))
-            txn.view.put(keys.property_error(name), describe(error))
+            why = f"its history could not be kept: {describe(error)}"
+            latch = LatchRecord(name, back="rearm", is_engaged=True, engaged_at=txn.now, why=why)
+            txn.view.put(keys.property_error(name), encode(latch))
             wakeups.changed(txn, keys.property_error(name))
         return
     history = txn.load_or_new(HistoryRecord, keys.history(name, key))

@@ -44,6 +44,7 @@ class Transaction:
         self.reply = Reply()
         self.has_fired = False
         self.needs_review = False
+        self.at_the_gate: CallRecord | None = None
         self.to_tick: dict[str, int | None] = {}
         self.outcomes: deque[tuple[SignalRecord, int]] = deque()
         self._runs: dict[str, RunRecord] = {}

@@ -104,13 +104,13 @@ def test_a_failed_reducer_trips_it_until_the_signal_is_redriven(rig):
     assert len(sim.landed(rig.revoke["a"])) == 1
 
 
-def test_redriving_a_compromise_that_has_already_revoked_does_not_revoke_again(rig):
+def test_redriving_a_compromise_revokes_again_now_that_the_world_knows_of_it(rig):
     rig.faults.append(ValueError("oops"))
     rig.sim.send(Bad())
     [kept] = rig.sim.ledger(kind="signal.kept")
     rig.sim.redrive(kept.data["redrive"], by="olga")
     assert rig.sim.world.alarm("a").is_raised
-    assert len(rig.sim.landed(rig.revoke["a"])) == 1
+    assert len(rig.sim.landed(rig.revoke["a"])) == 2
 
 
 def test_two_credentials_on_the_same_signals_keep_their_own_order(rig):

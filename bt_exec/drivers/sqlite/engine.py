@@ -174,7 +174,9 @@ class Engine:
         self._journal.add(effects)
         self._commands += effects.commands
         for entry in effects.entries:
-            if entry.kind in _WARNINGS:
+            if entry.kind in _WARNINGS or (
+                entry.kind == "simplex.switched" and entry.data["scope"] == "unit"
+            ):
                 log.warning("%s %s %r", entry.run or "unit", entry.kind, entry.data)
         return effects
 

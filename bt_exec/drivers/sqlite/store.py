@@ -90,13 +90,11 @@ class Store(StoreRecords):
         self._answer(request, by, "answer", value)
 
     def rearm(self, switch: str, *, by: str, run: str = "") -> None:
-        with self._snapshot() as view:
-            is_untrusted = not run and view.get(keys.property_error(brief(switch))) is not None
         found = [s for s in self.switches() if (s.name, s.run or "") == (switch, run)]
-        if not (found or is_untrusted):
+        if not found:
             place = f"of {brief(run, 40)}" if run else "of the unit"
             raise Error(f"no switch {place} named '{brief(switch, 60)}' is on its fallback")
-        if found and all(each.back != "rearm" for each in found):
+        if all(each.back != "rearm" for each in found):
             raise Error(f"'{switch}' is not declared with back=bt.Rearm()")
         self._post(RearmAsked(switch, run, brief(by)))
 
