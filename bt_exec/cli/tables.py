@@ -52,7 +52,10 @@ class _Layout:
             self._styled(cell, style) + " " * (width - self._measure(cell)) + GAP
             for cell, style, width in zip(cells, styles, self._widths, strict=False)
         )
-        return (start + self._styled(self._wrapped(cells[-1]), styles[-1])).rstrip()
+        last = self._wrapped(cells[-1])
+        if last.startswith("\n") and start.isspace():
+            start, last = "", last[1:]
+        return (start + self._styled(last, styles[-1])).rstrip()
 
     def _wrapped(self, text: str) -> str:
         indent = self._indent
