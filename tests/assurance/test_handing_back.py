@@ -245,3 +245,26 @@ def test_a_unit_wide_dwell_ends_with_no_run_alive(r):
     back = bt.Dwell(is_very_low, 10)
     r.tree(r.simplex(job(r), low(), fallback=bt.Act(r.tell), scope="unit", back=back))
     assert blip(r.go()).advance(60).times("switch.released") == [10]
+
+
+def test_an_immediate_fallback_that_has_finished_does_not_block_a_rearm(r):
+    simplex = rearmed(r, job(r), fallback=bt.Act(r.brake), immediate=True)
+    blip(r.tree(bt.Retry(None, simplex, pause=5)).go()).set(ready=True).rearm().advance(60)
+    assert (r.items(r.pay), r.statuses) == (["a"], ["succeeded"])
+
+
+def test_an_immediate_fallback_that_always_has_a_call_in_flight_does_not_block_a_rearm(r):
+    brake, tell = bt.Every(2, bt.Act(r.brake)), bt.Every(2, bt.Act(r.tell))
+    fallback = bt.Parallel(brake, bt.Steps(bt.Wait(1), tell))
+    r.tree(rearmed(r, job(r), fallback=fallback, immediate=True))
+    r.script(r.brake, then=bt.After(1.5)).script(r.tell, then=bt.After(1.5))
+    assert blip(r.go()).advance(5).set(ready=True).rearm().advance(60).items(r.pay) == ["a"]
+
+
+def test_an_inner_immediate_switch_that_was_rearmed_meanwhile_hands_back_with_the_outer(r):
+    quiet = bt.Invariant("quiet", lambda world: not world.alarm)
+    inner = r.simplex(
+        job(r), quiet, name="inner", fallback=then_wait(), immediate=True, back=bt.Rearm()
+    )
+    blip(r.tree(rearmed(r, inner)).go().set(alarm=True)).set(alarm=False, ready=True)
+    assert r.rearm("inner", "r1").rearm().advance(60).items(r.pay) == ["a"]

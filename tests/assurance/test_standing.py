@@ -83,7 +83,7 @@ def test_the_run_that_follows_a_cancelled_one_does_not_pay_its_last_sample_again
 
 def test_retry_keeps_a_loop_going_after_a_failed_turn(r):
     r.standing(bt.Retry(None, bt.Every(5, bt.Act(r.drive)))).script(r.drive, NO).advance(7)
-    assert [time for time, _ in r.timeline] == [0, 1, 6]
+    assert [time for time, _ in r.timeline] == [0, 5]
 
 
 def test_only_the_turn_under_way_is_undone(r):

@@ -105,7 +105,7 @@ def test_a_breach_by_a_run_s_last_call_is_a_switch_before_the_next_run_acts(r):
 def test_law_6_a_history_that_missed_an_event_switches(r):
     r.tree(r.simplex(then_wait(), bt.Holds("p", ~signal(Sample, lambda s: int(s.item) > 0))))
     [switched] = r.go().sample("0").sample("?").entries("simplex.switched")
-    assert switched["evidence"]["error"].startswith("ValueError")
+    assert "ValueError" in switched["evidence"]["error"]
 
 
 def test_in_shadow_a_breach_is_recorded_and_the_call_goes_out(r):

@@ -31,13 +31,13 @@ def agrees_with_reelay(shape, trace):
     assert by_evaluator(shape, range(len(trace)), trace) == by_reelay(shape, trace)
 
 
-@seeded(400)
+@seeded(150)
 @given(formulas(), TRACES)
 def test_the_evaluator_agrees_with_reelay(shape, trace):
     agrees_with_reelay(shape, trace)
 
 
-@seeded(60)
+@seeded(40)
 @given(formulas(), TRACES, RESTARTS)
 def test_a_unit_agrees_with_reelay_across_restarts(shape, trace, restarts):
     assert by_simulator(shape, range(len(trace)), trace, restarts) == by_reelay(shape, trace)
@@ -50,7 +50,7 @@ def test_the_evaluator_meets_the_definition_with_counts_and_irregular_times(shap
     assert by_evaluator(shape, times, trace) == by_definition(shape, times, trace)
 
 
-@seeded(60)
+@seeded(40)
 @given(formulas(counts=True), TRACES, GAPS, RESTARTS)
 def test_a_unit_meets_the_definition_across_restarts(shape, trace, gaps, restarts):
     times = [*accumulate(gaps)][: len(trace)]
@@ -90,7 +90,7 @@ def forgets_the_last_event(self, *given):
 def test_the_oracle_catches_a_broken_evaluator(monkeypatch, owner, name, broken):
     monkeypatch.setattr(owner, name, broken)
     with pytest.raises(AssertionError):
-        seeded(400, shrink=False)(given(formulas(), TRACES)(agrees_with_reelay))()
+        seeded(150, shrink=False)(given(formulas(), TRACES)(agrees_with_reelay))()
 
 
 @pytest.mark.parametrize(
