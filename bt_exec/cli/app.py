@@ -1,5 +1,7 @@
 """The list of commands. To add one, write a function in its own file and name it here."""
 
+from typing import Annotated
+
 import typer
 
 from bt_exec.cli.answers import answer, approve, reject
@@ -22,6 +24,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"bt-exec {version('bt-exec')}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option("--version", callback=_show_version, help="Print the version and exit.")
+
+
+@app.callback()
+def _options(version: Annotated[bool, _VERSION] = False) -> None:
+    pass
+
 
 _TO_WORK = (run, simulate)
 _TO_LOOK = (runs, explain, ledger)

@@ -5,9 +5,9 @@ queue, so it always notices an interrupt, or that the executive has died.
 """
 
 import threading
+import time
 from collections.abc import Iterable
 from concurrent.futures import Future
-from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from bt_exec.cli.tally import Tally
 MOST_LINES_AHEAD = 512
 MOST_CHARACTERS_AHEAD = 4 * 1024 * 1024
 PULSE_SECONDS = 0.1
+LONGEST_HOLD_SECONDS = 1
 
 
 class _Judged(NamedTuple):
@@ -34,6 +35,7 @@ class Feed:
         self._room = threading.Condition()
         self._lines_ahead = self._characters_ahead = 0
         self._is_stopped = False
+        self._is_held, self._hold_until = True, time.monotonic() + LONGEST_HOLD_SECONDS
         self._idle: Future[None] = Future()
         self._ends = [executive.stopped, self._idle]
         self.has_read_all = False
@@ -43,8 +45,12 @@ class Feed:
 
     def is_working(self) -> bool:
         """Wait a moment for news. False once input has ended and the executive is idle."""
-        with suppress(Empty):
+        try:
             self._take(self._news.get(timeout=PULSE_SECONDS))
+        except Empty:
+            self._release_calls(is_input_quiet=True)
+        else:
+            self._release_calls(is_input_quiet=self.has_read_all)
         for end in self._ends:
             if end.done():
                 end.result()
@@ -60,6 +66,13 @@ class Feed:
         """Count the replies that are left, once the executive has closed."""
         while not self._news.empty():
             self._take(self._news.get())
+
+    def _release_calls(self, *, is_input_quiet: bool) -> None:
+        """Lines that are waiting at the start may stop a payment that the store has queued."""
+        is_caught_up = is_input_quiet and not self._lines_ahead
+        if self._is_held and (is_caught_up or time.monotonic() > self._hold_until):
+            self._is_held = False
+            self._executive.release()
 
     def _take(self, news: _Judged | None) -> None:
         if news is None:
@@ -77,6 +90,7 @@ class Feed:
                 if not self._submit(line):
                     return
             self.has_read_all = True
+            self._news.put(None)
             self._executive.wait_until_idle()
         except BaseException as error:
             self._idle.set_exception(error)

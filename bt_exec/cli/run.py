@@ -16,7 +16,6 @@ from bt_exec.cli.loading import load_unit
 from bt_exec.cli.options import SIGNALS, App, Db, Json, Slots
 from bt_exec.cli.output import keeping_stdout_clean, print_json, say, warn
 from bt_exec.cli.progress import Progress
-from bt_exec.cli.stores import each_run
 from bt_exec.cli.summary import Summary
 from bt_exec.cli.tally import Tally
 from bt_exec.drivers.slots import DEFAULT_SLOTS
@@ -36,7 +35,7 @@ def run(
     """
     tally = Tally()
     with keeping_stdout_clean(as_json):
-        executive = bt.Executive(load_unit(app), db, slots=slots)
+        executive = bt.Executive(load_unit(app), db, slots=slots, held=True)
         source = None if signals is None else SignalFile(signals)
         show_alerts()
         interrupts = Interrupts()
@@ -49,11 +48,11 @@ def run(
         raise typer.Exit(interrupts.exit_code)
     interrupts.release()
     if as_json:
-        print_json(each_run(executive))
+        print_json(executive.each_run())
     else:
         if source:
             say(str(tally))
-        summary = Summary(each_run(executive))
+        summary = Summary(executive.each_run())
         summary.print()
         _print_what_waits(executive, db)
         summary.print_next_steps(db)

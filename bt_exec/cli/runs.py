@@ -8,7 +8,7 @@ import typer
 import bt_exec as bt
 from bt_exec.cli.options import Db, Json
 from bt_exec.cli.output import print_json
-from bt_exec.cli.stores import each_run, open_store
+from bt_exec.cli.stores import open_store
 from bt_exec.cli.tables import print_table
 
 
@@ -20,7 +20,7 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List the runs, oldest first."""
-    (print_json if as_json else print_runs)(each_run(open_store(db), responses=responses))
+    (print_json if as_json else print_runs)(open_store(db).each_run(responses=responses))
 
 
 def print_runs(runs: Iterable[bt.Run]) -> None:

@@ -16,7 +16,6 @@ from bt_exec.cli.loading import load_unit
 from bt_exec.cli.options import SIGNALS, App, Json, Slots
 from bt_exec.cli.output import keeping_stdout_clean, print_json, say
 from bt_exec.cli.progress import Progress
-from bt_exec.cli.stores import each_run
 from bt_exec.cli.summary import Summary
 from bt_exec.cli.tally import Tally
 from bt_exec.drivers.simulator import START
@@ -59,11 +58,11 @@ def simulate(
                 progress.show()
             simulator.advance(AFTER_THE_LAST)
     if as_json:
-        print_json(each_run(simulator))
+        print_json(simulator.each_run())
     else:
         say(f"Simulated {moment(start)} to {moment(simulator.now)} UTC.")
         say(str(tally))
-        summary = Summary(each_run(simulator))
+        summary = Summary(simulator.each_run())
         summary.print()
         Attention(simulator).print()
         if summary.is_partial:

@@ -1,9 +1,8 @@
 """Makes one attempt with a real function, and puts what came of it in the kernel's terms."""
 
-from collections.abc import Callable
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from bt_exec.drivers.inputs import as_json
 from bt_exec.kernel.events import AttemptEnded, Send
@@ -11,8 +10,6 @@ from bt_exec.kernel.program import Program
 from bt_exec.model.call import Busy, Call, Refused, Stopped
 from bt_exec.model.clock import span
 from bt_exec.model.errors import DefinitionError, brief, describe
-
-Performer = Callable[[BaseModel, Call], Any]
 
 
 class Attempt:

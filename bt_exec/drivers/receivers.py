@@ -97,8 +97,8 @@ def _empty_result(tool: Tool) -> Any:
         return tool.result.validate({} if is_model else None)
     except ValueError:
         raise DefinitionError(
-            f"the simulator does not know what {tool.name} returns. Give it simulate=, "
-            "script it, or list it in real=."
+            f"the simulator does not know what {tool.name} returns. Give the tool "
+            "simulate=. In Python you can also script it, or list it in real=."
         ) from None
 
 

@@ -139,6 +139,7 @@ def _advance(txn: Transaction, event: Advanced) -> None:
         reflexes.review(txn)
         _follow_through(txn)
     if _dispatch(txn, "reflex", event.slots["reflex"]):
+        # Commands go out only after the step, so a response gets a short one to itself.
         return
     for waiter in wakeups.due_timers(txn, MOST_TIMERS):
         if waiter.request:
@@ -147,6 +148,7 @@ def _advance(txn: Transaction, event: Advanced) -> None:
             _rouse(txn, waiter, txn.cause)
     _follow_through(txn)
     _wake(txn)
+    # Every lane, because the timers and wake-ups may have queued responses too.
     for lane in LANES:
         _dispatch(txn, lane, event.slots[lane])
 

@@ -218,7 +218,9 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "call.resend_refused": "Sending {tool} again is refused ({by}): {reason}.",
     "call.reconciling": "The receiver is asked whether {tool} happened.",
     "call.reconciled": "The receiver says that {tool} did not happen: {reason}.",
-    "call.in_doubt": "{tool} is in doubt, and a person must settle it (key {key}): {reason}.",
+    "call.in_doubt": (
+        "{tool} is in doubt, and a person must settle it (Executive.settle, key {key}): {reason}."
+    ),
     "call.stop_asked": "{tool} is asked to stop.",
     "call.withdrawn": "{tool} is withdrawn: the tree no longer wants it.",
     "call.resumed": "{tool} is wanted again.",

@@ -43,3 +43,11 @@ def test_it_honours_keys_except_on_notices(tmp_path, monkeypatch, tool, argument
     monkeypatch.setenv("BANK_BOOKS", str(tmp_path / "books"))
     receipts = {tool(arguments, bt.Call(key)).id for key in ("one", "two", "one")}
     assert len(receipts) == len(books(tmp_path / "books")) == entries
+
+
+def test_a_key_that_comes_back_with_another_request_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("BANK_BOOKS", str(tmp_path / "books"))
+    monkeypatch.delenv("BANK_URL", raising=False)
+    pay(Payment(order="A", amount=5), bt.Call("key"))
+    with pytest.raises(bt.Refused, match="for another request"):
+        pay(Payment(order="B", amount=5), bt.Call("key"))

@@ -6,7 +6,8 @@ import threading
 from contextlib import closing
 from typing import Any
 
-from trees.refund_desk.web import post_json
+import bt_exec as bt
+from trees.refund_desk.web import post_json, require_url
 
 TIMEOUT = 10
 DEFAULT_BOOKS = "bank.db"
@@ -36,4 +37,12 @@ def _book(name: str, body: dict[str, str], key: str | None) -> str:
         )
         if added.rowcount:
             return f"{name}-{added.lastrowid}"
-        return f"{name}-{books.execute('SELECT id FROM books WHERE key = ?', (key,)).fetchone()[0]}"
+        query = "SELECT id, name, order_id, amount FROM books WHERE key = ?"
+        number, *first = books.execute(query, (key,)).fetchone()
+    if first != [name, body.get("order"), body.get("amount")]:
+        raise bt.Refused(f"{path} has this key for another request. Give the signal a new id.")
+    return f"{name}-{number}"
+
+
+if _url := os.environ.get("BANK_URL"):
+    require_url("BANK_URL", _url)

@@ -42,8 +42,9 @@ def refund() -> bt.Behaviour:
         hybrid=bt.Mode(when=is_payable, do=assess_then(settle(as_proposed, finance))),
         human=bt.Mode(do=bt.Act(escalate, too_large)),
     )
-    guarded = bt.Simplex(advanced=policy, fallback=bt.Act(escalate, went_wrong))
-    return bt.Subsume(leaked_key, planner=guarded)
+    # Human mode has had its one escalation already.
+    hand_over = bt.Steps(bt.Condition(is_payable), bt.Act(escalate, went_wrong))
+    return bt.Subsume(leaked_key, planner=bt.Simplex(advanced=policy, fallback=hand_over))
 
 
 def assess_then(paying: bt.Behaviour) -> bt.Behaviour:

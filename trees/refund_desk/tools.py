@@ -72,7 +72,7 @@ def notify(order: Order, call: bt.Call) -> Receipt:
     return post("notify", order, call)
 
 
-@unit.tool(effect="reversible", **HONOURS_THE_KEY)
+@unit.tool(effect="irreversible", grant=True, **HONOURS_THE_KEY)
 def escalate(escalation: Escalation, call: bt.Call) -> Receipt:
     return post("escalate", escalation, call)
 

@@ -18,7 +18,7 @@ LONGEST_PAUSE = 365 * 24 * 3600
 def post_json(url: str, body: object, headers: Mapping[str, str], timeout: float) -> Any:
     """The body of a 200. A 4xx is a refusal; whatever else is raised means an unknown outcome."""
     target = urlsplit(url)
-    if target.scheme not in ("http", "https") or not target.hostname:
+    if not (_is_usable(url) and target.hostname):
         raise bt.Refused("the server's URL must start with http:// or https://")
     kind = HTTPSConnection if target.scheme == "https" else HTTPConnection
     with closing(kind(target.hostname, target.port, timeout=timeout)) as connection:
@@ -33,6 +33,20 @@ def post_json(url: str, body: object, headers: Mapping[str, str], timeout: float
             if response.status != 200:
                 raise ConnectionError(status)
             return json.loads(response.read(LONGEST_ANSWER))
+
+
+def require_url(variable: str, url: str) -> None:
+    """Checked at the start, before a wrong address has used up anyone's request."""
+    if not _is_usable(url):
+        raise bt.DefinitionError(f"{variable} is not a URL such as http://127.0.0.1:8000.")
+
+
+def _is_usable(url: str) -> bool:
+    try:
+        target = urlsplit(url)
+        return target.scheme in ("http", "https") and bool(target.hostname) and target.port != 0
+    except ValueError:
+        return False
 
 
 def _seconds(retry_after: str) -> float:

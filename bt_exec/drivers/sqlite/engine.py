@@ -47,8 +47,14 @@ _WARNINGS |= {"signal.kept", "property.failed", "dwell.failed", "answer.refused"
 
 class Engine:
     def __init__(
-        self, program: Program, path: Path, slots: dict[Lane, int], loop: asyncio.AbstractEventLoop
+        self,
+        program: Program,
+        path: Path,
+        slots: dict[Lane, int],
+        loop: asyncio.AbstractEventLoop,
+        is_held: bool,
     ) -> None:
+        self._is_held = is_held
         self._program = program
         self._path = path
         self._journal = Journal(path)
@@ -93,6 +99,11 @@ class Engine:
             self._inbox_due = 0
             self._news.notify()
         return idle
+
+    def release(self) -> None:
+        with self._news:
+            self._is_held = False
+            self._news.notify()
 
     def stop(self, grace: float) -> None:
         """Start no more calls, and give those in flight `grace` seconds to end."""
@@ -139,8 +150,8 @@ class Engine:
                 self._step(event, now)
         self._take(self._answers, len(self._answers), now)
         waiting = agenda(self._journal.view)
-        if self._stop_by is None and waiting.needs_a_step(now, self._workers.free):
-            self._step(Advanced(dict(self._workers.free)), now)
+        if self._stop_by is None and waiting.needs_a_step(now, free := self._free_slots()):
+            self._step(Advanced(free), now)
             waiting = agenda(self._journal.view)
         self._journal.commit()
         commands, self._commands = self._commands, []
@@ -150,6 +161,12 @@ class Engine:
             if future.set_running_or_notify_cancel():
                 future.set_result(answer)
         return waiting
+
+    def _free_slots(self) -> dict[Lane, int]:
+        free = dict(self._workers.free)
+        if self._is_held:
+            free["ordinary"] = 0
+        return free
 
     def _drain_reports(self) -> list[AttemptEnded]:
         return [self._reports.popleft() for _ in range(len(self._reports))]
@@ -190,7 +207,7 @@ class Engine:
             if self._stop_by is not None:
                 if not workers.in_flight or time.monotonic() >= self._stop_by:
                     return False
-            elif waiting.needs_a_step(now, workers.free):
+            elif waiting.needs_a_step(now, self._free_slots()):
                 return True
             elif waiting.due is not None:
                 wake.append(time.monotonic() + (waiting.due - now) / 1e6)

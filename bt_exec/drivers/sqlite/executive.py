@@ -25,10 +25,13 @@ GRACE = 30
 
 
 class _Handle(StoreRecords, UnitRecords):
-    def __init__(self, unit: Unit, path: StorePath, *, slots: int = DEFAULT_SLOTS) -> None:
+    def __init__(
+        self, unit: Unit, path: StorePath, *, slots: int = DEFAULT_SLOTS, held: bool = False
+    ) -> None:
         super().__init__(path)
         self._program = program_of(unit)
         self._slots = slots_by_lane(slots)
+        self._is_held = held
         self._running: Engine | None = None
 
     @property
@@ -42,8 +45,12 @@ class _Handle(StoreRecords, UnitRecords):
         """Done once it has stopped. If a store fault stopped it, the result raises that."""
         return self._engine.stopped
 
+    def release(self) -> None:
+        """Let an executive that was made with `held=True` start ordinary calls."""
+        self._engine.release()
+
     def _start(self, loop: asyncio.AbstractEventLoop) -> None:
-        self._running = Engine(self._program, self._path, self._slots, loop)
+        self._running = Engine(self._program, self._path, self._slots, loop, self._is_held)
 
     def _stop(self, grace: Duration) -> Future[None]:
         self._engine.stop(span(grace, "grace") / 1e6)
@@ -63,6 +70,7 @@ class Executive(_Handle, Controls[Reply]):
     """Runs a unit on the store at `path`, in the background, for the length of a `with` block.
 
     Entering recovers the store, or makes it. At most `slots` ordinary calls are in flight.
+    With `held`, none starts until `release`, so that news can come before recovered work.
     Its methods may be called from any thread.
     """
 

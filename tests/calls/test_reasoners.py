@@ -1,0 +1,65 @@
+"""A reasoner only proposes."""
+
+import pytest
+from pydantic import BaseModel
+
+import bt_exec as bt
+
+
+class Asked(bt.Signal, type="asked"):
+    amount: int
+
+
+class Offer(BaseModel):
+    amount: int
+
+
+class State(Offer):
+    offer: Offer | None = None
+
+
+@pytest.fixture
+def sim():
+    unit = bt.Unit("haggler")
+    contract = {"instructions": "", "takes": Offer, "answers": Offer}
+    unit.prompt("haggle", **contract, reasoner=print, simulate=lambda prompt: prompt.case)
+
+    @unit.tool(grant=lambda offer: offer.amount <= 10)
+    def pay(offer: Offer) -> None: ...
+
+    @unit.tree(on=Asked, state=State)
+    def deal():
+        paying = bt.Act(pay, lambda state: state.offer)
+        return bt.Retry(2, bt.Steps(bt.Ask(unit.tools["haggle"], into="offer"), paying))
+
+    sim = bt.Simulator(unit)
+    sim.tools = unit.tools
+    return sim
+
+
+def sent(sim):
+    return [(attempt.tool, attempt.arguments.amount) for attempt in sim.attempts]
+
+
+def test_law_18_neither_a_restart_nor_a_retry_of_the_tool_asks_again(sim):
+    sim.script(sim.tools["haggle"], Offer(amount=7), Offer(amount=9))
+    sim.script(sim.tools["pay"], bt.Refused("not now"))
+    sim.send(Asked(amount=5))
+    sim.restart(after=60)
+    assert sent(sim) == [("haggle", 5), ("pay", 7), ("pay", 7)]
+
+
+def test_law_18_a_valid_answer_still_meets_the_gate(sim):
+    sim.send(Asked(amount=11))
+    sim.advance(60)
+    assert (sent(sim), sim.run("r1").status) == ([("haggle", 11)], "failed")
+
+
+def test_law_18_bad_answers_and_crashes_use_up_the_same_tries(sim):
+    sim.script(sim.tools["haggle"], {"amount": "lots"}, bt.After(30), {"sum": 1})
+    sim.send(Asked(amount=5))
+    sim.advance(2)
+    sim.restart()
+    sim.advance(2)
+    [refusal] = sim.ledger(kind="call.refused")
+    assert (sent(sim), refusal.data["by"]) == ([("haggle", 5)] * 3, "tries")
