@@ -12,7 +12,7 @@ help:
 	@echo "make bench  measure throughput and reflex latency (several minutes)"
 
 demo: .venv/installed
-	@$(BIN)/python -m trees.refund_desk.demo
+	@BANK_URL= $(BIN)/python -m trees.refund_desk.demo
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto

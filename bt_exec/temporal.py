@@ -102,7 +102,7 @@ class _Count:
         return _formula.AtMost(self.formula, limit, self.within)
 
     def __lt__(self, limit: int) -> Formula:
-        return self <= limit - 1
+        return self <= (limit - 1 if isinstance(limit, int) else limit)
 
     def __gt__(self, limit: int) -> Formula:
         return ~(self <= limit)

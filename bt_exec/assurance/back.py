@@ -35,7 +35,7 @@ def declare_latch(site: Site, scope: Scope, back: Rearm | Dwell | None) -> Latch
     if scope not in ("run", "unit"):
         raise site.error(f"scope is {scope!r}. Use 'run' or 'unit'.")
     program, name, is_unit_wide = site.tree.program, site.node.name, scope == "unit"
-    identity = (name if is_unit_wide else site.path, name, is_unit_wide)
+    identity = (name if is_unit_wide else f"/{site.path}", name, is_unit_wide)
     if back is None:
         rule = LatchRule(*identity, "never")
     elif isinstance(back, Rearm):
@@ -52,6 +52,8 @@ def declare_latch(site: Site, scope: Scope, back: Rearm | Dwell | None) -> Latch
         raise site.error(f"back is {back!r}. Give None, bt.Rearm() or bt.Dwell(...).")
     shared = program.latch_rules.setdefault(rule.id, rule)
     program.note_settings(rule)
+    # Under another latch, a run that is on the fallback would be handed back by no rule.
+    site.traits["switch"] = f"'{name}' of the unit" if is_unit_wide else "its own"
     if shared != rule:
         raise site.error(f"another unit-wide Simplex is named '{name}', with another back=.")
     return shared

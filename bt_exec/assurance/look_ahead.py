@@ -11,7 +11,7 @@ from bt_exec.kernel.safety import truth
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import SECOND, Duration, span, to_instant
-from bt_exec.model.errors import DefinitionError
+from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.tool import Tool
 
 Plant = Callable[[Any, Any, timedelta], Any]
@@ -50,6 +50,11 @@ class LookAhead(Monitor):
         shadow: bool = False,
     ) -> None:
         super().__init__(name, shadow=shadow)
+        functions = {"plant": plant, "safe": safe, "fallback": fallback, "at_rest": at_rest}
+        for role, given in functions.items():
+            is_left_out = given is None and role in ("fallback", "at_rest")
+            require(is_left_out or callable(given), name, role, given, "Give a function.")
+        require(most_steps >= 1, name, "most_steps", most_steps, "Give 1 or more.")
         self._tool, self._functions = tool, (state, measured)
         self._plant, self._safe, self._meanwhile = plant, safe, meanwhile
         self._fallback, self._at_rest, self._most_steps = fallback, at_rest, most_steps
@@ -94,6 +99,8 @@ class LookAhead(Monitor):
             elapsed += self._step
             if not truth(self._safe(state), None, state):
                 return breach("after the proposal, the fallback could not keep it safe")
+        if truth(self._at_rest(state)):
+            return None
         return breach(f"the fallback is not at rest after {self._most_steps:,} steps")
 
     def _after(self, state: Any, arguments: Any, length: int) -> Any:

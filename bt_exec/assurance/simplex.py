@@ -6,7 +6,7 @@ which side this run is following, and each tick first brings it into line with t
 
 import copy
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from py_trees.behaviour import Behaviour
@@ -19,7 +19,7 @@ from bt_exec.kernel.prediction import Crowded
 from bt_exec.kernel.proposal import Proposal
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Offer
-from bt_exec.model.errors import describe
+from bt_exec.model.errors import describe, require
 from bt_exec.nodes.saga import Saga
 
 ADVANCED_SIDE = "advanced side"
@@ -41,9 +41,12 @@ class Simplex(Node):
         why: str | None = None
         """Set while this run follows the fallback."""
         onset: int = 0
+        first_calls: list[str] | None = None
+        """Those that the fallback made on its first tick."""
         is_handing_back: bool = False
         last_active: int | None = None
         shadow_breaches: list[str] = field(default_factory=list)
+        shadow_checked: int = 0
 
     def __init__(
         self,
@@ -62,6 +65,7 @@ class Simplex(Node):
         self.advanced = Saga(advanced, name="advanced")
         self.fallback = Saga(fallback, name="fallback")
         super().__init__(name, [self.advanced, self.fallback], version=version)
+        require(isinstance(monitors, Iterable), name, "monitors", monitors, "Give a list.")
         self.monitors = [copy.copy(monitor) for monitor in monitors]
         self.scope, self.back = scope, back
         self.immediate, self.recovers, self.shadow = immediate, recovers, shadow
@@ -70,7 +74,10 @@ class Simplex(Node):
         self._rule = declare_latch(site, self.scope, self.back)
         for monitor in self.monitors:
             if not isinstance(monitor, Monitor):
-                raise site.error(f"{monitor!r} is not a monitor. Wrap a check in bt.Invariant.")
+                raise site.error(
+                    f"{type(monitor).__name__} is not a monitor. Wrap a check in bt.Invariant, "
+                    "and a formula in bt.Holds."
+                )
             if [other.name for other in self.monitors].count(monitor.name) > 1:
                 raise site.error(f"two monitors are named '{monitor.name}'. Rename one.")
             site.tree.program.note_settings(monitor)
@@ -125,9 +132,11 @@ class Simplex(Node):
 
     def _may_hand_back(self) -> bool:
         """The fallback keeps control until the advanced side can take it, and a brake is out."""
-        context, has_begun = self.context, self.fallback.status is Status.RUNNING
-        has_braked = has_begun and context.calls.are_settled(self.fallback)
-        return context.is_calm(self.advanced) and (has_braked or not self.immediate)
+        context, first_calls = self.context, self.memory.first_calls
+        is_braking = first_calls is None or any(
+            call in first_calls for call in context.calls.unsettled(self.fallback)
+        )
+        return context.is_calm(self.advanced) and not (self.immediate and is_braking)
 
     def _follow_the_latch(self) -> bool:
         """False while the run is between the sides."""
@@ -173,8 +182,10 @@ class Simplex(Node):
         if not self.monitors:
             return False
         duty, breached = self._duty(), []
+        # Nothing re-arms a shadow monitor, so it looks only at what is new.
+        shadow_duty = replace(duty, armed_at=max(duty.armed_at, self.memory.shadow_checked))
         for monitor in self.monitors:
-            if breach := _consult(monitor.check, duty):
+            if breach := _consult(monitor.check, shadow_duty if self._is_shadow(monitor) else duty):
                 if not self._is_shadow(monitor):
                     self._switch(monitor.name, breach)
                     return True
@@ -182,6 +193,8 @@ class Simplex(Node):
                 if monitor.name not in self.memory.shadow_breaches:
                     self._record("simplex.shadowed", monitor.name, breach, None)
         self.memory.shadow_breaches = breached
+        if breached:
+            self.memory.shadow_checked = self.context.position
         return False
 
     def _run_fallback(self) -> Status:
@@ -189,6 +202,10 @@ class Simplex(Node):
         if not (self.immediate or context.is_calm(self.advanced)):
             return Status.RUNNING
         status = self.run(self.fallback)
+        if self.immediate and self.memory.first_calls is None:
+            self.memory.first_calls = context.calls.unsettled(self.fallback)
+            if not context.watch.latch(self._rule).is_engaged:
+                context.again()
         if status is Status.FAILURE:
             context.escalate(self, f"{why}; then the fallback failed: {context.why}")
         elif status is Status.SUCCESS and not self.recovers:

@@ -6,7 +6,6 @@ from typing import Any
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
-from pydantic_core import to_jsonable_python
 
 from bt_exec.kernel import calls, keys
 from bt_exec.kernel.events import EVENTS
@@ -14,10 +13,11 @@ from bt_exec.kernel.latches import Switches
 from bt_exec.kernel.layout import Layout
 from bt_exec.kernel.mail import Mailbox, opened
 from bt_exec.kernel.node import Node
-from bt_exec.kernel.records import ReflexRecord, RunRecord, SignalRecord, decode
+from bt_exec.kernel.records import ReflexRecord, RunRecord, SignalRecord, decode, encode
 from bt_exec.kernel.run_calls import RunCalls, activation_id
 from bt_exec.kernel.run_questions import RunQuestions
 from bt_exec.kernel.run_watch import RunWatch
+from bt_exec.kernel.shown import shown
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.tree import Tree
@@ -110,15 +110,21 @@ class Context:
     def watch(self) -> RunWatch:
         return RunWatch(self._txn, self._run, self.clock, self._topics)
 
-    def newest(self, signal: type[Signal]) -> Signal | None:
-        record = self._sample(signal)
-        return opened(signal, record) if record else None
+    def take_sample(self, node: Node, signal: type[Signal], after: int | None) -> int | None:
+        """Keep the newest such signal for the node, if its ledger position is past `after`.
 
-    def newest_position(self, signal: type[Signal]) -> int | None:
-        """Where in the ledger the newest such signal is. The run is ticked when another comes."""
-        self._topics.add(keys.sample(signal.__signal_type__))
-        record = self._sample(signal)
-        return record.seq if record else None
+        Returns that position. With no `after`, the signal must have come since the run began.
+        """
+        key = keys.sample(signal.__signal_type__)
+        self._topics.add(key)
+        record = read(self._txn.view, SignalRecord, key)
+        if record is None or record.seq <= (self._run.cause if after is None else after):
+            return None
+        self.stash(node, "sample", encode(record))
+        return record.seq
+
+    def sample(self, node: Node, signal: type[Signal]) -> Signal:
+        return opened(signal, decode(SignalRecord, self.stashed(node, "sample")))
 
     def take(self, mailbox: Mailbox, values: Mapping[str, Any]) -> Signal | None:
         """The oldest such signal since the run began that the run has not taken yet."""
@@ -161,9 +167,7 @@ class Context:
         """Write an entry in the ledger."""
         if kind in EVENTS:
             raise Error(f"'{kind}' is the name of an input. Record the entry under another.")
-        about = to_jsonable_python(data, inf_nan_mode="strings", fallback=repr) | {
-            "node": node.site.path
-        }
+        about = {name: shown(value) for name, value in data.items()} | {"node": node.site.path}
         self._txn.cause = self._txn.record(kind, self._run.id, **about)
 
     def set_mode(self, mode: str) -> bool:
@@ -205,17 +209,20 @@ class Context:
             self.again()
 
     def forget(self, subtree: Behaviour) -> None:
-        """Drop what a calm subtree has stored. Its calls can then never be undone or replayed."""
+        """Drop what a subtree has stored. Its settled calls can then never be undone."""
         txn, prefix = self._txn, keys.stashes(self._run.id, self._tree.site_of(subtree).path)
         for key, value in list(txn.view.scan(prefix)):
-            txn.view.delete(key)
-            if key.endswith(keys.CALL_MARK):
-                self.calls.forget(value)
+            if value not in self._run.calls:
+                txn.view.delete(key)
+                if key.endswith(keys.CALL_MARK):
+                    self.calls.forget(value)
 
     def is_calm(self, subtree: Behaviour) -> bool:
         """Whether all its calls have settled and nothing in it is unwinding."""
-        site = self._tree.site_of(subtree)
-        return self.calls.are_settled(subtree) and not any(map(site.contains, self._run.unwinding))
+        return not (self.calls.unsettled(subtree) or self.is_unwinding(subtree))
+
+    def is_unwinding(self, subtree: Behaviour) -> bool:
+        return any(map(self._tree.site_of(subtree).contains, self._run.unwinding))
 
     def contain(self, error: Exception, subtree: Behaviour, culprit: Site | None = None) -> str:
         """Record an error raised in the subtree, take back what it half did, and stop it."""
@@ -264,9 +271,6 @@ class Context:
 
     def _record_error(self, site: Site, error: Exception) -> None:
         self._txn.record("node.failed", self._run.id, node=site.path, error=describe(error))
-
-    def _sample(self, signal: type[Signal]) -> SignalRecord | None:
-        return read(self._txn.view, SignalRecord, keys.sample(signal.__signal_type__))
 
     def _stash_key(self, node: Node, name: str) -> str:
         return keys.stash(

@@ -8,7 +8,7 @@ from bt_exec.model.binding import Bound
 
 @dataclass(frozen=True)
 class LatchRule:
-    """`id` is the node's path, or for a unit-wide latch its name, which nodes may share."""
+    """`id` is a slash and the node's path; or, if unit-wide, the name, which nodes may share."""
 
     id: str
     name: str

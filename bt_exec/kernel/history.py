@@ -73,10 +73,10 @@ class Evaluator:
                 case Both(left, right):
                     holds = value[left] and value[right]
                 case Previously(operand):
-                    holds = was[operand] if is_event else was[part]
+                    holds = was[operand] if is_event else atoms.get(part, was[part])
                 case Since():
                     counts = {p: is_event or self._lasting[p] for p in (part.kept, part.start)}
-                    new = old or []
+                    new = [] if self._lasting[part.kept] and not was[part.kept] else old or []
                     if self._lasting[part.start] and was[part.start]:
                         held_from = last if was[part.kept] or not self._lasting[part.kept] else now
                         new = _extended(new, part, held_from, now)
@@ -92,12 +92,12 @@ class Evaluator:
                     elif new and new[0][1] is not None and not is_renewed:
                         changes.append(new[0][1] + 1)
                 case AtMost(operand, limit, within):
-                    new = [*(old or ()), now] if is_event and value[operand] else old or []
-                    new = [t for t in new[-limit - 1 :] if within is None or now - t <= within]
-                    holds = len(new) <= limit
-                    evidence.append(new)
+                    new = _counted(old, part, now, happens=is_event and value[operand])
+                    times = new[1]
+                    holds = new[0] + len(times) <= limit
+                    evidence.append(times)
                     if not holds and within is not None:
-                        changes.append(new[0] + within + 1)
+                        changes.append(times[0] + within + 1)
                 case _:
                     holds = isinstance(part, Always) or atoms.get(part, False)
             value[part] = holds
@@ -108,6 +108,16 @@ class Evaluator:
     def held(self, memory: Memory | None, part: Formula) -> bool | None:
         """What a part was at the last event, if there has been one."""
         return memory[1][self.parts.index(part)] if memory else None
+
+
+def _counted(old: Memory | None, count: AtMost, now: int, *, happens: bool) -> Memory:
+    """`[number of earlier ones, latest times]`. The number matters only if the limit is raised."""
+    earlier, times = old or (0, [])
+    recent = [time for time in times if count.within is None or now - time <= count.within]
+    earlier = earlier if len(recent) == len(times) else 0
+    recent += [now] if happens else []
+    kept = recent[-count.limit - 1 :]
+    return [earlier + len(recent) - len(kept), kept]
 
 
 def _extended(stretches: list[Stretch], since: Since, first: int, last: int) -> list[Stretch]:

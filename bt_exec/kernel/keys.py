@@ -8,6 +8,7 @@ from functools import lru_cache
 
 META = "meta"
 LATCHES = "latch/"
+PROPERTY_SHAPES = "property/"
 WORLD = "world/"
 RUNS = "run/"
 REFLEXES = "reflex/"
@@ -177,7 +178,7 @@ def history(name: str, key: str) -> str:
 
 
 def property_shape(name: str) -> str:
-    return f"property/{part(name)}"
+    return PROPERTY_SHAPES + part(name)
 
 
 def property_error(name: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bt_exec.kernel import keys, wakeups
-from bt_exec.kernel.history import Reading
+from bt_exec.kernel.history import Memory, Reading
 from bt_exec.kernel.records import CallRecord, HistoryRecord, LatchRecord, encode
 from bt_exec.kernel.trackers import Happening, Tracker
 from bt_exec.kernel.transaction import Transaction, read
@@ -38,7 +38,10 @@ def observe_call(txn: Transaction, what: str, call: CallRecord) -> None:
                 if not tracker.needs_subject(what, call.tool):
                     _observe(txn, tracker, Happening(what, call.tool, None, call.run))
             else:
-                _observe(txn, tracker, Happening(what, call.tool, arguments, call.run))
+                memory = _observe(txn, tracker, Happening(what, call.tool, arguments, call.run))
+                if what == "called" and memory and tracker.lookbacks:
+                    values = (tracker.evaluator.held(memory, part) for part in tracker.lookbacks)
+                    call.previously[tracker.name] = [*map(bool, values)]
 
 
 def observe_signal(txn: Transaction, kind: str, signal: object, *, changed_world: bool) -> None:
@@ -51,11 +54,15 @@ def observe_signal(txn: Transaction, kind: str, signal: object, *, changed_world
 
 def adopt(txn: Transaction) -> None:
     """A stored history fits only the formula that made it, and dropping it could be unsafe."""
+    declared = {keys.property_shape(name) for name in txn.program.trackers}
+    for key, _ in list(txn.view.scan(keys.PROPERTY_SHAPES)):
+        if key not in declared:
+            txn.view.put(key, "dropped, so its history has a gap")
     for name, tracker in txn.program.trackers.items():
         if txn.view.get(keys.property_shape(name)) not in (None, tracker.shape):
             raise StoreError(
-                f"the formula of the property '{name}' has changed, so its stored history no "
-                "longer fits. Give it a new name to start with an empty history."
+                f"the property '{name}' has changed or was dropped for a time, so its stored "
+                "history no longer fits. Give it a new name to start with an empty history."
             )
         txn.view.put(keys.property_shape(name), tracker.shape)
         _observe_world(txn, tracker)
@@ -69,6 +76,7 @@ def judge(txn: Transaction, tracker: Tracker, call: CallRecord, arguments: objec
     key = tracker.key_of(happening)
     history = txn.load(HistoryRecord, keys.history(tracker.name, key))
     atoms = tracker.atoms(happening, World(txn.program.world, txn.view))
+    atoms.update(zip(tracker.lookbacks, call.previously.get(tracker.name, ()), strict=False))
     is_event = call.attempts == 0 and tracker.hears("called", call.tool)
     look = tracker.evaluator.at_event if is_event else tracker.evaluator.glance
     reading = look(history.memory if history else None, txn.now, atoms)
@@ -81,11 +89,10 @@ def check(txn: Transaction, tracker: Tracker, key: str, since: int) -> Finding:
     if error := _error_of(txn, tracker.name):
         return Finding({"error": error}, topics)
     history = txn.load(HistoryRecord, keys.history(tracker.name, key)) or HistoryRecord()
-    if history.broken_at > since:
-        return Finding(history.evidence, topics)
     world = World(txn.program.world, txn.view)
     reading = tracker.evaluator.glance(history.memory, txn.now, tracker.atoms(None, world))
     evidence = None if reading.holds else _evidence(reading, key)
+    evidence = history.evidence if history.broken_at > since else evidence
     return Finding(evidence, topics | world.reads, reading.changes_at)
 
 
@@ -105,7 +112,7 @@ def _observe_world(txn: Transaction, tracker: Tracker) -> None:
         _observe(txn, tracker, None)
 
 
-def _observe(txn: Transaction, tracker: Tracker, happening: Happening | None) -> None:
+def _observe(txn: Transaction, tracker: Tracker, happening: Happening | None) -> Memory | None:
     evaluator, name = tracker.evaluator, tracker.name
     try:
         key = tracker.key_of(happening) if happening else ""
@@ -117,10 +124,10 @@ def _observe(txn: Transaction, tracker: Tracker, happening: Happening | None) ->
             latch = LatchRecord(name, back="rearm", is_engaged=True, engaged_at=txn.now, why=why)
             txn.view.put(keys.property_error(name), encode(latch))
             wakeups.changed(txn, keys.property_error(name))
-        return
+        return None
     history = txn.load_or_new(HistoryRecord, keys.history(name, key))
     if not happening and all(evaluator.held(history.memory, p) is now for p, now in atoms.items()):
-        return
+        return None
     reading = evaluator.at_event(history.memory, txn.now, atoms)
     history.memory = reading.memory
     if not reading.holds:
@@ -128,6 +135,7 @@ def _observe(txn: Transaction, tracker: Tracker, happening: Happening | None) ->
         history.evidence["event"] = f"{happening.what} {happening.name}" if happening else "world"
         history.broken_at = txn.record("property.broken", property=name, evidence=history.evidence)
     wakeups.changed(txn, keys.history(name, key))
+    return history.memory
 
 
 def _evidence(reading: Reading, key: str) -> dict[str, Any]:

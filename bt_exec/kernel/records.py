@@ -95,6 +95,8 @@ class CallRecord(Record):
     predicted: str = ""
     trail: str = ""
     refused_by: str = ""
+    previously: dict[str, list[bool]] = field(default_factory=dict)
+    """What each property's `previously` parts were when it first went out."""
     result: str = "null"
     reason: str = ""
 

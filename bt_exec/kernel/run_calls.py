@@ -88,12 +88,13 @@ class RunCalls:
         call = self._of(node) if node.site.tool else None
         return call is not None and call.phase == "done" and call.effect != "none"
 
-    def are_settled(self, subtree: Behaviour) -> bool:
-        return not self._open_beneath(subtree)
+    def unsettled(self, subtree: Behaviour) -> list[str]:
+        site = self._tree.site_of(subtree)
+        return [call_id for call_id, call in self._run.calls.items() if site.contains(call.path)]
 
     def may_have_committed(self, subtree: Behaviour) -> bool:
         """Whether an irreversible call beneath it is in flight or in doubt."""
-        return any(self._run.calls[call].may_be_final for call in self._open_beneath(subtree))
+        return any(self._run.calls[call].may_be_final for call in self.unsettled(subtree))
 
     def point_of_no_return(self, subtree: Behaviour) -> int:
         """The ledger position of the last irreversible call done beneath it, or 0."""
@@ -157,10 +158,6 @@ class RunCalls:
     def _of(self, node: Node) -> CallRecord | None:
         call_id = activation_id(self._run, node.site)
         return self._txn.load(CallRecord, keys.call(self._run.id, call_id))
-
-    def _open_beneath(self, subtree: Behaviour) -> list[str]:
-        site = self._tree.site_of(subtree)
-        return [call_id for call_id, call in self._run.calls.items() if site.contains(call.path)]
 
     def _latest(self, subtree: Behaviour, positions: dict[str, int]) -> int:
         site = self._tree.site_of(subtree)

@@ -35,7 +35,7 @@ class RunWatch:
             self._look_again_at(latches.release_if_due(self._txn, key, rule))
         self._topics.add(key)
         latch = self._txn.load(LatchRecord, key) or LatchRecord()
-        latch.back = rule.back
+        latch.name, latch.back = rule.name, rule.back
         return latch
 
     def engage(self, rule: LatchRule, why: str) -> None:

@@ -47,6 +47,7 @@ class Tracker:
         for part in self.evaluator.parts:
             program.note_settings(part)
             self._add(program, part)
+        self.lookbacks = [part for part in self.evaluator.parts if isinstance(part, Previously)]
         self._check_scope()
         self.shape = hashlib.sha256(repr(self._outline()).encode()).hexdigest()[:12]
 
@@ -107,14 +108,15 @@ class Tracker:
             raise DefinitionError(f"{self._where}: {problem}")
 
     def _outline(self) -> list[Any]:
-        """What its stored memory depends on. Limits and functions may change beneath it."""
+        """What its stored memory depends on: all but its functions and a count's limit."""
         parts = self.evaluator.parts
         return ["key" if callable(self.per) else self.per] + [
             [
                 type(part).__name__,
                 [parts.index(operand) for operand in part.operands()],
                 part.signal.__signal_type__ if isinstance(part, SignalEvent) else None,
-                part.what if isinstance(part, CallEvent) else None,
+                [part.what, *(t.name for t in part.tools)] if isinstance(part, CallEvent) else None,
+                [getattr(part, bound, None) for bound in ("after", "within")],
             ]
             for part in parts
         ]

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
+from enum import Enum
 from functools import cached_property
 from typing import Any
 
@@ -148,11 +149,16 @@ def is_nan(value: object) -> bool:
     )
 
 
-def holds_nan(value: object) -> bool:
-    if isinstance(value, set | frozenset):
-        return any(map(holds_nan, value))
-    inner = parts(value)
-    return is_nan(value) if inner is None else any(map(holds_nan, inner.values()))
+def holds_nan(value: Any, depth: int = 0) -> bool:
+    """Looks into containers, arrays and the attributes of plain objects."""
+    if isinstance(value, str | int | Enum | type) or depth > 20:
+        return False
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    inner = parts([*value] if isinstance(value, set | frozenset) else value)
+    if inner is None:
+        inner = getattr(value, "__dict__", {})
+    return is_nan(value) or any(holds_nan(part, depth + 1) for part in inner.values())
 
 
 def _arbitrary_field(model: Any) -> str:

@@ -206,6 +206,7 @@ class Unit:
         interval = positive_span(poll, f"reflex {name}: poll")
         if not isinstance(priority, int) or not 0 <= priority <= 999:
             raise DefinitionError(f"reflex {name}: priority is {priority!r}. Give 0 to 999.")
+        require(isinstance(aborts, bool), f"reflex {name}", "aborts", aborts, "Give True or False.")
         reflex = Reflex(name, when, scopes, do, onset, signals, interval, priority, aborts)
         return self._add(self.reflexes, "reflex", name, reflex)
 
@@ -246,8 +247,8 @@ class Unit:
 
     def standing(
         self,
-        *,
         state: type[BaseModel] | None = None,
+        *,
         authority: Authority | None = None,
         poll: Duration = POLL,
         name: str | None = None,
@@ -256,6 +257,8 @@ class Unit:
 
         If that run has ended, the next start of the unit begins another.
         """
+        if callable(state) and not isinstance(state, type):
+            raise DefinitionError(f"tree {name_of(state)}: write @unit.standing(), with brackets.")
 
         def declare(build: Builder) -> Builder:
             called = name or name_of(build, "tree")

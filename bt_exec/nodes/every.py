@@ -16,7 +16,7 @@ class Every(Node):
     """Runs its child at once, and again after each period or new signal, until a turn fails.
 
     Beats that come during a turn make one more turn, not one each. Functions beneath it get
-    the newest signal as `sample`. A turn that has ended is final: nothing above undoes it, and
+    the turn's signal as `sample`. A turn that has ended is final: nothing above undoes it, and
     nothing of it is kept but the ledger, so the run's state does not grow.
     """
 
@@ -48,7 +48,7 @@ class Every(Node):
 
     def enclose(self, child: Site) -> None:
         if signal := self._signal:
-            child.offer(Offer("sample", signal, lambda context: context.newest(signal)))
+            child.offer(Offer("sample", signal, lambda context: context.sample(self, signal)))
 
     def activation(self) -> int:
         turn: int = self.memory.turn
@@ -58,17 +58,16 @@ class Every(Node):
         context, memory = self.context, self.memory
         while True:
             if not memory.is_in_a_turn:
-                if not context.is_calm(self.child) or not self._take_a_beat():
+                if not context.is_unwinding(self.child):
+                    context.forget(self.child)
+                if not context.is_calm(self.child) or (beat := self._next_beat()) is None:
                     return Status.RUNNING
-                context.forget(self.child)
                 context.layout.renew(self.child)
-                memory.turn, memory.is_in_a_turn = memory.turn + 1, True
+                memory.turn, memory.beat, memory.is_in_a_turn = memory.turn + 1, beat, True
             status = self.run(self.child)
             if status is not Status.SUCCESS:
                 return status
             memory.is_in_a_turn = False
-            if context.is_calm(self.child):
-                context.forget(self.child)
 
     def halt(self) -> None:
         super().halt()
@@ -82,15 +81,18 @@ class Every(Node):
         """What it decided is out of date, and its beat is used, so the next beat starts anew."""
         self.memory.is_in_a_turn = False
 
-    def _take_a_beat(self) -> bool:
-        context, last = self.context, self.memory.beat
+    def _next_beat(self) -> int | None:
+        context = self.context
+        last: int | None = self.memory.beat
         if self._signal:
-            beat = context.newest_position(self._signal)
-        elif last is None:
-            beat = context.after(0)
-        elif context.clock.reached(last + self._period):
-            beat = context.after(0) - (context.after(0) - last) % self._period
-        else:
-            beat = last
-        self.memory.beat = beat
-        return beat is not None and beat != last
+            # A brake does not wait for a new sample, however old the last one is.
+            after = 0 if last is None and self.site.immediate else last
+            return context.take_sample(self, self._signal, after)
+        now = context.after(0)
+        if last is None:
+            return now
+        return (
+            now - (now - last) % self._period
+            if context.clock.reached(last + self._period)
+            else None
+        )

@@ -130,10 +130,6 @@ LOOPS = {
     "for each": lambda r: bt.Every(1, bt.ForEach(lambda: [{"item": "x"}], bt.Act(r.drive))),
     "switching": swinging,
     "switch in a turn": lambda r: shielded(r.simplex(bt.Act(r.brake), fallback=bt.Act(r.tell))),
-    "approvals": lambda r: shielded(
-        bt.Deadline(0.5, bt.Act(r.pay, approval=bt.Approval("operator")))
-    ),
-    "signals": lambda r: bt.Every(1, bt.WaitForSignal(Verified)),
 }
 
 

@@ -12,7 +12,7 @@ def test_closing_during_a_hand_over_leaves_it_a_success():
     desk.send(requested(amount=6000))
     desk.send(closed())
     desk.advance(60)
-    assert (desk.calls(), desk.run("A").status) == (["escalate"], "succeeded")
+    assert (desk.calls(), desk.run("A").status) == ("escalate", "succeeded")
 
 
 def test_a_refused_hand_over_is_not_sent_again_but_is_reported():
@@ -20,7 +20,7 @@ def test_a_refused_hand_over_is_not_sent_again_but_is_reported():
     desk.script(escalate, bt.Refused("no queue"))
     desk.send(requested(amount=6000))
     [report] = desk.ledger(kind="run.escalated")
-    assert (desk.calls(), desk.run("A").status) == (["escalate"], "failed")
+    assert (desk.calls(), desk.run("A").status) == ("escalate", "failed")
     assert "no queue" in report.data["reason"]
 
 

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 import bt_exec as bt
-from trees.refund_desk.web import post_json, require_url
+from trees.refund_desk.web import post_json
 
 TIMEOUT = 60
 
@@ -35,7 +35,3 @@ def complete(model: str, prompt: bt.Prompt[Any]) -> str:
         # Asking again does no harm, so every failure gets the assessor's three tries.
         raise bt.Busy(str(refusal)) from None
     return str(answer["choices"][0]["message"]["content"])
-
-
-if os.environ.get("REFUND_MODEL"):
-    require_url("OPENAI_BASE_URL", os.environ.get("OPENAI_BASE_URL", ""))
