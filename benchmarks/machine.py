@@ -6,9 +6,13 @@ import sqlite3
 import statistics
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from py_trees.behaviours import Success
+from py_trees.composites import Sequence
 
 _IN_MEMORY = ("tmpfs", "ramfs")
 
@@ -32,6 +36,13 @@ def print_hardware(folder: Path) -> None:
         f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
     )
     print(f"  load      {os.getloadavg()[0]:.1f} before the start", flush=True)
+
+
+def node_visit_seconds() -> float:
+    """A fixed piece of work, which shows how fast a shared machine is just now."""
+    leaves = [Success(str(number)) for number in range(9)]
+    tree, ticks = Sequence("all", memory=True, children=leaves), 3000
+    return timeit.timeit(tree.tick_once, number=ticks) / ticks / (len(leaves) + 1)
 
 
 def _processor() -> str:

@@ -26,6 +26,8 @@ from bt_exec.drivers.slots import DEFAULT_SLOTS
 QUEUED = 500
 RUNS = QUEUED + DEFAULT_SLOTS
 AIM_MS = 10
+# A hung call is in doubt after five tries, about a minute, and then no longer holds a slot.
+ONSETS_A_DESK = 10
 PATIENCE = 120
 STAGES = ("until its step begins", "in that step", "gate, commit and HTTP")
 
@@ -90,19 +92,25 @@ def while_resuming(desk: Desk, chance: random.Random) -> Onset:
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--onsets", type=positive, default=200, help="measured in each situation")
+    parser.add_argument("--onsets", type=positive, default=100, help="measured in each situation")
     given = parser.parse_args()
     print(f"Reflex latency: {QUEUED} runs queued, {DEFAULT_SLOTS} slots hung; aim {AIM_MS} ms")
     with folder_on_disk(given.dir) as folder:
         print_hardware(folder)
         for title, measure in (("at rest", at_rest), ("while resuming", while_resuming)):
-            db, chance, onsets = folder / f"{measure.__name__}.db", random.Random(0), []
-            with jammed_desk(db) as desk:
-                for _ in range(given.onsets):
-                    onsets.append(measure(desk, chance))
-                    desk.rotate()
-                    desk.wait_until_jammed()
-            report(title, onsets, bt.Store(db))
+            chance = random.Random(0)
+            onsets: list[Onset] = []
+            splits: list[list[float]] = []
+            for done in range(0, given.onsets, ONSETS_A_DESK):
+                db, some = folder / f"{measure.__name__}-{done}.db", []
+                with jammed_desk(db) as desk:
+                    for _ in range(min(ONSETS_A_DESK, given.onsets - done)):
+                        some.append(measure(desk, chance))
+                        desk.rotate()
+                        desk.wait_until_jammed()
+                onsets += some
+                splits += stages(some, bt.Store(db))
+            report(title, onsets, splits)
 
 
 @contextmanager
@@ -134,14 +142,14 @@ def wait_for(condition: Callable[[], bool], what: str) -> None:
         time.sleep(0.05)
 
 
-def report(title: str, onsets: list[Onset], store: bt.Store) -> None:
+def report(title: str, onsets: list[Onset], splits: list[list[float]]) -> None:
     times = sorted(onset.ms for onset in onsets)
     p99 = times[math.ceil(0.99 * len(times)) - 1]
     print(
         f"  {title}: median {statistics.median(times):.1f} ms, p99 {p99:.1f} ms, "
         f"worst {times[-1]:.1f} ms, over {len(times)} onsets"
     )
-    medians = map(statistics.median, zip(*stages(onsets, store), strict=True))
+    medians = map(statistics.median, zip(*splits, strict=True))
     parts = (f"{ms:.1f} ms {stage}" for stage, ms in zip(STAGES, medians, strict=True))
     print(f"    medians: {'; '.join(parts)}")
     # Hung calls time out now and then, and for that moment a slot is free.

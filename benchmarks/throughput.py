@@ -9,7 +9,7 @@ from pathlib import Path
 import bt_exec as bt
 from benchmarks.command import ROOT, line, options, positive, run_command
 from benchmarks.five_steps import STEPS
-from benchmarks.machine import folder_on_disk, print_hardware
+from benchmarks.machine import folder_on_disk, node_visit_seconds, print_hardware
 
 
 def main() -> None:
@@ -30,7 +30,9 @@ def main() -> None:
             seconds = time_a_round(signals, db)
             check(bt.Store(db), given.jobs)
             rates.append(steps / seconds)
-            print(f"  round {number:<3} {seconds:.2f} s, {rates[-1]:,.0f} steps/s", flush=True)
+            figures = f"{seconds:.2f} s, {rates[-1]:,.0f} steps/s"
+            pace = f"py_trees alone: {node_visit_seconds() * 1e6:.1f} µs a node"
+            print(f"  round {number:<3} {figures} ({pace})", flush=True)
     print(
         f"  median    {statistics.median(rates):,.0f} steps/s "
         f"(from {min(rates):,.0f} to {max(rates):,.0f}); all {steps:,} calls done in each round"

@@ -26,7 +26,7 @@ from bt_exec.kernel.events import (
 )
 from bt_exec.kernel.program import Program, program_of
 from bt_exec.kernel.step import agenda, step
-from bt_exec.kernel.ticking import laid
+from bt_exec.kernel.ticking import Laid
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.view import Overlay, View
 from bt_exec.model.clock import Duration, span, to_datetime, to_instant
@@ -113,7 +113,7 @@ class Simulator(Controls[Reply], UnitRecords):
         record = txn.run(self.run(run).id)
         if record.parked:
             raise Error(f"{record.id} is parked, so it does not fit the tree")
-        with laid(txn, record):
+        with Laid(txn, record):
             return unicode_tree(self._program.trees[record.tree].root.node, show_status=True)
 
     def _submit(self, event: Event) -> Reply:

@@ -18,7 +18,6 @@ from bt_exec.kernel.records import (
     RequestStatus,
     SignalRecord,
     TrailRecord,
-    Waiter,
     encode,
 )
 from bt_exec.kernel.transaction import Transaction
@@ -50,7 +49,7 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
     if call.place:
         txn.view.delete(call.place)
     if place:
-        txn.view.put(place, str(Waiter(call.run, call.id)))
+        txn.view.put(place, f"{call.run} {call.id}")
     call.phase, call.place = phase, place
     run = txn.run(call.run)
     if call.settled:
@@ -69,7 +68,7 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
 def note(
     txn: Transaction, kind: str, call: CallRecord, cause: int | None = None, **data: Any
 ) -> int:
-    return txn.record(kind, call.run, cause, key=call.key, tool=call.tool, **data)
+    return txn.enter(kind, call.run, cause, {"key": call.key, "tool": call.tool, **data})
 
 
 def enqueue(txn: Transaction, call: CallRecord) -> None:

@@ -40,7 +40,6 @@ class Context:
         self._run = run
         self._tree = tree
         self.calls = RunCalls(txn, run, tree)
-        self.questions = RunQuestions(txn, run)
         self.layout = Layout(tree, run, self.calls.stands)
         self.begin_tick()
 
@@ -101,6 +100,10 @@ class Context:
         """The ledger position of the reflex's latest onset, or 0."""
         record = self._txn.load(ReflexRecord, keys.reflex(reflex))
         return record.fired_at if record else 0
+
+    @property
+    def questions(self) -> RunQuestions:
+        return RunQuestions(self._txn, self._run)
 
     @property
     def switches(self) -> Mapping[str, str]:

@@ -43,7 +43,7 @@ class Advanced:
     slots: dict[Lane, int]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class AttemptEnded:
     """The driver's report on one `Send`. `result` is JSON text."""
 
@@ -122,7 +122,7 @@ Event = (
 EVENTS: dict[str, type[Event]] = {event.KIND: event for event in get_args(Event)}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Send:
     """Make one attempt, once this step is durable, and report it with `AttemptEnded`."""
 
@@ -176,8 +176,7 @@ class Reply:
         return not self.reason
 
 
-@dataclass(frozen=True, slots=True)
-class Effects:
+class Effects(NamedTuple):
     """Store the writes and entries in one transaction; only then carry out the commands."""
 
     writes: dict[str, str | None]

@@ -20,7 +20,7 @@ from bt_exec.kernel.proposal import Proposal
 from bt_exec.kernel.records import CallRecord, PredictionRecord, ReflexRecord, RunRecord
 from bt_exec.kernel.safety import truth
 from bt_exec.kernel.site import Site, within
-from bt_exec.kernel.ticking import laid
+from bt_exec.kernel.ticking import Laid
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.world import World
 from bt_exec.model.authority import Approval
@@ -30,7 +30,7 @@ from bt_exec.model.codec import holds_nan
 from bt_exec.model.errors import Error, brief, describe
 
 
-@dataclass(frozen=True)
+@dataclass
 class Allow:
     passed: list[str] = field(default_factory=list)
     spends: dict[str, Decimal] = field(default_factory=dict)
@@ -92,7 +92,7 @@ def _monitors(
     txn: Transaction, run: RunRecord, site: Site, proposal: Proposal
 ) -> Hold | Refuse | None:
     """The nodes above have the last word, before the call goes out or a person is asked."""
-    with laid(txn, run) as context:
+    with Laid(txn, run) as context:
         try:
             for node in site.judges:
                 context.touch(node.site)
@@ -126,7 +126,7 @@ def _closed_scope(txn: Transaction, contract: Contract) -> Hold | None:
 
 def _held_by_its_run(run: RunRecord, call: CallRecord, site: Site) -> Hold | None:
     """A suspended subtree sends nothing, and a successor waits for what it replaced (law 11)."""
-    if call.undoes:
+    if call.undoes or not (run.suspended or run.paused or run.unwinding):
         return None
     # A clean-up answers only to what is inside it.
     top = max((path for path in run.unwinding if within(call.path, path)), key=len, default=None)

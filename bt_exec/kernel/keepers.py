@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 Saved = list[Any]
 
 _STATUSES = {status.name[0]: status for status in Status}
-_LETTERS = {status: letter for letter, status in _STATUSES.items()}
 _COMPOSITES = (composites.Sequence, composites.Selector, composites.Parallel)
 _NODE_PLUMBING = frozenset({"stage", "memory", "site", "_visited", "why_failed"})
 # These run only because a child does, so they need no polling of their own.
@@ -47,7 +46,7 @@ class Keeper:
         self.node.status = _STATUSES[saved[0]]
 
     def save(self) -> Saved:
-        return [_LETTERS[self.node.status]]
+        return [self.node.status._name_[0]]
 
     def reset(self) -> None:
         self.node.status = Status.INVALID
@@ -62,31 +61,38 @@ class NodeKeeper(Keeper):
 
     def __init__(self, site: "Site") -> None:
         super().__init__(site)
+        self.node.memory = self.node.Memory()
         self._blank = vars(self.node.Memory())
         self.reset()
 
     def restore(self, saved: Saved) -> None:
-        node = self.node
-        node.status, node.stage, node.why_failed = _STATUSES[saved[0]], saved[1][:1], saved[1][1:]
-        for name, value in saved[2].items() if len(saved) > 2 else ():
-            setattr(node.memory, name, unpack(value))
+        node, stage = self.node, saved[1]
+        node.status, node.stage, node.why_failed = _STATUSES[saved[0]], stage[:1], stage[1:]
+        if len(saved) > 2:
+            for name, value in saved[2].items():
+                setattr(node.memory, name, unpack(value))
 
     def save(self) -> Saved:
-        node, blank = self.node, self._blank
-        memory = {
-            name: pack(value, f"memory.{name}")
-            for name, value in vars(node.memory).items()
-            if name not in blank or type(value) is not type(blank[name]) or value != blank[name]
-        }
-        saved = [
-            _LETTERS[node.status],
-            node.stage + (node.why_failed if node.stage == FAILED else ""),
-        ]
+        node = self.node
+        stage = node.stage + node.why_failed if node.stage == FAILED else node.stage
+        saved = [node.status._name_[0], stage]
+        memory = vars(node.memory) and self._memory()
         return [*saved, memory] if memory else saved
 
     def reset(self) -> None:
-        super().reset()
-        self.node.stage, self.node.why_failed, self.node.memory = FRESH, "", self.node.Memory()
+        node = self.node
+        node.status, node.stage = Status.INVALID, FRESH
+        node.feedback_message = node.why_failed = ""
+        if vars(node.memory):
+            node.memory = node.Memory()
+
+    def _memory(self) -> dict[str, Any]:
+        blank = self._blank
+        return {
+            name: pack(value, f"memory.{name}")
+            for name, value in vars(self.node.memory).items()
+            if name not in blank or type(value) is not type(blank[name]) or value != blank[name]
+        }
 
 
 class CompositeKeeper(Keeper):

@@ -28,7 +28,8 @@ class Layout:
         self.touched: dict[str, Site] = {}
 
     def lay(self) -> None:
-        self.revert_blackboard()
+        if self._run.blackboard or self._tree.blackboard:
+            self.revert_blackboard()
         for path, saved in self._run.nodes.items():
             site = self._laid[path] = self._tree.sites[path]
             site.keeper.restore(saved)
@@ -43,6 +44,9 @@ class Layout:
             except NotStorable as error:
                 self.revert(site)
                 problems.append((site, error))
+        if not (Blackboard.storage or self._run.blackboard or self._tree.blackboard):
+            self._checkpoint = None
+            return problems
         try:
             blackboard = pack_blackboard(Blackboard.storage)
             is_as_built = repr(blackboard) == repr(self._tree.blackboard)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from bt_exec.kernel import cloudevent, keys
@@ -35,16 +36,28 @@ class Mailbox:
 def validated(signal: type[Signal], data: object) -> Signal:
     if not isinstance(data, dict | None):
         raise cloudevent.InvalidSignal("data is not a JSON object")
-    try:
-        text = json.dumps(data or {})
-    except TypeError:
-        # It holds a number that a float would round, and pydantic reads JSON numbers as floats.
-        return signal.model_validate(data)
-    return signal.model_validate_json(text)
+    text = _as_json(data)
+    return signal.model_validate(data) if text is None else signal.model_validate_json(text)
 
 
 def opened(signal: type[Signal], record: SignalRecord) -> Signal:
     """A stored signal as its class. It is read as it was on arrival, so it is equal."""
     if issubclass(signal, Outcome):
         return signal.model_validate_json(record.text, by_name=True)
-    return validated(signal, cloudevent.data_of(record.text))
+    text = _data_as_json(record.text)
+    if text is None:
+        return signal.model_validate(cloudevent.data_of(record.text))
+    return signal.model_validate_json(text)
+
+
+@lru_cache(64)
+def _data_as_json(event: str) -> str | None:
+    return _as_json(cloudevent.data_of(event))
+
+
+def _as_json(data: object) -> str | None:
+    """None if it holds a number that a float would round: pydantic reads JSON numbers as floats."""
+    try:
+        return json.dumps(data or {})
+    except TypeError:
+        return None

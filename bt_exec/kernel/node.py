@@ -53,7 +53,10 @@ class Node(Behaviour):
 
     @property
     def context(self) -> "Context":
-        context = self.site.tree.context if hasattr(self, "site") else None
+        try:
+            context = self.site.tree.context
+        except AttributeError:
+            context = None
         if context is None:
             raise Error(f"{self.name} ticks only in a run. Use bt.Simulator or bt.Executive.")
         return context
@@ -104,7 +107,8 @@ class Node(Behaviour):
         return Status.FAILURE
 
     def tick(self) -> Iterator[Behaviour]:
-        self.context.touch(self.site)
+        context = self.context
+        context.touch(self.site)
         visited = self._visited = []
         status = _RECORDED.get(self.stage)
         if status is None:
@@ -116,9 +120,9 @@ class Node(Behaviour):
                     if child.status is Status.RUNNING:
                         child.stop(Status.INVALID)
         elif status is Status.FAILURE:
-            self.context.why = self.why_failed
+            context.why = self.why_failed
         if self.remembers:
-            self.context.has_just_failed = status is Status.FAILURE
+            context.has_just_failed = status is Status.FAILURE
         self.status = status
         yield from visited
         yield self

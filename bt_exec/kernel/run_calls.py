@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+from msgspec import json
 from py_trees.behaviour import Behaviour
 from pydantic import BaseModel
 from pydantic_core import from_json
@@ -23,12 +24,13 @@ from bt_exec.model.tool import Tool
 
 def activation_id(run: RunRecord, site: Site) -> str:
     """Names this node in this turn of each loop above it. A call's key is made of it (law 9)."""
-    return _digest(run.origin, site.path, *[loop.activation() for loop in site.loops])
+    turns = [loop.activation() for loop in site.loops] if site.loops else ()
+    return _digest(run.origin, site.path, *turns)
 
 
 @lru_cache(1024)
 def _digest(*parts: str | int | None) -> str:
-    return hashlib.sha256(encode(parts).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.encode(parts)).hexdigest()[:32]
 
 
 class RunCalls:
@@ -168,6 +170,8 @@ def validated(tool: Tool, given: object) -> BaseModel:
     kind = tool.arguments_type
     if isinstance(given, BaseModel) and type(given) is not kind:
         # Another model, such as the signal or the state, lends the fields that the tool takes.
-        given = {name: value for name, value in given if name in kind.model_fields}
+        given = {
+            name: value for name, value in vars(given).items() if name in kind.__pydantic_fields__
+        }
     arguments: BaseModel = tool.arguments.validate(given)
     return arguments

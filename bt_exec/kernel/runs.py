@@ -1,12 +1,11 @@
 """A run's life: started, ticked or parked, perhaps cancelled, and ended once all has settled."""
 
 import json
-from contextlib import ExitStack
 
 from bt_exec.kernel import calls, keys, properties, upgrades, wakeups
 from bt_exec.kernel.events import CancelAsked
 from bt_exec.kernel.records import RunRecord
-from bt_exec.kernel.ticking import Ticker, laid
+from bt_exec.kernel.ticking import Laid, Ticker
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.tree import Tree
 from bt_exec.model.errors import NotStorable, brief
@@ -28,19 +27,13 @@ def tick(txn: Transaction, run: RunRecord) -> None:
     if run.ended:
         return
     differences = [] if run.version == txn.program.version else upgrades.differences(txn, run)
-    with ExitStack() as stack:
-        try:
-            context = None if differences else stack.enter_context(laid(txn, run))
-        except NotStorable as error:
-            context, differences = None, [str(error)]
+    if not differences:
+        differences = _tick_on_the_tree(txn, run)
+    if differences:
         _set_parked(txn, run, differences)
-        if context:
-            run.version = txn.program.version
-            Ticker(txn, run, context).until_quiet()
-        elif run.is_dropped:
-            _drop_parked(txn, run)
-        else:
+        if not run.is_dropped:
             return
+        _drop_parked(txn, run)
     if run.result and not (run.calls or run.unwinding):
         _end(txn, run)
 
@@ -55,6 +48,22 @@ def cancel(txn: Transaction, event: CancelAsked) -> None:
         run.result, run.is_dropped = run.result or "cancelled", bool(run.parked)
         run.reason = f"cancelled by {event.by}"
         txn.to_tick[run.id] = txn.record("run.cancelling", run.id, by=event.by)
+
+
+def _tick_on_the_tree(txn: Transaction, run: RunRecord) -> list[str]:
+    """Returns why the run cannot be laid on its tree, if it cannot."""
+    is_laid = False
+    try:
+        with Laid(txn, run) as context:
+            is_laid = True
+            _set_parked(txn, run, [])
+            run.version = txn.program.version
+            Ticker(txn, run, context).until_quiet()
+    except NotStorable as error:
+        if is_laid:
+            raise
+        return [str(error)]
+    return []
 
 
 def _set_parked(txn: Transaction, run: RunRecord, differences: list[str]) -> None:

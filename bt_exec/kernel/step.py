@@ -50,7 +50,7 @@ from bt_exec.kernel.records import CallRecord, Meta, Waiter
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.view import View, first
 
-MOST_WAKEUPS = 32
+MOST_WAKEUPS = 8
 MOST_TIMERS = 32
 MOST_TURNED_AWAY = 32
 
@@ -114,7 +114,7 @@ def _record(txn: Transaction, event: Event) -> Event:
         call = txn.load(CallRecord, keys.call(event.run, event.call))
         run, cause = event.run, call.sent if call else None
     data = {name: getattr(event, name) for name in event.__slots__}
-    txn.cause = txn.record(event.KIND, run, cause, **data)
+    txn.cause = txn.enter(event.KIND, run, cause, data)
     return event
 
 

@@ -1,7 +1,5 @@
 """Ticks one run until it is quiet, and notes what it then waits for (laws 5 and 6)."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from py_trees.behaviour import Behaviour
@@ -14,24 +12,37 @@ from bt_exec.kernel.node import FAILED, Node, checked, stop
 from bt_exec.kernel.records import RunRecord
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction
-from bt_exec.kernel.tree import Tree, own_blackboard
+from bt_exec.kernel.tree import OwnBlackboard, Tree
 from bt_exec.model.errors import Error
 
 MOST_TICKS = 1_000
 MOST_REFUSALS = 10_000
 
 
-@contextmanager
-def laid(txn: Transaction, run: RunRecord) -> Iterator[Context]:
-    tree = txn.program.trees[run.tree]
-    with own_blackboard({}):
-        context = tree.context = Context(txn, run, tree)
+class Laid:
+    """Within a `with` block, the run's values are on its tree and its blackboard is py_trees'."""
+
+    def __init__(self, txn: Transaction, run: RunRecord) -> None:
+        self._tree = txn.program.trees[run.tree]
+        self._context = Context(txn, run, self._tree)
+        self._blackboard = OwnBlackboard({})
+
+    def __enter__(self) -> Context:
+        self._blackboard.__enter__()
+        self._tree.context = self._context
         try:
-            context.layout.lay()
-            yield context
+            self._context.layout.lay()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self._context
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            self._context.layout.lift()
         finally:
-            context.layout.lift()
-            tree.context = None
+            self._tree.context = None
+            self._blackboard.__exit__()
 
 
 class Ticker:
@@ -49,6 +60,9 @@ class Ticker:
             self._give_up(f"the gate has refused {MOST_REFUSALS:,} of its calls in a row")
         for count in range(1, 2 * MOST_TICKS):
             txn.to_tick.pop(run.id, None)
+            if count > 1:
+                context.layout.touched.clear()
+                context.begin_tick()
             self._tick()
             is_over = run.result and not run.unwinding
             if is_over or run.id not in txn.to_tick:
@@ -62,14 +76,13 @@ class Ticker:
         txn.to_tick.pop(run.id, None)
         run.ticked = txn.pulse()
         self._wait(blackboard_changed=repr(run.blackboard) != repr(blackboard))
-        run.suspended, run.paused = map(self._still_held, (context.suspended, context.paused))
+        run.suspended = self._still_held(context.suspended) if context.suspended else []
+        run.paused = self._still_held(context.paused) if context.paused else []
         if holds != (run.suspended, run.paused, run.unwinding):
             wakeups.changed(txn, keys.run_topic(run.id))
 
     def _tick(self) -> None:
         run, context = self._run, self._context
-        context.layout.touched.clear()
-        context.begin_tick()
         if run.result is None:
             self._tick_root()
         else:
@@ -101,6 +114,9 @@ class Ticker:
 
     def _visit(self, root: Behaviour) -> None:
         visitors: tuple[Any, ...] = self._tree.declaration.visitors
+        if not visitors:
+            root.tick_once()
+            return
         for visitor in visitors:
             visitor.initialise()
         for node in root.tick():
@@ -158,13 +174,15 @@ class Ticker:
             wakeups.watch(self._txn, run, {keys.DEFINITION_TOPIC} if run.calls else set(), None)
             return
         # An earlier node may have read the blackboard before a later one wrote it.
-        run.polled = (blackboard_changed and bool(Blackboard.storage)) or any(
-            site.keeper.needs_polling() for site in context.layout.touched.values()
-        )
+        run.polled = (blackboard_changed and bool(Blackboard.storage)) or self._needs_polling()
         if run.polled:
             context.poll()
         topics = context.topics() | {keys.DEFINITION_TOPIC}
         wakeups.watch(self._txn, run, topics, context.clock.next_look(poll))
+
+    def _needs_polling(self) -> bool:
+        touched = self._context.layout.touched.values()
+        return self._tree.has_foreign and any(site.keeper.needs_polling() for site in touched)
 
     def _still_held(self, paths: list[str]) -> list[str]:
         """A node that held its child may itself have been stopped later in the tick."""

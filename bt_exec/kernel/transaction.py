@@ -35,7 +35,7 @@ class Transaction:
     def __init__(self, program: "Program", view: View, now: int) -> None:
         self.program = program
         self.view = Overlay(view)
-        self.meta = read(view, Meta, keys.META) or Meta()
+        self.meta = decode(Meta, view.get(keys.META) or "{}")
         # The unit's time never goes back, whatever the machine's clock does.
         self.now = self.meta.now = now if self.meta.now is None else max(now, self.meta.now)
         self.cause: int | None = None
@@ -58,6 +58,9 @@ class Transaction:
         self, kind: str, run: str | None = None, cause: int | None = None, /, **data: Any
     ) -> int:
         """Add a ledger entry and return its position."""
+        return self.enter(kind, run, cause, data)
+
+    def enter(self, kind: str, run: str | None, cause: int | None, data: dict[str, Any]) -> int:
         self.meta.seq = seq = self.meta.seq + 1
         version = self.program.version
         self.entries.append(Entry(seq, self.now, kind, run, cause or self.cause, version, data))
@@ -119,9 +122,9 @@ class Transaction:
 
 def status_of(run: RunRecord) -> RunStatus:
     """The status of a run that has not ended: the first of these that applies."""
-    phases = {call.phase for call in run.calls.values()}
     if run.parked:
         return "parked"
+    phases = {call.phase for call in run.calls.values()}
     if "in_doubt" in phases:
         return "in_doubt"
     if run.suspended:

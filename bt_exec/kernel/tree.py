@@ -1,8 +1,6 @@
 """A tree, built once and checked. Each run is laid on it for a tick and then lifted off."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from py_trees import decorators
@@ -31,14 +29,17 @@ DEEPEST_TREE = 100
 _ONE_AT_A_TIME = threading.RLock()
 
 
-@contextmanager
-def own_blackboard(values: dict[str, Any]) -> Iterator[None]:
-    with _ONE_AT_A_TIME:
-        shared, Blackboard.storage = Blackboard.storage, values
-        try:
-            yield
-        finally:
-            Blackboard.storage = shared
+class OwnBlackboard:
+    def __init__(self, values: dict[str, Any]) -> None:
+        self._values = values
+
+    def __enter__(self) -> None:
+        _ONE_AT_A_TIME.acquire()
+        self._shared, Blackboard.storage = Blackboard.storage, self._values
+
+    def __exit__(self, *exception: object) -> None:
+        Blackboard.storage = self._shared
+        _ONE_AT_A_TIME.release()
 
 
 def pack_blackboard(values: dict[str, Any]) -> dict[str, Any]:
@@ -69,10 +70,11 @@ class Tree:
             self.offers += (Offer("signal", declaration.on), Offer("envelope", Envelope))
 
         blackboard: dict[str, Any] = {}
-        with own_blackboard(blackboard):
+        with OwnBlackboard(blackboard):
             self.root = self._place(self._build(), keys.part(self.name), None)
             for site in self.sites.values():
                 self._set_up(site)
+        self.has_foreign = any(site.keeper.is_foreign for site in self.sites.values())
         try:
             self.blackboard = pack_blackboard(blackboard)
         except NotStorable as error:

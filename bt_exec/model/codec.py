@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from enum import Enum
@@ -15,6 +16,8 @@ from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from bt_exec.model.errors import DefinitionError, NotStorable, brief, describe
+
+_EXACT_IN_JSON = (str, bool, int, type(None))
 
 
 class Codec:
@@ -36,16 +39,21 @@ class Codec:
                 f"{label}{_arbitrary_field(annotation)} has an arbitrary type. "
                 "Use a type that pydantic can store."
             )
+        self._plain = _plain_fields(annotation)
+        self._annotation = type(None) if annotation is None else annotation
         self._has_sets = "set'" in schema
 
     def validate(self, value: object) -> Any:
-        return self._adapter.validate_python(value, by_name=True)
+        return self._adapter.validator.validate_python(value, by_name=True)
 
     def load(self, text: str) -> Any:
-        return self._adapter.validate_json(text, by_name=True, by_alias=False)
+        return self._adapter.validator.validate_json(text, by_name=True, by_alias=False)
 
     def dump(self, value: object) -> str:
         """JSON that `load` turns back into `value`, or NotStorable naming the field."""
+        if self._is_plain(value):
+            with suppress(ValueError):
+                return self._adapter.serializer.to_json(value, by_alias=False).decode()
         try:
             text = self.dump_unchecked(value)
         except Exception as error:
@@ -66,6 +74,12 @@ class Codec:
             plain = _sort_sets(value, plain)
         return to_json(plain, inf_nan_mode="constants").decode()
 
+    def _is_plain(self, value: object) -> bool:
+        """Whether it is sure to come back the same, so that the proof can be skipped."""
+        if self._plain is None or type(value) is not self._annotation:
+            return False
+        return not self._plain or self._plain == [*map(type, vars(value).values())]
+
     @cached_property
     def schema(self) -> dict[str, Any]:
         try:
@@ -76,6 +90,23 @@ class Codec:
     @cached_property
     def shape(self) -> str:
         return _digest(self.schema)
+
+
+def _plain_fields(annotation: Any) -> list[Any] | None:
+    """The types of a model's fields, if JSON holds them exactly and no user code sees them."""
+    if annotation is None or annotation in _EXACT_IN_JSON:
+        return []
+    if type(annotation) is not type(BaseModel) or annotation.__private_attributes__:
+        return None
+    fields = annotation.model_fields.values()
+    has_hooks = (
+        any(map(len, (parts(annotation.__pydantic_decorators__) or {}).values()))
+        or annotation.__pydantic_post_init__
+    )
+    is_exact = all(f.annotation in _EXACT_IN_JSON and not (f.metadata or f.exclude) for f in fields)
+    if has_hooks or annotation.model_config not in ({}, {"extra": "forbid"}) or not is_exact:
+        return None
+    return [field.annotation for field in fields]
 
 
 def shape_of(model: type[BaseModel]) -> str:

@@ -125,7 +125,7 @@ class Tool:
         return min(self._backoff << min(max(attempts - 1, 0), 64), self._max_backoff)
 
     def invoke(self, arguments: BaseModel, call: Call) -> Any:
-        named = dict(arguments) if self._whole is None else {self._whole: arguments}
+        named = vars(arguments) if self._whole is None else {self._whole: arguments}
         return self.function(**named, **dict.fromkeys(self._call_parameters, call))
 
     def helper(self, function: Function) -> Function:

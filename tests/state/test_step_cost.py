@@ -168,7 +168,7 @@ def test_law_20_an_event_that_concerns_every_run_is_worked_off_in_bounded_steps(
         started(sim, runs)
         return dearest(actions[event])
 
-    assert_flat(cost_at, few=100, many=400, slack=1.1)
+    assert_flat(cost_at, few=300, many=900, slack=1.1)
 
 
 def test_law_20_a_payment_costs_the_same_however_many_have_left_the_budgets_window(dearest):

@@ -29,6 +29,7 @@ from bt_exec.kernel.events import (
     Event,
     Lane,
     Reply,
+    Send,
     Started,
 )
 from bt_exec.kernel.program import Program
@@ -41,6 +42,7 @@ Inputs = deque[tuple[Event, Future[Reply]]]
 
 MOST_INPUTS_A_ROUND = 64
 INBOX_SECONDS = 0.1
+HEAD_START_SECONDS = 0.005
 _WARNINGS = {"call.in_doubt", "node.failed", "reflex.failed", "run.escalated", "run.parked"}
 _WARNINGS |= {"signal.kept", "property.failed", "dwell.failed", "answer.refused", "rearm.refused"}
 
@@ -138,10 +140,11 @@ class Engine:
             self._finish(failure)
 
     def _round(self) -> Agenda:
-        for report in [*self._drain_reports(), *self._workers.timed_out()]:
-            self._workers.release(report)
-            self._step(report)
-        self._take(self._inputs, MOST_INPUTS_A_ROUND)
+        # After a reflex has fired, outcomes wait a round, so that its response goes out first.
+        if not self._take(self._inputs, MOST_INPUTS_A_ROUND):
+            for report in [*self._drain_reports(), *self._workers.timed_out()]:
+                self._workers.release(report)
+                self._step(report)
         # Every answer given by this instant is heard before the timers due by then fire.
         now = self._tick()
         self._inbox_due = time.monotonic() + INBOX_SECONDS
@@ -160,7 +163,14 @@ class Engine:
         for future, answer in replies:
             if future.set_running_or_notify_cancel():
                 future.set_result(answer)
+        if any(isinstance(command, Send) and command.lane != "ordinary" for command in commands):
+            self._give_a_head_start()
         return waiting
+
+    def _give_a_head_start(self) -> None:
+        """A busy engine would make an urgent call wait for Python's lock at each of its I/Os."""
+        with self._news:
+            self._news.wait_for(lambda: self._reports or self._inputs, HEAD_START_SECONDS)
 
     def _free_slots(self) -> dict[Lane, int]:
         free = dict(self._workers.free)
@@ -171,15 +181,16 @@ class Engine:
     def _drain_reports(self) -> list[AttemptEnded]:
         return [self._reports.popleft() for _ in range(len(self._reports))]
 
-    def _take(self, inputs: Inputs, most: int, now: int | None = None) -> None:
+    def _take(self, inputs: Inputs, most: int, now: int | None = None) -> bool:
+        """Stops early, and says so, if a reflex fires."""
         for _ in range(min(len(inputs), most)):
             event, future = inputs[0]
             effects = self._step(event, now)
             self._replies.append((future, effects.reply))
             inputs.popleft()
             if effects.has_fired and inputs is self._inputs:
-                # The response should not wait for the rest of a backlog.
-                return
+                return True
+        return False
 
     def _tick(self) -> int:
         """No two signals arrive in one instant, so a time that counts as now cannot tie."""

@@ -1,5 +1,6 @@
 """The executive's hold on its store: many steps are gathered in memory and committed as one."""
 
+import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from bt_exec.drivers.sqlite.tables import StateTable
 from bt_exec.kernel.events import EVENTS, Effects, Entry, Event
 from bt_exec.kernel.view import Overlay, Row
 
-CACHE_CHARACTERS = 4_000_000
+CACHE_CHARACTERS = 8_000_000
 MOST_POSTED = 256
 
 
@@ -30,7 +31,7 @@ class Journal:
             except BaseException:
                 self._lock.close()
                 raise
-        self._committed = _Cached(StateTable(self._db))
+        self._committed = _Cached(self._db)
         self._entries: list[Entry] = []
         self._posted = self._cleared = 0
         self.view = Overlay(self._committed)
@@ -41,12 +42,14 @@ class Journal:
 
     def take_posted(self) -> list[Event]:
         """What other processes have left in the inbox. The next commit removes it."""
+        self._end_reading()
         query = f"SELECT id, kind, data FROM inbox WHERE id > ? ORDER BY id LIMIT {MOST_POSTED}"
         rows = self._db.execute(query, (self._posted,)).fetchall()
         self._posted = rows[-1][0] if rows else self._posted
         return [EVENTS[kind](**from_json(data)) for _, kind, data in rows]
 
     def commit(self) -> None:
+        self._end_reading()
         if not self._entries:
             return
         writes, db = self.view.writes, self._db
@@ -66,6 +69,10 @@ class Journal:
         self._entries, self._cleared = [], self._posted
         self.view = Overlay(self._committed)
 
+    def _end_reading(self) -> None:
+        if self._db.in_transaction:
+            self._db.execute("ROLLBACK")
+
     def close(self) -> None:
         """Whatever is not committed is dropped."""
         try:
@@ -77,10 +84,18 @@ class Journal:
 class _Cached:
     """Recently written values, which the next steps are likely to read. Its size is bounded."""
 
-    def __init__(self, table: StateTable) -> None:
-        self._table = table
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._state = StateTable(db)
         self._values: dict[str, str | None] = {}
         self._size = 0
+
+    @property
+    def _table(self) -> StateTable:
+        # Reads that share a transaction take SQLite's file locks only once.
+        if not self._db.in_transaction:
+            self._db.execute("BEGIN")
+        return self._state
 
     def get(self, key: str) -> str | None:
         if key not in self._values:
@@ -92,7 +107,7 @@ class _Cached:
         return self._table.scan(prefix, after)
 
     def remember(self, values: dict[str, str | None]) -> None:
-        self._size += sum(len(key) + len(value or "") for key, value in values.items())
+        self._size += sum(map(len, values)) + sum(map(len, filter(None, values.values())))
         if self._size > CACHE_CHARACTERS:
             self._values, self._size = {}, 0
         else:
