@@ -4,7 +4,7 @@ import pytest
 from py_trees import composites, decorators
 
 import bt_exec as bt
-from tests.calls.rig import HOUR, Rig, Sim, on_alarm, steps, until_calm
+from tests.calls.rig import HOUR, Rig, Set, Sim, on_alarm, steps, until_calm
 
 
 def key_of(*, unit="rig", node="pay", amount=10, runs_before=0, **attributes):
@@ -50,6 +50,18 @@ def test_law_9_arguments_are_fixed_when_the_node_is_first_reached():
     sim.advance(HOUR)
     assert [attempt.arguments.amount for attempt in sim.attempts] == [600] * 3
     assert len(set(sim.keys)) == 1
+
+
+def test_law_9_a_call_that_was_withdrawn_unsent_comes_back_with_its_arguments_and_key():
+    rig = Rig()
+    alarm = decorators.SuccessIsRunning("alarm", bt.Condition(lambda world: world.alarm))
+    sim = rig.simulate(bt.Fallback(alarm, bt.Act(rig.pay, lambda world: {"amount": world.used})))
+    sim.set(used=600, leaked=True)
+    sim.go()
+    sim.set(alarm=True)
+    [key] = sim.entries("call.withdrawn", "key")
+    sim.set(used=900, alarm=False, leaked=False)
+    assert [(attempt.key, attempt.arguments.amount) for attempt in sim.attempts] == [(key, 600)]
 
 
 @pytest.mark.parametrize("outcome", [..., bt.Refused], ids=["done", "refused"])
@@ -118,6 +130,18 @@ def test_law_9_each_onset_of_a_reflex_is_a_new_call():
         sim.set(alarm=alarm)
         sim.restart()
     assert len(set(sim.keys)) == len(sim.keys) == 2
+
+
+def test_law_9_a_responses_key_comes_from_the_signal_that_set_it_off():
+    def key(**attributes):
+        rig = Rig()
+        rig.unit.reflex("brake", when=lambda world: world.alarm, do=bt.Act(rig.work))
+        sim = Sim(rig.unit)
+        sim.send(Set(values={"alarm": True}), **{"id": "e1", "source": "shop"} | attributes)
+        return sim.keys[0]
+
+    assert key() == key()
+    assert len({key(), key(id="other"), key(source="other")}) == 3
 
 
 @pytest.mark.parametrize(

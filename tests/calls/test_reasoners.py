@@ -63,3 +63,22 @@ def test_law_18_bad_answers_and_crashes_use_up_the_same_tries(sim):
     sim.advance(2)
     [refusal] = sim.ledger(kind="call.refused")
     assert (sent(sim), refusal.data["by"]) == ([("haggle", 5)] * 3, "tries")
+
+
+def in_a_response(unit, node):
+    unit.reflex("brake", when=lambda: False, do=node)
+
+
+def in_a_fallback(unit, node):
+    unit.tree(on=Asked, name="job")(lambda: bt.Simplex(advanced=bt.Wait(1), fallback=node))
+
+
+@pytest.mark.parametrize(
+    ("put", "place"), [(in_a_response, "a reflex"), (in_a_fallback, "a Simplex fallback")]
+)
+def test_law_16_no_reasoner_can_be_asked(put, place):
+    unit = bt.Unit("haggler")
+    haggle = unit.prompt("haggle", instructions="", takes=Offer, answers=Offer, reasoner=print)
+    put(unit, bt.Steps(bt.Act(haggle, Offer(amount=1))))
+    with pytest.raises(bt.DefinitionError, match=f"a reasoner may not be asked in {place}"):
+        bt.Simulator(unit)

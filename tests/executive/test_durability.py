@@ -57,7 +57,7 @@ def test_law_1_a_signal_is_acknowledged_only_once_another_connection_can_read_it
     assert seen == [["a"]]
 
 
-def test_laws_1_and_8_nothing_is_acknowledged_or_called_while_the_commit_waits(tmp_path):
+def test_law_1_and_law_8_nothing_is_acknowledged_or_called_while_the_commit_waits(tmp_path):
     path, called, stepped, unit = tmp_path / "db", [], threading.Event(), new_unit()
     unit.reducer(on=Job)(lambda world: stepped.set())
     one_call(lambda: called.append(1), unit=unit)
@@ -93,7 +93,7 @@ def test_law_8_a_tool_finds_its_intent_and_the_outcome_before_it_on_disk(tmp_pat
     assert seen == [(True, 0), (True, 1), (True, 2)]
 
 
-def test_every_commit_is_a_full_sync_of_a_write_ahead_log(tmp_path, commits):
+def test_law_1_and_law_8_every_commit_is_a_full_sync_of_a_write_ahead_log(tmp_path, commits):
     unit = one_call(approval=bt.Approval("boss"))
     with bt.Executive(unit, tmp_path / "db") as executive:
         executive.send(Job(name="a"))

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 import bt_exec as bt
+from bt_exec.drivers.controls import answer_given
 from tests.calls.rig import FINANCE, HOUR, LOST, Rig, on_alarm, until_calm
 
 
@@ -34,6 +35,14 @@ def test_law_15_an_answer_from_outside_the_role_is_refused_and_the_request_stays
     sim.reject(request.id, by=by)
     assert sim.entries("answer.refused", "reason") == ["unauthorised"] * 2
     assert (sim.approvals(), sim.sent) == ([request], [])
+
+
+def test_law_15_holding_another_role_is_not_enough():
+    rig = Rig()
+    rig.unit.roles["support"] = ("sam",)
+    sim = rig.simulate(bt.Act(rig.pay, approval=FINANCE))
+    sim.go()
+    assert (sim.approve_it(by="sam").reason, sim.sent) == ("unauthorised", [])
 
 
 def test_law_15_the_role_is_that_of_the_time_of_the_answer():
@@ -75,6 +84,15 @@ def test_law_15_a_yes_lapses_if_the_call_does_not_go_out(closed_for, sent):
     sim.approve_it()
     sim.advance(closed_for)
     sim.set(leaked=False)
+    assert (sim.status, sim.sent) == ("succeeded" if sent else "failed", sent)
+
+
+@pytest.mark.parametrize(("heard_after", "sent"), [(59, ["pay"]), (60, [])])
+def test_law_15_a_yes_ages_from_when_it_was_given_not_when_it_was_heard(heard_after, sent):
+    sim, request = asking(approval=bt.Approval("finance", valid_for=60))
+    answer = answer_given(request.id, "fiona", "approve", sim._now)
+    sim.advance(heard_after)
+    sim._submit(answer)
     assert (sim.status, sim.sent) == ("succeeded" if sent else "failed", sent)
 
 

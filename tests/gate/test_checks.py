@@ -36,6 +36,38 @@ def test_law_12_the_earliest_check_that_objects_decides(first):
     assert (verdicts(sim), sim.sent) == ([first], [])
 
 
+def monitored(approval=None):
+    """A payment of which both a rule and a monitor can disapprove."""
+
+    def use(world, arguments):
+        world.used += arguments.amount
+
+    rig = Rig(changes=use)
+    judged(rig, rig.pay)
+    simplex = bt.Simplex(
+        advanced=bt.Act(rig.pay, approval=approval),
+        fallback=bt.Act(rig.escalate),
+        monitors=[bt.Invariant("monitor", lambda world: world.used <= 100)],
+    )
+    return rig.simulate(simplex)
+
+
+@pytest.mark.parametrize(("allowed", "check"), [(True, "monitor"), (False, "rule")])
+def test_law_12_a_monitor_judges_a_call_that_the_rules_have_passed(allowed, check):
+    sim = monitored()
+    sim.set(allowed=allowed)
+    sim.go(101)
+    assert (verdicts(sim), sim.sent) == ([check], ["escalate"])
+
+
+def test_law_12_a_monitor_has_the_last_word_after_an_approval():
+    sim = monitored(FINANCE)
+    sim.go(60)
+    sim.set(used=41)
+    sim.approve_it()
+    assert (verdicts(sim), sim.sent) == (["approval", "monitor"], ["escalate"])
+
+
 def test_law_12_the_schema_refuses_a_model_that_skipped_validation():
     def wire(payment: Payment) -> None: ...
 

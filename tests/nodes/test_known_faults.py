@@ -174,6 +174,22 @@ def test_asked_to_stop_and_stopped_are_separate_entries_and_reflexes_go_on_betwe
     assert story == list(zip(kinds, [0, 1, 2, 2], strict=True))
 
 
+def test_a_monitor_keeps_running_while_a_call_is_slow_to_stop(rig):
+    def build(t):
+        driving = sel(seq(bt.Condition(alarm), bt.WaitUntil(ready)), bt.Act(t.drive))
+        monitors = [bt.Invariant("low", lambda world: world.level < 9)]
+        return bt.Simplex(
+            advanced=driving, fallback=bt.Act(t.brake), monitors=monitors, immediate=True
+        )
+
+    r = rig(build).script("drive", bt.After(2, bt.Stopped())).go().set(alarm=True)
+    r.advance(1).set(level=9).advance(1)
+    kinds = ("call.stop_asked", "simplex.switched", "call.refused")
+    story = [(e.kind, e.time.second) for e in r.sim.ledger() if e.kind in kinds]
+    assert story == list(zip(kinds, [0, 1, 2], strict=True))
+    assert (r.calls, r.times) == (["drive", "brake"], [0, 1])
+
+
 def test_endless_retry_of_a_check_waits_and_lets_signals_and_cancels_through(rig):
     ticks = Ticks()
     r = rig(lambda t: bt.Retry(None, bt.Condition(ready)), visitors=[ticks]).go().go("b")

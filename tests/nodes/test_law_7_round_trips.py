@@ -170,6 +170,20 @@ TYPED = [in_the_state, in_the_world, in_a_row]
 EVERYWHERE = [*TYPED, on_the_blackboard, in_an_attribute]
 
 
+@pytest.mark.parametrize("kind", [float, Decimal])
+@pytest.mark.parametrize("keep", TYPED)
+def test_law_7_a_whole_number_widens_to_its_declared_type(keep, kind):
+    back, _ = keep(kind, 5)
+    assert (back, type(back)) == (5, kind)
+
+
+@pytest.mark.parametrize("keep", TYPED)
+def test_law_7_a_whole_number_that_a_float_would_round_is_an_error(keep):
+    back, error = keep(float, 2**53 + 1)
+    assert back is None
+    assert "cargo" in error
+
+
 @pytest.mark.parametrize("case", FAITHFUL)
 @pytest.mark.parametrize("keep", EVERYWHERE)
 def test_law_7_a_value_comes_back_equal_in_value_and_type(keep, case):

@@ -105,7 +105,7 @@ def test_an_approval_given_after_its_deadline_while_the_executive_was_down_pays_
 
 
 @pytest.mark.parametrize(("given_after", "reason"), [(HOUR - 1, ""), (HOUR, "stale")])
-def test_an_answer_left_while_the_executive_was_down_is_judged_by_its_own_time(given_after, reason):
+def test_law_15_an_answer_left_during_an_outage_is_judged_by_its_own_time(given_after, reason):
     sim, request = awaiting_approval()
     answer = answer_given(request, "fiona", "approve", sim._now + given_after * 10**6)
     # As on recovery: time has passed, and the answer is taken before any timer.
