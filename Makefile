@@ -1,6 +1,8 @@
 # Needs only Python 3.11 or newer. To choose one: make test PYTHON=python3.12
 PYTHON ?= python3
 BIN := .venv/bin
+# Compiled once, since each test of the command starts Python anew.
+COMPILE := $(BIN)/python -m compileall -q bt_exec trees reflexes benchmarks
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
 .PHONY: help demo test lint bench
@@ -15,6 +17,7 @@ demo: .venv/installed
 	@BANK_URL= $(BIN)/python -m trees.refund_desk.demo
 
 test: .venv/installed-dev
+	@$(COMPILE)
 	$(BIN)/python -m pytest -n auto
 
 lint: .venv/installed-dev
@@ -24,6 +27,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed
+	@$(COMPILE)
 	@$(BIN)/python -m benchmarks.throughput
 	@$(BIN)/python -m benchmarks.reflex_latency
 

@@ -1,5 +1,6 @@
 """`bt-exec run`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -38,6 +39,7 @@ def run(
         executive = bt.Executive(load_unit(app), db, slots=slots, held=True)
         source = None if signals is None else SignalFile(signals)
         show_alerts()
+        _collect_garbage_less_often()
         interrupts = Interrupts()
         _work(executive, source, tally, interrupts, Progress(source, tally, wanted=not as_json))
     if interrupts.exit_code:
@@ -58,6 +60,12 @@ def run(
         summary.print_next_steps(db)
     if tally.has_bad_lines:
         raise typer.Exit(FINDING)
+
+
+def _collect_garbage_less_often() -> None:
+    """This process is ours, and a step makes many small objects that die without a collection."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def _print_what_waits(executive: bt.Executive, db: Path) -> None:

@@ -11,6 +11,7 @@ from pydantic_core import from_json, to_json
 from bt_exec.kernel import artifacts, budgets, keys, properties, wakeups
 from bt_exec.kernel.events import Stop
 from bt_exec.kernel.records import (
+    SETTLED,
     CallRecord,
     OpenCall,
     Phase,
@@ -52,7 +53,7 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
         txn.view.put(place, f"{call.run} {call.id}")
     call.phase, call.place = phase, place
     run = txn.run(call.run)
-    if call.settled:
+    if phase in SETTLED:
         assert not call.doubt
         run.calls.pop(call.id, None)
         if phase != "withdrawn":
@@ -107,7 +108,8 @@ def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
     """`result` is as `artifacts.keep` returned it."""
     call.doubt, call.result = False, result
     seq = note(txn, "call.done", call, by=by, result=artifacts.shown(result))
-    budgets.spend(txn, call, call.key)
+    if call.spends:
+        budgets.spend(txn, call, call.key)
     move(txn, call, "done")
     properties.observe_call(txn, "done", call)
     _leave_trail(txn, call, seq)

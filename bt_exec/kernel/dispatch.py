@@ -52,7 +52,8 @@ def _send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
         if not call.doubt:
             call.resend, call.effect, call.has_undo = tool.resend, tool.effect, bool(tool.undo)
         call.first_sent = txn.now if call.first_sent is None else call.first_sent
-        budgets.hold(txn, call, allow.spends)
+        if allow.spends or call.spends:
+            budgets.hold(txn, call, allow.spends)
         if allow.prediction:
             call.predicted = keys.PREDICTED + keys.number(call.cause)
             txn.view.put(call.predicted, encode(allow.prediction))

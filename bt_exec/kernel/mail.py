@@ -11,6 +11,8 @@ from bt_exec.model.codec import Codec, canonical
 from bt_exec.model.errors import DefinitionError
 from bt_exec.model.signal import Outcome, Signal
 
+LONGEST_REMEMBERED = 4096
+
 
 class Mailbox:
     """Signals of one type, sorted by the values of some of their fields."""
@@ -44,13 +46,14 @@ def opened(signal: type[Signal], record: SignalRecord) -> Signal:
     """A stored signal as its class. It is read as it was on arrival, so it is equal."""
     if issubclass(signal, Outcome):
         return signal.model_validate_json(record.text, by_name=True)
-    text = _data_as_json(record.text)
+    is_short = len(record.text) < LONGEST_REMEMBERED
+    text = _data_as_json(record.text) if is_short else _as_json(cloudevent.data_of(record.text))
     if text is None:
         return signal.model_validate(cloudevent.data_of(record.text))
     return signal.model_validate_json(text)
 
 
-@lru_cache(64)
+@lru_cache(512)
 def _data_as_json(event: str) -> str | None:
     return _as_json(cloudevent.data_of(event))
 

@@ -112,7 +112,7 @@ class Transaction:
 
     def finish(self) -> Effects:
         for key, (record, before) in self._loaded.items():
-            if isinstance(record, RunRecord) and not record.ended:
+            if type(record) is RunRecord and record.status != record.result:
                 record.status = status_of(record)
             if (text := encode(record)) != before:
                 self.view.put(key, text)
