@@ -26,7 +26,8 @@ class RestrictedPath:
     ) -> bt.Simplex:
         """A Simplex that switches the unit if `advanced` fails or a monitor objects.
 
-        On the restricted path a run does its job by `essential`. With none, it waits for the
+        On the restricted path a run does its job by `essential`, which is refused anything
+        irreversible if `advanced` has already done such a thing. With none, it waits for the
         re-arm and then goes on; so first cancel a run that would only misbehave again.
         """
         return bt.Simplex(

@@ -17,9 +17,10 @@ from bt_exec.assurance.monitor import Breach, Duty, Monitor
 from bt_exec.kernel.node import Node, is_doomed, stop
 from bt_exec.kernel.prediction import Crowded
 from bt_exec.kernel.proposal import Proposal
-from bt_exec.kernel.site import Site
+from bt_exec.kernel.site import Site, within
 from bt_exec.model.binding import Offer
 from bt_exec.model.errors import describe, require
+from bt_exec.nodes.every import Every
 from bt_exec.nodes.saga import Saga
 
 ADVANCED_SIDE = "advanced side"
@@ -43,6 +44,7 @@ class Simplex(Node):
         onset: int = 0
         first_calls: list[str] | None = None
         """Those that the fallback made on its first tick."""
+        has_escalated: bool = False
         is_handing_back: bool = False
         last_active: int | None = None
         shadow_breaches: list[str] = field(default_factory=list)
@@ -72,6 +74,9 @@ class Simplex(Node):
 
     def prepare(self, site: Site) -> None:
         self._rule = declare_latch(site, self.scope, self.back)
+        # If its standing run ended, a restart would hand control back by no rule.
+        is_endless = any(isinstance(node, Every) for node in self.advanced.iterate())
+        self._outlasts_its_fallback = is_endless and site.tree.is_standing and not site.loops
         for monitor in self.monitors:
             if not isinstance(monitor, Monitor):
                 raise site.error(
@@ -88,6 +93,8 @@ class Simplex(Node):
             child.no_reasoner = "a Simplex fallback"
             child.immediate |= self.immediate
             child.offer(Offer("why", None, lambda _: self.memory.why))
+            if self.recovers and not self.immediate:
+                child.judges = (self, *child.judges)
         else:
             # A new onset makes only the fallback new: what the advanced side did stays done.
             child.loops = self.site.loops
@@ -106,7 +113,9 @@ class Simplex(Node):
         return self._run_fallback()
 
     def judge(self, proposal: Proposal) -> tuple[str, str] | None:
-        """After a switch, only clean-ups and resends come here. They are still judged."""
+        """After a switch, the advanced side has only clean-ups and resends. They are judged too."""
+        if not within(proposal.path, self.advanced.site.path):
+            return self._judge_recovery(proposal)
         has_control, acts = self.memory.why is None, proposal.tool.effect != "none"
         if not has_control and self.immediate and acts and proposal.may_have_happened:
             return self.name, "a resend must not overrule the fallback"
@@ -128,7 +137,13 @@ class Simplex(Node):
 
     def reopen(self) -> None:
         super().reopen()
-        self.memory.last_active = None
+        self.memory.last_active, self.memory.has_escalated = None, False
+
+    def _judge_recovery(self, proposal: Proposal) -> tuple[str, str] | None:
+        """A fallback that does the job another way must not do for good what is done already."""
+        if proposal.tool.effect == "irreversible" and self.advanced.is_committed:
+            return self.name, "the advanced side has already done something irreversible"
+        return None
 
     def _may_hand_back(self) -> bool:
         """The fallback keeps control until the advanced side can take it, and a brake is out."""
@@ -206,9 +221,12 @@ class Simplex(Node):
             self.memory.first_calls = context.calls.unsettled(self.fallback)
             if not context.watch.latch(self._rule).is_engaged:
                 context.again()
-        if status is Status.FAILURE:
+        if status is Status.FAILURE and not self.memory.has_escalated:
+            self.memory.has_escalated = True
             context.escalate(self, f"{why}; then the fallback failed: {context.why}")
-        elif status is Status.SUCCESS and not self.recovers:
+        if self._outlasts_its_fallback:
+            return Status.RUNNING
+        if status is Status.SUCCESS and not self.recovers:
             return self.fail(why)
         return status
 

@@ -66,7 +66,7 @@ class Controls(ABC, Generic[R]):
 
     def rearm(self, switch: str, *, by: str, run: str = "") -> R:
         """Give control back to the advanced side of the unit's `switch`, or of that of one run."""
-        return self._submit(RearmAsked(brief(switch), brief(run), brief(by)))
+        return self._submit(RearmAsked(brief(switch), brief(run), brief(by), self._instant()))
 
     def redrive(self, kept: int, *, by: str) -> R:
         """Try again a signal whose reducer failed. Its `signal.kept` entry gives the number."""

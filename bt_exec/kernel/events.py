@@ -106,6 +106,7 @@ class RearmAsked:
     name: str
     run: str
     by: str
+    at: int
 
 
 Event = (

@@ -126,6 +126,9 @@ def rearm(txn: Transaction, event: RearmAsked) -> None:
         if rule is None or rule.back != "rearm":
             detail = f"'{latch.name}' is not declared with back=bt.Rearm()"
             txn.decline("rearm.refused", "invalid", detail, latch.run or None)
+        elif event.at < latch.engaged_at:
+            detail = f"'{latch.name}' has switched again since {brief(event.by, 60)} asked"
+            txn.decline("rearm.refused", "stale", detail, latch.run or None)
         elif rule.role and event.by not in txn.program.unit.roles[rule.role]:
             detail = f"{brief(event.by, 60)} does not hold the role {rule.role}"
             txn.decline("rearm.refused", "unauthorised", detail, latch.run or None)

@@ -20,6 +20,7 @@ class Proposal:
         self._call = call
         self.tool = txn.program.contracts[call.tool].tool
         self.arguments = self.tool.arguments.load(call.arguments)
+        self.path = call.path
         self.goes_out = goes_out
         self.is_resend = call.sends > 0
         self.may_have_happened = call.doubt

@@ -107,6 +107,12 @@ class Site:
                 f"{tool.name} is irreversible, and nothing authorises it. Give the tool a grant= "
                 "or an approval=, give this node an approval=, or declare a milder effect=."
             )
+        closed_by = self.tree.program.contracts[tool.name].closed_by
+        if self.immediate and closed_by and not is_exempt:
+            raise self.error(
+                f"it must act at once, but the reflex '{closed_by[0]}' can close the scope of "
+                f"{tool.name}. Use a tool outside '{tool.scope}' here."
+            )
         self.tool, self.approval = tool, approval
         self.traits |= {
             "tool": tool.name,

@@ -56,6 +56,7 @@ class Tree:
         self.declaration = declaration
         self.name = declaration.name
         self.is_response = declaration.name in program.unit.reflexes
+        self.is_standing = declaration.on is None and not self.is_response
         self.context: Context | None = None
         self.sites: dict[str, Site] = {}
         self._by_node: dict[int, Site] = {}

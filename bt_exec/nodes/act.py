@@ -47,9 +47,9 @@ class Act(Node):
         self._immediate = immediate
 
     def prepare(self, site: Site) -> None:
+        site.immediate |= self._immediate
         site.calls(self.tool, self.approval)
         site.state_field(self._into)
-        site.immediate |= self._immediate
         self._arguments = _arguments_of(self.tool, self._given, site)
 
     def update(self) -> Status:

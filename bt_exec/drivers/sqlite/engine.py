@@ -26,6 +26,7 @@ from bt_exec.kernel.events import (
     AttemptEnded,
     Command,
     Effects,
+    Entry,
     Event,
     Lane,
     Reply,
@@ -202,9 +203,7 @@ class Engine:
         self._journal.add(effects)
         self._commands += effects.commands
         for entry in effects.entries:
-            if entry.kind in _WARNINGS or (
-                entry.kind == "simplex.switched" and entry.data["scope"] == "unit"
-            ):
+            if entry.kind in _WARNINGS or (entry.kind == "simplex.switched" and _is_news(entry)):
                 log.warning("%s %s %r", entry.run or "unit", entry.kind, entry.data)
         return effects
 
@@ -247,3 +246,8 @@ class Engine:
                 self.stopped.set_exception(failure)
             else:
                 self.stopped.set_result(None)
+
+
+def _is_news(switch: Entry) -> bool:
+    """One run falling back on a failure of its own is everyday work."""
+    return bool(switch.data["scope"] == "unit" or switch.data["property"] != "advanced side")

@@ -96,7 +96,7 @@ class Store(StoreRecords):
             raise Error(f"no switch {place} named '{brief(switch, 60)}' is on its fallback")
         if all(each.back != "rearm" for each in found):
             raise Error(f"'{switch}' is not declared with back=bt.Rearm()")
-        self._post(RearmAsked(switch, run, brief(by)))
+        self._post(RearmAsked(switch, run, brief(by), wall_clock()))
 
     def _answer(self, request_id: str, by: str, decision: str, value: object = None) -> None:
         with self._snapshot() as view:
