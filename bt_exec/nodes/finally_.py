@@ -34,7 +34,7 @@ class Finally(Node):
             child.loops = self.site.loops
 
     def activation(self) -> int:
-        """Each try that a Retry gives the body gets a clean-up of its own."""
+        """Each try that a Retry gives the body gets its own clean-up, unless that is irreversible."""
         tries: int = self.memory.tries
         return tries
 
@@ -63,5 +63,9 @@ class Finally(Node):
 
     def reopen(self) -> None:
         super().reopen()
-        self.memory = self.Memory(tries=self.memory.tries + 1)
-        self.context.layout.renew(self.cleanup)
+        tools = (self.site.tree.site_of(node).tool for node in self.cleanup.iterate())
+        if any(tool and tool.effect == "irreversible" for tool in tools):
+            self.memory = self.Memory(tries=self.memory.tries)
+        else:
+            self.memory = self.Memory(tries=self.memory.tries + 1)
+            self.context.layout.renew(self.cleanup)

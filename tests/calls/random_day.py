@@ -39,6 +39,7 @@ class Day:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.turns, self.needs_approval, self._names = {}, set(), count()
+        self._tries = 1
         rig = self.rig = Rig(cap=CAP)
         self.free = rig.tool("free", changes=_give_back)
         self.hold = rig.tool("hold", changes=_take, undo=self.free, scope="payments")
@@ -98,9 +99,32 @@ class Day:
                 approval = bt.Approval("finance", within=10) if kind == "approved" else None
                 self.needs_approval |= {name} if approval else set()
                 immediate = self.random.random() < 0.1
-                return bt.Act(
-                    pick(self._tools), {}, approval=approval, immediate=immediate, name=name
-                )
+                tools = self._unscoped() if immediate else self._tools
+                return bt.Act(pick(tools), {}, approval=approval, immediate=immediate, name=name)
+
+    def _unscoped(self):
+        """What must act at once may not be in a scope that a reflex can close."""
+        return [tool for tool in self._tools if tool.scope is None]
+
+    def _retry(self, name, one, pause):
+        self._tries *= 2
+        child = one()
+        self._tries //= 2
+        return bt.Retry(2, child, pause=pause, name=name)
+
+    def _finally(self, name, one):
+        body, cleanup = one(), one()
+        acts = [node for node in cleanup.iterate() if isinstance(node, bt.Act)]
+        if all(act.tool.effect != "irreversible" for act in acts):
+            # Such a clean-up runs once for each try.
+            self.turns.update({act.name: self.turns[act.name] * self._tries for act in acts})
+        return bt.Finally(body, cleanup, name=name)
+
+    def _simplex(self, name, one):
+        advanced, immediate, every_tool = one(), self.random.random() < 0.5, self._tools
+        self._tools = self._unscoped() if immediate else every_tool
+        fallback, self._tools = one(), every_tool
+        return bt.Simplex(advanced=advanced, fallback=fallback, immediate=immediate, name=name)
 
     def _node(self, depth, turns):
         name, pick = f"n{next(self._names)}", self.random.choice
@@ -120,7 +144,7 @@ class Day:
         makers = [
             *[lambda: bt.Steps(*some(), name=name)] * 3,
             *[lambda: bt.Saga(one(), name=name)] * 2,
-            *[lambda: bt.Retry(2, one(), pause=pick([0, 2]), name=name)] * 2,
+            *[lambda: self._retry(name, one, pick([0, 2]))] * 2,
             lambda: bt.Fallback(*some(), name=name),
             lambda: bt.Fallback(bt.Steps(alarm(), one(), name="on alarm"), one(), name=name),
             lambda: bt.Fallback(decorators.SuccessIsRunning("hold", alarm()), one(), name=name),
@@ -131,9 +155,9 @@ class Day:
             lambda: bt.Repeat(2, one(2), name=name),
             lambda: bt.ForEach(lambda: [1, 2], one(2), name=name),
             lambda: bt.Deadline(pick([1, 3, 12]), one(), name=name),
-            lambda: bt.Finally(one(), one(), name=name),
+            lambda: self._finally(name, one),
             lambda: bt.Modes(none=none, deterministic=bt.Mode(do=one()), name=name),
-            lambda: bt.Simplex(advanced=one(), fallback=one(), immediate=pick([0, 1]), name=name),
+            lambda: self._simplex(name, one),
             lambda: bt.Subsume(pick([self.rig.leak, self.rig.pause]), planner=one(), name=name),
         ]
         return pick(makers)()

@@ -69,8 +69,10 @@ def declare(build, **options):
         declared = unit.tool(function, name=name, simulate=lambda: f"{name} result", **terms)
         setattr(tools, name, declared)
 
-    for name in ("a", "b", "c", "release", "unbook", "escalate", "drive", "brake", "on", "off"):
+    for name in ("a", "b", "c", "release", "unbook", "drive", "on", "off"):
         tool(name)
+    tool("brake", scope=None)
+    tool("escalate", scope=None)
     tool("reserve", undo=tools.release)
     tool("book", undo=tools.unbook)
     tool("pay", effect="irreversible", grant=True)

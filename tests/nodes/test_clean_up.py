@@ -158,3 +158,8 @@ def test_finally_cleans_up_after_the_last_try_of_a_retry(rig):
 def test_a_clean_up_that_raises_while_unwinding_is_escalated():
     r = Rig(lambda t: bt.Finally(bt.Wait(5), bt.Condition(lambda: 1 / 0))).go().cancel()
     assert (r.status, len(r.entries("run.escalated"))) == ("failed", 1)
+
+
+def test_law_9_a_retry_does_not_repeat_an_irreversible_clean_up(rig):
+    r = rig(lambda t: bt.Retry(2, bt.Finally(bt.Act(t.drive), bt.Act(t.pay)))).script("drive", NO)
+    assert r.go().advance(1).calls == ["drive", "pay", "drive"]
