@@ -2,7 +2,7 @@
 
 from bt_exec.kernel.events import Lane
 
-DEFAULT_SLOTS = 32
+DEFAULT_SLOTS = 64
 RESERVED_SLOTS = 8
 
 

@@ -34,7 +34,7 @@ class Finally(Node):
             child.loops = self.site.loops
 
     def activation(self) -> int:
-        """Each try that a Retry gives the body gets its own clean-up, unless that is irreversible."""
+        """Each try of the body under a Retry gets its own clean-up, unless that is irreversible."""
         tries: int = self.memory.tries
         return tries
 
