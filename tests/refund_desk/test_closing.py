@@ -80,4 +80,4 @@ def test_no_payment_slips_out_when_many_orders_close_during_a_compromise():
     desk.send(rotated())
     desk.advance(HOUR)
     assert {run.status for run in desk.runs()} == {"cancelled"}
-    assert (desk.paid(), len(desk.landed(reserve)), len(desk.landed(release))) == ([], 32, 32)
+    assert (desk.paid(), len(desk.landed(reserve)), len(desk.landed(release))) == ([], 64, 64)
