@@ -7,6 +7,8 @@ from bt_exec.kernel.records import CallRecord, Waiter
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.model.errors import describe
 
+MOST_CRASHES_EXCUSED = 5
+
 
 def ended(txn: Transaction, event: AttemptEnded) -> None:
     call = txn.load(CallRecord, keys.call(event.run, event.call))
@@ -48,6 +50,9 @@ def lost_in_a_crash(txn: Transaction) -> None:
         if call.landed:
             calls.done(txn, call, call.result, "an earlier attempt")
         else:
+            if call.effect == "none":
+                # A reasoner has not failed because we did. The bound stops a call that crashes us.
+                call.excused = min(call.excused + 1, MOST_CRASHES_EXCUSED)
             _unknown(txn, call, "the executive stopped while it was in flight")
 
 
@@ -86,8 +91,8 @@ def _did_not_happen(txn: Transaction, call: CallRecord, reason: str, pause: int 
     tool = txn.program.contracts[call.tool].tool
     calls.uncount(txn, call)
     call.errand, call.first_sent = "call", None
-    pause = max(pause, tool.pause_after(call.attempts))
-    if call.attempts >= tool.tries or call.no_resend:
+    pause = max(pause, tool.pause_after(call.attempts - call.excused))
+    if call.attempts - call.excused >= tool.tries or call.no_resend:
         calls.refuse(txn, call, "tries", f"gave up after try {call.attempts}: {reason}")
     elif call.wanted:
         calls.try_later(txn, call, pause, reason)

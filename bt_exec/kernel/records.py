@@ -73,6 +73,8 @@ class CallRecord(Record):
     sends: int = 0
     sent: int | None = None
     attempts: int = 0
+    excused: int = 0
+    """Attempts that do not count toward its tries."""
     first_sent: int | None = None
     not_before: int | None = None
     stop_asked: bool = False

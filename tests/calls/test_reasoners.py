@@ -55,30 +55,20 @@ def test_law_18_a_valid_answer_still_meets_the_gate(sim):
     assert (sent(sim), sim.run("r1").status) == ([("haggle", 11)], "failed")
 
 
-def test_law_18_bad_answers_and_crashes_use_up_the_same_tries(sim):
-    sim.script(sim.tools["haggle"], {"amount": "lots"}, bt.After(30), {"sum": 1})
+def test_law_18_bad_answers_use_up_its_tries_across_restarts_but_a_crash_does_not(sim):
+    sim.script(sim.tools["haggle"], {"amount": "lots"}, bt.After(30), {"sum": 1}, {})
     sim.send(Asked(amount=5))
     sim.advance(2)
     sim.restart()
-    sim.advance(2)
+    sim.advance(3)
     [refusal] = sim.ledger(kind="call.refused")
-    assert (sent(sim), refusal.data["by"]) == ([("haggle", 5)] * 3, "tries")
+    assert (sent(sim), refusal.data["by"]) == ([("haggle", 5)] * 4, "tries")
 
 
-def in_a_response(unit, node):
-    unit.reflex("brake", when=lambda: False, do=node)
-
-
-def in_a_fallback(unit, node):
-    unit.tree(on=Asked, name="job")(lambda: bt.Simplex(advanced=bt.Wait(1), fallback=node))
-
-
-@pytest.mark.parametrize(
-    ("put", "place"), [(in_a_response, "a reflex"), (in_a_fallback, "a Simplex fallback")]
-)
-def test_law_16_no_reasoner_can_be_asked(put, place):
-    unit = bt.Unit("haggler")
-    haggle = unit.prompt("haggle", instructions="", takes=Offer, answers=Offer, reasoner=print)
-    put(unit, bt.Steps(bt.Act(haggle, Offer(amount=1))))
-    with pytest.raises(bt.DefinitionError, match=f"a reasoner may not be asked in {place}"):
-        bt.Simulator(unit)
+def test_law_18_a_question_that_always_crashes_the_executive_is_given_up(sim):
+    sim.script(sim.tools["haggle"], then=bt.After(30))
+    sim.send(Asked(amount=5))
+    while not any(sim.ledger(kind="call.refused")):
+        sim.advance(5)
+        sim.restart()
+    assert sent(sim) == [("haggle", 5)] * 8

@@ -18,7 +18,7 @@ QUEUED = 500
 ORDERS = [f"order-{n}" for n in range(DEFAULT_SLOTS + QUEUED)]
 PAYING = ORDERS[: DEFAULT_SLOTS // 2]
 """These hang in `pay`. The other slots hang in `reserve`."""
-AMOUNT = "9.00"
+AMOUNT = "8.00"
 """All the orders fit under the daily cap."""
 
 

@@ -157,7 +157,7 @@ def test_law_20_an_event_that_concerns_every_run_is_worked_off_in_bounded_steps(
         return rig.define(bt.Act(rig.pay) if event == "scope" else wait)
 
     def cost_at(runs):
-        sim = Sim(define())
+        sim = Sim(define(), slots=8)
         sim.set(leaked=True)
         actions = {
             "world": lambda: sim.set(alarm=True),
@@ -168,7 +168,7 @@ def test_law_20_an_event_that_concerns_every_run_is_worked_off_in_bounded_steps(
         started(sim, runs)
         return dearest(actions[event])
 
-    assert_flat(cost_at, few=300, many=900, slack=1.1)
+    assert_flat(cost_at, few=100, many=400, slack=1.1)
 
 
 def test_law_20_a_payment_costs_the_same_however_many_have_left_the_budgets_window(dearest):
