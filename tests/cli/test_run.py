@@ -97,7 +97,7 @@ def test_run_exits_when_the_engine_dies_though_input_is_idle(tmp_path):
     with started(tmp_path, *RUN) as child:
         child.stdin.write(job("a"))
         wait_for((tmp_path / "a.began").exists)
-        with closing(sqlite3.connect(tmp_path / "s.db", PATIENCE)) as db:
+        with closing(sqlite3.connect(tmp_path / "s.db", timeout=PATIENCE)) as db:
             db.execute("DROP TABLE inbox")
         assert child.wait(PATIENCE) == 1
         [line] = child.stderr.read().splitlines()

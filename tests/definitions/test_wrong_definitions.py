@@ -203,7 +203,7 @@ TREES = {
     "async guard": (lambda t: bt.Condition(awaiting), "awaiting", "plain function"),
     "generator guard": (lambda t: bt.Condition(generating), "generating", "plain function"),
     "guard called too soon": (lambda t: bt.Condition(True), "job", "expected a function"),
-    "builtin as guard": (lambda t: bt.Condition(bool), "job", "bool"),
+    "builtin as guard": (lambda t: bt.Condition(max), "job", "max"),
     "tool as guard": (lambda t: bt.Steps(bt.Condition(t.pay)), "job/", "bt.Act"),
     "tool as arguments": (lambda t: bt.Steps(bt.Act(t.a, t.pay)), "job/a", "pay"),
     "node as guard": (lambda t: bt.WaitUntil(bt.Condition(ready)), "job", "expected a function"),

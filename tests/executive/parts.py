@@ -77,7 +77,7 @@ def entries(records, kind):
 
 
 def sql(path, statement):
-    with closing(sqlite3.connect(path, PATIENCE, isolation_level=None)) as db:
+    with closing(sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)) as db:
         return db.execute(statement).fetchall()
 
 

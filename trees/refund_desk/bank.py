@@ -26,7 +26,7 @@ def post(name: str, body: dict[str, str], key: str) -> Any:
 def _book(name: str, body: dict[str, str], key: str | None) -> str:
     """A key that has been seen gets its first entry again. Notices have none, so they repeat."""
     path = os.environ.get("BANK_BOOKS", DEFAULT_BOOKS)
-    with _one_at_a_time, closing(sqlite3.connect(path, TIMEOUT)) as books, books:
+    with _one_at_a_time, closing(sqlite3.connect(path, timeout=TIMEOUT)) as books, books:
         books.execute(
             "CREATE TABLE IF NOT EXISTS books (id INTEGER PRIMARY KEY, key TEXT UNIQUE,"
             " name TEXT, order_id TEXT, amount TEXT, why TEXT)"

@@ -81,7 +81,7 @@ def claim(path: Path) -> sqlite3.Connection:
     """Take the lock that one executive holds. It goes when this is closed, or the process dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = sqlite3.connect(
-        f"{path.resolve()}-lock", 0, isolation_level=None, check_same_thread=False
+        f"{path.resolve()}-lock", timeout=0, isolation_level=None, check_same_thread=False
     )
     try:
         lock.execute("PRAGMA journal_mode = OFF")
@@ -97,7 +97,9 @@ def claim(path: Path) -> sqlite3.Connection:
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
     uri = f"{path.resolve().as_uri()}?mode={mode}"
-    db = sqlite3.connect(uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    db = sqlite3.connect(
+        uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+    )
     try:
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA fullfsync = ON")
