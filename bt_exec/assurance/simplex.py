@@ -17,7 +17,7 @@ from bt_exec.assurance.monitor import Breach, Duty, Monitor
 from bt_exec.kernel.node import Node, is_doomed, stop
 from bt_exec.kernel.prediction import Crowded
 from bt_exec.kernel.proposal import Proposal
-from bt_exec.kernel.site import Site, within
+from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Offer
 from bt_exec.model.errors import describe, require
 from bt_exec.nodes.every import Every
@@ -114,7 +114,7 @@ class Simplex(Node):
 
     def judge(self, proposal: Proposal) -> tuple[str, str] | None:
         """After a switch, the advanced side has only clean-ups and resends. They are judged too."""
-        if not within(proposal.path, self.advanced.site.path):
+        if not self.advanced.site.contains(proposal.path):
             return self._judge_recovery(proposal)
         has_control, acts = self.memory.why is None, proposal.tool.effect != "none"
         if not has_control and self.immediate and acts and proposal.may_have_happened:

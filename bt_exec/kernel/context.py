@@ -24,7 +24,7 @@ from bt_exec.kernel.tree import Tree
 from bt_exec.kernel.values import pack, unpack
 from bt_exec.kernel.view import first
 from bt_exec.kernel.world import World
-from bt_exec.model.clock import Clock, to_datetime
+from bt_exec.model.clock import Clock
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.signal import Envelope, Signal
 
@@ -65,8 +65,7 @@ class Context:
 
     @property
     def envelope(self) -> Envelope:
-        record = self._input
-        return Envelope(record.id, record.source, record.type, to_datetime(record.time))
+        return self._input.envelope
 
     @property
     def why(self) -> str:

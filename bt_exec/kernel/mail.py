@@ -46,11 +46,9 @@ def opened(signal: type[Signal], record: SignalRecord) -> Signal:
     """A stored signal as its class. It is read as it was on arrival, so it is equal."""
     if issubclass(signal, Outcome):
         return signal.model_validate_json(record.text, by_name=True)
-    is_short = len(record.text) < LONGEST_REMEMBERED
-    text = _data_as_json(record.text) if is_short else _as_json(cloudevent.data_of(record.text))
-    if text is None:
-        return signal.model_validate(cloudevent.data_of(record.text))
-    return signal.model_validate_json(text)
+    if len(record.text) < LONGEST_REMEMBERED and (text := _data_as_json(record.text)):
+        return signal.model_validate_json(text)
+    return validated(signal, cloudevent.data_of(record.text))
 
 
 @lru_cache(512)

@@ -13,6 +13,8 @@ from msgspec import Struct, field, json
 
 from bt_exec.kernel.events import Errand, Lane
 from bt_exec.model.authority import Effect
+from bt_exec.model.clock import to_datetime
+from bt_exec.model.signal import Envelope
 from bt_exec.model.tool import Resend
 
 R = TypeVar("R")
@@ -283,6 +285,10 @@ class SignalRecord(Record):
     kept_as: int = 0
     seq: int = 0
     predicted: str = ""
+
+    @property
+    def envelope(self) -> Envelope:
+        return Envelope(self.id, self.source, self.type, to_datetime(self.time))
 
 
 class TrailRecord(NamedTuple):

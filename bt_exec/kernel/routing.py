@@ -15,7 +15,7 @@ from bt_exec.kernel.safety import in_place, is_true
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.view import Overlay, View
 from bt_exec.kernel.world import MOST_SHOWN, World, name_of
-from bt_exec.model.clock import to_datetime, to_text
+from bt_exec.model.clock import to_text
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.signal import Envelope, Signal
 
@@ -35,8 +35,7 @@ class Given:
 
     @property
     def envelope(self) -> Envelope:
-        record = self.record
-        return Envelope(record.id, record.source, record.type, to_datetime(record.time))
+        return self.record.envelope
 
     @property
     def now(self) -> Any:
