@@ -1,6 +1,8 @@
 """A durable behaviour-tree executive. The names below are the public API; the rest is private."""
 
 import logging
+from importlib import import_module
+from typing import Any
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
@@ -57,6 +59,25 @@ from bt_exec.nodes.wait_for_signal import WaitForSignal
 from bt_exec.nodes.wait_until import WaitUntil
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+# Loaded when first used, because a running executive needs none of them.
+_LAZY = {
+    "Scenario": "drivers.scenario",
+    "monte_carlo": "drivers.monte_carlo",
+    "audit": "drivers.audit",
+    "Examples": "drivers.verifier",
+    "verify": "drivers.verifier",
+    "draw": "views.diagram",
+    "timeline": "views.timeline",
+    "viewer": "views.viewer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'bt_exec' has no attribute '{name}'")
+    return getattr(import_module(f"bt_exec.{_LAZY[name]}"), name)
+
 
 __all__ = [
     "Act",

@@ -1,19 +1,12 @@
 """The list of commands. To add one, write a function in its own file and name it here."""
 
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from bt_exec.cli.answers import answer, approve, reject
-from bt_exec.cli.approvals import approvals
 from bt_exec.cli.exits import without_tracebacks
-from bt_exec.cli.explain import explain
-from bt_exec.cli.ledger import ledger
-from bt_exec.cli.questions import questions
-from bt_exec.cli.run import run
-from bt_exec.cli.runs import runs
-from bt_exec.cli.simulate import simulate
-from bt_exec.cli.switches import rearm, switches
 
 app = typer.Typer(
     help="Run a durable behaviour tree, see what it did, and answer what it asks.",
@@ -42,9 +35,16 @@ def _options(version: Annotated[bool, _VERSION] = False) -> None:
     pass
 
 
-_TO_WORK = (run, simulate)
-_TO_LOOK = (runs, explain, ledger)
-_TO_DECIDE = (approvals, approve, reject, questions, answer, switches, rearm)
+_COMMANDS = """
+run.run serve.serve simulate.simulate check.check verify.verify audit.audit
+runs.runs explain.explain ledger.ledger draw.draw replay.replay report.report
+approvals.approvals answers.approve answers.reject questions.questions answers.answer
+switches.switches switches.rearm send.send recovery.cancel recovery.suspend recovery.resume
+recovery.settle recovery.retry recovery.redrive recovery.migrate roles.roles
+backup.backup prune.prune
+"""
 
-for command in (*_TO_WORK, *_TO_LOOK, *_TO_DECIDE):
-    app.command()(without_tracebacks(command))
+for place in _COMMANDS.split():
+    module, name = f"bt_exec.cli.{place}".rsplit(".", 1)
+    if find_spec(module):
+        app.command()(without_tracebacks(getattr(import_module(module), name)))

@@ -30,6 +30,7 @@ from bt_exec.kernel.ticking import Laid
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.view import Overlay, View
 from bt_exec.model.clock import Duration, span, to_datetime, to_instant
+from bt_exec.model.displayed import Displayed
 from bt_exec.model.errors import Error
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
@@ -38,7 +39,7 @@ START = datetime(2026, 1, 1, tzinfo=UTC)
 MOST_STEPS_AT_ONE_INSTANT = 1_000_000
 
 
-class Simulator(Controls[Reply], UnitRecords):
+class Simulator(Controls[Reply], UnitRecords, Displayed):
     """After each input it does all that takes no time. Only `advance` moves the clock.
 
     A tool is stood in for by its script, or else by its `simulate=`. Only the tools in `real`

@@ -212,3 +212,7 @@ def spending(name: str) -> str:
 
 def definition(version: str) -> str:
     return f"definition/{version}"
+
+
+def sketch(version: str) -> str:
+    return f"sketch/{version}"

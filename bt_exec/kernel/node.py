@@ -14,6 +14,7 @@ from py_trees import composites
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.model.displayed import Displayed
 from bt_exec.model.errors import DefinitionError, Error, brief
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ FRESH, ACTIVE, INTERRUPTED, SUCCEEDED, FAILED = "", "a", "i", "s", "f"
 _RECORDED = {SUCCEEDED: Status.SUCCESS, FAILED: Status.FAILURE}
 
 
-class Node(Behaviour):
+class Node(Behaviour, Displayed):
     """Override `update`, and as needed `prepare`, `enclose`, `halt`, `reopen` and `rewind`."""
 
     @dataclass

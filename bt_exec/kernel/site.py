@@ -43,6 +43,8 @@ class Site:
         self.parent = parent
         self.traits: dict[str, Any] = {"kind": type(node).__name__}
         """What must stay the same for a run that has reached this node to go on (law 21)."""
+        self.facts: dict[str, Any] = {}
+        """What a diagram may say of the node, as JSON values. No run depends on them."""
         self.tool: Tool | None = None
         self.approval: Approval | None = None
         self.answer: Codec | None = None

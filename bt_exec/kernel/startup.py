@@ -2,7 +2,7 @@
 
 import json
 
-from bt_exec.kernel import attempts, keys, latches, properties, reflexes, runs, wakeups
+from bt_exec.kernel import attempts, keys, latches, properties, reflexes, runs, sketch, wakeups
 from bt_exec.kernel.events import Started
 from bt_exec.kernel.records import ReflexRecord, decode
 from bt_exec.kernel.transaction import Transaction
@@ -54,6 +54,7 @@ def _adopt_definition(txn: Transaction) -> None:
     txn.record("definition.adopted", previous=txn.meta.version or None, foreign=program.foreign())
     txn.meta.version = program.version
     txn.view.put(keys.definition(program.version), json.dumps(program.outline))
+    txn.view.put(keys.sketch(program.version), json.dumps(sketch.of_program(program)))
     wakeups.changed(txn, keys.DEFINITION_TOPIC)
     properties.adopt(txn)
     latches.adopt(txn)

@@ -56,6 +56,7 @@ class Ticker:
     def until_quiet(self) -> None:
         txn, run, context = self._txn, self._run, self._context
         blackboard, holds = run.blackboard, (run.suspended, run.paused, [*run.unwinding])
+        before = dict(run.nodes)
         if run.refusals > MOST_REFUSALS:
             self._give_up(f"the gate has refused {MOST_REFUSALS:,} of its calls in a row")
         for count in range(1, 2 * MOST_TICKS):
@@ -75,11 +76,22 @@ class Ticker:
             context.layout.save()
         txn.to_tick.pop(run.id, None)
         run.ticked = txn.pulse()
+        self._record_statuses(before)
         self._wait(blackboard_changed=repr(run.blackboard) != repr(blackboard))
         run.suspended = self._still_held(context.suspended) if context.suspended else []
         run.paused = self._still_held(context.paused) if context.paused else []
         if holds != (run.suspended, run.paused, run.unwinding):
             wakeups.changed(txn, keys.run_topic(run.id))
+
+    def _record_statuses(self, before: dict[str, list[Any]]) -> None:
+        """So that the ledger alone can show a run at any moment."""
+        changed = {
+            path: saved[0]
+            for path, saved in self._run.nodes.items()
+            if saved[0] != before.get(path, "I")[0]
+        }
+        if changed:
+            self._txn.enter("run.ticked", self._run.id, None, {"statuses": changed})
 
     def _tick(self) -> None:
         run, context = self._run, self._context

@@ -1,5 +1,8 @@
 """The errors that bt_exec raises, and how any error is put into words."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pydantic import ValidationError
 
 LONGEST_REASON = 500
@@ -19,6 +22,22 @@ class StoreError(Error):
 
 class NotStorable(Error):
     """A value would not come back from the store equal in value and type."""
+
+
+class MissingExtra(Error, ImportError):
+    """An optional library is not installed."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the imports of an optional library."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtra(
+            f"{error.name or 'a library'} is not installed. "
+            f"Install bt-exec with its '{extra}' extra: pip install '.[{extra}]'"
+        ) from None
 
 
 def require(is_right: object, where: str, name: str, given: object, advice: str) -> None:

@@ -13,6 +13,7 @@ from bt_exec.model.binding import Function, name_of, required_parameters
 from bt_exec.model.budget import Budget, amount_of
 from bt_exec.model.clock import Duration, positive_span
 from bt_exec.model.declarations import Reducer, Reflex, Rule, TreeDeclaration
+from bt_exec.model.displayed import Displayed
 from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.formula import CallEvent, Formula, Per, Property, require_formula
 from bt_exec.model.signal import Signal, signal_type
@@ -29,7 +30,7 @@ class NoWorld(BaseModel):
     """The world of a unit that declares none."""
 
 
-class Unit:
+class Unit(Displayed):
     """One consistency boundary. `roles` says who holds each role that approvals name."""
 
     def __init__(

@@ -4,10 +4,11 @@ from py_trees import composites
 from py_trees.behaviour import Behaviour
 
 from bt_exec.kernel.node import adopt
+from bt_exec.model.displayed import Displayed
 from bt_exec.model.errors import DefinitionError
 
 
-class Steps(composites.Sequence):
+class Steps(composites.Sequence, Displayed):
     """Runs its children in order until one fails. It goes on at the child that is running."""
 
     def __init__(self, *children: Behaviour, name: str = "steps", version: int = 0) -> None:
@@ -16,7 +17,7 @@ class Steps(composites.Sequence):
         self.version = version
 
 
-class Fallback(composites.Selector):
+class Fallback(composites.Selector, Displayed):
     """Tries its children in order until one succeeds. An earlier child preempts a later one."""
 
     def __init__(self, *children: Behaviour, name: str = "fallback", version: int = 0) -> None:

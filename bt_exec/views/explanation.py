@@ -45,8 +45,8 @@ def explain(records: Records, run: str, *, latest: int | None = None) -> Iterato
 def _steps(entries: Iterable[Entry], waits: Waits) -> Iterator[Entry]:
     for entry in entries:
         waits.note(entry)
-        # The entry after an attempt's ending says what it means for the call.
-        if entry.kind != "attempt.ended":
+        # The entry after an attempt's ending says what it means for the call. Statuses are drawn.
+        if entry.kind not in ("attempt.ended", "run.ticked"):
             yield entry
 
 

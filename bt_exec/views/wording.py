@@ -93,6 +93,12 @@ def _ended(data: Data) -> str:
     return f"The run {how}{_because(data['reason'])}."
 
 
+def _ticked(data: Data) -> str:
+    words = {"R": "runs", "S": "succeeds", "F": "fails", "I": "is idle"}
+    changes = (f"{path.rpartition('/')[2]} {words[s]}" for path, s in data["statuses"].items())
+    return f"The run ticks: {brief(', '.join(changes), LONGEST_VALUE)}."
+
+
 def _given(data: Data) -> str:
     what = shown(json.loads(data["value"])) if data["decision"] == "answer" else data["decision"]
     return f"{data['by']} answers request {data['request']}: {what}."
@@ -168,6 +174,7 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     ),
     "reflex.cleared": "The reflex '{reflex}' no longer holds.",
     "reflex.failed": "The reflex '{reflex}' failed, which counts as unsafe: {error}.",
+    "run.ticked": _ticked,
     "run.started": lambda d: (
         f"A run of '{d['tree']}' starts"
         + ("." if d["key"] in (None, d["tree"]) else f" for {d['key']}.")

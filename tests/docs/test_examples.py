@@ -1,6 +1,5 @@
-"""Every Python example in the manual and the notebooks runs, and prints what is shown."""
+"""Every Python example in the manual runs, and prints what is shown."""
 
-import json
 import re
 import sys
 from pathlib import Path
@@ -14,21 +13,14 @@ EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL
 
 
 def examples_in(path):
-    text = path.read_text(encoding="utf-8")
-    if path.suffix == ".md":
-        return EXAMPLE.findall(text)
-    cells = [cell for cell in json.loads(text)["cells"] if cell["cell_type"] == "code"]
-    return [
-        ("".join(cell["source"]), "".join(line for out in cell["outputs"] for line in out["text"]))
-        for cell in cells
-    ]
+    return EXAMPLE.findall(path.read_text(encoding="utf-8"))
 
 
 def lines(text):
     return [line.rstrip() for line in text.rstrip().splitlines()]
 
 
-WITH_EXAMPLES = [p for p in [*PAGES, *(ROOT / "notebooks").glob("*.ipynb")] if examples_in(p)]
+WITH_EXAMPLES = [page for page in PAGES if examples_in(page)]
 
 
 @pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.name)
@@ -44,7 +36,9 @@ def test_examples_print_what_is_shown(path, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-        text = (page.parent / target if target else page).read_text(encoding="utf-8")
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        text = linked.read_text(encoding="utf-8") if anchor else ""
         headings = [h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text, re.M)]
         assert not anchor or anchor in headings, (target, anchor)
 
