@@ -17,8 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite.clock import SteadyClock
 from bt_exec.drivers.sqlite.journal import Journal
-from bt_exec.drivers.sqlite.store import wall_clock
+from bt_exec.drivers.sqlite.store import last_instant
 from bt_exec.drivers.sqlite.workers import Workers
 from bt_exec.kernel.events import (
     Advanced,
@@ -64,6 +65,7 @@ class Engine:
         self._workers = Workers(program, slots, loop, self._take_report)
         self._news = threading.Condition()
         self._reports: deque[AttemptEnded] = deque()
+        self._urgent: Inputs = deque()
         self._inputs: Inputs = deque()
         self._answers: Inputs = deque()
         self._idlers: list[tuple[int, Future[None]]] = []
@@ -76,6 +78,7 @@ class Engine:
         self.stopped.set_running_or_notify_cancel()
         try:
             with schema.explained(path):
+                self.clock = SteadyClock(last_instant(self._journal.view))
                 self._step(Started(uuid.uuid4().hex))
                 self._journal.commit()
         except BaseException:
@@ -84,12 +87,17 @@ class Engine:
         threading.Thread(target=self._serve, name="bt-exec engine", daemon=True).start()
 
     def submit(self, event: Event) -> Future[Reply]:
+        return self._queue(self._answers if isinstance(event, AnswerGiven) else self._inputs, event)
+
+    def submit_ahead(self, event: Event) -> Future[Reply]:
+        """Ahead of all that waits from `submit`."""
+        return self._queue(self._urgent, event)
+
+    def _queue(self, inputs: Inputs, event: Event) -> Future[Reply]:
         reply: Future[Reply] = Future()
         with self._news:
             self._require_running()
-            (self._answers if isinstance(event, AnswerGiven) else self._inputs).append(
-                (event, reply)
-            )
+            inputs.append((event, reply))
             self._news.notify()
         return reply
 
@@ -141,17 +149,21 @@ class Engine:
             self._finish(failure)
 
     def _round(self) -> Agenda:
+        self._inbox_due = time.monotonic() + INBOX_SECONDS
         # After a reflex has fired, outcomes wait a round, so that its response goes out first.
-        if not self._take(self._inputs, MOST_INPUTS_A_ROUND):
+        if not (
+            self._take(self._urgent, MOST_INPUTS_A_ROUND)
+            or self._take(self._inputs, MOST_INPUTS_A_ROUND)
+            or self._take_posted_signals()
+        ):
             for report in [*self._drain_reports(), *self._workers.timed_out()]:
                 self._workers.release(report)
                 self._step(report)
         # Every answer given by this instant is heard before the timers due by then fire.
         now = self._tick()
-        self._inbox_due = time.monotonic() + INBOX_SECONDS
-        while posted := self._journal.take_posted():
-            for event in posted:
-                self._step(event, now)
+        inbox = self._journal.inbox
+        for number, event in inbox.commands():
+            inbox.replies[number] = self._step(event, now).reply
         self._take(self._answers, len(self._answers), now)
         waiting = agenda(self._journal.view)
         if self._stop_by is None and waiting.needs_a_step(now, free := self._free_slots()):
@@ -171,11 +183,15 @@ class Engine:
     def _give_a_head_start(self) -> None:
         """A busy engine would make an urgent call wait for Python's lock at each of its I/Os."""
         with self._news:
-            self._news.wait_for(lambda: self._reports or self._inputs, HEAD_START_SECONDS)
+            self._news.wait_for(self._has_news, HEAD_START_SECONDS)
+
+    def _has_news(self) -> bool:
+        return bool(self._urgent or self._inputs or self._answers or self._reports)
 
     def _free_slots(self) -> dict[Lane, int]:
         free = dict(self._workers.free)
-        if self._is_held:
+        # What was left while no executive was up may be a reason not to make a queued call.
+        if self._is_held or self._journal.inbox.has_old_signals:
             free["ordinary"] = 0
         return free
 
@@ -189,13 +205,22 @@ class Engine:
             effects = self._step(event, now)
             self._replies.append((future, effects.reply))
             inputs.popleft()
-            if effects.has_fired and inputs is self._inputs:
+            if effects.has_fired and inputs is not self._answers:
+                return True
+        return False
+
+    def _take_posted_signals(self) -> bool:
+        inbox = self._journal.inbox
+        for number, event in inbox.signals(MOST_INPUTS_A_ROUND if self._stop_by is None else 0):
+            effects = self._step(event)
+            inbox.replies[number] = effects.reply
+            if effects.has_fired:
                 return True
         return False
 
     def _tick(self) -> int:
         """No two signals arrive in one instant, so a time that counts as now cannot tie."""
-        self._now = max(wall_clock(), self._now + 1)
+        self._now = max(self.clock.now(), self._now + 1)
         return self._now
 
     def _step(self, event: Event, now: int | None = None) -> Effects:
@@ -209,9 +234,9 @@ class Engine:
 
     def _wait(self, waiting: Agenda) -> bool:
         """Sleep until there is something to do. False means that it is time to stop."""
-        workers, now = self._workers, wall_clock()
+        workers, now = self._workers, self.clock.now()
         with self._news:
-            if self._inputs or self._answers or self._reports:
+            if self._has_news() or self._journal.inbox.has_more:
                 return True
             wake = [self._inbox_due, workers.next_deadline(), self._stop_by]
             if self._stop_by is not None:
@@ -238,7 +263,8 @@ class Engine:
         with self._news:
             self._stop_by = 0
             waiters: list[Future[Any]] = [future for future, _ in self._replies]
-            waiters += [f for _, f in self._inputs + self._answers] + [f for _, f in self._idlers]
+            waiters += [future for _, future in self._urgent + self._inputs + self._answers]
+            waiters += [future for _, future in self._idlers]
             for future in waiters:
                 if not future.done() and future.set_running_or_notify_cancel():
                     future.set_exception(failure or Error("the executive is closed"))

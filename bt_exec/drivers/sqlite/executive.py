@@ -13,7 +13,7 @@ from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.drivers.records import UnitRecords
 from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.drivers.sqlite.engine import Engine
-from bt_exec.drivers.sqlite.store import StorePath, StoreRecords, wall_clock
+from bt_exec.drivers.sqlite.store import StorePath, StoreRecords
 from bt_exec.kernel.events import Event, Reply
 from bt_exec.kernel.program import program_of
 from bt_exec.model.clock import Duration, span
@@ -60,7 +60,7 @@ class _Handle(StoreRecords, UnitRecords):
         return self._engine.idle(span(horizon, "horizon"))
 
     def _instant(self) -> int:
-        return wall_clock()
+        return self._engine.clock.now()
 
     def _new_id(self) -> str:
         return str(uuid.uuid4())

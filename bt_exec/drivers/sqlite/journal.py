@@ -2,17 +2,18 @@
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite.inbox import Inbox
 from bt_exec.drivers.sqlite.tables import StateTable
-from bt_exec.kernel.events import EVENTS, Effects, Entry, Event
+from bt_exec.kernel.events import Effects, Entry
 from bt_exec.kernel.view import Overlay, Row
 
 CACHE_CHARACTERS = 8_000_000
-MOST_POSTED = 256
 
 
 class Journal:
@@ -23,34 +24,30 @@ class Journal:
         with schema.explained(path):
             # Asked before the lock too, so that nothing is left beside a file that is refused.
             schema.is_store(path)
-            self._lock = schema.claim(path)
-            try:
+            with ExitStack() as opened:
+                opened.enter_context(closing(schema.claim(path)))
                 if not schema.is_store(path):
                     schema.create(path)
-                self._db = schema.connect(path)
-            except BaseException:
-                self._lock.close()
-                raise
+                self._db = opened.enter_context(closing(schema.connect(path)))
+                self._inbox = Inbox(self._db)
+                self._opened = opened.pop_all()
         self._committed = _Cached(self._db)
         self._entries: list[Entry] = []
-        self._posted = self._cleared = 0
         self.view = Overlay(self._committed)
 
     def add(self, effects: Effects) -> None:
         self.view.apply(effects.writes)
         self._entries += effects.entries
 
-    def take_posted(self) -> list[Event]:
-        """What other processes have left in the inbox. The next commit removes it."""
+    @property
+    def inbox(self) -> Inbox:
+        """With all that other processes have left in it up to now."""
         self._end_reading()
-        query = f"SELECT id, kind, data FROM inbox WHERE id > ? ORDER BY id LIMIT {MOST_POSTED}"
-        rows = self._db.execute(query, (self._posted,)).fetchall()
-        self._posted = rows[-1][0] if rows else self._posted
-        return [EVENTS[kind](**from_json(data)) for _, kind, data in rows]
+        return self._inbox
 
     def commit(self) -> None:
         self._end_reading()
-        if not self._entries:
+        if not (self._entries or self._inbox.replies):
             return
         writes, db = self.view.writes, self._db
         entries = [
@@ -62,11 +59,11 @@ class Journal:
         db.executemany("INSERT OR REPLACE INTO state VALUES (?, ?)", puts)
         db.executemany("DELETE FROM state WHERE key = ?", deletes)
         db.executemany("INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
-        if self._posted != self._cleared:
-            db.execute("DELETE FROM inbox WHERE id <= ?", (self._posted,))
+        if self._inbox.replies:
+            self._inbox.write_replies()
         db.execute("COMMIT")
         self._committed.remember(writes)
-        self._entries, self._cleared = [], self._posted
+        self._entries = []
         self.view = Overlay(self._committed)
 
     def _end_reading(self) -> None:
@@ -75,10 +72,7 @@ class Journal:
 
     def close(self) -> None:
         """Whatever is not committed is dropped."""
-        try:
-            self._db.close()
-        finally:
-            self._lock.close()
+        self._opened.close()
 
 
 class _Cached:

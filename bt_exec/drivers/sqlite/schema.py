@@ -5,11 +5,18 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from bt_exec.drivers.sqlite.inbox import IS_COMMAND
+from bt_exec.kernel import keys
 from bt_exec.model.errors import StoreError
 
 APPLICATION_ID = int.from_bytes(b"btex")
 FORMAT = 1
 BUSY_SECONDS = 30
+GLANCE_SECONDS = 0.02
+
+# SQLite uses an index on an expression only for a query that spells it the same way.
+IS_RUN = f"key > '{keys.RUNS}' AND key < '{keys.RUNS}~'"
+RUN_STATUS = "coalesce(json_extract(value, '$.status'), 'running')"
 
 _TABLES = f"""
 BEGIN IMMEDIATE;
@@ -19,7 +26,14 @@ CREATE TABLE ledger (
     cause INTEGER, version TEXT NOT NULL, data TEXT NOT NULL
 );
 CREATE INDEX ledger_by_run ON ledger (run) WHERE run IS NOT NULL;
-CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, data TEXT NOT NULL);
+CREATE INDEX ledger_by_kind ON ledger (kind);
+CREATE INDEX runs_by_status ON state ({RUN_STATUS}, key) WHERE {IS_RUN};
+CREATE TABLE inbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL,
+    kind TEXT NOT NULL, data TEXT NOT NULL
+);
+CREATE INDEX inbox_commands ON inbox (id) WHERE {IS_COMMAND};
+CREATE TABLE replies (id INTEGER PRIMARY KEY, reply TEXT NOT NULL);
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -52,7 +66,7 @@ def is_store(path: Path) -> bool:
         # SQLite would take it for an empty file, and write over it.
         raise StoreError(f"{path}: file is not a database")
     # Closing a writable connection would checkpoint a log, and so change a file that is refused.
-    mode = "ro" if Path(f"{path.resolve()}-wal").exists() else "rw"
+    mode = "ro" if beside(path, "wal").exists() else "rw"
     with closing(_connect(path, mode)) as db:
         application, version, tables = db.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_schema)"
@@ -80,8 +94,27 @@ def create(path: Path) -> None:
 def claim(path: Path) -> sqlite3.Connection:
     """Take the lock that one executive holds. It goes when this is closed, or the process dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    # Long enough to outwait another process that is only asking `is_claimed`.
+    if lock := _lock(path, 10 * GLANCE_SECONDS):
+        return lock
+    raise StoreError(f"another executive is using {path}. Stop it first.")
+
+
+def is_claimed(path: Path) -> bool:
+    if not beside(path, "lock").exists():
+        return False
+    if lock := _lock(path, GLANCE_SECONDS):
+        lock.close()
+    return lock is None
+
+
+def beside(path: Path, ending: str) -> Path:
+    return Path(f"{path.resolve()}-{ending}")
+
+
+def _lock(path: Path, patience: float) -> sqlite3.Connection | None:
     lock = sqlite3.connect(
-        f"{path.resolve()}-lock", timeout=0, isolation_level=None, check_same_thread=False
+        beside(path, "lock"), timeout=patience, isolation_level=None, check_same_thread=False
     )
     try:
         lock.execute("PRAGMA journal_mode = OFF")
@@ -90,7 +123,7 @@ def claim(path: Path) -> sqlite3.Connection:
     except sqlite3.OperationalError as error:
         lock.close()
         if error.sqlite_errorname.startswith("SQLITE_BUSY"):
-            raise StoreError(f"another executive is using {path}. Stop it first.") from None
+            return None
         raise
     return lock
 

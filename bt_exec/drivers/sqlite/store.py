@@ -1,31 +1,37 @@
 """A store, opened to be read or answered, whether or not an executive is running on it."""
 
-import dataclasses
 import os
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from bt_exec.drivers.controls import answer_given
-from bt_exec.drivers.inputs import as_json
+from bt_exec.drivers.controls import Controls
+from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.drivers.records import Records
-from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite import inbox, schema
+from bt_exec.drivers.sqlite.clock import wall_clock
+from bt_exec.drivers.sqlite.inbox import Posted
 from bt_exec.drivers.sqlite.tables import LARGEST_PAGE, StateTable, entry_of
 from bt_exec.kernel import keys
-from bt_exec.kernel.events import Entry, Event, RearmAsked
-from bt_exec.kernel.records import RequestRecord
+from bt_exec.kernel.events import AnswerGiven, Entry, Event, RearmAsked, Reply
+from bt_exec.kernel.records import Meta, RequestRecord
 from bt_exec.kernel.transaction import read
 from bt_exec.kernel.view import View
+from bt_exec.model.clock import SECOND, Duration, span
 from bt_exec.model.errors import Error, brief
 
 StorePath = str | os.PathLike[str]
 
+LOOK_SECONDS = 0.02
 
-def wall_clock() -> int:
-    return time.time_ns() // 1000
+
+def last_instant(view: View) -> int:
+    """The unit's time at its latest step."""
+    return (read(view, Meta, keys.META) or Meta()).now or 0
 
 
 class StoreRecords(Records):
@@ -73,42 +79,76 @@ class StoreRecords(Records):
             return entry_of(db.execute("SELECT * FROM ledger WHERE seq = ?", (seq,)).fetchone())
 
 
-class Store(StoreRecords):
-    """An answer given here is recorded with its time, and the executive judges it when it runs."""
+class Store(StoreRecords, Controls[Posted]):
+    """Takes all that an executive can be told, whether or not one is up.
+
+    Each input is durable, with its time, when the method returns. An executive judges it when it
+    runs, and `reply` then says what became of it.
+    """
 
     def __init__(self, path: StorePath) -> None:
         super().__init__(path)
         schema.connect(self._path).close()
 
-    def approve(self, request: str, *, by: str) -> None:
-        self._answer(request, by, "approve")
+    def send_all(self, signals: Iterable[Sendable]) -> list[Posted]:
+        """`send` for many signals, in one commit."""
+        return self._post([received(signal, self._new_id) for signal in signals])
 
-    def reject(self, request: str, *, by: str) -> None:
-        self._answer(request, by, "reject")
+    def reply(self, posted: Posted | int, *, wait: Duration = 0) -> Reply | None:
+        """The executive's reply, or None if it has given none within `wait`."""
+        number = posted if isinstance(posted, int) else posted.number
+        give_up = time.monotonic() + span(wait, "wait") / SECOND
+        while True:
+            with self._transaction() as db:
+                reply = inbox.reply_to(db, number)
+            if reply is not None or time.monotonic() >= give_up:
+                return reply
+            time.sleep(LOOK_SECONDS)
 
-    def answer(self, request: str, value: object, *, by: str) -> None:
-        self._answer(request, by, "answer", value)
+    def pending(self) -> list[Posted]:
+        """The inputs that no executive has judged yet, oldest first."""
+        with self._transaction() as db:
+            return inbox.pending(db)
 
-    def rearm(self, switch: str, *, by: str, run: str = "") -> None:
+    def has_executive(self) -> bool:
+        """Whether an executive holds the store just now."""
+        with schema.explained(self._path):
+            return schema.is_claimed(self._path)
+
+    def _submit(self, event: Event) -> Posted:
+        # These mistakes can be told at once, with no executive up.
+        if isinstance(event, AnswerGiven):
+            self._require_open(event.request)
+        elif isinstance(event, RearmAsked):
+            self._require_engaged(event.name, event.run)
+        return self._post([event])[0]
+
+    def _instant(self) -> int:
+        with self._snapshot() as view:
+            return max(wall_clock(), last_instant(view))
+
+    def _new_id(self) -> str:
+        return str(uuid.uuid4())
+
+    def _require_engaged(self, switch: str, run: str) -> None:
         found = [s for s in self.switches() if (s.name, s.run or "") == (switch, run)]
         if not found:
             place = f"of {brief(run, 40)}" if run else "of the unit"
             raise Error(f"no switch {place} named '{brief(switch, 60)}' is on its fallback")
         if all(each.back != "rearm" for each in found):
             raise Error(f"'{switch}' is not declared with back=bt.Rearm()")
-        self._post(RearmAsked(switch, run, brief(by), wall_clock()))
 
-    def _answer(self, request_id: str, by: str, decision: str, value: object = None) -> None:
+    def _require_open(self, request_id: str) -> None:
         with self._snapshot() as view:
-            request = read(view, RequestRecord, keys.request(brief(request_id)))
+            request = read(view, RequestRecord, keys.request(request_id))
         if request is None:
             raise Error(f"there is no request '{brief(request_id, 60)}'")
         if request.status != "open":
             raise Error(f"request {request.id} is not open: it is {request.status}")
-        self._post(answer_given(request_id, by, decision, wall_clock(), value))
 
-    def _post(self, event: Event) -> None:
-        row = (event.KIND, as_json(dataclasses.asdict(event)))
-        with self._transaction() as db:
-            db.execute("INSERT INTO inbox (kind, data) VALUES (?, ?)", row)
+    def _post(self, events: list[Event]) -> list[Posted]:
+        with closing(schema.connect(self._path)) as db, schema.explained(self._path):
+            db.execute("BEGIN IMMEDIATE")
+            posted = inbox.post(db, events, wall_clock())
             db.execute("COMMIT")
+        return posted
