@@ -2,59 +2,100 @@
 
 import asyncio
 import inspect
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from datetime import datetime
-from typing import Any
+from random import Random
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.script import USUAL, After, Attempted, Unknown
-from bt_exec.kernel.events import AttemptEnded
-from bt_exec.model.call import Refused
+from bt_exec.kernel.events import AttemptEnded, Send
+from bt_exec.model.call import Busy, Refused
 from bt_exec.model.clock import span
 from bt_exec.model.errors import DefinitionError
 from bt_exec.model.tool import Tool
+
+NO_ANSWER = "the answer was lost"
+
+Luck = Callable[[Random], After]
+"""Draws how long an attempt takes, and how it ends."""
+
+
+class Script(NamedTuple):
+    outcomes: tuple[Any, ...] = ()
+    then: Any = USUAL
+    used: int = 0
+
+
+class Outage(NamedTuple):
+    tool: str
+    until: datetime
+    outcome: Any
 
 
 class Receivers:
     """They honour the key of a tool that is declared to: a resend gets the first result."""
 
-    def __init__(self, real: set[str]) -> None:
+    def __init__(self, real: frozenset[str]) -> None:
         self.attempts: list[Attempted] = []
+        self.scripts: dict[str, Script] = {}
+        self.luck: dict[str, Luck] = {}
+        self.outages: tuple[Outage, ...] = ()
+        self.memory: dict[str, str] = {}
+        """The result of each call that has landed, by its key."""
         self._real = real
-        self._scripts: dict[str, tuple[deque[Any], Any]] = {}
-        self._landed: dict[str, AttemptEnded] = {}
 
-    def script(self, tool: Tool, outcomes: Iterable[Any], then: Any) -> None:
-        self._scripts[tool.name] = deque(outcomes), then
+    def fork(self) -> "Receivers":
+        twin = copy(self)
+        twin.attempts, twin.memory = self.attempts.copy(), self.memory.copy()
+        twin.scripts, twin.luck = self.scripts.copy(), self.luck.copy()
+        return twin
 
-    def take(self, attempt: Attempt, now: datetime) -> tuple[int, AttemptEnded]:
-        """How long the attempt takes, and its report."""
-        send, tool = attempt.send, attempt.tool
-        earlier = self._landed.get(send.key)
+    def next_outcome(self, send: Send, now: datetime, seed: int) -> Any:
+        """An outage comes first, then the script, and then luck."""
+        for outage in reversed(self.outages):
+            if outage.tool == send.tool and now < outage.until:
+                return outage.outcome
         if send.errand == "reconcile":
-            return 0, self._reconcile(attempt, earlier)
-        outcomes, then = self._scripts.get(tool.name, (deque(), USUAL))
-        delay, outcome = self._evaluate(attempt, outcomes.popleft() if outcomes else then)
+            return USUAL
+        outcomes, outcome, used = self.scripts.get(send.tool) or Script()
+        if used < len(outcomes):
+            self.scripts[send.tool] = Script(outcomes, outcome, used + 1)
+            outcome = outcomes[used]
+        if send.tool not in self.luck or isinstance(outcome, After):
+            return outcome
+        # Each attempt has dice of its own, so a change elsewhere does not alter its luck.
+        drawn = self.luck[send.tool](Random(f"{seed} {send.key} {send.send}"))
+        is_scripted = used < len(outcomes)
+        return After(drawn.delay, outcome) if is_scripted or drawn.outcome is USUAL else drawn
+
+    def take(self, attempt: Attempt, outcome: Any, now: datetime) -> tuple[int, AttemptEnded]:
+        """Let the attempt arrive with this outcome. Returns how long it takes, and its report."""
+        send, tool = attempt.send, attempt.tool
+        delay, outcome = self._evaluate(attempt, outcome)
+        earlier = self.memory.get(send.key)
+        if send.errand == "reconcile":
+            return delay, self._reconcile(attempt, outcome, earlier)
         is_repeat = earlier is not None and tool.resend != "never" and tool.effect != "none"
-        if isinstance(outcome, BaseException) or outcome == Unknown(landed=False):
+        is_lost = isinstance(outcome, Unknown) and not outcome.landed
+        result = outcome.result if isinstance(outcome, Unknown) else outcome
+        if isinstance(outcome, BaseException) or is_lost:
             truth = None
-        elif earlier and is_repeat:
-            truth = send.ended("done", result=earlier.result)
-        elif outcome is USUAL or isinstance(outcome, Unknown):
-            truth = self._usual(attempt)
+        elif is_repeat:
+            truth = send.ended("done", result=earlier)
         else:
-            truth = attempt.returned(outcome)
+            truth = self._usual(attempt) if result is USUAL else attempt.returned(result)
         has_landed = truth is not None and truth.ending == "done" and not is_repeat
         if truth and has_landed:
-            self._landed[send.key] = truth
+            self.memory[send.key] = truth.result
         arguments = attempt.arguments
         self.attempts.append(Attempted(now, send.run, tool.name, send.key, arguments, has_landed))
         if isinstance(outcome, Unknown):
-            return delay, attempt.unknown("the answer was lost")
+            return delay, attempt.unknown(NO_ANSWER)
         return delay, truth or attempt.raised(outcome)
 
     def _evaluate(self, attempt: Attempt, outcome: Any) -> tuple[int, Any]:
@@ -83,12 +124,17 @@ class Receivers:
         except Exception as error:
             return attempt.raised(error)
 
-    def _reconcile(self, attempt: Attempt, earlier: AttemptEnded | None) -> AttemptEnded:
+    def _reconcile(self, attempt: Attempt, outcome: Any, earlier: str | None) -> AttemptEnded:
+        """It may go unanswered, but it never lies."""
+        if isinstance(outcome, Unknown):
+            return attempt.unknown(NO_ANSWER)
+        if isinstance(outcome, Busy):
+            return attempt.raised(outcome)
         if attempt.tool.name in self._real:
             return self._usual(attempt)
         if earlier is None:
             return attempt.raised(Refused("the receiver has no record of it"))
-        return attempt.send.ended("done", result=earlier.result)
+        return attempt.send.ended("done", result=earlier)
 
 
 def _empty_result(tool: Tool) -> Any:

@@ -20,9 +20,10 @@ class After:
 
 @dataclass(frozen=True)
 class Unknown:
-    """No answer comes back. `landed` says whether the call happened all the same."""
+    """No answer comes back. `landed` says whether the call happened, and `result` with what."""
 
     landed: bool = False
+    result: Any = USUAL
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,98 @@
+"""Lays a scenario's steps, tools and people on a simulator."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+
+from bt_exec.drivers.scenario.chance import Conditions, Person
+from bt_exec.drivers.scenario.steps import Advance, NothingThere, Outage, Script, Send, Step
+from bt_exec.drivers.scenario.values import LAST_YEAR, MICROSECOND
+from bt_exec.drivers.simulator import Simulator
+from bt_exec.model.clock import to_datetime, to_instant, to_text
+from bt_exec.model.errors import DefinitionError, Error, brief
+
+EVERY_TOOL = "*"
+
+
+@dataclass(frozen=True)
+class Cue:
+    step: Step
+    where: str
+    due: int
+
+    def __call__(self, simulator: Simulator) -> None:
+        step = self.step
+        if isinstance(step, Send) and step.time is None and simulator._now > self.due:
+            # It was sent while the executive was down, and still says when.
+            step = step.model_copy(update={"time": to_datetime(self.due)})
+        try:
+            reply = step.apply(simulator)
+            if reply and reply.reason == "invalid":
+                raise NothingThere(reply.detail)
+        except NothingThere as error:
+            if not step.optional:
+                raise Error(
+                    f"{self.where}, at {to_text(simulator._now)}: {step}: {error}"
+                ) from None
+
+
+def timetable(steps: Sequence[Step], start: int, where: str) -> tuple[list[Cue], int]:
+    """The cues in the order of their times, and when the last step ends."""
+    cues, cursor, end = [], start, start
+    for number, step in enumerate(steps, 1):
+        place = f"{where}: step {number}"
+        if step.at is not None:
+            at = step.at
+            cursor = to_instant(at) if isinstance(at, datetime) else start + at // MICROSECOND
+        if cursor < start:
+            raise DefinitionError(f"{place}: at is before the start, {to_text(start)}.")
+        if not isinstance(step, Advance):
+            cues.append(Cue(step, place, cursor))
+        cursor += step.takes // MICROSECOND
+        end = max(end, cursor)
+        if cursor > _LAST:
+            raise DefinitionError(f"{place}: it goes beyond the year {LAST_YEAR}.")
+    return sorted(cues, key=lambda cue: cue.due), end
+
+
+def require_tools(simulator: Simulator, names: Sequence[str], where: str) -> None:
+    for name in names:
+        try:
+            simulator._name_of(name)
+        except Error as error:
+            raise DefinitionError(f"{where}: {error}") from None
+
+
+def set_the_scene(
+    simulator: Simulator, tools: Mapping[str, Conditions], people: Mapping[str, Person], where: str
+) -> None:
+    unit = simulator._program.unit
+    require_tools(simulator, [name for name in tools if name != EVERY_TOOL], f"{where}: tools")
+    for name, person in people.items():
+        require_tools(simulator, [person.tool] if person.tool else [], f"{where}: people")
+        if not any(name in holders for holders in unit.roles.values()):
+            raise DefinitionError(f"{where}: people: {brief(name, 60)} holds no role in the unit.")
+    for name in unit.tools:
+        if conditions := tools.get(name, tools.get(EVERY_TOOL)):
+            simulator._receivers.luck[name] = conditions
+    waiting = {request.id for request in simulator._requests()}
+    opened = [e for e in simulator._entries(kind="request.opened") if e.data["request"] in waiting]
+    for name, person in people.items():
+        simulator._cues.on_request[name] = partial(person.notice, name)
+        for entry in opened:
+            person.notice(name, simulator, entry)
+
+
+def cue_up(simulator: Simulator, cues: list[Cue]) -> None:
+    """Scripts and outages that open the scenario are set at once, before a standing tree calls."""
+    is_opening = True
+    for cue in cues:
+        is_opening &= cue.due == simulator._now and isinstance(cue.step, Script | Outage)
+        if is_opening:
+            cue(simulator)
+        else:
+            simulator._cues.add(cue.due, cue)
+
+
+_LAST = to_instant(datetime.fromisoformat(f"{LAST_YEAR}-12-31T23:59:59Z"))

@@ -1,0 +1,178 @@
+"""`bt.Scenario`: built in Python or read from a file, and played on a simulator."""
+
+import os
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self, TypedDict, Unpack
+
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, StrictBool, StrictInt
+
+from bt_exec.drivers.scenario import files, playing
+from bt_exec.drivers.scenario import steps as kinds
+from bt_exec.drivers.scenario.chance import Conditions, Person
+from bt_exec.drivers.scenario.values import Ending, Moment, ToolName
+from bt_exec.drivers.simulator import START, Simulator
+from bt_exec.drivers.slots import DEFAULT_SLOTS
+from bt_exec.model.clock import Duration, to_datetime
+from bt_exec.model.errors import Error
+from bt_exec.model.signal import Signal
+from bt_exec.model.tool import Tool
+from bt_exec.model.unit import Unit
+
+Length = Duration | str
+
+
+class Timing(TypedDict, total=False):
+    at: datetime | Length
+    optional: bool
+
+
+class Choice(Timing, total=False):
+    tool: Tool | str
+    nth: int
+
+
+class Scenario(BaseModel):
+    """What the world does to a unit. A method that adds to it returns it, so calls can chain."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    description: str = ""
+    start: Moment | None = None
+    seed: StrictInt | None = None
+    slots: int = Field(default=DEFAULT_SLOTS, ge=1, strict=True)
+    manual: StrictBool | tuple[ToolName, ...] = False
+    tools: dict[ToolName, Conditions] = Field(default_factory=dict)
+    people: dict[str, Person] = Field(default_factory=dict)
+    steps: list[kinds.AnyStep] = Field(default_factory=list)
+    _where: str = PrivateAttr("the scenario")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        with files.explained(str(path)):
+            scenario = cls.model_validate(files.read(Path(path)))
+        scenario._where = str(path)
+        return scenario
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        fields = self.model_dump(mode="json", exclude_defaults=True)
+        written = zip(self.steps, fields.get("steps", []), strict=True)
+        fields["steps"] = [{"do": step.do} | rest for step, rest in written]
+        try:
+            Path(path).write_text(files.as_text(fields), encoding="utf-8")
+        except OSError as error:
+            raise Error(f"{path}: {error.strerror}") from None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scenario) and vars(self) == vars(other)
+
+    def prepare(self, on: Unit | Simulator, *, seed: int | None = None) -> Simulator:
+        """A simulator with everything still to come. A given one is forked, and left as it is."""
+        simulator = on.fork() if isinstance(on, Simulator) else self._new_simulator(on)
+        simulator.seed = next(s for s in (seed, self.seed, simulator.seed) if s is not None)
+        if not isinstance(self.manual, bool):
+            playing.require_tools(simulator, self.manual, f"{self._where}: manual")
+        if self.manual:
+            simulator._manual = self.manual is True or frozenset(self.manual)
+        for number, step in enumerate(self.steps, 1):
+            playing.require_tools(simulator, step.tools_named, f"{self._where}: step {number}")
+        playing.set_the_scene(simulator, self.tools, self.people, self._where)
+        playing.cue_up(simulator, playing.timetable(self.steps, simulator._now, self._where)[0])
+        return simulator
+
+    def run(self, on: Unit | Simulator, *, seed: int | None = None) -> Simulator:
+        """The same, played until the last step has ended."""
+        simulator = self.prepare(on, seed=seed)
+        simulator.advance(self._end(simulator))
+        return simulator
+
+    def tool(self, tool: Tool | str, **conditions: Any) -> Self:
+        """Give a tool, or "*" for all others, a `latency` and shares of failures."""
+        name = tool.name if isinstance(tool, Tool) else tool
+        with files.explained(f"{self._where}: tools.{name}"):
+            self.tools[name] = Conditions(**conditions)
+        return self
+
+    def person(self, name: str, **habits: Any) -> Self:
+        """Have someone respond to requests `after` a while, and say what share each `rejects`."""
+        with files.explained(f"{self._where}: people.{name}"):
+            self.people[name] = Person(**habits)
+        return self
+
+    def send(
+        self,
+        signal: Signal | Mapping[str, Any],
+        *,
+        id: str | None = None,
+        source: str | None = None,
+        time: datetime | None = None,
+        **timing: Unpack[Timing],
+    ) -> Self:
+        """A signal object, or a CloudEvent as a dict."""
+        if isinstance(signal, Signal):
+            data = signal.model_dump(mode="json", by_alias=True, round_trip=True)
+            source = source or next(iter(signal.__signal_sources__), None)
+            signal = {"type": signal.__signal_type__, "data": data}
+        fields = {k: signal[k] for k in ("type", "data", "id", "source", "time") if k in signal}
+        given = {"id": id, "source": source, "time": time}
+        fields |= {name: value for name, value in given.items() if value is not None}
+        return self._add(kinds.Send, **fields, **timing)
+
+    def advance(self, by: Length, **timing: Unpack[Timing]) -> Self:
+        return self._add(kinds.Advance, by=by, **timing)
+
+    def approve(self, run: str | None = None, *, by: str, **which: Unpack[Choice]) -> Self:
+        return self._add(kinds.Approve, run=run, by=by, **which)
+
+    def reject(self, run: str | None = None, *, by: str, **which: Unpack[Choice]) -> Self:
+        return self._add(kinds.Reject, run=run, by=by, **which)
+
+    def answer(self, run: str | None, value: object, *, by: str, **which: Unpack[Choice]) -> Self:
+        return self._add(kinds.Answer, run=run, value=value, by=by, **which)
+
+    def end(self, run: str | None = None, outcome: Any = ..., **which: Unpack[Choice]) -> Self:
+        return self._add(kinds.End, run=run, outcome=self._ending(outcome), **which)
+
+    def crash(self, *, down: Length = 0, landed: Iterable[Any] = (), **t: Unpack[Timing]) -> Self:
+        """`landed` lists manual attempts, each as a dict of `run`, `tool`, `nth` and `result`."""
+        return self._add(kinds.Crash, down=down, landed=landed, **t)
+
+    def cancel(self, run: str, *, by: str, **timing: Unpack[Timing]) -> Self:
+        return self._add(kinds.Cancel, run=run, by=by, **timing)
+
+    def settle(
+        self, run: str, *, happened: bool, result: object = None, by: str, **which: Unpack[Choice]
+    ) -> Self:
+        return self._add(kinds.Settle, run=run, happened=happened, result=result, by=by, **which)
+
+    def rearm(self, switch: str, *, by: str, run: str | None = None, **t: Unpack[Timing]) -> Self:
+        return self._add(kinds.Rearm, switch=switch, run=run, by=by, **t)
+
+    def script(
+        self, tool: Tool | str, *outcomes: Any, then: Any = ..., **timing: Unpack[Timing]
+    ) -> Self:
+        *endings, last = map(self._ending, (*outcomes, then))
+        return self._add(kinds.Script, tool=tool, outcomes=endings, then=last, **timing)
+
+    def outage(
+        self, *tools: Tool | str, lasts: Length, outcome: Any = "busy", **timing: Unpack[Timing]
+    ) -> Self:
+        ending = self._ending(outcome)
+        return self._add(kinds.Outage, tools=tools, lasts=lasts, outcome=ending, **timing)
+
+    def _add(self, kind: type[Any], /, **fields: Any) -> Self:
+        with files.explained(f"{self._where}: step {len(self.steps) + 1}"):
+            self.steps.append(kind(**fields))
+        return self
+
+    def _ending(self, outcome: Any) -> Ending:
+        with files.explained(f"{self._where}: step {len(self.steps) + 1}"):
+            return Ending.of(outcome)
+
+    def _new_simulator(self, unit: Unit) -> Simulator:
+        dates = (step.at for step in self.steps if isinstance(step.at, datetime))
+        return Simulator(unit, start=self.start or min(dates, default=START), slots=self.slots)
+
+    def _end(self, prepared: Simulator) -> datetime:
+        return to_datetime(playing.timetable(self.steps, prepared._now, self._where)[1])

@@ -1,0 +1,321 @@
+"""The steps of a scenario. Each is a frozen value that does one thing to a simulator.
+
+A step names a run by its key or id, and a call or request by its tool, so that it can be written
+before they exist. `nth` picks among several that match, counting the oldest as 1.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import Field, StrictBool, field_validator
+
+from bt_exec.drivers.flights import Flight
+from bt_exec.drivers.inputs import as_json
+from bt_exec.drivers.receivers import Outage as Down
+from bt_exec.drivers.rows import Request
+from bt_exec.drivers.scenario.values import (
+    Ending,
+    Length,
+    Moment,
+    Part,
+    Plain,
+    Result,
+    ToolName,
+    When,
+    length_in_words,
+)
+from bt_exec.drivers.simulator import Simulator
+from bt_exec.kernel.events import Reply
+from bt_exec.model.errors import Error, brief
+
+T = TypeVar("T")
+
+
+class NothingThere(Error):
+    """What a step names does not exist at that moment."""
+
+
+class Which(Part):
+    """A call or a request. What is left out matches any."""
+
+    run: str | None = None
+    tool: ToolName | None = None
+    nth: int = Field(default=1, ge=1, strict=True)
+
+    @classmethod
+    def of(cls, simulator: Simulator, it: Flight | Request, /, **fields: Any) -> Self:
+        """The step that picks exactly this open attempt or request."""
+        run = simulator.run(it.run)
+        name = run.key if run.key and simulator.run(run.key).id == run.id else run.id
+        peers = simulator.in_flight() if isinstance(it, Flight) else simulator._requests()
+        alike = [peer for peer in peers if (peer.run, peer.tool) == (it.run, it.tool)]
+        return cls(run=name, tool=it.tool, nth=alike.index(it) + 1, **fields)
+
+    def _pick(self, simulator: Simulator, what: str, among: Sequence[tuple[str, Any, T]]) -> T:
+        """`among` holds a run's id, a tool's name and the thing."""
+        run = self.run and _id_of(simulator, self.run)
+        found = [it for id, tool, it in among if run in (None, id) and self.tool in (None, tool)]
+        if len(found) >= self.nth:
+            return found[self.nth - 1]
+        others = [f"{tool or 'one'} of {simulator.run(id).key or id}" for id, tool, _ in among[:10]]
+        raise NothingThere(f"no such {what}. There is: {brief(', '.join(others)) or 'none'}")
+
+    def _flight(self, simulator: Simulator) -> Flight:
+        flights = [(flight.run, flight.tool, flight) for flight in simulator.in_flight()]
+        return self._pick(simulator, "manual attempt is in flight", flights)
+
+    def _request(self, simulator: Simulator, requests: list[Request]) -> str:
+        return self._pick(simulator, "request is open", [(r.run, r.tool, r.id) for r in requests])
+
+    def _named(self, otherwise: str = "the call") -> str:
+        number = f" (number {self.nth})" if self.nth > 1 else ""
+        return f"{self.tool or otherwise}{number}" + (f" for {self.run}" if self.run else "")
+
+
+class Step(Part):
+    """It happens `at` a time or that long after the start, or else when the step before ends.
+
+    An `optional` one is passed over if what it names is not there, or if it is invalid.
+    """
+
+    do: str
+    at: When | None = None
+    optional: StrictBool = False
+
+    @abstractmethod
+    def apply(self, simulator: Simulator) -> Reply | None:
+        """Do it now, whatever `at` says."""
+
+    @property
+    def takes(self) -> timedelta:
+        return timedelta(0)
+
+    @property
+    def tools_named(self) -> list[str]:
+        return [self.tool] if isinstance(self, Which) and self.tool else []
+
+
+class Send(Step):
+    """`time` is what the signal says of itself. `source` defaults to its class's first."""
+
+    do: Literal["send"] = "send"
+    type: str
+    data: Plain = None
+    id: str | None = None
+    source: str | None = None
+    time: Moment | None = None
+
+    def apply(self, simulator: Simulator) -> Reply:
+        route, source = simulator._program.routes.get(self.type), self.source
+        if source is None:
+            if route is None:
+                known = [name for name in simulator._program.routes if not name.startswith("call.")]
+                raise NothingThere(f"the unit takes no such signal, only: {', '.join(known)}")
+            source = next(iter(route.signal.__signal_sources__), "local")
+        event = {"specversion": "1.0", "type": self.type, "data": self.data}
+        id = simulator._new_id() if self.id is None else self.id
+        return simulator.send(event, id=id, source=source, time=self.time)
+
+    def __str__(self) -> str:
+        return f"{self.type} arrives" + (f": {brief(as_json(self.data), 120)}" if self.data else "")
+
+
+class Advance(Step):
+    do: Literal["advance"] = "advance"
+    by: Length
+
+    def apply(self, simulator: Simulator) -> None:
+        simulator.advance(self.by)
+
+    @property
+    def takes(self) -> timedelta:
+        return self.by
+
+    def __str__(self) -> str:
+        return f"{length_in_words(self.by)} passes"
+
+
+class Approve(Which, Step):
+    do: Literal["approve"] = "approve"
+    by: str
+
+    def apply(self, simulator: Simulator) -> Reply:
+        return simulator.approve(self._request(simulator, simulator.approvals()), by=self.by)
+
+    def __str__(self) -> str:
+        return f"{self.by} approves {self._named()}"
+
+
+class Reject(Which, Step):
+    """With no tool it means a question, if the run has one open, and otherwise an approval."""
+
+    do: Literal["reject"] = "reject"
+    by: str
+
+    def apply(self, simulator: Simulator) -> Reply:
+        requests = simulator.questions() + simulator.approvals()
+        return simulator.reject(self._request(simulator, requests), by=self.by)
+
+    def __str__(self) -> str:
+        return f"{self.by} rejects {self._named('the request')}"
+
+
+class Answer(Which, Step):
+    do: Literal["answer"] = "answer"
+    value: Plain
+    by: str
+
+    def apply(self, simulator: Simulator) -> Reply:
+        request = self._request(simulator, simulator.questions())
+        return simulator.answer(request, self.value, by=self.by)
+
+    def __str__(self) -> str:
+        return f"{self.by} answers {self._named('the question')}: {brief(as_json(self.value), 120)}"
+
+
+class End(Which, Step):
+    do: Literal["end"] = "end"
+    outcome: Ending = Ending.of(...)
+
+    @field_validator("outcome")
+    @classmethod
+    def _is_at_once(cls, outcome: Ending) -> Ending:
+        if outcome.after is not None:
+            raise ValueError("this step ends the attempt now. Put an advance before it")
+        return outcome
+
+    def apply(self, simulator: Simulator) -> None:
+        simulator.end(self._flight(simulator), self.outcome.scripted())
+
+    def __str__(self) -> str:
+        return f"{self._named()} ends {self.outcome}"
+
+
+class Landed(Which):
+    result: Result
+
+
+class Crash(Step):
+    """Manual attempts in flight are lost, except those in `landed`."""
+
+    do: Literal["crash"] = "crash"
+    down: Length = timedelta(0)
+    landed: tuple[Landed, ...] = ()
+
+    def apply(self, simulator: Simulator) -> None:
+        results = {each._flight(simulator): each.result for each in self.landed}
+        simulator.restart(after=self.down, landed=results)
+
+    @property
+    def takes(self) -> timedelta:
+        return self.down
+
+    @property
+    def tools_named(self) -> list[str]:
+        return [each.tool for each in self.landed if each.tool]
+
+    def __str__(self) -> str:
+        landed = " and ".join(each._named() for each in self.landed)
+        down = f", and is down for {length_in_words(self.down)}" if self.down else ""
+        return "the executive crashes" + (landed and f" after {landed} landed") + down
+
+
+class Cancel(Step):
+    do: Literal["cancel"] = "cancel"
+    run: str
+    by: str
+
+    def apply(self, simulator: Simulator) -> Reply:
+        return simulator.cancel(_id_of(simulator, self.run), by=self.by)
+
+    def __str__(self) -> str:
+        return f"{self.by} cancels {self.run}"
+
+
+class Settle(Which, Step):
+    do: Literal["settle"] = "settle"
+    run: str
+    happened: StrictBool
+    result: Plain = None
+    by: str
+
+    def apply(self, simulator: Simulator) -> Reply:
+        run = simulator.run(_id_of(simulator, self.run))
+        sent = simulator.ledger(run=run.id, kind="call.sent")
+        tools = {entry.data["key"]: entry.data["tool"] for entry in sent}
+        doubts = [(run.id, tools[key], key) for key in run.in_doubt]
+        key = self._pick(simulator, "call is in doubt", doubts)
+        return simulator.settle(run.id, key, happened=self.happened, result=self.result, by=self.by)
+
+    def __str__(self) -> str:
+        verdict = "happened" if self.happened else "did not happen"
+        return f"{self.by} says that {self._named()} {verdict}"
+
+
+class Rearm(Step):
+    do: Literal["rearm"] = "rearm"
+    switch: str
+    run: str | None = None
+    by: str
+
+    def apply(self, simulator: Simulator) -> Reply:
+        run = _id_of(simulator, self.run) if self.run else ""
+        return simulator.rearm(self.switch, by=self.by, run=run)
+
+    def __str__(self) -> str:
+        return f"{self.by} re-arms {self.switch}" + (f" for {self.run}" if self.run else "")
+
+
+class Script(Step):
+    do: Literal["script"] = "script"
+    tool: ToolName
+    outcomes: tuple[Ending, ...] = ()
+    then: Ending = Ending.of(...)
+
+    def apply(self, simulator: Simulator) -> None:
+        outcomes = (ending.scripted() for ending in self.outcomes)
+        simulator.script(self.tool, *outcomes, then=self.then.scripted())
+
+    @property
+    def tools_named(self) -> list[str]:
+        return [self.tool]
+
+    def __str__(self) -> str:
+        return f"{self.tool} will end " + ", then ".join(map(str, (*self.outcomes, self.then)))
+
+
+class Outage(Step):
+    """Every attempt of these tools ends so, for this long. Later steps do not wait for it."""
+
+    do: Literal["outage"] = "outage"
+    tools: tuple[ToolName, ...] = Field(min_length=1)
+    lasts: Length
+    outcome: Ending = Ending.of("busy")
+
+    def apply(self, simulator: Simulator) -> None:
+        receivers, now = simulator._receivers, simulator.now
+        new = (Down(tool, now + self.lasts, self.outcome.scripted()) for tool in self.tools)
+        receivers.outages = (*(old for old in receivers.outages if old.until > now), *new)
+
+    @property
+    def tools_named(self) -> list[str]:
+        return list(self.tools)
+
+    def __str__(self) -> str:
+        return f"an outage of {', '.join(self.tools)} begins, for {length_in_words(self.lasts)}"
+
+
+AnyStep = Annotated[
+    Send | Advance | Approve | Reject | Answer | End | Crash
+    | Cancel | Settle | Rearm | Script | Outage,
+    Field(discriminator="do"),
+]  # fmt: skip
+
+
+def _id_of(simulator: Simulator, run: str) -> str:
+    try:
+        return simulator.run(run).id
+    except Error as error:
+        raise NothingThere(str(error)) from None
