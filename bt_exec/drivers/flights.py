@@ -18,7 +18,7 @@ Ticket = tuple[str, int]
 class Flight:
     """An attempt of a manual tool, which has not reached its receiver until it is ended.
 
-    At its `deadline` the unit is told that the outcome is unknown. It may still land after that.
+    An executive would give up on it at `deadline`. Here that takes `Simulator.time_out`.
     """
 
     key: str
@@ -68,13 +68,15 @@ class Flights:
             send.errand == "reconcile", to_datetime(deadline), send.stop,
         )  # fmt: skip
         self.held[send.key, send.send] = flight, send
-        self._expect(deadline, attempt.timed_out())
+
+    def time_out(self, now: int, report: AttemptEnded) -> None:
+        flight, send = self.held[report.key, report.send]
+        self.held[report.key, report.send] = replace(flight, timed_out=True, stop_asked=True), send
+        if not flight.timed_out:
+            self._expect(now, report)
 
     def release(self, now: int, report: AttemptEnded) -> None:
-        ticket = report.key, report.send
-        flight, _ = self.held.pop(ticket)
-        self._reports = [r for r in self._reports if (r[2].key, r[2].send) != ticket]
-        heapq.heapify(self._reports)
+        flight, _ = self.held.pop((report.key, report.send))
         if not flight.timed_out or report.ending == "done":
             self._expect(now, report)
 
@@ -87,12 +89,8 @@ class Flights:
         if not self._reports or self._reports[0][0] > now:
             return None
         report = heapq.heappop(self._reports)[2]
-        ticket = report.key, report.send
-        if lane := self._lanes.pop(ticket, None):
+        if lane := self._lanes.pop((report.key, report.send), None):
             self.free[lane] += 1
-        if ticket in self.held:
-            flight, send = self.held[ticket]
-            self.held[ticket] = replace(flight, timed_out=True, stop_asked=True), send
         return report
 
     def _occupy(self, send: Send) -> None:

@@ -40,13 +40,14 @@ class Outage(NamedTuple):
 class Receivers:
     """They honour the key of a tool that is declared to: a resend gets the first result."""
 
-    def __init__(self, real: frozenset[str]) -> None:
+    def __init__(self, real: frozenset[str], ignores_key: frozenset[str]) -> None:
         self.attempts: list[Attempted] = []
         self.scripts: dict[str, Script] = {}
         self.luck: dict[str, Luck] = {}
         self.outages: tuple[Outage, ...] = ()
         self.memory: dict[str, str] = {}
         """The result of each call that has landed, by its key."""
+        self.ignores_key = ignores_key
         self._real = real
 
     def fork(self) -> "Receivers":
@@ -80,7 +81,8 @@ class Receivers:
         earlier = self.memory.get(send.key)
         if send.errand == "reconcile":
             return delay, self._reconcile(attempt, outcome, earlier)
-        is_repeat = earlier is not None and tool.resend != "never" and tool.effect != "none"
+        honours_key = tool.resend != "never" and tool.name not in self.ignores_key
+        is_repeat = earlier is not None and honours_key and tool.effect != "none"
         is_lost = isinstance(outcome, Unknown) and not outcome.landed
         result = outcome.result if isinstance(outcome, Unknown) else outcome
         if isinstance(outcome, BaseException) or is_lost:

@@ -46,14 +46,15 @@ class Simulator(Controls[Reply], MemoryRecords, Displayed):
         slots: int = DEFAULT_SLOTS,
         real: Iterable[Tool] = (),
         manual: bool | Iterable[Tool] = False,
+        ignores_key: Iterable[Tool] = (),
         seed: int = 0,
     ) -> None:
         super().__init__()
         self.seed = seed
         self._now = to_instant(start)
         self._slots = slots_by_lane(slots)
-        self._manual = manual if isinstance(manual, bool) else frozenset(t.name for t in manual)
-        self._receivers = Receivers(frozenset(tool.name for tool in real))
+        self._manual = manual if isinstance(manual, bool) else _names(manual)
+        self._receivers = Receivers(_names(real), _names(ignores_key))
         self._cues: Cues[Simulator] = Cues()
         self._ids = 0
         self._recover(program_of(unit))
@@ -108,6 +109,11 @@ class Simulator(Controls[Reply], MemoryRecords, Displayed):
         if isinstance(outcome, After):
             raise Error("end() ends an attempt now. Advance the clock first instead of bt.After.")
         self._flights.release(self._now, self._arrive(flight, outcome))
+        self._settle()
+
+    def time_out(self, flight: Flight) -> None:
+        """Tell the unit that no answer came. The attempt stays in flight, and may still land."""
+        self._flights.time_out(self._now, self._held(flight).timed_out())
         self._settle()
 
     def advance(self, time: Duration | datetime) -> None:
@@ -253,6 +259,10 @@ class Simulator(Controls[Reply], MemoryRecords, Displayed):
     def _new_id(self) -> str:
         self._ids += 1
         return f"sim-{self._ids}"
+
+
+def _names(tools: Iterable[Tool]) -> frozenset[str]:
+    return frozenset(tool.name for tool in tools)
 
 
 def _earliest(one: int | None, other: int | None) -> int | None:

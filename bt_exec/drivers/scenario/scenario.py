@@ -43,6 +43,7 @@ class Scenario(BaseModel):
     seed: StrictInt | None = None
     slots: int = Field(default=DEFAULT_SLOTS, ge=1, strict=True)
     manual: StrictBool | tuple[ToolName, ...] = False
+    ignores_key: tuple[ToolName, ...] = ()
     tools: dict[ToolName, Conditions] = Field(default_factory=dict)
     people: dict[str, Person] = Field(default_factory=dict)
     steps: list[kinds.AnyStep] = Field(default_factory=list)
@@ -75,6 +76,8 @@ class Scenario(BaseModel):
             playing.require_tools(simulator, self.manual, f"{self._where}: manual")
         if self.manual:
             simulator._manual = self.manual is True or frozenset(self.manual)
+        playing.require_tools(simulator, self.ignores_key, f"{self._where}: ignores_key")
+        simulator._receivers.ignores_key |= frozenset(self.ignores_key)
         for number, step in enumerate(self.steps, 1):
             playing.require_tools(simulator, step.tools_named, f"{self._where}: step {number}")
         playing.set_the_scene(simulator, self.tools, self.people, self._where)
@@ -133,6 +136,9 @@ class Scenario(BaseModel):
 
     def end(self, run: str | None = None, outcome: Any = ..., **which: Unpack[Choice]) -> Self:
         return self._add(kinds.End, run=run, outcome=self._ending(outcome), **which)
+
+    def time_out(self, run: str | None = None, **which: Unpack[Choice]) -> Self:
+        return self._add(kinds.TimeOut, run=run, **which)
 
     def crash(self, *, down: Length = 0, landed: Iterable[Any] = (), **t: Unpack[Timing]) -> Self:
         """`landed` lists manual attempts, each as a dict of `run`, `tool`, `nth` and `result`."""

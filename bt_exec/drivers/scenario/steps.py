@@ -193,6 +193,16 @@ class End(Which, Step):
         return f"{self._named()} ends {self.outcome}"
 
 
+class TimeOut(Which, Step):
+    do: Literal["time_out"] = "time_out"
+
+    def apply(self, simulator: Simulator) -> None:
+        simulator.time_out(self._flight(simulator))
+
+    def __str__(self) -> str:
+        return f"{self._named()} times out"
+
+
 class Landed(Which):
     result: Result
 
@@ -308,7 +318,7 @@ class Outage(Step):
 
 
 AnyStep = Annotated[
-    Send | Advance | Approve | Reject | Answer | End | Crash
+    Send | Advance | Approve | Reject | Answer | End | TimeOut | Crash
     | Cancel | Settle | Rearm | Script | Outage,
     Field(discriminator="do"),
 ]  # fmt: skip
