@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.fingerprint import digest
 from bt_exec.kernel.handback import LatchRule
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.tree import clock_offers
-from bt_exec.model.binding import Function
+from bt_exec.model.binding import Function, name_of
 from bt_exec.model.clock import Duration, positive_span
 
 Scope = Literal["run", "unit"]
@@ -19,6 +20,9 @@ class Rearm:
 
     role: str | None = None
 
+    def in_words(self) -> str:
+        return f"back when {self.role or 'an operator'} re-arms"
+
 
 @dataclass(frozen=True)
 class Dwell:
@@ -29,6 +33,9 @@ class Dwell:
 
     when: Function
     time: Duration
+
+    def in_words(self) -> str:
+        return f"back after {sketch.in_words(self.time)} of {name_of(self.when, 'its condition')}"
 
 
 def declare_latch(site: Site, scope: Scope, back: Rearm | Dwell | None) -> LatchRule:

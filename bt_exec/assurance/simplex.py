@@ -14,6 +14,7 @@ from py_trees.common import Status
 
 from bt_exec.assurance.back import Dwell, Rearm, Scope, declare_latch
 from bt_exec.assurance.monitor import Breach, Duty, Monitor
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node, is_doomed, stop
 from bt_exec.kernel.prediction import Crowded
 from bt_exec.kernel.proposal import Proposal
@@ -104,6 +105,19 @@ class Simplex(Node):
     def activation(self) -> int:
         onset: int = self.memory.onset
         return onset
+
+    def diagram_facts(self) -> sketch.Row:
+        monitors = {
+            monitor.name: type(monitor).__name__ + (", shadow" if self._is_shadow(monitor) else "")
+            for monitor in self.monitors
+            if isinstance(monitor, Monitor)
+        }
+        fallback = ["at once" if self.immediate else "after the undo"]
+        fallback += ["recovers"] if self.recovers else []
+        notes = ["unit-wide"] if self.scope == "unit" else []
+        notes += [self.back.in_words()] if isinstance(self.back, Rearm | Dwell) else []
+        sides = {"advanced": "not trusted", "fallback": ", ".join(fallback)}
+        return {"family": "simplex", "note": ", ".join(notes), "monitors": monitors, "sides": sides}
 
     def update(self) -> Status:
         if not self._follow_the_latch():

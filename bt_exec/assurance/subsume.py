@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node, stop
 from bt_exec.kernel.site import Site
 from bt_exec.model.declarations import Reflex
@@ -36,6 +37,9 @@ class Subsume(Node):
         by_priority = sorted(reflexes, key=lambda reflex: -reflex.priority)
         self._reflexes = [ReflexHolds(reflex) for reflex in by_priority]
         super().__init__(name, [planner, *self._reflexes], version=version)
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"family": "subsume"}
 
     def update(self) -> Status:
         holding = [node.reflex for node in self._reflexes if self.run(node) is Status.SUCCESS]
@@ -83,6 +87,9 @@ class ReflexHolds(Node):
     def prepare(self, site: Site) -> None:
         if site.tree.program.unit.reflexes.get(self.name) is not self.reflex:
             raise site.error("this reflex belongs to another unit. Declare it here.")
+
+    def diagram_facts(self) -> sketch.Row:
+        return sketch.of_reflex(self.reflex)
 
     def update(self) -> Status:
         return Status.SUCCESS if self.context.holds(self.name) else Status.FAILURE

@@ -1,5 +1,6 @@
 """Reading a unit's state and ledger, the same way on every driver."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -39,7 +40,7 @@ class Records(ABC):
     def run(self, id_or_key: str) -> Run:
         """The run with this id, or else the latest with this key."""
         with self._snapshot() as view:
-            return _row(view, _find(view, id_or_key))
+            return _row(view, _find(view, id_or_key)).read_from(self)
 
     def approvals(self) -> list[Request]:
         return [request for request in self._requests() if request.tool]
@@ -67,6 +68,11 @@ class Records(ABC):
         with self._snapshot() as view:
             return from_json(artifacts.fetch(view, reference))
 
+    def sketch(self, version: str) -> Any:
+        """What diagrams know of that version of the definition, or None if it was not kept."""
+        with self._snapshot() as view:
+            return json.loads(view.get(keys.sketch(version)) or "null")
+
     def each_run(self, *, responses: bool = False) -> Iterator[Run]:
         """The same as `runs`, read a page at a time."""
         after = ""
@@ -75,7 +81,7 @@ class Records(ABC):
                 page = first(view, keys.RUNS, PAGE, after)
                 runs = [decode(RunRecord, text) for _, text in page]
                 rows = [_row(view, run) for run in runs if responses or _is_listed(run)]
-            yield from rows
+            yield from (row.read_from(self) for row in rows)
             if len(page) < PAGE:
                 return
             after = page[-1][0]

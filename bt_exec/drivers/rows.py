@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic_core import from_json
 
@@ -16,10 +16,28 @@ from bt_exec.kernel.records import (
     RunStatus,
 )
 from bt_exec.model.clock import to_datetime
+from bt_exec.model.displayed import Displayed
+
+if TYPE_CHECKING:
+    from bt_exec.drivers.records import Records
+
+
+class _Traceable(Displayed):
+    """Knows where it was read, so it can be drawn. That is no field: a row stays plain data."""
+
+    __slots__ = ("_records",)
+
+    def read_from(self, records: "Records") -> Self:
+        object.__setattr__(self, "_records", records)
+        return self
+
+    def source(self) -> "Records | None":
+        """None for a copy."""
+        return getattr(self, "_records", None)
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class Run(_Traceable):
     """`reason` says why it failed, was cancelled, is parked or is in doubt."""
 
     id: str

@@ -5,10 +5,11 @@ from typing import Any
 
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function
-from bt_exec.model.clock import Duration, positive_span
+from bt_exec.model.clock import SECOND, Duration, positive_span
 
 
 class AskPerson(Node):
@@ -37,6 +38,14 @@ class AskPerson(Node):
         site.state_field(self._into)
         given = self._given
         self._question = site.bind(given if callable(given) else lambda: given)
+
+    def diagram_facts(self) -> sketch.Row:
+        within = sketch.in_words(self._within / SECOND)
+        return {
+            "family": "person",
+            "note": f"{self.role} answers within {within}",
+            "asks": self.role,
+        }
 
     def update(self) -> Status:
         context = self.context

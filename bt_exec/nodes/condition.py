@@ -2,6 +2,7 @@
 
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.safety import is_true
 from bt_exec.kernel.site import Site
@@ -19,6 +20,9 @@ class Condition(Node):
 
     def prepare(self, site: Site) -> None:
         self._guard = site.bind(self._function)
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"family": "condition"}
 
     def update(self) -> Status:
         if is_true(self._guard, self.context):

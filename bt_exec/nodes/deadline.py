@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.site import Site
 from bt_exec.nodes.wait import Time, due_of
@@ -28,6 +29,9 @@ class Deadline(Node):
 
     def prepare(self, site: Site) -> None:
         self._due = due_of(self._time, site)
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"note": sketch.in_words(self._time)}
 
     def update(self) -> Status:
         if self.memory.due is None:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Offer
-from bt_exec.model.clock import Duration, positive_span
+from bt_exec.model.clock import SECOND, Duration, positive_span
 from bt_exec.model.signal import Signal
 
 
@@ -53,6 +54,13 @@ class Every(Node):
     def activation(self) -> int:
         turn: int = self.memory.turn
         return turn
+
+    def diagram_facts(self) -> sketch.Row:
+        period = sketch.in_words(self._period / SECOND)
+        return {
+            "family": "loop",
+            "note": sketch.of_signal(self._signal) if self._signal else period,
+        }
 
     def update(self) -> Status:
         context, memory = self.context, self.memory

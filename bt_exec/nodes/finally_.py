@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node, stop
 from bt_exec.kernel.site import Site
 
@@ -37,6 +38,9 @@ class Finally(Node):
         """Each try of the body under a Retry gets its own clean-up, unless that is irreversible."""
         tries: int = self.memory.tries
         return tries
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"note": f"always ends with {self.cleanup.name}"}
 
     def update(self) -> Status:
         context, memory = self.context, self.memory

@@ -6,8 +6,9 @@ from typing import Any, get_args
 
 from py_trees.behaviour import Behaviour
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.site import Site
-from bt_exec.model.binding import Function, Offer, resolve
+from bt_exec.model.binding import Function, Offer, name_of, resolve
 from bt_exec.model.errors import Error
 from bt_exec.nodes.loop import Loop
 
@@ -43,6 +44,9 @@ class ForEach(Loop):
         child.offer(Offer(self._called, kind, lambda _: self._item()))
         if self._called != "item":
             child.offer(Offer("item", kind, lambda _: self._item(), by_name_only=True))
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"family": "loop", "note": f"{self._called} in {name_of(self._function, 'a list')}"}
 
     def has_turn(self, turn: int) -> bool:
         if self.memory.size is None:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node, is_doomed
 from bt_exec.kernel.safety import is_true
 from bt_exec.kernel.site import Site
-from bt_exec.model.binding import Function
+from bt_exec.model.binding import Function, name_of
 from bt_exec.model.errors import DefinitionError
 from bt_exec.nodes.saga import Saga
 
@@ -80,6 +81,12 @@ class Modes(Node):
     def enclose(self, child: Site) -> None:
         if child.node.name == "deterministic":
             child.no_reasoner = "deterministic mode"
+
+    def diagram_facts(self) -> sketch.Row:
+        guards = {
+            m: row.when and name_of(row.when, "its guard holds") for m, row in self.modes.items()
+        }
+        return {"family": "modes", "modes": guards}
 
     def update(self) -> Status:
         context, memory = self.context, self.memory

@@ -5,6 +5,7 @@ from typing import Literal
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node
 from bt_exec.model.errors import DefinitionError, require
 
@@ -32,6 +33,9 @@ class Parallel(Node):
         if not children:
             raise DefinitionError(f"{name} has no children. Give it at least one.")
         self.until = until
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"family": "parallel", "note": "until any succeeds" if self.until == "any" else ""}
 
     def update(self) -> Status:
         for child in self.children:

@@ -2,10 +2,11 @@
 
 from py_trees.behaviour import Behaviour
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.safety import is_true
 from bt_exec.kernel.site import Site
-from bt_exec.model.binding import Function
-from bt_exec.model.clock import Duration, span
+from bt_exec.model.binding import Function, name_of
+from bt_exec.model.clock import SECOND, Duration, span
 from bt_exec.model.errors import DefinitionError, Error
 from bt_exec.nodes.loop import MOST_TURNS_IN_A_TICK, Loop
 
@@ -35,6 +36,14 @@ class Repeat(Loop):
 
     def prepare(self, site: Site) -> None:
         self._until = None if self._function is None else site.bind(self._function)
+
+    def diagram_facts(self) -> sketch.Row:
+        notes = [] if self.times is None else ["once" if self.times == 1 else f"{self.times} times"]
+        if self._function:
+            notes.append(f"until {name_of(self._function, 'its guard holds')}")
+        if self._every:
+            notes.append(f"every {sketch.in_words(self._every / SECOND)}")
+        return {"family": "loop", "note": ", ".join(notes) or "for ever"}
 
     def has_turn(self, turn: int) -> bool:
         if self.times is not None and turn >= self.times:

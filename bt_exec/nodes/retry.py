@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node
 from bt_exec.model.clock import SECOND, Duration, span
 from bt_exec.model.errors import DefinitionError
@@ -40,6 +41,11 @@ class Retry(Node):
         self._pause = span(pause, f"{name}: pause")
         leaves = (node for node in child.iterate() if not node.children)
         self._has_foreign_leaves = not all(isinstance(leaf, Node) for leaf in leaves)
+
+    def diagram_facts(self) -> sketch.Row:
+        tries = {None: "for ever", 1: "1 try"}.get(self.tries, f"{self.tries} tries")
+        pause = f", {sketch.in_words(self._pause / SECOND)} apart" if self._pause else ""
+        return {"family": "loop", "note": tries + pause}
 
     def update(self) -> Status:
         context, memory = self.context, self.memory

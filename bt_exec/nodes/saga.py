@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node, is_doomed, stop
 from bt_exec.kernel.site import Site
 
@@ -40,6 +41,9 @@ class Saga(Node):
 
     def enclose(self, child: Site) -> None:
         child.undoable = True
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"note": "undoes on failure"}
 
     def update(self) -> Status:
         context, memory = self.context, self.memory

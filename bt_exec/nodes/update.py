@@ -2,6 +2,7 @@
 
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.safety import in_place
 from bt_exec.kernel.site import Site
@@ -19,6 +20,9 @@ class Update(Node):
         self._change = site.bind(self._function)
         if "state" not in self._change.takes:
             raise site.error(f"{self._change.name} does not take the state, so it changes nothing.")
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"family": "update"}
 
     def update(self) -> Status:
         context = self.context

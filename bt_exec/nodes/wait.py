@@ -6,6 +6,7 @@ from datetime import datetime
 
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.context import Context
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.site import Site
@@ -28,6 +29,9 @@ class Wait(Node):
 
     def prepare(self, site: Site) -> None:
         self._due = due_of(self._time, site)
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"family": "wait", "note": sketch.in_words(self._time)}
 
     def update(self) -> Status:
         if self.memory.due is None:

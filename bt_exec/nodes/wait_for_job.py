@@ -6,6 +6,7 @@ from typing import Any
 
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.safety import is_true
 from bt_exec.kernel.site import Site
 from bt_exec.model.authority import Approval
@@ -57,6 +58,9 @@ class WaitForJob(Act):
         ended = [Offer("ended", self._ended, lambda _: self._at_hand)]
         self._match = {name: site.bind(f, result, "result") for name, f in self._functions.items()}
         self._succeeded = site.bind(self._judge, ended, "ended")
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"note": f"then waits for {sketch.of_signal(self._ended)}"}
 
     def rewind(self) -> None:
         super().rewind()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function
@@ -38,6 +39,9 @@ class WaitForSignal(Node):
         self._mailbox = site.awaits(self._signal, list(self._functions))
         self._match = {field: site.bind(function) for field, function in self._functions.items()}
         site.state_field(self._into)
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"family": "wait", "note": sketch.of_signal(self._signal)}
 
     def update(self) -> Status:
         context = self.context

@@ -1,0 +1,24 @@
+"""Diagrams of trees, units and runs.
+
+the kernel's rows -> boxes -> folding -> placement -> dot -> rendering -> svg, PNG
+                                      -> mermaid, terminal
+"""
+
+from bt_exec.views.diagram.drawing import UnitDiagram, draw
+from bt_exec.views.diagram.history import RunHistory
+from bt_exec.views.diagram.model import Box, Family, Figure, Layer, Status, id_of
+from bt_exec.views.diagram.picture import Diagram, Picture
+
+__all__ = [
+    "Box",
+    "Diagram",
+    "Family",
+    "Figure",
+    "Layer",
+    "Picture",
+    "RunHistory",
+    "Status",
+    "UnitDiagram",
+    "draw",
+    "id_of",
+]

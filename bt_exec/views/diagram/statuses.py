@@ -1,0 +1,135 @@
+"""What each box of a run shows, worked out from the run's entries in order.
+
+The ledger has py_trees' statuses, which forget: stopping a branch also blanks the nodes in it that
+had finished. A picture keeps their results until the branch is entered again.
+"""
+
+from collections.abc import Iterable
+
+from bt_exec.drivers.rows import Entry
+from bt_exec.kernel.site import within
+from bt_exec.kernel.sketch import Row
+from bt_exec.views.diagram.boxes import approval_path, monitor_path, none_path
+from bt_exec.views.diagram.model import Status
+
+_BY_LETTER = {"R": Status.RUNNING, "S": Status.SUCCEEDED, "F": Status.FAILED}
+_ANSWERS = {
+    "request.approved": Status.SUCCEEDED,
+    "request.rejected": Status.FAILED,
+    "request.expired": Status.FAILED,
+    "request.withdrawn": Status.STOPPED,
+}
+
+
+class Statuses:
+    def __init__(self) -> None:
+        self.shown: dict[str, Status] = {}
+        self._changed: dict[str, Status] = {}
+        self._rows: dict[str, Row] = {}
+        self._blanked: set[str] = set()
+        """Paths that py_trees has forgotten, and that still show how they ended."""
+        self._suspending: set[str] = set()
+        self._node_of_call: dict[str, str] = {}
+        self._approval_of_request: dict[str, str] = {}
+
+    def learn(self, rows: Iterable[Row]) -> None:
+        self._rows |= {row["path"]: row for row in rows}
+
+    def reset(self, paths: Iterable[str], status: Status) -> None:
+        for path in paths:
+            self._blanked.discard(path)
+            self._changed[path] = self.shown[path] = status
+
+    def take(self, entry: Entry) -> dict[str, Status]:
+        """Returns what has changed since the last entry."""
+        match entry.kind, entry.data:
+            case "run.ticked", {"statuses": letters}:
+                self._tick(letters)
+            case "mode.chosen", {"node": node, "mode": mode}:
+                self._set(none_path(node), Status.SUCCEEDED if mode == "none" else Status.IDLE)
+            case "mode.preempted", {"node": node}:
+                self._set(none_path(node), Status.SUCCEEDED)
+            case "simplex.switched" | "simplex.shadowed", {"node": node, "property": name}:
+                if name in self._monitors(node):
+                    self._set(monitor_path(node, name), Status.FAILED)
+            case "simplex.returned", {"node": node}:
+                for name in self._monitors(node):
+                    self._set(monitor_path(node, name), Status.IDLE)
+            case "run.suspended", {"node": node}:
+                self._suspending.add(node)
+                self._show_suspensions()
+            case "run.resumed", {"node": node}:
+                self._suspending.discard(node)
+                self._show_suspensions()
+            case "call.proposed", {"key": key, "node": node}:
+                if "approval" in self._rows.get(node, ()):
+                    self._node_of_call[key] = node
+                    self._set(approval_path(node), Status.IDLE)
+            case "request.opened", {"key": key, "request": request} if key in self._node_of_call:
+                path = self._approval_of_request[request] = approval_path(self._node_of_call[key])
+                self._set(path, Status.RUNNING)
+            case kind, {"request": request} if kind in _ANSWERS:
+                if path := self._approval_of_request.pop(request, ""):
+                    self._set(path, _ANSWERS[kind])
+        changed, self._changed = self._changed, {}
+        return changed
+
+    def _tick(self, letters: dict[str, str]) -> None:
+        busy = (Status.RUNNING, Status.SUSPENDED)
+        stopped = {p for p, new in letters.items() if new == "I" and self.shown.get(p) in busy}
+        entered = {p for p, new in letters.items() if new != "I" and p in self._blanked}
+        for path in [p for p in self._blanked if _is_under(p, entered)] if entered else ():
+            self._blank(path)
+        for path, letter in letters.items():
+            if self.shown.get(path) is Status.ABSENT:
+                continue
+            if self._is_reflex(path):
+                # It succeeds while it holds, which is when it is the one in charge.
+                self._set(path, Status.RUNNING if letter == "S" else Status.IDLE)
+            elif letter != "I":
+                self._blanked.discard(path)
+                self._set(path, _BY_LETTER[letter])
+            elif _is_under(path, stopped):
+                self._blanked.add(path)
+                self._set(path, Status.STOPPED if path in stopped else self._of(path))
+            else:
+                self._blank(path)
+        if self._suspending:
+            self._suspending = {
+                node for node in self._suspending if self._of(node) in busy or node not in letters
+            }
+            self._show_suspensions()
+
+    def _blank(self, path: str) -> None:
+        self._blanked.discard(path)
+        for each in (path, approval_path(path), none_path(path)):
+            self._set(each, Status.IDLE)
+
+    def _show_suspensions(self) -> None:
+        for path, status in [*self.shown.items()]:
+            is_asked = path.endswith(approval_path(""))
+            if status in (Status.RUNNING, Status.SUSPENDED) and not is_asked:
+                above = (node for node in self._suspending if node != path and within(path, node))
+                own = path.rpartition("/")[0] if self._is_reflex(path) else None
+                is_held = any(node != own for node in above)
+                self._set(path, Status.SUSPENDED if is_held else Status.RUNNING)
+
+    def _is_reflex(self, path: str) -> bool:
+        return self._rows.get(path, {}).get("family") == "reflex"
+
+    def _monitors(self, simplex: str) -> Iterable[str]:
+        names: Iterable[str] = self._rows.get(simplex, {}).get("monitors", ())
+        return names
+
+    def _of(self, path: str) -> Status:
+        return self.shown.get(path, Status.IDLE)
+
+    def _set(self, path: str, status: Status) -> None:
+        if self._of(path) is not status:
+            self._changed[path] = self.shown[path] = status
+
+
+def _is_under(path: str, tops: set[str]) -> bool:
+    while path and path not in tops:
+        path = path.rpartition("/")[0]
+    return bool(path)
