@@ -1,7 +1,9 @@
 """A unit's state and ledger held in memory, where they can be forked."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from operator import attrgetter
 
 from bt_exec.drivers.records import UnitRecords
 from bt_exec.kernel.events import Effects, Entry
@@ -31,4 +33,5 @@ class MemoryRecords(UnitRecords):
         return (e for e in self._ledger if run in (None, e.run) and kind in (None, e.kind))
 
     def _entry(self, seq: int) -> Entry:
-        return self._ledger[seq - 1]
+        # A ledger that was loaded from a pruned store has gaps.
+        return self._ledger[bisect_left(self._ledger, seq, key=attrgetter("seq"))]

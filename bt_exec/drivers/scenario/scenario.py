@@ -14,7 +14,7 @@ from bt_exec.drivers.scenario.chance import Conditions, Person
 from bt_exec.drivers.scenario.values import Ending, Moment, ToolName
 from bt_exec.drivers.simulator import START, Simulator
 from bt_exec.drivers.slots import DEFAULT_SLOTS
-from bt_exec.model.clock import Duration, to_datetime
+from bt_exec.model.clock import Duration, to_datetime, to_instant
 from bt_exec.model.errors import Error
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
@@ -70,7 +70,10 @@ class Scenario(BaseModel):
 
     def prepare(self, on: Unit | Simulator, *, seed: int | None = None) -> Simulator:
         """A simulator with everything still to come. A given one is forked, and left as it is."""
-        simulator = on.fork() if isinstance(on, Simulator) else self._new_simulator(on)
+        if isinstance(on, Simulator):
+            simulator = on.fork()
+        else:
+            simulator = Simulator(on, start=self.begins(), slots=self.slots)
         simulator.seed = next(s for s in (seed, self.seed, simulator.seed) if s is not None)
         if not isinstance(self.manual, bool):
             playing.require_tools(simulator, self.manual, f"{self._where}: manual")
@@ -87,8 +90,17 @@ class Scenario(BaseModel):
     def run(self, on: Unit | Simulator, *, seed: int | None = None) -> Simulator:
         """The same, played until the last step has ended."""
         simulator = self.prepare(on, seed=seed)
-        simulator.advance(self._end(simulator))
+        simulator.advance(self.ends(simulator.now))
         return simulator
+
+    def begins(self, *others: datetime) -> datetime:
+        """At `start`, or else at the earliest date of a step or among `others`."""
+        dates = [step.at for step in self.steps if isinstance(step.at, datetime)]
+        return self.start or min([*dates, *others], default=START)
+
+    def ends(self, begun: datetime) -> datetime:
+        """When the last step is over, if the scenario has `begun` then."""
+        return to_datetime(playing.timetable(self.steps, to_instant(begun), self._where)[1])
 
     def tool(self, tool: Tool | str, **conditions: Any) -> Self:
         """Give a tool, or "*" for all others, a `latency` and shares of failures."""
@@ -175,10 +187,3 @@ class Scenario(BaseModel):
     def _ending(self, outcome: Any) -> Ending:
         with files.explained(f"{self._where}: step {len(self.steps) + 1}"):
             return Ending.of(outcome)
-
-    def _new_simulator(self, unit: Unit) -> Simulator:
-        dates = (step.at for step in self.steps if isinstance(step.at, datetime))
-        return Simulator(unit, start=self.start or min(dates, default=START), slots=self.slots)
-
-    def _end(self, prepared: Simulator) -> datetime:
-        return to_datetime(playing.timetable(self.steps, prepared._now, self._where)[1])

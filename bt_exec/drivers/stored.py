@@ -1,0 +1,139 @@
+"""Carries a unit between a store and the simulator's memory, in both directions."""
+
+import os
+import tempfile
+from collections import deque
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic_core import to_json
+
+from bt_exec.drivers.memory import State
+from bt_exec.drivers.records import Records
+from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite.journal import Journal
+from bt_exec.drivers.sqlite.store import StorePath
+from bt_exec.kernel import artifacts, keys
+from bt_exec.kernel.events import EVENTS, AttemptEnded, Effects, Entry, Reply, Send, SettleAsked
+from bt_exec.kernel.program import Program
+from bt_exec.kernel.records import CallRecord, Meta, Waiter, decode
+from bt_exec.kernel.step import step
+from bt_exec.kernel.view import View
+from bt_exec.model.clock import to_instant, to_text
+from bt_exec.model.errors import Error, StoreError
+
+# An executive would make real calls for simulated runs. It fails here, before its first one.
+_SEAL = """
+CREATE TRIGGER simulated_{table} BEFORE INSERT ON {table} BEGIN
+    SELECT RAISE(ABORT, 'this store holds a simulation, so it can only be read. Use another.');
+END
+"""
+
+
+class Past(NamedTuple):
+    state: State
+    ledger: list[Entry]
+    now: int
+
+
+def read(program: Program, source: Records, at: int | datetime | str | None) -> Past:
+    with source._snapshot() as view:
+        unit = decode(Meta, view.get(keys.META) or "{}").unit
+        if unit != program.unit.name:
+            holds = f"belongs to the unit '{unit}'" if unit else "is empty"
+            raise StoreError(f"this store {holds}, so '{program.unit.name}' cannot be loaded.")
+        if at is None:
+            state, ledger = State(), list(source._entries())
+            state.apply(dict(view.scan("")))
+        else:
+            state, ledger = _replayed(program, source, view, _position(source, at))
+    return Past(state, ledger, to_instant(at) if isinstance(at, datetime) else ledger[-1].instant)
+
+
+def in_flight(view: View) -> tuple[Send, ...]:
+    waiters = (Waiter.of(text) for _, text in view.scan(keys.FLYING))
+    calls = [decode(CallRecord, view.get(keys.call(w.run, w.call)) or "") for w in waiters]
+    return tuple(
+        Send(c.run, c.id, c.key, c.sends, c.tool, c.arguments,
+             c.errand, c.attempts, c.lane, c.stop_asked)
+        for c in sorted(calls, key=lambda call: call.sent or 0)
+    )  # fmt: skip
+
+
+def require_new(path: Path) -> None:
+    with schema.explained(path):
+        for taken in (path, schema.beside(path, "wal")):
+            if os.path.lexists(taken):
+                raise StoreError(f"{taken} exists already. Name a new file for the simulation.")
+
+
+def write(state: State, ledger: list[Entry], to: StorePath) -> None:
+    """The store appears whole, or not at all."""
+    path = Path(to)
+    require_new(path)
+    with schema.explained(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".simulation-", dir=path.parent) as folder:
+            draft = Path(folder, "store")
+            with closing(Journal(draft)) as journal:
+                journal.add(Effects(state.writes, ledger, [], Reply(), False))
+                journal.commit()
+            with closing(schema.connect(draft)) as db:
+                for table in ("ledger", "inbox"):
+                    db.execute(_SEAL.format(table=table))
+            path.touch(exist_ok=False)
+            draft.replace(path)
+
+
+def _position(source: Records, at: int | datetime | str) -> int:
+    if isinstance(at, str):
+        for entry in source._entries(source.run(at).id, "run.started"):
+            return entry.seq
+        raise Error(f"the start of {at} is no longer in the ledger")
+    is_a_time = isinstance(at, datetime)
+    goal, last = to_instant(at) if isinstance(at, datetime) else at, 0
+    for entry in source._entries():
+        if (entry.instant if is_a_time else entry.seq) > goal:
+            if not last:
+                first = to_text(entry.instant) if is_a_time else f"entry {entry.seq}"
+                raise Error(f"{at} is before the ledger begins, at {first}")
+            return last
+        last = entry.seq
+    if not is_a_time and goal > last:
+        raise Error(f"there is no entry {at}: the ledger ends at {last}")
+    return last
+
+
+def _replayed(
+    program: Program, source: Records, view: View, position: int
+) -> tuple[State, list[Entry]]:
+    """Up to the end of the step that wrote this entry. Each entry is checked on the way."""
+    state = State()
+    ledger: list[Entry] = []
+    expected: deque[Entry] = deque()
+    for entry in source._entries():
+        if not expected and len(ledger) >= position:
+            break
+        if not expected and entry.kind in EVENTS:
+            event = EVENTS[entry.kind](**entry.data)
+            if isinstance(event, AttemptEnded | SettleAsked):
+                event = replace(event, result=artifacts.fetch(view, event.result))
+            effects = step(program, state, entry.instant, event)
+            state.apply(effects.writes)
+            expected.extend(effects.entries)
+        if not expected or _gist(expected[0]) != _gist(entry):
+            raise Error(
+                f"this definition does not write entry {entry.seq} ({entry.kind}) as the store has "
+                "it. An earlier point needs the code that ran then, and a ledger that is whole. "
+                "Load with that code and restart under the new, or load the store at its end."
+            )
+        ledger.append(expected.popleft())
+    return state, ledger + list(expected)
+
+
+def _gist(entry: Entry) -> bytes:
+    """Without the version, as other code will do if it decides the same."""
+    return to_json(entry._replace(version=""), inf_nan_mode="strings")

@@ -1,0 +1,149 @@
+"""Assertions for tests of a unit. Each failure says what happened instead.
+
+They read the ledger, so all but `assert_landed` work on an executive or a store too.
+`run` is a run's key or id.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import ValidationError
+
+from bt_exec.drivers.records import Records
+from bt_exec.drivers.rows import Entry, Run
+from bt_exec.drivers.simulator import Simulator
+from bt_exec.model.errors import Error
+from bt_exec.model.tool import Tool
+from bt_exec.views.explanation import explain
+from bt_exec.views.text import counted, printable, shown
+from bt_exec.views.wording import sentence
+
+__all__ = [
+    "assert_calls",
+    "assert_landed",
+    "assert_mode",
+    "assert_not_switched",
+    "assert_status",
+    "assert_switched",
+]
+__tracebackhide__ = True
+
+MOST_SHOWN = 30
+_SWITCHES = ("simplex.switched", "simplex.followed")
+
+
+def assert_mode(source: Records, run: str, mode: str) -> None:
+    found = _run(source, run)
+    if found.mode != mode:
+        raise _failure(f"{run} has the mode {found.mode}, not {mode}.", _story(source, found))
+
+
+def assert_status(source: Records, run: str, status: str) -> None:
+    found = _run(source, run)
+    if found.status != status:
+        raise _failure(f"{run} has the status {found.status}, not {status}.", _story(source, found))
+
+
+def assert_calls(source: Records, run: str, *tools: Tool | str) -> None:
+    """The run sent exactly these calls, in this order. A call that was resent counts once."""
+    found = _run(source, run)
+    sent = source.ledger(run=found.id, kind="call.sent")
+    called = list({entry.data["key"]: entry.data["tool"] for entry in sent}.values())
+    expected = [tool if isinstance(tool, str) else tool.name for tool in tools]
+    if called != expected:
+        lists = [f"  {'called':<9}{_listed(called)}", f"  {'expected':<9}{_listed(expected)}"]
+        raise _failure(f"{run} did not make the expected calls.", [*lists, *_story(source, found)])
+
+
+def assert_landed(
+    simulator: Simulator, tool: Tool | str, times: int = 1, /, **arguments: Any
+) -> None:
+    """`tool` really took effect this many times with these arguments, whatever the unit thinks."""
+    name = simulator._name_of(tool)
+    model = simulator._program.unit.tools[name].arguments_type
+    if unknown := [field for field in arguments if field not in model.model_fields]:
+        raise _failure(
+            f"{name} has no argument '{unknown[0]}'. It has {_listed(model.model_fields)}.", []
+        )
+    matching = [given for given in simulator.landed(name) if _has(given, arguments)]
+    if len(matching) != times:
+        attempts = [
+            f"  {shown(attempt.arguments.model_dump(mode='json'))}: "
+            + ("landed" if attempt.landed else "no effect")
+            for attempt in simulator.attempts
+            if attempt.tool == name
+        ]
+        call = f"{name} with {shown(arguments)}" if arguments else name
+        problem = f"{call} landed {counted(len(matching), 'time')}, not {times}."
+        raise _failure(problem, _section(f"The attempts of {name}", attempts))
+
+
+def assert_switched(source: Records, run: str | None = None, *, because: str = "") -> None:
+    """A fallback took control, in this run or in any. `because` is part of the reason."""
+    switches = _switches(source, run)
+    if not any(because in f"{e.data.get('property', '')}: {e.data['reason']}" for e in switches):
+        cause = f" because of '{because}'" if because else ""
+        seen = _story(source, _run(source, run)) if run else _told(source, switches)
+        raise _failure(f"{run or 'The unit'} did not switch to a fallback{cause}.", seen)
+
+
+def assert_not_switched(source: Records, run: str | None = None) -> None:
+    if switches := _switches(source, run):
+        seen = _story(source, _run(source, run)) if run else _told(source, switches)
+        raise _failure(f"{run or 'The unit'} switched to a fallback.", seen)
+
+
+def _run(source: Records, run: str) -> Run:
+    try:
+        return source.run(run)
+    except Error:
+        runs = [f"  {r.id} {r.key}: {r.mode}, {r.status}" for r in source.each_run()]
+        ignored = [f"  {sentence(e.kind, e.data)}" for e in source.ledger(kind="signal.ignored")]
+    raise _failure(
+        f"There is no run {run}.", _section("Runs", runs) + _section("Ignored signals", ignored)
+    )
+
+
+def _has(given: Any, arguments: dict[str, Any]) -> bool:
+    """An expected value is read as the tool reads it, so 19.9 matches Decimal("19.90")."""
+    for name, value in arguments.items():
+        try:
+            expected = type(given).model_validate(dict(given) | {name: value}, by_name=True)
+        except ValidationError:
+            return False
+        if getattr(given, name) != getattr(expected, name):
+            return False
+    return True
+
+
+def _switches(source: Records, run: str | None) -> list[Entry]:
+    id = run and _run(source, run).id
+    entries = (entry for kind in _SWITCHES for entry in source.ledger(run=id, kind=kind))
+    return sorted(entries, key=lambda entry: entry.seq)
+
+
+def _told(source: Records, switches: list[Entry]) -> list[str]:
+    names = {run.id: run.key or run.id for run in source.each_run(responses=True)}
+    told = [f"  {names.get(e.run or '', e.run)}: {sentence(e.kind, e.data)}" for e in switches]
+    return _section("Switches", told)
+
+
+def _story(source: Records, run: Run) -> list[str]:
+    lines = explain(source, run.id, latest=MOST_SHOWN)
+    timed = (f"  {f'{line.time:%H:%M:%S}' if line.time else '':<8}  {line.text}" for line in lines)
+    return ["What happened:", *timed]
+
+
+def _section(title: str, lines: list[str]) -> list[str]:
+    if not lines:
+        return [f"{title}: none."]
+    last = f", the last {MOST_SHOWN} of {len(lines):,}" if len(lines) > MOST_SHOWN else ""
+    return [f"{title}{last}:", *lines[-MOST_SHOWN:]]
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(names) or "nothing"
+
+
+def _failure(problem: str, details: list[str]) -> AssertionError:
+    return AssertionError("\n".join(map(printable, [problem, *details])))
