@@ -170,9 +170,7 @@ class Simulator(VirtualDriver, Displayed):
             self._held(flight)
         for flight, _ in self._flights.held.values():
             self._arrive(flight, Unknown(flight in arrived, arrived.get(flight, USUAL)))
-        self._now += downtime
-        self._recover(program)
-        self._settle()
+        self._crash(program, self._now + downtime)
 
     def show(self, run: str) -> str:
         """The run's tree with its statuses, as `py_trees.display` draws it."""

@@ -1,6 +1,7 @@
 """The simulator's engine: it steps the kernel, starts attempts, and moves the virtual clock."""
 
 from copy import copy
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Self
 
@@ -17,6 +18,12 @@ from bt_exec.model.clock import to_datetime
 from bt_exec.model.errors import Error
 
 MOST_STEPS_AT_ONE_INSTANT = 1_000_000
+
+
+@dataclass
+class Downtime:
+    until: int
+    inbox: list[Event] = field(default_factory=list)
 
 
 class VirtualDriver(Controls[Reply], MemoryRecords):
@@ -37,6 +44,7 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         # Nothing is called before the first input, so that every tool can still be scripted.
         self._has_begun = False
         self._inherited: tuple[Send, ...] = ()
+        self._downtime: Downtime | None = None
 
     def fork(self, *, seed: int | None = None) -> Self:
         """A copy that goes its own way. It has the same luck, unless it is given a new `seed`."""
@@ -62,7 +70,28 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         self._program, self._flights = program, Flights(self._slots)
         self._carry_out(effects)
 
+    def _crash(self, program: Program, until: int) -> None:
+        """The world goes on meanwhile. As on an executive, what it sends is taken before a call."""
+        if self._downtime:
+            self._downtime.until = max(self._downtime.until, until)
+            return
+        self._flights = Flights(self._slots)
+        downtime = self._downtime = Downtime(until)
+        try:
+            while (due := self._cues.due) is not None and max(due, self._now) < downtime.until:
+                self._now = max(self._now, due)
+                self._cues.pop()(self)
+        finally:
+            self._downtime, self._now = None, downtime.until
+            self._recover(program)
+            for event in downtime.inbox:
+                self._step(event)
+        self._settle()
+
     def _submit(self, event: Event) -> Reply:
+        if self._downtime:
+            self._downtime.inbox.append(event)
+            return Reply()
         if not self._has_begun:
             self._settle()
         reply = self._step(event)

@@ -1,18 +1,21 @@
 """Lays a scenario's steps, tools and people on a simulator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 from bt_exec.drivers.scenario.chance import Conditions, Person
-from bt_exec.drivers.scenario.steps import Advance, NothingThere, Outage, Script, Send, Step
+from bt_exec.drivers.scenario.steps import Advance, Outage, Script, Send, Step
 from bt_exec.drivers.scenario.values import LAST_YEAR, MICROSECOND
+from bt_exec.drivers.scenario.which import NothingThere
 from bt_exec.drivers.simulator import Simulator
 from bt_exec.model.clock import to_datetime, to_instant, to_text
 from bt_exec.model.errors import DefinitionError, Error, brief
 
 EVERY_TOOL = "*"
+_LAST = to_instant(datetime(LAST_YEAR, 12, 31, tzinfo=UTC))
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,8 @@ class Cue:
 
     def __call__(self, simulator: Simulator) -> None:
         step = self.step
-        if isinstance(step, Send) and step.time is None and simulator._now > self.due:
-            # It was sent while the executive was down, and still says when.
+        if isinstance(step, Send) and step.time is None and simulator._downtime:
+            # It will be taken late, so it says when it was sent.
             step = step.model_copy(update={"time": to_datetime(self.due)})
         try:
             reply = step.apply(simulator)
@@ -41,7 +44,7 @@ def timetable(steps: Sequence[Step], start: int, where: str) -> tuple[list[Cue],
     """The cues in the order of their times, and when the last step ends."""
     cues, cursor, end = [], start, start
     for number, step in enumerate(steps, 1):
-        place = f"{where}: step {number}"
+        place = f"{where}: step {number} ({step.do})"
         if step.at is not None:
             at = step.at
             cursor = to_instant(at) if isinstance(at, datetime) else start + at // MICROSECOND
@@ -57,11 +60,17 @@ def timetable(steps: Sequence[Step], start: int, where: str) -> tuple[list[Cue],
 
 
 def require_tools(simulator: Simulator, names: Sequence[str], where: str) -> None:
-    for name in names:
-        try:
+    with _blaming(where):
+        for name in names:
             simulator._name_of(name)
-        except Error as error:
-            raise DefinitionError(f"{where}: {error}") from None
+
+
+@contextmanager
+def _blaming(where: str) -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise DefinitionError(f"{where}: {error}") from None
 
 
 def set_the_scene(
@@ -86,6 +95,9 @@ def set_the_scene(
 
 def cue_up(simulator: Simulator, cues: list[Cue]) -> None:
     """Scripts and outages that open the scenario are set at once, before a standing tree calls."""
+    for cue in cues:
+        with _blaming(cue.where):
+            cue.step.check(simulator)
     is_opening = True
     for cue in cues:
         is_opening &= cue.due == simulator._now and isinstance(cue.step, Script | Outage)
@@ -93,6 +105,3 @@ def cue_up(simulator: Simulator, cues: list[Cue]) -> None:
             cue(simulator)
         else:
             simulator._cues.add(cue.due, cue)
-
-
-_LAST = to_instant(datetime.fromisoformat(f"{LAST_YEAR}-12-31T23:59:59Z"))

@@ -1,12 +1,12 @@
 """`bt.Scenario`: built in Python or read from a file, and played on a simulator."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack
+from typing import Annotated, Any, Self, TypedDict, Unpack
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, StrictBool, StrictInt
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, StrictInt, WrapValidator
 
 from bt_exec.drivers.scenario import files, playing
 from bt_exec.drivers.scenario import steps as kinds
@@ -15,7 +15,7 @@ from bt_exec.drivers.scenario.values import Ending, Moment, ToolName
 from bt_exec.drivers.simulator import START, Simulator
 from bt_exec.drivers.slots import DEFAULT_SLOTS
 from bt_exec.model.clock import Duration, to_datetime, to_instant
-from bt_exec.model.errors import Error
+from bt_exec.model.errors import DefinitionError, Error, brief
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
@@ -33,6 +33,13 @@ class Choice(Timing, total=False):
     nth: int
 
 
+def _all_or_some(value: object, validated: Callable[[object], object]) -> object:
+    is_a_list = isinstance(value, list | tuple | set | frozenset)
+    if not (isinstance(value, bool) or is_a_list):
+        raise ValueError("give true, false or a list of tools")
+    return validated(value)
+
+
 class Scenario(BaseModel):
     """What the world does to a unit. A method that adds to it returns it, so calls can chain."""
 
@@ -42,7 +49,7 @@ class Scenario(BaseModel):
     start: Moment | None = None
     seed: StrictInt | None = None
     slots: int = Field(default=DEFAULT_SLOTS, ge=1, strict=True)
-    manual: StrictBool | tuple[ToolName, ...] = False
+    manual: Annotated[bool | tuple[ToolName, ...], WrapValidator(_all_or_some)] = False
     ignores_key: tuple[ToolName, ...] = ()
     tools: dict[ToolName, Conditions] = Field(default_factory=dict)
     people: dict[str, Person] = Field(default_factory=dict)
@@ -81,8 +88,6 @@ class Scenario(BaseModel):
             simulator._manual = self.manual is True or frozenset(self.manual)
         playing.require_tools(simulator, self.ignores_key, f"{self._where}: ignores_key")
         simulator._receivers.ignores_key |= frozenset(self.ignores_key)
-        for number, step in enumerate(self.steps, 1):
-            playing.require_tools(simulator, step.tools_named, f"{self._where}: step {number}")
         playing.set_the_scene(simulator, self.tools, self.people, self._where)
         playing.cue_up(simulator, playing.timetable(self.steps, simulator._now, self._where)[0])
         return simulator
@@ -129,9 +134,12 @@ class Scenario(BaseModel):
             data = signal.model_dump(mode="json", by_alias=True, round_trip=True)
             source = source or next(iter(signal.__signal_sources__), None)
             signal = {"type": signal.__signal_type__, "data": data}
+        if not isinstance(signal, Mapping):
+            given = brief(repr(signal), 80)
+            raise DefinitionError(f"{self._next_step}: {given} is not a signal object or a dict.")
         fields = {k: signal[k] for k in ("type", "data", "id", "source", "time") if k in signal}
-        given = {"id": id, "source": source, "time": time}
-        fields |= {name: value for name, value in given.items() if value is not None}
+        stated = {"id": id, "source": source, "time": time}
+        fields |= {name: value for name, value in stated.items() if value is not None}
         return self._add(kinds.Send, **fields, **timing)
 
     def advance(self, by: Length, **timing: Unpack[Timing]) -> Self:
@@ -179,11 +187,15 @@ class Scenario(BaseModel):
         ending = self._ending(outcome)
         return self._add(kinds.Outage, tools=tools, lasts=lasts, outcome=ending, **timing)
 
+    @property
+    def _next_step(self) -> str:
+        return f"{self._where}: step {len(self.steps) + 1}"
+
     def _add(self, kind: type[Any], /, **fields: Any) -> Self:
-        with files.explained(f"{self._where}: step {len(self.steps) + 1}"):
+        with files.explained(self._next_step):
             self.steps.append(kind(**fields))
         return self
 
     def _ending(self, outcome: Any) -> Ending:
-        with files.explained(f"{self._where}: step {len(self.steps) + 1}"):
+        with files.explained(self._next_step):
             return Ending.of(outcome)

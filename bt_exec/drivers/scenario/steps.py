@@ -1,20 +1,13 @@
-"""The steps of a scenario. Each is a frozen value that does one thing to a simulator.
-
-A step names a run by its key or id, and a call or request by its tool, so that it can be written
-before they exist. `nth` picks among several that match, counting the oldest as 1.
-"""
+"""The steps of a scenario. Each is a frozen value that does one thing to a simulator."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from datetime import timedelta
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool, field_validator
 
-from bt_exec.drivers.flights import Flight
 from bt_exec.drivers.inputs import as_json
 from bt_exec.drivers.receivers import Outage as Down
-from bt_exec.drivers.rows import Request
 from bt_exec.drivers.scenario.values import (
     Ending,
     Length,
@@ -26,52 +19,11 @@ from bt_exec.drivers.scenario.values import (
     When,
     length_in_words,
 )
+from bt_exec.drivers.scenario.which import Which, id_of
 from bt_exec.drivers.simulator import Simulator
+from bt_exec.kernel import mail
 from bt_exec.kernel.events import Reply
-from bt_exec.model.errors import Error, brief
-
-T = TypeVar("T")
-
-
-class NothingThere(Error):
-    """What a step names does not exist at that moment."""
-
-
-class Which(Part):
-    """A call or a request. What is left out matches any."""
-
-    run: str | None = None
-    tool: ToolName | None = None
-    nth: int = Field(default=1, ge=1, strict=True)
-
-    @classmethod
-    def of(cls, simulator: Simulator, it: Flight | Request, /, **fields: Any) -> Self:
-        """The step that picks exactly this open attempt or request."""
-        run = simulator.run(it.run)
-        name = run.key if run.key and simulator.run(run.key).id == run.id else run.id
-        peers = simulator.in_flight() if isinstance(it, Flight) else simulator._requests()
-        alike = [peer for peer in peers if (peer.run, peer.tool) == (it.run, it.tool)]
-        return cls(run=name, tool=it.tool, nth=alike.index(it) + 1, **fields)
-
-    def _pick(self, simulator: Simulator, what: str, among: Sequence[tuple[str, Any, T]]) -> T:
-        """`among` holds a run's id, a tool's name and the thing."""
-        run = self.run and _id_of(simulator, self.run)
-        found = [it for id, tool, it in among if run in (None, id) and self.tool in (None, tool)]
-        if len(found) >= self.nth:
-            return found[self.nth - 1]
-        others = [f"{tool or 'one'} of {simulator.run(id).key or id}" for id, tool, _ in among[:10]]
-        raise NothingThere(f"no such {what}. There is: {brief(', '.join(others)) or 'none'}")
-
-    def _flight(self, simulator: Simulator) -> Flight:
-        flights = [(flight.run, flight.tool, flight) for flight in simulator.in_flight()]
-        return self._pick(simulator, "manual attempt is in flight", flights)
-
-    def _request(self, simulator: Simulator, requests: list[Request]) -> str:
-        return self._pick(simulator, "request is open", [(r.run, r.tool, r.id) for r in requests])
-
-    def _named(self, otherwise: str = "the call") -> str:
-        number = f" (number {self.nth})" if self.nth > 1 else ""
-        return f"{self.tool or otherwise}{number}" + (f" for {self.run}" if self.run else "")
+from bt_exec.model.errors import Error, brief, describe
 
 
 class Step(Part):
@@ -92,9 +44,10 @@ class Step(Part):
     def takes(self) -> timedelta:
         return timedelta(0)
 
-    @property
-    def tools_named(self) -> list[str]:
-        return [self.tool] if isinstance(self, Which) and self.tool else []
+    def check(self, simulator: Simulator) -> None:
+        """Raise Error if it cannot fit the unit, whatever happens before it."""
+        if isinstance(self, Which) and self.tool:
+            simulator._name_of(self.tool)
 
 
 class Send(Step):
@@ -108,15 +61,25 @@ class Send(Step):
     time: Moment | None = None
 
     def apply(self, simulator: Simulator) -> Reply:
-        route, source = simulator._program.routes.get(self.type), self.source
-        if source is None:
-            if route is None:
-                known = [name for name in simulator._program.routes if not name.startswith("call.")]
-                raise NothingThere(f"the unit takes no such signal, only: {', '.join(known)}")
-            source = next(iter(route.signal.__signal_sources__), "local")
+        route = simulator._program.routes.get(self.type)
+        usual = next(iter(route.signal.__signal_sources__ if route else ()), "local")
+        source = usual if self.source is None else self.source
         event = {"specversion": "1.0", "type": self.type, "data": self.data}
         id = simulator._new_id() if self.id is None else self.id
         return simulator.send(event, id=id, source=source, time=self.time)
+
+    def check(self, simulator: Simulator) -> None:
+        routes = simulator._program.routes
+        if self.optional:
+            return
+        if self.type not in routes:
+            known = ", ".join(name for name in routes if not name.startswith("call.")) or "none"
+            problem = f"the unit takes no signal '{brief(self.type, 60)}'. It takes: {known}"
+            raise Error(f"{problem}. Mark the step optional to send it all the same.")
+        try:
+            mail.validated(routes[self.type].signal, self.data)
+        except Exception as error:
+            raise Error(f"data: {describe(error)}") from None
 
     def __str__(self) -> str:
         return f"{self.type} arrives" + (f": {brief(as_json(self.data), 120)}" if self.data else "")
@@ -222,9 +185,9 @@ class Crash(Step):
     def takes(self) -> timedelta:
         return self.down
 
-    @property
-    def tools_named(self) -> list[str]:
-        return [each.tool for each in self.landed if each.tool]
+    def check(self, simulator: Simulator) -> None:
+        for tool in filter(None, (each.tool for each in self.landed)):
+            simulator._name_of(tool)
 
     def __str__(self) -> str:
         landed = " and ".join(each._named() for each in self.landed)
@@ -238,7 +201,7 @@ class Cancel(Step):
     by: str
 
     def apply(self, simulator: Simulator) -> Reply:
-        return simulator.cancel(_id_of(simulator, self.run), by=self.by)
+        return simulator.cancel(id_of(simulator, self.run), by=self.by)
 
     def __str__(self) -> str:
         return f"{self.by} cancels {self.run}"
@@ -252,7 +215,7 @@ class Settle(Which, Step):
     by: str
 
     def apply(self, simulator: Simulator) -> Reply:
-        run = simulator.run(_id_of(simulator, self.run))
+        run = simulator.run(id_of(simulator, self.run))
         sent = simulator.ledger(run=run.id, kind="call.sent")
         tools = {entry.data["key"]: entry.data["tool"] for entry in sent}
         doubts = [(run.id, tools[key], key) for key in run.in_doubt]
@@ -271,7 +234,7 @@ class Rearm(Step):
     by: str
 
     def apply(self, simulator: Simulator) -> Reply:
-        run = _id_of(simulator, self.run) if self.run else ""
+        run = id_of(simulator, self.run) if self.run else ""
         return simulator.rearm(self.switch, by=self.by, run=run)
 
     def __str__(self) -> str:
@@ -288,9 +251,8 @@ class Script(Step):
         outcomes = (ending.scripted() for ending in self.outcomes)
         simulator.script(self.tool, *outcomes, then=self.then.scripted())
 
-    @property
-    def tools_named(self) -> list[str]:
-        return [self.tool]
+    def check(self, simulator: Simulator) -> None:
+        simulator._name_of(self.tool)
 
     def __str__(self) -> str:
         return f"{self.tool} will end " + ", then ".join(map(str, (*self.outcomes, self.then)))
@@ -309,9 +271,9 @@ class Outage(Step):
         new = (Down(tool, now + self.lasts, self.outcome.scripted()) for tool in self.tools)
         receivers.outages = (*(old for old in receivers.outages if old.until > now), *new)
 
-    @property
-    def tools_named(self) -> list[str]:
-        return list(self.tools)
+    def check(self, simulator: Simulator) -> None:
+        for tool in self.tools:
+            simulator._name_of(tool)
 
     def __str__(self) -> str:
         return f"an outage of {', '.join(self.tools)} begins, for {length_in_words(self.lasts)}"
@@ -322,10 +284,3 @@ AnyStep = Annotated[
     | Cancel | Settle | Rearm | Script | Outage,
     Field(discriminator="do"),
 ]  # fmt: skip
-
-
-def _id_of(simulator: Simulator, run: str) -> str:
-    try:
-        return simulator.run(run).id
-    except Error as error:
-        raise NothingThere(str(error)) from None
