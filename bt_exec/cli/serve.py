@@ -1,0 +1,91 @@
+"""`bt-exec serve`."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+import bt_exec as bt
+from bt_exec.cli.alerts import show_alerts
+from bt_exec.cli.exits import WrongCall
+from bt_exec.cli.interrupts import Interrupts
+from bt_exec.cli.loading import load_unit
+from bt_exec.cli.options import App, Db, Slots
+from bt_exec.cli.output import say, warn
+from bt_exec.cli.run import _collect_garbage_less_often
+from bt_exec.drivers.slots import DEFAULT_SLOTS
+from bt_exec.model.errors import needs_extra
+from bt_exec.server.identity import OWNER, TOKENS, Identities, WrongSetting
+
+NEWS_SECONDS = 1
+FAILED_SECONDS = 3
+LOOK_SECONDS = 0.05
+
+Port = Annotated[
+    int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 picks a free one.")
+]
+Host = Annotated[
+    str,
+    typer.Option("--host", metavar="ADDRESS", help="Beyond loopback, put a TLS proxy in front."),
+]
+
+
+def serve(
+    app: App, db: Db, port: Port = 8000, host: Host = "127.0.0.1", slots: Slots = DEFAULT_SLOTS
+) -> None:
+    """Recover the store and stay up, with an HTTP API for signals and for people.
+
+    BT_EXEC_TOKENS="shop=TOKEN,fiona=TOKEN" says who each token is. With none set, one is made and
+    printed. BT_EXEC_OPERATORS and BT_EXEC_READERS name who else may operate and read.
+    """
+    with needs_extra("server"):
+        from bt_exec.server.listener import Listener, bind
+        from bt_exec.server.local import ServedExecutive
+        from bt_exec.server.service import Service
+
+    identities, new_token = _identities()
+    is_recovery = db.exists()
+    executive = ServedExecutive(load_unit(app), db, slots=slots, held=is_recovery)
+    show_alerts()
+    _collect_garbage_less_often()
+    interrupts = Interrupts()
+    service = Service(executive, identities)
+    with bind(host, port) as listening, executive, Listener(service, listening) as listener:
+
+        def is_over() -> bool:
+            return bool(interrupts.exit_code) or executive.stopped.done() or not listener.is_up
+
+        if new_token:
+            say(f"{TOKENS} is not set. Until it stops, the token of '{OWNER}' is {new_token}")
+        say(f"Serving '{service.program.unit.name}' on {listener.url} (API: {listener.url}/docs)")
+        sys.stdout.flush()
+        # A sender that is retrying an alarm gets in before the calls that the store has queued.
+        _wait(is_over, NEWS_SECONDS)
+        executive.release()
+        _wait(is_over)
+        if executive.stopped.done():
+            warn(f"The executive has stopped. Answering 503 for {FAILED_SECONDS} s, then leaving.")
+            _wait(lambda: bool(interrupts.exit_code), FAILED_SECONDS)
+        elif not interrupts.exit_code:
+            raise bt.Error("the HTTP server has stopped")
+        else:
+            warn("Stopping: letting the calls in flight end. Press Ctrl-C to leave at once.")
+
+
+def _identities() -> tuple[Identities, str | None]:
+    try:
+        identities = Identities.of(os.environ)
+    except WrongSetting as error:
+        raise WrongCall(str(error)) from None
+    # So that no process that a tool starts inherits them.
+    os.environ.pop(TOKENS, None)
+    return (identities, None) if identities.names else Identities.with_a_new_token()
+
+
+def _wait(is_over: Callable[[], bool], seconds: float = float("inf")) -> None:
+    end = time.monotonic() + seconds
+    while not is_over() and time.monotonic() < end:
+        time.sleep(LOOK_SECONDS)

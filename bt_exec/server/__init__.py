@@ -1,0 +1,1 @@
+"""The HTTP API of `bt-exec serve`. `app.py` puts it together."""

@@ -1,0 +1,37 @@
+"""The application: the door, then a router for each concern."""
+
+from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
+
+from fastapi import FastAPI
+
+from bt_exec.server import actions, live, problems, reading, reference, signals, standing
+from bt_exec.server.door import Door
+from bt_exec.server.service import Service
+
+_DESCRIPTION = """Send signals to a unit, read what it did, and answer what it asks.
+
+Give a token as 'Authorization: Bearer TOKEN'. With none, or an unknown one, the answer is 401.
+A refusal is JSON with a `reason` of one word and a `detail`."""
+
+
+def create_app(service: Service) -> FastAPI:
+    app = FastAPI(
+        title="bt-exec",
+        version=version("bt-exec"),
+        description=_DESCRIPTION,
+        # FastAPI's own pages load their scripts from another site.
+        docs_url=None,
+        redoc_url=None,
+        exception_handlers=problems.HANDLERS,
+        responses=problems.documented({422: "A parameter does not fit."}),
+    )
+    app.state.service = service
+    app.add_middleware(Door, identities=service.identities)
+    for part in (signals, reading, standing, live, actions, reference):
+        app.include_router(part.router)
+    for name in ("bt_exec.server.metrics", "bt_exec.server.console"):
+        if find_spec(name):
+            app.include_router(import_module(name).router)
+    return app

@@ -1,0 +1,100 @@
+"""CloudEvents over HTTP: the structured, binary and batch modes all become the kernel's input."""
+
+import json
+from dataclasses import dataclass
+from urllib.parse import unquote_to_bytes
+
+import msgspec
+from starlette.datastructures import Headers
+
+from bt_exec.drivers.inputs import from_bytes, unreadable
+from bt_exec.kernel import cloudevent
+from bt_exec.kernel.events import SignalReceived
+from bt_exec.model.errors import brief
+from bt_exec.server.problems import Refusal
+
+STRUCTURED = "application/cloudevents+json"
+BATCH = "application/cloudevents-batch+json"
+MOST_IN_A_BATCH = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """With no `source`, it is no CloudEvent, and can only be recorded as invalid."""
+
+    signal: SignalReceived
+    id: str | None = None
+    source: str | None = None
+    type: str | None = None
+
+    @classmethod
+    def of(cls, raw: bytes) -> "Arrival":
+        signal = from_bytes(raw)
+        if signal.problem:
+            return cls(signal)
+        try:
+            event = cloudevent.parse(signal.text)
+        except cloudevent.InvalidSignal as error:
+            return cls(unreadable(raw, str(error)))
+        return cls(signal, event.id, event.source, event.type)
+
+
+def media_type(headers: Headers) -> str:
+    return headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def batch_in(body: bytes) -> list[bytes]:
+    try:
+        events = msgspec.json.decode(body, type=list[msgspec.Raw])
+    except (ValueError, RecursionError) as error:
+        raise Refusal(400, f"a batch is a JSON array of CloudEvents: {error}") from None
+    if len(events) > MOST_IN_A_BATCH:
+        raise Refusal(413, f"a batch holds at most {MOST_IN_A_BATCH:,} signals")
+    return [bytes(event) for event in events]
+
+
+def event_in(headers: Headers, body: bytes) -> bytes:
+    """One event as JSON. Its data is never decoded here, so its numbers stay as they were sent."""
+    kind = media_type(headers)
+    if kind.startswith("application/cloudevents") and kind != STRUCTURED:
+        raise Refusal(415, f"{brief(kind, 60)} is not supported: send {STRUCTURED} or {BATCH}")
+    if kind != STRUCTURED and any(name.startswith("ce-") for name in headers):
+        event = _from_binary(headers, body)
+        if len(event) > cloudevent.LARGEST_SIGNAL:
+            raise Refusal(413, cloudevent.TOO_LARGE)
+        return event
+    if body.lstrip().startswith(b"["):
+        raise Refusal(400, f"a signal is a JSON object. Send a batch as {BATCH}.")
+    return body
+
+
+def _from_binary(headers: Headers, body: bytes) -> bytes:
+    attributes = _attributes(headers)
+    if not body:
+        return json.dumps(attributes).encode()
+    if (kind := media_type(headers)) and not kind.endswith(("/json", "+json")):
+        raise Refusal(415, f"the data is {brief(kind, 60)}. Send it as application/json.")
+    try:
+        # One value and no more, or the body could add attributes of its own.
+        data = msgspec.json.decode(body, type=msgspec.Raw)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(400, f"the data is not JSON: {error}") from None
+    return msgspec.json.encode({**attributes, "data": data})
+
+
+def _attributes(headers: Headers) -> dict[str, str]:
+    attributes: dict[str, str] = {}
+    for header, raw in headers.items():
+        if (name := header.removeprefix("ce-")) == header:
+            continue
+        if name in attributes or name == "data":
+            raise Refusal(400, f"the header {brief(header, 60)} is repeated, or is no attribute")
+        if len(raw) > 1 and raw[0] == raw[-1] == '"':
+            raw = raw[1:-1].replace('\\"', '"').replace("\\\\", "\\")
+        try:
+            attributes[name] = unquote_to_bytes(raw.encode("latin-1")).decode()
+        except UnicodeDecodeError:
+            raise Refusal(400, f"the header {brief(header, 60)} is not UTF-8") from None
+    if parent := headers.get("traceparent"):
+        attributes.setdefault("traceparent", parent)
+    return attributes

@@ -1,0 +1,98 @@
+"""Who a token is, and what each name may do. Only digests of tokens are kept."""
+
+import hashlib
+import hmac
+import re
+import secrets
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from bt_exec.model.errors import Error
+
+TOKENS = "BT_EXEC_TOKENS"
+OPERATORS = "BT_EXEC_OPERATORS"
+READERS = "BT_EXEC_READERS"
+OWNER = "admin"
+LONGEST_NAME = 200
+
+Right = Literal["read", "operate", "administer"]
+
+_TOKEN = re.compile(r"[!-~]+")
+_FORM = f'Write it as {TOKENS}="shop=TOKEN,fiona=TOKEN".'
+
+
+class WrongSetting(Error):
+    """Its message never quotes the setting of tokens."""
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str
+    roles: list[str]
+    rights: list[Right]
+
+
+class Identities:
+    def __init__(
+        self,
+        tokens: Collection[tuple[str, str]],
+        operators: Collection[str] = (),
+        readers: Collection[str] = (),
+    ) -> None:
+        """`tokens` are pairs of a name and a token. A name may have several."""
+        self._digests = [(_digest(token), name) for name, token in tokens]
+        self._operators, self._readers = set(operators), set(readers)
+        self._owner: str | None = None
+        self.names = list(dict.fromkeys(name for name, _ in tokens))
+        if len(dict(self._digests)) != len(set(self._digests)):
+            raise WrongSetting(f"{TOKENS} gives one token to two names. Give each its own.")
+        for setting, names in ((OPERATORS, operators), (READERS, readers)):
+            if not set(names) <= set(self.names):
+                raise WrongSetting(f"{setting} has a name that has no token in {TOKENS}.")
+
+    @classmethod
+    def of(cls, environment: Mapping[str, str]) -> Self:
+        tokens, operators, readers = (
+            [item.strip() for item in environment.get(setting, "").split(",") if item.strip()]
+            for setting in (TOKENS, OPERATORS, READERS)
+        )
+        return cls([_pair(item, place) for place, item in enumerate(tokens, 1)], operators, readers)
+
+    @classmethod
+    def with_a_new_token(cls) -> tuple[Self, str]:
+        """For whoever started the process, who could write the store anyway."""
+        token = secrets.token_urlsafe(32)
+        identities = cls([(OWNER, token)], [OWNER])
+        identities._owner = OWNER
+        return identities, token
+
+    def name_of(self, token: str) -> str | None:
+        given = _digest(token)
+        names = [name for digest, name in self._digests if hmac.compare_digest(digest, given)]
+        return names[0] if names else None
+
+    def is_owner(self, name: str) -> bool:
+        """It holds the token that was made at the start, which may speak as any source."""
+        return name == self._owner
+
+    def rights_of(self, name: str, *, holds_a_role: bool, is_a_source: bool) -> list[Right]:
+        if name in self._operators:
+            return ["read", "operate", "administer"]
+        if holds_a_role and not (self._operators or is_a_source or name in self._readers):
+            return ["read", "operate"]
+        return ["read"] if holds_a_role or name in self._readers else []
+
+
+def _pair(item: str, place: int) -> tuple[str, str]:
+    name, _, token = (part.strip() for part in item.partition("="))
+    if not (0 < len(name) <= LONGEST_NAME and name.isprintable() and token.strip("=")):
+        raise WrongSetting(f"item {place} of {TOKENS} is not NAME=TOKEN. {_FORM}")
+    if not _TOKEN.fullmatch(token):
+        raise WrongSetting(f"token {place} of {TOKENS} must be ASCII with no space. {_FORM}")
+    return name, token
+
+
+def _digest(token: str) -> bytes:
+    """Of one length, so that comparing tells nothing of a token's."""
+    return hashlib.sha256(token.encode()).digest()

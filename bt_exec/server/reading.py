@@ -1,0 +1,121 @@
+"""The routes that read runs, requests and the ledger. They run on threads, beside the executive."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from bt_exec.drivers.pages import Order, Page, RunFilter
+from bt_exec.drivers.rows import Entry, Request, Run
+from bt_exec.kernel.records import RunStatus
+from bt_exec.server.access import Name, Reader
+from bt_exec.server.backend import STOPPING
+from bt_exec.server.identity import Caller
+from bt_exec.server.problems import Refusal, documented
+from bt_exec.server.service import Served
+from bt_exec.views.explanation import Line, explain
+
+LARGEST_PAGE = 1000
+LAST_POSITION = 10**12 - 1
+
+After = Annotated[
+    int | None, Query(ge=0, le=LAST_POSITION, description="The `next` of the page before.")
+]
+Limit = Annotated[int, Query(ge=1, le=LARGEST_PAGE)]
+
+router = APIRouter(tags=["Reading"])
+NO_SUCH_RUN = documented({404: "There is no such run."})
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    status: str
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    """`position` is the ledger's latest `seq`. `runs` counts them by status."""
+
+    unit: str
+    version: str
+    position: int
+    runs: dict[RunStatus, int]
+    signals_waiting: int
+
+
+@router.get("/healthz", responses=documented({503: "It has stopped, or is stopping."}))
+async def health(service: Served) -> Health:
+    """Needs no token."""
+    if service.executive.stopped.done():
+        service.executive.stopped.result()
+    if service.is_closing or service.executive.stopped.done():
+        raise Refusal(503, STOPPING)
+    return Health("ok")
+
+
+@router.get("/me")
+def who_am_i(name: Name, service: Served) -> Caller:
+    """The token's name, roles and rights. Any token may ask."""
+    return service.caller(name)
+
+
+@router.get("/unit")
+def overview(_: Reader, service: Served) -> Overview:
+    program, executive = service.program, service.executive
+    counts, waiting = executive.run_counts(), service.backlog.waiting
+    return Overview(program.unit.name, program.version, executive.position(), counts, waiting)
+
+
+@router.get("/runs")
+def list_runs(
+    _: Reader,
+    service: Served,
+    status: RunStatus | None = None,
+    tree: str | None = None,
+    mode: str | None = None,
+    key: str | None = None,
+    responses: Annotated[bool, Query(description="Add reflex responses that went well.")] = False,
+    after: After = None,
+    limit: Limit = 100,
+) -> Page[Run]:
+    """Newest first."""
+    return service.executive.runs_page(RunFilter(status, tree, mode, key, responses), after, limit)
+
+
+@router.get("/runs/{run}", responses=NO_SUCH_RUN)
+def one_run(run: str, _: Reader, service: Served) -> Run:
+    """The run with this id, or else the latest with this key."""
+    return service.run(run)
+
+
+@router.get("/runs/{run}/explanation", responses=NO_SUCH_RUN)
+def explanation(run: str, _: Reader, service: Served, latest: Limit = 100) -> list[Line]:
+    """Its story in plain words: the start, the last turning points and the latest steps."""
+    return list(explain(service.executive, service.run(run).id, latest=latest))
+
+
+@router.get("/ledger", responses=NO_SUCH_RUN)
+def ledger(
+    _: Reader,
+    service: Served,
+    run: str | None = None,
+    kind: str | None = None,
+    order: Order = "oldest",
+    after: After = None,
+    limit: Limit = 100,
+) -> Page[Entry]:
+    """`after` is a `seq`. A page also ends once it holds 4 MB."""
+    run_id = None if run is None else service.run(run).id
+    return service.executive.ledger_page(after, limit, run=run_id, kind=kind, order=order)
+
+
+@router.get("/approvals")
+def approvals(_: Reader, service: Served, after: After = None, limit: Limit = 100) -> Page[Request]:
+    """Open requests to approve a call, oldest first, each with the call's exact arguments."""
+    return service.executive.requests_page(lambda request: bool(request.tool), after, limit)
+
+
+@router.get("/questions")
+def questions(_: Reader, service: Served, after: After = None, limit: Limit = 100) -> Page[Request]:
+    """Open questions, oldest first, each with the JSON Schema of its answer."""
+    return service.executive.requests_page(lambda request: not request.tool, after, limit)

@@ -1,0 +1,116 @@
+"""The routes that show what holds work up: calls in doubt, reflexes, switches and kept signals."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic_core import from_json
+
+from bt_exec.drivers.pages import Page, RunFilter
+from bt_exec.drivers.rows import Run, Switch
+from bt_exec.kernel import keys
+from bt_exec.kernel.records import CallRecord, ReflexRecord, SignalRecord, decode
+from bt_exec.kernel.transaction import read
+from bt_exec.kernel.view import View, first
+from bt_exec.model.clock import to_datetime
+from bt_exec.server.access import Reader
+from bt_exec.server.reading import After, Limit
+from bt_exec.server.service import Served, Service
+
+router = APIRouter(tags=["Reading"])
+
+
+@dataclass(frozen=True, slots=True)
+class CallInDoubt:
+    """`key` is what the receiver was given. `result_schema` is what settling it as done needs."""
+
+    run: str
+    run_key: str | None
+    key: str
+    tool: str
+    arguments: Any
+    first_sent: datetime | None
+    reason: str
+    result_schema: Any
+
+
+@dataclass(frozen=True, slots=True)
+class ReflexState:
+    name: str
+    holds: bool
+    closes: list[str]
+    onsets: int
+    error: str
+    tripped_by: list[int]
+    """Kept signals that hold it until they are redriven."""
+
+
+@dataclass(frozen=True, slots=True)
+class KeptSignal:
+    number: int
+    id: str
+    source: str
+    type: str
+    time: datetime
+
+
+@router.get("/in-doubt")
+def calls_in_doubt(
+    _: Reader, service: Served, after: After = None, limit: Limit = 100
+) -> Page[CallInDoubt]:
+    """The calls that a person must settle, by run, newest first. `limit` counts runs."""
+    with service.executive._snapshot() as view:
+        runs = service.executive.runs_page(RunFilter("in_doubt"), after, limit)
+        calls = [_in_doubt(service, view, run, key) for run in runs.items for key in run.in_doubt]
+    return Page(calls, runs.next)
+
+
+@router.get("/reflexes")
+def reflexes(_: Reader, service: Served) -> list[ReflexState]:
+    states = []
+    with service.executive._snapshot() as view:
+        for name, reflex in service.program.reflexes.items():
+            now = read(view, ReflexRecord, keys.reflex(name)) or ReflexRecord()
+            closes = list(reflex.declared.closes)
+            states.append(
+                ReflexState(name, now.holds, closes, now.onsets, now.error, now.tripped_by)
+            )
+    return states
+
+
+@router.get("/switches")
+def switches(_: Reader, service: Served) -> list[Switch]:
+    """Each Simplex whose fallback has control, and each property that waits for a re-arm."""
+    return service.executive.switches()
+
+
+@router.get("/kept")
+def kept_signals(
+    _: Reader, service: Served, after: After = None, limit: Limit = 100
+) -> Page[KeptSignal]:
+    """Signals whose reducer failed, oldest first. Each waits for a redrive."""
+    kept = []
+    with service.executive._snapshot() as view:
+        start = keys.FAILED_SIGNALS + keys.number(after or 0)
+        for key, text in first(view, keys.FAILED_SIGNALS, limit, start):
+            number, signal = int(key.removeprefix(keys.FAILED_SIGNALS)), decode(SignalRecord, text)
+            time = to_datetime(signal.time)
+            kept.append(KeptSignal(number, signal.id, signal.source, signal.type, time))
+    return Page(kept, kept[-1].number if len(kept) == limit else None)
+
+
+def _in_doubt(service: Service, view: View, run: Run, key: str) -> CallInDoubt:
+    call = read(view, CallRecord, keys.call(run.id, key.partition("-")[0]))
+    assert call is not None, key
+    contract = service.program.contracts.get(call.tool)
+    return CallInDoubt(
+        run.id,
+        run.key,
+        key,
+        call.tool,
+        from_json(call.arguments),
+        None if call.first_sent is None else to_datetime(call.first_sent),
+        call.reason,
+        contract and contract.tool.result.schema,
+    )
