@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from bt_exec.assurance.monitor import Breach, Duty, Monitor
+from bt_exec.kernel import sketch
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import SECOND, Duration, positive_span, to_instant
@@ -20,6 +21,9 @@ class Fresh(Monitor):
 
     def prepare(self, site: Site) -> None:
         self._measured = site.bind(self._function, subject="world")
+
+    def in_words(self) -> str:
+        return f"Fresh, at most {sketch.in_words(self._within / SECOND)} old"
 
     def check(self, duty: Duty) -> Breach | None:
         measured: datetime | None = duty.read(self._measured)

@@ -65,6 +65,10 @@ class Monitor:
     def prepare(self, site: Site) -> None:
         """Called when the unit is built, with the Simplex's site."""
 
+    def in_words(self) -> str:
+        """What a diagram says of it, beside its name."""
+        return type(self).__name__
+
     def check(self, duty: Duty) -> Breach | None:
         """Look at the world, before each tick of the advanced side."""
         return None

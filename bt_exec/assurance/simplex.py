@@ -108,7 +108,7 @@ class Simplex(Node):
 
     def diagram_facts(self) -> sketch.Row:
         monitors = {
-            monitor.name: type(monitor).__name__ + (", shadow" if self._is_shadow(monitor) else "")
+            monitor.name: monitor.in_words() + (", shadow" if self._is_shadow(monitor) else "")
             for monitor in self.monitors
             if isinstance(monitor, Monitor)
         }

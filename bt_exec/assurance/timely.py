@@ -1,6 +1,7 @@
 """Timely: a deadline on the advanced side."""
 
 from bt_exec.assurance.monitor import Breach, Duty, Monitor
+from bt_exec.kernel import sketch
 from bt_exec.model.clock import SECOND, Duration, positive_span, to_text
 
 
@@ -14,6 +15,9 @@ class Timely(Monitor):
     def __init__(self, name: str, *, within: Duration, shadow: bool = False) -> None:
         super().__init__(name, shadow=shadow)
         self._within = positive_span(within, f"{name}: within")
+
+    def in_words(self) -> str:
+        return f"Timely, acts within {sketch.in_words(self._within / SECOND)}"
 
     def check(self, duty: Duty) -> Breach | None:
         if not duty.context.clock.reached(duty.last_active + self._within):

@@ -40,7 +40,7 @@ class Finally(Node):
         return tries
 
     def diagram_facts(self) -> sketch.Row:
-        return {"note": f"always ends with {self.cleanup.name}"}
+        return {"note": "the second always runs"}
 
     def update(self) -> Status:
         context, memory = self.context, self.memory

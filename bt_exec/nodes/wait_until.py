@@ -20,7 +20,7 @@ class WaitUntil(Node):
         self._guard = site.bind(self._function)
 
     def diagram_facts(self) -> sketch.Row:
-        return {"family": "wait", "note": "until it is true"}
+        return {"family": "wait", "note": "waits until true"}
 
     def update(self) -> Status:
         return Status.SUCCESS if is_true(self._guard, self.context) else Status.RUNNING

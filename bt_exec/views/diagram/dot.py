@@ -9,9 +9,8 @@ import graphviz
 from bt_exec.views.diagram import labels, looks
 from bt_exec.views.diagram.looks import BANDS, LOOKS, MARK_RADIUS, MARKS, Look, faded
 from bt_exec.views.diagram.model import Box, Family, Layer, Status
-from bt_exec.views.diagram.placement import Key, Page, Placed, Point, Rect, Text
+from bt_exec.views.diagram.placement import BEND, Key, Line, Page, Placed, Point, Rect, Text
 
-_BEND = 6
 Attributes = dict[str, str]
 
 
@@ -85,7 +84,7 @@ def _add_box(graph: graphviz.Digraph, placed: Placed) -> None:
         look = replace(look, border=MARKS[Status.RUNNING].colour, pen=looks.ACTIVE_PEN)
     graph.node(box.id, id=box.id, **drawn(box, look), **_at(placed.rect))
     if placed.parent:
-        line = _line(placed, looks.LINE, 1.2)
+        line = _line(placed.own_line, looks.LINE, 1.2)
         graph.edge(placed.parent.id, box.id, id=f"{box.id}-edge", **line)
 
 
@@ -94,24 +93,26 @@ def _add_status(graph: graphviz.Digraph, placed: Placed, status: Status) -> None
     graph.node(mark, **_mark(status, mark_at(placed.rect)))
     if status is Status.RUNNING and placed.parent:
         # Lines are drawn in the order of their tails, so this one lies over its siblings'.
-        graph.edge(mark, placed.box.id, **_line(placed, MARKS[status].colour, looks.ACTIVE_PEN))
+        graph.edge(
+            mark, placed.box.id, **_line(placed.line, MARKS[status].colour, looks.ACTIVE_PEN)
+        )
 
 
-def _line(placed: Placed, colour: str, pen: float) -> Attributes:
-    spline = " ".join(map(_point, _rounded(placed.line)))
+def _line(corners: Line, colour: str, pen: float) -> Attributes:
+    spline = " ".join(map(_point, spline_along(corners)))
     return {"pos": spline, "color": colour, "penwidth": f"{pen}"}
 
 
-def _rounded(corners: tuple[Point, ...]) -> list[Point]:
+def spline_along(corners: Line) -> list[Point]:
     """The control points of a spline along the corners, with the last of them rounded."""
     if len(corners) == 2:
         return [corners[0], *corners, corners[1]]
     *before, (x, y), end = corners
-    bend = min(_BEND, y - before[-1][1])
+    bend = min(BEND, y - before[-1][1])
     points = [corners[0]]
     for start, stop in pairwise([*before, (x, y - bend)]):
         points += [start, stop, stop]
-    return [*points, (x, y), (x, y), (x + _BEND, y), (x + _BEND, y), end, end]
+    return [*points, (x, y), (x, y), (x + BEND, y), (x + BEND, y), end, end]
 
 
 def _band(layer: Layer) -> Attributes:

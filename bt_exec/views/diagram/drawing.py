@@ -10,6 +10,7 @@ from bt_exec.drivers.records import Records
 from bt_exec.drivers.rows import Run
 from bt_exec.kernel import sketch
 from bt_exec.kernel.program import Program, program_of
+from bt_exec.kernel.tree import Tree
 from bt_exec.model.errors import DefinitionError, Error, brief, require
 from bt_exec.model.unit import Unit
 from bt_exec.views.diagram import boxes, folding
@@ -105,15 +106,18 @@ def _trees(program: Program, name: str | None) -> list[Figure]:
 
 
 def _tree(program: Program, name: str) -> Figure:
-    tree = program.trees.get(name)
-    roots = (boxes.tree_of(sketch.of_sites(tree.sites.values())),) if tree else ()
     if name not in program.reflexes:
-        return Figure(roots[0], name, sketch.start_of(program.trees[name]))
+        return Figure(_root(program.trees[name]), name, sketch.start_of(program.trees[name]))
+    tree = program.reflexes[name].response
     closes = program.reflexes[name].declared.closes
     notes = (f"closes {', '.join(closes)}",) if closes else ()
     reflex = Box(f"%reflex {name}", name, "Reflex", Family.REFLEX, notes, Layer.REFLEX)
     caption = "a reflex, and the response that runs each time it fires" if tree else "a reflex"
-    return Figure(replace(reflex, children=roots), name, caption)
+    return Figure(replace(reflex, children=(_root(tree),) if tree else ()), name, caption)
+
+
+def _root(tree: Tree) -> Box:
+    return boxes.tree_of(sketch.of_sites(tree.sites.values()))
 
 
 def _run(run: Run, at: int | None) -> Figure:

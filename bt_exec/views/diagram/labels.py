@@ -60,6 +60,7 @@ def size_of(box: Box) -> tuple[int, int]:
     height = 12 + 15 * len(names) + 13 * len(notes)
     is_tapered = look.shape in ("ellipse", "hexagon", "octagon")
     height += 3 * (len(names) + len(notes) - 1) if is_tapered else 0
+    height += 12 if look.shape == "cylinder" else 0
     return max(44, round(max(widths) * 1.03 * factor + extra)), height
 
 

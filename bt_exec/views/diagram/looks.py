@@ -38,7 +38,7 @@ class Mark:
 
 _CONTROL = ("#f1f5f9", "#64748b")
 LOOKS = {
-    Family.SEQUENCE: Look("in order", *_CONTROL, style="solid", sign="→"),
+    Family.SEQUENCE: Look("in order", *_CONTROL, style="solid", sign="➔"),
     Family.SELECTOR: Look("first that succeeds", *_CONTROL, style="solid", sign="?"),
     Family.PARALLEL: Look("together", *_CONTROL, style="solid", sign="⇉"),
     Family.LOOP: Look("loop", *_CONTROL, style="solid", sign="↻"),
@@ -80,6 +80,8 @@ MARKS = {
     Status.FAILED: Mark("✕", "#dc2626"),
     Status.STOPPED: Mark("■", "#64748b"),
     Status.SUSPENDED: Mark("‖", "#0e7490"),
+    Status.UNDONE: Mark("↺", "#7c2d12"),
+    Status.IN_DOUBT: Mark("?", "#a21caf"),
 }
 MARK_RADIUS = 8
 IDLE_OPACITY = 0.5

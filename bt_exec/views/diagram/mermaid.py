@@ -34,7 +34,7 @@ class Flowchart:
         look, node = look_of(box), self._id(box.path)
         lines = [" ".join(filter(None, [look.sign, labels.safe(box.name)])), *labels.notes_of(box)]
         lines += ["grafted"] if box.layer is Layer.GRAFT else []
-        lines += [f"{MARKS[status].sign} {status}"] if status in MARKS else []
+        lines += [f"{MARKS[status].sign} {status.words}"] if status in MARKS else []
         opening, closing = _BRACKETS.get(box.family, "[ ]").split()
         name = f"is_{box.layer if box.family is Family.BRANCH else box.family}"
         dashes = ",stroke-dasharray:4 3" if "dashed" in look.style else ""

@@ -56,8 +56,14 @@ class Status(StrEnum):
     FAILED = "failed"
     STOPPED = "stopped"
     SUSPENDED = "suspended"
+    UNDONE = "undone"
+    IN_DOUBT = "in-doubt"
     ABSENT = "absent"
     """Part of a graft that is not in the run at this moment."""
+
+    @property
+    def words(self) -> str:
+        return self.value.replace("-", " ")
 
 
 def id_of(path: str) -> str:

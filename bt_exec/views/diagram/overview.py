@@ -87,7 +87,15 @@ class Overview(Picture):
                 for path in paths:
                     cluster.node(id_of(path))
         for link in self._links:
-            graph.edge(id_of(link.tail), id_of(link.head), **_arrow(link.verb))
+            # Tools and people all stand in the last column.
+            columns = 2 if link.tail.startswith("reflex") and link.head.startswith("tool") else 1
+            ends = f"{id_of(link.tail)}:e", f"{id_of(link.head)}:w"
+            graph.edge(*ends, minlen=str(columns), **_arrow(link.verb))
+        with graph.subgraph() as sources:
+            sources.attr(rank="min")
+            for box in self._boxes.values():
+                if box.family is Family.SIGNAL:
+                    sources.node(box.id)
         return str(graph.source)
 
     def _add(self, path: str, name: str, family: Family, *notes: str) -> None:

@@ -9,15 +9,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bt_exec.views.diagram import labels
-from bt_exec.views.diagram.looks import LOOKS, MARKS, NOTE_SIZE, TITLE_SIZE
+from bt_exec.views.diagram.looks import LOOKS, MARKS, NOTE_SIZE, TITLE_SIZE, look_of
 from bt_exec.views.diagram.model import Box, Family, Figure, Layer, Status
 
 WIDEST_ROW = 680
 LONGEST_CAPTION = 110
 _ACROSS, _DOWN, _INDENT, _PAD, _BETWEEN_FIGURES = 24, 8, 30, 8, 26
-_TRUNK = 14
+_TRUNK, BEND = 14, 6
+# Of a tapered shape: its side's share of its height, and its slope's share of its width.
+_TAPERS = {"hexagon": (0, 0.25), "octagon": (0.41, 0.29)}
 
 Point = tuple[float, float]
+Line = tuple[Point, ...]
+"""Its corners."""
+_Meanings = list[tuple[Family | Status | Layer, str]]
 
 
 @dataclass(frozen=True)
@@ -42,13 +47,14 @@ class Rect:
 
 @dataclass(frozen=True)
 class Placed:
-    """`line` has the corners of the line from its parent."""
+    """`line` leads from its parent, and `own_line` is the part that it shares with no elder."""
 
     box: Box
     rect: Rect
     status: Status | None
     parent: Box | None
-    line: tuple[Point, ...]
+    line: Line
+    own_line: Line
 
 
 @dataclass(frozen=True)
@@ -102,15 +108,14 @@ def place(figures: Sequence[Figure]) -> Page:
 def add_legend(page: Page) -> None:
     """Only of what the page has. A run's has every mark, as a viewer may switch to any."""
     present = {placed.box.family for placed in page.boxes}
-    kinds: list[tuple[Family | Status | Layer, str]]
-    kinds = [(f, look.meaning) for f, look in LOOKS.items() if f in present and look.meaning]
+    kinds: _Meanings = [(f, k.meaning) for f, k in LOOKS.items() if f in present and k.meaning]
     if any(box.layer is Layer.GRAFT for box, _ in page.bands):
         kinds.append((Layer.GRAFT, "grafted in this run"))
     is_run = any(placed.status for placed in page.boxes)
-    marks = [(status, status.value) for status in MARKS] if is_run else []
+    marks: _Meanings = [(status, status.words) for status in MARKS] if is_run else []
     page.height += 14
     width = max(page.width, 460)
-    for entries in filter(None, (kinds, marks)):
+    for entries in (kinds, marks):
         left = width
         for of, words in entries:
             sample = 16 if isinstance(of, Status) else 26
@@ -145,43 +150,56 @@ def _measure(box: Box) -> _Measured:
     return _Measured(box, size, children, hangs, width + 2 * pad, rise + pad)
 
 
+@dataclass
+class _Fork:
+    """Where the lines to a box's children part. `reached` is how far down they have come."""
+
+    parent: Box
+    stem: Line
+    reached: float | None = None
+
+    def lines_to(self, child: Rect) -> tuple[Line, Line]:
+        """The whole line, and the part of it that no earlier sibling's line covers."""
+        x, end = self.stem[-1][0], (child.left, child.middle[1])
+        is_level = abs(self.stem[0][1] - end[1]) < 1
+        whole = (self.stem[0], end) if is_level else (*self.stem, (x, end[1]), end)
+        own = whole if self.reached is None else ((x, self.reached), (x, end[1]), end)
+        self.reached = end[1] if is_level else end[1] - BEND
+        return whole, own
+
+
 class _Placer:
     def __init__(self, page: Page, figure: Figure) -> None:
         self._page = page
         self._figure = figure
 
     def place(
-        self,
-        tree: _Measured,
-        left: float,
-        top: float,
-        right: float,
-        parent: tuple[Box, Rect, bool] | None,
+        self, tree: _Measured, left: float, top: float, right: float, fork: _Fork | None
     ) -> float:
         """Returns the subtree's bottom. Bands reach to `right`, so that their ends line up."""
         box, (width, height), page = tree.box, tree.size, self._page
         pad, band_at = _PAD if box.layer else 0, len(page.bands)
         rect = Rect(left + pad, top + tree.rise - height / 2, width, height)
-        line = _line(*parent[1:], rect) if parent else ()
-        page.boxes.append(
-            Placed(box, rect, self._figure.status_of(box), parent and parent[0], line)
-        )
+        lines = fork.lines_to(rect) if fork else ((), ())
+        status = self._figure.status_of(box)
+        page.boxes.append(Placed(box, rect, status, fork.parent if fork else None, *lines))
         bottom = rect.bottom
         if tree.children:
             x = rect.left + _INDENT if tree.hangs else rect.right + _ACROSS
             y = rect.bottom + _DOWN if tree.hangs else rect.middle[1] - tree.children[0].rise
+            fork = _Fork(box, _stem(tree, rect))
             for child in tree.children:
-                y = self.place(child, x, y, right - pad, (box, rect, tree.hangs)) + _DOWN
+                y = self.place(child, x, y, right - pad, fork) + _DOWN
             bottom = max(bottom, y - _DOWN)
         if box.layer:
             page.bands.insert(band_at, (box, Rect(left, top, right - left, bottom + pad - top)))
         return bottom + pad
 
 
-def _line(parent: Rect, hangs: bool, child: Rect) -> tuple[Point, ...]:
-    end = child.left, child.middle[1]
-    if hangs:
-        x = parent.left + _TRUNK
-        return (x, parent.bottom), (x, end[1]), end
-    start, x = (parent.right, parent.middle[1]), parent.right + _ACROSS / 2
-    return (start, end) if abs(start[1] - end[1]) < 1 else (start, (x, start[1]), (x, end[1]), end)
+def _stem(tree: _Measured, rect: Rect) -> Line:
+    y = rect.middle[1]
+    if not tree.hangs:
+        return (rect.right, y), (rect.right + _ACROSS / 2, y)
+    side, run = _TAPERS.get(look_of(tree.box).shape, (1, 1))
+    share = min(1, side + (1 - side) * _TRUNK / (run * rect.width))
+    return ((rect.left + _TRUNK, y + share * rect.height / 2),)

@@ -19,16 +19,28 @@ _ANSWERS = {
     "request.expired": Status.FAILED,
     "request.withdrawn": Status.STOPPED,
 }
+_FATES = {
+    "call.in_doubt": Status.IN_DOUBT,
+    "call.undone": Status.UNDONE,
+    "call.done": None,
+    "call.refused": None,
+}
+_BUSY = (Status.RUNNING, Status.SUSPENDED)
 
 
 class Statuses:
     def __init__(self) -> None:
         self.shown: dict[str, Status] = {}
+        self._own: dict[str, Status] = {}
         self._changed: dict[str, Status] = {}
         self._rows: dict[str, Row] = {}
         self._blanked: set[str] = set()
         """Paths that py_trees has forgotten, and that still show how they ended."""
         self._suspending: set[str] = set()
+        self._raised: set[str] = set()
+        self._fates: dict[str, Status] = {}
+        """What became of a node's call, where that says more than the node's own status."""
+        self._latest_call: dict[str, str] = {}
         self._node_of_call: dict[str, str] = {}
         self._approval_of_request: dict[str, str] = {}
 
@@ -38,7 +50,8 @@ class Statuses:
     def reset(self, paths: Iterable[str], status: Status) -> None:
         for path in paths:
             self._blanked.discard(path)
-            self._changed[path] = self.shown[path] = status
+            self._fates.pop(path, None)
+            self._changed[path] = self.shown[path] = self._own[path] = status
 
     def take(self, entry: Entry) -> dict[str, Status]:
         """Returns what has changed since the last entry."""
@@ -61,10 +74,16 @@ class Statuses:
             case "run.resumed", {"node": node}:
                 self._suspending.discard(node)
                 self._show_suspensions()
-            case "call.proposed", {"key": key, "node": node}:
-                if "approval" in self._rows.get(node, ()):
-                    self._node_of_call[key] = node
-                    self._set(approval_path(node), Status.IDLE)
+            case "node.failed", {"node": node} if node in self._rows:
+                self._raised.add(node)
+                self._set(node, Status.FAILED)
+            case "call.proposed", {"key": key, "node": node} if "undoes" not in entry.data:
+                self._node_of_call.pop(self._latest_call.get(node, ""), None)
+                self._node_of_call[key], self._latest_call[node] = node, key
+                self._set(approval_path(node), Status.IDLE)
+                self._fate(node, None)
+            case kind, {"key": key} if kind in _FATES and key in self._node_of_call:
+                self._fate(self._node_of_call[key], _FATES[kind])
             case "request.opened", {"key": key, "request": request} if key in self._node_of_call:
                 path = self._approval_of_request[request] = approval_path(self._node_of_call[key])
                 self._set(path, Status.RUNNING)
@@ -75,29 +94,30 @@ class Statuses:
         return changed
 
     def _tick(self, letters: dict[str, str]) -> None:
-        busy = (Status.RUNNING, Status.SUSPENDED)
-        stopped = {p for p, new in letters.items() if new == "I" and self.shown.get(p) in busy}
-        entered = {p for p, new in letters.items() if new != "I" and p in self._blanked}
+        stopped = {path for path, new in letters.items() if new == "I" and self._of(path) in _BUSY}
+        entered = {path for path, new in letters.items() if new != "I" and path in self._blanked}
         for path in [p for p in self._blanked if _is_under(p, entered)] if entered else ():
             self._blank(path)
         for path, letter in letters.items():
-            if self.shown.get(path) is Status.ABSENT:
+            if self._of(path) is Status.ABSENT:
                 continue
             if self._is_reflex(path):
                 # It succeeds while it holds, which is when it is the one in charge.
-                self._set(path, Status.RUNNING if letter == "S" else Status.IDLE)
+                has_aborted = letters.get(path.rpartition("/")[0]) == "F"
+                holds = Status.SUCCEEDED if has_aborted else Status.RUNNING
+                self._set(path, holds if letter == "S" else Status.IDLE)
             elif letter != "I":
                 self._blanked.discard(path)
                 self._set(path, _BY_LETTER[letter])
-            elif _is_under(path, stopped):
+            elif path in self._raised or _is_under(path, stopped):
                 self._blanked.add(path)
                 self._set(path, Status.STOPPED if path in stopped else self._of(path))
             else:
                 self._blank(path)
+        self._blanked |= self._raised - letters.keys()
+        self._raised.clear()
         if self._suspending:
-            self._suspending = {
-                node for node in self._suspending if self._of(node) in busy or node not in letters
-            }
+            self._suspending -= {node for node in letters if self._of(node) not in _BUSY}
             self._show_suspensions()
 
     def _blank(self, path: str) -> None:
@@ -105,13 +125,16 @@ class Statuses:
         for each in (path, approval_path(path), none_path(path)):
             self._set(each, Status.IDLE)
 
+    def _fate(self, path: str, fate: Status | None) -> None:
+        self._fates.pop(path, None)
+        self._fates |= {path: fate} if fate else {}
+        self._set(path, self._of(path))
+
     def _show_suspensions(self) -> None:
-        for path, status in [*self.shown.items()]:
-            is_asked = path.endswith(approval_path(""))
-            if status in (Status.RUNNING, Status.SUSPENDED) and not is_asked:
-                above = (node for node in self._suspending if node != path and within(path, node))
-                own = path.rpartition("/")[0] if self._is_reflex(path) else None
-                is_held = any(node != own for node in above)
+        for path, status in [*self._own.items()]:
+            if status in _BUSY and path in self._rows:
+                own = path.rpartition("/")[0] if self._is_reflex(path) else path
+                is_held = any(node != own and within(path, node) for node in self._suspending)
                 self._set(path, Status.SUSPENDED if is_held else Status.RUNNING)
 
     def _is_reflex(self, path: str) -> bool:
@@ -122,10 +145,12 @@ class Statuses:
         return names
 
     def _of(self, path: str) -> Status:
-        return self.shown.get(path, Status.IDLE)
+        return self._own.get(path, Status.IDLE)
 
     def _set(self, path: str, status: Status) -> None:
-        if self._of(path) is not status:
+        self._own[path] = status
+        status = self._fates.get(path, status)
+        if self.shown.get(path, Status.IDLE) is not status:
             self._changed[path] = self.shown[path] = status
 
 

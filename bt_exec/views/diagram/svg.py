@@ -42,7 +42,7 @@ def svg_of(page: Page) -> str:
         group.insert(0, title := Element("title"))
         title.text = labels.safe(f"{box.kind} at {box.path}", 1_000)
         if placed.status:
-            _make_switchable(group, placed, groups.get(f"{box.id}-edge"))
+            _make_switchable(group, placed)
     return as_text(root)
 
 
@@ -80,13 +80,14 @@ def stacked(pictures: list[str]) -> str:
     return as_text(whole)
 
 
-def _make_switchable(group: Element, placed: Placed, edge: Element | None) -> None:
+def _make_switchable(group: Element, placed: Placed) -> None:
     """Add, hidden, all that any status shows: the lit line from its parent, and each mark."""
     for shape in group:
         if shape.tag in ("path", "polygon", "ellipse", "polyline"):
             shape.set("class", "shape")
-    for line in edge.iter("path") if edge is not None else ():
-        group.insert(1, Element("path", {"class": "lit", "d": line.attrib["d"], "fill": "none"}))
+    if placed.line:
+        start, *rest = (f"{x:g},{y:g}" for x, y in dot.spline_along(placed.line))
+        group.insert(1, Element("path", {"class": "lit", "d": f"M{start}C{' '.join(rest)}"}))
     x, y = dot.mark_at(placed.rect)
     mark = SubElement(group, "g", {"class": "mark", "transform": f"translate({x:g} {y:g})"})
     mark.attrib |= {"font-size": "10", "text-anchor": "middle"}

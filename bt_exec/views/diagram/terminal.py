@@ -27,7 +27,8 @@ def described(box: Box) -> str:
 
 def _lines(figure: Figure, box: Box, lead: str, indent: str) -> Iterator[str]:
     status = figure.status_of(box)
-    yield lead + described(box) + (f"  {MARKS[status].sign} {status}" if status in MARKS else "")
+    mark = f"  {MARKS[status].sign} {status.words}" if status in MARKS else ""
+    yield lead + described(box) + mark
     for position, child in enumerate(box.children, 1):
         fork, trunk = ("└─ ", "   ") if position == len(box.children) else ("├─ ", "│  ")
         yield from _lines(figure, child, indent + fork, indent + trunk)
