@@ -21,23 +21,27 @@ from bt_exec.drivers.rows import Entry, Request, Run, Switch
 from bt_exec.drivers.script import After, Unknown
 from bt_exec.drivers.simulator import Simulator
 from bt_exec.drivers.sqlite.executive import AsyncExecutive, Executive
+from bt_exec.drivers.sqlite.inbox import Posted
 from bt_exec.drivers.sqlite.store import Store
 from bt_exec.kernel.events import Reply
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.program import check
 from bt_exec.kernel.site import Site
+from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval, Authority
 from bt_exec.model.budget import Budget
 from bt_exec.model.call import Busy, Call, Refused, Stopped
 from bt_exec.model.clock import Clock
 from bt_exec.model.declarations import Reflex
 from bt_exec.model.errors import DefinitionError, Error, StoreError
-from bt_exec.model.prompt import Prompt
+from bt_exec.model.reasoner import Answer, Prompt, Scripted, Use
 from bt_exec.model.signal import Envelope, Outcome, Signal
 from bt_exec.model.table import Table
+from bt_exec.model.task_graph import Task, TaskGraph
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
 from bt_exec.nodes.act import Act
+from bt_exec.nodes.agent import Agent
 from bt_exec.nodes.ask import Ask
 from bt_exec.nodes.ask_person import AskPerson
 from bt_exec.nodes.composites import Fallback, Steps
@@ -48,6 +52,7 @@ from bt_exec.nodes.finally_ import Finally
 from bt_exec.nodes.for_each import ForEach
 from bt_exec.nodes.modes import Mode, Modes
 from bt_exec.nodes.parallel import Parallel
+from bt_exec.nodes.plan import Plan
 from bt_exec.nodes.repeat import Repeat
 from bt_exec.nodes.restrict import Restrict
 from bt_exec.nodes.retry import Retry
@@ -82,6 +87,9 @@ def __getattr__(name: str) -> Any:
 __all__ = [
     "Act",
     "After",
+    "Agent",
+    "Allowance",
+    "Answer",
     "Approval",
     "Ask",
     "AskPerson",
@@ -115,6 +123,8 @@ __all__ = [
     "Node",
     "Outcome",
     "Parallel",
+    "Plan",
+    "Posted",
     "Prompt",
     "Rearm",
     "Reflex",
@@ -126,6 +136,7 @@ __all__ = [
     "Retry",
     "Run",
     "Saga",
+    "Scripted",
     "Signal",
     "Simplex",
     "Simulator",
@@ -138,11 +149,14 @@ __all__ = [
     "Subsume",
     "Switch",
     "Table",
+    "Task",
+    "TaskGraph",
     "Timely",
     "Tool",
     "Unit",
     "Unknown",
     "Update",
+    "Use",
     "Wait",
     "WaitForJob",
     "WaitForSignal",

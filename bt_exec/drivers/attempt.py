@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from bt_exec.drivers.consultation import consultation, report
 from bt_exec.drivers.inputs import as_json
 from bt_exec.kernel.events import AttemptEnded, Send
 from bt_exec.kernel.program import Program
@@ -17,7 +18,7 @@ class Attempt:
         self.send = send
         self.contract = program.contracts[send.tool]
         self.tool = self.contract.tool
-        self.call = Call(send.key, send.attempt)
+        self.call = consultation(send) if send.briefing else Call(send.key, send.attempt)
         if send.stop:
             self.call.stop.set()
 
@@ -33,6 +34,8 @@ class Attempt:
         return self.tool.invoke(self.arguments, self.call)
 
     def returned(self, value: object) -> AttemptEnded:
+        if self.tool.prompt:
+            return report(self.send, self.tool, value)
         if self.send.errand == "reconcile":
             if value is None or value is False:
                 return self.unknown(

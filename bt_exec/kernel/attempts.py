@@ -1,6 +1,6 @@
 """What the end of an attempt means for its call (laws 8 and 10)."""
 
-from bt_exec.kernel import artifacts, calls, keys, late_reports
+from bt_exec.kernel import artifacts, calls, consulting, keys, late_reports
 from bt_exec.kernel.acceptance import objection_to
 from bt_exec.kernel.events import AttemptEnded, SettleAsked
 from bt_exec.kernel.records import CallRecord, Waiter
@@ -12,6 +12,9 @@ MOST_CRASHES_EXCUSED = 5
 
 def ended(txn: Transaction, event: AttemptEnded) -> None:
     call = txn.load(CallRecord, keys.call(event.run, event.call))
+    reasoner = txn.program.contracts.get(call.tool) if call and event.usage else None
+    if call and reasoner:
+        consulting.note_cost(txn, call, reasoner.tool, event)
     if call is None or call.key != event.key or call.phase != "sent" or call.sends != event.send:
         late_reports.take(txn, event)
         return
@@ -22,6 +25,8 @@ def ended(txn: Transaction, event: AttemptEnded) -> None:
         calls.done(txn, call, call.result, "an earlier attempt")
         if event.ending == "done" and call.errand == "call" and call.resend == "never":
             late_reports.happened_twice(txn, call, event)
+    elif reasoner:
+        consulting.take_reply(txn, call, reasoner.tool, event)
     elif event.ending == "done":
         if objection := objection_to(txn, call, event.result):
             _unknown(txn, call, objection)

@@ -118,7 +118,7 @@ def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
         note(txn, "call.undone", original, seq)
         move(txn, original, "undone")
     # The prediction stands until the reducer of this signal has made it real.
-    if not announce(txn, call, "done", seq, result):
+    if call.has_uses or not announce(txn, call, "done", seq, result):
         uncount(txn, call)
 
 

@@ -9,6 +9,7 @@ from py_trees.common import Status
 
 from bt_exec.kernel import calls, keys
 from bt_exec.kernel.events import EVENTS
+from bt_exec.kernel.grafts import Grafts
 from bt_exec.kernel.latches import Switches
 from bt_exec.kernel.layout import Layout
 from bt_exec.kernel.mail import Mailbox, opened
@@ -20,6 +21,7 @@ from bt_exec.kernel.run_watch import RunWatch
 from bt_exec.kernel.shown import shown
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction, read
+from bt_exec.kernel.transcript import Place, Transcript
 from bt_exec.kernel.tree import Tree
 from bt_exec.kernel.values import pack, unpack
 from bt_exec.kernel.view import first
@@ -39,8 +41,9 @@ class Context:
         self._txn = txn
         self._run = run
         self._tree = tree
-        self.calls = RunCalls(txn, run, tree)
-        self.layout = Layout(tree, run, self.calls.stands)
+        self.grafts = Grafts(txn, run, tree)
+        self.calls = RunCalls(txn, run, tree, self.grafts)
+        self.layout = Layout(tree, run, self.grafts, self.calls.stands)
         self.begin_tick()
 
     # What the run knows
@@ -164,6 +167,11 @@ class Context:
 
     def stashed(self, node: Node, name: str) -> Any:
         return unpack(json.loads(self._txn.view.get(self._stash_key(node, name)) or "null"))
+
+    def transcript(self, node: Node, place: Place) -> Transcript:
+        """What this activation of the node has told its reasoner, up to `place`."""
+        prefix = self._stash_key(node, "") + keys.TRANSCRIPT_MARK
+        return Transcript(self._txn.view, prefix, place)
 
     def record(self, node: Node, kind: str, /, **data: Any) -> None:
         """Write an entry in the ledger."""

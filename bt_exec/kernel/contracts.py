@@ -29,7 +29,9 @@ class Contract:
         self.verify = tool.verify and self._bind(tool.verify, result, world, subject="result")
         self._undo_with = tool.undo_with and self._bind(tool.undo_with, result)
         self.reconcile = tool.reconcile and tool.helper(tool.reconcile)
-        self.simulate = tool.simulate and tool.helper(tool.simulate)
+        stand_in = tool.simulate and tool.helper(tool.simulate)
+        self.simulate = tool.prompt.stand_in() if tool.prompt else stand_in
+        self.shows = tool.shows and self._bind(tool.shows, result, subject="result")
         self.spends = {
             self._own(budget): self._bind(cost if callable(cost) else lambda cost=cost: cost)
             for budget, cost in tool.spends.items()
@@ -63,6 +65,7 @@ class Contract:
         return [
             *(tool.name, tool.version, tool.scope, tool.effect, tool.resend, tool.tries),
             *(bool(tool.grant), repr(tool.approval), tool.undo and tool.undo.name, [*self.rules]),
+            tool.prompt and tool.prompt.instructions,
         ]
 
     def _bind(self, function: Function, *offers: Offer, subject: str = "arguments") -> Bound:

@@ -1,6 +1,6 @@
 """Takes queued calls to the gate as slots come free, and acts on each verdict."""
 
-from bt_exec.kernel import budgets, calls, gate, keys, properties, requests
+from bt_exec.kernel import allowances, budgets, calls, consulting, gate, keys, properties, requests
 from bt_exec.kernel.events import Send
 from bt_exec.kernel.records import CallRecord, encode
 from bt_exec.kernel.transaction import Transaction
@@ -16,7 +16,7 @@ def judge(txn: Transaction, call: CallRecord) -> None:
     txn.at_the_gate = None
     match verdict:
         case gate.Allow():
-            _send(txn, call, verdict)
+            send(txn, call, verdict)
         case gate.Hold(topic, reason):
             calls.note(txn, "call.held", call, call.cause, reason=reason)
             calls.move(txn, call, "held", keys.watching(topic, call.run, call.id))
@@ -41,14 +41,16 @@ def _may_not_resend(txn: Transaction, call: CallRecord) -> tuple[str, str] | Non
     return None
 
 
-def _send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
+def send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
+    tool = txn.program.contracts[call.tool].tool
+    if call.meters:
+        allowances.count_attempt(txn, call, tool)
     call.sends += 1
     call.stop_asked = not call.wanted and call.errand == "call"
     if call.errand == "reconcile":
         calls.note(txn, "call.reconciling", call, call.cause)
     else:
         call.attempts += 1
-        tool = txn.program.contracts[call.tool].tool
         if not call.doubt:
             call.resend, call.effect, call.has_undo = tool.resend, tool.effect, bool(tool.undo)
         call.first_sent = txn.now if call.first_sent is None else call.first_sent
@@ -66,5 +68,6 @@ def _send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
         Send(
             call.run, call.id, call.key, call.sends, call.tool, call.arguments,
             call.errand, call.attempts, call.lane, call.stop_asked,
+            consulting.briefing(txn, call, tool) if tool.prompt else "",
         )
     )  # fmt: skip

@@ -7,8 +7,8 @@ Each event is recorded whole, as the first ledger entry of its step, which makes
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, get_args
 
-Ending = Literal["done", "refused", "busy", "stopped", "unknown"]
-"""Busy and stopped are refusals too: the call certainly did not happen."""
+Ending = Literal["done", "refused", "busy", "stopped", "unknown", "proposed"]
+"""Busy and stopped are refusals too. Proposed is a reasoner's reply that asks for tools."""
 
 Errand = Literal["call", "reconcile"]
 
@@ -56,6 +56,8 @@ class AttemptEnded:
     result: str = "null"
     reason: str = ""
     retry_after: int = 0
+    usage: dict[str, Any] | None = None
+    """The model that replied, and its tokens."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +139,8 @@ class Send:
     attempt: int
     lane: Lane
     stop: bool
+    briefing: str = ""
+    """For a reasoner, the conversation so far."""
 
     def ended(self, ending: Ending, **details: Any) -> AttemptEnded:
         return AttemptEnded(self.run, self.call, self.key, self.send, ending, **details)

@@ -1,19 +1,22 @@
 """The gate: the checks that every attempt of every call passes, in this order (law 12).
 
-schema -> authority -> scopes and holds -> rules on the predicted world -> approval -> monitors
+schema -> authority and allowances -> scopes and holds -> rules on the predicted world -> approval
+-> monitors
 
 The gate only judges; `dispatch.py` acts on the verdict. Whatever goes wrong in a check refuses
 the call. Its reads subscribe nobody.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from types import SimpleNamespace
 
 from pydantic import BaseModel
 
-from bt_exec.kernel import budgets, keys, properties
+from bt_exec.kernel import allowances, budgets, keys, properties
 from bt_exec.kernel.contracts import Contract
+from bt_exec.kernel.grafts import site_of
 from bt_exec.kernel.node import is_concurrent
 from bt_exec.kernel.prediction import Crowded, Prediction, Scenario
 from bt_exec.kernel.proposal import Proposal
@@ -57,8 +60,9 @@ Verdict = Allow | Hold | Refuse | Approval
 def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Verdict:
     if run.parked and not run.is_dropped:
         return Hold(keys.run_topic(run.id), "its run is parked")
-    contract, site = txn.program.contracts.get(call.tool), txn.program.site(run.tree, call.path)
-    if contract is None or site is None or run.parked:
+    contract = txn.program.contracts.get(call.tool)
+    site = None if run.parked else site_of(txn, run, call.path, may_be_pruned=bool(call.undoes))
+    if contract is None or site is None:
         return Refuse("schema", "its tool or its node has changed since the call was made")
     try:
         arguments = contract.tool.arguments.load(call.arguments)
@@ -66,26 +70,38 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Verdict:
         return Refuse("schema", describe(error))
     is_exempt = (run.is_response or bool(call.undoes)) and not contract.tool.strict
     objection = (
-        _authority(site, contract, call)
+        _authority(txn, site, contract, call)
         or (None if is_exempt else _closed_scope(txn, contract))
         or _held_by_its_run(run, call, site)
     )
     if objection or call.errand == "reconcile":
         return objection or Allow()
-    verdict = _rules(txn, call, contract, arguments)
-    if not isinstance(verdict, Allow):
-        return verdict
-    asked = None if call.undoes else site.approval
-    if asked:
-        verdict = _approved(txn, call, asked, verdict)
+    allow = Allow()
+    if broken := next(_broken_rules(txn, call, contract, arguments, allow), None):
+        return broken
+    verdict: Verdict = allow
+    if site.approval and not call.undoes:
+        verdict = _approved(txn, call, site.approval, allow)
     elif not is_exempt:
-        verdict = _granted(txn, call, contract, arguments, verdict)
+        verdict = _granted(txn, call, contract, arguments, allow)
     if site.judges and not call.undoes and not isinstance(verdict, Refuse):
         return (
             _monitors(txn, run, site, Proposal(txn, call, goes_out=isinstance(verdict, Allow)))
             or verdict
         )
     return verdict
+
+
+def objections(
+    txn: Transaction, call: CallRecord, arguments: BaseModel, allow: Allow
+) -> Iterator[Hold | Refuse | Approval]:
+    """For an audit: all that the unit has against a call that no node made, not just the first."""
+    contract = txn.program.contracts[call.tool]
+    if closed := _closed_scope(txn, contract):
+        yield closed
+    yield from _broken_rules(txn, call, contract, arguments, allow)
+    if not isinstance(verdict := _granted(txn, call, contract, arguments, allow), Allow):
+        yield verdict
 
 
 def _monitors(
@@ -107,12 +123,16 @@ def _monitors(
     return None
 
 
-def _authority(site: Site, contract: Contract, call: CallRecord) -> Refuse | None:
-    # The authority to make a call includes the authority to undo it.
-    tool = site.tool if call.undoes and site.tool else contract.tool
+def _authority(txn: Transaction, site: Site, contract: Contract, call: CallRecord) -> Refuse | None:
+    tool = contract.tool
+    if call.undoes:
+        # The authority to make a call includes the authority to undo it.
+        tool = txn.program.contracts.get(txn.call(call.run, call.undoes).tool, contract).tool
     for authority in site.authorities:
         if objection := authority.objection(tool.name, tool.scope, tool.effect):
             return Refuse("authority", objection)
+    if site.allowances and (objection := allowances.objection(txn, call, site, tool)):
+        return Refuse("allowance", objection)
     return None
 
 
@@ -145,40 +165,46 @@ def _held_by_its_run(run: RunRecord, call: CallRecord, site: Site) -> Hold | Non
     return None
 
 
-def _rules(txn: Transaction, call: CallRecord, contract: Contract, arguments: BaseModel) -> Verdict:
-    invariants = txn.program.invariants if contract.changes else []
+def _broken_rules(
+    txn: Transaction, call: CallRecord, contract: Contract, arguments: BaseModel, allow: Allow
+) -> Iterator[Hold | Refuse]:
+    """Each rule that the call would break. What it passes and would spend is put in `allow`."""
     if not (contract.rules or contract.changes or contract.spends or contract.properties):
-        return Allow()
-    prediction, spends, name = Prediction(txn, call, arguments), {}, "changes"
+        return
+    invariants = txn.program.invariants if contract.changes else []
+    prediction, name = Prediction(txn, call, arguments), "changes"
     try:
         if holds_nan(arguments):
-            return Refuse("rules", "its arguments hold NaN")
-        record = prediction.record
+            yield Refuse("rules", "its arguments hold NaN")
+            return
+        allow.prediction = prediction.record
         for name, rule in contract.rules.items():
             for scenario in prediction.scenarios():
                 if objection := _objection(rule, scenario):
-                    return Refuse(name, objection)
+                    yield Refuse(name, objection)
+                    break
         for name, invariant in invariants:
             for scenario in prediction.scenarios():
                 objection = _objection(invariant, scenario)
                 if objection and _is_to_blame(call, invariant, scenario):
-                    return Refuse(name, objection)
+                    yield Refuse(name, objection)
+                    break
         for tracker in contract.properties:
             name = tracker.name
             evidence = properties.judge(txn, tracker, call, arguments).evidence
             if evidence is not None:
-                return Refuse(name, evidence.get("error") or "the call would break it")
+                yield Refuse(name, evidence.get("error") or "the call would break it")
         for budget, cost in contract.spends.items():
             name = budget.name
-            spends[name] = amount_of(cost(SimpleNamespace(arguments=arguments)))
-            if objection := budgets.objection(txn, budget, call, spends[name]):
-                return Refuse(name, objection)
+            allow.spends[name] = amount_of(cost(SimpleNamespace(arguments=arguments)))
+            if objection := budgets.objection(txn, budget, call, allow.spends[name]):
+                yield Refuse(name, objection)
     except Crowded:
-        return Hold(keys.PREDICTION_TOPIC, f"too many unsettled calls bear on '{name}'")
+        yield Hold(keys.PREDICTION_TOPIC, f"too many unsettled calls bear on '{name}'")
     except Exception as error:
-        return Refuse(name, f"it raised {describe(error)}")
-    passed = [*contract.rules, *(name for name, _ in invariants)]
-    return Allow([*passed, *(t.name for t in contract.properties), *spends], spends, record)
+        yield Refuse(name, f"it raised {describe(error)}")
+    allow.passed += [*contract.rules, *(name for name, _ in invariants)]
+    allow.passed += [*(tracker.name for tracker in contract.properties), *allow.spends]
 
 
 def _objection(rule: Bound, scenario: Scenario) -> str | None:

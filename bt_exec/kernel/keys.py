@@ -25,6 +25,8 @@ PREDICTION_TOPIC = "prediction"
 # Stashed by the kernel. No escaped name ends like these.
 CALL_MARK = "%call"
 QUESTION_MARK = "%question"
+USED_MARK = "%used"
+TRANSCRIPT_MARK = "%told/"
 
 _YEAR_ZERO = 10**17
 _LAST = 10**12 - 1
@@ -79,6 +81,10 @@ def stashes(run_id: str, path: str) -> str:
 
 def stash(run_id: str, path: str, activation: str, name: str) -> str:
     return f"{stashes(run_id, path)}{activation}/{name}"
+
+
+def graft(run_id: str, path: str) -> str:
+    return f"graft/{_of(run_id)}/{path}"
 
 
 def mail_cursor(run_id: str, address: str) -> str:

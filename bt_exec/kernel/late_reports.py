@@ -17,7 +17,7 @@ def take(txn: Transaction, event: AttemptEnded) -> None:
         call = txn.load(CallRecord, keys.superseded(event.run, event.key))
     if event.ending != "done" or call is None or call.tool not in txn.program.contracts:
         return
-    if objection := objection_to(txn, call, event.result):
+    if objection := event.reason or objection_to(txn, call, event.result):
         calls.note(txn, "call.unknown", call, reason=objection)
     elif call.phase in ("done", "undone"):
         if call.resend == "never" and call.done_by not in (0, event.send):

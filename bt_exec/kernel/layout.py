@@ -8,6 +8,7 @@ from py_trees.blackboard import Blackboard
 from py_trees.common import Status
 from py_trees.composites import Selector
 
+from bt_exec.kernel.grafts import Grafts
 from bt_exec.kernel.node import FAILED, FRESH, INTERRUPTED, Node, stop
 from bt_exec.kernel.records import RunRecord
 from bt_exec.kernel.site import Site
@@ -19,7 +20,10 @@ from bt_exec.model.errors import NotStorable
 class Layout:
     """Only nodes that the run has reached are restored, and only those it touches are saved."""
 
-    def __init__(self, tree: Tree, run: RunRecord, stands: Callable[[Node], bool]) -> None:
+    def __init__(
+        self, tree: Tree, run: RunRecord, grafts: Grafts, stands: Callable[[Node], bool]
+    ) -> None:
+        self._grafts = grafts
         self._tree = tree
         self._run = run
         self._stands = stands
@@ -30,8 +34,10 @@ class Layout:
     def lay(self) -> None:
         if self._run.blackboard or self._tree.blackboard:
             self.revert_blackboard()
+        for graft in self._grafts.each() if self._run.grafts else ():
+            self._tree.attach(graft)
         for path, saved in self._run.nodes.items():
-            site = self._laid[path] = self._tree.sites[path]
+            site = self._laid[path] = self._tree.site_at(path)
             site.keeper.restore(saved)
 
     def save(self) -> list[tuple[Site, NotStorable]]:
@@ -59,6 +65,7 @@ class Layout:
     def lift(self) -> None:
         for site in (self._laid | self.touched).values():
             site.keeper.reset()
+        self._tree.detach_all()
 
     def revert(self, site: Site) -> None:
         """Put back what the node held when this tick began, except its status."""
@@ -89,6 +96,10 @@ class Layout:
             self.touched[site.path] = site
             node.stage, node.memory = FRESH, node.Memory()
         self._restart(top)
+        for graft in self._grafts.prune(top) if self._run.grafts else ():
+            for path in graft.sites:
+                for known in (self._run.nodes, self._laid, self.touched):
+                    known.pop(path, None)
 
     def reopen(self, subtree: Behaviour) -> None:
         """Let the nodes that made it fail, and those cut short, try again.

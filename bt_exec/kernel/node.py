@@ -72,6 +72,10 @@ class Node(Behaviour, Displayed):
         """For a loop, its turn. Calls beneath it are new calls whenever this differs."""
         return None
 
+    def grow(self, data: Any) -> Behaviour:
+        """For a node that grafts: a new subtree, which depends on nothing but `data`."""
+        raise Error(f"{self.name} grafts a subtree, so it must define grow()")
+
     def judge(self, proposal: "Proposal") -> tuple[str, str] | None:
         """For a node in a site's `judges`: the name of the check that refuses it, and why."""
         return None

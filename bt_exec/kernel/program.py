@@ -85,8 +85,12 @@ class Program:
         self.standing: list[Tree] = []
         self.trackers: dict[str, Tracker] = {}
         self.latch_rules: dict[str, LatchRule] = {}
+        self.contracts: dict[str, Contract] = {}
         self._claimed: dict[int, str] = {}
         self._code: list[Any] = []
+        self._is_built = False
+        self.taken: set[str] = set()
+        """The names of the offers that any function asks for."""
 
         self.world = WorldSchema(unit.world)
         try:
@@ -125,6 +129,7 @@ class Program:
             for name, tree in self.trees.items()
         }
         self.version = self._digest()
+        self._is_built = True
 
     def foreign(self) -> list[str]:
         """The users' plain behaviours, for which replay is not promised (law 19)."""
@@ -135,20 +140,30 @@ class Program:
             if site.keeper.is_foreign and not _is_deterministic(site.node)
         ]
 
-    def site(self, tree: str, path: str) -> Site | None:
-        return self.trees[tree].sites.get(path) if tree in self.trees else None
-
     def bind(
         self, function: Function, offers: Sequence[Offer], where: str, subject: str | None = None
     ) -> Bound:
-        self._code.append(fingerprint(function))
-        return bind(function, offers, where, subject)
+        if not self._is_built:
+            self._code.append(fingerprint(function))
+        bound = bind(function, offers, where, subject)
+        self.taken |= bound.takes
+        return bound
 
     def note_settings(self, part: object) -> None:
         """Let the constants that a node, monitor or formula holds count toward the version."""
-        self._code.append(fingerprint(tuple(vars(part).items())))
+        if not self._is_built:
+            self._code.append(fingerprint(tuple(vars(part).items())))
+
+    def provide(self, tool: Tool, where: str) -> None:
+        """Add a tool that a node brings with it."""
+        self._refuse_if_built(where)
+        if tool.name not in self.contracts:
+            self.contracts[tool.name] = Contract(self, tool)
+        elif self.contracts[tool.name].tool is not tool:
+            raise DefinitionError(f"{where} needs the name '{tool.name}'. Rename that tool.")
 
     def route(self, signal: type[Signal], where: str) -> Route:
+        self._refuse_if_built(where)
         name = signal_type(signal, where)
         route = self.routes.setdefault(name, Route(signal))
         if route.signal is not signal:
@@ -166,6 +181,7 @@ class Program:
 
     def track(self, declared: Property) -> Tracker:
         """Keep this property's history. Monitors that share a name must share the formula."""
+        self._refuse_if_built(declared.name)
         tracker = self.trackers.get(declared.name) or Tracker(self, declared)
         if tracker.declared.formula is not declared.formula or tracker.per != declared.per:
             raise DefinitionError(
@@ -181,7 +197,8 @@ class Program:
     def require_own(self, tool: Tool, where: str) -> None:
         if not isinstance(tool, Tool):
             raise DefinitionError(f"{where}: {tool!r} is not a tool. Declare it with @unit.tool.")
-        if self.unit.tools.get(tool.name) is not tool:
+        provided = self.contracts[tool.name].tool if tool.name in self.contracts else None
+        if self.unit.tools.get(tool.name, provided) is not tool:
             raise DefinitionError(f"{where}: {tool.name} belongs to another unit. Declare it here.")
 
     def require_role(self, role: str, where: str) -> None:
@@ -190,6 +207,10 @@ class Program:
                 f"{where}: the unit has no role '{role}'. "
                 f"Say who holds it: bt.Unit(..., roles={{'{role}': [...]}})."
             )
+
+    def _refuse_if_built(self, where: str) -> None:
+        if self._is_built:
+            raise DefinitionError(f"{where}: it concerns the whole unit, so it cannot be grafted.")
 
     def _signal_offers(self, signal: type[Signal]) -> list[Offer]:
         offers = [self.world_offer, Offer("signal", signal), Offer("envelope", Envelope)]

@@ -101,6 +101,16 @@ class CallRecord(Record):
     refused_by: str = ""
     previously: dict[str, list[bool]] = field(default_factory=dict)
     """What each property's `previously` parts were when it first went out."""
+    meters: dict[str, str] = field(default_factory=dict)
+    """For each node above it that has an allowance, the key of what has been used."""
+    transcript: str = ""
+    told: int = 0
+    """A reasoner is shown this many rows from under the key `transcript`."""
+    turn: int = 0
+    may_use_tools: bool = False
+    rejected: list[tuple[str, str]] = field(default_factory=list)
+    has_uses: bool = False
+    """Its result is not an answer, but calls that the reasoner proposes."""
     result: str = "null"
     reason: str = ""
 
@@ -163,6 +173,8 @@ class RunRecord(Record):
     state: str = "null"
     blackboard: Any = None
     nodes: dict[str, list[Any]] = field(default_factory=dict)
+    grafts: dict[str, str] = field(default_factory=dict)
+    """The root of each subtree that it has grown, and a digest of what from."""
 
     ticked: int = 0
     watches: list[str] = field(default_factory=list)
@@ -250,6 +262,14 @@ class HistoryRecord(Record):
 class BudgetRecord(Record):
     pending: Decimal = Decimal(0)
     spent: Decimal = Decimal(0)
+
+
+class UsedRecord(Record):
+    """What has been used of an allowance."""
+
+    turns: int = 0
+    tokens: int = 0
+    calls: int = 0
 
 
 class ChangeRecord(Record):

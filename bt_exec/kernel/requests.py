@@ -7,6 +7,7 @@ from pydantic_core import from_json
 
 from bt_exec.kernel import calls, keys
 from bt_exec.kernel.events import AnswerGiven
+from bt_exec.kernel.grafts import site_of
 from bt_exec.kernel.records import CallRecord, RequestRecord, Waiter
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.model.authority import Approval
@@ -95,7 +96,7 @@ def _objection(
     if event.decision not in decisions:
         return "invalid", f"the decision is {brief(event.decision, 60)!r}, not one of {decisions}"
     if event.decision == "answer":
-        site = txn.program.site(txn.run(request.run).tree, request.path)
+        site = site_of(txn, txn.run(request.run), request.path)
         if site is None or site.answer is None:
             return "stale", "the node that asked is no longer in the tree"
         try:

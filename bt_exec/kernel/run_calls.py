@@ -3,22 +3,26 @@
 import hashlib
 from collections.abc import Callable
 from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any
 
 from msgspec import json
 from py_trees.behaviour import Behaviour
 from pydantic import BaseModel
-from pydantic_core import from_json
+from pydantic_core import from_json, to_jsonable_python
 
 from bt_exec.kernel import artifacts, calls, keys
 from bt_exec.kernel.events import Lane
+from bt_exec.kernel.grafts import Grafts
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.proposal import summary_of
 from bt_exec.kernel.records import CallRecord, RunRecord, TrailRecord, decode, encode
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.transcript import Transcript
 from bt_exec.kernel.tree import Tree
-from bt_exec.model.errors import brief, describe
+from bt_exec.model.codec import holds_nan
+from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.tool import Tool
 
 
@@ -34,7 +38,8 @@ def _digest(*parts: str | int | None) -> str:
 
 
 class RunCalls:
-    def __init__(self, txn: Transaction, run: RunRecord, tree: Tree) -> None:
+    def __init__(self, txn: Transaction, run: RunRecord, tree: Tree, grafts: Grafts) -> None:
+        self._grafts = grafts
         self._txn = txn
         self._run = run
         self._tree = tree
@@ -46,30 +51,68 @@ class RunCalls:
         assert site.tool is not None, "declare the tool with site.calls() in prepare()"
         call_id = activation_id(self._run, site)
         is_new = site.path not in self._run.nodes and site.path not in self._proposed_at
+        # A graft that was pruned and grown again looks new, but its calls may stand.
+        is_new &= not site.is_grafted
         call = None if is_new else txn.load(CallRecord, keys.call(self._run.id, call_id))
         if call is None or call.reopened or call.phase == "undone":
             generation = 0 if call is None else call.generation + 1
             if call and call.was_doubted:
                 txn.view.put(keys.superseded(call.run, call.key), encode(call))
-            return self._propose(site, site.tool, call_id, generation, arguments())
+            return self._propose(site, site.path, site.tool, call_id, generation, arguments())
         call.wanted = True
         if call.phase == "withdrawn":
             calls.note(txn, "call.resumed", call)
             calls.enqueue(txn, call)
         return call
 
+    def of(self, node: Node) -> CallRecord | None:
+        """The node's call, if it has made one."""
+        call_id = activation_id(self._run, node.site)
+        return self._txn.load(CallRecord, keys.call(self._run.id, call_id))
+
     def result(self, call: CallRecord) -> Any:
         tool = self._txn.program.contracts[call.tool].tool
         return tool.result.load(artifacts.fetch(self._txn.view, call.result))
 
+    def consult(
+        self, node: Node, case: Callable[[], object], so_far: Transcript, *, may_use_tools: bool
+    ) -> CallRecord:
+        """As `make`, for a reasoner that is also to be shown a transcript."""
+        call = self.make(node, case)
+        if not call.transcript:
+            call.transcript, call.may_use_tools = so_far.prefix, may_use_tools
+            call.told, call.turn = so_far.place.told, so_far.place.turn
+        return call
+
+    def data(self, call: CallRecord) -> Any:
+        """The result in JSON's types."""
+        return from_json(artifacts.fetch(self._txn.view, call.result))
+
+    def as_shown(self, call: CallRecord) -> Any:
+        """The result as a reasoner may see it, in JSON's types."""
+        contract = self._txn.program.contracts[call.tool]
+        if contract.shows is None:
+            return self.data(call)
+        arguments = contract.tool.arguments.load(call.arguments)
+        given = SimpleNamespace(arguments=arguments, result=self.result(call))
+        return to_jsonable_python(contract.shows(given), inf_nan_mode="strings")
+
+    def undone(self, subtree: Behaviour) -> list[dict[str, Any]]:
+        """The calls beneath it that have been undone. This reads every call of the run."""
+        site = self._tree.site_of(subtree)
+        stored = [key for key, _ in self._txn.view.scan(keys.call(self._run.id, ""))]
+        found = (self._txn.load(CallRecord, key) for key in stored)
+        undone = [c for c in found if c and c.phase == "undone" and site.contains(c.path)]
+        return [summary_of(call) for call in sorted(undone, key=lambda call: call.cause)]
+
     def reopen(self, node: Node) -> None:
         """If the node's call was refused, let its next tick make a new one."""
-        if (call := self._of(node)) and call.phase == "refused":
+        if (call := self.of(node)) and call.phase == "refused":
             call.reopened = True
 
     def withdraw(self, node: Node) -> None:
         """Take the node's call back if it is unsent; otherwise ask it to stop."""
-        if call := self._of(node):
+        if call := self.of(node):
             calls.withdraw(self._txn, call)
 
     def forget(self, call_id: str) -> None:
@@ -87,7 +130,7 @@ class RunCalls:
 
     def stands(self, node: Node) -> bool:
         """Whether the node's call has had an effect that has not been undone."""
-        call = self._of(node) if node.site.tool else None
+        call = self.of(node) if node.site.tool else None
         return call is not None and call.phase == "done" and call.effect != "none"
 
     def unsettled(self, subtree: Behaviour) -> list[str]:
@@ -129,44 +172,59 @@ class RunCalls:
             reason = f"{call.tool} could not be undone: {describe(error)}"
             calls.escalate(self._txn, call.run, call.path, reason)
         else:
-            site, undo_id = self._tree.sites[call.path], _digest(call.key, "undo")
-            self._propose(site, undo, undo_id, 0, reversed_arguments, call.id)
+            site, undo_id = self._grafts.nearest_site(call.path), _digest(call.key, "undo")
+            self._propose(site, call.path, undo, undo_id, 0, reversed_arguments, call.id)
 
     def _propose(
-        self, site: Site, tool: Tool, call_id: str, generation: int, given: object, undoes: str = ""
+        self,
+        site: Site,
+        path: str,
+        tool: Tool,
+        call_id: str,
+        generation: int,
+        given: object,
+        undoes: str = "",
     ) -> CallRecord:
         txn, run = self._txn, self._run
-        self._proposed_at.add(site.path)
+        self._proposed_at.add(path)
         try:
             text, problem = tool.arguments.dump(validated(tool, given)), None
         except Exception as error:
             text, problem = "null", describe(error)
         lane: Lane = "reflex" if run.is_response else "immediate" if site.immediate else "ordinary"
-        call = CallRecord(run.id, call_id, site.path, tool.name, text, 0, generation)
+        call = CallRecord(run.id, call_id, path, tool.name, text, 0, generation)
         call.lane, call.undoes, call.is_in_a_saga = lane, undoes, site.undoable
+        for owner, _ in () if undoes else site.allowances:
+            activation = activation_id(run, owner)
+            call.meters[owner.path] = keys.stash(run.id, owner.path, activation, keys.USED_MARK)
         about = {"undoes": txn.call(run.id, undoes).key} if undoes else {}
         call.cause = calls.note(
-            txn, "call.proposed", call, None, node=site.path, arguments=from_json(text), **about
+            txn, "call.proposed", call, None, node=path, arguments=from_json(text), **about
         )
         txn.add(keys.call(run.id, call_id), call)
         if site.loops:
-            txn.view.put(keys.stash(run.id, site.path, call_id, keys.CALL_MARK), call_id)
+            txn.view.put(keys.stash(run.id, path, call_id, keys.CALL_MARK), call_id)
         if problem:
             calls.refuse(txn, call, "schema", problem, call.cause)
         else:
             calls.enqueue(txn, call)
         return call
 
-    def _of(self, node: Node) -> CallRecord | None:
-        call_id = activation_id(self._run, node.site)
-        return self._txn.load(CallRecord, keys.call(self._run.id, call_id))
-
     def _latest(self, subtree: Behaviour, positions: dict[str, int]) -> int:
         site = self._tree.site_of(subtree)
         return max((seq for path, seq in positions.items() if site.contains(path)), default=0)
 
 
+class JsonText(str):
+    """Arguments as a reasoner wrote them."""
+
+
 def validated(tool: Tool, given: object) -> BaseModel:
+    if isinstance(given, JsonText):
+        parsed: BaseModel = tool.arguments.parse(str(given))
+        if holds_nan(parsed):
+            raise Error("its arguments hold NaN")
+        return parsed
     kind = tool.arguments_type
     if isinstance(given, BaseModel) and type(given) is not kind:
         # Another model, such as the signal or the state, lends the fields that the tool takes.

@@ -57,7 +57,9 @@ def _tick_on_the_tree(txn: Transaction, run: RunRecord) -> list[str]:
         with Laid(txn, run) as context:
             is_laid = True
             _set_parked(txn, run, [])
-            run.version = txn.program.version
+            if run.version != txn.program.version:
+                run.version = txn.program.version
+                context.grafts.adopt_definition()
             Ticker(txn, run, context).until_quiet()
     except NotStorable as error:
         if is_laid:

@@ -8,6 +8,7 @@ from py_trees.behaviour import Behaviour
 from pydantic import BaseModel
 
 from bt_exec.kernel.node import Node
+from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval, Authority
 from bt_exec.model.binding import Bound, Function, Offer
 from bt_exec.model.codec import Codec
@@ -45,12 +46,16 @@ class Site:
         """What must stay the same for a run that has reached this node to go on (law 21)."""
         self.facts: dict[str, Any] = {}
         """What a diagram may say of the node, as JSON values. No run depends on them."""
+        self.is_grafted = False
         self.tool: Tool | None = None
+        self.tools: list[Tool] = []
+        """The tools that the subtrees it grafts may call."""
         self.approval: Approval | None = None
         self.answer: Codec | None = None
 
         self.offers: tuple[Offer, ...] = parent.offers if parent else tree.offers
         self.authorities: tuple[Authority, ...] = parent.authorities if parent else ()
+        self.allowances: tuple[tuple[Site, Allowance], ...] = parent.allowances if parent else ()
         self.immediate: bool = parent.immediate if parent else False
         """Calls here have slots of their own, and do not wait for what they replace to unwind."""
         self.undoable: bool = parent.undoable if parent else False
@@ -94,33 +99,18 @@ class Site:
 
     def calls(self, tool: Tool, approval: Approval | None = None) -> None:
         """Declare that this node calls `tool`. An `approval` overrides the tool's grant."""
-        self.tree.program.require_own(tool, self.path)
-        self.refuse_stock_loops("a call")
-        if tool.is_reasoner and self.no_reasoner:
-            raise self.error(f"a reasoner may not be asked in {self.no_reasoner}. Move it out.")
-        if approval is not None:
-            if not isinstance(approval, Approval):
-                raise self.error(f"approval is {approval!r}. Give a bt.Approval.")
-            self.tree.program.require_role(approval.role, self.path)
-        is_exempt = self.tree.is_response and not tool.strict
-        has_authority = approval or tool.approval or tool.grant or is_exempt
-        if tool.effect == "irreversible" and not has_authority:
-            raise self.error(
-                f"{tool.name} is irreversible, and nothing authorises it. Give the tool a grant= "
-                "or an approval=, give this node an approval=, or declare a milder effect=."
-            )
-        closed_by = self.tree.program.contracts[tool.name].closed_by
-        if self.immediate and closed_by and not is_exempt:
-            raise self.error(
-                f"it must act at once, but the reflex '{closed_by[0]}' can close the scope of "
-                f"{tool.name}. Use a tool outside '{tool.scope}' here."
-            )
+        self._check_call(tool, approval)
         self.tool, self.approval = tool, approval
         self.traits |= {
             "tool": tool.name,
             "tool version": tool.version,
             "schema": f"{tool.arguments.shape} {tool.result.shape}",
         }
+
+    def may_call(self, tool: Tool, approval: Approval | None = None) -> None:
+        """Declare that a subtree which this node grafts may call `tool`, to have it checked now."""
+        self._check_call(tool, approval)
+        self.tools.append(tool)
 
     def asks(self, role: str, answer: Any) -> None:
         """Declare that this node asks someone in `role` for a value of the type `answer`."""
@@ -148,6 +138,32 @@ class Site:
                         f"stock {stock.__name__} above {what} cannot tell a new try from a "
                         f"plain re-tick. Use {replacement}."
                     )
+
+    def _check_call(self, tool: Tool, approval: Approval | None) -> None:
+        self.tree.program.require_own(tool, self.path)
+        self.refuse_stock_loops("a call")
+        if tool.prompt and self.no_reasoner:
+            raise self.error(f"a reasoner may not be asked in {self.no_reasoner}. Move it out.")
+        if approval is not None:
+            if not isinstance(approval, Approval):
+                raise self.error(f"approval is {approval!r}. Give a bt.Approval.")
+            self.tree.program.require_role(approval.role, self.path)
+        # What follows warns of a call that could never go out. For a graft, the gate says so.
+        if self.is_grafted:
+            return
+        is_exempt = self.tree.is_response and not tool.strict
+        has_authority = approval or tool.approval or tool.grant or is_exempt
+        if tool.effect == "irreversible" and not has_authority:
+            raise self.error(
+                f"{tool.name} is irreversible, and nothing authorises it. Give the tool a grant= "
+                "or an approval=, give this node an approval=, or declare a milder effect=."
+            )
+        closed_by = self.tree.program.contracts[tool.name].closed_by
+        if self.immediate and closed_by and not is_exempt:
+            raise self.error(
+                f"it must act at once, but the reflex '{closed_by[0]}' can close the scope of "
+                f"{tool.name}. Use a tool outside '{tool.scope}' here."
+            )
 
 
 def within(path: str, top: str) -> bool:

@@ -116,7 +116,7 @@ def _row(node: Behaviour, path: str, facts: Row) -> Row:
     """A picture's fault must not stop a unit, so wrong facts become the node's note."""
     row = {"path": path, "name": str(node.name), "kind": type(node).__name__}
     try:
-        own = getattr(node, "diagram_facts", dict)()
+        own: Row = getattr(node, "diagram_facts", dict)()
         said = json.loads(json.dumps(_of_class(node) | facts | own, default=_plain))
     except Exception as error:
         said = {"note": f"its facts are wrong: {describe(error)}"}

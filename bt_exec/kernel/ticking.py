@@ -72,7 +72,7 @@ class Ticker:
                 self._give_up(f"it is still changing after {MOST_TICKS:,} ticks")
         else:
             for path in [*run.unwinding]:
-                self._abandon(self._tree.sites[path], "it never goes quiet")
+                self._abandon(self._tree.site_at(path), "it never goes quiet")
             context.layout.save()
         txn.to_tick.pop(run.id, None)
         run.ticked = txn.pulse()
@@ -100,7 +100,7 @@ class Ticker:
         else:
             self._stop_root()
         for path in sorted(run.unwinding, reverse=True):
-            self._unwind(self._tree.sites[path])
+            self._unwind(self._tree.site_at(path))
         for site, error in context.layout.save():
             self._fail(error, site)
             context.layout.save()
@@ -198,5 +198,5 @@ class Ticker:
 
     def _still_held(self, paths: list[str]) -> list[str]:
         """A node that held its child may itself have been stopped later in the tick."""
-        above = {path: self._tree.sites[path].parent for path in paths}
+        above = {path: self._tree.site_at(path).parent for path in paths}
         return [path for path, site in above.items() if site and site.node.status is Status.RUNNING]

@@ -1,6 +1,8 @@
 """A tree, built once and checked. Each run is laid on it for a tick and then lifted off."""
 
 import threading
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from py_trees import decorators
@@ -9,7 +11,7 @@ from py_trees.blackboard import Blackboard
 
 from bt_exec.kernel import keys
 from bt_exec.kernel.keepers import keeper_of
-from bt_exec.kernel.node import Node
+from bt_exec.kernel.node import Node, adopt
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.values import pack
 from bt_exec.model.binding import Offer
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from bt_exec.kernel.program import Program
 
 DEEPEST_TREE = 100
+MOST_GRAFTS_KEPT = 512
 
 # py_trees has one blackboard for the whole process, so only one run is laid out at a time.
 _ONE_AT_A_TIME = threading.RLock()
@@ -50,6 +53,17 @@ def clock_offers() -> tuple[Offer, ...]:
     return Offer("clock", Clock), Offer("now", None, lambda given: given.clock.now)
 
 
+@dataclass(frozen=True)
+class Graft:
+    key: tuple[str, str]
+    root: Site
+    sites: dict[str, Site]
+
+    @property
+    def outline(self) -> dict[str, dict[str, Any]]:
+        return {path: site.traits for path, site in self.sites.items()}
+
+
 class Tree:
     def __init__(self, program: "Program", declaration: TreeDeclaration) -> None:
         self.program = program
@@ -60,6 +74,9 @@ class Tree:
         self.context: Context | None = None
         self.sites: dict[str, Site] = {}
         self._by_node: dict[int, Site] = {}
+        self._grown: dict[tuple[str, str], Graft] = {}
+        self._attached: dict[str, Graft] = {}
+        self._attached_sites: dict[str, Site] = {}
 
         state = declaration.state
         self.state = Codec(state, state.__name__) if state else None
@@ -72,7 +89,7 @@ class Tree:
 
         blackboard: dict[str, Any] = {}
         with OwnBlackboard(blackboard):
-            self.root = self._place(self._build(), keys.part(self.name), None)
+            self.root = self._place(self._build(), keys.part(self.name), None, self.sites)
             for site in self.sites.values():
                 self._set_up(site)
         self.has_foreign = any(site.keeper.is_foreign for site in self.sites.values())
@@ -94,6 +111,40 @@ class Tree:
         if (site := self._by_node.get(id(node))) is None:
             raise Error(f"{node.name} was not in the tree when the unit was built")
         return site
+
+    def site_at(self, path: str) -> Site:
+        """In the tree, or in a graft of the run that is laid on it."""
+        return self.sites.get(path) or self._attached_sites[path]
+
+    def grown(self, owner: Site, digest: str, data: Callable[[], Any]) -> Graft:
+        with _ONE_AT_A_TIME:
+            graft = self._grown.pop((owner.path, digest), None)
+            attached = (g for g in self._attached.values() if g.key == (owner.path, digest))
+            graft = graft or next(attached, None) or self._grow(owner, digest, data())
+            self._grown[graft.key] = graft
+            if len(self._grown) > MOST_GRAFTS_KEPT:
+                del self._grown[next(iter(self._grown))]
+            return graft
+
+    def attach(self, graft: Graft) -> None:
+        assert graft.root.parent is not None
+        graft.root.parent.node.children.append(graft.root.node)
+        self._attached[graft.root.path] = graft
+        self._attached_sites |= graft.sites
+        self._by_node |= {id(site.node): site for site in graft.sites.values()}
+
+    def detach(self, root: str) -> Graft:
+        graft = self._attached.pop(root)
+        assert graft.root.parent is not None
+        graft.root.parent.node.children.remove(graft.root.node)
+        for path, site in graft.sites.items():
+            site.keeper.reset()
+            del self._attached_sites[path], self._by_node[id(site.node)]
+        return graft
+
+    def detach_all(self) -> None:
+        for root in [*self._attached]:
+            self.detach(root)
 
     def culprit(self, error: BaseException, otherwise: Site) -> Site:
         """The innermost node on the error's way up."""
@@ -117,14 +168,35 @@ class Tree:
             )
         return root
 
-    def _place(self, node: Behaviour, path: str, parent: Site | None) -> Site:
-        site = Site(self, node, path, parent)
-        self.program.claim(site)
+    def _grow(self, owner: Site, digest: str, data: Any) -> Graft:
+        assert isinstance(owner.node, Node)
+        if owner.is_grafted:
+            raise owner.error("a grafted node cannot graft.")
+        [root] = adopt(owner.node, [owner.node.grow(data)])
+        if (path := f"{owner.path}/{keys.part(root.name)}") in self.sites or not root.name:
+            raise owner.error(f"a graft cannot be named '{root.name}'.")
+        sites: dict[str, Site] = {}
+        top = self._place(root, path, owner, sites)
+        for site in sites.values():
+            self._set_up(site)
+            if site.keeper.is_foreign:
+                raise site.error("only a bt.Node or a stock composite can be grafted.")
+        return Graft((owner.path, digest), top, sites)
+
+    def _place(
+        self, node: Behaviour, path: str, parent: Site | None, sites: dict[str, Site]
+    ) -> Site:
+        site = sites[path] = Site(self, node, path, parent)
+        site.is_grafted = sites is not self.sites
+        if not site.is_grafted:
+            self.program.claim(site)
+            self._by_node[id(node)] = site
+        elif isinstance(node, Node) and hasattr(node, "site"):
+            raise site.error(f"this node is also at {node.site.path}. Grow a new one each time.")
         if path.count("/") >= DEEPEST_TREE:
             raise DefinitionError(
                 f"{self.name} is more than {DEEPEST_TREE} nodes deep. Flatten it."
             )
-        self.sites[path] = self._by_node[id(node)] = site
         if parent is None:
             authority = self.declaration.authority
             site.authorities = (authority,) if authority else ()
@@ -150,7 +222,7 @@ class Tree:
                 site.refuse_stock_loops("a node that remembers its result", decorators.Timeout)
         site.traits["children"] = names = _names_of_children(site)
         for child, name in zip(node.children, names, strict=True):
-            self._place(child, f"{path}/{name}", site)
+            self._place(child, f"{path}/{name}", site, sites)
         return site
 
     def _set_up(self, site: Site) -> None:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from bt_exec.kernel import keys
+from bt_exec.kernel.grafts import Grafts
 from bt_exec.kernel.mail import opened
 from bt_exec.kernel.records import RunRecord, SignalRecord
 from bt_exec.kernel.transaction import Transaction, read
@@ -18,6 +19,13 @@ def differences(txn: Transaction, run: RunRecord) -> list[str]:
         return [f"the tree {run.tree} is gone"]
     before = json.loads(txn.view.get(keys.definition(run.version)) or "{}").get(run.tree, {})
     after = txn.program.outline[run.tree]
+    if run.grafts:
+        grafts = Grafts(txn, run, txn.program.trees[run.tree])
+        before |= grafts.outline_when_kept()
+        try:
+            after = after | {p: t for graft in grafts.each() for p, t in graft.outline.items()}
+        except Exception as error:
+            return [f"a subtree that it grew cannot be grown again: {describe(error)}"]
     found: list[str] = []
     gone: list[str] = []
     for path in sorted(run.nodes):
@@ -43,7 +51,9 @@ def _traits(path: str, outline: Outline) -> dict[str, Any]:
     traits = {name: value for name, value in outline[path].items() if name != "children"}
     parent, _, name = path.rpartition("/")
     siblings = outline[parent]["children"] if parent else [name]
-    return traits | {"earlier siblings": siblings[: siblings.index(name)]}
+    # A graft is not among its parent's children, and has no place in their order.
+    earlier = siblings[: siblings.index(name)] if name in siblings else []
+    return traits | {"earlier siblings": earlier}
 
 
 def _unreadable(txn: Transaction, run: RunRecord) -> list[str]:

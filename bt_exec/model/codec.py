@@ -49,6 +49,10 @@ class Codec:
     def load(self, text: str) -> Any:
         return self._adapter.validator.validate_json(text, by_name=True, by_alias=False)
 
+    def parse(self, text: str) -> Any:
+        """JSON from outside, which follows `schema` and so may use aliases."""
+        return self._adapter.validator.validate_json(text, by_name=True)
+
     def dump(self, value: object) -> str:
         """JSON that `load` turns back into `value`, or NotStorable naming the field."""
         if self._is_plain(value):

@@ -18,6 +18,8 @@ from bt_exec.model.call import Call
 from bt_exec.model.clock import Duration, positive_span, span
 from bt_exec.model.codec import Codec
 from bt_exec.model.errors import DefinitionError
+from bt_exec.model.prompt import PromptContract
+from bt_exec.model.reasoner import ToolSpec
 from bt_exec.model.signal import Outcome
 
 Resend = Literal["never", "same-key", "idempotent"]
@@ -46,6 +48,8 @@ class Terms(TypedDict, total=False):
     verify: Function
     reconcile: Function
     simulate: Function
+    description: str
+    shows: Function
 
 
 @dataclass(eq=False, repr=False)
@@ -73,7 +77,9 @@ class Tool:
     verify: Function | None = None
     reconcile: Function | None = None
     simulate: Function | None = None
-    is_reasoner: bool = False
+    description: str = ""
+    shows: Function | None = None
+    prompt: PromptContract | None = None
 
     @classmethod
     def declare(cls, function: Function, terms: Terms) -> Self:
@@ -121,6 +127,16 @@ class Tool:
         """The signal that only a person can now say whether a call happened."""
         return self._outcome("in_doubt")
 
+    @property
+    def is_reasoner(self) -> bool:
+        return self.prompt is not None
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        """What an agent is told of it."""
+        written = self.prompt.instructions if self.prompt else inspect.getdoc(self.function)
+        return ToolSpec(self.name, self.description or written or "", self.arguments.schema)
+
     def pause_after(self, attempts: int) -> int:
         return min(self._backoff << min(max(attempts - 1, 0), 64), self._max_backoff)
 
@@ -158,6 +174,8 @@ class Tool:
             self.function
         ):
             problem = "the body of a generator would never run. Return the result instead."
+        elif not isinstance(self.description, str):
+            problem = f"description is {self.description!r}. Give it as text."
         elif not isinstance(self.scope, str | None):
             problem = f"scope is {self.scope!r}. Give one name."
         elif not (callable(self.grant) or isinstance(self.grant, bool)):

@@ -7,15 +7,16 @@ from typing import Any, TypeVar, Unpack, overload
 from py_trees.behaviour import Behaviour
 from pydantic import BaseModel
 
-from bt_exec.model import prompt
 from bt_exec.model.authority import Authority, names
 from bt_exec.model.binding import Function, name_of, required_parameters
 from bt_exec.model.budget import Budget, amount_of
-from bt_exec.model.clock import Duration, positive_span
+from bt_exec.model.clock import SECOND, Duration, positive_span
 from bt_exec.model.declarations import Reducer, Reflex, Rule, TreeDeclaration
 from bt_exec.model.displayed import Displayed
 from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.formula import CallEvent, Formula, Per, Property, require_formula
+from bt_exec.model.prompt import PromptContract, Tier
+from bt_exec.model.reasoner import Reasoner
 from bt_exec.model.signal import Signal, signal_type
 from bt_exec.model.tool import Terms, Tool
 
@@ -52,6 +53,7 @@ class Unit(Displayed):
         }
         self.reducers: list[Reducer] = []
         self.tools: dict[str, Tool] = {}
+        self.tiers: dict[str, Tier] = {}
         self.rules: dict[str, Rule] = {}
         self.properties: dict[str, Property] = {}
         self.budgets: dict[str, Budget] = {}
@@ -112,6 +114,21 @@ class Unit(Displayed):
 
         return declare(function) if function else declare
 
+    def tier(
+        self,
+        name: str,
+        reasoner: Reasoner,
+        *,
+        fallback: Reasoner | None = None,
+        simulate: Reasoner | None = None,
+    ) -> None:
+        """Say who answers the prompts that name this tier.
+
+        The `fallback` takes over a prompt once `reasoner` has failed to reply, and has the last
+        try of one that it could not repair. In the simulator, `simulate` answers.
+        """
+        self._add(self.tiers, "tier", name, Tier(f"tier {name}", reasoner, fallback, simulate))
+
     def prompt(
         self,
         name: str,
@@ -119,25 +136,30 @@ class Unit(Displayed):
         instructions: str,
         takes: type[BaseModel],
         answers: type[BaseModel],
-        reasoner: prompt.Reasoner,
-        simulate: prompt.Reasoner | None = None,
+        tier: str | None = None,
+        reasoner: Reasoner | None = None,
+        simulate: Reasoner | None = None,
+        description: str = "",
         version: int = 0,
         tries: int = 3,
         timeout: Duration = 60,
         backoff: Duration = 1,
     ) -> Tool:
-        """Declare a prompt contract for `bt.Ask`. In the simulator, `simulate` answers it."""
+        """Declare a prompt contract, answered by a `tier` or by a `reasoner` of its own.
+
+        `tries` bounds the requests for one answer, repairs included.
+        """
         where = f"prompt {name}"
-        for role, model in (("takes", takes), ("answers", answers)):
-            require(type(model) is type(BaseModel), where, role, model, "Give a pydantic model.")
-        require(callable(reasoner), where, "reasoner", reasoner, "Give a function of a bt.Prompt.")
-        ask, stand_in = (
-            each and prompt.as_function(name, instructions, takes, answers, each)
-            for each in (reasoner, simulate)
+        if (tier is None) == (reasoner is None):
+            raise DefinitionError(f"{where}: who answers it? Give either tier= or reasoner=.")
+        require(isinstance(tier, str | None), where, "tier", tier, "Give the name of a tier.")
+        answered_by = str(tier) if reasoner is None else Tier(where, reasoner)
+        seconds = positive_span(timeout, f"{where}: timeout") / SECOND
+        contract = PromptContract(
+            name, version, instructions, takes, answers, seconds, answered_by, self.tiers, simulate
         )
-        assert ask is not None
-        contract = Tool(
-            ask,
+        tool = Tool(
+            contract.as_function(),
             name,
             effect="none",
             resend="idempotent",
@@ -145,10 +167,10 @@ class Unit(Displayed):
             tries=tries,
             timeout=timeout,
             backoff=backoff,
-            simulate=stand_in,
-            is_reasoner=True,
+            description=description,
+            prompt=contract,
         )
-        return self._add(self.tools, "tool", name, contract)
+        return self._add(self.tools, "tool", name, tool)
 
     def rule(self, *tools: Tool, name: str | None = None) -> Callable[[F], F]:
         """Declare a check on calls of `tools`: True allows, False or a reason refuses."""

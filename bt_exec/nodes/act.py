@@ -50,7 +50,7 @@ class Act(Node):
         site.immediate |= self._immediate
         site.calls(self.tool, self.approval)
         site.state_field(self._into)
-        self._arguments = _arguments_of(self.tool, self._given, site)
+        self._arguments = arguments_of(self.tool, self._given, site)
 
     def update(self) -> Status:
         context = self.context
@@ -65,7 +65,7 @@ class Act(Node):
         return Status.SUCCESS
 
 
-def _arguments_of(tool: Tool, given: Arguments, site: Site) -> Callable[[Context], object]:
+def arguments_of(tool: Tool, given: Arguments, site: Site) -> Callable[[Context], object]:
     if callable(given):
         return site.bind(given)
     if given is not None:

@@ -8,7 +8,8 @@ from bt_exec.nodes.act import Act, Arguments
 class Ask(Act):
     """Puts `case` to a prompt contract, and keeps the validated answer `into` the state.
 
-    It fails when the contract's tries are used up. A recorded answer is never asked for again.
+    An answer outside the contract goes back for repair, and the node fails when the contract's
+    tries are used up. A recorded answer is never asked for again.
     """
 
     def __init__(
@@ -23,6 +24,10 @@ class Ask(Act):
         super().__init__(prompt, case, into=into, name=name, version=version)
 
     def prepare(self, site: Site) -> None:
-        if not getattr(self.tool, "is_reasoner", False):
-            raise site.error(f"{self.tool!r} is not a prompt. Declare one with unit.prompt().")
+        require_prompt(self.tool, site)
         super().prepare(site)
+
+
+def require_prompt(tool: object, site: Site) -> None:
+    if not (isinstance(tool, Tool) and tool.prompt):
+        raise site.error(f"{tool!r} is not a prompt. Declare one with unit.prompt().")

@@ -91,7 +91,7 @@ class Saga(Node):
 
     def _begin_undoing(self, reason: str) -> None:
         self.memory.why_aborted = reason
-        self.context.record(self, "saga.aborted", reason=reason)
+        self.context.record(self, "saga.aborted", reason=reason, since=self.memory.began)
 
     def _since_it_began(self, position: int) -> bool:
         return self.memory.began is not None and position > self.memory.began

@@ -13,6 +13,9 @@ from bt_exec.views.text import counted, shown
 from bt_exec.views.waits import Waits
 from bt_exec.views.wording import sentence
 
+# The entry after an attempt's ending says what it means for the call. The rest are for diagrams.
+_UNTOLD = ("attempt.ended", "run.ticked", "subtree.grafted", "subtree.pruned")
+
 
 @dataclass(frozen=True, slots=True)
 class Line:
@@ -45,8 +48,8 @@ def explain(records: Records, run: str, *, latest: int | None = None) -> Iterato
 def _steps(entries: Iterable[Entry], waits: Waits) -> Iterator[Entry]:
     for entry in entries:
         waits.note(entry)
-        # The entry after an attempt's ending says what it means for the call. Statuses are drawn.
-        if entry.kind not in ("attempt.ended", "run.ticked"):
+        is_offline_reply = entry.kind == "reasoner.replied" and not entry.data["model"]
+        if not (entry.kind in _UNTOLD or is_offline_reply):
             yield entry
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bt_exec.model.errors import brief
-from bt_exec.views.text import LONGEST_VALUE, as_written, moment, shown
+from bt_exec.views.text import LONGEST_VALUE, as_written, counted, moment, shown
 
 Data = Mapping[str, Any]
 
@@ -99,6 +99,18 @@ def _ticked(data: Data) -> str:
     return f"The run ticks: {brief(', '.join(changes), LONGEST_VALUE)}."
 
 
+def _replied(data: Data) -> str:
+    tokens = data["input_tokens"] + data["output_tokens"]
+    cost = f", using {counted(tokens, 'token')}" if tokens else ""
+    return f"{data['model'] or 'The reasoner'} replies to {data['tool']}{cost}."
+
+
+def _told(data: Data) -> str:
+    if "refusal" in data:
+        return f"The agent is told why {data['tool']} did not happen: {data['refusal']}."
+    return f"The agent is shown the result of {data['tool']}: {shown(data['result'])}."
+
+
 def _given(data: Data) -> str:
     what = shown(json.loads(data["value"])) if data["decision"] == "answer" else data["decision"]
     return f"{data['by']} answers request {data['request']}: {what}."
@@ -175,6 +187,14 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "reflex.cleared": "The reflex '{reflex}' no longer holds.",
     "reflex.failed": "The reflex '{reflex}' failed, which counts as unsafe: {error}.",
     "run.ticked": _ticked,
+    "reasoner.replied": _replied,
+    "reasoner.rejected": "The reply to {tool} is outside its contract: {reason}.",
+    "agent.told": _told,
+    "plan.accepted": lambda data: f"A plan of {counted(data['tasks'], 'task')} passes its checks.",
+    "plan.rejected": "The plan is rejected: {reason}.",
+    "plan.reopened": "A new plan is asked for, because {reason}.",
+    "subtree.grafted": lambda data: f"{data['nodes'][0]['path']} is grafted.",
+    "subtree.pruned": "{root} is pruned.",
     "run.started": lambda d: (
         f"A run of '{d['tree']}' starts"
         + ("." if d["key"] in (None, d["tree"]) else f" for {d['key']}.")

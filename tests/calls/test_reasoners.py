@@ -62,7 +62,8 @@ def test_law_18_bad_answers_use_up_its_tries_across_restarts_but_a_crash_does_no
     sim.restart()
     sim.advance(3)
     [refusal] = sim.ledger(kind="call.refused")
-    assert (sent(sim), refusal.data["by"]) == ([("haggle", 5)] * 4, "tries")
+    asked = [entry for entry in sim.ledger(kind="call.sent") if entry.seq < refusal.seq]
+    assert (len(asked), refusal.data["by"]) == (4, "tries")
 
 
 def test_law_18_a_question_that_always_crashes_the_executive_is_given_up(sim):

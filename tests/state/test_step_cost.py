@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers import simulator
+from bt_exec.drivers import virtual
 from tests.calls.rig import DAY, FINANCE, LOST, Rig, Sim, failure, steps
 
 
@@ -31,7 +31,7 @@ class CountingView:
 @pytest.fixture
 def dearest(monkeypatch):
     """Does an action, and gives the most that any one step cost by each measure."""
-    step, agenda, most = simulator.step, simulator.agenda, Counter()
+    step, agenda, most = virtual.step, virtual.agenda, Counter()
 
     def counted_step(program, view, now, event):
         nonlocal most
@@ -52,8 +52,8 @@ def dearest(monkeypatch):
     def measure(action):
         most.clear()
         with monkeypatch.context() as patch:
-            patch.setattr(simulator, "step", counted_step)
-            patch.setattr(simulator, "agenda", counted_agenda)
+            patch.setattr(virtual, "step", counted_step)
+            patch.setattr(virtual, "agenda", counted_agenda)
             action()
         assert most["writes"]
         return most.copy()

@@ -1,0 +1,82 @@
+"""A request to a reasoner and its reply, between the kernel's JSON and the reasoner's types."""
+
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import from_json, to_json
+
+from bt_exec.drivers.inputs import as_json
+from bt_exec.kernel.events import AttemptEnded, Send
+from bt_exec.kernel.transcript import ROWS
+from bt_exec.model.errors import brief, describe
+from bt_exec.model.prompt import Consultation
+from bt_exec.model.reasoner import Answer, Rejection, ToolSpec, Use
+from bt_exec.model.tool import Tool
+
+LONGEST_REPLY = 1 << 20
+_KEPT_OF_UNREADABLE = 2_000
+
+
+def consultation(send: Send) -> Consultation:
+    briefing = from_json(send.briefing)
+    rows = [ROWS[tag](**fields) for row in briefing["rows"] for tag, fields in row.items()]
+    about = briefing["about"]
+    return Consultation(
+        send.key,
+        send.attempt,
+        tools=[row for row in rows if isinstance(row, ToolSpec)],
+        history=[row for row in rows if not isinstance(row, ToolSpec)],
+        rejected=[Rejection(*pair) for pair in about["rejected"]],
+        turn=about["turn"],
+        wants_fallback=about["wants_fallback"],
+    )
+
+
+def report(send: Send, tool: Tool, reply: object) -> AttemptEnded:
+    """The kernel judges the reply. A `reason` says that it could not even be read."""
+    answer = reply if isinstance(reply, Answer) else Answer(reply)
+    value, usage = answer.value, _usage(answer)
+    uses = [value] if isinstance(value, Use) else value
+    is_uses = isinstance(uses, list | tuple) and uses and all(isinstance(u, Use) for u in uses)
+    try:
+        text = as_json([*map(_as_data, uses)]) if is_uses else _answer_text(tool, value)
+        if len(text) > LONGEST_REPLY:
+            raise ValueError(f"it is over {LONGEST_REPLY:,} characters")
+    except Exception as error:
+        start = brief(value if isinstance(value, str) else repr(value), _KEPT_OF_UNREADABLE)
+        cause = str(error) if type(error) is ValueError else describe(error)
+        reason = brief(f"the answer cannot be read: {cause}")
+        return send.ended("done", result=as_json(start), reason=reason, usage=usage)
+    return send.ended("proposed" if is_uses else "done", result=text, usage=usage)
+
+
+def _answer_text(tool: Tool, value: object) -> str:
+    codec = tool.result
+    if isinstance(value, str):
+        try:
+            from_json(value, allow_inf_nan=False)
+        except (ValueError, TypeError):
+            raise ValueError("it is not JSON") from None
+    try:
+        return codec.dump(codec.parse(value) if isinstance(value, str) else codec.validate(value))
+    except ValidationError:
+        # The kernel will turn it down. The ledger should still show what came back.
+        return value.strip() if isinstance(value, str) else as_json(value)
+
+
+def _as_data(use: Use) -> dict[str, str]:
+    given = use.arguments
+    text = given if isinstance(given, str) else to_json(given).decode()
+    name = use.tool.name if isinstance(use.tool, Tool) else str(use.tool)
+    return {"tool": brief(name, 200), "arguments": brief(text, LONGEST_REPLY)}
+
+
+def _usage(answer: Answer) -> dict[str, Any]:
+    def count(tokens: object) -> int:
+        return min(max(tokens, 0), 10**12) if type(tokens) is int else 0
+
+    return {
+        "model": brief(str(answer.model), 200),
+        "input_tokens": count(answer.input_tokens),
+        "output_tokens": count(answer.output_tokens),
+    }

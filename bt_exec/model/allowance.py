@@ -1,0 +1,29 @@
+"""How much a subtree may use up. Unlike a budget, it belongs to one node in one run."""
+
+from dataclasses import dataclass
+
+from bt_exec.model.clock import Duration, positive_span
+from bt_exec.model.errors import require
+
+
+@dataclass(frozen=True, kw_only=True)
+class Allowance:
+    """Requests to reasoners (`turns`), their `tokens`, `calls` of other tools, and `time`.
+
+    None sets no limit. Nothing gives any of it back: not a restart, a repair or a `Retry`.
+    """
+
+    turns: int | None = 20
+    tokens: int | None = None
+    calls: int | None = None
+    time: Duration | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("turns", "tokens", "calls"):
+            limit = getattr(self, name)
+            is_right = limit is None or (type(limit) is int and limit >= 0)
+            require(is_right, "Allowance", name, limit, "Give a whole number, or None.")
+        self.span()
+
+    def span(self) -> int | None:
+        return None if self.time is None else positive_span(self.time, "Allowance: time")

@@ -1,0 +1,106 @@
+"""What a reasoner is asked, and what it may give back. It knows nothing of trees or stores."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel
+
+Case = TypeVar("Case", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Use:
+    """A call that an agent proposes: a tool or its name, and a dict, a model or JSON text."""
+
+    tool: Any
+    arguments: Any = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """A tool as a model is told of it. `schema` is the JSON Schema of its arguments."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What came of a call proposed in `turn`: its `result`, or else the `refusal`."""
+
+    turn: int
+    tool: str
+    arguments: str
+    """JSON text, as the reasoner gave it."""
+    result: Any = None
+    refusal: str | None = None
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that the runtime tells the reasoner, with `data` in JSON's types."""
+
+    text: str
+    data: Any = None
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """An earlier answer to this very prompt, and why it was outside the contract."""
+
+    answer: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Prompt(Generic[Case]):
+    """Follow `instructions` for `case`: answer in the shape of `answers`, or use some `tools`."""
+
+    name: str
+    instructions: str
+    case: Case
+    answers: type[BaseModel]
+    version: int = 0
+    tools: Sequence[ToolSpec] = ()
+    history: Sequence[Observation | Note] = ()
+    rejected: Sequence[Rejection] = ()
+    turn: int = 0
+    """How many requests have come before this one in the conversation."""
+    timeout: float = 60
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a reasoner may return bare, with what it cost.
+
+    `value` is a model, a dict or JSON text, or for an agent a `Use` or a list of them.
+    """
+
+    value: Any
+    model: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+Reasoner = Callable[[Prompt[Any]], Any]
+"""Sync or async. It makes one request, runs no tool, and returns an `Answer` or its value."""
+
+
+class Scripted:
+    """A reasoner for tests: one of `answers` for each turn, and the last for all the rest.
+
+    An answer may be an exception to raise, or a function of the prompt. It keeps no count of its
+    own, so every run, restart and fork meets the same script.
+    """
+
+    def __init__(self, first: Any, *later: Any) -> None:
+        self._answers = (first, *later)
+
+    def __call__(self, prompt: Prompt[Any]) -> Any:
+        answer = self._answers[min(prompt.turn, len(self._answers) - 1)]
+        answer = answer() if isinstance(answer, type) else answer
+        if isinstance(answer, BaseException):
+            raise answer.with_traceback(None)
+        return answer(prompt) if callable(answer) else answer

@@ -1,0 +1,44 @@
+"""What the nodes that have an allowance share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from py_trees.behaviour import Behaviour
+
+from bt_exec.kernel.node import Node
+from bt_exec.kernel.site import Site
+from bt_exec.model.allowance import Allowance
+from bt_exec.model.errors import require
+
+
+class Limited(Node):
+    """The gate counts turns, tokens and calls. The node itself keeps the time."""
+
+    @dataclass
+    class Memory:
+        due: int | None = None
+
+    def __init__(
+        self, name: str, children: Sequence[Behaviour], allowance: Allowance | None, version: int
+    ) -> None:
+        super().__init__(name, children, version=version)
+        is_right = isinstance(allowance, Allowance | None)
+        require(is_right, name, "allowance", allowance, "Give a bt.Allowance.")
+        self.allowance = allowance
+        self._span = allowance.span() if allowance else None
+        self._limits = repr(allowance)
+
+    def enclose(self, child: Site) -> None:
+        if self.allowance:
+            child.allowances += ((self.site, self.allowance),)
+
+    def out_of_time(self) -> str | None:
+        """The reason to fail with, once the time is up."""
+        if self._span is None:
+            return None
+        if self.memory.due is None:
+            self.memory.due = self.context.after(self._span)
+        if not self.context.clock.reached(self.memory.due):
+            return None
+        self.context.record(self, "deadline.missed")
+        return f"{self.name} has used up its time: {self._span / 1e6:g} s are allowed"

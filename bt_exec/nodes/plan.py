@@ -1,0 +1,252 @@
+"""Plan: a task graph that is proposed, checked, perhaps approved, and grafted (law 18)."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+from pydantic import ValidationError
+
+from bt_exec.kernel.records import CallRecord
+from bt_exec.kernel.run_calls import JsonText
+from bt_exec.kernel.site import Site
+from bt_exec.model.allowance import Allowance
+from bt_exec.model.authority import Approval
+from bt_exec.model.binding import Function
+from bt_exec.model.errors import describe, require
+from bt_exec.model.reasoner import Note
+from bt_exec.model.task_graph import Task, TaskGraph
+from bt_exec.model.tool import Tool
+from bt_exec.nodes.act import Act, Arguments, arguments_of
+from bt_exec.nodes.ask import require_prompt
+from bt_exec.nodes.conversation import USUAL_ALLOWANCE, Conversation, Turn
+from bt_exec.nodes.plan_check import BadPlan, PlanCheck, source_of
+from bt_exec.nodes.tasks import PlannedAct, Tasks
+from bt_exec.nodes.toolbox import Permission, Toolbox, for_the_reasoner
+
+MOST_TASKS = 1_000
+
+
+def _adopt(plan: TaskGraph) -> None:
+    """Does nothing. A plan is put to the gate as a call so that law 15 holds of its approval."""
+
+
+ADOPT = Tool(_adopt, "adopt plan", effect="none", resend="idempotent")
+
+
+class Plan(Conversation):
+    """Runs the `bt.TaskGraph` that `planner` gives: a prompt about `case`, or a plain function.
+
+    `tools`, `permission` and `asks` are as for an agent. With `approval`, a person sees each
+    plan whole before any of it runs. If a plan is wrong or a task fails, a prompt is told why
+    and what is finished, up to `replans` times. The results go `into` the state, by task id.
+    """
+
+    @dataclass
+    class Memory(Conversation.Memory):
+        plans: int = 0
+        replans: int = 0
+        is_grafted: bool = False
+        is_adopted: bool = False
+        was_rewound: bool = False
+
+    def __init__(
+        self,
+        planner: Tool | Function,
+        case: Arguments = None,
+        *,
+        tools: Iterable[Tool],
+        permission: Permission = "read-only",
+        asks: Approval | None = None,
+        approval: Approval | None = None,
+        replans: int = 2,
+        most_tasks: int = 50,
+        allowance: Allowance = USUAL_ALLOWANCE,
+        into: str | None = None,
+        name: str = "plan",
+        version: int = 0,
+    ) -> None:
+        require(type(replans) is int and replans >= 0, name, "replans", replans, "Give 0 or more.")
+        is_bounded = type(most_tasks) is int and 1 <= most_tasks <= MOST_TASKS
+        require(is_bounded, name, "most_tasks", most_tasks, f"Give 1 to {MOST_TASKS:,}.")
+        self._turn = Turn(planner, may_use_tools=False) if isinstance(planner, Tool) else None
+        self._adoption = approval and Act(ADOPT, lambda: self._to_adopt(), approval=approval)
+        children = [child for child in (self._turn, self._adoption) if child]
+        super().__init__(name, children, Toolbox(name, tools, permission, asks), allowance, version)
+        self._planner = planner
+        self._given = case
+        self._replans = replans if self._turn else 0
+        self._most_tasks = most_tasks
+        self._into = into
+
+    def prepare(self, site: Site) -> None:
+        site.state_field(self._into)
+        if self._turn:
+            require_prompt(prompt := self._turn.prompt, site)
+            if not issubclass(prompt.result_type, TaskGraph):
+                raise site.error(f"{prompt.name} must be declared with answers=bt.TaskGraph.")
+            self.case = arguments_of(prompt, self._given, site)
+        elif self._given is not None:
+            raise site.error("a function finds its own case in its parameters. Give it none.")
+        else:
+            self.case = site.bind(self._planner)
+        if self._adoption:
+            site.tree.program.provide(ADOPT, site.path)
+        self.toolbox.declare(site)
+        authorities = (self.toolbox.authority(), *site.authorities)
+        self._check = PlanCheck(site.tree.program.unit.tools, authorities, self._most_tasks)
+
+    def enclose(self, child: Site) -> None:
+        if child.node is self._adoption:
+            child.authorities, child.allowances = (), ()
+            return
+        super().enclose(child)
+        if isinstance(child.node, Tasks):
+            child.authorities += (self.toolbox.authority(),)
+            # Finished tasks stay the same calls as the conversation moves on.
+            child.loops = self.site.loops
+
+    def grow(self, data: dict[str, Any]) -> Behaviour:
+        tools = self.site.tree.program.unit.tools
+        acts = []
+        for task in map(Task.model_validate, data["tasks"]):
+            if (tool := tools.get(task.tool)) is None:
+                raise self.site.error(f"the tool {task.tool} is gone")
+            acts.append(PlannedAct(task, tool, self._arguments, self.toolbox.approval_for(tool)))
+        trace = int(hashlib.sha256(json.dumps(data).encode()).hexdigest()[:15], 16)
+        return Tasks(f"plan {data['number']}", acts, trace)
+
+    def update(self) -> Status:
+        if reason := self.out_of_time():
+            return self.fail(reason)
+        if self.memory.was_rewound:
+            self._replan_if_kept_work_was_undone()
+        while True:
+            status = self._carry_out() if self.memory.is_grafted else self._propose()
+            if status is not None:
+                return status
+
+    def rewind(self) -> None:
+        super().rewind()
+        self.memory.was_rewound = True
+
+    def _propose(self) -> Status | None:
+        """Like the other stages, it returns None to say that the next one follows at once."""
+        context, memory = self.context, self.memory
+        if self._turn is None:
+            given = self.case(context)
+        else:
+            if not memory.told:
+                self.tell(Note("Plan with these tools.", [*map(_entry, self.site.tools)]))
+            if (status := self.step(self._turn)) is not Status.SUCCESS:
+                return status
+            given = context.calls.result(self._turn.reply)
+        try:
+            plan = TaskGraph.model_validate(TaskGraph.model_validate(given).model_dump(mode="json"))
+            finished = {id: (act.task, call) for id, (act, call) in self._finished().items()}
+            tasks = self._check.ordered(plan, {id: task for id, (task, _) in finished.items()})
+            self._refuse_repeats(tasks)
+        except (BadPlan, ValidationError) as error:
+            context.record(self, "plan.rejected", reason=describe(error))
+            return self._replan(f"the plan was rejected: {describe(error)}", given)
+        if self._turn:
+            self.end_turn(self._turn.reply)
+        memory.plans += 1
+        data = {"number": memory.plans, "tasks": [task.model_dump() for task in tasks]}
+        context.stash(self, "why", plan.why)
+        context.record(self, "plan.accepted", tasks=len(tasks), kept=[*finished], why=plan.why)
+        context.grafts.add(self, data)
+        memory.is_grafted, memory.is_adopted = True, not (self._adoption and tasks)
+        return None
+
+    def _carry_out(self) -> Status | None:
+        context, memory, tasks = self.context, self.memory, self._plans()[-1]
+        if self._adoption and not memory.is_adopted:
+            if (status := self.step(self._adoption)) is not Status.SUCCESS:
+                return status
+            memory.is_adopted = True
+        status = self.run(tasks)
+        if status is Status.SUCCESS and self._into:
+            finished = self._finished().items()
+            results = {id: context.calls.data(call) for id, (_, call) in finished}
+            context.store(self._into, results)
+        if status is not Status.FAILURE or memory.replans >= self._replans:
+            return status
+        if not context.is_calm(tasks):
+            # What is finished is known only when every call has settled.
+            return Status.RUNNING
+        return self._replan(context.why, self._to_adopt())
+
+    def _replan(self, reason: str, plan: Any) -> Status | None:
+        if self.memory.replans >= self._replans:
+            return self.fail(reason)
+        assert self._turn is not None
+        if not self.memory.is_grafted:
+            self.end_turn(self._turn.reply)
+        self.memory.replans += 1
+        self._ask_again(reason, plan)
+        return None
+
+    def _ask_again(self, reason: str, plan: TaskGraph) -> None:
+        finished = {
+            id: {"tool": call.tool, "arguments": json.loads(call.arguments)}
+            | {"result": for_the_reasoner(act, call)}
+            for id, (act, call) in self._finished().items()
+        }
+        self.context.record(self, "plan.reopened", reason=reason, kept=[*finished])
+        data = {"plan": plan.model_dump(mode="json"), "problem": reason, "finished": finished}
+        text = "Plan what is left. Finished tasks stand, and new ones may use their results."
+        self.tell(Note(text, data))
+        self.memory.is_grafted = False
+
+    def _replan_if_kept_work_was_undone(self) -> None:
+        """The latest plan's own tasks just run again. An earlier one's are no longer in a plan."""
+        self.memory.was_rewound = False
+        earlier = self._plans()[: -1 if self.memory.is_grafted else None]
+        calls = (self.context.calls.of(act) for tasks in earlier for act in tasks.acts.values())
+        if any(call and call.phase == "undone" for call in calls):
+            self._ask_again("work that was finished has been undone", self._to_adopt())
+
+    def _refuse_repeats(self, tasks: list[Task]) -> None:
+        """Under a new id, an effect that stands would happen a second time."""
+        finished = self._finished()
+        for task in tasks:
+            for id, (act, call) in finished.items():
+                if call.tool == task.tool and call.effect != "none":
+                    try:
+                        arguments = act.tool.arguments.parse(self._arguments(task))
+                    except (LookupError, TypeError, ValidationError):
+                        continue  # It depends on results that are still to come.
+                    if arguments == act.tool.arguments.load(call.arguments):
+                        raise BadPlan(f"task '{task.id}' repeats '{id}', which is finished")
+
+    def _plans(self) -> list[Tasks]:
+        return [child for child in self.children if isinstance(child, Tasks)]
+
+    def _finished(self) -> dict[str, tuple[PlannedAct, CallRecord]]:
+        acts = (act for tasks in self._plans() for act in tasks.acts.values())
+        calls = ((act, self.context.calls.of(act)) for act in acts)
+        return {act.name: (act, call) for act, call in calls if call and call.phase == "done"}
+
+    def _to_adopt(self) -> TaskGraph:
+        tasks = [act.task for act in self._plans()[-1].acts.values()]
+        return TaskGraph(tasks=tasks, why=self.context.stashed(self, "why"))
+
+    def _arguments(self, task: Task) -> JsonText:
+        arguments, finished = dict(task.arguments), self._finished() if task.inputs else {}
+        for name, reference in task.inputs.items():
+            source, field = source_of(reference, finished)
+            result = self.context.calls.data(finished[source][1])
+            if field is None:
+                arguments[name] = result
+            elif isinstance(result, dict) and field in result:
+                # Otherwise it is missing, and the gate refuses the call for that.
+                arguments[name] = result[field]
+        return JsonText(json.dumps(arguments))
+
+
+def _entry(tool: Tool) -> dict[str, Any]:
+    return asdict(tool.spec) | {"returns": tool.result.schema, "effect": tool.effect}

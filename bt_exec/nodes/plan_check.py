@@ -1,0 +1,132 @@
+"""Whether a proposed task graph can run, and if not, why, in words that a planner can act on."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from bt_exec.model.authority import Authority
+from bt_exec.model.errors import Error, brief
+from bt_exec.model.task_graph import Task, TaskGraph
+from bt_exec.model.tool import Tool
+
+MOST_PROBLEMS = 5
+
+
+class BadPlan(Error):
+    pass
+
+
+def source_of(reference: str, ids: Mapping[str, object]) -> tuple[str, str | None]:
+    """The task and the field that an input names."""
+    if reference in ids or "." not in reference:
+        return reference, None
+    task, _, field = reference.rpartition(".")
+    return task, field
+
+
+class PlanCheck:
+    def __init__(
+        self, tools: Mapping[str, Tool], authorities: tuple[Authority, ...], most_tasks: int
+    ) -> None:
+        # Slow to load, so not with bt_exec itself, and not first in the middle of a step.
+        import networkx
+
+        self._networkx = networkx
+        self._tools = tools
+        self._authorities = authorities
+        self._most_tasks = most_tasks
+
+    def ordered(self, plan: TaskGraph, finished: Mapping[str, Task]) -> list[Task]:
+        """The tasks still to do, each after those that it waits for. Raises BadPlan."""
+        if len(plan.tasks) > self._most_tasks:
+            raise BadPlan(f"it has {len(plan.tasks)} tasks, and the most is {self._most_tasks}")
+        known = {**{task.id: task for task in plan.tasks}, **finished}
+        problems = [*_repeats(plan, finished)]
+        new = {task.id: task for task in plan.tasks if task.id not in finished}
+        graph: Any = self._networkx.DiGraph()
+        graph.add_nodes_from(new)
+        for task in new.values():
+            needs = [*task.after, *(source_of(each, known)[0] for each in task.inputs.values())]
+            graph.add_edges_from((need, task.id) for need in needs if need in new)
+            found = [f"it waits for '{n}', which is no task" for n in needs if n not in known]
+            found = found or [*self._problems(task, known)]
+            problems += [f"task '{task.id}': {problem}" for problem in found]
+        if not self._networkx.is_directed_acyclic_graph(graph):
+            cycle = [edge[0] for edge in self._networkx.find_cycle(graph)]
+            problems.insert(0, f"it has a cycle: {' -> '.join([*cycle, cycle[0]])}")
+        if problems:
+            raise BadPlan(brief("; ".join(problems[:MOST_PROBLEMS]), 1_000))
+        order = self._networkx.lexicographical_topological_sort(graph, key=[*new].index)
+        return [new[id].model_copy(update={"after": [*graph.predecessors(id)]}) for id in order]
+
+    def _problems(self, task: Task, known: Mapping[str, Task]) -> Iterator[str]:
+        if (tool := self._tools.get(task.tool)) is None:
+            yield f"there is no tool named {task.tool}"
+            return
+        for authority in self._authorities:
+            if objection := authority.objection(tool.name, tool.scope, tool.effect):
+                yield objection
+                return
+        wanted = _fields(tool.arguments.schema)
+        for name, reference in task.inputs.items():
+            source, field = source_of(reference, known)
+            giver = self._tools.get(known[source].tool)
+            if name in task.arguments:
+                yield f"'{name}' is both an argument and an input"
+            elif name not in wanted:
+                yield f"{tool.name} takes no '{name}'"
+            elif giver and (problem := _mismatch(tool, name, giver, field)):
+                yield problem
+        try:
+            tool.arguments.parse(to_json(task.arguments).decode())
+        except ValidationError as error:
+            to_come = {("missing", (name,)) for name in task.inputs}
+            for each in error.errors(include_url=False):
+                if (each["type"], each["loc"]) not in to_come:
+                    yield f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}"
+
+
+def _repeats(plan: TaskGraph, finished: Mapping[str, Task]) -> Iterator[str]:
+    def work(task: Task) -> object:
+        return task.tool, task.arguments, task.inputs
+
+    seen: set[str] = set()
+    for task in plan.tasks:
+        if task.id in seen:
+            yield f"two tasks have the id '{task.id}'"
+        elif task.id in finished and work(task) != work(finished[task.id]):
+            yield f"task '{task.id}' is finished, and cannot change. Give new work a new id"
+        seen.add(task.id)
+
+
+def _mismatch(taker: Tool, name: str, giver: Tool, field: str | None) -> str | None:
+    whole = giver.result.schema
+    if field is not None and "properties" in whole and field not in whole["properties"]:
+        return f"the result of {giver.name} has no field '{field}'"
+    if field is not None and not _types(whole, whole) & {"object", "any"}:
+        return f"the result of {giver.name} has no fields"
+    given = _types(whole if field is None else _fields(whole).get(field, {}), whole)
+    taken = _types(_fields(taker.arguments.schema)[name], taker.arguments.schema)
+    taken |= {"integer"} if "number" in taken else set()
+    if "any" in given | taken or given & taken:
+        return None
+    return f"'{name}' must be {' or '.join(sorted(taken))}, not {' or '.join(sorted(given))}"
+
+
+def _fields(schema: dict[str, Any]) -> dict[str, Any]:
+    fields: dict[str, Any] = schema.get("properties", {})
+    return fields
+
+
+def _types(schema: Any, root: dict[str, Any]) -> set[str]:
+    """JSON's types that fit it. The gate checks the value itself when the task's turn comes."""
+    if not isinstance(schema, dict):
+        return {"any"}
+    if "$ref" in schema:
+        schema = root.get("$defs", {}).get(schema["$ref"].rpartition("/")[2], {})
+    if "anyOf" in schema:
+        return {kind for option in schema["anyOf"] for kind in _types(option, {})}
+    kinds = schema.get("type", "any")
+    return {kinds} if isinstance(kinds, str) else set(kinds)
