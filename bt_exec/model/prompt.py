@@ -97,6 +97,12 @@ class PromptContract:
     def stand_in(self) -> Callable[[BaseModel, Call], Any] | None:
         tier = self.answered_by()
         scripted = tier.reasoner if isinstance(tier.reasoner, Scripted) else None
+        if (
+            scripted
+            and isinstance(tier.fallback, Scripted)
+            and not (self.simulate or tier.simulate)
+        ):
+            return self.as_function()
         if (double := self.simulate or tier.simulate or scripted) is None:
             return None
         return lambda case, call: double(self._prompt(case, call))

@@ -123,6 +123,7 @@ class Agent(Conversation):
             if not reply.has_uses:
                 self.context.stash(self, "answer", self.context.calls.data(reply))
                 self.context.store(self._into, self.context.calls.result(reply))
+                self.end_turn(reply)
                 return Status.SUCCESS
             uses = self.context.calls.data(reply)
             for index, use in enumerate(uses):
@@ -191,7 +192,8 @@ class Agent(Conversation):
         use = self._use()
         outcome = {"result": result} if refusal is None else {"refusal": refusal}
         self.context.record(self, "agent.told", tool=use["tool"], **outcome)
-        self.tell(Observation(self.memory.turn, use["tool"], use["arguments"], result, refusal))
+        turn = self.memory.turn - 1
+        self.tell(Observation(turn, use["tool"], use["arguments"], result, refusal))
         self.memory.used += 1
         return True
 

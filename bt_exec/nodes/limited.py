@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from py_trees.behaviour import Behaviour
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.site import Site
 from bt_exec.model.allowance import Allowance
@@ -17,6 +18,7 @@ class Limited(Node):
     @dataclass
     class Memory:
         due: int | None = None
+        is_late: bool = False
 
     def __init__(
         self, name: str, children: Sequence[Behaviour], allowance: Allowance | None, version: int
@@ -27,6 +29,17 @@ class Limited(Node):
         self.allowance = allowance
         self._span = allowance.span() if allowance else None
         self._limits = repr(allowance)
+
+    def diagram_facts(self) -> sketch.Row:
+        given = vars(self.allowance) if self.allowance else {}
+        limits = [
+            sketch.in_words(limit)
+            if what == "time"
+            else f"{limit:,} {what[: -1 if limit == 1 else None]}"
+            for what, limit in given.items()
+            if limit is not None
+        ]
+        return {"note": f"at most {', '.join(limits)}"} if limits else {}
 
     def enclose(self, child: Site) -> None:
         if self.allowance:
@@ -40,5 +53,7 @@ class Limited(Node):
             self.memory.due = self.context.after(self._span)
         if not self.context.clock.reached(self.memory.due):
             return None
-        self.context.record(self, "deadline.missed")
+        if not self.memory.is_late:
+            self.memory.is_late = True
+            self.context.record(self, "deadline.missed")
         return f"{self.name} has used up its time: {self._span / 1e6:g} s are allowed"

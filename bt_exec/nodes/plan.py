@@ -3,15 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError, to_json
 
-from bt_exec.kernel.records import CallRecord
-from bt_exec.kernel.run_calls import JsonText
 from bt_exec.kernel.site import Site
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval
@@ -23,8 +23,8 @@ from bt_exec.model.tool import Tool
 from bt_exec.nodes.act import Act, Arguments, arguments_of
 from bt_exec.nodes.ask import require_prompt
 from bt_exec.nodes.conversation import USUAL_ALLOWANCE, Conversation, Turn
-from bt_exec.nodes.plan_check import BadPlan, PlanCheck, source_of
-from bt_exec.nodes.tasks import PlannedAct, Tasks
+from bt_exec.nodes.plan_check import BadPlan, PlanCheck
+from bt_exec.nodes.tasks import Finished, PlannedAct, Tasks, plans_of
 from bt_exec.nodes.toolbox import Permission, Toolbox, for_the_reasoner
 
 MOST_TASKS = 1_000
@@ -34,15 +34,16 @@ def _adopt(plan: TaskGraph) -> None:
     """Does nothing. A plan is put to the gate as a call so that law 15 holds of its approval."""
 
 
-ADOPT = Tool(_adopt, "adopt plan", effect="none", resend="idempotent")
+ADOPT = Tool(_adopt, "adopt plan", effect="none", resend="idempotent", backoff=0)
 
 
 class Plan(Conversation):
     """Runs the `bt.TaskGraph` that `planner` gives: a prompt about `case`, or a plain function.
 
     `tools`, `permission` and `asks` are as for an agent. With `approval`, a person sees each
-    plan whole before any of it runs. If a plan is wrong or a task fails, a prompt is told why
-    and what is finished, up to `replans` times. The results go `into` the state, by task id.
+    plan whole before any of it runs. The results go `into` the state, by task id, and then the
+    subtree `review` runs. If a plan is wrong, or a task or the review fails, a prompt is told why
+    and what is finished, up to `replans` times.
     """
 
     @dataclass
@@ -62,6 +63,7 @@ class Plan(Conversation):
         permission: Permission = "read-only",
         asks: Approval | None = None,
         approval: Approval | None = None,
+        review: Behaviour | None = None,
         replans: int = 2,
         most_tasks: int = 50,
         allowance: Allowance = USUAL_ALLOWANCE,
@@ -73,8 +75,11 @@ class Plan(Conversation):
         is_bounded = type(most_tasks) is int and 1 <= most_tasks <= MOST_TASKS
         require(is_bounded, name, "most_tasks", most_tasks, f"Give 1 to {MOST_TASKS:,}.")
         self._turn = Turn(planner, may_use_tools=False) if isinstance(planner, Tool) else None
+        is_approval = isinstance(approval, Approval | None)
+        require(is_approval, name, "approval", approval, "Give a bt.Approval.")
         self._adoption = approval and Act(ADOPT, lambda: self._to_adopt(), approval=approval)
-        children = [child for child in (self._turn, self._adoption) if child]
+        self._review = review
+        children = [child for child in (self._turn, self._adoption, review) if child is not None]
         super().__init__(name, children, Toolbox(name, tools, permission, asks), allowance, version)
         self._planner = planner
         self._given = case
@@ -115,7 +120,7 @@ class Plan(Conversation):
         for task in map(Task.model_validate, data["tasks"]):
             if (tool := tools.get(task.tool)) is None:
                 raise self.site.error(f"the tool {task.tool} is gone")
-            acts.append(PlannedAct(task, tool, self._arguments, self.toolbox.approval_for(tool)))
+            acts.append(PlannedAct(task, tool, self.toolbox.approval_for(tool)))
         trace = int(hashlib.sha256(json.dumps(data).encode()).hexdigest()[:15], 16)
         return Tasks(f"plan {data['number']}", acts, trace)
 
@@ -144,14 +149,16 @@ class Plan(Conversation):
             if (status := self.step(self._turn)) is not Status.SUCCESS:
                 return status
             given = context.calls.result(self._turn.reply)
+        finished = Finished(self._plans())
         try:
-            plan = TaskGraph.model_validate(TaskGraph.model_validate(given).model_dump(mode="json"))
-            finished = {id: (act.task, call) for id, (act, call) in self._finished().items()}
-            tasks = self._check.ordered(plan, {id: task for id, (task, _) in finished.items()})
-            self._refuse_repeats(tasks)
-        except (BadPlan, ValidationError) as error:
+            plan = TaskGraph.model_validate_json(to_json(TaskGraph.model_validate(given)))
+            tasks = self._check.ordered(plan, {id: act.task for id, (act, _) in finished.items()})
+            self._refuse_repeats(tasks, finished)
+        except (BadPlan, ValidationError, PydanticSerializationError) as error:
             context.record(self, "plan.rejected", reason=describe(error))
             return self._replan(f"the plan was rejected: {describe(error)}", given)
+        if not tasks and (problem := context.stashed(self, "problem")):
+            return self.fail(f"the planner has nothing more to try: {problem}")
         if self._turn:
             self.end_turn(self._turn.reply)
         memory.plans += 1
@@ -167,15 +174,16 @@ class Plan(Conversation):
         if self._adoption and not memory.is_adopted:
             if (status := self.step(self._adoption)) is not Status.SUCCESS:
                 return status
-            memory.is_adopted = True
+            memory.is_adopted, memory.is_in_a_step = True, False
         status = self.run(tasks)
         if status is Status.SUCCESS and self._into:
-            finished = self._finished().items()
-            results = {id: context.calls.data(call) for id, (_, call) in finished}
-            context.store(self._into, results)
+            finished = Finished(self._plans()).items()
+            context.store(self._into, {id: context.calls.data(call) for id, (_, call) in finished})
+        if status is Status.SUCCESS and self._review:
+            status = self.step(self._review)
         if status is not Status.FAILURE or memory.replans >= self._replans:
             return status
-        if not context.is_calm(tasks):
+        if not context.is_calm(self):
             # What is finished is known only when every call has settled.
             return Status.RUNNING
         return self._replan(context.why, self._to_adopt())
@@ -194,8 +202,9 @@ class Plan(Conversation):
         finished = {
             id: {"tool": call.tool, "arguments": json.loads(call.arguments)}
             | {"result": for_the_reasoner(act, call)}
-            for id, (act, call) in self._finished().items()
+            for id, (act, call) in Finished(self._plans()).items()
         }
+        self.context.stash(self, "problem", reason)
         self.context.record(self, "plan.reopened", reason=reason, kept=[*finished])
         data = {"plan": plan.model_dump(mode="json"), "problem": reason, "finished": finished}
         text = "Plan what is left. Finished tasks stand, and new ones may use their results."
@@ -210,42 +219,22 @@ class Plan(Conversation):
         if any(call and call.phase == "undone" for call in calls):
             self._ask_again("work that was finished has been undone", self._to_adopt())
 
-    def _refuse_repeats(self, tasks: list[Task]) -> None:
+    def _refuse_repeats(self, tasks: list[Task], finished: Finished) -> None:
         """Under a new id, an effect that stands would happen a second time."""
-        finished = self._finished()
-        for task in tasks:
-            for id, (act, call) in finished.items():
-                if call.tool == task.tool and call.effect != "none":
-                    try:
-                        arguments = act.tool.arguments.parse(self._arguments(task))
-                    except (LookupError, TypeError, ValidationError):
-                        continue  # It depends on results that are still to come.
-                    if arguments == act.tool.arguments.load(call.arguments):
-                        raise BadPlan(f"task '{task.id}' repeats '{id}', which is finished")
+        for task in tasks if finished else ():
+            tool, id = self.site.tree.program.unit.tools[task.tool], None
+            # A task whose inputs are still to come is checked when it has them.
+            with suppress(BadPlan):
+                id = finished.effect_like(tool, finished.arguments_of(task))
+            if id:
+                raise BadPlan(f"task '{task.id}' repeats '{id}', which is finished")
 
     def _plans(self) -> list[Tasks]:
-        return [child for child in self.children if isinstance(child, Tasks)]
-
-    def _finished(self) -> dict[str, tuple[PlannedAct, CallRecord]]:
-        acts = (act for tasks in self._plans() for act in tasks.acts.values())
-        calls = ((act, self.context.calls.of(act)) for act in acts)
-        return {act.name: (act, call) for act, call in calls if call and call.phase == "done"}
+        return plans_of(self.children)
 
     def _to_adopt(self) -> TaskGraph:
         tasks = [act.task for act in self._plans()[-1].acts.values()]
         return TaskGraph(tasks=tasks, why=self.context.stashed(self, "why"))
-
-    def _arguments(self, task: Task) -> JsonText:
-        arguments, finished = dict(task.arguments), self._finished() if task.inputs else {}
-        for name, reference in task.inputs.items():
-            source, field = source_of(reference, finished)
-            result = self.context.calls.data(finished[source][1])
-            if field is None:
-                arguments[name] = result
-            elif isinstance(result, dict) and field in result:
-                # Otherwise it is missing, and the gate refuses the call for that.
-                arguments[name] = result[field]
-        return JsonText(json.dumps(arguments))
 
 
 def _entry(tool: Tool) -> dict[str, Any]:

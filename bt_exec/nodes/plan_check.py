@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from bt_exec.model.authority import Authority
+from bt_exec.model.codec import holds_nan
 from bt_exec.model.errors import Error, brief
 from bt_exec.model.task_graph import Task, TaskGraph
 from bt_exec.model.tool import Tool
@@ -80,7 +81,8 @@ class PlanCheck:
             elif giver and (problem := _mismatch(tool, name, giver, field)):
                 yield problem
         try:
-            tool.arguments.parse(to_json(task.arguments).decode())
+            if holds_nan(tool.arguments.parse(to_json(task.arguments).decode())):
+                yield "its arguments hold NaN"
         except ValidationError as error:
             to_come = {("missing", (name,)) for name in task.inputs}
             for each in error.errors(include_url=False):

@@ -1,5 +1,7 @@
 """Restrict: narrows what a subtree may call, or how much."""
 
+from dataclasses import dataclass
+
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
@@ -15,6 +17,10 @@ class Restrict(Limited):
     fails_with_its_child = True
     remembers = False
 
+    @dataclass
+    class Memory(Limited.Memory):
+        was_in_time: bool = False
+
     def __init__(
         self,
         limit: Authority | Allowance,
@@ -25,17 +31,22 @@ class Restrict(Limited):
     ) -> None:
         super().__init__(name, [child], limit if isinstance(limit, Allowance) else None, version)
         self.limit = limit
+        self.authority = limit if isinstance(limit, Authority) else None
         self.child = child
 
     def enclose(self, child: Site) -> None:
         super().enclose(child)
-        if isinstance(self.limit, Authority):
-            child.authorities += (self.limit,)
+        if self.authority:
+            child.authorities += (self.authority,)
         elif not self.allowance:
             raise self.site.error(f"expected a bt.Authority or bt.Allowance, got {self.limit!r}.")
 
     def update(self) -> Status:
-        has_succeeded = self.status is Status.SUCCESS
-        if not has_succeeded and (reason := self.out_of_time()):
+        """Work that finished in time gives its result again, however late it is ticked."""
+        if not self.memory.was_in_time and (reason := self.out_of_time()):
             return self.fail(reason)
-        return self.run(self.child)
+        status = self.run(self.child)
+        self.memory.was_in_time = self._span is not None and status is not Status.RUNNING
+        if status is Status.RUNNING and (reason := self.out_of_time()):
+            return self.fail(reason)
+        return status

@@ -47,11 +47,13 @@ class Toolbox:
             raise site.error(f"the agent above it asks '{above.asks.role}'. Ask the same role.")
 
     def declare(self, site: Site) -> None:
+        """A reasoner is shown only the tools that every authority here lets through."""
         if self.asks:
             site.tree.program.require_role(self.asks.role, site.path)
+        authorities = (self.authority(), *site.authorities)
         for tool in self.tools.values():
             site.tree.program.require_own(tool, site.path)
-            if self.permission != "read-only" or tool.effect == "none":
+            if not any(each.objection(tool.name, tool.scope, tool.effect) for each in authorities):
                 site.may_call(tool, self.approval_for(tool))
         site.facts["permission"] = self.permission
 

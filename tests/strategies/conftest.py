@@ -1,0 +1,3 @@
+from tests.agents.fixtures import anywhere, simulated, steady
+
+__all__ = ["anywhere", "simulated", "steady"]
