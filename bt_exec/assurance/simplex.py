@@ -15,7 +15,7 @@ from py_trees.common import Status
 from bt_exec.assurance.back import Dwell, Rearm, Scope, declare_latch
 from bt_exec.assurance.monitor import Breach, Duty, Monitor
 from bt_exec.kernel import sketch
-from bt_exec.kernel.node import Node, is_doomed, stop
+from bt_exec.kernel.node import SUCCEEDED, Node, is_doomed, stop
 from bt_exec.kernel.prediction import Crowded
 from bt_exec.kernel.proposal import Proposal
 from bt_exec.kernel.site import Site
@@ -42,6 +42,7 @@ class Simplex(Node):
     class Memory:
         why: str | None = None
         """Set while this run follows the fallback."""
+        by_monitor: bool = False
         onset: int = 0
         first_calls: list[str] | None = None
         """Those that the fallback made on its first tick."""
@@ -152,6 +153,8 @@ class Simplex(Node):
     def reopen(self) -> None:
         super().reopen()
         self.memory.last_active, self.memory.has_escalated = None, False
+        if self.fallback.stage == SUCCEEDED and not self.recovers:
+            self.context.watch.release_if_retried(self._rule, by_monitor=self.memory.by_monitor)
 
     def _judge_recovery(self, proposal: Proposal) -> tuple[str, str] | None:
         """A fallback that does the job another way must not do for good what is done already."""
@@ -248,6 +251,7 @@ class Simplex(Node):
         why = breach.reason if cause == ADVANCED_SIDE else f"{cause}: {breach.reason}"
         self._record("simplex.switched", cause, Breach(why, breach.evidence), proposal)
         self.context.watch.engage(self._rule, why)
+        self.memory.by_monitor = cause != ADVANCED_SIDE
         # Read again, so that the run waits for whatever releases it.
         self.context.watch.latch(self._rule)
         self._leave_advanced(why)

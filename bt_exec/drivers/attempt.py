@@ -11,6 +11,7 @@ from bt_exec.kernel.program import Program
 from bt_exec.model.call import Busy, Call, Refused, Stopped
 from bt_exec.model.clock import span
 from bt_exec.model.errors import DefinitionError, brief, describe
+from bt_exec.model.secrets import scrubbed
 
 
 class Attempt:
@@ -56,8 +57,8 @@ class Attempt:
 
     def raised(self, error: BaseException) -> AttemptEnded:
         if not isinstance(error, Refused):
-            return self.unknown(describe(error))
-        reason = brief(str(error)) or "no reason given"
+            return self.unknown(scrubbed(describe(error), self.send.arguments))
+        reason = brief(scrubbed(str(error), self.send.arguments)) or "no reason given"
         if isinstance(error, Busy):
             try:
                 pause = span(error.retry_after, "retry_after")

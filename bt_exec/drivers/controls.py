@@ -9,10 +9,17 @@ from bt_exec.kernel.events import (
     AnswerGiven,
     CancelAsked,
     Event,
+    MigrateAsked,
+    PruneAsked,
     RearmAsked,
     RedriveAsked,
+    ResumeAsked,
+    RetryAsked,
+    RoleChangeAsked,
     SettleAsked,
+    SuspendAsked,
 )
+from bt_exec.model.clock import Duration, span
 from bt_exec.model.errors import brief
 
 R = TypeVar("R")
@@ -55,6 +62,33 @@ class Controls(ABC, Generic[R]):
     def cancel(self, run: str, *, by: str) -> R:
         """Stop the run with this id. It ends once its calls have settled and its sagas unwound."""
         return self._submit(CancelAsked(brief(run), brief(by)))
+
+    def suspend(self, run: str, *, by: str) -> R:
+        """Hold the run where it is. It sends nothing, but calls in flight still land."""
+        return self._submit(SuspendAsked(brief(run), brief(by)))
+
+    def resume(self, run: str, *, by: str) -> R:
+        return self._submit(ResumeAsked(brief(run), brief(by)))
+
+    def retry(self, run: str, *, by: str) -> R:
+        """Let a failed run go on from the step that failed. No call that stands is repeated."""
+        return self._submit(RetryAsked(brief(run), brief(by)))
+
+    def migrate(self, run: str, *, by: str) -> R:
+        """Apply to a parked run the migrations declared since it last fitted the code."""
+        return self._submit(MigrateAsked(brief(run), brief(by)))
+
+    def assign(self, role: str, person: str, *, by: str) -> R:
+        """Let `person` hold the role, whatever the code says now or later."""
+        return self._submit(RoleChangeAsked(brief(role), brief(person), True, brief(by)))
+
+    def unassign(self, role: str, person: str, *, by: str) -> R:
+        """Take the role from `person`, whatever the code says now or later."""
+        return self._submit(RoleChangeAsked(brief(role), brief(person), False, brief(by)))
+
+    def prune(self, *, keep: Duration, by: str) -> R:
+        """Start to drop the runs that ended, and the entries that were made, over `keep` ago."""
+        return self._submit(PruneAsked(self._instant() - span(keep, "keep"), brief(by)))
 
     def settle(self, run: str, key: str, *, happened: bool, result: object = None, by: str) -> R:
         """Say whether the call in doubt under `key` happened, and if so with what result."""

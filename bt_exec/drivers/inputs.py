@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from bt_exec.kernel.cloudevent import LARGEST_SIGNAL, TOO_LARGE
 from bt_exec.kernel.events import SignalReceived
 from bt_exec.model.clock import to_instant, to_text
+from bt_exec.model.codec import as_json as as_json
 from bt_exec.model.errors import brief, describe
+from bt_exec.model.secrets import holds_secret, marked_json
 from bt_exec.model.signal import Signal
 
 Sendable = Signal | Mapping[str, Any] | str | bytes | SignalReceived
@@ -36,12 +38,13 @@ def received(
             signal.encode(errors="surrogatepass") if isinstance(signal, str) else signal
         )
     if isinstance(signal, Signal):
+        data = signal.model_dump(mode="json", by_alias=True, round_trip=True)
         signal = {
             "specversion": "1.0",
             "id": id or new_id(),
             "source": next(iter(signal.__signal_sources__), "local"),
             "type": signal.__signal_type__,
-            "data": signal.model_dump(mode="json", by_alias=True, round_trip=True),
+            "data": from_json(marked_json(signal, data)) if holds_secret(signal) else data,
         }
     try:
         return from_bytes(
@@ -64,7 +67,3 @@ def from_bytes(raw: bytes) -> SignalReceived:
 
 def unreadable(raw: bytes, problem: str) -> SignalReceived:
     return SignalReceived(raw[:KEPT_OF_UNREADABLE].decode(errors="replace"), problem)
-
-
-def as_json(value: object) -> str:
-    return to_json(value, by_alias=False).decode()

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from bt_exec.drivers.rows import Entry, Request, Run, Switch
-from bt_exec.kernel import artifacts, keys
+from bt_exec.kernel import artifacts, keys, roles, secrets
 from bt_exec.kernel.events import Entry as KernelEntry
 from bt_exec.kernel.program import Program
 from bt_exec.kernel.records import CallRecord, LatchRecord, RequestRecord, RunRecord, decode
@@ -53,6 +53,11 @@ class Records(ABC):
             latches = [decode(LatchRecord, text) for _, text in view.scan(keys.LATCHES)]
         return [Switch.of(latch) for latch in latches if latch.is_engaged]
 
+    def roles(self) -> dict[str, list[str]]:
+        """Who holds each role now."""
+        with self._snapshot() as view:
+            return roles.holders(view)
+
     def ledger(self, *, run: str | None = None, kind: str | None = None) -> Iterator[Entry]:
         """The ledger in order: all of it, or only one run's entries or those of one kind."""
         return map(Entry.of, self._entries(run and self.run(run).id, kind))
@@ -66,7 +71,7 @@ class Records(ABC):
     def artifact(self, reference: str) -> Any:
         """A large result, by the hash that the ledger gives for it."""
         with self._snapshot() as view:
-            return from_json(artifacts.fetch(view, reference))
+            return secrets.shown(artifacts.fetch(view, reference))
 
     def sketch(self, version: str) -> Any:
         """What diagrams know of that version of the definition, or None if it was not kept."""
@@ -122,7 +127,9 @@ def _find(view: View, id_or_key: str) -> RunRecord:
     if run and run.id == name:
         return run
     if ids := [run_id for _, run_id in view.scan(keys.runs_with_key(name))]:
-        return _find(view, max(ids, key=keys.run))
+        if run := read(view, RunRecord, keys.run(latest := max(ids, key=keys.run))):
+            return run
+        raise Error(f"the run {latest} with the key '{brief(name, 80)}' has been pruned")
     raise Error(f"there is no run with the id or key '{brief(name, 80)}'")
 
 

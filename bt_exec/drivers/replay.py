@@ -7,12 +7,14 @@ from itertools import zip_longest
 from pydantic_core import to_json
 
 from bt_exec.drivers.records import Records
-from bt_exec.kernel import artifacts
+from bt_exec.kernel import artifacts, keys
 from bt_exec.kernel.events import EVENTS, AttemptEnded, Entry, SettleAsked
 from bt_exec.kernel.program import program_of
+from bt_exec.kernel.records import Meta, SealedRecord
 from bt_exec.kernel.step import step
+from bt_exec.kernel.transaction import read
 from bt_exec.kernel.view import Overlay
-from bt_exec.model.errors import brief
+from bt_exec.model.errors import Error, brief
 from bt_exec.model.unit import Unit
 
 
@@ -34,9 +36,12 @@ def replay(unit: Unit, source: Records) -> Replay:
         return Replay(count, difference, program.foreign())
 
     with source._snapshot() as stored:
+        if (meta := read(stored, Meta, keys.META)) and meta.pruned_before is not None:
+            raise Error("a pruned ledger cannot be replayed. Replay a backup from before that.")
         for entry in source._entries():
             if entry.kind in EVENTS and not expected:
-                event = EVENTS[entry.kind](**entry.data)
+                sealed = read(stored, SealedRecord, keys.sealed(entry.seq))
+                event = EVENTS[entry.kind](**(sealed or entry).data)
                 if isinstance(event, AttemptEnded | SettleAsked):
                     event = replace(event, result=artifacts.fetch(stored, event.result))
                 effects = step(program, state, entry.instant, event)

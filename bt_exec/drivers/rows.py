@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic_core import from_json
 
+from bt_exec.kernel import secrets
 from bt_exec.kernel.events import Entry as KernelEntry
 from bt_exec.kernel.records import (
     Back,
@@ -38,7 +39,7 @@ class _Traceable(Displayed):
 
 @dataclass(frozen=True, slots=True)
 class Run(_Traceable):
-    """`reason` says why it failed, was cancelled, is parked or is in doubt."""
+    """`reason` says why it failed, was cancelled, is parked or in doubt, or who suspended it."""
 
     id: str
     key: str | None
@@ -54,6 +55,8 @@ class Run(_Traceable):
         reason = "; ".join(run.parked or [f"{call.tool}: {call.reason}" for call in in_doubt])
         keys = tuple(call.key for call in in_doubt)
         reason = run.reason if run.ended else reason
+        if run.status == "suspended" and run.suspended_by is not None:
+            reason = f"suspended by {run.suspended_by}"
         return cls(run.id, run.key, run.mode, run.status, run.tree, reason, keys)
 
 
@@ -80,7 +83,7 @@ class Request:
             request.role,
             to_datetime(request.expires),
             request.tool or None,
-            from_json(request.arguments),
+            secrets.shown(request.arguments),
             request.question or None,
             from_json(request.schema),
         )

@@ -3,23 +3,33 @@
 import hashlib
 from typing import Any
 
-from pydantic_core import from_json
-
-from bt_exec.kernel import keys
-from bt_exec.kernel.view import Overlay, View
+from bt_exec.kernel import keys, secrets
+from bt_exec.kernel.view import Overlay, View, first
 
 LARGEST_INLINE = 4096
 _REFERENCE = "sha256:"
 
 
-def keep(view: Overlay, text: str) -> str:
+def keep(view: Overlay, text: str, run_id: str) -> str:
     """JSON text if it is short, or else a reference to it."""
     if len(text) <= LARGEST_INLINE:
         return text
     reference = _REFERENCE + hashlib.sha256(text.encode()).hexdigest()
     if view.get(keys.artifact(reference)) is None:
         view.put(keys.artifact(reference), text)
+    view.put(keys.artifacts_of(run_id) + reference)
+    view.put(keys.users_of(reference) + run_id)
     return reference
+
+
+def release(view: Overlay, run_id: str) -> None:
+    """Drop the artifacts that no other run refers to."""
+    for key, _ in list(view.scan(keys.artifacts_of(run_id))):
+        reference = key.rpartition("/")[2]
+        view.delete(key)
+        view.delete(keys.users_of(reference) + run_id)
+        if not first(view, keys.users_of(reference)):
+            view.delete(keys.artifact(reference))
 
 
 def fetch(view: View, kept: str) -> str:
@@ -33,4 +43,4 @@ def fetch(view: View, kept: str) -> str:
 
 def shown(kept: str) -> Any:
     """What the ledger says of it."""
-    return {"artifact": kept} if kept.startswith(_REFERENCE) else from_json(kept)
+    return {"artifact": kept} if kept.startswith(_REFERENCE) else secrets.shown(kept)

@@ -111,6 +111,52 @@ class RearmAsked:
     at: int
 
 
+@dataclass(frozen=True, slots=True)
+class SuspendAsked:
+    KIND: ClassVar[str] = "suspend.asked"
+    run: str
+    by: str
+
+
+@dataclass(frozen=True, slots=True)
+class ResumeAsked:
+    KIND: ClassVar[str] = "resume.asked"
+    run: str
+    by: str
+
+
+@dataclass(frozen=True, slots=True)
+class RetryAsked:
+    KIND: ClassVar[str] = "retry.asked"
+    run: str
+    by: str
+
+
+@dataclass(frozen=True, slots=True)
+class MigrateAsked:
+    KIND: ClassVar[str] = "migrate.asked"
+    run: str
+    by: str
+
+
+@dataclass(frozen=True, slots=True)
+class RoleChangeAsked:
+    KIND: ClassVar[str] = "role.asked"
+    role: str
+    person: str
+    holds: bool
+    by: str
+
+
+@dataclass(frozen=True, slots=True)
+class PruneAsked:
+    """Drop the runs that ended, and the entries that were made, `before` this instant."""
+
+    KIND: ClassVar[str] = "prune.asked"
+    before: int
+    by: str
+
+
 Event = (
     Started
     | SignalReceived
@@ -121,6 +167,12 @@ Event = (
     | SettleAsked
     | RedriveAsked
     | RearmAsked
+    | SuspendAsked
+    | ResumeAsked
+    | RetryAsked
+    | MigrateAsked
+    | RoleChangeAsked
+    | PruneAsked
 )
 EVENTS: dict[str, type[Event]] = {event.KIND: event for event in get_args(Event)}
 

@@ -60,6 +60,8 @@ Verdict = Allow | Hold | Refuse | Approval
 def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Verdict:
     if run.parked and not run.is_dropped:
         return Hold(keys.run_topic(run.id), "its run is parked")
+    if run.suspended_by is not None:
+        return Hold(keys.run_topic(run.id), f"{run.suspended_by} has suspended its run")
     contract = txn.program.contracts.get(call.tool)
     site = None if run.parked else site_of(txn, run, call.path, may_be_pruned=bool(call.undoes))
     if contract is None or site is None:

@@ -55,6 +55,10 @@ class Keeper:
     def needs_polling(self) -> bool:
         return False
 
+    def reordered(self, saved: Saved, children: list[str]) -> Saved:
+        """What was saved when the node had these `children`, for those that it has now."""
+        return saved
+
 
 class NodeKeeper(Keeper):
     """For durable nodes: `[status, stage, memory]`. A failed node's reason follows its stage."""
@@ -114,6 +118,12 @@ class CompositeKeeper(Keeper):
     def reset(self) -> None:
         self.node.status = Status.INVALID
         self.node.current_child = None
+
+    def reordered(self, saved: Saved, children: list[str]) -> Saved:
+        if not saved[1:]:
+            return saved
+        now, current = self.site.traits["children"], children[saved[1]]
+        return [saved[0], now.index(current) if current in now else 0]
 
 
 class UsersNodeKeeper(NodeKeeper):

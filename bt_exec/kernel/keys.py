@@ -18,6 +18,12 @@ TIMERS = "timer/"
 WAKEUPS = "wakeup/"
 PREDICTED = "predicted/"
 FAILED_SIGNALS = "failed/"
+ROLES = "role/"
+REQUESTS = "request/"
+MAIL = "mail/"
+SEALED = "sealed/"
+FIELDS = "field/"
+WORLD_MIGRATIONS = "migrated"
 
 DEFINITION_TOPIC = "definition"
 PREDICTION_TOPIC = "prediction"
@@ -74,9 +80,19 @@ def run_topic(run_id: str) -> str:
     return f"holds/{run_id}"
 
 
+def all_of_run(run_id: str) -> list[str]:
+    """The ranges in which a run that has ended still has rows."""
+    kinds = ("call", "graft", "stash", "superseded", "taken", "trail")
+    return [f"{kind}/{_of(run_id)}/" for kind in kinds]
+
+
+def stashes_of(run_id: str) -> str:
+    return f"stash/{_of(run_id)}/"
+
+
 def stashes(run_id: str, path: str) -> str:
     """What the nodes at and beneath `path` keep for their activations."""
-    return f"stash/{_of(run_id)}/{path}/"
+    return f"{stashes_of(run_id)}{path}/"
 
 
 def stash(run_id: str, path: str, activation: str, name: str) -> str:
@@ -126,8 +142,24 @@ def artifact(digest: str) -> str:
     return f"artifact/{digest}"
 
 
+def artifacts_of(run_id: str) -> str:
+    return f"uses/{_of(run_id)}/"
+
+
+def users_of(digest: str) -> str:
+    return f"used/{digest}/"
+
+
+def sealed(seq: int) -> str:
+    return SEALED + number(seq)
+
+
+def role(name: str) -> str:
+    return ROLES + part(name)
+
+
 def request(request_id: str) -> str:
-    return f"request/{part(request_id)}"
+    return REQUESTS + part(request_id)
 
 
 def open_request(seq: int) -> str:
@@ -159,7 +191,7 @@ def newest(order: str, key: str) -> str:
 
 
 def mailbox(signal_type: str, match: str) -> str:
-    return f"mail/{part(signal_type)}/{part(match)}/"
+    return f"{MAIL}{part(signal_type)}/{part(match)}/"
 
 
 def sample(signal_type: str) -> str:
@@ -218,6 +250,11 @@ def spending(name: str) -> str:
 
 def definition(version: str) -> str:
     return f"definition/{version}"
+
+
+def migrations(version: str) -> str:
+    """The names of those that were already declared in this version."""
+    return f"migrations/{version}"
 
 
 def sketch(version: str) -> str:

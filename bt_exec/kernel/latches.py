@@ -8,7 +8,7 @@ counts even if no run was ticked while it lasted.
 from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 
-from bt_exec.kernel import keys, wakeups
+from bt_exec.kernel import keys, roles, wakeups
 from bt_exec.kernel.events import RearmAsked
 from bt_exec.kernel.handback import LatchRule
 from bt_exec.kernel.records import DwellRecord, LatchRecord, decode
@@ -129,11 +129,31 @@ def rearm(txn: Transaction, event: RearmAsked) -> None:
         elif event.at < latch.engaged_at:
             detail = f"'{latch.name}' has switched again since {brief(event.by, 60)} asked"
             txn.decline("rearm.refused", "stale", detail, latch.run or None)
-        elif rule.role and event.by not in txn.program.unit.roles[rule.role]:
+        elif rule.role and not roles.holds(txn, event.by, rule.role):
             detail = f"{brief(event.by, 60)} does not hold the role {rule.role}"
             txn.decline("rearm.refused", "unauthorised", detail, latch.run or None)
         else:
             _release(txn, key, latch, event.by)
+
+
+def release_for_a_retry(
+    txn: Transaction, key: str, rule: LatchRule, by: str, *, by_monitor: bool
+) -> None:
+    """A retry answers a failure, and may stand for a re-arm. It overrules no monitor."""
+    latch = txn.load(LatchRecord, key)
+    if latch is None or not latch.is_engaged:
+        return
+    if rule.is_unit_wide:
+        detail = f"the whole unit is on the fallback of '{rule.name}'"
+        txn.decline("retry.refused", "invalid", detail, latch.run or None)
+    elif rule.role and not roles.holds(txn, by, rule.role):
+        detail = f"{brief(by, 60)} does not hold the role {rule.role}, which re-arms '{rule.name}'"
+        txn.decline("retry.refused", "unauthorised", detail, latch.run)
+    elif rule.back == "rearm" or not by_monitor:
+        _release(txn, key, latch, by)
+    elif release_if_due(txn, key, rule) or latch.is_engaged:
+        detail = f"a monitor switched '{rule.name}', and its back= does not hand control back"
+        txn.decline("retry.refused", "invalid", detail, latch.run)
 
 
 def _release(txn: Transaction, key: str, latch: LatchRecord, by: str) -> None:

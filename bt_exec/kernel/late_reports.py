@@ -32,8 +32,7 @@ def take(txn: Transaction, event: AttemptEnded) -> None:
         was_given_up = call.phase == "withdrawn" and call.effect != "none"
         calls.done(txn, call, event.result, "an earlier attempt")
         if was_given_up:
-            reason = f"{call.tool} reported done after it was withdrawn"
-            calls.escalate(txn, call.run, call.path, reason)
+            _escalate(txn, call, "reported done after it was withdrawn")
 
 
 def happened_twice(txn: Transaction, call: CallRecord, event: AttemptEnded) -> None:
@@ -41,6 +40,11 @@ def happened_twice(txn: Transaction, call: CallRecord, event: AttemptEnded) -> N
 
 
 def _landed_anyway(txn: Transaction, call: CallRecord, event: AttemptEnded, what: str) -> None:
-    calls.escalate(txn, call.run, call.path, f"{call.tool} {what}")
+    _escalate(txn, call, what)
     budgets.spend(txn, call, f"{call.key}.{event.send}")
     calls.announce(txn, call, "done", txn.meta.seq, event.result, f".{event.send}")
+
+
+def _escalate(txn: Transaction, call: CallRecord, what: str) -> None:
+    txn.run(call.run).beyond_retry = reason = f"{call.tool} {what}"
+    calls.escalate(txn, call.run, call.path, reason)

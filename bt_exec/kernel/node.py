@@ -6,7 +6,7 @@ restarts or stops it. `stage` is what it does not forget: ticking a finished nod
 recorded result, and `stop` is never mistaken for "start again" (law 9).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -96,6 +96,9 @@ class Node(Behaviour, Displayed):
     def rewind(self) -> None:
         """A call at or beneath this node was undone, and is to be made again."""
         self.reopen()
+
+    def follow_renaming(self, new: Callable[[str], str]) -> None:
+        """A migration has renamed nodes. Any path in `memory` is now `new(path)`."""
 
     def is_doomed(self) -> bool:
         """Whether it is still running only to clean up, and is sure to fail."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
@@ -18,10 +18,11 @@ from bt_exec.kernel.tree import Tree, clock_offers
 from bt_exec.kernel.view import Overlay
 from bt_exec.kernel.world import WorldSchema
 from bt_exec.model.binding import Bound, Function, Offer, bind, name_of
-from bt_exec.model.codec import shape_of
+from bt_exec.model.codec import schema_of, shape_of
 from bt_exec.model.declarations import Reducer, Reflex, TreeDeclaration
 from bt_exec.model.errors import DefinitionError, NotStorable, describe
 from bt_exec.model.formula import Property
+from bt_exec.model.secrets import secret_names
 from bt_exec.model.signal import Envelope, Outcome, Signal, signal_type
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
@@ -128,7 +129,14 @@ class Program:
             name: {path: site.traits for path, site in tree.sites.items()}
             for name, tree in self.trees.items()
         }
+        for migration in unit.migrations.values():
+            if migration.tree is not None and migration.tree not in self.trees:
+                raise DefinitionError(
+                    f"migration {migration.name}: the unit has no tree '{migration.tree}'."
+                )
         self.version = self._digest()
+        self.secret_names = {name for schema in self._inputs() for name in secret_names(schema)}
+        """The fields in which an input may bring a secret."""
         self._is_built = True
 
     def foreign(self) -> list[str]:
@@ -284,6 +292,13 @@ class Program:
         )
         self.route(signal, where).triggers.append(Trigger(tree, when, key, start))
 
+    def _inputs(self) -> Iterator[object]:
+        """The JSON schemas of all that comes in."""
+        yield from (schema_of(route.signal) for route in self.routes.values())
+        yield from (contract.tool.result.schema for contract in self.contracts.values())
+        for tree in self.trees.values():
+            yield from (site.answer.schema for site in tree.sites.values() if site.answer)
+
     def _digest(self) -> str:
         """Changes with the trees, limits, roles and the code of the bound functions."""
         unit = self.unit
@@ -296,7 +311,9 @@ class Program:
             [(r.name, r.closes, r.priority, r.aborts) for r in unit.reflexes.values()],
             [(name, tracker.shape) for name, tracker in self.trackers.items()],
             [tree.state and tree.state.shape for tree in self.trees.values()],
-            [codec.shape for codec in self.world.values.values()],
+            [(name, codec.shape) for name, codec in self.world.values.items()],
+            [(name, codec.shape) for name, codec in self.world.row_keys.items()],
+            [*unit.migrations],
             [(kind, shape_of(route.signal)) for kind, route in self.routes.items()],
         ]
         return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:12]

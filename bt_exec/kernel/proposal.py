@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic_core import from_json
-
-from bt_exec.kernel import properties
+from bt_exec.kernel import properties, secrets
 from bt_exec.kernel.prediction import Prediction, Scenario
 from bt_exec.kernel.records import CallRecord
 from bt_exec.kernel.trackers import Tracker
@@ -40,4 +38,4 @@ class Proposal:
 
 
 def summary_of(call: CallRecord) -> dict[str, Any]:
-    return {"key": call.key, "tool": call.tool, "arguments": from_json(call.arguments)}
+    return {"key": call.key, "tool": call.tool, "arguments": secrets.shown(call.arguments)}

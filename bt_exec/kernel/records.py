@@ -35,6 +35,17 @@ class Record(Struct, omit_defaults=True):
     """Not pydantic: each step reads and writes several, and msgspec is many times faster."""
 
 
+class Pruning(Record):
+    """How far a prune has come. `oldest_kept` is where the oldest run that stays began."""
+
+    before: int
+    cause: int
+    oldest_kept: int
+    stage: int = 0
+    cursor: str = ""
+    runs: int = 0
+
+
 class Meta(Record):
     """`pulse` counts ticks and changes, which orders them more finely than `now` can."""
 
@@ -48,6 +59,8 @@ class Meta(Record):
     pulse: int = 0
     wakeups: int = 0
     review_due: int | None = None
+    pruning: Pruning | None = None
+    pruned_before: int | None = None
 
 
 class CallRecord(Record):
@@ -169,6 +182,15 @@ class RunRecord(Record):
     """The reason of the latest failure of a node."""
     reason: str = ""
     parked: list[str] = field(default_factory=list)
+    ended_at: int | None = None
+    suspended_by: str | None = None
+    retried_by: str | None = None
+    """Set until the tree has been reopened, which may have to wait for a migration."""
+    beyond_retry: str = ""
+    """Why its record no longer says what stands, so that going on could do something twice."""
+    last_latches: "dict[str, LatchRecord]" = field(default_factory=dict)
+    """Those that it had when it failed."""
+    renamed: list[dict[str, str]] = field(default_factory=list)
 
     state: str = "null"
     blackboard: Any = None
@@ -243,6 +265,36 @@ class LatchRecord(Record):
     armed_at: int = 0
     """The ledger position at which control last went to the advanced side."""
     why: str = ""
+
+
+class RoleRecord(Record):
+    """`declared` is None once the code no longer has the role. `changes` are operators'."""
+
+    name: str
+    declared: list[str] | None = None
+    changes: dict[str, bool] = field(default_factory=dict)
+
+    @property
+    def holders(self) -> list[str]:
+        if self.declared is None:
+            return []
+        standing = dict.fromkeys(self.declared, True) | self.changes
+        return [person for person, holds in standing.items() if holds]
+
+
+class FieldRecord(Record):
+    """A field of the world as it was last stored. It is idle once the code has dropped it."""
+
+    shape: str
+    is_table: bool = False
+    is_idle: bool = False
+
+
+class SealedRecord(Record):
+    """The data of an input that the ledger has only with masks."""
+
+    time: int
+    data: dict[str, Any]
 
 
 class DwellRecord(Record):

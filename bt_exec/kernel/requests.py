@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.kernel import calls, keys
+from bt_exec.kernel import calls, keys, roles, secrets
 from bt_exec.kernel.events import AnswerGiven
 from bt_exec.kernel.grafts import site_of
 from bt_exec.kernel.records import CallRecord, RequestRecord, Waiter
@@ -20,9 +20,8 @@ def ask_approval(txn: Transaction, call: CallRecord, approval: Approval) -> None
     request = new_request(txn, call.run, call.path, approval.role, within, call.key)
     request.call, request.tool, request.arguments = call.id, call.tool, call.arguments
     request.valid_for = valid_for
-    publish(
-        txn, request, call.cause, key=call.key, tool=call.tool, arguments=from_json(call.arguments)
-    )
+    arguments = secrets.shown(call.arguments)
+    publish(txn, request, call.cause, key=call.key, tool=call.tool, arguments=arguments)
     call.request = request.id
     calls.move(txn, call, "approval")
 
@@ -61,7 +60,8 @@ def answer(txn: Transaction, event: AnswerGiven) -> None:
         calls.enqueue(txn, call)
     elif event.decision == "answer":
         request.answer = event.value
-        calls.close_request(txn, request.id, "answered", by=event.by, answer=from_json(event.value))
+        given = from_json(secrets.masked_by_name(event.value, txn.program.secret_names))
+        calls.close_request(txn, request.id, "answered", by=event.by, answer=given)
         txn.to_tick.setdefault(request.run, txn.meta.seq)
     else:
         calls.close_request(txn, request.id, "rejected", by=event.by)
@@ -91,7 +91,7 @@ def _objection(
         return "resolved", f"request {request.id} is already {request.status}"
     if given_at >= request.expires:
         return "stale", f"request {request.id} expired at {to_text(request.expires)}"
-    if event.by not in txn.program.unit.roles.get(request.role, ()):
+    if not roles.holds(txn, event.by, request.role):
         return "unauthorised", f"{brief(event.by, 60)} does not hold the role {request.role}"
     if event.decision not in decisions:
         return "invalid", f"the decision is {brief(event.decision, 60)!r}, not one of {decisions}"

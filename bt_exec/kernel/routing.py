@@ -10,13 +10,14 @@ from pydantic_core import from_json
 from bt_exec.kernel import calls, keys, mail, properties, reflexes, runs, wakeups
 from bt_exec.kernel.events import RedriveAsked, Reply
 from bt_exec.kernel.program import BoundReducer, Route, Trigger
-from bt_exec.kernel.records import RunRecord, SignalRecord, encode
+from bt_exec.kernel.records import SignalRecord, encode
 from bt_exec.kernel.safety import in_place, is_true
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.view import Overlay, View
 from bt_exec.kernel.world import MOST_SHOWN, World, name_of
 from bt_exec.model.clock import to_text
 from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.secrets import masked
 from bt_exec.model.signal import Envelope, Signal
 
 LONGEST_SHOWN = 200
@@ -158,6 +159,7 @@ def _summary(txn: Transaction, changes: dict[str, str | None]) -> dict[str, Any]
         if len(summary) == MOST_SHOWN:
             return summary | {"…": "and more"}
         if name_of(key) not in txn.program.world.row_keys:
+            text = text and masked(text)
             is_long = text is not None and len(text) > LONGEST_SHOWN
             value = text and (brief(text, LONGEST_SHOWN) if is_long else from_json(text))
             summary[name_of(key)] = value
@@ -186,9 +188,9 @@ def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[str, str] |
         if trigger.when and not is_true(trigger.when, given):
             return "irrelevant", f"the trigger of {tree.name} does not hold"
         key = _key(trigger.key(given)) if trigger.key else None
-        earlier = _run_with_key(txn, tree.name, key)
-        if earlier and not (tree.declaration.again and earlier.ended):
-            return "duplicate", f"{brief(str(key), 80)} already has the run {earlier.id}"
+        earlier = key is not None and txn.view.get(keys.run_with_key(tree.name, key))
+        if earlier and not (tree.declaration.again and runs.is_over(txn, earlier)):
+            return "duplicate", f"{brief(str(key), 80)} already has the run {earlier}"
         state = _first_state(trigger, given)
     except Exception as error:
         failure = f"its trigger raised {describe(error)}"
@@ -208,11 +210,6 @@ def _key(value: object) -> str:
     if value is None or len(key) > LONGEST_KEY:
         raise Error(f"a key must be a value of at most {LONGEST_KEY:,} characters")
     return brief(key, LONGEST_KEY)
-
-
-def _run_with_key(txn: Transaction, tree: str, key: str | None) -> RunRecord | None:
-    run_id = None if key is None else txn.view.get(keys.run_with_key(tree, key))
-    return txn.run(run_id) if run_id else None
 
 
 def _first_state(trigger: Trigger, given: Given) -> str:

@@ -11,12 +11,13 @@ from py_trees.behaviour import Behaviour
 from pydantic import BaseModel
 from pydantic_core import from_json, to_jsonable_python
 
-from bt_exec.kernel import artifacts, calls, keys
+from bt_exec.kernel import artifacts, calls, keys, secrets
 from bt_exec.kernel.events import Lane
 from bt_exec.kernel.grafts import Grafts
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.proposal import summary_of
 from bt_exec.kernel.records import CallRecord, RunRecord, TrailRecord, decode, encode
+from bt_exec.kernel.renaming import first_path
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.transcript import Transcript
@@ -29,7 +30,8 @@ from bt_exec.model.tool import Tool
 def activation_id(run: RunRecord, site: Site) -> str:
     """Names this node in this turn of each loop above it. A call's key is made of it (law 9)."""
     turns = [loop.activation() for loop in site.loops] if site.loops else ()
-    return _digest(run.origin, site.path, *turns)
+    path = first_path(site.path, run.renamed) if run.renamed else site.path
+    return _digest(run.origin, path, *turns)
 
 
 @lru_cache(1024)
@@ -92,7 +94,7 @@ class RunCalls:
         """The result as a reasoner may see it, in JSON's types."""
         contract = self._txn.program.contracts[call.tool]
         if contract.shows is None:
-            return self.data(call)
+            return secrets.shown(artifacts.fetch(self._txn.view, call.result))
         arguments = contract.tool.arguments.load(call.arguments)
         given = SimpleNamespace(arguments=arguments, result=self.result(call))
         return to_jsonable_python(contract.shows(given), inf_nan_mode="strings")
@@ -171,6 +173,7 @@ class RunCalls:
         except Exception as error:
             reason = f"{call.tool} could not be undone: {describe(error)}"
             calls.escalate(self._txn, call.run, call.path, reason)
+            self._run.beyond_retry = reason
         else:
             site, undo_id = self._grafts.nearest_site(call.path), _digest(call.key, "undo")
             self._propose(site, call.path, undo, undo_id, 0, reversed_arguments, call.id)
@@ -199,7 +202,7 @@ class RunCalls:
             call.meters[owner.path] = keys.stash(run.id, owner.path, activation, keys.USED_MARK)
         about = {"undoes": txn.call(run.id, undoes).key} if undoes else {}
         call.cause = calls.note(
-            txn, "call.proposed", call, None, node=path, arguments=from_json(text), **about
+            txn, "call.proposed", call, None, node=path, arguments=secrets.shown(text), **about
         )
         txn.add(keys.call(run.id, call_id), call)
         if site.loops:

@@ -48,6 +48,11 @@ class RunWatch:
             self._run.latches.append(key)
             self._txn.load_or_new(LatchRecord, key).armed_at = self._run.cause
 
+    def release_if_retried(self, rule: LatchRule, *, by_monitor: bool) -> None:
+        """Call this in `reopen`. It does nothing unless a person is having the run retried."""
+        if (by := self._run.retried_by) is not None:
+            latches.release_for_a_retry(self._txn, self._key(rule), rule, by, by_monitor=by_monitor)
+
     def breach_of(self, tracker: Tracker, since: int) -> dict[str, Any] | None:
         """The evidence, if the property is broken now or was after the ledger position `since`."""
         run = self._run

@@ -4,7 +4,7 @@ import json
 
 from bt_exec.kernel import calls, keys, properties, upgrades, wakeups
 from bt_exec.kernel.events import CancelAsked
-from bt_exec.kernel.records import RunRecord
+from bt_exec.kernel.records import LatchRecord, RunRecord
 from bt_exec.kernel.ticking import Laid, Ticker
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.tree import Tree
@@ -38,16 +38,32 @@ def tick(txn: Transaction, run: RunRecord) -> None:
         _end(txn, run)
 
 
+def is_over(txn: Transaction, run_id: str) -> bool:
+    """A run that has been pruned is over too."""
+    run = txn.find_run(run_id)
+    return run is None or run.ended
+
+
+def named(txn: Transaction, run_id: str, refusal: str) -> RunRecord | None:
+    """The run that a command names. If there is none, the command is declined."""
+    if (run := txn.find_run(run_id)) is None:
+        txn.decline(refusal, "unknown", f"there is no run {brief(run_id, 60)}")
+    return run
+
+
 def cancel(txn: Transaction, event: CancelAsked) -> None:
-    run = txn.find_run(event.run)
-    if run is None:
-        txn.decline("cancel.refused", "unknown", f"there is no run {brief(event.run, 60)}")
-    elif run.ended or run.is_dropped or (run.result and not run.parked):
+    if not (run := named(txn, event.run, "cancel.refused")):
+        return
+    if run.ended or run.is_dropped or (run.result and not run.parked):
         txn.decline("cancel.refused", "resolved", f"{run.id} is already {run.result}", run.id)
     else:
         run.result, run.is_dropped = run.result or "cancelled", bool(run.parked)
         run.reason = f"cancelled by {event.by}"
         txn.to_tick[run.id] = txn.record("run.cancelling", run.id, by=event.by)
+        run.retried_by = None
+        if run.suspended_by is not None:
+            run.suspended_by = None
+            wakeups.changed(txn, keys.run_topic(run.id))
 
 
 def _tick_on_the_tree(txn: Transaction, run: RunRecord) -> list[str]:
@@ -60,7 +76,10 @@ def _tick_on_the_tree(txn: Transaction, run: RunRecord) -> list[str]:
             if run.version != txn.program.version:
                 run.version = txn.program.version
                 context.grafts.adopt_definition()
-            Ticker(txn, run, context).until_quiet()
+            if run.suspended_by is None:
+                Ticker(txn, run, context).until_quiet()
+            else:
+                _wait_for_new_code(txn, run)
     except NotStorable as error:
         if is_laid:
             raise
@@ -77,8 +96,12 @@ def _set_parked(txn: Transaction, run: RunRecord, differences: list[str]) -> Non
             txn.record("run.unparked", run.id)
             wakeups.changed(txn, keys.run_topic(run.id))
     if differences:
-        run.ticked = txn.pulse()
-        wakeups.watch(txn, run, {keys.DEFINITION_TOPIC}, None)
+        _wait_for_new_code(txn, run)
+
+
+def _wait_for_new_code(txn: Transaction, run: RunRecord) -> None:
+    run.ticked = txn.pulse()
+    wakeups.watch(txn, run, {keys.DEFINITION_TOPIC}, None)
 
 
 def _drop_parked(txn: Transaction, run: RunRecord) -> None:
@@ -93,6 +116,7 @@ def _drop_parked(txn: Transaction, run: RunRecord) -> None:
     wakeups.changed(txn, keys.run_topic(run.id))
     reason = "it was cancelled while parked, so nothing that it did is undone"
     calls.escalate(txn, run.id, run.tree, reason)
+    run.beyond_retry = reason
 
 
 def _end(txn: Transaction, run: RunRecord) -> None:
@@ -107,9 +131,13 @@ def _end(txn: Transaction, run: RunRecord) -> None:
     if run.result == "failed" and tree and not (tree.declaration.on or run.not_cleaned_up):
         # Nothing stands behind a reflex's response or a standing tree, so people must know.
         calls.escalate(txn, run.id, run.tree, run.reason)
-    run.status = run.result
+    run.status, run.ended_at = run.result, txn.now
+    # A failed run may be retried, so it keeps its latches and the histories of its properties.
     for key in run.latches:
+        if run.result == "failed" and (latch := txn.load(LatchRecord, key)):
+            run.last_latches[key] = latch
         txn.remove(key)
-    properties.forget_run(txn, run.id)
+    if run.result != "failed":
+        properties.forget_run(txn, run.id)
     wakeups.watch(txn, run, set(), None)
     txn.record("run.ended", run.id, status=run.status, reason=run.reason)

@@ -2,13 +2,23 @@
 
 import json
 
-from bt_exec.kernel import attempts, keys, latches, properties, reflexes, runs, sketch, wakeups
+from bt_exec.kernel import (
+    attempts,
+    keys,
+    latches,
+    properties,
+    reflexes,
+    roles,
+    runs,
+    sketch,
+    stored_world,
+    wakeups,
+)
 from bt_exec.kernel.events import Started
 from bt_exec.kernel.records import ReflexRecord, decode
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.tree import Tree
-from bt_exec.kernel.world import World
-from bt_exec.model.errors import Error, StoreError
+from bt_exec.model.errors import StoreError
 
 
 def start(txn: Transaction, event: Started) -> None:
@@ -24,7 +34,6 @@ def start(txn: Transaction, event: Started) -> None:
             f"this store belongs to the unit '{meta.unit}', not '{program.unit.name}'. "
             "Use another store."
         )
-    txn.view.apply(program.world.missing(txn.view))
     if meta.version != program.version:
         _adopt_definition(txn)
     attempts.lost_in_a_crash(txn)
@@ -36,7 +45,7 @@ def start(txn: Transaction, event: Started) -> None:
 def _stand(txn: Transaction, tree: Tree) -> None:
     """Start a standing tree's run, unless one is under way. Its key is the tree's name."""
     index = keys.run_with_key(tree.name, tree.name)
-    if (run_id := txn.view.get(index)) and not txn.run(run_id).ended:
+    if (run_id := txn.view.get(index)) and not runs.is_over(txn, run_id):
         return
     run = runs.start(txn, tree, [txn.meta.identity, txn.meta.runs], tree.name)
     run.state = tree.first_state()
@@ -45,15 +54,12 @@ def _stand(txn: Transaction, tree: Tree) -> None:
 
 def _adopt_definition(txn: Transaction) -> None:
     program = txn.program
-    world = World(program.world, txn.view)
-    try:
-        for name in program.world.values:
-            world.field(name)
-    except Error as error:
-        raise StoreError(f"{error}. Give the field its old type again.") from None
+    stored_world.adopt(txn)
+    roles.adopt(txn)
     txn.record("definition.adopted", previous=txn.meta.version or None, foreign=program.foreign())
     txn.meta.version = program.version
     txn.view.put(keys.definition(program.version), json.dumps(program.outline))
+    txn.view.put(keys.migrations(program.version), json.dumps([*program.unit.migrations]))
     txn.view.put(keys.sketch(program.version), json.dumps(sketch.of_program(program)))
     wakeups.changed(txn, keys.DEFINITION_TOPIC)
     properties.adopt(txn)

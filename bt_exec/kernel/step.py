@@ -22,11 +22,17 @@ from bt_exec.kernel import (
     intake,
     keys,
     latches,
+    migrations,
+    pruning,
     reflexes,
     requests,
+    retries,
+    roles,
     routing,
     runs,
+    secrets,
     startup,
+    suspensions,
     wakeups,
 )
 from bt_exec.kernel.events import (
@@ -38,15 +44,21 @@ from bt_exec.kernel.events import (
     Effects,
     Event,
     Lane,
+    MigrateAsked,
+    PruneAsked,
     RearmAsked,
     RedriveAsked,
     Reply,
+    ResumeAsked,
+    RetryAsked,
+    RoleChangeAsked,
     SettleAsked,
     SignalReceived,
     Started,
+    SuspendAsked,
 )
 from bt_exec.kernel.program import Program
-from bt_exec.kernel.records import CallRecord, Meta, Waiter
+from bt_exec.kernel.records import CallRecord, Meta, SealedRecord, Waiter, encode
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.view import View, first
 
@@ -77,6 +89,18 @@ def step(program: Program, view: View, now: int, event: Event) -> Effects:
             routing.redrive(txn, event)
         case RearmAsked():
             latches.rearm(txn, event)
+        case SuspendAsked():
+            suspensions.suspend(txn, event)
+        case ResumeAsked():
+            suspensions.resume(txn, event)
+        case RetryAsked():
+            retries.retry(txn, event)
+        case MigrateAsked():
+            migrations.migrate(txn, event)
+        case RoleChangeAsked():
+            roles.change(txn, event)
+        case PruneAsked():
+            pruning.begin(txn, event)
     _follow_through(txn)
     # A reflex's response does not wait behind the runs that the reflex has woken.
     if not (txn.has_fired or isinstance(event, Advanced)):
@@ -102,18 +126,22 @@ def agenda(view: View) -> Agenda:
     times = [keys.instant_in(key.split("/")[1]) for key, _ in first(view, keys.TIMERS)]
     times += [] if meta.review_due is None else [meta.review_due]
     queued = [lane for lane in LANES if first(view, keys.queue(lane))]
-    return Agenda(meta.wakeups > 0, queued, min(times, default=None))
+    return Agenda(meta.wakeups > 0 or meta.pruning is not None, queued, min(times, default=None))
 
 
 def _record(txn: Transaction, event: Event) -> Event:
     run = cause = None
     if isinstance(event, AttemptEnded | SettleAsked):
-        kept = artifacts.keep(txn.view, event.result)
+        kept = artifacts.keep(txn.view, event.result, event.run)
         event = event if kept is event.result else replace(event, result=kept)
     if isinstance(event, AttemptEnded):
         call = txn.load(CallRecord, keys.call(event.run, event.call))
         run, cause = event.run, call.sent if call else None
     data = {name: getattr(event, name) for name in event.__slots__}
+    names = txn.program.secret_names
+    if names and (public := secrets.without_secrets(event, names)) != event:
+        txn.view.put(keys.sealed(txn.meta.seq + 1), encode(SealedRecord(txn.now, data)))
+        data = {name: getattr(public, name) for name in event.__slots__}
     txn.cause = txn.enter(event.KIND, run, cause, data)
     return event
 
@@ -141,6 +169,8 @@ def _advance(txn: Transaction, event: Advanced) -> None:
     if _dispatch(txn, "reflex", event.slots["reflex"]):
         # Commands go out only after the step, so a response gets a short one to itself.
         return
+    if txn.meta.pruning:
+        pruning.go_on(txn, txn.meta.pruning)
     for waiter in wakeups.due_timers(txn, MOST_TIMERS):
         if waiter.request:
             requests.expire(txn, waiter.request)

@@ -8,7 +8,7 @@ from py_trees.common import Status
 
 from bt_exec.kernel import calls, keys, wakeups
 from bt_exec.kernel.context import Context
-from bt_exec.kernel.node import FAILED, Node, checked, stop
+from bt_exec.kernel.node import FAILED, FRESH, Node, checked, stop
 from bt_exec.kernel.records import RunRecord
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction
@@ -57,6 +57,8 @@ class Ticker:
         txn, run, context = self._txn, self._run, self._context
         blackboard, holds = run.blackboard, (run.suspended, run.paused, [*run.unwinding])
         before = dict(run.nodes)
+        if run.retried_by is not None:
+            self._reopen()
         if run.refusals > MOST_REFUSALS:
             self._give_up(f"the gate has refused {MOST_REFUSALS:,} of its calls in a row")
         for count in range(1, 2 * MOST_TICKS):
@@ -82,6 +84,21 @@ class Ticker:
         run.paused = self._still_held(context.paused) if context.paused else []
         if holds != (run.suspended, run.paused, run.unwinding):
             wakeups.changed(txn, keys.run_topic(run.id))
+
+    def _reopen(self) -> None:
+        run = self._run
+        try:
+            self._context.layout.reopen(self._root)
+        except Exception as error:
+            self._fail(error)
+        else:
+            # What the tree has made up for is not tried again, so its escalation stands.
+            touched = self._context.layout.touched
+            again = [p for p, s in touched.items() if getattr(s.node, "stage", FRESH) == FRESH]
+            for path in (*again, run.tree):
+                run.not_cleaned_up.pop(path, None)
+            run.why = ""
+        run.retried_by = None
 
     def _record_statuses(self, before: dict[str, list[Any]]) -> None:
         """So that the ledger alone can show a run at any moment."""

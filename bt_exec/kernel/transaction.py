@@ -127,7 +127,7 @@ def status_of(run: RunRecord) -> RunStatus:
     phases = {call.phase for call in run.calls.values()}
     if "in_doubt" in phases:
         return "in_doubt"
-    if run.suspended:
+    if run.suspended or run.suspended_by is not None:
         return "suspended"
     if "approval" in phases or run.questions:
         return "waiting"

@@ -1,6 +1,7 @@
 """Whether a run that began under other code can go on under this code (law 21)."""
 
 import json
+from collections.abc import Container
 from typing import Any
 
 from bt_exec.kernel import keys
@@ -13,15 +14,29 @@ from bt_exec.model.errors import describe
 Outline = dict[str, dict[str, Any]]
 
 
-def differences(txn: Transaction, run: RunRecord) -> list[str]:
-    """What has changed in the nodes that the run has reached, or in the data that it holds."""
+ACCEPTABLE = ("schema", "version", "tool version", "earlier siblings")
+
+
+def outline_of(txn: Transaction, run: RunRecord) -> Outline:
+    """Its tree and its grafts, as they were when it last fitted."""
+    trees = json.loads(txn.view.get(keys.definition(run.version)) or "{}")
+    grafts = Grafts(txn, run, txn.program.trees[run.tree]).outline_when_kept() if run.grafts else {}
+    return {**trees.get(run.tree, {}), **grafts}
+
+
+def differences(
+    txn: Transaction, run: RunRecord, before: Outline | None = None, accepted: Container[str] = ()
+) -> list[str]:
+    """What has changed in the nodes that the run has reached, or in the data that it holds.
+
+    A migration gives the outline as it has renamed it, and the nodes whose changes it accepts.
+    """
     if run.tree not in txn.program.trees:
         return [f"the tree {run.tree} is gone"]
-    before = json.loads(txn.view.get(keys.definition(run.version)) or "{}").get(run.tree, {})
+    before = before or outline_of(txn, run)
     after = txn.program.outline[run.tree]
     if run.grafts:
         grafts = Grafts(txn, run, txn.program.trees[run.tree])
-        before |= grafts.outline_when_kept()
         try:
             after = after | {p: t for graft in grafts.each() for p, t in graft.outline.items()}
         except Exception as error:
@@ -30,7 +45,7 @@ def differences(txn: Transaction, run: RunRecord) -> list[str]:
     gone: list[str] = []
     for path in sorted(run.nodes):
         if path in after:
-            found += _changes(path, before, after)
+            found += _changes(path, before, after, ACCEPTABLE if path in accepted else ())
         else:
             if path.rpartition("/")[0] not in gone:
                 found.append(f"{path} is gone")
@@ -38,12 +53,12 @@ def differences(txn: Transaction, run: RunRecord) -> list[str]:
     return found or _unreadable(txn, run)
 
 
-def _changes(path: str, before: Outline, after: Outline) -> list[str]:
+def _changes(path: str, before: Outline, after: Outline, accepted: Container[str]) -> list[str]:
     old, new = _traits(path, before), _traits(path, after)
     return [
         f"{path}: its {name} changed" + ("" if name == "schema" else f" from {was} to {now}")
         for name in old | new
-        if (was := old.get(name, "none")) != (now := new.get(name, "none"))
+        if name not in accepted and (was := old.get(name, "none")) != (now := new.get(name, "none"))
     ]
 
 

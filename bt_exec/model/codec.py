@@ -13,9 +13,10 @@ from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
-from pydantic_core import to_json
+from pydantic_core import to_json, to_jsonable_python
 
 from bt_exec.model.errors import DefinitionError, NotStorable, brief, describe
+from bt_exec.model.secrets import holds_secret, marked_json
 
 _EXACT_IN_JSON = (str, bool, int, type(None))
 
@@ -42,6 +43,7 @@ class Codec:
         self._plain = _plain_fields(annotation)
         self._annotation = type(None) if annotation is None else annotation
         self._has_sets = "set'" in schema
+        self._has_secrets = "Secret" in schema or "_secret" in schema
 
     def validate(self, value: object) -> Any:
         return self._adapter.validator.validate_python(value, by_name=True)
@@ -74,6 +76,8 @@ class Codec:
     def dump_unchecked(self, value: object) -> str:
         options: dict[str, Any] = {"round_trip": True, "warnings": False, "by_alias": False}
         plain = self._adapter.dump_python(value, mode="json", **options)
+        if self._has_secrets and holds_secret(value):
+            return marked_json(value, plain)
         if self._has_sets:
             plain = _sort_sets(value, plain)
         return to_json(plain, inf_nan_mode="constants").decode()
@@ -113,11 +117,22 @@ def _plain_fields(annotation: Any) -> list[Any] | None:
     return [field.annotation for field in fields]
 
 
-def shape_of(model: type[BaseModel]) -> str:
+def as_json(value: object, *, by_alias: bool = False) -> str:
+    """A value of no declared type as JSON, with its secrets whole."""
+    if holds_secret(value):
+        return marked_json(value, to_jsonable_python(value, by_alias=by_alias))
+    return to_json(value, by_alias=by_alias).decode()
+
+
+def schema_of(model: type[BaseModel]) -> dict[str, Any]:
     try:
-        return _digest(model.model_json_schema())
+        return model.model_json_schema()
     except PydanticUserError:
-        return ""
+        return {}
+
+
+def shape_of(model: type[BaseModel]) -> str:
+    return _digest(schema_of(model))
 
 
 def _digest(schema: dict[str, Any]) -> str:

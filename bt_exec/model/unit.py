@@ -15,6 +15,7 @@ from bt_exec.model.declarations import Reducer, Reflex, Rule, TreeDeclaration
 from bt_exec.model.displayed import Displayed
 from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.formula import CallEvent, Formula, Per, Property, require_formula
+from bt_exec.model.migration import Migration, Rewrite
 from bt_exec.model.prompt import PromptContract, Tier
 from bt_exec.model.reasoner import Reasoner
 from bt_exec.model.signal import Signal, signal_type
@@ -59,6 +60,7 @@ class Unit(Displayed):
         self.budgets: dict[str, Budget] = {}
         self.reflexes: dict[str, Reflex] = {}
         self.trees: dict[str, TreeDeclaration] = {}
+        self.migrations: dict[str, Migration] = {}
         self.built: object = None
         """The kernel's form of this unit, kept until something more is declared."""
 
@@ -291,6 +293,28 @@ class Unit(Displayed):
             return build
 
         return declare
+
+    def migration(
+        self,
+        name: str,
+        *,
+        tree: str | None = None,
+        renames: Mapping[str, str] | None = None,
+        accepts: str | Iterable[str] = (),
+        state: Rewrite | None = None,
+        signal: Rewrite | None = None,
+        world: Rewrite | None = None,
+    ) -> None:
+        """Declare how what older code stored is to fit this code.
+
+        `migrate` applies it to a parked run of `tree`. `renames` gives the new name of the node at
+        each old path. `accepts` lists nodes whose schema, version or place may change, or that
+        may go. `state`, `signal` and `world` turn old JSON data into new; `world` is applied
+        once, when the executive starts.
+        """
+        accepted = names(accepts, f"migration {name}", "a path that it accepts")
+        migration = Migration(name, tree, renames or {}, accepted, state, signal, world)
+        self._add(self.migrations, "migration", name, migration)
 
     def _add_rule(self, function: F, name: str | None, tools: tuple[Tool, ...]) -> F:
         called = name or name_of(function)

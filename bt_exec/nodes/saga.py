@@ -1,5 +1,6 @@
 """Saga: if its child fails or is aborted, what the child did is undone (law 11)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from py_trees.behaviour import Behaviour
@@ -88,6 +89,9 @@ class Saga(Node):
             self.context.layout.reopen(self.child)
         undone, self.memory = self.memory.undone, self.Memory(self.memory.began)
         self.context.layout.rewind(self.child, undone)
+
+    def follow_renaming(self, new: Callable[[str], str]) -> None:
+        self.memory.undone = [*map(new, self.memory.undone)]
 
     def _begin_undoing(self, reason: str) -> None:
         self.memory.why_aborted = reason

@@ -199,7 +199,11 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
         f"A run of '{d['tree']}' starts"
         + ("." if d["key"] in (None, d["tree"]) else f" for {d['key']}.")
     ),
-    "run.suspended": "The run is suspended while the reflex '{by}' holds.",
+    "run.suspended": lambda d: (
+        f"{d['person']} suspends the run."
+        if "person" in d
+        else f"The run is suspended while the reflex '{d['by']}' holds."
+    ),
     "run.resumed": "The run goes on where it was.",
     "run.parked": lambda d: (
         f"The run is parked, as its definition has changed: {'; '.join(d['differences'])}."
@@ -208,6 +212,31 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "run.cancelling": "{by} cancels the run.",
     "run.escalated": "A person must clean up after {node}: {reason}.",
     "run.ended": _ended,
+    "run.retried": lambda d: (
+        f"{d['by']} has {'its failed undo' if d['undos'] else 'the run'} tried again."
+    ),
+    "run.migrated": lambda d: f"{d['by']} migrates the run: {', '.join(d['migrations'])}.",
+    "world.migrated": lambda d: f"The world is migrated: {', '.join(d['migrations'])}.",
+    "suspend.asked": "{by} asks to suspend {run}.",
+    "suspend.refused": "Suspending is refused: {detail}.",
+    "resume.asked": "{by} asks to resume {run}.",
+    "resume.refused": "Resuming is refused: {detail}.",
+    "retry.asked": "{by} asks to retry {run}.",
+    "retry.refused": "The retry is refused: {detail}.",
+    "migrate.asked": "{by} asks to migrate {run}.",
+    "migrate.refused": "The migration is refused: {detail}.",
+    "role.asked": lambda d: (
+        f"{d['by']} asks that {d['person']} {'join' if d['holds'] else 'leave'} {d['role']}."
+    ),
+    "role.changed": lambda d: (
+        f"The role {d['role']} is now held by {', '.join(d['holders']) or 'nobody'}."
+    ),
+    "role.refused": "The change of role is refused: {detail}.",
+    "prune.asked": "{by} asks to prune the store.",
+    "prune.refused": "Pruning is refused: {detail}.",
+    "store.pruned": lambda d: (
+        f"All from before {moment(d['before'])} is pruned, with {counted(d['runs'], 'run')}."
+    ),
     "cancel.asked": "{by} asks to cancel {run}.",
     "cancel.refused": "A cancel is refused: {detail}.",
     "mode.chosen": _mode_chosen,
@@ -245,9 +274,7 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "call.resend_refused": "Sending {tool} again is refused ({by}): {reason}.",
     "call.reconciling": "The receiver is asked whether {tool} happened.",
     "call.reconciled": "The receiver says that {tool} did not happen: {reason}.",
-    "call.in_doubt": (
-        "{tool} is in doubt, and a person must settle it (Executive.settle, key {key}): {reason}."
-    ),
+    "call.in_doubt": ("{tool} is in doubt, and a person must settle it (key {key}): {reason}."),
     "call.stop_asked": "{tool} is asked to stop.",
     "call.withdrawn": "{tool} is withdrawn: the tree no longer wants it.",
     "call.resumed": "{tool} is wanted again.",

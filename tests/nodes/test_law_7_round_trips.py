@@ -84,6 +84,8 @@ FAITHFUL = {
     "dataclass": (Box, Box(Colour.RED)),
     "nested": (dict[str, list[Line]], {"a": [LINE]}),
     "false": (int | bool, False),
+    "secret": (SecretStr, SecretStr('k"e\ty')),
+    "secrets": (dict[str, list[SecretStr]], {"a": [SecretStr("key")]}),
 }
 UNFAITHFUL = {
     "decimal as any": (Any, Decimal("1.5")),
@@ -95,7 +97,6 @@ UNFAITHFUL = {
     "text as enum": (Colour, "red"),
     "enum as int": (int, Level.HIGH),
     "subclass": (Line, LongLine(colours=set(), unitPrice=1)),
-    "secret": (SecretStr, SecretStr("key")),
     "excluded field": (Hidden, Hidden(token="t")),
     "object": (Any, object()),
     "binary": (bytes, b"\xff\x00"),

@@ -1,0 +1,72 @@
+"""A person has a failed run tried again, from the step that failed.
+
+Undos that failed come first, and alone: until they are done, nobody knows what stands. Otherwise
+the tree is reopened as `bt.Retry` would reopen it, so nothing that is done is repeated (law 9).
+"""
+
+import json
+
+from bt_exec.kernel import calls, keys, runs, secrets
+from bt_exec.kernel.events import RetryAsked
+from bt_exec.kernel.records import CallRecord, ReflexRecord, RunRecord, decode, encode
+from bt_exec.kernel.transaction import Transaction
+
+
+def retry(txn: Transaction, event: RetryAsked) -> None:
+    if not (run := runs.named(txn, event.run, "retry.refused")):
+        return
+    if run.status != "failed":
+        detail = f"{run.id} has not failed: its status is {run.status}"
+        txn.decline("retry.refused", "resolved", detail, run.id)
+        return
+    undos = _failed_undos(txn, run)
+    if objection := run.beyond_retry or (None if undos else _objection(txn, run)):
+        txn.decline("retry.refused", "invalid", f"{run.id} cannot be retried: {objection}", run.id)
+        return
+    txn.cause = txn.record("run.retried", run.id, by=event.by, undos=len(undos))
+    run.status, run.ended_at = "running", None
+    for key, latch in run.last_latches.items():
+        txn.add(key, latch)
+    run.last_latches = {}
+    if undos:
+        run.reason = f"it failed, and {event.by} had its undo tried again"
+        for undo in undos:
+            _propose_again(txn, run, undo)
+    else:
+        run.result, run.retried_by, run.refusals = None, event.by, 0
+    runs.tick(txn, run)
+
+
+def _objection(txn: Transaction, run: RunRecord) -> str | None:
+    if not run.nodes:
+        return "its trigger failed. Mend that, and send the signal again with a new id"
+    if run.nodes[keys.part(run.tree)][0] == "S":
+        return "its tree succeeded, and only a clean-up is left for a person"
+    latest = run.key is not None and txn.view.get(keys.run_with_key(run.tree, run.key))
+    if latest and latest != run.id:
+        return f"the later run {latest} has its key"
+    if run.is_response:
+        reflex = txn.load(ReflexRecord, keys.reflex(run.tree))
+        if not (reflex and reflex.holds and reflex.onsets == json.loads(run.origin)[-1]):
+            return "the onset that it responded to is over"
+    return None
+
+
+def _failed_undos(txn: Transaction, run: RunRecord) -> list[CallRecord]:
+    stored = (decode(CallRecord, text) for _, text in txn.view.scan(keys.call(run.id, "")))
+    refused = [call for call in stored if call.undoes and call.phase == "refused"]
+    failed = [call for call in refused if call.path in run.not_cleaned_up]
+    return sorted(failed, key=lambda call: call.cause)
+
+
+def _propose_again(txn: Transaction, run: RunRecord, old: CallRecord) -> None:
+    if old.was_doubted:
+        txn.view.put(keys.superseded(old.run, old.key), encode(old))
+    call = CallRecord(run.id, old.id, old.path, old.tool, old.arguments, 0, old.generation + 1)
+    call.lane, call.undoes, call.is_in_a_saga = old.lane, old.undoes, old.is_in_a_saga
+    about = {"node": call.path, "arguments": secrets.shown(call.arguments)}
+    undone = txn.load(CallRecord, keys.call(run.id, call.undoes))
+    call.cause = calls.note(txn, "call.proposed", call, None, **about, undoes=undone and undone.key)
+    txn.add(keys.call(run.id, call.id), call)
+    run.not_cleaned_up.pop(call.path, None)
+    calls.enqueue(txn, call)
