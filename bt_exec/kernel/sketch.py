@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 MOST_TOOLS_NAMED = 20
+RECHECKS = "rechecks from the first"
 _UNITS = (("d", 86_400, 3), ("h", 3_600, 1), ("min", 60, 2))
 
 
@@ -142,7 +143,7 @@ def _calls(tool: Tool | None, approval: Approval | None, tools: list[Tool]) -> R
 
 def _of_class(node: Behaviour) -> Row:
     if isinstance(node, composites.Sequence):
-        return {"family": "sequence", "note": "" if node.memory else "rechecks from the first"}
+        return {"family": "sequence", "note": "" if node.memory else RECHECKS}
     if isinstance(node, composites.Selector):
         return {"family": "selector", "note": "keeps to its choice" if node.memory else ""}
     if isinstance(node, composites.Parallel):

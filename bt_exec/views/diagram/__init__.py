@@ -7,9 +7,11 @@ the kernel's rows -> boxes -> folding -> placement -> dot -> rendering -> svg, P
 from bt_exec.views.diagram.drawing import UnitDiagram, draw
 from bt_exec.views.diagram.history import RunHistory
 from bt_exec.views.diagram.model import Box, Family, Figure, Layer, Status, id_of
-from bt_exec.views.diagram.picture import Diagram, Picture
+from bt_exec.views.diagram.picture import Diagram, Picture, inline_svg
+from bt_exec.views.diagram.svg import STYLESHEET
 
 __all__ = [
+    "STYLESHEET",
     "Box",
     "Diagram",
     "Family",
@@ -21,4 +23,5 @@ __all__ = [
     "UnitDiagram",
     "draw",
     "id_of",
+    "inline_svg",
 ]

@@ -18,7 +18,7 @@ _UNDERSTOOD = {
     *("tools", "modes", "monitors", "sides", "after", "asks"),
 }
 # The looks of every other family say what kind of node it is.
-_NAMES_ITS_KIND = (Family.DECORATOR, Family.LOOP, Family.BEHAVIOUR)
+_NAMES_ITS_KIND = (Family.DECORATOR, Family.LOOP, Family.AGENT, Family.BEHAVIOUR)
 
 
 def approval_path(call: str) -> str:
@@ -69,6 +69,10 @@ def _family(row: Row, *, has_children: bool) -> Family:
     family = _FAMILIES.get(str(row.get("family")))
     if family is Family.CALL and row.get("effect") == "irreversible":
         return Family.IRREVERSIBLE
+    if family is None and _mapping(row, "tools"):
+        return Family.AGENT
+    if family is None and row["kind"] == "Tasks":
+        return Family.TASKS
     return family or (Family.DECORATOR if has_children else Family.BEHAVIOUR)
 
 
@@ -82,7 +86,7 @@ def _notes(row: Row, family: Family) -> Iterator[str]:
         yield "irreversible"
     if "undo" in row:
         yield f"undone by {row['undo']}"
-    if "count" in (tools := _mapping(row, "tools")):
+    if {"names", "count", "irreversible"} <= (tools := _mapping(row, "tools")).keys():
         yield f"may call {some_of(tools['names'], tools['count'])}"
         yield counted(tools["irreversible"], "irreversible tool") if tools["irreversible"] else ""
     if isinstance(after := row.get("after"), list) and after:

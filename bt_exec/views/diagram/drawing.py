@@ -11,10 +11,10 @@ from bt_exec.drivers.rows import Run
 from bt_exec.kernel import sketch
 from bt_exec.kernel.program import Program, program_of
 from bt_exec.kernel.tree import Tree
-from bt_exec.model.errors import DefinitionError, Error, brief, require
+from bt_exec.model.errors import DefinitionError, brief, require
 from bt_exec.model.unit import Unit
 from bt_exec.views.diagram import boxes, folding
-from bt_exec.views.diagram.history import RunHistory
+from bt_exec.views.diagram.history import RunHistory, find_run
 from bt_exec.views.diagram.model import Box, Family, Figure, Layer
 from bt_exec.views.diagram.overview import Overview
 from bt_exec.views.diagram.picture import Diagram, Picture
@@ -75,18 +75,16 @@ def draw(
     is_run = isinstance(subject, Run | Records)
     require(at is None or is_run, "draw", "at", at, "Only a run has a ledger.")
     require(_is_count(at), "draw", "at", at, "Give the seq of an entry of the ledger.")
-    require(_is_count(depth), "draw", "depth", depth, "Give 0 or more.")
     require(isinstance(name, str | None), "draw", "the name", name, "Give it as text.")
     if isinstance(subject, Unit):
         program = program_of(subject)
-        return UnitDiagram(program, _fold(_trees(program, name), fold, depth), legend=legend)
-    if isinstance(subject, Records):
-        require(name, "draw", "the run", name, "Give its id or key too: bt.draw(store, 'r1').")
-        figure = RunHistory(subject, str(name)).figure_at(at)
+        return UnitDiagram(program, folded(_trees(program, name), fold, depth), legend=legend)
+    if isinstance(subject, Run | Records):
+        figure = RunHistory(*find_run(subject, name, "draw")).figure_at(at)
     else:
         require(name is None, "draw", "the name", name, "Only a unit or a store takes one.")
-        figure = _run(subject, at) if isinstance(subject, Run) else _subtree(subject)
-    return Diagram(_fold([figure], fold, depth), legend=legend)
+        figure = _subtree(subject)
+    return Diagram(folded([figure], fold, depth), legend=legend)
 
 
 def _is_count(given: object) -> bool:
@@ -120,12 +118,6 @@ def _root(tree: Tree) -> Box:
     return boxes.tree_of(sketch.of_sites(tree.sites.values()))
 
 
-def _run(run: Run, at: int | None) -> Figure:
-    if (records := run.source()) is None:
-        raise Error(f"this is a copy of run {run.id}. Draw it with bt.draw(store, '{run.id}').")
-    return RunHistory(records, run.id).figure_at(at)
-
-
 def _subtree(root: object) -> Figure:
     if not isinstance(root, Behaviour):
         advice = "Call it, and draw the tree" if callable(root) else "Give a unit, a node or a run"
@@ -133,7 +125,8 @@ def _subtree(root: object) -> Figure:
     return Figure(boxes.tree_of(sketch.of_subtree(root)))
 
 
-def _fold(figures: list[Figure], fold: Names, depth: int | None) -> list[Figure]:
+def folded(figures: list[Figure], fold: Names, depth: int | None) -> list[Figure]:
+    require(_is_count(depth), "draw", "depth", depth, "Give 0 or more.")
     if fold is None and depth is None:
         return [folding.to_fit(figure) for figure in figures]
     require(isinstance(fold, Iterable | None), "draw", "fold", fold, "Give names or paths.")

@@ -41,6 +41,7 @@ LOOKS = {
     Family.SEQUENCE: Look("in order", *_CONTROL, style="solid", sign="➔"),
     Family.SELECTOR: Look("first that succeeds", *_CONTROL, style="solid", sign="?"),
     Family.PARALLEL: Look("together", *_CONTROL, style="solid", sign="⇉"),
+    Family.TASKS: Look("each when it is ready", *_CONTROL, style="solid", sign="⋔"),
     Family.LOOP: Look("loop", *_CONTROL, style="solid", sign="↻"),
     Family.DECORATOR: Look("decorator", *_CONTROL, style="solid", sign="◇"),
     Family.MODES: Look("chooses a mode", *_CONTROL, style="solid", sign="≡"),
@@ -50,13 +51,14 @@ LOOKS = {
     Family.CONDITION: Look("condition", "#fefce8", "#a18a1b", "ellipse", "solid"),
     Family.CALL: Look("call", "#dbeafe", "#3b76d6"),
     Family.IRREVERSIBLE: Look("irreversible call", "#bfdbfe", "#1e3a8a", sign="!", pen=2.4),
+    Family.AGENT: Look("chooses its own calls", "#ede4ff", "#7c4ddb", style="solid", sign="★"),
     Family.REASONER: Look("reasoner", "#ede4ff", "#7c4ddb", "hexagon", "solid"),
     Family.PERSON: Look("person", "#ffedd5", "#d9690f", "tab", "solid"),
     Family.WAIT: Look("wait", "#ffffff", "#64748b", style="rounded,dashed"),
     Family.UPDATE: Look("changes the state", "#ffffff", "#64748b", "note", "solid"),
     Family.MONITOR: Look("monitor", "#ccfbf1", "#0f8a7e", "component", "solid"),
     Family.REFLEX: Look("reflex", "#fecdd3", "#be123c", "octagon", "solid"),
-    Family.BEHAVIOUR: Look("other behaviour", "#ffffff", "#64748b"),
+    Family.BEHAVIOUR: Look("other behaviour", "#ffffff", "#64748b", style="solid"),
     Family.SIGNAL: Look("signal", "#fefce8", "#a18a1b", "note", "solid"),
     Family.WORLD: Look("world", "#dcfce7", "#2f855a", "cylinder", "solid"),
     Family.TREE: Look("tree", "#334155", "#334155", ink="#ffffff", faint_ink="#e2e8f0"),
@@ -84,7 +86,7 @@ MARKS = {
     Status.IN_DOUBT: Mark("?", "#a21caf"),
 }
 MARK_RADIUS = 8
-IDLE_OPACITY = 0.5
+IDLE_OPACITY = 0.6
 ACTIVE_PEN = 2.6
 
 

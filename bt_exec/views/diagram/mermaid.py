@@ -36,7 +36,7 @@ class Flowchart:
         lines += ["grafted"] if box.layer is Layer.GRAFT else []
         lines += [f"{MARKS[status].sign} {status.words}"] if status in MARKS else []
         opening, closing = _BRACKETS.get(box.family, "[ ]").split()
-        name = f"is_{box.layer if box.family is Family.BRANCH else box.family}"
+        name = f"in_{box.layer}" if box.family is Family.BRANCH else f"is_{box.family}"
         dashes = ",stroke-dasharray:4 3" if "dashed" in look.style else ""
         self._classes[name] = f"fill:{look.fill},stroke:{look.border},color:{look.ink}{dashes}"
         label = "<br>".join(map(escaped, lines))

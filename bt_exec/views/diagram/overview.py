@@ -66,13 +66,14 @@ class Overview(Picture):
         return str(chart)
 
     def svg(self) -> str:
-        return svg.as_text(svg.tidied(self.dot()))
+        return svg.standalone(svg.tidied(self.dot()))
 
     def dot(self) -> str:
         title = dot.font(
             labels.safe(self._program.unit.name), looks.TITLE_SIZE, looks.INK, "<b>{}</b>"
         )
-        graph = dot.new_graph(layout="dot", rankdir="LR", nodesep="0.2", ranksep="0.3")
+        graph = dot.new_graph(layout="dot", rankdir="LR", nodesep="0.2", ranksep="0.35")
+        graph.attr(newrank="true")
         graph.attr(label=f"<{title}<br/> >", labelloc="t", labeljust="l")
         graph.node_attr.update(margin="0")
         graph.edge_attr.update(arrowsize="0.65", penwidth="1.2")
@@ -87,15 +88,14 @@ class Overview(Picture):
                 for path in paths:
                     cluster.node(id_of(path))
         for link in self._links:
-            # Tools and people all stand in the last column.
-            columns = 2 if link.tail.startswith("reflex") and link.head.startswith("tool") else 1
-            ends = f"{id_of(link.tail)}:e", f"{id_of(link.head)}:w"
-            graph.edge(*ends, minlen=str(columns), **_arrow(link.verb))
-        with graph.subgraph() as sources:
-            sources.attr(rank="min")
-            for box in self._boxes.values():
-                if box.family is Family.SIGNAL:
-                    sources.node(box.id)
+            # A tree has many tools, and the lines to them need room to fan out.
+            fans = {"headport": "w", "minlen": "2"} if link.head.startswith("tool") else {}
+            graph.edge(id_of(link.tail), id_of(link.head), **fans, **_arrow(link.verb))
+        for rank, prefix in (("min", "signal"), ("max", "tool")):
+            with graph.subgraph() as column:
+                column.attr(rank=rank)
+                for path in filter(lambda path: path.startswith(prefix), self._boxes):
+                    column.node(id_of(path))
         return str(graph.source)
 
     def _add(self, path: str, name: str, family: Family, *notes: str) -> None:
@@ -144,6 +144,7 @@ class Overview(Picture):
         contract = self._program.contracts[tool.name]
         notes = [*box.notes, *(f"{each.name} {each.notes[0]}" for each in box.children)]
         notes += ["reasoner"] if tool.is_reasoner else []
+        notes = notes or ["no effect" if tool.effect == "none" else tool.effect]
         for budget in tool.spends:
             notes.append(
                 f"{budget.name}: {budget.limit:,} in {sketch.in_words(budget.window / SECOND)}"

@@ -7,10 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from bt_exec.model.errors import DefinitionError, Error
-from bt_exec.views.diagram import dot, mermaid, placement, terminal
+from bt_exec.views.diagram import dot, mermaid, placement, svg, terminal
 from bt_exec.views.diagram.model import Figure
 from bt_exec.views.diagram.rendering import render
-from bt_exec.views.diagram.svg import svg_of
 
 PNG_DPI = 144
 _MOST_PIXELS_A_SIDE, _MOST_PIXELS = 32_000, 40_000_000
@@ -39,11 +38,7 @@ class Picture(ABC):
         file = Path(path)
         if (make := formats.get(file.suffix.lower())) is None:
             raise DefinitionError(f"cannot draw to '{file}'. End it in .svg, .png, .dot or .mmd.")
-        content = make()
-        try:
-            file.write_bytes(content.encode() if isinstance(content, str) else content)
-        except OSError as error:
-            raise Error(f"cannot write {file}: {error.strerror}") from None
+        write(file, make())
 
     def __repr__(self) -> str:
         return str(self)
@@ -72,7 +67,7 @@ class Diagram(Picture):
         return mermaid.flowchart_of(self.figures)
 
     def svg(self) -> str:
-        return svg_of(self._page)
+        return svg.standalone(svg.svg_of(self._page))
 
     def png(self) -> bytes:
         width, height = self._page.width + 40, self._page.height + 40
@@ -85,3 +80,15 @@ class Diagram(Picture):
         if self._has_legend:
             placement.add_legend(page)
         return page
+
+
+def inline_svg(diagram: Diagram) -> str:
+    """For a page that has `svg.STYLESHEET` among its own styles."""
+    return svg.as_text(svg.svg_of(diagram._page))
+
+
+def write(file: Path, content: str | bytes) -> None:
+    try:
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+    except OSError as error:
+        raise Error(f"cannot write {file}: {error.strerror}") from None

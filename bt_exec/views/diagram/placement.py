@@ -114,7 +114,7 @@ def add_legend(page: Page) -> None:
     is_run = any(placed.status for placed in page.boxes)
     marks: _Meanings = [(status, status.words) for status in MARKS] if is_run else []
     page.height += 14
-    width = max(page.width, 460)
+    width = max(page.width, 550 if is_run else 460)
     for entries in (kinds, marks):
         left = width
         for of, words in entries:

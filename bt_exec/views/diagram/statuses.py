@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from bt_exec.drivers.rows import Entry
 from bt_exec.kernel.site import within
-from bt_exec.kernel.sketch import Row
+from bt_exec.kernel.sketch import RECHECKS, Row
 from bt_exec.views.diagram.boxes import approval_path, monitor_path, none_path
 from bt_exec.views.diagram.model import Status
 
@@ -25,6 +25,7 @@ _FATES = {
     "call.done": None,
     "call.refused": None,
 }
+_PATIENT = ("sequence", "parallel", "loop")
 _BUSY = (Status.RUNNING, Status.SUSPENDED)
 
 
@@ -95,6 +96,8 @@ class Statuses:
 
     def _tick(self, letters: dict[str, str]) -> None:
         stopped = {path for path, new in letters.items() if new == "I" and self._of(path) in _BUSY}
+        renewed = {path for path in stopped if self._is_renewed(path, letters)}
+        stopped -= {path for path in stopped if _is_under(path, renewed)}
         entered = {path for path, new in letters.items() if new != "I" and path in self._blanked}
         for path in [p for p in self._blanked if _is_under(p, entered)] if entered else ():
             self._blank(path)
@@ -119,6 +122,16 @@ class Statuses:
         if self._suspending:
             self._suspending -= {node for node in letters if self._of(node) not in _BUSY}
             self._show_suspensions()
+
+    def _is_renewed(self, path: str, letters: dict[str, str]) -> bool:
+        """A loop's turn can end and the next begin between two entries. That is no stop.
+
+        It shows as a running child gone blank beneath a parent that would never stop it and go on.
+        """
+        above = path.rpartition("/")[0]
+        row = self._rows.get(above, {})
+        is_patient = row.get("family") in _PATIENT and row.get("note") != RECHECKS
+        return is_patient and above not in letters and self._of(above) in _BUSY
 
     def _blank(self, path: str) -> None:
         self._blanked.discard(path)

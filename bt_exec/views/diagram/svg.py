@@ -13,8 +13,9 @@ from bt_exec.views.diagram.rendering import render
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 _ACTIVE = f"stroke:{MARKS[Status.RUNNING].colour};stroke-width:{looks.ACTIVE_PEN}px"
-_STYLE = "".join(
+STYLESHEET = "".join(
     [
+        ".bt-diagram text{white-space:pre}",
         ".bt-diagram .mark,.bt-diagram .mark text,.bt-diagram .lit{display:none}",
         ".bt-diagram .node.idle{opacity:" + f"{looks.IDLE_OPACITY}}}",
         ".bt-diagram .node.absent{opacity:.12}",
@@ -29,10 +30,10 @@ _STYLE = "".join(
 )
 
 
-def svg_of(page: Page) -> str:
+def svg_of(page: Page) -> Element:
+    """It has no style of its own, which a page's Content-Security-Policy might refuse."""
     plain = replace(page, boxes=[replace(placed, status=None) for placed in page.boxes])
     root = tidied(dot.source_of(plain))
-    SubElement(root, "style").text = _STYLE
     groups = {group.get("id"): group for group in root.iter("g")}
     for placed in page.boxes:
         box = placed.box
@@ -43,7 +44,7 @@ def svg_of(page: Page) -> str:
         title.text = labels.safe(f"{box.kind} at {box.path}", 1_000)
         if placed.status:
             _make_switchable(group, placed)
-    return as_text(root)
+    return root
 
 
 def tidied(source: str) -> Element:
@@ -57,12 +58,16 @@ def tidied(source: str) -> Element:
     for side in ("width", "height"):
         root.set(side, root.attrib[side].removesuffix("pt"))
     root.attrib |= {"xmlns": _NAMESPACE, "class": "bt-diagram", "font-family": _FONTS}
-    root.set("style", "white-space:pre")
     return root
 
 
 def as_text(root: Element) -> str:
     return ElementTree.tostring(root, encoding="unicode")
+
+
+def standalone(root: Element) -> str:
+    SubElement(root, "style").text = STYLESHEET
+    return as_text(root)
 
 
 def stacked(pictures: list[str]) -> str:
