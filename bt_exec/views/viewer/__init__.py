@@ -1,0 +1,8 @@
+"""The replay viewer: a run's tree, steps and world in one page.
+
+the ledger -> steps, tracks -> page, with viewer.js and viewer.css
+"""
+
+from bt_exec.views.viewer.page import POLICY, SCRIPT, STYLESHEET, Viewer, viewer
+
+__all__ = ["POLICY", "SCRIPT", "STYLESHEET", "Viewer", "viewer"]
