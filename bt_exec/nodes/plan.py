@@ -77,7 +77,8 @@ class Plan(Conversation):
         self._turn = Turn(planner, may_use_tools=False) if isinstance(planner, Tool) else None
         is_approval = isinstance(approval, Approval | None)
         require(is_approval, name, "approval", approval, "Give a bt.Approval.")
-        self._adoption = approval and Act(ADOPT, lambda: self._to_adopt(), approval=approval)
+        adoption = Act(ADOPT, lambda: self._to_adopt(), approval=approval)
+        self._adoption = adoption if approval else None
         self._review = review
         children = [child for child in (self._turn, self._adoption, review) if child is not None]
         super().__init__(name, children, Toolbox(name, tools, permission, asks), allowance, version)

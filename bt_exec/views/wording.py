@@ -193,6 +193,8 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "plan.accepted": lambda data: f"A plan of {counted(data['tasks'], 'task')} passes its checks.",
     "plan.rejected": "The plan is rejected: {reason}.",
     "plan.reopened": "A new plan is asked for, because {reason}.",
+    "strategy.chosen": "{node} picks '{chosen}'.",
+    "step.ignored": "The host's step '{task}' is done already, and is not run again.",
     "subtree.grafted": lambda data: f"{data['nodes'][0]['path']} is grafted.",
     "subtree.pruned": "{root} is pruned.",
     "run.started": lambda d: (

@@ -1,0 +1,115 @@
+"""Host-driven: the host sends each next step as a signal, and the unit checks it and runs it."""
+
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Any, Literal
+
+import bt_exec as bt
+from bt_exec.strategies._terms import Function, require_count
+
+
+def host_driven(
+    signal: type[bt.Signal],
+    *,
+    match: Mapping[str, Function],
+    tools: Iterable[bt.Tool],
+    into: str,
+    permission: Literal["read-only", "ask", "act"] = "read-only",
+    asks: bt.Approval | None = None,
+    most_steps: int = 50,
+    within: float | timedelta = timedelta(hours=1),
+    name: str = "host-driven",
+) -> bt.Behaviour:
+    """Run the `task` of each `signal` that fits `match`, until one comes whose task is None.
+
+    The dict `into` gets each task's result or refusal, by id. An id that is done is not run
+    again. It fails if the host is silent for the time `within`, or goes past `most_steps`.
+    """
+    require_count(name, "most_steps", most_steps)
+    field = getattr(signal, "model_fields", {}).get("task")
+    if field is None or field.annotation != bt.Task | None:
+        raise bt.DefinitionError(f"{name}: give its signal the field 'task: bt.Task | None'.")
+    step = NextStep(signal, match, into, most_steps)
+    work = bt.Plan(
+        step.as_plan,
+        tools=tools,
+        permission=permission,
+        asks=asks,
+        allowance=bt.Allowance(turns=None),
+        into=into,
+        name="do",
+    )
+    a_step = bt.Steps(bt.Deadline(within, step), Report(step, work, into), name="step")
+    return bt.Repeat(None, a_step, until=step.is_last, name=name)
+
+
+class NextStep(bt.Node):
+    """Waits for a task that is not done yet, and keeps it for this turn of the loop."""
+
+    def __init__(
+        self, signal: type[bt.Signal], match: Mapping[str, Function], into: str, most: int
+    ) -> None:
+        super().__init__("the host's next step")
+        self._signal = signal
+        self._functions = dict(match)
+        self._into = into
+        self._most = most
+
+    def prepare(self, site: bt.Site) -> None:
+        self._mailbox = site.awaits(self._signal, [*self._functions])
+        self._match = {field: site.bind(function) for field, function in self._functions.items()}
+
+    def diagram_facts(self) -> dict[str, str]:
+        return {"family": "wait", "note": self._signal.__name__}
+
+    def update(self) -> bt.Status:
+        context = self.context
+        values = {field: value(context) for field, value in self._match.items()}
+        while self.tasks() is None:
+            sent: Any = context.take(self._mailbox, values)
+            if sent is None:
+                return bt.Status.RUNNING
+            if sent.task and "result" in self.outcomes().get(sent.task.id, ()):
+                context.record(self, "step.ignored", task=sent.task.id)
+            else:
+                tasks = [sent.task.model_dump(mode="json")] if sent.task else []
+                context.stash(self, "tasks", tasks)
+        if self.tasks() and (self.site.loops[-1].activation() or 0) >= self._most:
+            return self.fail(f"the host has sent more than {self._most} steps")
+        return bt.Status.SUCCESS
+
+    def tasks(self) -> list[dict[str, Any]] | None:
+        """One, or none if the host has finished. None until the host has said."""
+        tasks: list[dict[str, Any]] | None = self.context.stashed(self, "tasks")
+        return tasks
+
+    def outcomes(self) -> dict[str, Any]:
+        return dict(getattr(self.context.state, self._into) or {})
+
+    def as_plan(self) -> dict[str, Any]:
+        return {"tasks": self.tasks()}
+
+    def is_last(self) -> bool:
+        return self.tasks() == []
+
+
+class Report(bt.Node):
+    """Adds what came of the step to the state. A refusal is news for the host, not a failure."""
+
+    def __init__(self, step: NextStep, work: bt.Behaviour, into: str) -> None:
+        super().__init__("report", [work])
+        self._step = step
+        self._into = into
+
+    def update(self) -> bt.Status:
+        # The plan puts its result in the same field, so the earlier ones are read first.
+        outcomes = self._step.outcomes()
+        for task in self._step.tasks() or ():
+            if (status := self.run(self.children[0])) is bt.Status.RUNNING:
+                return status
+            if status is bt.Status.SUCCESS:
+                outcome = {"result": self._step.outcomes()[task["id"]]}
+            else:
+                outcome = {"refusal": self.context.why}
+            self.context.store(self._into, outcomes | {task["id"]: outcome})
+        return bt.Status.SUCCESS
