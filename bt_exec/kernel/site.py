@@ -51,6 +51,8 @@ class Site:
         self.tools: list[Tool] = []
         """The tools that the subtrees it grafts may call."""
         self.approval: Approval | None = None
+        self.approvers: dict[str, str] = {}
+        """For each tool that it calls or may call with an approval, the role that is asked."""
         self.answer: Codec | None = None
 
         self.offers: tuple[Offer, ...] = parent.offers if parent else tree.offers
@@ -148,6 +150,7 @@ class Site:
             if not isinstance(approval, Approval):
                 raise self.error(f"approval is {approval!r}. Give a bt.Approval.")
             self.tree.program.require_role(approval.role, self.path)
+            self.approvers[tool.name] = approval.role
         # What follows warns of a call that could never go out. For a graft, the gate says so.
         if self.is_grafted:
             return

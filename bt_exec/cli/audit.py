@@ -1,0 +1,179 @@
+"""`bt-exec audit`."""
+
+import io
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import bt_exec as bt
+from bt_exec.cli.exits import FINDING, WrongCall
+from bt_exec.cli.loading import load_unit
+from bt_exec.cli.options import App, Json
+from bt_exec.cli.output import keeping_stdout_clean, print_json, say, warn
+from bt_exec.cli.tables import print_table
+from bt_exec.drivers.simulator import START
+from bt_exec.views.text import counted
+
+if TYPE_CHECKING:
+    from bt_exec.drivers.audit.auditor import Auditor
+    from bt_exec.drivers.audit.report import Verdict
+
+LONGEST_EPISODE = 32 * 1024 * 1024
+LARGEST_WORLD = 256 * 1024 * 1024
+MOST_NAMED = 10
+
+_EPISODES = typer.Option(
+    "--episodes", metavar="FILE", help="An episode a line, as JSON. Give - for standard input."
+)
+_WORLD = typer.Option("--world", metavar="FILE", help="The world that each episode begins with.")
+_START = typer.Option("--start", metavar="TIME", help="When an episode with no times took place.")
+
+
+def audit(
+    app: App,
+    episodes: Annotated[str, _EPISODES],
+    world: Annotated[str | None, _WORLD] = None,
+    start: Annotated[str, _START] = START.isoformat(),
+    as_json: Json = False,
+) -> None:
+    """Judge recorded tool calls by the unit's rules, with no real call.
+
+    Each write is judged in the state that the recording had reached. The exit is 1 if any is
+    refused, or if a part of the recording could not be read or applied.
+    """
+    sys.dont_write_bytecode = True
+    with keeping_stdout_clean(as_json):
+        auditor = _auditor(load_unit(app), world, _time(start))
+    totals = _Totals()
+    verdicts = _verdicts(auditor, episodes, totals, as_json)
+    if as_json:
+        print_json(verdicts)
+    else:
+        print_table(["EPISODE", "CALL", "TOOL", "RECORDED", "RULE", "WHY"], _refusals(verdicts))
+        totals.print()
+    totals.warn_of_gaps()
+    if totals.refused or totals.problems:
+        raise typer.Exit(FINDING)
+
+
+class _Totals:
+    def __init__(self) -> None:
+        self.episodes = self.judged = self.refused = self.done_anyway = self.problems = 0
+        self.rules: Counter[str] = Counter()
+        self.undeclared: Counter[str] = Counter()
+
+    def add(self, verdict: "Verdict") -> None:
+        self.judged += 1
+        self.refused += bool(verdict.rules)
+        self.done_anyway += bool(verdict.rules) and verdict.recorded == "done"
+        self.rules.update(set(verdict.rules))
+
+    def print(self) -> None:
+        if self.refused:
+            say()
+            print_table(
+                ["RULE", "REFUSES"], sorted(self.rules.items(), key=lambda r: (-r[1], r[0]))
+            )
+            say()
+        anyway = (
+            f", of which the recording carried out {self.done_anyway:,}" if self.refused else ""
+        )
+        say(
+            f"Judged {counted(self.judged, 'call')} in {counted(self.episodes, 'episode')}: "
+            f"{self.judged - self.refused:,} allowed and {self.refused:,} refused{anyway}."
+        )
+
+    def warn_of_gaps(self) -> None:
+        sys.stdout.flush()
+        if self.undeclared:
+            names = [f"{name} ({n:,})" for name, n in self.undeclared.most_common(MOST_NAMED)]
+            more = ["…"] if len(self.undeclared) > MOST_NAMED else []
+            warn(f"Not judged, as the unit declares no such tool: {', '.join(names + more)}")
+        if not self.judged:
+            warn("The recording has no write of this unit's tools, so nothing was judged.")
+
+
+def _verdicts(auditor: "Auditor", name: str, totals: _Totals, as_json: bool) -> Iterator["Verdict"]:
+    for number, line in enumerate(_lines(name), 1):
+        if line is None:
+            totals.problems += 1
+            warn(f"line {number}: the episode is over {LONGEST_EPISODE:,} characters. Split it.")
+            continue
+        if number == 1 and line.strip() in ("[", "{"):
+            raise WrongCall(f"{name} is not JSON Lines. Give each episode on a line of its own.")
+        with keeping_stdout_clean(as_json):
+            found = auditor.judge(line, number)
+        totals.episodes += found.episodes
+        totals.undeclared += found.undeclared
+        totals.problems += len(found.problems)
+        for problem in found.problems:
+            warn(str(problem))
+        for verdict in found.verdicts:
+            totals.add(verdict)
+            yield verdict
+
+
+def _refusals(verdicts: Iterator["Verdict"]) -> Iterator[list[object]]:
+    for verdict in verdicts:
+        for rule, reason in zip(verdict.rules, verdict.reasons, strict=True):
+            yield [verdict.id, verdict.index, verdict.tool, verdict.recorded, rule, reason]
+
+
+def _auditor(unit: bt.Unit, name: str | None, start: datetime) -> "Auditor":
+    from bt_exec.drivers.audit.auditor import Auditor
+    from bt_exec.drivers.audit.recording import an_object, parsed
+
+    if name is None:
+        return Auditor(unit, None, start)
+    with _opened(name, "the world") as file:
+        raw = file.read(LARGEST_WORLD + 1)
+    if len(raw) > LARGEST_WORLD:
+        raise WrongCall(f"{name} is over {LARGEST_WORLD:,} bytes. Keep the rows that episodes use.")
+    try:
+        world = an_object(parsed(raw), "the world")
+        auditor = Auditor(unit, world, start)
+    except bt.Error as error:
+        raise WrongCall(f"{name}: {error}") from None
+    fields = unit.world.model_fields
+    known: set[Any] = {*fields, *(info.alias for info in fields.values())}
+    for key in [key for key in world if key not in known][:MOST_NAMED]:
+        warn(f"{name}: '{key}' is ignored, as {unit.world.__name__} has no such field.")
+    return auditor
+
+
+def _time(text: str) -> datetime:
+    try:
+        if (time := datetime.fromisoformat(text)).tzinfo:
+            return time
+    except ValueError:
+        pass
+    raise WrongCall(f"--start is '{text}'. Give a time with its zone: 2026-03-02T09:00:00Z.")
+
+
+def _lines(name: str) -> Iterator[str | None]:
+    """None for a line that is too long. Damaged text becomes an escape that JSON refuses."""
+    with _opened(name, "episodes") as file:
+        encoding = json.detect_encoding(file.peek(4)[:4])
+        with io.TextIOWrapper(file, encoding, errors="backslashreplace") as text:
+            while line := text.readline(LONGEST_EPISODE + 1):
+                if len(line) <= LONGEST_EPISODE:
+                    yield line
+                    continue
+                yield None
+                while line and not line.endswith("\n"):
+                    line = text.readline(LONGEST_EPISODE)
+
+
+@contextmanager
+def _opened(name: str, what: str) -> Iterator[io.BufferedReader]:
+    try:
+        with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
+            yield file
+    except OSError as error:
+        raise WrongCall(f"cannot read {what} from {name}: {error.strerror}") from None

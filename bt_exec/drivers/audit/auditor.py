@@ -1,0 +1,65 @@
+"""Holds the world that episodes begin with, and takes each episode through a fork of it."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from bt_exec.drivers.audit.recording import Episode, Recorded, an_object, as_json, parsed
+from bt_exec.drivers.audit.report import Audit, Problem
+from bt_exec.drivers.audit.rerun import Rerun
+from bt_exec.kernel.program import Program, program_of
+from bt_exec.kernel.view import Overlay
+from bt_exec.kernel.world import World
+from bt_exec.model.clock import to_instant
+from bt_exec.model.errors import Error, describe
+from bt_exec.model.unit import Unit
+
+
+class Auditor:
+    def __init__(
+        self, unit: Unit, world: BaseModel | Mapping[str, Any] | None, start: datetime
+    ) -> None:
+        self._program = program_of(unit)
+        self._start = to_instant(start)
+        self._first_state = _state_with(self._program, {} if world is None else world)
+
+    def judge(self, given: object, line: int) -> Audit:
+        found = Audit()
+        if isinstance(given, str) and not (given := given.removeprefix("\ufeff").strip()):
+            return found
+        try:
+            given = parsed(given) if isinstance(given, str) else given
+            episode = Episode.model_validate(an_object(given, "the episode"))
+        except (Error, ValidationError) as error:
+            return Audit(problems=[Problem(line, None, describe(error))])
+        steps: dict[int, Recorded] = {}
+        for index, item in enumerate(episode.calls):
+            try:
+                steps[index] = Recorded.model_validate(an_object(item, "it"))
+            except (Error, ValidationError) as error:
+                found.problems.append(Problem(line, index, describe(error)))
+        first_time = episode.time or next((step.time for step in steps.values() if step.time), None)
+        start = to_instant(first_time) if first_time else self._start
+        name = line if episode.id is None else episode.id
+        rerun = Rerun(self._program, self._first_state, start, name, line, found)
+        for index, step in steps.items():
+            rerun.take(index, step)
+        found.episodes = 1
+        return found
+
+
+def _state_with(program: Program, given: BaseModel | Mapping[str, Any]) -> Overlay:
+    state, model = Overlay(), program.world.model
+    state.apply(program.world.missing(state))
+    world = World(program.world, state, writable=True)
+    try:
+        if not isinstance(given, model):
+            given = model.model_validate_json(as_json(an_object(given, "it")), by_name=True)
+        for name in model.model_fields:
+            world.set_field(name, getattr(given, name))
+        state.apply(world.changes())
+    except (Error, ValueError) as error:
+        raise Error(f"the world does not fit {model.__name__}: {describe(error)}") from None
+    return state

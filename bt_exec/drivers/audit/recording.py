@@ -1,0 +1,91 @@
+"""The form of a recording. Logs hold more than an audit needs, so other fields are ignored."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any, Self
+
+from pydantic import AwareDatetime, BaseModel, Field, StrictInt, StrictStr, model_validator
+from pydantic_core import to_json
+
+from bt_exec.drivers.audit.report import Outcome
+from bt_exec.model.codec import Codec
+from bt_exec.model.errors import Error, describe
+
+FAILURES = ("Error", "Unknown")
+"""How a text result begins when the receiver did not carry the call out."""
+
+
+class Episode(BaseModel):
+    id: StrictStr | StrictInt | None = None
+    time: AwareDatetime | None = None
+    calls: list[Any]
+
+
+class Recorded(BaseModel):
+    """One item of an episode's `calls`: a call, or a signal that came between two."""
+
+    tool: str = ""
+    arguments: Any = Field(default_factory=dict)
+    result: Any = None
+    outcome: Outcome | None = None
+    approved_by: str | None = None
+    time: AwareDatetime | None = None
+    signal: dict[str, Any] | None = None
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if bool(self.tool) == (self.signal is not None):
+            raise ValueError("give either a tool's name in 'tool', or a CloudEvent in 'signal'")
+        return self
+
+    @property
+    def ending(self) -> Outcome:
+        if self.outcome:
+            return self.outcome
+        if "result" not in self.model_fields_set:
+            return "unknown"
+        has_failed = isinstance(self.result, str) and self.result.startswith(FAILURES)
+        return "refused" if has_failed else "done"
+
+
+def an_object(value: object, what: str) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise Error(f"{what} is not a JSON object")
+    return value
+
+
+def parsed(text: str | bytes) -> Any:
+    """NaN is let through, so that the call which holds it is judged."""
+    try:
+        return json.loads(text, parse_float=_exact)
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at")
+        if "escape" in cause:
+            cause += ", or text that is not UTF-8,"
+        line = f"line {error.lineno}, " if error.lineno > 1 else ""
+        raise Error(f"not JSON: {cause} at {line}column {error.colno}") from None
+    except RecursionError:
+        raise Error("not JSON: it is nested too deep") from None
+    except (ValueError, ArithmeticError) as error:
+        raise Error(f"not JSON: {describe(error)}") from None
+
+
+def stored(codec: Codec, value: object) -> str:
+    """A recorded value as the kernel keeps it. Model vendors log objects as JSON in a string."""
+    try:
+        return codec.dump(codec.load(as_json(value)))
+    except ValueError:
+        if isinstance(value, str):
+            with suppress(ValueError, Error):
+                return codec.dump(codec.load(as_json(parsed(value))))
+        raise
+
+
+def as_json(value: object) -> str:
+    return to_json(value, by_alias=False, inf_nan_mode="constants").decode()
+
+
+def _exact(text: str) -> float | Decimal:
+    return float(text) if Decimal(repr(float(text))) == Decimal(text) else Decimal(text)

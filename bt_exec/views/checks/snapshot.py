@@ -1,0 +1,89 @@
+"""The committed record of a unit's tool and prompt contracts. One file serves a folder's units."""
+
+import inspect
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from bt_exec.kernel.contracts import Contract
+from bt_exec.kernel.program import Program
+from bt_exec.model.errors import Error, describe
+from bt_exec.model.prompt import PromptContract
+from bt_exec.model.tool import Tool
+from bt_exec.views.checks.schemas import readable_schema
+
+FILE_NAME = "contracts.snapshot.json"
+
+Contracts = dict[str, dict[str, Any]]
+"""The terms of each, under "tool NAME" or "prompt NAME"."""
+
+_FILE = TypeAdapter(dict[str, Contracts])
+
+
+def contracts_of(program: Program) -> Contracts:
+    contracts = {}
+    for name, tool in program.unit.tools.items():
+        terms = _prompt(tool, tool.prompt) if tool.prompt else _tool(program.contracts[name])
+        given = {term: value for term, value in terms.items() if value is not None}
+        contracts[f"{'prompt' if tool.prompt else 'tool'} {name}"] = given
+    same_as_read_back: Contracts = json.loads(json.dumps(dict(sorted(contracts.items()))))
+    return same_as_read_back
+
+
+def read(path: Path) -> dict[str, Contracts] | None:
+    """The contracts of each unit, or None if there is no such file."""
+    try:
+        return _FILE.validate_python(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise Error(f"it cannot be read: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        cause = describe(error) if isinstance(error, ValidationError) else f"not JSON: {error}"
+        raise Error(
+            f"it is no snapshot ({cause}). Mend it, or delete and write it again."
+        ) from None
+
+
+def write(path: Path, units: dict[str, Contracts]) -> None:
+    text = json.dumps(dict(sorted(units.items())), indent=2, ensure_ascii=False) + "\n"
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(text.encode(errors="backslashreplace"))
+        draft.replace(path)
+    except OSError as error:
+        raise Error(f"it cannot be written: {error.strerror}") from None
+
+
+def _tool(contract: Contract) -> dict[str, Any]:
+    tool = contract.tool
+    described = tool.spec.description if inspect.isroutine(tool.function) else tool.description
+    checks = [*contract.rules, *(each.name for each in (*contract.properties, *contract.spends))]
+    return {
+        "version": tool.version,
+        "description": described.splitlines() or None,
+        "effect": tool.effect,
+        "resend": tool.resend,
+        "scope": tool.scope,
+        "grant": "conditional" if callable(tool.grant) else "always" if tool.grant else None,
+        "approval": tool.approval and tool.approval.role,
+        "undo": tool.undo and tool.undo.name,
+        "strict": tool.strict or None,
+        "checks": sorted(checks) or None,
+        "arguments": readable_schema(tool.arguments_type),
+        "result": readable_schema(tool.result_type),
+    }
+
+
+def _prompt(tool: Tool, prompt: PromptContract) -> dict[str, Any]:
+    return {
+        "version": prompt.version,
+        "description": tool.description.splitlines() or None,
+        "tier": prompt.tier if isinstance(prompt.tier, str) else None,
+        "instructions": prompt.instructions.split("\n"),
+        "takes": readable_schema(prompt.takes),
+        "answers": readable_schema(prompt.answers),
+    }

@@ -1,0 +1,6 @@
+"""An airline's support agent, behind rules. Read `agent.py`, then `policy.py`."""
+
+from trees.airline_desk import agent, policy
+from trees.airline_desk.records import unit
+
+__all__ = ["agent", "policy", "unit"]
