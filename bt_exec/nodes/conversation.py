@@ -38,7 +38,8 @@ class Conversation(Limited):
         allowance: Allowance,
         version: int,
     ) -> None:
-        super().__init__(name, children, allowance or USUAL_ALLOWANCE, version)
+        allowance = USUAL_ALLOWANCE if allowance is None else allowance
+        super().__init__(name, children, allowance, version)
         self.toolbox = toolbox
         self._terms = toolbox.terms()
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -99,6 +100,9 @@ class Plan(Conversation):
             raise site.error("a function finds its own case in its parameters. Give it none.")
         else:
             self.case = site.bind(self._planner)
+        for child in self.children:
+            if re.fullmatch(r"plan \d+", child.name):
+                raise site.error(f"the name '{child.name}' is kept for a plan. Choose another.")
         if self._adoption:
             site.tree.program.provide(ADOPT, site.path)
         self.toolbox.declare(site)

@@ -1,0 +1,27 @@
+"""Real kills of a real executive, at every request and call of a plan and an agent."""
+
+import subprocess
+import sys
+from collections import Counter
+
+import bt_exec as bt
+from tests.agents.doomed import unit
+from tests.cli.commands import DB, PATIENCE, bt_exec, environment
+
+
+def test_law_18_kills_repeat_only_what_was_in_flight_and_refill_no_allowance(tmp_path):
+    command = [sys.executable, "-m", "tests.agents.doomed"]
+    said = subprocess.check_output(command, cwd=tmp_path, env=environment(), timeout=PATIENCE)
+    reached = Counter((tmp_path / "reached").read_text().splitlines())
+    assert [(line.split(" under ")[0], times) for line, times in reached.items()] == [
+        ("planner turn 0", 2),
+        ("pay 5", 2),
+        ("solve turn 0", 2),
+        ("pay 7", 2),
+        ("solve turn 1", 2),
+    ]
+    assert said.split() == [b"killed"] * 5
+    assert bt.replay(unit, bt.Store(tmp_path / "s.db")).difference is None
+    story = " ".join(bt_exec(tmp_path, "explain", "A", *DB).stdout.split())
+    assert "wipe is refused (authority): wipe is not on the allowlist." in story
+    assert story.endswith("solve has used up its turns: 4 are allowed.")
