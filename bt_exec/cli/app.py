@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from bt_exec.cli.exits import without_tracebacks
+from bt_exec.cli.stores import on_any_store
 
 app = typer.Typer(
     help="Run a durable behaviour tree, see what it did, and answer what it asks.",
@@ -41,10 +42,10 @@ runs.runs explain.explain ledger.ledger draw.draw replay.replay report.report
 approvals.approvals answers.approve answers.reject questions.questions answers.answer
 switches.switches switches.rearm send.send recovery.cancel recovery.suspend recovery.resume
 recovery.settle recovery.retry recovery.redrive recovery.migrate roles.roles
-backup.backup prune.prune
+backup.backup prune.prune worker.worker partitions.partitions
 """
 
 for place in _COMMANDS.split():
     module, name = f"bt_exec.cli.{place}".rsplit(".", 1)
     if find_spec(module):
-        app.command()(without_tracebacks(getattr(import_module(module), name)))
+        app.command()(without_tracebacks(on_any_store(getattr(import_module(module), name))))

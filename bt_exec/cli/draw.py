@@ -7,6 +7,7 @@ import typer
 
 from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.loading import load_unit
+from bt_exec.cli.options import OptionalDb
 from bt_exec.cli.output import say
 from bt_exec.cli.stores import open_store
 
@@ -21,7 +22,6 @@ _OUTPUT = typer.Option(
 )
 _TREE = typer.Option("--tree", metavar="NAME", help="Only this tree or reflex.")
 _OVERVIEW = typer.Option("--overview", help="The unit's signals, reflexes, trees and tools.")
-_DB = typer.Option("--db", metavar="PATH", help="Draw a run from this store. No APP is needed.")
 _AT = typer.Option("--at", metavar="SEQ", min=1, help="The run as it was at this ledger entry.")
 _FOLD = typer.Option("--fold", metavar="NAME", help="Fold each subtree of this name or path.")
 _DEPTH = typer.Option("--depth", metavar="N", min=0, help="Show N levels beneath the root.")
@@ -33,7 +33,7 @@ def draw(
     output: Annotated[Path | None, _OUTPUT] = None,
     tree: Annotated[str | None, _TREE] = None,
     overview: Annotated[bool, _OVERVIEW] = False,
-    db: Annotated[Path | None, _DB] = None,
+    db: OptionalDb = None,
     at: Annotated[int | None, _AT] = None,
     fold: Annotated[list[str] | None, _FOLD] = None,
     depth: Annotated[int | None, _DEPTH] = None,

@@ -1,9 +1,31 @@
 """Arguments and options that mean the same in every command."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+
+@dataclass(frozen=True)
+class OnTemporal:
+    """What --temporal, --unit and --partition name. None means that it was not given."""
+
+    address: str
+    unit: str | None = None
+    partition: str | None = None
+
+    def __str__(self) -> str:
+        return f"Temporal at {self.address}"
+
+    def words(self) -> list[str]:
+        given = {"--temporal": self.address, "--unit": self.unit, "--partition": self.partition}
+        return [
+            word for name, value in given.items() if value is not None for word in (name, value)
+        ]
+
+
+Place = Path | OnTemporal
 
 App = Annotated[
     str,
@@ -11,7 +33,10 @@ App = Annotated[
         metavar="APP", help="module, module:unit or a file, found from the current folder."
     ),
 ]
-Db = Annotated[Path, typer.Option("--db", metavar="PATH", help="The store.")]
+DbFile = Annotated[Path, typer.Option("--db", metavar="PATH", help="The store.")]
+Db = Annotated[Place, "--db or --temporal"]
+"""`stores.on_any_store` turns a parameter of this type into its options."""
+OptionalDb = Annotated[Place | None, "--db or --temporal"]
 By = Annotated[
     str,
     typer.Option(

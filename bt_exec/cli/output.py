@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, nullcontext, redirect_stdout, sup
 from datetime import datetime
 from typing import Any
 
+from bt_exec.cli.options import OnTemporal
 from bt_exec.views.text import printable
 
 
@@ -44,7 +45,13 @@ def keeping_stdout_clean(as_json: bool) -> AbstractContextManager[object]:
 
 
 def command_line(*words: object) -> str:
-    return shlex.join(["bt-exec", *map(str, words)])
+    line = ["bt-exec"]
+    for word in words:
+        if isinstance(word, OnTemporal):
+            line[-1:] = word.words()  # In place of the --db before it.
+        else:
+            line.append(str(word))
+    return shlex.join(line)
 
 
 def _rfc_3339(time: datetime) -> str:

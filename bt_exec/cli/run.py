@@ -14,7 +14,7 @@ from bt_exec.cli.feed import Feed
 from bt_exec.cli.interrupts import Interrupts
 from bt_exec.cli.lines import SignalFile
 from bt_exec.cli.loading import load_unit
-from bt_exec.cli.options import SIGNALS, App, Db, Json, Slots
+from bt_exec.cli.options import SIGNALS, App, DbFile, Json, Slots
 from bt_exec.cli.output import keeping_stdout_clean, print_json, say, warn
 from bt_exec.cli.progress import Progress
 from bt_exec.cli.summary import Summary
@@ -24,7 +24,7 @@ from bt_exec.drivers.slots import DEFAULT_SLOTS
 
 def run(
     app: App,
-    db: Db,
+    db: DbFile,
     signals: Annotated[str | None, SIGNALS] = None,
     slots: Slots = DEFAULT_SLOTS,
     as_json: Json = False,

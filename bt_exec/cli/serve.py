@@ -13,7 +13,7 @@ from bt_exec.cli.alerts import show_alerts
 from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.interrupts import Interrupts
 from bt_exec.cli.loading import load_unit
-from bt_exec.cli.options import App, Db, Slots
+from bt_exec.cli.options import App, DbFile, Slots
 from bt_exec.cli.output import say, warn
 from bt_exec.cli.run import _collect_garbage_less_often
 from bt_exec.drivers.slots import DEFAULT_SLOTS
@@ -34,7 +34,7 @@ Host = Annotated[
 
 
 def serve(
-    app: App, db: Db, port: Port = 8000, host: Host = "127.0.0.1", slots: Slots = DEFAULT_SLOTS
+    app: App, db: DbFile, port: Port = 8000, host: Host = "127.0.0.1", slots: Slots = DEFAULT_SLOTS
 ) -> None:
     """Recover the store and stay up, with an HTTP API for signals and for people.
 

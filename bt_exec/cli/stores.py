@@ -1,13 +1,70 @@
-"""Opening the store that --db names, for the commands that read or answer."""
+"""The store that --db or --temporal names, for the commands that read or answer."""
 
+import functools
+import inspect
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated, Any
+
+import typer
 
 import bt_exec as bt
 from bt_exec.cli.exits import WrongCall
+from bt_exec.cli.options import Db, OnTemporal, OptionalDb, Place
+
+_OPTIONS = {
+    "db": (Path, "PATH", "The store."),
+    "temporal": (str, "HOST:PORT", "A Temporal server, in place of --db."),
+    "unit": (str, "NAME", "With --temporal, if it runs several units."),
+    "partition": (str, "NAME", "With --temporal, if the unit has several partitions."),
+}
 
 
-def open_store(db: Path) -> bt.Store:
+def open_store(db: Place) -> bt.Store:
+    if isinstance(db, OnTemporal):
+        raise WrongCall("the Temporal driver is not there yet")
     if not os.path.exists(db):
         raise WrongCall(f"there is no store at {db}. `bt-exec run` makes one.")
     return bt.Store(db)
+
+
+def on_any_store(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command whose `db` is a `Db` the options that name a file or a partition."""
+    signature = inspect.signature(command, eval_str=True)
+    own = dict(signature.parameters)
+    if "db" not in own or own["db"].annotation not in (Db, OptionalDb):
+        return command
+    is_required = own.pop("db").annotation == Db
+    # An application says which unit it is.
+    added = [name for name in _OPTIONS if not (name == "unit" and "app" in own)]
+
+    @functools.wraps(command)
+    def with_a_place(**arguments: Any) -> None:
+        place = _place(**{name: arguments.pop(name) for name in added})
+        if place is None and is_required:
+            raise WrongCall("which store? Give --db PATH, or --temporal HOST:PORT.")
+        command(**arguments, db=place)
+
+    parameters = [*own.values(), *map(_parameter, added)]
+    with_a_place.__annotations__ = {each.name: each.annotation for each in parameters}
+    vars(with_a_place)["__signature__"] = signature.replace(parameters=parameters)
+    return with_a_place
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    kind, metavar, words = _OPTIONS[name]
+    option = Annotated[kind | None, typer.Option(f"--{name}", metavar=metavar, help=words)]  # type: ignore[valid-type]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+
+
+def _place(
+    db: Path | None, temporal: str | None, partition: str | None, unit: str | None = None
+) -> Place | None:
+    if temporal is None:
+        if unit is not None or partition is not None:
+            raise WrongCall("--unit and --partition go with --temporal. A file holds only one.")
+        return db
+    if db is not None:
+        raise WrongCall("--db and --temporal each name a store. Drop one.")
+    return OnTemporal(temporal, unit, partition)

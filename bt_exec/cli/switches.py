@@ -1,13 +1,12 @@
 """`bt-exec switches` and `bt-exec rearm`."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import bt_exec as bt
-from bt_exec.cli.options import By, Db, Json
+from bt_exec.cli.options import By, Db, Json, Place
 from bt_exec.cli.output import command_line, print_json, say, say_who_judges
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tables import print_table
@@ -78,7 +77,7 @@ def rearm(
     say_who_judges()
 
 
-def rearm_command(switch: bt.Switch, db: Path) -> str:
+def rearm_command(switch: bt.Switch, db: Place) -> str:
     of_a_run = ["--run", switch.run] if switch.run else []
     return command_line("rearm", switch.name, *of_a_run, "--as", "NAME", "--db", db)
 

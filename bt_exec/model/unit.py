@@ -16,6 +16,7 @@ from bt_exec.model.displayed import Displayed
 from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.formula import CallEvent, Formula, Per, Property, require_formula
 from bt_exec.model.migration import Migration, Rewrite
+from bt_exec.model.partitioning import Partitioning
 from bt_exec.model.prompt import PromptContract, Tier
 from bt_exec.model.reasoner import Reasoner
 from bt_exec.model.signal import Signal, signal_type
@@ -61,6 +62,7 @@ class Unit(Displayed):
         self.reflexes: dict[str, Reflex] = {}
         self.trees: dict[str, TreeDeclaration] = {}
         self.migrations: dict[str, Migration] = {}
+        self.partitioning: Partitioning | None = None
         self.built: object = None
         """The kernel's form of this unit, kept until something more is declared."""
 
@@ -315,6 +317,21 @@ class Unit(Displayed):
         accepted = names(accepts, f"migration {name}", "a path that it accepts")
         migration = Migration(name, tree, renames or {}, accepted, state, signal, world)
         self._add(self.migrations, "migration", name, migration)
+
+    def partition(
+        self,
+        *,
+        by: Callable[[Any], object],
+        everywhere: type[Signal] | list[type[Signal]] | tuple[type[Signal], ...] = (),
+    ) -> None:
+        """Say how signals divide among partitions on Temporal. Each is a whole unit of its own.
+
+        `by` takes a signal and names its partition. A signal in `everywhere` goes to all of them.
+        """
+        if self.partitioning:
+            raise DefinitionError(f"unit {self.name} declares its partitions twice. Keep one.")
+        signals = (*everywhere,) if isinstance(everywhere, list | tuple) else (everywhere,)
+        self.partitioning = Partitioning(by, signals)
 
     def _add_rule(self, function: F, name: str | None, tools: tuple[Tool, ...]) -> F:
         called = name or name_of(function)
