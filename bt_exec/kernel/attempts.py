@@ -48,10 +48,13 @@ def ended(txn: Transaction, event: AttemptEnded) -> None:
         calls.refuse(txn, call, "receiver", event.reason)
 
 
-def lost_in_a_crash(txn: Transaction) -> None:
+def lost_in_a_crash(txn: Transaction, calls_survive: bool) -> None:
+    """A call whose tool is gone never survives, since no report on it could be judged."""
     for _, text in list(txn.view.scan(keys.FLYING)):
         waiter = Waiter.of(text)
         call = txn.call(waiter.run, waiter.call)
+        if calls_survive and call.tool in txn.program.contracts:
+            continue
         if call.landed:
             calls.done(txn, call, call.result, "an earlier attempt")
         else:

@@ -24,6 +24,8 @@ class Started:
     KIND: ClassVar[str] = "driver.started"
     identity: str
     partition: str = ""
+    calls_survive: bool = False
+    """Unless this is set: the calls in flight will still be reported, as on Temporal."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,7 +36,7 @@ def start(txn: Transaction, event: Started) -> None:
         )
     if meta.version != program.version:
         _adopt_definition(txn)
-    attempts.lost_in_a_crash(txn)
+    attempts.lost_in_a_crash(txn, event.calls_survive)
     reflexes.review(txn)
     for tree in program.standing:
         _stand(txn, tree)
