@@ -1,0 +1,161 @@
+"""The stretches of time that a ledger tells of."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from heapq import merge
+from typing import Literal
+
+from bt_exec.drivers.records import Records
+from bt_exec.drivers.rows import Entry
+from bt_exec.drivers.simulator import Simulator
+
+Kind = Literal["run", "mode", "call", "wait", "switch", "reflex", "restart"]
+OPEN = "open"
+_OF_THE_UNIT = ("reflex.fired", "reflex.cleared", "driver.started")
+_CALL_WAITS = {
+    "call.held": "{} is held",
+    "call.delayed": "next try of {}",
+    "call.in_doubt": "{} is in doubt",
+}
+_ENDS_A_CALLS_WAIT = ("call.sent", "call.done", "call.refused", "call.withdrawn")
+
+
+@dataclass(slots=True)
+class Span:
+    """A call's is one attempt. A run's outcome is its status; any other is `open` until it ends."""
+
+    run: str | None
+    key: str | None
+    kind: Kind
+    name: str
+    start: datetime
+    end: datetime
+    outcome: str = OPEN
+
+
+def spans_of(records: Records, run: str | None = None) -> list[Span]:
+    reader, entries = _Reader(records), records.ledger(run=run)
+    if run:
+        of_the_unit = (records.ledger(kind=kind) for kind in _OF_THE_UNIT)
+        entries = merge(entries, *of_the_unit, key=lambda entry: entry.seq)
+    for entry in entries:
+        reader.take(entry)
+        if run and (entry.run, entry.kind) == (run, "run.ended"):
+            return _during(run, reader.finish(entry.time))
+    spans = reader.finish(records.now if isinstance(records, Simulator) else None)
+    return _during(run, spans) if run else spans
+
+
+def _during(run: str, spans: list[Span]) -> list[Span]:
+    """Without what was over before the run began."""
+    first = next((n for n, span in enumerate(spans) if span.run == run), None)
+    if first is None:
+        return []
+    lasting = (s for s in spans[:first] if s.outcome == OPEN or s.end > spans[first].start)
+    return [*lasting, *spans[first:]]
+
+
+class _Reader:
+    def __init__(self, records: Records) -> None:
+        self._records = records
+        self._spans: list[Span] = []
+        self._open: dict[str | None, dict[tuple[Kind, str], Span]] = defaultdict(dict)
+        self._keys: dict[str | None, str | None] = {}
+        self._wait_nodes: dict[str, dict[str, str]] = {}
+        self._has_started = False
+        self._latest: datetime | None = None
+
+    def finish(self, now: datetime | None) -> list[Span]:
+        for spans in self._open.values():
+            for span in spans.values():
+                span.end = now or self._latest or span.end
+                if span.kind == "run" and span.run:
+                    span.outcome = self._records.run(span.run).status
+        return self._spans
+
+    def take(self, entry: Entry) -> None:
+        self._latest = entry.time
+        match entry.kind, entry.data:
+            case "run.started", {"tree": tree, "key": key}:
+                self._keys[entry.run] = key
+                self._begin(entry, "run", "", tree)
+            case "run.ended", {"status": status}:
+                self._end(entry, "run", "", status)
+                for kind, id in [*self._open[entry.run]]:
+                    self._end(entry, kind, id)
+                del self._open[entry.run]
+            case "mode.chosen", {"node": node, "mode": str(mode)}:
+                self._begin(entry, "mode", node, mode)
+            case "mode.preempted", {"node": node}:
+                self._begin(entry, "mode", node, "none")
+            case "run.ticked", {"statuses": letters}:
+                self._tick(entry, letters)
+            case "request.opened", {"request": request, "role": role}:
+                self._end(entry, "wait", entry.data.get("key", ""))
+                verb = "approves" if "tool" in entry.data else "answers"
+                self._begin(entry, "wait", request, f"{role} {verb}")
+            case kind, {"request": str(request)} if kind.startswith("request."):
+                self._end(entry, "wait", request, kind.removeprefix("request."))
+            case "run.suspended", {"node": node, "by": reflex}:
+                self._begin(entry, "wait", f"%{node}", f"suspended by {reflex}")
+            case "run.resumed", {"node": node}:
+                self._end(entry, "wait", f"%{node}")
+            case "run.parked", _:
+                self._begin(entry, "wait", "%parked", "parked")
+            case "run.unparked", _:
+                self._end(entry, "wait", "%parked")
+            case "simplex.switched" | "simplex.followed", {"node": node, "switch": name}:
+                self._begin(entry, "switch", node, name)
+            case "simplex.returned", {"node": node}:
+                self._end(entry, "switch", node)
+            case "reflex.fired", {"reflex": name}:
+                self._begin(entry, "reflex", name, name)
+            case "reflex.cleared", {"reflex": name}:
+                self._end(entry, "reflex", name)
+            case "driver.started", _:
+                if self._has_started:
+                    self._begin(entry, "restart", "", "restart")
+                    self._end(entry, "restart", "")
+                self._has_started = True
+            case "attempt.ended", {"key": key, "ending": ending}:
+                self._end(entry, "call", key, "done" if ending == "proposed" else ending)
+            case kind, {"key": str(key), "tool": str(tool)} if kind.startswith("call."):
+                self._call(entry, key, tool)
+
+    def _call(self, entry: Entry, key: str, tool: str) -> None:
+        if entry.kind in _CALL_WAITS:
+            self._begin(entry, "wait", key, _CALL_WAITS[entry.kind].format(tool))
+        elif entry.kind in _ENDS_A_CALLS_WAIT:
+            self._end(entry, "wait", key)
+        if entry.kind == "call.sent":
+            self._begin(entry, "call", key, tool)
+        elif entry.kind == "call.unknown":
+            self._end(entry, "call", key, "unknown")
+        elif entry.kind == "call.refused" and entry.data.get("by") not in ("receiver", "tries"):
+            self._begin(entry, "call", key, tool)
+            self._end(entry, "call", key, "not sent")
+
+    def _tick(self, entry: Entry, letters: dict[str, str]) -> None:
+        if entry.version not in self._wait_nodes:
+            trees = (self._records.sketch(entry.version) or {}).get("trees", {}).values()
+            rows = (row for tree in trees for row in tree if row.get("family") == "wait")
+            self._wait_nodes[entry.version] = {row["path"]: row["name"] for row in rows}
+        waits = self._wait_nodes[entry.version]
+        for path, letter in letters.items():
+            if letter != "R":
+                self._end(entry, "mode", path)
+                self._end(entry, "wait", path)
+                self._end(entry, "switch", path)
+            elif path in waits:
+                self._begin(entry, "wait", path, waits[path])
+
+    def _begin(self, entry: Entry, kind: Kind, id: str, name: str) -> None:
+        self._end(entry, kind, id)
+        span = Span(entry.run, self._keys.get(entry.run), kind, name, entry.time, entry.time)
+        self._open[entry.run][kind, id] = span
+        self._spans.append(span)
+
+    def _end(self, entry: Entry, kind: Kind, id: str, outcome: str = "") -> None:
+        if span := self._open[entry.run].pop((kind, id), None):
+            span.end, span.outcome = entry.time, outcome
