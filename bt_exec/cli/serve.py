@@ -39,7 +39,8 @@ def serve(
     """Recover the store and stay up, with an HTTP API for signals and for people.
 
     BT_EXEC_TOKENS="shop=TOKEN,fiona=TOKEN" says who each token is. With none set, one is made and
-    printed. BT_EXEC_OPERATORS and BT_EXEC_READERS name who else may operate and read.
+    printed. BT_EXEC_READERS, BT_EXEC_OPERATORS and BT_EXEC_ADMINS name who may read, operate runs
+    and change roles.
     """
     with needs_extra("server"):
         from bt_exec.server.listener import Listener, bind

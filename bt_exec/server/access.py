@@ -7,14 +7,14 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
 
-from bt_exec.server.identity import OPERATORS, READERS, Caller, Identities, Right
+from bt_exec.server.identity import ADMINS, OPERATORS, READERS, Caller, Identities, Right
 from bt_exec.server.problems import Refusal
 from bt_exec.server.service import Served
 
 _ADVICE: dict[Right, str] = {
     "read": f"That takes a role in the unit, or a place in {READERS} or {OPERATORS}.",
     "operate": f"That takes a place in {OPERATORS} or, if that is not set, a role in the unit.",
-    "administer": f"That takes a place in {OPERATORS}.",
+    "administer": f"That takes a place in {ADMINS}.",
 }
 
 

@@ -1,17 +1,19 @@
 """The routes by which people act. `by` is always the token's name, and the kernel is the judge."""
 
 import json
+from datetime import timedelta
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Response
-from pydantic import AfterValidator, BaseModel, ConfigDict, StrictBool
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StrictBool
 
 from bt_exec.drivers.inputs import as_json
 from bt_exec.kernel.events import Reply
-from bt_exec.server.access import Operator, Reader, require
+from bt_exec.server.access import Administrator, Operator, Reader, require
+from bt_exec.server.identity import LONGEST_NAME
 from bt_exec.server.problems import documented
 from bt_exec.server.reading import LAST_POSITION
-from bt_exec.server.service import Served
+from bt_exec.server.service import Served, Service
 
 _STATUS = {"": 200, "unauthorised": 403, "unknown": 404, "invalid": 422}
 _REFUSALS = {
@@ -35,6 +37,12 @@ def _storable(value: Any) -> Any:
     return value
 
 
+def _a_name(text: str) -> str:
+    if text != text.strip() or not text.isprintable():
+        raise ValueError("a name is printable, with no space at either end")
+    return text
+
+
 Value = Annotated[Any, AfterValidator(_storable)]
 
 
@@ -52,8 +60,20 @@ class Settlement(Body):
 
 
 class Rearming(Body):
+    """With the `since` that was read, a switch that has tripped again meanwhile is left alone."""
+
     switch: str
     run: str | None = None
+    since: AwareDatetime | None = None
+
+
+class RoleChange(Body):
+    role: str
+    person: Annotated[str, Field(min_length=1, max_length=LONGEST_NAME), AfterValidator(_a_name)]
+
+
+class Retention(Body):
+    keep_days: Annotated[float, Field(strict=True, ge=0, le=100_000)]
 
 
 def judged(reply: Reply, response: Response) -> Reply:
@@ -88,6 +108,30 @@ def cancel(run: str, caller: Operator, service: Served, response: Response) -> R
     return judged(service.executive.cancel(service.run(run).id, by=caller.name), response)
 
 
+@router.post("/runs/{run}/suspend")
+def suspend(run: str, caller: Operator, service: Served, response: Response) -> Reply:
+    """Hold the run where it is. It sends nothing, but calls in flight still land."""
+    return judged(service.executive.suspend(service.run(run).id, by=caller.name), response)
+
+
+@router.post("/runs/{run}/resume")
+def resume(run: str, caller: Operator, service: Served, response: Response) -> Reply:
+    """End a person's suspension. One by a reflex ends when that reflex clears."""
+    return judged(service.executive.resume(service.run(run).id, by=caller.name), response)
+
+
+@router.post("/runs/{run}/retry")
+def retry(run: str, caller: Operator, service: Served, response: Response) -> Reply:
+    """Let a failed run go on from the step that failed. No call that stands is repeated."""
+    return judged(service.executive.retry(service.run(run).id, by=caller.name), response)
+
+
+@router.post("/runs/{run}/migrate")
+def migrate(run: str, caller: Operator, service: Served, response: Response) -> Reply:
+    """Apply to a parked run the migrations declared since it last fitted the code."""
+    return judged(service.executive.migrate(service.run(run).id, by=caller.name), response)
+
+
 @router.post("/runs/{run}/calls/{key}/settle")
 def settle(
     run: str, key: str, body: Settlement, caller: Operator, service: Served, response: Response
@@ -102,11 +146,11 @@ def settle(
 @router.post("/switches/rearm")
 def rearm(body: Rearming, caller: Reader, service: Served, response: Response) -> Reply:
     """Needs the role that the switch names or, if it names none, the right to operate."""
-    rules = [rule for rule in service.program.latch_rules.values() if rule.name == body.switch]
-    is_a_property = body.switch in service.program.trackers and not body.run
-    if is_a_property or not (rules and all(rule.role for rule in rules)):
+    if not service.rearming_roles(body.switch, body.run):
         require(caller, "operate")
     run = service.run(body.run).id if body.run else ""
+    if _has_tripped_again(service, body, run):
+        return judged(Reply("stale", f"'{body.switch}' has switched again since then"), response)
     return judged(service.executive.rearm(body.switch, by=caller.name, run=run), response)
 
 
@@ -119,3 +163,29 @@ def redrive(
 ) -> Reply:
     """Try again a signal whose reducer failed."""
     return judged(service.executive.redrive(number, by=caller.name), response)
+
+
+@router.post("/roles/assign")
+def assign(body: RoleChange, caller: Administrator, service: Served, response: Response) -> Reply:
+    """Let the person hold the role, whatever the code says now or later."""
+    return judged(service.executive.assign(body.role, body.person, by=caller.name), response)
+
+
+@router.post("/roles/unassign")
+def unassign(body: RoleChange, caller: Administrator, service: Served, response: Response) -> Reply:
+    """Take the role from the person, whatever the code says now or later."""
+    return judged(service.executive.unassign(body.role, body.person, by=caller.name), response)
+
+
+@router.post("/store/prune")
+def prune(body: Retention, caller: Administrator, service: Served, response: Response) -> Reply:
+    """Start to drop what ended over `keep_days` ago. A `store.pruned` entry marks the end."""
+    keep = timedelta(days=body.keep_days)
+    return judged(service.executive.prune(keep=keep, by=caller.name), response)
+
+
+def _has_tripped_again(service: Service, body: Rearming, run: str) -> bool:
+    return body.since is not None and any(
+        (switch.name, switch.run or "") == (body.switch, run) and switch.since > body.since
+        for switch in service.executive.switches()
+    )

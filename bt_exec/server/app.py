@@ -1,10 +1,8 @@
 """The application: the door, then a router for each concern."""
 
-from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 
 from bt_exec.server import actions, live, problems, reading, reference, signals, standing
 from bt_exec.server.door import Door
@@ -29,9 +27,10 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.add_middleware(Door, identities=service.identities)
-    for part in (signals, reading, standing, live, actions, reference):
-        app.include_router(part.router)
-    for name in ("bt_exec.server.metrics", "bt_exec.server.console"):
-        if find_spec(name):
-            app.include_router(import_module(name).router)
+    for router in routers():
+        app.include_router(router)
     return app
+
+
+def routers() -> list[APIRouter]:
+    return [part.router for part in (signals, reading, standing, live, actions, reference)]

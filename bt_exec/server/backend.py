@@ -33,6 +33,10 @@ class Backend(Paged, UnitRecords, Controls[Reply]):
         Signals from one source take effect, and are answered, in the order they were given.
         """
 
+    def take_ahead(self, event: Event) -> Future[Reply]:
+        """The same, before all that waits from `take`, if the driver can."""
+        return self.take(event)
+
     def _submit(self, event: Event) -> Reply:
         try:
             return self.take(event).result()

@@ -11,6 +11,7 @@ from typing import Literal, Self
 from bt_exec.model.errors import Error
 
 TOKENS = "BT_EXEC_TOKENS"
+ADMINS = "BT_EXEC_ADMINS"
 OPERATORS = "BT_EXEC_OPERATORS"
 READERS = "BT_EXEC_READERS"
 OWNER = "admin"
@@ -39,31 +40,32 @@ class Identities:
         tokens: Collection[tuple[str, str]],
         operators: Collection[str] = (),
         readers: Collection[str] = (),
+        admins: Collection[str] = (),
     ) -> None:
         """`tokens` are pairs of a name and a token. A name may have several."""
         self._digests = [(_digest(token), name) for name, token in tokens]
-        self._operators, self._readers = set(operators), set(readers)
+        self._admins, self._operators, self._readers = set(admins), set(operators), set(readers)
         self._owner: str | None = None
         self.names = list(dict.fromkeys(name for name, _ in tokens))
         if len(dict(self._digests)) != len(set(self._digests)):
             raise WrongSetting(f"{TOKENS} gives one token to two names. Give each its own.")
-        for setting, names in ((OPERATORS, operators), (READERS, readers)):
+        for setting, names in ((ADMINS, admins), (OPERATORS, operators), (READERS, readers)):
             if not set(names) <= set(self.names):
                 raise WrongSetting(f"{setting} has a name that has no token in {TOKENS}.")
 
     @classmethod
     def of(cls, environment: Mapping[str, str]) -> Self:
-        tokens, operators, readers = (
+        tokens, *lists = (
             [item.strip() for item in environment.get(setting, "").split(",") if item.strip()]
-            for setting in (TOKENS, OPERATORS, READERS)
+            for setting in (TOKENS, OPERATORS, READERS, ADMINS)
         )
-        return cls([_pair(item, place) for place, item in enumerate(tokens, 1)], operators, readers)
+        return cls([_pair(item, place) for place, item in enumerate(tokens, 1)], *lists)
 
     @classmethod
     def with_a_new_token(cls) -> tuple[Self, str]:
         """For whoever started the process, who could write the store anyway."""
         token = secrets.token_urlsafe(32)
-        identities = cls([(OWNER, token)], [OWNER])
+        identities = cls([(OWNER, token)], admins=[OWNER])
         identities._owner = OWNER
         return identities, token
 
@@ -77,8 +79,11 @@ class Identities:
         return name == self._owner
 
     def rights_of(self, name: str, *, holds_a_role: bool, is_a_source: bool) -> list[Right]:
-        if name in self._operators:
+        """No role lets its holder administer, so nobody can turn one role into another."""
+        if name in self._admins:
             return ["read", "operate", "administer"]
+        if name in self._operators:
+            return ["read", "operate"]
         if holds_a_role and not (self._operators or is_a_source or name in self._readers):
             return ["read", "operate"]
         return ["read"] if holds_a_role or name in self._readers else []

@@ -12,5 +12,8 @@ class ServedExecutive(Executive, PagedRecords, Backend):
     def take(self, event: Event) -> Future[Reply]:
         return self._engine.submit(event)
 
+    def take_ahead(self, event: Event) -> Future[Reply]:
+        return self._engine.submit_ahead(event)
+
     def _submit(self, event: Event) -> Reply:
         return Backend._submit(self, event)

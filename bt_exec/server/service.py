@@ -1,7 +1,6 @@
 """What every route works with: the executive, and who may speak to it."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -25,15 +24,19 @@ class Service:
         routes = self.program.routes.values()
         self._sources = {source for route in routes for source in route.signal.__signal_sources__}
 
-    def roles(self) -> Mapping[str, Collection[str]]:
-        return self.program.unit.roles
-
     def caller(self, name: str) -> Caller:
-        roles = [role for role, people in self.roles().items() if name in people]
+        roles = [role for role, people in self.executive.roles().items() if name in people]
         rights = self.identities.rights_of(
             name, holds_a_role=bool(roles), is_a_source=name in self._sources
         )
         return Caller(name, roles, rights)
+
+    def rearming_roles(self, switch: str, run: str | None) -> list[str]:
+        """Empty if the kernel may let anyone re-arm it. The right to operate then decides."""
+        if switch in self.program.trackers and not run:
+            return []
+        roles = [rule.role for rule in self.program.latch_rules.values() if rule.name == switch]
+        return sorted({role for role in roles if role}) if all(roles) else []
 
     def run(self, id_or_key: str) -> Run:
         try:

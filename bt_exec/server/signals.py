@@ -99,9 +99,10 @@ async def _take(service: Service, name: str, arrivals: list[Arrival]) -> list[Re
             source = brief(arrival.source or "", 80)
             raise Refusal(403, f"this token is {name}'s, and cannot speak as {source}")
     executive = service.executive
-    with service.backlog.place_for(name, arrivals):
+    with service.backlog.place_for(name, arrivals) as goes_ahead:
+        take = executive.take_ahead if goes_ahead else executive.take
         try:
-            futures = [executive.take(arrival.signal) for arrival in arrivals]
+            futures = [take(arrival.signal) for arrival in arrivals]
             if futures:
                 # They are answered in order, so one wake-up of the loop is enough.
                 await asyncio.wrap_future(futures[-1])

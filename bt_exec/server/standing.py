@@ -5,11 +5,10 @@ from datetime import datetime
 from typing import Any
 
 from fastapi import APIRouter
-from pydantic_core import from_json
 
 from bt_exec.drivers.pages import Page, RunFilter
 from bt_exec.drivers.rows import Run, Switch
-from bt_exec.kernel import keys
+from bt_exec.kernel import keys, secrets
 from bt_exec.kernel.records import CallRecord, ReflexRecord, SignalRecord, decode
 from bt_exec.kernel.transaction import read
 from bt_exec.kernel.view import View, first
@@ -53,6 +52,8 @@ class KeptSignal:
     source: str
     type: str
     time: datetime
+    error: str
+    """How it first failed, unless that has been pruned."""
 
 
 @router.get("/in-doubt")
@@ -61,7 +62,7 @@ def calls_in_doubt(
 ) -> Page[CallInDoubt]:
     """The calls that a person must settle, by run, newest first. `limit` counts runs."""
     with service.executive._snapshot() as view:
-        runs = service.executive.runs_page(RunFilter("in_doubt"), after, limit)
+        runs = _runs_that_may_doubt(service, after, limit)
         calls = [_in_doubt(service, view, run, key) for run in runs.items for key in run.in_doubt]
     return Page(calls, runs.next)
 
@@ -95,9 +96,29 @@ def kept_signals(
         start = keys.FAILED_SIGNALS + keys.number(after or 0)
         for key, text in first(view, keys.FAILED_SIGNALS, limit, start):
             number, signal = int(key.removeprefix(keys.FAILED_SIGNALS)), decode(SignalRecord, text)
-            time = to_datetime(signal.time)
-            kept.append(KeptSignal(number, signal.id, signal.source, signal.type, time))
+            time, error = to_datetime(signal.time), _error_of(service, number)
+            kept.append(KeptSignal(number, signal.id, signal.source, signal.type, time, error))
     return Page(kept, kept[-1].number if len(kept) == limit else None)
+
+
+@router.get("/roles")
+def roles(_: Reader, service: Served) -> dict[str, list[str]]:
+    """Who holds each role now."""
+    return service.executive.roles()
+
+
+def _runs_that_may_doubt(service: Service, after: int | None, limit: int) -> Page[Run]:
+    """A parked run has that status even while one of its calls is in doubt."""
+    filters = (RunFilter("in_doubt"), RunFilter("parked"))
+    pages = [service.executive.runs_page(wanted, after, limit) for wanted in filters]
+    end = max((page.next for page in pages if page.next is not None), default=None)
+    runs = {int(run.id.removeprefix("r")): run for page in pages for run in page.items}
+    return Page([runs[n] for n in sorted(runs, reverse=True) if n >= (end or 0)], end)
+
+
+def _error_of(service: Service, number: int) -> str:
+    found = service.executive.ledger_page(number - 1, 1, kind="signal.kept").items
+    return next((entry.data["error"] for entry in found if entry.seq == number), "")
 
 
 def _in_doubt(service: Service, view: View, run: Run, key: str) -> CallInDoubt:
@@ -109,7 +130,7 @@ def _in_doubt(service: Service, view: View, run: Run, key: str) -> CallInDoubt:
         run.key,
         key,
         call.tool,
-        from_json(call.arguments),
+        secrets.shown(call.arguments),
         None if call.first_sent is None else to_datetime(call.first_sent),
         call.reason,
         contract and contract.tool.result.schema,

@@ -9,6 +9,7 @@ import sys
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
+from bt_exec.server.app import routers
 from bt_exec.server.events import BATCH, STRUCTURED
 from bt_exec.server.identity import Identities
 from bt_exec.server.listener import Listener, bind
@@ -47,6 +48,19 @@ class Client:
         answer = self.get(path, name)
         assert answer.status == 200, answer.body
         return answer.body
+
+    def every_page(self, path, name):
+        page = self.read(path, name)
+        items = page["items"]
+        while page["next"] is not None:
+            page = self.read(f"{path}&after={page['next']}", name)
+            items += page["items"]
+        return items
+
+    def routes(self, method):
+        """Those left out of the OpenAPI schema too."""
+        routes = [route for router in routers() for route in router.routes]
+        return [route.path for route in routes if method in route.methods]
 
     def post(self, path, name, value=None, **headers):
         body = None if value is None else json.dumps(value)

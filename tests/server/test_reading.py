@@ -20,15 +20,6 @@ def day(desk):
     finish(desk.executive)
 
 
-def every_page(desk, path):
-    page = desk.read(path, "sam")
-    items = page["items"]
-    while page["next"] is not None:
-        page = desk.read(f"{path}&after={page['next']}", "sam")
-        items += page["items"]
-    return items
-
-
 @pytest.mark.parametrize("searched", [1, 5000])
 @pytest.mark.parametrize(
     ("query", "keys"),
@@ -42,7 +33,7 @@ def every_page(desk, path):
 )
 def test_runs_come_newest_first_filtered_and_paged(desk, monkeypatch, searched, query, keys):
     monkeypatch.setattr(pages, "MOST_SEARCHED", searched)
-    found = every_page(desk, f"/runs?limit=2&{query.replace(' ', '+')}")
+    found = desk.every_page(f"/runs?limit=2&{query.replace(' ', '+')}", "sam")
     assert [run["key"] for run in found] == keys
 
 
@@ -53,7 +44,7 @@ def test_a_run_is_found_by_id_or_key_and_explained(desk):
 
 
 def test_approvals_show_the_exact_call(desk):
-    shown = [(a["tool"], a["arguments"]) for a in every_page(desk, "/approvals?limit=1")]
+    shown = [(a["tool"], a["arguments"]) for a in desk.every_page("/approvals?limit=1", "sam")]
     assert sorted(shown, key=str) == [
         ("pay", {"order": "B", "amount": "600.00"}),
         ("pay", {"order": "D/1", "amount": "700.00"}),
@@ -65,9 +56,9 @@ def test_pages_of_the_ledger_add_up_to_it_either_way(desk, monkeypatch):
     monkeypatch.setattr(pages, "PAGE_CHARACTERS", 5000)
     whole = [entry.seq for entry in desk.executive.ledger()]
     assert len(desk.read("/ledger?limit=1000", "sam")["items"]) < len(whole)
-    assert [e["seq"] for e in every_page(desk, "/ledger?limit=40")] == whole
-    assert [e["seq"] for e in every_page(desk, "/ledger?order=newest")] == whole[::-1]
-    done = every_page(desk, "/ledger?run=A&kind=call.done&limit=2")
+    assert [e["seq"] for e in desk.every_page("/ledger?limit=40", "sam")] == whole
+    assert [e["seq"] for e in desk.every_page("/ledger?order=newest", "sam")] == whole[::-1]
+    done = desk.every_page("/ledger?run=A&kind=call.done&limit=2", "sam")
     assert [entry["data"]["tool"] for entry in done] == ["reserve", "pay", "notify"]
 
 
