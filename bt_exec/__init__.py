@@ -34,7 +34,7 @@ from bt_exec.model.call import Busy, Call, Refused, Stopped
 from bt_exec.model.clock import Clock
 from bt_exec.model.declarations import Reflex
 from bt_exec.model.errors import DefinitionError, Error, StoreError
-from bt_exec.model.reasoner import Answer, Prompt, Scripted, Use
+from bt_exec.model.reasoner import Answer, Note, Observation, Prompt, Scripted, Use
 from bt_exec.model.signal import Envelope, Outcome, Signal
 from bt_exec.model.table import Table
 from bt_exec.model.task_graph import Task, TaskGraph
@@ -121,6 +121,8 @@ __all__ = [
     "Modes",
     "Monitor",
     "Node",
+    "Note",
+    "Observation",
     "Outcome",
     "Parallel",
     "Plan",

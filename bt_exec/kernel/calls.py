@@ -107,7 +107,8 @@ def drop(txn: Transaction, call: CallRecord) -> None:
 def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
     """`result` is as `artifacts.keep` returned it."""
     call.doubt, call.result = False, result
-    seq = note(txn, "call.done", call, by=by, result=artifacts.shown(result))
+    about: dict[str, Any] = {"proposes": True} if call.has_uses else {}
+    seq = note(txn, "call.done", call, by=by, result=artifacts.shown(result), **about)
     if call.spends:
         budgets.spend(txn, call, call.key)
     move(txn, call, "done")

@@ -90,11 +90,15 @@ class RunCalls:
         """The result in JSON's types."""
         return from_json(artifacts.fetch(self._txn.view, call.result))
 
+    def without_secrets(self, call: CallRecord) -> Any:
+        """As `data`, with masks for its secrets."""
+        return secrets.shown(artifacts.fetch(self._txn.view, call.result))
+
     def as_shown(self, call: CallRecord) -> Any:
         """The result as a reasoner may see it, in JSON's types."""
         contract = self._txn.program.contracts[call.tool]
         if contract.shows is None:
-            return secrets.shown(artifacts.fetch(self._txn.view, call.result))
+            return self.without_secrets(call)
         arguments = contract.tool.arguments.load(call.arguments)
         given = SimpleNamespace(arguments=arguments, result=self.result(call))
         return to_jsonable_python(contract.shows(given), inf_nan_mode="strings")

@@ -121,7 +121,7 @@ class Agent(Conversation):
                 return status
             reply = self._turn.reply
             if not reply.has_uses:
-                self.context.stash(self, "answer", self.context.calls.data(reply))
+                self.context.stash(self, "answer", self.context.calls.without_secrets(reply))
                 self.context.store(self._into, self.context.calls.result(reply))
                 self.end_turn(reply)
                 return Status.SUCCESS

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.kernel import sketch
 from bt_exec.kernel.context import Context
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.records import CallRecord
@@ -42,6 +43,11 @@ class Conversation(Limited):
         super().__init__(name, children, allowance, version)
         self.toolbox = toolbox
         self._terms = toolbox.terms()
+
+    @property
+    def tools(self) -> list[Tool]:
+        """For a diagram of a subtree that is in no unit yet."""
+        return self.toolbox.within(self.toolbox.authority())
 
     @property
     def transcript(self) -> Transcript:
@@ -93,6 +99,9 @@ class Turn(Node):
         call = self.context.calls.of(self)
         assert call is not None
         return call
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"family": "reasoner"}
 
     def prepare(self, site: Site) -> None:
         require_prompt(self.prompt, site)

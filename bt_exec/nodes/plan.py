@@ -13,6 +13,7 @@ from py_trees.common import Status
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
+from bt_exec.kernel import secrets
 from bt_exec.kernel.site import Site
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval
@@ -183,7 +184,8 @@ class Plan(Conversation):
         status = self.run(tasks)
         if status is Status.SUCCESS and self._into:
             finished = Finished(self._plans()).items()
-            context.store(self._into, {id: context.calls.data(call) for id, (_, call) in finished})
+            results = {id: context.calls.without_secrets(call) for id, (_, call) in finished}
+            context.store(self._into, results)
         if status is Status.SUCCESS and self._review:
             status = self.step(self._review)
         if status is not Status.FAILURE or memory.replans >= self._replans:
@@ -205,7 +207,7 @@ class Plan(Conversation):
 
     def _ask_again(self, reason: str, plan: TaskGraph) -> None:
         finished = {
-            id: {"tool": call.tool, "arguments": json.loads(call.arguments)}
+            id: {"tool": call.tool, "arguments": secrets.shown(call.arguments)}
             | {"result": for_the_reasoner(act, call)}
             for id, (act, call) in Finished(self._plans()).items()
         }
@@ -230,7 +232,7 @@ class Plan(Conversation):
             tool, id = self.site.tree.program.unit.tools[task.tool], None
             # A task whose inputs are still to come is checked when it has them.
             with suppress(BadPlan):
-                id = finished.effect_like(tool, finished.arguments_of(task))
+                id = finished.effect_like(tool, finished.arguments_of(task, tool))
             if id:
                 raise BadPlan(f"task '{task.id}' repeats '{id}', which is finished")
 

@@ -1,18 +1,19 @@
 """The subtree that a plan becomes: a call for each task, made once those before it are done."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
 from py_trees.common import Status
 from pydantic import BaseModel, ValidationError
 
-from bt_exec.kernel import sketch
+from bt_exec.kernel import secrets, sketch
 from bt_exec.kernel.node import SUCCEEDED, Node
 from bt_exec.kernel.records import CallRecord
-from bt_exec.kernel.run_calls import JsonText
+from bt_exec.kernel.run_calls import JsonText, RunCalls
 from bt_exec.kernel.site import Site
 from bt_exec.model.authority import Approval
+from bt_exec.model.errors import NotStorable
 from bt_exec.model.task_graph import Task
 from bt_exec.model.tool import Tool
 from bt_exec.nodes.act import Act
@@ -40,7 +41,9 @@ class PlannedAct(Act):
         """Only now are its inputs known, and so whether it would repeat an earlier plan's work."""
         assert self.parent.parent is not None
         plans = plans_of(self.parent.parent.children)
-        arguments = Finished(plans if self.task.inputs else ()).arguments_of(self.task)
+        references = self.task.inputs.values()
+        sources = {*references, *(reference.rpartition(".")[0] for reference in references)}
+        arguments = Finished(plans, sources).arguments_of(self.task, self.tool)
         earlier = Finished(plan for plan in plans if plan is not self.parent)
         if id := earlier.effect_like(self.tool, arguments):
             raise BadPlan(f"it repeats '{id}', which is finished")
@@ -81,15 +84,22 @@ def plans_of(children: Iterable[object]) -> list[Tasks]:
 class Finished(dict[str, tuple[PlannedAct, CallRecord]]):
     """The tasks of some plans whose calls are done and not undone, by id."""
 
-    def __init__(self, plans: Iterable[Tasks]) -> None:
-        for act in (act for plan in plans for act in plan.acts.values()):
+    def __init__(self, plans: Iterable[Tasks], among: Container[str] | None = None) -> None:
+        acts = (act for plan in plans for act in plan.acts.values())
+        for act in (act for act in acts if among is None or act.name in among):
             if (call := act.context.calls.of(act)) and call.phase == "done":
                 self[act.name] = act, call
 
-    def arguments_of(self, task: Task) -> JsonText:
-        """Raises BadPlan for an input that is not there, which no default may stand in for."""
-        inputs = {name: self._value(reference) for name, reference in task.inputs.items()}
-        return JsonText(json.dumps(task.arguments | inputs))
+    def arguments_of(self, task: Task, tool: Tool) -> JsonText:
+        """Raises BadPlan if an input is missing, or is a secret that the tool would lay bare."""
+        whole = {name: self._value(each, RunCalls.data) for name, each in task.inputs.items()}
+        arguments = JsonText(json.dumps(task.arguments | whole))
+        for name, reference in task.inputs.items():
+            masked = self._value(reference, RunCalls.without_secrets)
+            is_secret = json.dumps(masked) != json.dumps(whole[name])
+            if is_secret and _as_recorded(tool, arguments, name) != masked:
+                raise BadPlan(f"'{reference}' holds a secret, and '{name}' would not keep it one")
+        return arguments
 
     def effect_like(self, tool: Tool, arguments: JsonText) -> str | None:
         """The task whose effect this call would have a second time, if there is one."""
@@ -103,18 +113,30 @@ class Finished(dict[str, tuple[PlannedAct, CallRecord]]):
         same = (id for id, call in calls.items() if tool.arguments.load(call.arguments) == wanted)
         return next(same, None)
 
-    def _value(self, reference: str) -> Any:
+    def _value(self, reference: str, read: Callable[[RunCalls, CallRecord], Any]) -> Any:
         source, field = source_of(reference, self)
         if source not in self:
             raise BadPlan(f"'{source}' is not finished")
         act, call = self[source]
-        data = act.context.calls.data(call)
+        data = read(act.context.calls, call)
         if field is None:
             return data
-        # The planner knows a field by the name in the schema, which may be an alias.
-        kind = act.tool.result_type
-        fields = kind.model_fields if type(kind) is type(BaseModel) else {}
-        stored = next((n for n, info in fields.items() if info.validation_alias == field), field)
+        stored = _stored_name(act.tool.result_type, field)
         if not (isinstance(data, dict) and stored in data):
             raise BadPlan(f"the result of '{source}' has no '{field}'")
         return data[stored]
+
+
+def _as_recorded(tool: Tool, arguments: JsonText, name: str) -> Any:
+    """What the ledger would show of one argument."""
+    try:
+        shown = secrets.shown(tool.arguments.dump(tool.arguments.parse(arguments)))
+    except (ValidationError, NotStorable):
+        raise BadPlan(f"the arguments of {tool.name}, which hold a secret, do not fit") from None
+    return shown.get(_stored_name(tool.arguments_type, name))
+
+
+def _stored_name(kind: Any, field: str) -> str:
+    """A planner knows a field by its name in the schema, which may be an alias."""
+    fields = kind.model_fields if type(kind) is type(BaseModel) else {}
+    return next((name for name, info in fields.items() if info.validation_alias == field), field)

@@ -50,12 +50,18 @@ class Toolbox:
         """A reasoner is shown only the tools that every authority here lets through."""
         if self.asks:
             site.tree.program.require_role(self.asks.role, site.path)
-        authorities = (self.authority(), *site.authorities)
         for tool in self.tools.values():
             site.tree.program.require_own(tool, site.path)
-            if not any(each.objection(tool.name, tool.scope, tool.effect) for each in authorities):
-                site.may_call(tool, self.approval_for(tool))
+        for tool in self.within(self.authority(), *site.authorities):
+            site.may_call(tool, self.approval_for(tool))
         site.facts["permission"] = self.permission
+
+    def within(self, *authorities: Authority) -> list[Tool]:
+        return [
+            tool
+            for tool in self.tools.values()
+            if not any(each.objection(tool.name, tool.scope, tool.effect) for each in authorities)
+        ]
 
     def authority(self, *more: Tool) -> Authority:
         up_to: Effect = "none" if self.permission == "read-only" else "irreversible"

@@ -59,6 +59,9 @@ def _sent(data: Data) -> str:
 
 
 def _done(data: Data) -> str:
+    if data.get("proposes") and isinstance(data["result"], list):
+        uses = (f"{use['tool']} {brief(use['arguments'], LONGEST_VALUE)}" for use in data["result"])
+        return f"{data['tool']} asks for: {'; '.join(uses)}."
     witness = "" if data["by"] == "receiver" else f", according to {data['by']}"
     result = "" if data["result"] is None else f": {shown(data['result'])}"
     return f"{data['tool']} is done{witness}{result}."

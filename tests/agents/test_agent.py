@@ -51,6 +51,7 @@ def test_law_18_a_tool_outside_the_allowlist_is_refused_by_the_gate(anywhere):
     [refusal] = rig.entries("call.refused")
     assert (refusal["by"], refusal["reason"]) == ("authority", "pay is not on the allowlist")
     assert rig.told() == ["pay was refused (authority): pay is not on the allowlist"]
+    assert 'solve asks for: pay {"amount":40}.' in rig.story
     assert "pay is refused (authority): pay is not on the allowlist." in rig.story
     assert rig.effects == []
 

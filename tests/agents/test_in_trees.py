@@ -141,3 +141,9 @@ def test_a_run_is_parked_while_a_tool_that_it_used_is_gone():
     rig.driver.restart(unit)
     assert (rig.status, "no tool named look_up" in rig.reason) == ("parked", True)
     assert rig.restart().approve("olga").effects == ["wipe"]
+
+
+def test_an_agent_in_no_unit_is_drawn_with_what_it_may_call():
+    tools = declare(agent(), {}, None).tools
+    text = str(bt.draw(bt.Agent(tools["solve"], tools=[tools["look_up"], tools["pay"]])))
+    assert ("may call look_up" in text, "pay" in text, "reasoner" in text) == (True, False, True)
