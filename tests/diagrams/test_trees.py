@@ -6,6 +6,7 @@ from py_trees.behaviours import Success
 import bt_exec as bt
 from benchmarks.drawing import factory
 from bt_exec.views.diagram import Family, Layer, placement
+from bt_exec.views.diagram.columns import columns_of
 from bt_exec.views.diagram.looks import LOOKS, MARKS
 from tests.diagrams.reading import all_text, groups, lines_of
 from tests.diagrams.subjects import agent, unit_of
@@ -122,6 +123,19 @@ def test_a_huge_tree_folds_to_fit_unless_asked_not_to():
     assert sum(1 + box.folded for box in boxes(fitted)) == 1000
     assert "of 1,000 boxes" in fitted.figures[0].caption
     assert len(boxes(bt.draw(unit, fold=()))) == 1000
+
+
+def test_a_tall_tree_is_broken_into_columns_that_lose_nothing():
+    [whole] = bt.draw(factory(200)).figures
+    columns = columns_of(whole)
+    paths = [box.path for column in columns for box in column.root.walk()]
+    assert [path for path in paths if "%continued" not in path] == [
+        box.path for box in whole.root.walk()
+    ]
+    assert len(set(paths)) == len(paths)
+    page = placement.place_rows([columns])
+    assert 1 < page.width / page.height < 2
+    assert not any(overlap(a.rect, b.rect) for a, b in combinations(page.boxes, 2))
 
 
 def test_a_subtree_in_no_unit_may_have_twins():

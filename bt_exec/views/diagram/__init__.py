@@ -1,6 +1,6 @@
 """Diagrams of trees, units and runs.
 
-the kernel's rows -> boxes -> folding -> placement -> dot -> rendering -> svg, PNG
+the kernel's rows -> boxes -> folding -> (columns) -> placement -> dot -> rendering -> svg, PNG
                                       -> mermaid, terminal
 """
 

@@ -71,8 +71,6 @@ def _family(row: Row, *, has_children: bool) -> Family:
         return Family.IRREVERSIBLE
     if family is None and _mapping(row, "tools"):
         return Family.AGENT
-    if family is None and row["kind"] == "Tasks":
-        return Family.TASKS
     return family or (Family.DECORATOR if has_children else Family.BEHAVIOUR)
 
 

@@ -41,7 +41,6 @@ LOOKS = {
     Family.SEQUENCE: Look("in order", *_CONTROL, style="solid", sign="➔"),
     Family.SELECTOR: Look("first that succeeds", *_CONTROL, style="solid", sign="?"),
     Family.PARALLEL: Look("together", *_CONTROL, style="solid", sign="⇉"),
-    Family.TASKS: Look("each when it is ready", *_CONTROL, style="solid", sign="⋔"),
     Family.LOOP: Look("loop", *_CONTROL, style="solid", sign="↻"),
     Family.DECORATOR: Look("decorator", *_CONTROL, style="solid", sign="◇"),
     Family.MODES: Look("chooses a mode", *_CONTROL, style="solid", sign="≡"),

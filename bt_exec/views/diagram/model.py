@@ -12,7 +12,6 @@ class Family(StrEnum):
     SEQUENCE = "sequence"
     SELECTOR = "selector"
     PARALLEL = "parallel"
-    TASKS = "tasks"
     LOOP = "loop"
     DECORATOR = "decorator"
     MODES = "modes"

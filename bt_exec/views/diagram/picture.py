@@ -8,11 +8,12 @@ from pathlib import Path
 
 from bt_exec.model.errors import DefinitionError, Error
 from bt_exec.views.diagram import dot, mermaid, placement, svg, terminal
+from bt_exec.views.diagram.columns import columns_of
 from bt_exec.views.diagram.model import Figure
 from bt_exec.views.diagram.rendering import render
 
 PNG_DPI = 144
-_MOST_PIXELS_A_SIDE, _MOST_PIXELS = 32_000, 40_000_000
+_MOST_PIXELS_A_SIDE, _MOST_PIXELS = 32_000, 12_000_000
 
 
 class Picture(ABC):
@@ -70,13 +71,16 @@ class Diagram(Picture):
         return svg.standalone(svg.svg_of(self._page))
 
     def png(self) -> bytes:
-        width, height = self._page.width + 40, self._page.height + 40
+        page = self._with_legend(placement.place_rows(map(columns_of, self.figures)))
+        width, height = page.width + 40, page.height + 40
         most = min(_MOST_PIXELS_A_SIDE / max(width, height), (_MOST_PIXELS / width / height) ** 0.5)
-        return render(self.dot(), "png", min(PNG_DPI, 72 * most))
+        return render(dot.source_of(page), "png", min(PNG_DPI, 72 * most))
 
     @cached_property
     def _page(self) -> placement.Page:
-        page = placement.place(self.figures)
+        return self._with_legend(placement.place(self.figures))
+
+    def _with_legend(self, page: placement.Page) -> placement.Page:
         if self._has_legend:
             placement.add_legend(page)
         return page

@@ -5,7 +5,7 @@ wide to read. Here a tree reads like an outline: children stand to the right of 
 on top, or beneath it where that would be wider than a page. Units are points, and y grows downward.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bt_exec.views.diagram import labels
@@ -95,13 +95,21 @@ class _Measured:
 
 
 def place(figures: Sequence[Figure]) -> Page:
+    return place_rows([figure] for figure in figures)
+
+
+def place_rows(rows: Iterable[Sequence[Figure]]) -> Page:
+    """The figures of a row stand side by side, under the heading of the first."""
     page = Page()
-    for figure in figures:
+    for row in rows:
         page.height += _BETWEEN_FIGURES if page.boxes else 0
-        _add_heading(page, figure)
-        tree = _measure(figure.root)
-        page.height = _Placer(page, figure).place(tree, 0, page.height, tree.width, None)
-        page.width = max(page.width, tree.width)
+        _add_heading(page, row[0])
+        left, top = 0.0, page.height
+        for figure in row:
+            tree = _measure(figure.root)
+            bottom = _Placer(page, figure).place(tree, left, top, left + tree.width, None)
+            page.width, page.height = max(page.width, left + tree.width), max(page.height, bottom)
+            left += tree.width + _BETWEEN_FIGURES
     return page
 
 
