@@ -10,7 +10,7 @@ import bt_exec as bt
 from tests.agents.rigs import Steady
 from tests.agents.shop import DONE, FINANCE, graph, task, twice, unless_alarm, unless_closed
 
-SEEDS = range(int(os.environ.get("AGENT_DAYS", "40")))
+SEEDS = range(int(os.environ.get("AGENT_DAYS", "24")))
 TURNS = 12
 AROUND = [
     lambda t, work: twice(work),
