@@ -37,6 +37,9 @@ DbFile = Annotated[Path, typer.Option("--db", metavar="PATH", help="The store.")
 Db = Annotated[Place, "--db or --temporal"]
 """`stores.on_any_store` turns a parameter of this type into its options."""
 OptionalDb = Annotated[Place | None, "--db or --temporal"]
+Temporal = Annotated[
+    str, typer.Option("--temporal", metavar="HOST:PORT", help="The Temporal server.")
+]
 By = Annotated[
     str,
     typer.Option(

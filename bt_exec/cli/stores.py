@@ -11,6 +11,7 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.exits import WrongCall
+from bt_exec.cli.on_temporal import open_partition
 from bt_exec.cli.options import Db, OnTemporal, OptionalDb, Place
 
 _OPTIONS = {
@@ -23,7 +24,7 @@ _OPTIONS = {
 
 def open_store(db: Place) -> bt.Store:
     if isinstance(db, OnTemporal):
-        raise WrongCall("the Temporal driver is not there yet")
+        return open_partition(db)
     if not os.path.exists(db):
         raise WrongCall(f"there is no store at {db}. `bt-exec run` makes one.")
     return bt.Store(db)

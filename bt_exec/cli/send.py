@@ -1,0 +1,144 @@
+"""`bt-exec send`."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from queue import Queue
+from typing import Annotated, Protocol
+
+import typer
+
+import bt_exec as bt
+from bt_exec.cli.exits import FINDING, WrongCall
+from bt_exec.cli.lines import Line, SignalFile
+from bt_exec.cli.loading import load_unit
+from bt_exec.cli.on_temporal import connect
+from bt_exec.cli.options import App, Db, OnTemporal
+from bt_exec.cli.output import say, warn
+from bt_exec.cli.stores import open_store
+from bt_exec.cli.tally import Tally
+from bt_exec.drivers.temporal.router import read_signal
+from bt_exec.kernel import keys
+from bt_exec.kernel.events import SignalReceived
+from bt_exec.kernel.program import program_of
+from bt_exec.kernel.records import Meta
+from bt_exec.kernel.transaction import read
+
+LINES_AT_ONCE = 500
+CHARACTERS_AT_ONCE = 4_000_000
+REPLY_SECONDS = 15
+
+Fate = bt.Reply | Exception | None
+"""What became of a signal. With an exception it was not taken; with None it is yet to be judged."""
+
+_FILE = typer.Argument(metavar="FILE", help="CloudEvents as JSON Lines. Give - for standard input.")
+
+
+def send(app: App, file: Annotated[str, _FILE], db: Db) -> None:
+    """Hand signals to a store or to Temporal, each as its line arrives.
+
+    They are durable whether or not an executive or a worker is up. A bad line is reported, the
+    others are taken, and the exit is 1. A signal that is sent twice counts once.
+    """
+    if isinstance(db, OnTemporal) and db.partition is not None:
+        raise WrongCall("the unit says which partition each signal is for. Drop --partition.")
+    unit, lines = load_unit(app), SignalFile(file)
+    receiver: _Receiver = _Temporal(unit, db) if isinstance(db, OnTemporal) else _File(unit, db)
+    tally, refusals = Tally(), set[str]()
+    for batch in _as_they_arrive(lines):
+        for line, fate in zip(batch, receiver.give([each.signal for each in batch]), strict=True):
+            if isinstance(fate, bt.StoreError):
+                raise bt.StoreError(f"{fate}. Send it again from line {line.number}.")
+            if isinstance(fate, Exception):
+                if str(fate) not in refusals:
+                    warn(f"line {line.number}: {fate}.")
+                refusals.add(str(fate))
+                fate = bt.Reply("refused")
+            tally.add(line.number, fate or _foreseen(unit, line.signal))
+    say(str(tally))
+    if not receiver.is_answering:
+        say(f"Those that are waiting are durable. They count once {receiver.JUDGE} takes them.")
+    if tally.has_bad_lines or refusals:
+        raise typer.Exit(FINDING)
+
+
+class _Receiver(Protocol):
+    JUDGE: str
+    is_answering: bool
+
+    def give(self, signals: list[SignalReceived]) -> list[Fate]: ...
+
+
+class _File:
+    JUDGE = "an executive"
+
+    def __init__(self, unit: bt.Unit, path: Path) -> None:
+        self._store, self.is_answering = open_store(path), True
+        with self._store._snapshot() as view:
+            owner = (read(view, Meta, keys.META) or Meta()).unit
+        if owner not in ("", unit.name):
+            raise WrongCall(f"{path} belongs to the unit '{owner}', not '{unit.name}'.")
+
+    def give(self, signals: list[SignalReceived]) -> list[Fate]:
+        store = self._store
+        try:
+            posted = store.send_all(signals)
+        except bt.Error as error:
+            return [bt.StoreError(str(error).removesuffix("."))] * len(signals)
+        if self.is_answering:
+            is_up = store.has_executive()
+            self.is_answering = is_up and store.reply(posted[-1], wait=REPLY_SECONDS) is not None
+        return [store.reply(each) if self.is_answering else None for each in posted]
+
+
+class _Temporal:
+    JUDGE = "a worker"
+
+    def __init__(self, unit: bt.Unit, place: OnTemporal) -> None:
+        connection = connect(place.address)
+        from bt_exec.drivers.temporal.handle import Handle
+
+        self._handle, self.is_answering = Handle(unit, connection), True
+
+    def give(self, signals: list[SignalReceived]) -> list[Fate]:
+        outcomes = self._handle.post(signals)
+        tickets = [each for each in outcomes if not isinstance(each, Exception)]
+        replies: list[bt.Reply | None] = [None] * len(tickets)
+        if tickets and self.is_answering and self._handle.has_worker():
+            replies = self._handle.replies(tickets, REPLY_SECONDS)
+        self.is_answering &= None not in replies
+        in_turn = iter(replies)
+        return [each if isinstance(each, Exception) else next(in_turn) for each in outcomes]
+
+
+def _foreseen(unit: bt.Unit, signal: SignalReceived) -> bt.Reply:
+    """That a signal is invalid can be told with nobody up to judge it."""
+    problem = read_signal(program_of(unit).routes, signal)
+    return bt.Reply("invalid", problem) if isinstance(problem, str) else bt.Reply("waiting")
+
+
+def _as_they_arrive(lines: Iterable[Line]) -> Iterator[list[Line]]:
+    """Batches of the lines that are there. A thread reads, as a read may block for ever."""
+    arrived: Queue[Line | BaseException | None] = Queue(LINES_AT_ONCE)
+
+    def read_all() -> None:
+        try:
+            for line in lines:
+                arrived.put(line)
+            arrived.put(None)
+        except BaseException as error:
+            arrived.put(error)
+
+    threading.Thread(target=read_all, name="bt-exec input", daemon=True).start()
+    batch: list[Line] = []
+    size = 0
+    while isinstance(line := arrived.get(), Line):
+        batch.append(line)
+        size += len(line.signal.text)
+        if arrived.empty() or len(batch) == LINES_AT_ONCE or size >= CHARACTERS_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+    if line:
+        raise line

@@ -1,0 +1,60 @@
+"""`bt-exec worker`."""
+
+import sys
+import time
+from typing import Annotated
+
+import typer
+
+from bt_exec.cli.alerts import show_alerts
+from bt_exec.cli.exits import WrongCall
+from bt_exec.cli.interrupts import Interrupts
+from bt_exec.cli.loading import load_unit
+from bt_exec.cli.on_temporal import connect, load_object
+from bt_exec.cli.options import App, Temporal
+from bt_exec.cli.output import say, warn
+from bt_exec.cli.run import _collect_garbage_less_often
+from bt_exec.drivers.slots import DEFAULT_SLOTS
+from bt_exec.drivers.temporal.limits import MOST_SLOTS
+from bt_exec.kernel.program import program_of
+
+LOOK_SECONDS = 0.1
+
+_SLOTS = typer.Option(
+    "--slots", metavar="N", min=1, max=MOST_SLOTS, help="The most calls of a partition in flight."
+)
+_SINK = typer.Option(
+    "--sink",
+    metavar="MODULE:FUNCTION",
+    help="Is given each partition's name and the next entries of its ledger, in order.",
+)
+
+
+def worker(
+    app: App,
+    address: Temporal,
+    slots: Annotated[int, _SLOTS] = DEFAULT_SLOTS,
+    sink: Annotated[str | None, _SINK] = None,
+) -> None:
+    """Run the unit on Temporal, until stopped. Start as many as the work needs.
+
+    TEMPORAL_NAMESPACE, TEMPORAL_API_KEY, TEMPORAL_TLS and Temporal's other settings apply.
+    """
+    unit = load_unit(app)
+    function = None if sink is None else load_object(sink, "--sink")
+    if sink is not None and not callable(function):
+        raise WrongCall(f"--sink: {sink} is not a function.")
+    connection = connect(address)
+    from bt_exec.drivers.temporal.worker import Worker
+
+    show_alerts()
+    _collect_garbage_less_often()
+    interrupts = Interrupts()
+    with Worker(unit, connection, slots=slots, sink=function) as running:
+        version, namespace = program_of(unit).version, connection.client.namespace
+        say(f"Working on '{unit.name}' ({version}) at {address}, in the namespace '{namespace}'.")
+        sys.stdout.flush()
+        while not (interrupts.exit_code or running.stopped.done()):
+            time.sleep(LOOK_SECONDS)
+        if interrupts.exit_code:
+            warn("Stopping: letting the calls in flight end. Press Ctrl-C to leave at once.")

@@ -1,0 +1,154 @@
+"""The activity that makes one attempt: a sync tool on a thread, an async one on the loop."""
+
+import asyncio
+import hashlib
+import inspect
+import json
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from temporalio import activity
+
+from bt_exec.drivers.attempt import Attempt
+from bt_exec.drivers.sqlite.workers import MOST_HUNG
+from bt_exec.drivers.temporal import names, wire
+from bt_exec.drivers.temporal.limits import INLINE_CALL
+from bt_exec.drivers.temporal.parcels import Parcels
+from bt_exec.drivers.temporal.posting import post_to
+from bt_exec.drivers.temporal.wire import Flight, Post
+from bt_exec.kernel.contracts import Contract
+from bt_exec.kernel.events import AttemptEnded, Lane, Send
+from bt_exec.kernel.program import Program
+from bt_exec.model.errors import describe
+
+log = logging.getLogger("bt_exec")
+
+BEAT_SECONDS = 1
+LATE_TRIES = 10
+
+
+def contract_digest(contract: Contract) -> str:
+    tool = contract.tool
+    terms = [tool.version, tool.effect, tool.resend, bool(tool.reconcile), tool.arguments.shape]
+    return hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:8]
+
+
+class Attempts:
+    def __init__(self, program: Program, parcels: Parcels) -> None:
+        self._program, self._parcels = program, parcels
+        self._contracts = {name: contract_digest(c) for name, c in program.contracts.items()}
+        self._hung: Counter[Lane] = Counter()
+        self._late: set[asyncio.Task[None]] = set()
+
+    @activity.defn(name=names.ATTEMPT)
+    async def attempt(self, partition: str, data: bytes) -> bytes:
+        flight = wire.decode(Flight, data)
+        send = await self._parcels.open(Send, flight.command)
+        if obstacle := self._obstacle(flight):
+            return wire.encode(await self._report(partition, send.ended("busy", reason=obstacle)))
+        attempt = Attempt(self._program, send)
+        work = asyncio.create_task(_outcome_of(attempt))
+        is_heard = await _watch(attempt, work, flight.timeout)
+        if work.done() and is_heard:
+            return wire.encode(await self._report(partition, work.result()))
+        overdue = is_heard and flight.can_be_reconciled
+        self._late.add(
+            late := asyncio.create_task(self._report_late(partition, send, work, overdue))
+        )
+        late.add_done_callback(self._late.discard)
+        report = attempt.timed_out()
+        work.cancel()
+        return wire.encode(await self._report(partition, report, overdue=overdue))
+
+    def _obstacle(self, flight: Flight) -> str | None:
+        if self._contracts.get(flight.tool) != flight.contract:
+            return "the worker that took it has another version of the tool"
+        if self._hung[flight.lane] >= MOST_HUNG:
+            return f"{MOST_HUNG} earlier attempts have not returned"
+        return None
+
+    async def _report(self, partition: str, report: AttemptEnded, *, overdue: bool = False) -> Post:
+        events = await self._parcels.wrap([wire.written(report)], partition, INLINE_CALL)
+        return Post(f"{report.key}.{report.send}", "report", events, overdue=overdue)
+
+    async def _report_late(
+        self, partition: str, send: Send, work: asyncio.Task[AttemptEnded], overdue: bool
+    ) -> None:
+        """The activity is over, but a *done* is still news to the kernel."""
+        self._hung[send.lane] += 1
+        report = await work
+        self._hung[send.lane] -= 1
+        if report.ending != "done":
+            if not overdue:
+                return
+            report = send.ended("unknown", reason="it ended after its timeout")
+        for tries_left in reversed(range(LATE_TRIES)):
+            try:
+                post = await self._report(partition, report, overdue=overdue)
+                post.id += ".late"
+                await post_to(self._parcels, partition, post)
+                return
+            except Exception as error:
+                if not tries_left:
+                    log.error("the end of %s is not recorded: %s", send.key, describe(error))
+                await asyncio.sleep(BEAT_SECONDS)
+
+
+async def _watch(attempt: Attempt, work: asyncio.Task[AttemptEnded], timeout: float) -> bool:
+    """Wait for the work or its timeout. False if Temporal no longer waits for the answer."""
+    end, is_heard = time.monotonic() + timeout, True
+    while not work.done() and (left := end - time.monotonic()) > 0:
+        try:
+            await asyncio.wait([work], timeout=min(left, BEAT_SECONDS))
+        except asyncio.CancelledError:
+            attempt.call.stop.set()
+            why = activity.cancellation_details()
+            if why is None or why.worker_shutdown:
+                break
+            is_heard = why.cancel_requested
+        if is_heard and not work.done():
+            activity.heartbeat()
+    return is_heard
+
+
+async def _outcome_of(attempt: Attempt) -> AttemptEnded:
+    """Cancelling it interrupts an async tool. A thread cannot be, so it is waited for."""
+    function = attempt.tool.function if attempt.send.errand == "call" else attempt.tool.reconcile
+    try:
+        if inspect.iscoroutinefunction(function):
+            value = attempt.perform()
+        else:
+            thread = on_a_thread(attempt.perform)
+            while not thread.done():
+                try:
+                    await asyncio.wait([thread])
+                except asyncio.CancelledError:
+                    if not attempt.call.stop.is_set():
+                        raise
+            value = thread.result()
+        return attempt.returned(await value if inspect.isawaitable(value) else value)
+    except BaseException as error:
+        return attempt.raised(error)
+
+
+def on_a_thread(function: Callable[[], Any]) -> asyncio.Future[Any]:
+    """Unlike an executor's, the thread does not hold up an exit."""
+    result: Future[Any] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            result.set_result(function())
+        except (StopIteration, asyncio.CancelledError) as error:
+            # A future of asyncio's would take these for something else.
+            result.set_exception(RuntimeError(describe(error)))
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, name="bt-exec tool", daemon=True).start()
+    return asyncio.wrap_future(result)

@@ -1,0 +1,92 @@
+"""The activities that are the driver's own. Each is safe to repeat."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from temporalio import activity
+
+from bt_exec.drivers.rows import Entry
+from bt_exec.drivers.temporal import names, wire
+from bt_exec.drivers.temporal.attempts import BEAT_SECONDS, on_a_thread
+from bt_exec.drivers.temporal.history import standing
+from bt_exec.drivers.temporal.parcels import Parcels, first_input
+from bt_exec.drivers.temporal.posting import each_at_once, new_post, post_to
+from bt_exec.drivers.temporal.wire import Body, Delivery, Parcel, Relay
+from bt_exec.model.errors import StoreError, describe
+
+log = logging.getLogger("bt_exec")
+
+Sink = Callable[[str, list[Entry]], object]
+"""Takes a partition's name, and the next entries of its ledger."""
+
+ENTRIES_AT_ONCE = 1000
+
+
+class Errands:
+    def __init__(self, parcels: Parcels, sink: Sink | None) -> None:
+        self._parcels, self._sink = parcels, sink
+
+    @activity.defn(name=names.COMMIT)
+    async def commit(self) -> None:
+        """A workflow that waits for this has ended its task."""
+
+    @activity.defn(name=names.RELAY)
+    async def relay(self, data: bytes) -> None:
+        relays = await self._parcels.open(list[Relay], wire.decode(Parcel, data))
+        for relay in relays:
+            await _beating(each_at_once(partial(self._relay_to, relay), relay.members))
+
+    @activity.defn(name=names.DELIVER)
+    async def deliver(self, data: bytes) -> None:
+        delivery = wire.decode(Delivery, data)
+        try:
+            await _beating(self._deliver(delivery))
+        except Exception as error:
+            partition = names.in_words(self._parcels.unit, delivery.partition)
+            log.warning("the sink failed, and %s will try again: %s", partition, describe(error))
+            raise
+
+    @activity.defn(name=names.IS_NEEDED)
+    async def is_needed(self, owner: str, in_use_by: float) -> bool:
+        """A shelf serves the run that first used it, and the later ones whose input names it."""
+        client = self._parcels.client
+        if (now := await standing(client, owner)) is None:
+            return False
+        if now.started <= in_use_by:
+            return True
+        start = wire.start_in(await first_input(client, owner, now.run_id))
+        named = [*start.layers, *start.relays]
+        named += [start.undelivered.body] if start.undelivered else []
+        return any(activity.info().workflow_id in parcel.shelves for parcel in named)
+
+    async def _relay_to(self, relay: Relay, member: str) -> None:
+        try:
+            post = await new_post(self._parcels, member, relay.kind, relay.events)
+            await post_to(self._parcels, member, post)
+        except StoreError as error:
+            log.error("%s", str(error))
+
+    async def _deliver(self, delivery: Delivery) -> None:
+        assert self._sink is not None
+        bodies = [await self._parcels.open(Body, leaf.body) for leaf in delivery.leaves]
+        found = (entry for body in bodies for entry in wire.entries_in(body))
+        entries = [Entry.of(entry) for entry in found if entry.seq > delivery.after]
+        for at in range(0, len(entries), ENTRIES_AT_ONCE):
+            batch = entries[at : at + ENTRIES_AT_ONCE]
+            result = await on_a_thread(partial(self._sink, delivery.partition, batch))
+            if inspect.isawaitable(result):
+                await result
+
+
+async def _beating(work: Awaitable[object]) -> None:
+    task = asyncio.ensure_future(work)
+    try:
+        while not task.done():
+            activity.heartbeat()
+            await asyncio.wait([task], timeout=BEAT_SECONDS)
+        task.result()
+    finally:
+        task.cancel()

@@ -1,0 +1,70 @@
+"""A reader's copy of a partition, which it brings up to date from the history."""
+
+from bt_exec.drivers.temporal import names, roster
+from bt_exec.drivers.temporal.history import Arrived, Began, History, standing
+from bt_exec.drivers.temporal.parcels import Parcels
+from bt_exec.drivers.temporal.replica import Replica
+from bt_exec.drivers.temporal.wire import Record
+from bt_exec.model.errors import StoreError
+
+
+class NoSuchPartition(StoreError):
+    pass
+
+
+class Mirror:
+    def __init__(self, parcels: Parcels, partition: str) -> None:
+        self._parcels, self._partition = parcels, partition
+        self._history: History | None = None
+        self.replica = Replica(parcels, partition)
+        self.previous_run = ""
+        self.waiting: dict[str, Arrived] = {}
+        """The posts that no round has taken yet."""
+        self._taken: set[str] = set()
+
+    def partitions(self) -> list[str]:
+        """Of the default partition's mirror: all the others, even those still to be welcomed."""
+        joining = (post.member for post, _ in self.waiting.values() if post.kind == "join")
+        return sorted({*roster.members(self.replica), *joining})
+
+    def has_taken(self, run_id: str, post_id: str) -> bool:
+        """A run hands over only once it has taken all its posts."""
+        return post_id in self._taken or not (self._history and self._history.run_id == run_id)
+
+    async def catch_up(self) -> None:
+        client, unit = self._parcels.client, self._parcels.unit
+        workflow_id = names.workflow_id(unit, self._partition)
+        if (now := await standing(client, workflow_id)) is None:
+            raise NoSuchPartition(f"Temporal does not have {names.in_words(unit, self._partition)}")
+        if self._history is None or self._history.run_id != now.run_id:
+            self._history = History(client, workflow_id, now.run_id)
+        while self._history.position < now.length.events and not self._history.is_closed:
+            await self._read_on()
+
+    async def reach(self, post_id: str) -> None:
+        """Read on until a post that was made since `catch_up`. Temporal may hold it a moment."""
+        while post_id not in await self._read_on():
+            pass
+
+    async def _read_on(self) -> list[str]:
+        assert self._history is not None
+        arrived = []
+        try:
+            for happening in await self._history.more():
+                match happening:
+                    case Began(start, previous):
+                        await self.replica.begin(start)
+                        self.previous_run, self.waiting, self._taken = previous, {}, set()
+                    case Arrived(post, _):
+                        self.waiting[post.id] = happening
+                        arrived.append(post.id)
+                    case Record():
+                        await self.replica.follow(happening)
+                        self._taken.update(happening.taken)
+                        for post_id in happening.taken:
+                            self.waiting.pop(post_id, None)
+        except BaseException:
+            # Part of a page may have been taken.
+            self._history, self.replica = None, Replica(self._parcels, self._partition)
+            raise
+        return arrived

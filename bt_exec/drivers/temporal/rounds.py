@@ -1,0 +1,169 @@
+"""The local activity that takes a partition's round, on this worker's replica of its state.
+
+A round changes nothing outside the worker, so it does not matter that Temporal may lose one. The
+workflow names the state that it means, and a replica with another name is read again.
+"""
+
+import asyncio
+import logging
+import uuid
+from collections import OrderedDict
+from concurrent.futures import ThreadPoolExecutor
+
+from temporalio import activity
+
+from bt_exec.drivers.temporal import names, wire
+from bt_exec.drivers.temporal.attempts import contract_digest
+from bt_exec.drivers.temporal.history import Began, History
+from bt_exec.drivers.temporal.limits import INLINE_CALL, INLINE_RECORD, MB, Length
+from bt_exec.drivers.temporal.parcels import Parcels, first_input
+from bt_exec.drivers.temporal.replica import Replica
+from bt_exec.drivers.temporal.router import Router
+from bt_exec.drivers.temporal.stepping import Opened, Stepping
+from bt_exec.drivers.temporal.wire import Body, Flight, Leaf, Post, Record, Round, Written
+from bt_exec.kernel.events import Lane, Send
+from bt_exec.kernel.program import Program
+from bt_exec.model.clock import SECOND
+from bt_exec.model.errors import describe
+
+log = logging.getLogger("bt_exec")
+
+MOST_REPLICAS = 1000
+REPLICAS_SIZE = 500 * MB
+OPENED_A_ROUND = 4 * MB
+
+
+class Rounds:
+    def __init__(
+        self, program: Program, parcels: Parcels, slots: dict[Lane, int], has_sink: bool
+    ) -> None:
+        self._program, self._parcels, self._slots = program, parcels, slots
+        self._has_sink, self._limits = has_sink, parcels.limits
+        self._router = Router(program)
+        self._contracts = {name: contract_digest(c) for name, c in program.contracts.items()}
+        self._replicas: OrderedDict[str, tuple[str, Replica]] = OrderedDict()
+        # Partitions share the unit's trees, so only one of them may be stepped at a time.
+        self.kernel_thread = ThreadPoolExecutor(1, "bt-exec kernel")
+
+    @activity.defn(name=names.ROUND)
+    async def round(self, data: bytes) -> bytes:
+        request, run_id = wire.decode(Round, data), activity.info().workflow_run_id
+        assert run_id is not None
+        try:
+            replica = await self._take_replica(request, run_id)
+            record = await self._round(request, replica, run_id)
+        except Exception as error:
+            partition = names.in_words(self._parcels.unit, request.partition)
+            log.error("%s cannot go on here, and keeps its inputs: %s", partition, describe(error))
+            raise
+        self._keep(request.partition, run_id, replica)
+        return wire.encode(record)
+
+    async def _round(self, request: Round, replica: Replica, run_id: str) -> Record:
+        posts = await self._open(request.posts)
+        stepping = Stepping(self._program, self._router, replica, run_id, request.now)
+        thread = asyncio.get_running_loop().run_in_executor
+        record, hands_over = await thread(self.kernel_thread, self._step, request, stepping, posts)
+        record.has_sink = replica.has_sink or self._has_sink
+        await self._wrap_up(record, stepping, replica)
+        replica.note(record)
+        record.full = self._why_full(replica, request.delivered)
+        if hands_over:
+            record.next = await replica.hand_over(request.delivered)
+        return record
+
+    def _step(self, request: Round, stepping: Stepping, posts: list[Opened]) -> tuple[Record, bool]:
+        limits, length = self._limits, Length(request.history_events, request.history_bytes)
+        stepping.take(posts)
+        is_behind = request.has_more_posts or len(stepping.taken) < len(request.posts)
+        is_long, must_end = length.reaches(limits.hand_over), length.reaches(limits.abandon)
+        is_quiet = not (request.flying or request.is_delivering)
+        free = {lane: max(n - request.flying.get(lane, 0), 0) for lane, n in self._slots.items()}
+        # A signal that waits may be a reason not to make a queued call.
+        if is_behind or (is_long and is_quiet) or length.reaches(limits.drain):
+            free["ordinary"] = 0
+        if must_end and not is_behind:
+            free = dict.fromkeys(free, 0)
+            if request.flying:
+                stepping.give_up_calls_in_flight()
+        waiting, has_more = stepping.advance(free)
+        hands_over = is_long and (is_quiet or must_end) and not (is_behind or stepping.sends)
+        record = Record(uuid.uuid4().hex[:16], stepping.taken, stops=stepping.stops)
+        record.due, record.has_more = waiting.due, has_more or is_behind
+        record.awaits_hand_over = is_long
+        return record, hands_over
+
+    async def _open(self, posts: list[Post]) -> list[Opened]:
+        opened, size = [], 0
+        for post in posts:
+            if post.kind == "signals":
+                if size > OPENED_A_ROUND:
+                    continue
+                size += post.events.size if post.events else 0
+            events = await self._parcels.open(list[Written], post.events) if post.events else []
+            opened.append(Opened(post, events))
+        return opened
+
+    async def _wrap_up(self, record: Record, stepping: Stepping, replica: Replica) -> None:
+        wrap, partition = self._parcels.wrap, replica.start.partition
+        if writes := stepping.writes:
+            body = Body(writes, wire.entries_as_json(stepping.entries))
+            last = stepping.entries[-1].seq if stepping.entries else replica.seq
+            record.leaf = Leaf(last, await wrap(body, partition, INLINE_RECORD))
+        if stepping.replies:
+            record.replies = await wrap(stepping.replies, partition, INLINE_RECORD)
+        if stepping.roster.relays:
+            record.relays = await wrap(stepping.roster.relays, partition, INLINE_CALL)
+        record.flights = [await self._flight(send, partition) for send in stepping.sends]
+
+    async def _flight(self, send: Send, partition: str) -> Flight:
+        tool = self._program.contracts[send.tool].tool
+        return Flight(
+            send.run, send.call, send.key, send.send, send.tool, send.lane,
+            tool.timeout_span / SECOND, self._contracts[send.tool], bool(tool.reconcile),
+            await self._parcels.wrap(send, partition, INLINE_CALL),
+        )  # fmt: skip
+
+    def _why_full(self, replica: Replica, delivered: int) -> str:
+        if replica.size >= self._limits.state:
+            return (
+                f"its state has reached {self._limits.state / MB:g} MB. "
+                "Prune it, or divide the unit into more partitions"
+            )
+        behind = sum(leaf.body.size for leaf in replica.undelivered(delivered))
+        if behind >= self._limits.undelivered:
+            return (
+                f"{self._limits.undelivered / MB:g} MB of its ledger wait for the sink. "
+                "Mend the sink, or start a worker that has one"
+            )
+        return ""
+
+    async def _take_replica(self, request: Round, run_id: str) -> Replica:
+        """Out of the cache, so that a round which fails or is overtaken leaves nothing there."""
+        client = self._parcels.client
+        workflow_id = names.workflow_id(self._parcels.unit, request.partition)
+        of_run, replica = self._replicas.pop(request.partition, ("", None))
+        if replica and replica.tip == request.tip:
+            if of_run != run_id:
+                await replica.begin(wire.start_in(await first_input(client, workflow_id, run_id)))
+            return replica
+        replica, history = (
+            Replica(self._parcels, request.partition),
+            History(client, workflow_id, run_id),
+        )
+        while history.run_id == run_id:
+            for happening in await history.more():
+                if isinstance(happening, Began):
+                    await replica.begin(happening.start)
+                elif isinstance(happening, Record):
+                    await replica.follow(happening)
+                if replica.tip == request.tip:
+                    return replica
+        raise LookupError("another worker has taken the partition further")
+
+    def _keep(self, partition: str, run_id: str, replica: Replica) -> None:
+        replicas = self._replicas
+        replicas[partition] = run_id, replica
+        size = sum(kept.size for _, kept in replicas.values())
+        while len(replicas) > MOST_REPLICAS or (size > REPLICAS_SIZE and len(replicas) > 1):
+            size -= replicas.popitem(last=False)[1][1].size

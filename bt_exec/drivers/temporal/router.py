@@ -1,0 +1,90 @@
+"""Which partition a signal is for, by the unit's declaration."""
+
+from typing import NamedTuple
+from uuid import UUID
+
+from msgspec import Raw, json
+
+from bt_exec.drivers.temporal.names import DEFAULT
+from bt_exec.kernel import cloudevent, mail
+from bt_exec.kernel.events import SignalReceived
+from bt_exec.kernel.program import Program, Route
+from bt_exec.model.clock import to_text
+from bt_exec.model.errors import DefinitionError, Error, brief, describe
+from bt_exec.model.signal import Outcome, Signal
+
+LONGEST_NAME = 100
+
+
+class Routed(NamedTuple):
+    """`partition` is None for all of them."""
+
+    signal: SignalReceived
+    partition: str | None
+    is_protective: bool = False
+
+
+class Router:
+    def __init__(self, program: Program) -> None:
+        self._routes = program.routes
+        self._partitioning = program.unit.partitioning
+        signals = self._partitioning.everywhere if self._partitioning else ()
+        self.everywhere = {signal.__signal_type__: self._orders(signal) for signal in signals}
+        """For each type that goes to every partition, the orders of its reducers."""
+
+    def route(self, received: SignalReceived) -> Routed:
+        """What no partition would accept goes to the default one, whose kernel records why."""
+        signal = read_signal(self._routes, received)
+        if not isinstance(signal, Signal):
+            return Routed(received, DEFAULT)
+        route = self._routes[signal.__signal_type__]
+        if signal.__signal_type__ in self.everywhere:
+            return Routed(received, None, is_protective=True)
+        try:
+            name = _name(self._partitioning.by(signal)) if self._partitioning else DEFAULT
+        except Exception as error:
+            problem = f"it has no partition: {describe(error)}"
+            return Routed(SignalReceived(received.text, problem), DEFAULT)
+        return Routed(
+            received, name, bool(route.trips) or any(r.protective for r in route.reducers)
+        )
+
+    def _orders(self, signal: type[Signal]) -> list[str]:
+        route = self._routes.get(signal.__signal_type__)
+        orders = [reducer.order for reducer in route.reducers] if route else []
+        if not orders or None in orders:
+            raise DefinitionError(
+                f"partition: {signal.__name__} goes everywhere, so it needs a reducer, and each of "
+                "its reducers an order=. A partition that starts later hears the newest of each."
+            )
+        return [order for order in orders if order]
+
+
+def read_signal(routes: dict[str, Route], received: SignalReceived) -> Signal | str | None:
+    """The signal, or why it is invalid, or None if the unit does not listen to it."""
+    try:
+        if received.problem:
+            return received.problem
+        event = cloudevent.parse(received.text)
+        route = routes.get(event.type)
+        if route is None or issubclass(route.signal, Outcome):
+            return None
+        may_send = event.source in (route.signal.__signal_sources__ or [event.source])
+        return mail.validated(route.signal, event.data) if may_send else None
+    except Exception as error:
+        return str(error) if isinstance(error, cloudevent.InvalidSignal) else describe(error)
+
+
+def with_time(text: str, instant: int) -> str:
+    """A CloudEvent that says when it happened, and so means the same whenever it is heard."""
+    members = json.decode(text, type=dict[str, Raw])
+    return json.encode(members | {"time": to_text(instant)}).decode()
+
+
+def _name(value: object) -> str:
+    if value is None:
+        return DEFAULT
+    name = str(value)
+    if not (isinstance(value, str | int | UUID) and name.isprintable()) or len(name) > LONGEST_NAME:
+        raise Error(f"{brief(repr(value), 60)} is not a name of up to {LONGEST_NAME} characters")
+    return name

@@ -1,0 +1,159 @@
+"""Hands inputs to their partitions. Each is durable when this returns, with no worker needed."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+
+from bt_exec.drivers.sqlite.clock import wall_clock
+from bt_exec.drivers.sqlite.store import last_instant
+from bt_exec.drivers.temporal import names, wire
+from bt_exec.drivers.temporal.history import Standing, standing
+from bt_exec.drivers.temporal.limits import MOST_SIGNALS_A_POST
+from bt_exec.drivers.temporal.mirror import Mirror, NoSuchPartition
+from bt_exec.drivers.temporal.parcels import Parcels
+from bt_exec.drivers.temporal.posting import each_at_once, new_post, post_to
+from bt_exec.drivers.temporal.replies import Ticket
+from bt_exec.drivers.temporal.router import Routed, with_time
+from bt_exec.drivers.temporal.wire import PostKind
+from bt_exec.kernel import cloudevent
+from bt_exec.kernel.events import Event, SignalReceived
+from bt_exec.model.errors import Error
+
+PATIENCE_SECONDS = 30
+LOOK_SECONDS = 0.1
+
+Outcome = Ticket | Exception
+
+
+class Full(Error):
+    """The partition takes no new work just now. Nothing was taken."""
+
+
+class Sender:
+    def __init__(self, parcels: Parcels, patience: float = PATIENCE_SECONDS) -> None:
+        self._parcels, self._patience = parcels, patience
+        self._default = Mirror(parcels, names.DEFAULT)
+        self._one_broadcast = asyncio.Lock()
+        self._last_stamp = 0
+        self._stuck: set[str] = set()
+        """The partitions that were waited for in vain, and so are refused at once."""
+
+    async def send(self, signals: Sequence[Routed]) -> list[Outcome]:
+        """Each partition gets its signals in this order. One that refuses holds up no other."""
+        outcomes: list[Outcome] = []
+        for is_for_all, group in groupby(signals, lambda routed: routed.partition is None):
+            outcomes += await (self._to_all if is_for_all else self._to_each)([*group])
+        return outcomes
+
+    async def command(self, partition: str, event: Event) -> Ticket:
+        await self._admission(partition, is_work=False)
+        return await self._post(partition, "commands", [event])
+
+    async def _to_each(self, signals: list[Routed]) -> list[Outcome]:
+        places: defaultdict[str, list[int]] = defaultdict(list)
+        for place, routed in enumerate(signals):
+            places[routed.partition or names.DEFAULT].append(place)
+        outcomes: dict[int, Outcome] = {}
+
+        async def to_one(partition: str) -> None:
+            refusal: Exception | None = None
+            for is_protective, group in groupby(
+                places[partition], lambda n: signals[n].is_protective
+            ):
+                for batch in _batches([*group]):
+                    try:
+                        # Work does not overtake work that was refused, but protection does.
+                        if refusal and not is_protective:
+                            raise refusal
+                        await self._admission(partition, is_work=not is_protective)
+                        events = [signals[place].signal for place in batch]
+                        ticket = await self._post(partition, "signals", events)
+                    except Exception as error:
+                        refusal = error
+                        outcomes.update(dict.fromkeys(batch, error))
+                    else:
+                        outcomes.update({p: ticket._replace(place=n) for n, p in enumerate(batch)})
+
+        await each_at_once(to_one, places)
+        return [outcomes[place] for place in range(len(signals))]
+
+    async def _to_all(self, signals: list[Routed]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for batch in _batches(list(range(len(signals)))):
+            try:
+                async with self._one_broadcast:
+                    ticket = await self._broadcast([signals[place].signal for place in batch])
+                outcomes += [ticket._replace(place=n) for n in range(len(batch))]
+            except Exception as error:
+                outcomes += [error] * len(batch)
+        return outcomes
+
+    async def _broadcast(self, signals: list[SignalReceived]) -> Ticket:
+        """A partition that joined before this post gets it from here, and a later one on joining.
+
+        The default partition relays it too, in case this sender dies half way.
+        """
+        try:
+            await self._default.catch_up()
+        except NoSuchPartition:
+            await self._post(names.DEFAULT, "start", [])
+            await self._default.catch_up()
+        await self._admission(names.DEFAULT, is_work=False)
+        stamped = [self._stamped(signal) for signal in signals]
+        ticket = await self._post(names.DEFAULT, "signals", stamped)
+        await self._default.reach(ticket.post)
+
+        async def to_one(partition: str) -> None:
+            await self._admission(partition, is_work=False)
+            await self._post(partition, "signals", stamped)
+
+        await each_at_once(to_one, self._default.partitions())
+        return ticket
+
+    def _stamped(self, signal: SignalReceived) -> SignalReceived:
+        """Partitions hear it at different moments, but must all put it in the same order."""
+        if cloudevent.parse(signal.text).time is not None:
+            return signal
+        known = max(last_instant(self._default.replica.state), self._last_stamp)
+        self._last_stamp = max(wall_clock(), known + 1)
+        return SignalReceived(with_time(signal.text, self._last_stamp))
+
+    async def _admission(self, partition: str, *, is_work: bool) -> None:
+        """Wait a while for a long history to be handed over, and refuse if it is not."""
+        unit, limits = self._parcels.unit, self._parcels.limits
+        mark = limits.refuse_work if is_work else limits.refuse_all
+        give_up = time.monotonic() + (0 if partition in self._stuck else self._patience)
+        while now := await self._standing(partition):
+            if is_work and now.full:
+                raise Full(f"{names.in_words(unit, partition)} takes no new work: {now.full}")
+            if not (now.is_running and now.length.reaches(mark)):
+                self._stuck -= {partition} if is_work else set()
+                return
+            if time.monotonic() >= give_up:
+                self._stuck.add(partition)
+                raise Full(
+                    f"{names.in_words(unit, partition)} takes no new work: its history has "
+                    f"{now.length.events:,} events and {now.length.size:,} bytes, and has not been "
+                    "handed over. See that a worker is up, and send it again"
+                )
+            await asyncio.sleep(LOOK_SECONDS)
+        if partition != names.DEFAULT:
+            await self._admission(names.DEFAULT, is_work=is_work)
+            join = await new_post(self._parcels, names.DEFAULT, "join")
+            join.member = partition
+            await post_to(self._parcels, names.DEFAULT, join)
+
+    async def _standing(self, partition: str) -> Standing | None:
+        workflow_id = names.workflow_id(self._parcels.unit, partition)
+        return await standing(self._parcels.client, workflow_id)
+
+    async def _post(self, partition: str, kind: PostKind, events: Sequence[Event]) -> Ticket:
+        post = await new_post(self._parcels, partition, kind, [*map(wire.written, events)])
+        return Ticket(partition, await post_to(self._parcels, partition, post), post.id)
+
+
+def _batches(places: list[int]) -> list[list[int]]:
+    starts = range(0, len(places), MOST_SIGNALS_A_POST)
+    return [places[at : at + MOST_SIGNALS_A_POST] for at in starts]

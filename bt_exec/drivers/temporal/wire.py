@@ -1,0 +1,171 @@
+"""What a partition's history holds. Histories outlive releases, so these shapes are a format."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Literal, TypeVar
+
+from msgspec import Struct, field, msgpack
+from pydantic_core import from_json, to_json
+
+from bt_exec.drivers.inputs import as_json
+from bt_exec.kernel.events import EVENTS, Entry, Event, Lane
+from bt_exec.model.errors import StoreError
+
+T = TypeVar("T")
+
+FORMAT = 1
+
+PostKind = Literal["signals", "commands", "report", "relay", "welcome", "join", "start"]
+Written = tuple[str, str]
+"""An event's kind, and its fields as JSON."""
+
+
+class Message(Struct, omit_defaults=True):
+    pass
+
+
+class Parcel(Message):
+    """A compressed value of any size: `data`, or else the `shelves` that hold it."""
+
+    data: bytes = b""
+    shelves: list[str] = field(default_factory=list)
+    size: int = 0
+
+
+class Post(Message):
+    """An input of the workflow. `events` holds a list of `Written`."""
+
+    id: str
+    kind: PostKind
+    events: Parcel | None = None
+    member: str = ""
+    """The partition that joins."""
+    overdue: bool = False
+    """It is one of the two reports on an attempt that outlived its timeout."""
+
+
+class Flight(Message):
+    """An attempt to make. `command` holds the kernel's `Send`."""
+
+    run: str
+    call: str
+    key: str
+    send: int
+    tool: str
+    lane: Lane
+    timeout: float
+    contract: str
+    """A digest of the tool's terms, under which the gate passed it."""
+    can_be_reconciled: bool
+    command: Parcel
+
+
+class Body(Message):
+    writes: dict[str, str | None]
+    entries: bytes
+
+
+class Leaf(Message):
+    """The ledger up to entry `last`, since the leaf before. `body` holds a `Body`."""
+
+    last: int
+    body: Parcel
+
+
+class Relay(Message):
+    """Posts that the default partition owes to others."""
+
+    kind: PostKind
+    members: list[str]
+    events: list[Written]
+
+
+class Start(Message):
+    """The input of a workflow run: all that the run before hands over."""
+
+    format: int
+    unit: str
+    partition: str
+    tip: str = ""
+    """Names the state: each round gives it a new name."""
+    seq: int = 0
+    layers: list[Parcel] = field(default_factory=list)
+    """The state as writes, oldest first. All but the last are on shelves."""
+    has_sink: bool = False
+    delivered: int = 0
+    undelivered: Leaf | None = None
+    relays: list[Parcel] = field(default_factory=list)
+
+
+class Round(Message):
+    """What the workflow asks of the kernel. Temporal does not record it."""
+
+    partition: str
+    tip: str
+    now: int
+    posts: list[Post]
+    has_more_posts: bool
+    flying: dict[Lane, int]
+    history_events: int
+    history_bytes: int
+    is_delivering: bool
+    delivered: int
+
+
+class Record(Message):
+    """What came of a round. It decides everything that the workflow does next."""
+
+    tip: str
+    taken: list[str]
+    leaf: Leaf | None = None
+    replies: Parcel | None = None
+    """For each post that has a sender, the list of its events' replies."""
+    flights: list[Flight] = field(default_factory=list)
+    stops: list[str] = field(default_factory=list)
+    relays: Parcel | None = None
+    due: int | None = None
+    has_more: bool = False
+    has_sink: bool = False
+    full: str = ""
+    """Why senders should give it no new work."""
+    awaits_hand_over: bool = False
+    next: Start | None = None
+
+
+class Delivery(Message):
+    partition: str
+    after: int
+    leaves: list[Leaf]
+
+
+encode = msgpack.encode
+
+
+def decode(kind: type[T], data: bytes) -> T:
+    return msgpack.decode(data, type=kind)
+
+
+def start_in(data: bytes) -> Start:
+    if (found := msgpack.decode(data)["format"]) > FORMAT:
+        raise StoreError(
+            f"this partition has format {found}, from a newer release of bt-exec. "
+            f"This release reads format {FORMAT}. Upgrade it."
+        )
+    return decode(Start, data)
+
+
+def written(event: Event) -> Written:
+    return event.KIND, as_json(asdict(event))
+
+
+def event_of(event: Written) -> Event:
+    kind, fields = event
+    return EVENTS[kind](**from_json(fields))
+
+
+def entries_as_json(entries: Iterable[Entry]) -> bytes:
+    return to_json([*entries], inf_nan_mode="strings")
+
+
+def entries_in(body: Body) -> list[Entry]:
+    return [Entry(*row) for row in from_json(body.entries)]

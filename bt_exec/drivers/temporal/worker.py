@@ -1,0 +1,113 @@
+"""A worker: it takes partitions' rounds and makes their calls, for the length of a `with` block."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from datetime import timedelta
+from typing import Any, Self
+
+from temporalio import worker as sdk
+
+from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
+from bt_exec.drivers.temporal import names
+from bt_exec.drivers.temporal.attempts import BEAT_SECONDS, Attempts
+from bt_exec.drivers.temporal.connection import Connection
+from bt_exec.drivers.temporal.errands import Errands, Sink
+from bt_exec.drivers.temporal.limits import LIMITS, MOST_SLOTS, Limits
+from bt_exec.drivers.temporal.parcels import Parcels, Shelf
+from bt_exec.drivers.temporal.posting import new_post, post_to
+from bt_exec.drivers.temporal.rounds import Rounds
+from bt_exec.drivers.temporal.workflow import DefaultPartition, Partition
+from bt_exec.kernel.program import program_of
+from bt_exec.model.errors import Error, StoreError, describe
+from bt_exec.model.unit import Unit
+
+WORKFLOWS = [DefaultPartition, Partition, Shelf]
+GRACE = 30
+CALLS_A_QUEUE = 1000
+STICKY_SECONDS = 2
+"""How long a partition waits for the worker that has its state, before another takes it."""
+
+# The driver says in a line what failed. The SDK would add a traceback at each try.
+for _name in ("temporalio.activity", "temporalio.worker"):
+    logging.getLogger(_name).setLevel(logging.ERROR)
+
+
+class Worker:
+    """At most `slots` ordinary calls of one partition are in flight."""
+
+    def __init__(
+        self,
+        unit: Unit,
+        connection: Connection,
+        *,
+        slots: int = DEFAULT_SLOTS,
+        sink: Sink | None = None,
+        limits: Limits = LIMITS,
+        grace: float = GRACE,
+    ) -> None:
+        if slots > MOST_SLOTS:
+            raise Error(f"slots is {slots:,}. On Temporal, give at most {MOST_SLOTS:,}.")
+        program = program_of(unit)
+        self._connection, self._has_sink, self._grace = connection, sink is not None, grace
+        self._parcels = Parcels(connection.client, unit.name, limits)
+        self._rounds = Rounds(program, self._parcels, slots_by_lane(slots), self._has_sink)
+        self._attempts = Attempts(program, self._parcels)
+        self._errands = Errands(self._parcels, sink)
+        self._stop: Future[None] = Future()
+
+    def __enter__(self) -> Self:
+        self._connection.run(self._start_the_unit())
+        self.stopped = self._connection.start(self._work())
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """Take no more work, and give the calls in flight their grace."""
+        self._stop.set_result(None)
+        try:
+            self.stopped.result()
+        finally:
+            self._rounds.kernel_thread.shutdown(wait=False)
+
+    async def _start_the_unit(self) -> None:
+        post = await new_post(self._parcels, names.DEFAULT, "start")
+        await post_to(self._parcels, names.DEFAULT, post)
+
+    async def _work(self) -> None:
+        unit, attempt, errands = self._parcels.unit, self._attempts.attempt, self._errands
+        workers = [
+            self._on(
+                names.queue(unit), [self._rounds.round, attempt, errands.is_needed], WORKFLOWS
+            ),
+            self._on(names.queue(unit, "reflex"), [attempt, errands.relay]),
+            self._on(names.queue(unit, "immediate"), [attempt, errands.commit]),
+        ]
+        if self._has_sink:
+            workers.append(self._on(names.ledger_queue(unit), [errands.deliver]))
+        running = [asyncio.ensure_future(each.run()) for each in workers]
+        ends = [asyncio.shield(asyncio.wrap_future(self._stop)), *running]
+        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        stopping = (
+            each.shutdown() for each, run in zip(workers, running, strict=True) if not run.done()
+        )
+        await asyncio.gather(*stopping)
+        for failure in await asyncio.gather(*running, return_exceptions=True):
+            if failure:
+                raise StoreError(
+                    f"the worker has stopped: {describe(failure.__cause__ or failure)}"
+                )
+
+    def _on(
+        self, queue: str, activities: list[Callable[..., Any]], workflows: Sequence[type] = ()
+    ) -> sdk.Worker:
+        return sdk.Worker(
+            self._connection.client,
+            task_queue=queue,
+            workflows=workflows,
+            activities=activities,
+            max_concurrent_activities=CALLS_A_QUEUE,
+            sticky_queue_schedule_to_start_timeout=timedelta(seconds=STICKY_SECONDS),
+            max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
+            graceful_shutdown_timeout=timedelta(seconds=self._grace),
+        )
