@@ -84,7 +84,7 @@ class Steady:
         return [data for data in self.entries("call.sent") if data["tool"] == tool]
 
     def close(self):
-        assert bt.replay(self._declare(), self.driver).difference is None
+        assert bt.replay(self.unit, self.driver).difference is None
 
     def _declare(self):
         return declare(self._build, self._scripts, self.outside)
@@ -109,24 +109,28 @@ class Crashing(Steady):
         if any(each.tool in self.slow or each.number > 1 for each in flights):
             self.driver.end(flight)
         else:
-            self.driver.restart(self._declare(), landed=flights)
+            # Building a unit is slow, so only an effect's crash has its graft grown anew.
+            has_effect = flight.tool in ("pay", "reserve", "release", "wipe")
+            self.driver.restart(self._declare() if has_effect else None, landed=flights)
 
 
 class Real(Steady):
-    """The SQLite executive, closed and opened again before each input."""
+    """The SQLite executive, closed and opened again before each later signal."""
 
     def send(self, signal):
-        self._open.close()
-        self.driver = self._start()
+        if self.driver.runs():
+            self._open.close()
+            self.unit = self._declare()
+            self.driver = self._start()
         return super().send(signal)
 
     def close(self):
         self._open.close()
-        assert bt.replay(self._declare(), bt.Store(self._path)).difference is None
+        assert bt.replay(self.unit, bt.Store(self._path)).difference is None
 
     def _start(self):
         self._open = ExitStack()
-        return self._open.enter_context(bt.Executive(self._declare(), self._path))
+        return self._open.enter_context(bt.Executive(self.unit, self._path))
 
     def _work(self):
         self.driver.wait_until_idle(0.5, timeout=60)
