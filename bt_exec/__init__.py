@@ -17,7 +17,7 @@ from bt_exec.assurance.simplex import Simplex
 from bt_exec.assurance.subsume import Subsume
 from bt_exec.assurance.timely import Timely
 from bt_exec.drivers.replay import replay
-from bt_exec.drivers.rows import Entry, Request, Run, Switch
+from bt_exec.drivers.rows import Entry, Kept, Request, Run, Switch
 from bt_exec.drivers.script import After, Unknown
 from bt_exec.drivers.simulator import Simulator
 from bt_exec.drivers.sqlite.executive import AsyncExecutive, Executive
@@ -116,6 +116,7 @@ __all__ = [
     "Fresh",
     "Holds",
     "Invariant",
+    "Kept",
     "LookAhead",
     "Mode",
     "Modes",

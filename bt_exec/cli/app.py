@@ -41,8 +41,9 @@ run.run serve.serve simulate.simulate check.check verify.verify audit.audit
 runs.runs explain.explain ledger.ledger draw.draw replay.replay report.report
 approvals.approvals answers.approve answers.reject questions.questions answers.answer
 switches.switches switches.rearm send.send recovery.cancel recovery.suspend recovery.resume
-recovery.settle recovery.retry recovery.redrive recovery.migrate roles.roles
-backup.backup prune.prune worker.worker partitions.partitions
+recovery.settle recovery.retry recovery.migrate redrive.kept redrive.redrive
+roles.roles roles.assign roles.unassign upkeep.backup upkeep.prune
+worker.worker partitions.partitions
 """
 
 for place in _COMMANDS.split():

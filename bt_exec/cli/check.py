@@ -11,11 +11,13 @@ import typer
 import bt_exec as bt
 from bt_exec.cli.exits import FINDING, WrongCall
 from bt_exec.cli.loading import load_unit
-from bt_exec.cli.options import App, Json
+from bt_exec.cli.options import App, Json, OptionalDb
 from bt_exec.cli.output import command_line, keeping_stdout_clean, print_json, say
+from bt_exec.cli.stores import open_store
 from bt_exec.kernel.program import Program, program_of
 from bt_exec.views.checks import snapshot
 from bt_exec.views.checks.authority import unauthorised
+from bt_exec.views.checks.deploy import upgrade
 from bt_exec.views.checks.drift import drift
 from bt_exec.views.checks.finding import Finding
 from bt_exec.views.checks.leaks import leaks
@@ -31,12 +33,14 @@ def check(
     app: App,
     given: Annotated[Path | None, _SNAPSHOT] = None,
     update: Annotated[bool, _UPDATE] = False,
+    db: OptionalDb = None,
     as_json: Json = False,
 ) -> None:
     """Check an application, for CI.
 
     It looks for definition errors (exit 2), and for irreversible tools that nothing authorises,
     contracts that differ from their snapshot, and I/O outside tools and reasoners (exit 1).
+    With a store, it also says which live runs this code would park, and why.
     """
     sys.dont_write_bytecode = True
     unit = _loaded(app, as_json)
@@ -51,6 +55,8 @@ def check(
     else:
         advice = f"there is none, so drift is not checked. Write one with: {to_update}"
         findings.append(Finding("snapshot", str(path), advice, "note"))
+    if db is not None:
+        findings += upgrade(program, open_store(db))
     errors = [finding for finding in findings if finding.level == "error"]
     if as_json:
         print_json(findings)

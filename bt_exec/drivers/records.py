@@ -8,11 +8,18 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.drivers.rows import Entry, Request, Run, Switch
+from bt_exec.drivers.rows import Entry, Kept, Request, Run, Switch
 from bt_exec.kernel import artifacts, keys, roles, secrets
 from bt_exec.kernel.events import Entry as KernelEntry
 from bt_exec.kernel.program import Program
-from bt_exec.kernel.records import CallRecord, LatchRecord, RequestRecord, RunRecord, decode
+from bt_exec.kernel.records import (
+    CallRecord,
+    LatchRecord,
+    RequestRecord,
+    RunRecord,
+    SignalRecord,
+    decode,
+)
 from bt_exec.kernel.transaction import read
 from bt_exec.kernel.view import View, first
 from bt_exec.kernel.world import World
@@ -52,6 +59,11 @@ class Records(ABC):
         with self._snapshot() as view:
             latches = [decode(LatchRecord, text) for _, text in view.scan(keys.LATCHES)]
         return [Switch.of(latch) for latch in latches if latch.is_engaged]
+
+    def kept(self) -> list[Kept]:
+        with self._snapshot() as view:
+            rows = view.scan(keys.FAILED_SIGNALS)
+            return [Kept.of(key, decode(SignalRecord, text)) for key, text in rows]
 
     def roles(self) -> dict[str, list[str]]:
         """Who holds each role now."""

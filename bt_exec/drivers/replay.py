@@ -8,12 +8,12 @@ from pydantic_core import to_json
 
 from bt_exec.drivers.records import Records
 from bt_exec.kernel import artifacts, keys
-from bt_exec.kernel.events import EVENTS, AttemptEnded, Entry, SettleAsked
+from bt_exec.kernel.events import EVENTS, AttemptEnded, Entry, Event, SettleAsked
 from bt_exec.kernel.program import program_of
 from bt_exec.kernel.records import Meta, SealedRecord
 from bt_exec.kernel.step import step
 from bt_exec.kernel.transaction import read
-from bt_exec.kernel.view import Overlay
+from bt_exec.kernel.view import Overlay, View
 from bt_exec.model.errors import Error, brief
 from bt_exec.model.unit import Unit
 
@@ -40,11 +40,7 @@ def replay(unit: Unit, source: Records) -> Replay:
             raise Error("a pruned ledger cannot be replayed. Replay a backup from before that.")
         for entry in source._entries():
             if entry.kind in EVENTS and not expected:
-                sealed = read(stored, SealedRecord, keys.sealed(entry.seq))
-                event = EVENTS[entry.kind](**(sealed or entry).data)
-                if isinstance(event, AttemptEnded | SettleAsked):
-                    event = replace(event, result=artifacts.fetch(stored, event.result))
-                effects = step(program, state, entry.instant, event)
+                effects = step(program, state, entry.instant, input_of(entry, stored))
                 state.apply(effects.writes)
                 expected.extend(effects.entries)
             again = expected.popleft() if expected else None
@@ -57,6 +53,15 @@ def replay(unit: Unit, source: Records) -> Replay:
             if was != now:
                 return verdict(f"the state held {_shown(was)}, and now holds {_shown(now)}")
     return verdict(None)
+
+
+def input_of(entry: Entry, stored: View) -> Event:
+    """The event as it came, with the secrets and large results that the ledger leaves out."""
+    sealed = read(stored, SealedRecord, keys.sealed(entry.seq))
+    event = EVENTS[entry.kind](**(sealed or entry).data)
+    if isinstance(event, AttemptEnded | SettleAsked):
+        return replace(event, result=artifacts.fetch(stored, event.result))
+    return event
 
 
 def _text(value: object) -> str:

@@ -15,6 +15,7 @@ from bt_exec.kernel.records import (
     RequestRecord,
     RunRecord,
     RunStatus,
+    SignalRecord,
 )
 from bt_exec.model.clock import to_datetime
 from bt_exec.model.displayed import Displayed
@@ -106,6 +107,23 @@ class Switch:
     def of(cls, latch: LatchRecord) -> "Switch":
         since = to_datetime(latch.engaged_at)
         return cls(latch.name, latch.run or None, since, latch.back, latch.why)
+
+
+@dataclass(frozen=True, slots=True)
+class Kept:
+    """A signal whose reducer failed. `redrive` takes its `number`."""
+
+    number: int
+    id: str
+    source: str
+    type: str
+    time: datetime
+    error: str
+
+    @classmethod
+    def of(cls, key: str, signal: SignalRecord) -> "Kept":
+        number, time = int(key.rpartition("/")[2]), to_datetime(signal.time)
+        return cls(number, signal.id, signal.source, signal.type, time, signal.error)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections import deque
 from contextlib import closing
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -13,11 +12,12 @@ from pydantic_core import to_json
 
 from bt_exec.drivers.memory import State
 from bt_exec.drivers.records import Records
+from bt_exec.drivers.replay import input_of
 from bt_exec.drivers.sqlite import schema
 from bt_exec.drivers.sqlite.journal import Journal
 from bt_exec.drivers.sqlite.store import StorePath
-from bt_exec.kernel import artifacts, keys
-from bt_exec.kernel.events import EVENTS, AttemptEnded, Effects, Entry, Reply, Send, SettleAsked
+from bt_exec.kernel import keys
+from bt_exec.kernel.events import EVENTS, Effects, Entry, Reply, Send
 from bt_exec.kernel.program import Program
 from bt_exec.kernel.records import CallRecord, Meta, Waiter, decode
 from bt_exec.kernel.step import step
@@ -118,10 +118,7 @@ def _replayed(
         if not expected and len(ledger) >= position:
             break
         if not expected and entry.kind in EVENTS:
-            event = EVENTS[entry.kind](**entry.data)
-            if isinstance(event, AttemptEnded | SettleAsked):
-                event = replace(event, result=artifacts.fetch(view, event.result))
-            effects = step(program, state, entry.instant, event)
+            effects = step(program, state, entry.instant, input_of(entry, view))
             state.apply(effects.writes)
             expected.extend(effects.entries)
         if not expected or _gist(expected[0]) != _gist(entry):

@@ -39,6 +39,8 @@ def migrate(txn: Transaction, event: MigrateAsked) -> None:
 
 def apply(txn: Transaction, run: RunRecord) -> list[str]:
     """Returns the names of the migrations, or raises an error that says what is still wrong."""
+    if run.tree not in txn.program.trees:
+        raise Error(f"the tree {run.tree} is gone. Declare it again, or cancel the run")
     known = json.loads(txn.view.get(keys.migrations(run.version)) or "[]")
     declared = txn.program.unit.migrations.values()
     due = [each for each in declared if each.tree == run.tree and each.name not in known]

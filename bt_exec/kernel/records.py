@@ -357,6 +357,8 @@ class SignalRecord(Record):
     kept_as: int = 0
     seq: int = 0
     predicted: str = ""
+    error: str = ""
+    """Why it is kept for redrive."""
 
     @property
     def envelope(self) -> Envelope:

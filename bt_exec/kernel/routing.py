@@ -96,7 +96,7 @@ def redrive(txn: Transaction, event: RedriveAsked) -> None:
         txn.decline("redrive.refused", "unknown", f"no signal is kept under {event.seq}")
         return
     txn.view.delete(key)
-    record.kept_as = event.seq
+    record.kept_as, record.error = event.seq, ""
     for name in txn.program.reflexes:
         reflex = reflexes.record_of(txn, name)
         reflex.tripped_by = [seq for seq in reflex.tripped_by if seq != event.seq]
@@ -170,6 +170,7 @@ def _keep(txn: Transaction, route: Route, record: SignalRecord, error: str) -> N
     """Law 6: nothing changes, the signal waits for a redrive, and its reflexes assume the worst."""
     kept_as = record.kept_as or txn.meta.seq + 1
     txn.cause = txn.record("signal.kept", error=error, redrive=kept_as)
+    record.error = error
     txn.view.put(keys.FAILED_SIGNALS + keys.number(kept_as), encode(record))
     txn.reply = Reply(
         "failed", f"{error.removesuffix('.')}. The signal is kept for redrive as {kept_as}."

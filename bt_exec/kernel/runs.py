@@ -38,6 +38,17 @@ def tick(txn: Transaction, run: RunRecord) -> None:
         _end(txn, run)
 
 
+def misfits(txn: Transaction, run: RunRecord) -> list[str]:
+    """Why a tick would park it, found without ticking it."""
+    if run.version != txn.program.version and (found := upgrades.differences(txn, run)):
+        return found
+    try:
+        with Laid(txn, run):
+            return []
+    except NotStorable as error:
+        return [str(error)]
+
+
 def is_over(txn: Transaction, run_id: str) -> bool:
     """A run that has been pruned is over too."""
     run = txn.find_run(run_id)

@@ -24,22 +24,25 @@ from bt_exec.model.errors import StoreError
 def start(txn: Transaction, event: Started) -> None:
     meta, program = txn.meta, txn.program
     if not meta.unit:
-        meta.unit, meta.identity, meta.partition = (
-            program.unit.name,
-            event.identity,
-            event.partition,
-        )
-    elif meta.unit != program.unit.name:
+        meta.unit, meta.identity = program.unit.name, event.identity
+        meta.partition = event.partition
+    adopt(txn)
+    attempts.lost_in_a_crash(txn, event.calls_survive)
+    reflexes.review(txn)
+    for tree in program.standing:
+        _stand(txn, tree)
+
+
+def adopt(txn: Transaction) -> None:
+    """Make the state this definition's, or refuse it."""
+    meta, program = txn.meta, txn.program
+    if meta.unit != program.unit.name:
         raise StoreError(
             f"this store belongs to the unit '{meta.unit}', not '{program.unit.name}'. "
             "Use another store."
         )
     if meta.version != program.version:
         _adopt_definition(txn)
-    attempts.lost_in_a_crash(txn, event.calls_survive)
-    reflexes.review(txn)
-    for tree in program.standing:
-        _stand(txn, tree)
 
 
 def _stand(txn: Transaction, tree: Tree) -> None:

@@ -8,7 +8,7 @@ from bt_exec.kernel import keys
 from bt_exec.kernel.grafts import Grafts
 from bt_exec.kernel.mail import opened
 from bt_exec.kernel.records import RunRecord, SignalRecord
-from bt_exec.kernel.transaction import Transaction, read
+from bt_exec.kernel.transaction import Transaction
 from bt_exec.model.errors import describe
 
 Outline = dict[str, dict[str, Any]]
@@ -79,7 +79,7 @@ def _unreadable(txn: Transaction, run: RunRecord) -> list[str]:
         )
         if lost := sorted((json.loads(run.state) or {}).keys() - kept.keys()):
             return [f"the state no longer has the field '{lost[0]}'"]
-        what, signal = "signal", read(txn.view, SignalRecord, keys.run_input(run.id))
+        what, signal = "signal", txn.load(SignalRecord, keys.run_input(run.id))
         if signal and tree.declaration.on:
             opened(tree.declaration.on, signal)
     except Exception as error:

@@ -20,10 +20,10 @@ from bt_exec.drivers.sqlite import schema
 from bt_exec.drivers.sqlite.clock import SteadyClock
 from bt_exec.drivers.sqlite.journal import Journal
 from bt_exec.drivers.sqlite.store import last_instant
+from bt_exec.drivers.sqlite.sweep import Sweep
 from bt_exec.drivers.sqlite.workers import Workers
 from bt_exec.kernel.events import (
     Advanced,
-    AnswerGiven,
     AttemptEnded,
     Command,
     Effects,
@@ -32,6 +32,7 @@ from bt_exec.kernel.events import (
     Lane,
     Reply,
     Send,
+    SignalReceived,
     Started,
 )
 from bt_exec.kernel.program import Program
@@ -87,7 +88,9 @@ class Engine:
         threading.Thread(target=self._serve, name="bt-exec engine", daemon=True).start()
 
     def submit(self, event: Event) -> Future[Reply]:
-        return self._queue(self._answers if isinstance(event, AnswerGiven) else self._inputs, event)
+        """What people say keeps its order, and does not wait behind a backlog of signals."""
+        is_signal = isinstance(event, SignalReceived)
+        return self._queue(self._inputs if is_signal else self._answers, event)
 
     def submit_ahead(self, event: Event) -> Future[Reply]:
         """Ahead of all that waits from `submit`."""
@@ -230,13 +233,15 @@ class Engine:
         for entry in effects.entries:
             if entry.kind in _WARNINGS or (entry.kind == "simplex.switched" and _is_news(entry)):
                 log.warning("%s %s %r", entry.run or "unit", entry.kind, entry.data)
+            elif entry.kind == "store.pruned":
+                self._journal.sweep = Sweep.after(entry, self._journal.view)
         return effects
 
     def _wait(self, waiting: Agenda) -> bool:
         """Sleep until there is something to do. False means that it is time to stop."""
         workers, now = self._workers, self.clock.now()
         with self._news:
-            if self._has_news() or self._journal.inbox.has_more:
+            if self._has_news() or self._journal.inbox.has_more or self._is_sweeping():
                 return True
             wake = [self._inbox_due, workers.next_deadline(), self._stop_by]
             if self._stop_by is not None:
@@ -250,6 +255,9 @@ class Engine:
                 self._release_idlers(None if waiting.due is None else waiting.due - now)
             self._news.wait(min(t for t in wake if t is not None) - time.monotonic())
         return True
+
+    def _is_sweeping(self) -> bool:
+        return self._journal.sweep is not None and self._stop_by is None
 
     def _release_idlers(self, quiet_for: int | None) -> None:
         for idler in [*self._idlers]:

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from bt_exec.drivers.sqlite import schema
 from bt_exec.drivers.sqlite.inbox import Inbox
+from bt_exec.drivers.sqlite.sweep import Sweep
 from bt_exec.drivers.sqlite.tables import StateTable
 from bt_exec.kernel.events import Effects, Entry
 from bt_exec.kernel.view import Overlay, Row
@@ -33,6 +34,7 @@ class Journal:
                 self._opened = opened.pop_all()
         self._committed = _Cached(self._db)
         self._entries: list[Entry] = []
+        self.sweep: Sweep | None = None
         self.view = Overlay(self._committed)
 
     def add(self, effects: Effects) -> None:
@@ -47,7 +49,7 @@ class Journal:
 
     def commit(self) -> None:
         self._end_reading()
-        if not (self._entries or self._inbox.replies):
+        if not (self._entries or self._inbox.replies or self.sweep):
             return
         writes, db = self.view.writes, self._db
         entries = [
@@ -61,6 +63,8 @@ class Journal:
         db.executemany("INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
         if self._inbox.replies:
             self._inbox.write_replies()
+        if self.sweep and not self.sweep.go_on(db):
+            self.sweep = None
         db.execute("COMMIT")
         self._committed.remember(writes)
         self._entries = []

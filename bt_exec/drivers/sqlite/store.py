@@ -13,6 +13,7 @@ from bt_exec.drivers.controls import Controls
 from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.drivers.records import Records
 from bt_exec.drivers.sqlite import inbox, schema
+from bt_exec.drivers.sqlite.backup import back_up
 from bt_exec.drivers.sqlite.clock import wall_clock
 from bt_exec.drivers.sqlite.inbox import Posted
 from bt_exec.drivers.sqlite.tables import LARGEST_PAGE, StateTable, entry_of
@@ -114,6 +115,10 @@ class Store(StoreRecords, Controls[Posted]):
         """Whether an executive holds the store just now."""
         with schema.explained(self._path):
             return schema.is_claimed(self._path)
+
+    def backup(self, to: StorePath) -> None:
+        """Copy the store, as it is at one moment, to a new file."""
+        back_up(self._path, Path(to))
 
     def _submit(self, event: Event) -> Posted:
         # These mistakes can be told at once, with no executive up.

@@ -61,7 +61,8 @@ def write(path: Path, units: dict[str, Contracts]) -> None:
 def _tool(contract: Contract) -> dict[str, Any]:
     tool = contract.tool
     described = tool.spec.description if inspect.isroutine(tool.function) else tool.description
-    checks = [*contract.rules, *(each.name for each in (*contract.properties, *contract.spends))]
+    checks = [*contract.rules, *(tracker.name for tracker in contract.properties)]
+    checks += [budget.name for budget in contract.spends]
     return {
         "version": tool.version,
         "description": described.splitlines() or None,

@@ -1,0 +1,50 @@
+"""Tells what became of a command that was left in the store."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import typer
+
+import bt_exec as bt
+from bt_exec.cli.exits import FINDING
+from bt_exec.cli.output import print_json, say, say_who_judges, warn
+
+PATIENCE = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """It is `recorded` if no executive has judged it yet."""
+
+    asked: str
+    status: Literal["accepted", "refused", "recorded"]
+    detail: str = ""
+
+
+def tell(store: bt.Store, asked: dict[str, bt.Posted], as_json: bool) -> None:
+    """`asked` has each command by its words, such as "cancel r1". A refusal exits 1."""
+    patience = PATIENCE if store.has_executive() else 0
+    verdicts = []
+    for words, posted in asked.items():
+        if (reply := store.reply(posted, wait=patience)) is None:
+            verdicts.append(Verdict(words, "recorded"))
+            patience = 0
+        else:
+            status: Literal["accepted", "refused"] = "accepted" if reply.accepted else "refused"
+            verdicts.append(Verdict(words, status, reply.detail))
+    if as_json:
+        print_json(verdicts)
+    else:
+        _print(verdicts)
+    if any(verdict.status == "refused" for verdict in verdicts):
+        raise typer.Exit(FINDING)
+
+
+def _print(verdicts: list[Verdict]) -> None:
+    for verdict in verdicts:
+        if verdict.status == "refused":
+            warn(f"Refused to {verdict.asked}: {verdict.detail.removesuffix('.')}.")
+        else:
+            say(f"{verdict.status.capitalize()}: {verdict.asked}.")
+    if any(verdict.status == "recorded" for verdict in verdicts):
+        say_who_judges()

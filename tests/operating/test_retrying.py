@@ -1,0 +1,194 @@
+"""A person has a failed run tried again, from the step that failed."""
+
+import pytest
+
+import bt_exec as bt
+from bt_exec import temporal
+from tests.calls.rig import FINANCE, HOUR, Rig, Sim, failure, steps
+
+NO = bt.Refused("no")
+
+
+def failed(rig, root, **scripts):
+    sim = rig.simulate(root)
+    for tool, outcomes in scripts.items():
+        sim.script(tool, *outcomes)
+    sim.go()
+    sim.advance(HOUR)
+    assert sim.status == "failed"
+    return sim
+
+
+def retry(sim, by="olga"):
+    reply = sim.retry("r1", by=by)
+    sim.advance(HOUR)
+    assert bt.replay(sim._program.unit, sim).difference is None
+    return reply
+
+
+def test_law_9_it_goes_on_from_the_failed_step_under_a_new_key():
+    rig = Rig()
+    sim = failed(rig, steps(rig.notify, rig.pay, rig.work), pay=[NO])
+    assert retry(sim).accepted
+    assert (sim.status, sim.run("r1").reason) == ("succeeded", "")
+    assert (sim.sent, len({*sim.keys})) == (["notify", "pay", "pay", "work"], 4)
+
+
+def test_what_was_undone_is_done_again():
+    rig = Rig()
+    sim = failed(rig, bt.Saga(steps(rig.reserve, rig.pay)), pay=[NO, NO])
+    retry(sim)
+    retry(sim)
+    assert (sim.status, sim.effects) == (
+        "succeeded",
+        ["reserve", "release"] * 2 + ["reserve", "pay"],
+    )
+
+
+def test_a_run_that_raised_goes_on_once_the_code_is_mended():
+    def release(amount):
+        rig = Rig()
+        paying = bt.Act(rig.pay, lambda: {"amount": 10 // amount})
+        return rig.define(bt.Saga(steps(rig.notify, rig.reserve, paying)))
+
+    sim = Sim(release(0))
+    sim.go()
+    assert sim.status == "failed"
+    sim.restart(release(1))
+    sim.retry("r1", by="olga")
+    assert (sim.status, sim.sent) == (
+        "succeeded",
+        ["notify", "reserve", "release", "reserve", "pay"],
+    )
+
+
+def test_law_15_a_rejected_call_needs_a_new_approval():
+    rig = Rig()
+    sim = rig.simulate(bt.Act(rig.pay, approval=FINANCE))
+    sim.go()
+    sim.reject(sim.approvals()[0].id, by="fiona")
+    sim.retry("r1", by="olga")
+    assert (sim.status, sim.sent) == ("waiting", [])
+    sim.approve_it()
+    assert sim.sent == ["pay"]
+
+
+def test_a_failed_undo_is_tried_first_and_alone():
+    rig = Rig()
+    sim = failed(rig, bt.Saga(steps(rig.reserve, rig.pay)), pay=[NO], release=[NO, NO])
+    retry(sim)
+    assert (sim.status, sim.effects) == ("failed", ["reserve"])
+    retry(sim)
+    assert (sim.status, sim.effects) == ("failed", ["reserve", "release"])
+    retry(sim)
+    assert (sim.status, sim.effects) == ("succeeded", ["reserve", "release", "reserve", "pay"])
+
+
+def simplex(rig, **keywords):
+    advanced = steps(rig.reserve, rig.pay)
+    return bt.Simplex(advanced=advanced, fallback=bt.Act(rig.escalate), **keywords)
+
+
+def test_a_run_that_fell_back_on_a_failure_tries_its_job_again():
+    rig = Rig()
+    sim = failed(rig, simplex(rig), pay=[NO])
+    assert retry(sim).accepted
+    assert sim.effects == ["reserve", "release", "escalate", "reserve", "pay"]
+    assert (sim.status, sim.switches()) == ("succeeded", [])
+
+
+def test_if_the_fallback_failed_only_that_is_tried_again():
+    rig = Rig()
+    sim = failed(rig, simplex(rig), pay=[NO], escalate=[NO])
+    retry(sim)
+    assert (sim.status, sim.effects) == ("failed", ["reserve", "release", "escalate"])
+
+
+def tripped(**keywords):
+    rig = Rig()
+    monitor = bt.Invariant("calm", lambda world: not world.alarm)
+    sim = rig.simulate(simplex(rig, monitors=[monitor], **keywords))
+    sim.set(alarm=True)
+    sim.go()
+    sim.set(alarm=False)
+    assert (sim.status, sim.sent) == ("failed", ["escalate"])
+    return sim
+
+
+@pytest.mark.parametrize(
+    ("keywords", "why"),
+    [
+        ({}, "a monitor switched 'simplex'"),
+        ({"back": bt.Rearm("finance")}, "olga does not hold the role finance"),
+        ({"back": bt.Rearm(), "scope": "unit"}, "the whole unit is on the fallback"),
+    ],
+)
+def test_law_17_a_retry_overrules_no_monitor(keywords, why):
+    sim = tripped(**keywords)
+    assert why in retry(sim).detail
+    assert (sim.status, sim.sent) == ("failed", ["escalate"])
+
+
+def test_law_17_a_retry_by_the_right_person_is_a_rearm():
+    sim = tripped(back=bt.Rearm("finance"))
+    retry(sim)
+    assert retry(sim, by="fiona").accepted
+    assert (sim.status, sim.sent) == ("succeeded", ["escalate", "reserve", "pay"])
+
+
+def test_law_10_a_call_that_landed_after_all_is_never_retried():
+    rig = Rig(resend="never")
+    sim = rig.simulate(bt.Act(rig.pay))
+    sim.script("pay", bt.After(100))
+    sim.go()
+    sim.advance(20)
+    sim.say_it(happened=False)
+    sim.advance(HOUR)
+    assert "pay reported done after it was settled as not done" in retry(sim).detail
+    assert sim.sent == ["pay"]
+
+
+def test_a_property_of_the_run_remembers_what_came_before_the_retry():
+    rig = Rig()
+    once = temporal.count(temporal.called(rig.pay)) <= 1
+    rig.unit.require("once", once, per="run")
+    sim = failed(rig, bt.Act(rig.pay), pay=[NO])
+    retry(sim)
+    assert (sim.status, sim.sent) == ("failed", ["pay"])
+
+
+def test_a_key_that_a_later_run_has_taken_is_not_worked_on_twice():
+    rig = Rig()
+    sim = Sim(rig.define(bt.Act(rig.pay), key=lambda go: go.amount, again=True))
+    sim.script("pay", NO)
+    sim.go()
+    sim.go()
+    assert "the later run r2 has its key" in retry(sim).detail
+
+
+def test_a_response_is_retried_only_while_its_onset_lasts():
+    rig = Rig()
+    rig.unit.reflex("alarm", when=lambda world: world.alarm, do=bt.Act(rig.work))
+    sim = Sim(rig.unit)
+    sim.script("work", NO, NO)
+    sim.set(alarm=True)
+    sim.set(alarm=False)
+    sim.set(alarm=True)
+    assert "is over" in retry(sim).detail
+    assert sim.retry("r2", by="olga").accepted
+    assert (sim.run("r2").status, sim.effects) == ("succeeded", ["work"])
+
+
+def test_a_clean_up_that_the_tree_passed_over_keeps_the_run_failed():
+    rig = Rig()
+    passed_over = bt.Fallback(bt.Finally(bt.Act(rig.book), failure()), bt.Act(rig.work))
+    sim = failed(rig, steps(passed_over, rig.pay), pay=[NO])
+    retry(sim)
+    assert (sim.status, sim.effects) == ("failed", ["book", "work", "pay"])
+
+
+def test_a_run_whose_trigger_failed_has_nothing_to_go_on_from():
+    rig = Rig()
+    sim = Sim(rig.define(bt.Act(rig.pay), key=lambda go: 1 / 0))
+    sim.go()
+    assert "its trigger failed" in retry(sim).detail
