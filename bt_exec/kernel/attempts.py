@@ -55,6 +55,8 @@ def lost_in_a_crash(txn: Transaction, calls_survive: bool) -> None:
         call = txn.call(waiter.run, waiter.call)
         if calls_survive and call.tool in txn.program.contracts:
             continue
+        # Even if the call is only dropped: a saga may be waiting for it to settle.
+        txn.to_tick.setdefault(call.run, txn.cause)
         if call.landed:
             calls.done(txn, call, call.result, "an earlier attempt")
         else:
