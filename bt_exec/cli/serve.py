@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,12 +13,17 @@ from bt_exec.cli.alerts import show_alerts
 from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.interrupts import Interrupts
 from bt_exec.cli.loading import load_unit
-from bt_exec.cli.options import App, DbFile, Slots
+from bt_exec.cli.on_temporal import connect
+from bt_exec.cli.options import App, Db, OnTemporal, Place, Slots
 from bt_exec.cli.output import say, warn
 from bt_exec.cli.run import _collect_garbage_less_often
 from bt_exec.drivers.slots import DEFAULT_SLOTS
 from bt_exec.model.errors import needs_extra
 from bt_exec.server.identity import OWNER, TOKENS, Identities, WrongSetting
+
+if TYPE_CHECKING:
+    from bt_exec.server.local import ServedExecutive
+    from bt_exec.server.on_temporal import ServedOnTemporal
 
 NEWS_SECONDS = 1
 FAILED_SECONDS = 3
@@ -34,7 +39,7 @@ Host = Annotated[
 
 
 def serve(
-    app: App, db: DbFile, port: Port = 8000, host: Host = "127.0.0.1", slots: Slots = DEFAULT_SLOTS
+    app: App, db: Db, port: Port = 8000, host: Host = "127.0.0.1", slots: Slots = DEFAULT_SLOTS
 ) -> None:
     """Recover the store and stay up, with an HTTP API for signals and for people.
 
@@ -44,12 +49,10 @@ def serve(
     """
     with needs_extra("server"):
         from bt_exec.server.listener import Listener, bind
-        from bt_exec.server.local import ServedExecutive
         from bt_exec.server.service import Service
 
     identities, new_token = _identities()
-    is_recovery = db.exists()
-    executive = ServedExecutive(load_unit(app), db, slots=slots, held=is_recovery)
+    executive = _backend(load_unit(app), db, slots)
     show_alerts()
     _collect_garbage_less_often()
     interrupts = Interrupts()
@@ -74,6 +77,17 @@ def serve(
             raise bt.Error("the HTTP server has stopped")
         else:
             warn("Stopping: letting the calls in flight end. Press Ctrl-C to leave at once.")
+
+
+def _backend(unit: bt.Unit, db: Place, slots: int) -> "ServedExecutive | ServedOnTemporal":
+    from bt_exec.server.local import ServedExecutive
+
+    if not isinstance(db, OnTemporal):
+        return ServedExecutive(unit, db, slots=slots, held=db.exists())
+    connection = connect(db.address)
+    from bt_exec.server.on_temporal import ServedOnTemporal
+
+    return ServedOnTemporal(unit, connection, db.partition or "", slots)
 
 
 def _identities() -> tuple[Identities, str | None]:

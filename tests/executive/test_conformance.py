@@ -1,4 +1,7 @@
-"""Every driver makes the same calls and reaches the same outcomes. Add a driver to `DRIVERS`."""
+"""Every driver makes the same calls and reaches the same outcomes. Add a driver to `DRIVERS`.
+
+Temporal needs a server, so tests/scale_out plays these cases on it.
+"""
 
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -24,9 +27,9 @@ def executive(unit, folder):
 DRIVERS = [simulator, executive]
 
 
-def booking(faults, calls):
+def booking(faults, calls, called):
     """Hold, wait a moment, buy with the boss's approval, and tell."""
-    unit, faults = new_unit(), {name: list(errors) for name, errors in faults.items()}
+    unit, faults = new_unit(called), {name: list(errors) for name, errors in faults.items()}
 
     def tool(tool_name, **terms):
         def attempt(call: bt.Call):
@@ -95,9 +98,9 @@ CASES = {
 }
 
 
-def play(case, driving, folder):
+def play(case, driving, folder, called="jobs"):
     calls = []
-    unit = booking(case.faults, calls)
+    unit = booking(case.faults, calls, called)
     with driving(unit, folder) as (driver, come_to_rest):
         driver.send(Job(name="a"), id="e1")
         come_to_rest()

@@ -62,10 +62,7 @@ class Handle(PartitionRecords, UnitRecords, Controls[Reply]):
     def post(self, signals: list[SignalReceived]) -> list[Outcome]:
         """Make signals durable, without waiting for a worker to judge them."""
         outcomes = self._connection.run(self._sender.send([*map(self._router.route, signals)]))
-        return [
-            each if isinstance(each, Ticket) else self._connection.in_words(each)
-            for each in outcomes
-        ]
+        return [each if isinstance(each, Ticket) else self._in_words(each) for each in outcomes]
 
     def replies(self, tickets: list[Ticket], seconds: float) -> list[Reply | None]:
         """None for each that no worker has judged in that time."""
@@ -106,7 +103,7 @@ class Handle(PartitionRecords, UnitRecords, Controls[Reply]):
         finally:
             for future, outcome in zip(futures, outcomes, strict=True):
                 if isinstance(outcome, Exception):
-                    future.set_exception(self._connection.in_words(outcome))
+                    future.set_exception(self._in_words(outcome))
                 elif reply := replies.get(outcome):
                     future.set_result(reply)
                 else:
@@ -118,6 +115,9 @@ class Handle(PartitionRecords, UnitRecords, Controls[Reply]):
         if reply is None:
             raise _unjudged()
         return reply
+
+    def _in_words(self, error: Exception) -> Exception:
+        return self._connection.in_words(error)
 
     def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         self._tasks.add(task := asyncio.create_task(work))

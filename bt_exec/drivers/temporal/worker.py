@@ -56,10 +56,13 @@ class Worker:
         self._attempts = Attempts(program, self._parcels)
         self._errands = Errands(self._parcels, sink)
         self._stop: Future[None] = Future()
+        self._has_started_the_unit = False
+        self.stopped: Future[None] = Future()
+        """If a fault stopped it, the result raises that."""
 
     def __enter__(self) -> Self:
-        self._connection.run(self._start_the_unit())
-        self.stopped = self._connection.start(self._work())
+        self.start_the_unit()
+        self._connection.start(self._work()).add_done_callback(self._end)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -70,9 +73,18 @@ class Worker:
         finally:
             self._rounds.kernel_thread.shutdown(wait=False)
 
-    async def _start_the_unit(self) -> None:
-        post = await new_post(self._parcels, names.DEFAULT, "start")
-        await post_to(self._parcels, names.DEFAULT, post)
+    def start_the_unit(self) -> None:
+        """Make the default partition if it is new, and have it look at the code that runs it."""
+        if not self._has_started_the_unit:
+            post = self._connection.run(new_post(self._parcels, names.DEFAULT, "start"))
+            self._connection.run(post_to(self._parcels, names.DEFAULT, post))
+            self._has_started_the_unit = True
+
+    def _end(self, work: Future[None]) -> None:
+        if failure := work.exception():
+            self.stopped.set_exception(failure)
+        else:
+            self.stopped.set_result(None)
 
     async def _work(self) -> None:
         unit, attempt, errands = self._parcels.unit, self._attempts.attempt, self._errands
