@@ -20,8 +20,8 @@ IDS_AND_TIMES = re.compile(r"\b[0-9a-f]{10}\b|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d|(?<
 
 def test_the_demo_tells_the_same_day_twice_and_its_advice_works(tmp_path):
     def output(*command):
-        settings = environment(BANK_URL="http://127.0.0.1:1", REFUND_MODEL="not a model")
-        settings.pop("OPENAI_BASE_URL", None)
+        nowhere = "http://127.0.0.1:1"
+        settings = environment(BANK_URL=nowhere, REFUND_MODEL="absent", OPENAI_BASE_URL=nowhere)
         return subprocess.check_output(command, cwd=tmp_path, env=settings, text=True)
 
     first, second = (output(sys.executable, "-m", "trees.refund_desk.demo") for _ in range(2))

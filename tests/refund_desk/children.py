@@ -15,12 +15,12 @@ def write_signals(folder, signals):
 
 
 @contextmanager
-def desk_process(folder, bank):
+def desk_process(folder, bank, **settings):
     """It is killed with SIGKILL at the end of the block, if it has not exited by then."""
     command = [sys.executable, "-m", "bt_exec", "run", "trees.refund_desk"]
     command += ["--signals", folder / "signals.jsonl", "--db", folder / "desk.db"]
     environment = {name: value for name, value in os.environ.items() if name not in SETTINGS}
-    environment["BANK_URL"] = bank.url
+    environment |= {"BANK_URL": bank.url, **settings}
     with (
         (folder / "output").open("w") as output,
         subprocess.Popen(command, cwd=ROOT, env=environment, stdout=output, stderr=output) as child,
@@ -31,6 +31,6 @@ def desk_process(folder, bank):
             child.kill()
 
 
-def run_to_the_end(folder, bank):
-    with desk_process(folder, bank) as child:
+def run_to_the_end(folder, bank, **settings):
+    with desk_process(folder, bank, **settings) as child:
         assert child.wait(2 * PATIENCE) == 0, (folder / "output").read_text()

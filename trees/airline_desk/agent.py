@@ -6,6 +6,7 @@ from datetime import timedelta
 from pydantic import BaseModel
 
 import bt_exec as bt
+from bt_exec.adapters import ModelReasoner
 from trees.airline_desk import tools
 from trees.airline_desk.double import double
 from trees.airline_desk.records import CustomerWrote, unit
@@ -22,9 +23,9 @@ class Conversation(BaseModel):
 
 
 if model := os.environ.get("AIRLINE_MODEL"):
-    from bt_exec.adapters.pydantic_ai import Model
-
-    unit.tier("support", Model(model), simulate=double)
+    url = os.environ.get("OPENAI_BASE_URL") or None
+    key = os.environ.get("OPENAI_API_KEY") if url else None
+    unit.tier("support", ModelReasoner(model, base_url=url, api_key=key), simulate=double)
 else:
     unit.tier("support", double, simulate=double)
 

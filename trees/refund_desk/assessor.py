@@ -1,14 +1,17 @@
 """The agent that proposes what to do with a request. It moves no money."""
 
 import os
+from collections.abc import Awaitable
+from functools import cache
 from typing import Literal, Self
 
 from pydantic import BaseModel, model_validator
 
 import bt_exec as bt
-from trees.refund_desk import chat
+from bt_exec.adapters import ModelReasoner
 from trees.refund_desk.desk import unit
 from trees.refund_desk.money import Amount, Money
+from trees.refund_desk.web import require_url
 
 
 class Case(BaseModel):
@@ -36,10 +39,35 @@ def offline_double(prompt: bt.Prompt[Case]) -> Assessment:
     return Assessment(decision="pay", amount=case.amount, why="nothing speaks against it")
 
 
-def assessor(prompt: bt.Prompt[Case]) -> Assessment | str:
-    model = os.environ.get("REFUND_MODEL")
-    return chat.complete(model, prompt) if model else offline_double(prompt)
+def assessor(prompt: bt.Prompt[Case]) -> Assessment | Awaitable[bt.Answer]:
+    model = chosen_model()
+    return _ask(model, prompt) if model else offline_double(prompt)
 
+
+def chosen_model() -> ModelReasoner | None:
+    if not (name := os.environ.get("REFUND_MODEL")):
+        return None
+    if not (url := os.environ.get("OPENAI_BASE_URL")):
+        raise bt.DefinitionError("REFUND_MODEL is set, so set OPENAI_BASE_URL too.")
+    require_url("OPENAI_BASE_URL", url)
+    return _model(name, url, os.environ.get("OPENAI_API_KEY"))
+
+
+@cache
+def _model(name: str, url: str, key: str | None) -> ModelReasoner:
+    return ModelReasoner(name, base_url=url, api_key=key)
+
+
+async def _ask(model: ModelReasoner, prompt: bt.Prompt[Case]) -> bt.Answer:
+    try:
+        return await model(prompt)
+    except bt.Refused as refusal:
+        # The policy gives the assessor three tries, however it fails.
+        raise bt.Busy(str(refusal), getattr(refusal, "retry_after", 0)) from None
+
+
+# A wrong setting or a missing library stops the desk now, before it has used up anyone's request.
+chosen_model()
 
 assess = unit.prompt(
     "assess",
@@ -53,5 +81,5 @@ assess = unit.prompt(
     reasoner=assessor,
     simulate=offline_double,
     tries=3,
-    timeout=chat.TIMEOUT,
+    timeout=60,
 )

@@ -1,0 +1,1 @@
+"""A reasoner for any model that pydantic-ai can reach."""

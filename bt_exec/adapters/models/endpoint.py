@@ -1,0 +1,103 @@
+"""One model, reached through pydantic-ai's direct interface, which has no loop of its own."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from typing import Any, cast
+
+from pydantic_ai.direct import model_request
+from pydantic_ai.exceptions import UserError
+from pydantic_ai.models import Model, infer_model
+from pydantic_ai.settings import ModelSettings
+
+from bt_exec.adapters.models.exchange import Exchange
+from bt_exec.adapters.models.failures import in_our_terms
+from bt_exec.adapters.models.reasoner import Output
+from bt_exec.model.errors import DefinitionError, MissingExtra, brief, needs_extra, require
+from bt_exec.model.reasoner import Answer, Prompt
+
+Loop = asyncio.AbstractEventLoop
+
+
+class Endpoint:
+    def __init__(
+        self,
+        model: str | Model,
+        base_url: str | None,
+        api_key: str | None,
+        output: Output,
+        settings: Mapping[str, Any],
+    ) -> None:
+        is_model = isinstance(model, str | Model)
+        require(is_model, "ModelReasoner", "model", model, "Give a name or a pydantic-ai model.")
+        self._given, self._base_url, self._api_key = model, base_url, api_key
+        self._output, self._settings = output, dict(settings)
+        self._open: dict[Loop, tuple[Model, AsyncIterator[None]]] = {}
+        first = self._first_model()
+        self.name = first.model_name
+        self._ignored = first.unsupported_settings
+        # A fallback model has no profile: each of its members has one.
+        profile = getattr(first, "profile", None) if not hasattr(first, "models") else None
+        if output == "native" and profile and not profile.get("supports_json_schema_output"):
+            raise DefinitionError(
+                f"ModelReasoner: {self.name} has no native structured output. "
+                "Give output='tool' or output='prompted'."
+            )
+
+    async def ask(self, prompt: Prompt[Any]) -> Answer:
+        exchange = Exchange(prompt, self._output)
+        ours = {"max_retries": 0, "timeout": prompt.timeout}
+        settings = {name: ours[name] for name in ours.keys() - self._ignored} | self._settings
+        parameters = exchange.parameters()
+        try:
+            model = await self._on_this_loop()
+            response = await model_request(
+                model,
+                model.prepare_messages(exchange.messages(), parameters),
+                model_settings=cast(ModelSettings, settings),
+                model_request_parameters=parameters,
+            )
+        except Exception as error:
+            raise in_our_terms(error, self.name, self._api_key) from None
+        usage = response.usage
+        name = response.model_name or self.name
+        return Answer(exchange.reply(response), name, usage.input_tokens, usage.output_tokens)
+
+    async def _on_this_loop(self) -> Model:
+        """A client belongs to one event loop, and is too slow to make for each request."""
+        loop = asyncio.get_running_loop()
+        if loop not in self._open:
+            model = self._model()
+            keeper = self._kept_open(model, loop)
+            self._open[loop] = model, keeper
+            await anext(keeper)
+        return self._open[loop][0]
+
+    async def _kept_open(self, model: Model, loop: Loop) -> AsyncIterator[None]:
+        """A loop closes its unfinished generators as it shuts down, and so the connections."""
+        try:
+            async with model:
+                yield
+        finally:
+            del self._open[loop]
+
+    def _model(self) -> Model:
+        if self._base_url is None:
+            return infer_model(self._given)
+        with needs_extra("agents"):
+            from bt_exec.adapters.models.compatible import compatible_model
+
+        return compatible_model(str(self._given), self._base_url, self._api_key)
+
+    def _first_model(self) -> Model:
+        """A wrong name, a missing key or a missing library shows now, and not in a run."""
+        try:
+            return self._model()
+        except MissingExtra:
+            raise
+        except ImportError as error:
+            raise MissingExtra(brief(" ".join(str(error).split()))) from None
+        except UserError as error:
+            is_bare = ":" not in str(self._given)
+            advice = " Write provider:name, or give base_url=." if is_bare else ""
+            cause = str(error).splitlines()[0].rstrip(".")
+            raise DefinitionError(f"ModelReasoner: {cause}.{advice}") from None
