@@ -13,6 +13,7 @@ from bt_exec.drivers.sqlite.sweep import Sweep
 from bt_exec.drivers.sqlite.tables import StateTable
 from bt_exec.kernel.events import Effects, Entry
 from bt_exec.kernel.view import Overlay, Row
+from bt_exec.model.errors import StoreError
 
 CACHE_CHARACTERS = 8_000_000
 
@@ -31,6 +32,8 @@ class Journal:
                     schema.create(path)
                 self._db = opened.enter_context(closing(schema.connect(path)))
                 self._inbox = Inbox(self._db)
+                files = (path.resolve(), schema.beside(path, "wal"))
+                self._inodes = {file: _inode(file) for file in files}
                 self._opened = opened.pop_all()
         self._committed = _Cached(self._db)
         self._entries: list[Entry] = []
@@ -38,6 +41,9 @@ class Journal:
         self.view = Overlay(self._committed)
 
     def add(self, effects: Effects) -> None:
+        if self._committed.fault:
+            # The step took it for an error of the guard or reducer that was reading.
+            raise self._committed.fault
         self.view.apply(effects.writes)
         self._entries += effects.entries
 
@@ -66,9 +72,19 @@ class Journal:
         if self.sweep and not self.sweep.go_on(db):
             self.sweep = None
         db.execute("COMMIT")
+        self._require_in_place()
         self._committed.remember(writes)
         self._entries = []
         self.view = Overlay(self._committed)
+
+    def _require_in_place(self) -> None:
+        """SQLite goes on committing to a deleted file, which no restart would find."""
+        for file, inode in self._inodes.items():
+            if _inode(file) != inode:
+                raise StoreError(
+                    f"{file} was deleted or replaced while the executive was using it. "
+                    "Put the store back, or restore it from a backup."
+                )
 
     def _end_reading(self) -> None:
         if self._db.in_transaction:
@@ -79,6 +95,13 @@ class Journal:
         self._opened.close()
 
 
+def _inode(file: Path) -> int | None:
+    try:
+        return file.stat().st_ino
+    except FileNotFoundError:
+        return None
+
+
 class _Cached:
     """Recently written values, which the next steps are likely to read. Its size is bounded."""
 
@@ -87,6 +110,7 @@ class _Cached:
         self._state = StateTable(db)
         self._values: dict[str, str | None] = {}
         self._size = 0
+        self.fault: sqlite3.Error | None = None
 
     @property
     def _table(self) -> StateTable:
@@ -97,12 +121,21 @@ class _Cached:
 
     def get(self, key: str) -> str | None:
         if key not in self._values:
-            self.remember({key: (value := self._table.get(key))})
+            try:
+                value = self._table.get(key)
+            except sqlite3.Error as error:
+                self.fault = error
+                raise
+            self.remember({key: value})
             return value
         return self._values[key]
 
     def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
-        return self._table.scan(prefix, after)
+        try:
+            yield from self._table.scan(prefix, after)
+        except sqlite3.Error as error:
+            self.fault = error
+            raise
 
     def remember(self, values: dict[str, str | None]) -> None:
         self._size += sum(map(len, values)) + sum(map(len, filter(None, values.values())))

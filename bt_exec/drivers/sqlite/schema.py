@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from msgspec import DecodeError
+
 from bt_exec.drivers.sqlite.inbox import IS_COMMAND
 from bt_exec.kernel import keys
 from bt_exec.model.errors import StoreError
@@ -40,12 +42,28 @@ COMMIT;
 """
 
 
+_RESTORE = "Restore it from a backup."
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "Free some space, and try again.",
+    sqlite3.SQLITE_IOERR: "The disk may be full or failing. Mend that, and try again.",
+    sqlite3.SQLITE_BUSY: "Another program has a transaction open on it. End that, and try again.",
+    sqlite3.SQLITE_CORRUPT: f"It is damaged or cut short. {_RESTORE}",
+    sqlite3.SQLITE_NOTADB: "Name another file, or restore this one from a backup.",
+}
+
+
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.Error, OSError) as error:
-        raise StoreError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+    except sqlite3.Error as error:
+        # The low byte of an extended code is its primary code.
+        advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        raise StoreError(f"{path}: {error}. {advice}" if advice else f"{path}: {error}") from error
+    except OSError as error:
+        raise StoreError(f"{path}: {error.strerror or error}") from error
+    except DecodeError as error:
+        raise StoreError(f"{path} has a damaged record ({error}). {_RESTORE}") from error
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -62,15 +80,20 @@ def is_store(path: Path) -> bool:
         raise StoreError(f"{path} is a folder. Name a file for the store.")
     if not path.exists():
         return False
-    if path.stat().st_size == 1:
+    # In this order, because a store that is being made gets its first page before its log.
+    has_log, size = _has_log(path), path.stat().st_size
+    if size == 0 and has_log:
+        # SQLite would delete the log, and start afresh.
+        raise StoreError(f"{path} has been cut short: it is empty, but has a log. {_RESTORE}")
+    if size == 1:
         # SQLite would take it for an empty file, and write over it.
         raise StoreError(f"{path}: file is not a database")
     # Closing a writable connection would checkpoint a log, and so change a file that is refused.
     mode = "ro" if beside(path, "wal").exists() else "rw"
     with closing(_connect(path, mode)) as db:
-        application, version, tables = db.execute(
+        application, version, page_size, tables = db.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_schema)"
-            " FROM pragma_application_id, pragma_user_version"
+            " FROM pragma_application_id, pragma_user_version, pragma_page_size"
         ).fetchone()
     if (application, version, tables) == (0, 0, 0):
         return False
@@ -81,6 +104,9 @@ def is_store(path: Path) -> bool:
             f"{path} has format {version}, from a newer release; this one reads up to {FORMAT}. "
             "Upgrade bt-exec."
         )
+    if size % page_size and not has_log:
+        # SQLite would read zeros for the rest of the last page.
+        raise StoreError(f"{path} has been cut short, in the middle of a page. {_RESTORE}")
     return True
 
 
@@ -110,6 +136,13 @@ def is_claimed(path: Path) -> bool:
 
 def beside(path: Path, ending: str) -> Path:
     return Path(f"{path.resolve()}-{ending}")
+
+
+def _has_log(path: Path) -> bool:
+    try:
+        return beside(path, "wal").stat().st_size > 0
+    except FileNotFoundError:
+        return False
 
 
 def _lock(path: Path, patience: float) -> sqlite3.Connection | None:
