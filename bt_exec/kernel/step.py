@@ -205,15 +205,18 @@ def _dispatch(txn: Transaction, lane: Lane, slots: int) -> int:
     sent = turned_away = 0
     while sent < slots and turned_away < MOST_TURNED_AWAY:
         batch = first(txn.view, keys.queue(lane), slots - sent)
-        for _, text in batch:
+        for place, text in batch:
             waiter = Waiter.of(text)
             run = txn.run(waiter.run)
             if wakeups.is_behind(txn, run):
                 txn.to_tick[run.id] = txn.cause
                 _follow_through(txn)
+            if txn.view.get(place) is None:
+                # A tick since the batch was read has withdrawn it, and a loop may have dropped it.
+                turned_away += 1
+                continue
             call = txn.call(waiter.run, waiter.call)
-            if call.phase == "queued":
-                dispatch.judge(txn, call)
+            dispatch.judge(txn, call)
             sent += call.phase == "sent"
             turned_away += call.phase != "sent"
             _follow_through(txn)
