@@ -5,11 +5,12 @@ BIN := .venv/bin
 COMPILE := $(BIN)/python -m compileall -q bt_exec trees reflexes benchmarks
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: help demo test lint bench
+.PHONY: help demo test soak lint bench
 
 help:
 	@echo "make demo   run the refund desk on a sample day"
 	@echo "make test   run the tests"
+	@echo "make soak   check the kernel on random days, for DURATION=600"
 	@echo "make lint   check style, types and the layers"
 	@echo "make bench  measure throughput and reflex latency (several minutes)"
 
@@ -19,6 +20,9 @@ demo: .venv/installed
 test: .venv/installed-dev
 	@$(COMPILE)
 	$(BIN)/python -m pytest -n auto
+
+soak: .venv/installed
+	$(BIN)/python -m tests.soak --seconds $(or $(DURATION),600)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,0 +1,114 @@
+"""Laws 16 and 17: reflexes and Simplex."""
+
+from tests.soak.checker.checks import law
+from tests.soak.checker.gate import most_used
+from tests.soak.spec import SECOND, TANK
+
+
+@law(16, "run.ticked", "step.ended")
+def a_reflex_fires_before_any_run_ticks(facts, event):
+    assert all(facts.fired[name] >= onsets for name, onsets in facts.onsets.items())
+
+
+@law(16, "step.ended")
+def a_response_runs_once_an_onset(facts, event):
+    for name, reflex in facts.spec.reflexes.items():
+        assert facts.responses[name] == (facts.onsets[name] if reflex.response else 0)
+
+
+@law(16, "step.ended")
+def a_response_goes_ahead_of_the_backlog(facts, event):
+    waiting = facts.queued_responses = [
+        call for call in facts.queued_responses if not (call.attempts or call.ending)
+    ]
+    if facts.input.kind == "driver.advanced" and waiting:
+        sends = [entry for entry in facts.step if entry.kind in ("call.sent", "call.reconciling")]
+        responses = [entry for entry in sends if facts.runs[entry.run].is_response]
+        is_full = len(responses) == facts.input.data["slots"]["reflex"]
+        assert is_full or all(call.proposed > facts.input.seq for call in waiting)
+
+
+@law(16, "call.sent")
+def a_planner_under_a_reflex_sends_nothing(facts, event):
+    if facts.call.is_new_work:
+        for subsume in facts.call.node.above("subsume"):
+            assert not any(facts.world[reflex] for reflex in subsume["reflexes"])
+
+
+@law(17, "call.sent")
+def exactly_one_side_has_control(facts, event):
+    call, run = facts.call, facts.run
+    if not call.is_new_work:
+        return
+    for simplex in call.node.under("simplex", 0):
+        assert facts.latch_of(run, simplex) not in facts.latches
+    for simplex in call.node.under("simplex", 1):
+        assert simplex in run.on_fallback
+        assert simplex["immediate"] or all(c.ending for c in run.beneath(simplex.children[0]))
+
+
+def _monitors(facts, name):
+    """The terms of each such monitor above the call."""
+    above = [] if facts.call.undoes else facts.call.node.under("simplex", 0)
+    return [simplex["monitors"][name] for simplex in above if name in simplex["monitors"]]
+
+
+@law(17, "call.sent")
+def a_proposal_keeps_the_invariants(facts, event):
+    if facts.call.is_new_work:
+        assert not (_monitors(facts, "cool") and facts.world["hot"])
+    for room in _monitors(facts, "room") if facts.call.tool.takes else ():
+        assert most_used(facts, facts.call) <= room
+
+
+@law(17, "call.sent")
+def stale_input_selects_the_fallback(facts, event):
+    for within in _monitors(facts, "fresh") if facts.call.is_new_work else ():
+        assert facts.now - facts.world["measured"] <= within * SECOND
+
+
+@law(17, "call.sent")
+def the_look_ahead_covers_age_delay_and_period(facts, event):
+    for terms in _monitors(facts, "look_ahead") if facts.call.tool.name == "pump" else ():
+        horizon = (facts.now - facts.world["measured"]) / SECOND + terms["delay"] + terms["period"]
+        assert facts.world["level"] + facts.call.amount * horizon <= TANK + 1e-9
+
+
+@law(17, "call.sent")
+def a_missed_deadline_selects_the_fallback(facts, event):
+    for simplex in facts.call.node.under("simplex", 0) if facts.call.is_new_work else ():
+        # A new turn gives it control afresh, and the ledger does not show when one begins.
+        is_restarted = simplex.above("repeat", "for_each", "every", "retry", "simplex")
+        last = facts.run.last_active.get(simplex)
+        if "timely" in simplex["monitors"] and last and not is_restarted:
+            assert facts.now < last + simplex["monitors"]["timely"] * SECOND
+
+
+@law(17, "run.ticked")
+def a_failure_selects_the_fallback(facts, event):
+    for path, status in event.data["statuses"].items():
+        node = facts.spec.nodes.get(path)
+        if status == "F" and node and node.kind == "simplex":
+            assert facts.run.onsets[node]
+
+
+@law(17, "switch.released")
+def control_returns_only_by_the_rule(facts, event):
+    name, by = event.data["switch"], event.data["by"]
+    [simplex] = [node for node in facts.spec.nodes.values() if node.name == name]
+    engaged_at, cause = facts.latches[event.run, name]
+    if by == "dwell":
+        assert simplex["back"] == "dwell" and facts.calm_since
+        assert facts.now >= max(engaged_at, facts.calm_since) + simplex["dwell"] * SECOND
+    elif simplex["back"] == "rearm":
+        assert facts.input.kind in ("rearm.asked", "retry.asked")
+        assert facts.input.data["by"] in facts.roles["safety"]
+    else:
+        # A person's retry answers a failure in one run. It overrules no monitor.
+        assert (facts.input.kind, cause) == ("retry.asked", "advanced side") and event.run
+
+
+@law(17, "simplex.returned")
+def a_run_goes_back_only_when_released(facts, event):
+    assert all(call.ending for call in facts.run.beneath(facts.node.children[1]))
+    assert facts.released[facts.latch_of(facts.run, facts.node)] > facts.run.on_fallback[facts.node]

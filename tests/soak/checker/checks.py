@@ -1,0 +1,53 @@
+"""The list of checks, and the pass over a history that applies them."""
+
+import traceback
+from collections import defaultdict
+from typing import NamedTuple
+
+from tests.soak.checker.facts import Facts
+
+
+class Event(NamedTuple):
+    """A ledger entry, or, with no `seq`, something that was seen outside the unit."""
+
+    seq: int | None
+    time: int
+    kind: str
+    run: str | None
+    data: dict
+
+
+class Violation(NamedTuple):
+    law: int
+    check: str
+    detail: str
+    event: Event | None
+
+
+CHECKS = {}
+"""The law that each check holds, by the check's name."""
+_BY_KIND = defaultdict(list)
+
+
+def law(number, *kinds):
+    def register(function):
+        CHECKS[function.__name__] = number
+        for kind in kinds:
+            _BY_KIND[kind].append(function)
+        return function
+
+    return register
+
+
+def check(spec, history):
+    facts, found = Facts(spec), {}
+    for event in history:
+        facts.turn_to(event)
+        for function in _BY_KIND[event.kind]:
+            try:
+                function(facts, event)
+            except AssertionError as error:
+                name, line = function.__name__, traceback.extract_tb(error.__traceback__)[-1].line
+                found.setdefault(name, Violation(CHECKS[name], name, str(error) or line, event))
+        facts.learn(event)
+    return [*found.values()]

@@ -1,0 +1,166 @@
+"""Laws 12 to 15: the gate, caps, grants and approvals."""
+
+from tests.soak.checker.checks import law
+from tests.soak.spec import GRANTED_UP_TO, PACE, SECOND
+
+
+@law(12, "call.sent")
+def arguments_fit_the_schema(facts, event):
+    assert facts.call.amount is not None and facts.call.amount > 0
+
+
+@law(12, "call.sent")
+def a_call_is_within_its_authority(facts, event):
+    tool = (facts.call.undoes or facts.call).tool
+    for limit in facts.call.node.above("restrict"):
+        assert tool.name in limit.terms.get("tools", [tool.name])
+        assert "up_to" not in limit.terms or tool.effect != "irreversible"
+
+
+def _closed_by(facts, call):
+    reflexes = facts.spec.reflexes.values() if call.tool.scope and not call.is_exempt else ()
+    return [r for r in reflexes if r.closes == call.tool.scope and facts.world[r.name]]
+
+
+@law(12, "call.sent", "call.reconciling")
+def no_call_passes_a_closed_scope(facts, event):
+    assert not _closed_by(facts, facts.call)
+
+
+@law(12, "call.held")
+def undos_and_responses_ignore_closed_scopes(facts, event):
+    assert "closed the scope" not in event.data["reason"] or _closed_by(facts, facts.call)
+
+
+@law(12, "call.sent", "request.opened")
+def every_attempt_passes_the_rules(facts, event):
+    assert not (facts.call and facts.call.tool.is_ruled and facts.world["frozen"])
+
+
+@law(12, "call.sent")
+def a_temporal_rule_holds(facts, event):
+    if facts.call.tool.name == "wire" and not facts.call.attempts:
+        most, start = PACE[0], facts.now - PACE[1] * SECOND
+        wires = [call for call in facts.calls.values() if call.tool.name == "wire"]
+        assert sum(call.called_at > start for call in wires) < most
+
+
+@law(12, "step.ended")
+def nothing_queues_behind_the_gate(facts, event):
+    sent = [entry for entry in facts.step if entry.kind in ("call.sent", "call.reconciling")]
+    assert len(sent) <= sum(facts.input.data.get("slots", {}).values())
+    calls = [facts.calls[entry.data["key"]] for entry in sent]
+    ordinary = [
+        call
+        for call in calls
+        if not (call.run.is_response or call.node["immediate"] or call.node.under("simplex", 1))
+    ]
+    assert not ordinary or len(ordinary) <= facts.input.data["slots"]["ordinary"]
+
+
+@law(13, "wire.landed")
+def what_lands_is_within_the_cap(facts, event):
+    if facts.spec.tools[event.data["tool"]].spends:
+        start = facts.now - facts.spec.window * SECOND
+        spent = sum(amount for time, tool, amount in facts.landings if tool.spends and time > start)
+        assert spent + event.data["amount"] <= facts.spec.cap
+
+
+def _really_used(facts):
+    return sum(tool.takes * amount for _, tool, amount in facts.landings)
+
+
+@law(13, "wire.landed")
+def what_lands_fits_the_pool(facts, event):
+    if takes := facts.spec.tools[event.data["tool"]].takes:
+        assert 0 <= _really_used(facts) + takes * event.data["amount"] <= facts.spec.pool
+
+
+def most_used(facts, call):
+    """The pool's use if this call happens, with every other that may have and takes from it."""
+    others = (c for c in facts.calls.values() if c is not call and c.may_have_happened)
+    taken = sum(other.amount for other in others if other.tool.takes > 0)
+    return facts.believed_used + taken + call.tool.takes * call.amount
+
+
+def _most_spent(facts, call):
+    start = facts.now - facts.spec.window * SECOND
+    return call.amount + sum(
+        other.amount
+        for other in facts.calls.values()
+        if other.tool.spends and other is not call
+        if other.may_have_happened or (other.ending == "done" and other.ended_at > start)
+    )
+
+
+@law(13, "call.sent")
+def unsettled_calls_are_counted(facts, event):
+    call = facts.call
+    assert not call.tool.spends or _most_spent(facts, call) <= facts.spec.cap
+    assert call.tool.takes <= 0 or most_used(facts, call) <= facts.spec.pool
+
+
+@law(13, "call.refused", "call.resend_refused")
+def no_call_is_counted_twice(facts, event):
+    if event.data["by"] == "cap":
+        assert _most_spent(facts, facts.call) > facts.spec.cap
+    elif event.data["by"] == "pool":
+        assert most_used(facts, facts.call) > facts.spec.pool
+
+
+@law(13, "day.ended")
+def the_world_agrees_with_the_receivers(facts, event):
+    if not any(call.may_have_happened for call in facts.calls.values()):
+        assert event.data["used"] == _really_used(facts)
+
+
+def _is_granted(facts, call):
+    is_small = call.amount <= GRANTED_UP_TO and not facts.world["audited"]
+    return call.tool.grant == "always" or (call.tool.grant == "small" and is_small)
+
+
+def _approval_needed(facts, call):
+    if call.node["approval"] and not call.undoes:
+        return call.node["approval"]
+    return None if call.is_exempt or _is_granted(facts, call) else call.tool.approval
+
+
+@law(14, "call.sent")
+def an_irreversible_call_has_authority(facts, event):
+    call = facts.call
+    if call.tool.effect == "irreversible":
+        assert call.approval or call.is_exempt or _is_granted(facts, call)
+
+
+@law(14, "call.sent")
+def a_nodes_approval_overrides_the_grant(facts, event):
+    assert facts.call.approval or facts.call.undoes or not facts.call.node["approval"]
+
+
+@law(15, "request.approved")
+def an_approval_is_a_yes_from_the_role(facts, event):
+    request, answer = facts.requests[event.data["request"]], facts.input
+    assert answer.kind == "answer.given" and answer.data["request"] == event.data["request"]
+    assert answer.data["decision"] == "approve" and request.is_open
+    assert answer.data["by"] in facts.roles[request.role]
+
+
+@law(15, "request.approved")
+def an_approval_comes_in_time(facts, event):
+    request = facts.requests[event.data["request"]]
+    terms = request.call.node["approval"] or request.call.tool.approval
+    assert facts.now < request.opened_at + terms.within * SECOND
+
+
+@law(15, "call.sent")
+def an_approval_serves_one_call_for_a_time(facts, event):
+    call = facts.call
+    if terms := _approval_needed(facts, call):
+        assert call.approval and call.approval.amount == call.amount
+        assert facts.now < call.approval.approved_at + terms.valid_for * SECOND
+
+
+@law(15, "day.ended")
+def no_request_outlives_its_run(facts, event):
+    if all(run.has_ended for run in facts.runs.values()):
+        assert not any(request.is_open for request in facts.requests.values())

@@ -1,0 +1,184 @@
+"""Draws a random unit. Each draws on a random part of the catalogue, so rare mixes come up."""
+
+from itertools import count
+
+from tests.soak.spec import Approval, Node, Reflex, Spec, Tool
+
+CONTROLS = {
+    "steps": 5, "saga": 4, "retry": 3, "simplex": 4, "fallback": 1, "preempt": 2, "hold_off": 1,
+    "parallel": 3, "sequence": 1, "selector": 1, "stock_parallel": 1, "inverter": 1, "optional": 2,
+    "repeat": 2, "for_each": 1, "every": 1, "deadline": 2, "finally": 2, "modes": 2, "subsume": 2,
+    "restrict": 1, "allowance": 1,
+}  # fmt: skip
+LEAVES = {
+    "act": 20, "condition": 1, "wait_until": 1, "wait": 2, "wait_for_signal": 1, "ask_person": 1,
+    "raises": 1,
+}  # fmt: skip
+CALLED = {"pay": 4, "wire": 1, "hold": 5, "book": 4, "work": 1, "read": 1, "pump": 3, "revoke": 1}
+
+
+def some_of(random, weights, always):
+    share = random.choice([0.3, 0.6, 1])
+    return {name: n for name, n in weights.items() if name in always or random.random() < share}
+
+
+def one_of(random, weights):
+    return random.choices([*weights], [*weights.values()])[0]
+
+
+class Generator:
+    def __init__(self, random):
+        self.random, self.pick = random, random.choice
+        self.controls = some_of(random, CONTROLS, ["steps"])
+        self.leaves = some_of(random, LEAVES, ["act"])
+        self.called = some_of(random, CALLED, ["book"])
+        self.tools = {tool.name: tool for tool in self._tools()}
+        self._numbers = count(1)
+
+    def spec(self):
+        pick = self.pick
+        names = ["job", *pick([[], [], ["chore"], ["standing"]])]
+        reflexes = [
+            Reflex("leaked", "payments", has_onset_key=True, response=self._response("leaked")),
+            Reflex("paused"),
+            Reflex("halted", aborts=True, response=pick([None, self._response("halted")])),
+        ]
+        return Spec(
+            self.tools,
+            {reflex.name: reflex for reflex in reflexes},
+            [self._tree(name) for name in names],
+            slots=pick([1, 2, 4, 32]),
+            cap=pick([12, 25, 60]),
+            window=pick([10, 40, 1000]),
+            pool=pick([12, 25, 80]),
+        )
+
+    def _chance(self, probability):
+        return self.random.random() < probability
+
+    def _approval(self):
+        return Approval(self.pick([4, 15, 60]), self.pick([2, 8, 60]))
+
+    def _tools(self):
+        pick, chance = self.pick, self._chance
+
+        def tool(name, effect="reversible", **terms):
+            resend = pick(["same-key", "same-key", "never", "idempotent"])
+            lifetime = pick([None, 9, 14]) if resend == "same-key" else None
+            doubt = {"key_lifetime": lifetime, "reconciles": effect != "none" and chance(0.4)}
+            return Tool(name, effect, resend, pick([1, 2, 3, 4]), **doubt, **terms)
+
+        approval = self._approval() if chance(0.7) else None
+        payments = {"scope": "payments", "is_ruled": True}
+        return [
+            tool("pay", "irreversible", **payments, grant="small", approval=approval, spends=True),
+            tool("wire", "irreversible", grant="always"),
+            tool("revoke", "irreversible", scope="payments", grant="small", strict=chance(0.2)),
+            tool("hold", **payments, undo="free", takes=1, spends=chance(0.3)),
+            tool("free", scope="payments", takes=-1, strict=chance(0.2)),
+            tool("book", undo="unbook"),
+            tool("unbook", is_ruled=chance(0.2)),
+            tool("work"),
+            tool("pump"),
+            tool("read", "none"),
+        ]
+
+    def _response(self, name):
+        tools = [self.pick(["revoke", "work", "book"]) for _ in range(self.pick([1, 2]))]
+        acts = [self._node("act", **self._call(tool)) for tool in tools]
+        return Node("steps", name, acts)
+
+    def _tree(self, name):
+        body = self._subtree(self.pick([1, 2, 2, 3, 3, 4]), is_urgent=False)
+        if name == "standing":
+            loop = self._node("every", self._node("optional", body), beat=self.pick([3, "sample"]))
+            body = self._simplex(loop, 1, is_urgent=False) if self._chance(0.6) else loop
+        return Node(self.pick(["saga", "steps"]), name, [body])
+
+    def _node(self, kind, *children, **terms):
+        return Node(kind, f"n{next(self._numbers)}", [*children], terms)
+
+    def _call(self, tool):
+        return {"tool": tool, "amount": "price", "approval": None, "immediate": False}
+
+    def _leaf(self, is_urgent):
+        pick, kind = self.pick, one_of(self.random, self.leaves)
+        if kind != "act":
+            return self._node(kind, **({"time": pick([1, 4])} if kind == "wait" else {}))
+        immediate = self._chance(0.05)
+        # What must act at once may not be in a scope that a reflex closes.
+        free = {name: n for name, n in self.called.items() if not self.tools[name].scope}
+        terms = self._call(one_of(self.random, free if immediate or is_urgent else self.called))
+        terms["amount"] = pick(["price", "price", "asked", 3]) if self._chance(0.98) else "invalid"
+        terms["approval"] = self._approval() if self._chance(0.1) else None
+        return self._node("act", **terms | {"immediate": immediate})
+
+    def _subtree(self, depth, is_urgent):
+        if depth == 0 or self._chance(0.08):
+            return self._leaf(is_urgent)
+        pick, node = self.pick, self._node
+
+        def one():
+            return self._subtree(depth - 1, is_urgent)
+
+        def some():
+            return [one() for _ in range(pick([2, 2, 3]))]
+
+        match kind := one_of(self.random, self.controls):
+            case "steps" | "fallback" | "sequence" | "selector" | "stock_parallel":
+                return node(kind, *some())
+            case "saga":
+                return node(kind, node("steps", *some()) if self._chance(0.5) else one())
+            case "inverter" | "optional":
+                return node(kind, one())
+            case "preempt":
+                return node("fallback", node("steps", node("condition"), one()), one())
+            case "hold_off":
+                return node("fallback", node("while_true", node("condition")), one())
+            case "parallel":
+                return node(kind, *some(), until=pick(["all", "all", "any"]))
+            case "retry":
+                return node(kind, one(), tries=pick([2, 3]), pause=pick([0, 2]))
+            case "repeat" | "for_each":
+                return node(kind, one(), turns=pick([2, 2, 3]))
+            case "every":
+                return node(kind, one(), beat=pick([3, "sample"]))
+            case "deadline":
+                return node(kind, one(), time=pick([1, 3, 12]))
+            case "finally":
+                return node(kind, one(), one())
+            case "modes":
+                modes = ["deterministic", "human"]
+                return node(kind, *(Node("saga", mode, [one()]) for mode in modes))
+            case "subsume":
+                reflexes = self.random.sample(["leaked", "paused", "halted"], pick([1, 1, 2]))
+                return node(kind, one(), reflexes=reflexes)
+            case "restrict":
+                limit = pick([{"up_to": "reversible"}, {"tools": ["book", "hold", "pay"]}])
+                return node(kind, one(), **limit)
+            case "allowance":
+                return node(kind, one(), calls=pick([1, 3]), time=pick([None, 8]))
+            case _:
+                return self._simplex(one(), depth - 1, is_urgent)
+
+    def _simplex(self, advanced, depth, is_urgent):
+        pick, immediate = self.pick, self._chance(0.4)
+        monitors = {
+            "cool": True,
+            "room": pick([6, 15]),
+            "fresh": pick([4, 15]),
+            "steady": 2,
+            "timely": pick([3, 9]),
+            "look_ahead": {"period": pick([1, 2]), "delay": pick([0, 2])},
+        }
+        return self._node(
+            "simplex",
+            Node("saga", "advanced", [advanced]),
+            Node("saga", "fallback", [self._subtree(depth, is_urgent or immediate)]),
+            monitors={name: terms for name, terms in monitors.items() if self._chance(0.3)},
+            scope=pick(["run", "run", "unit"]),
+            back=pick([None, "rearm", "rearm", "dwell", "dwell"]),
+            dwell=pick([2, 6]),
+            immediate=immediate,
+            recovers=self._chance(0.4),
+        )

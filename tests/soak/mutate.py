@@ -1,0 +1,49 @@
+"""Breaks each law in the kernel on purpose, and prints which checks catch it, as a table.
+
+Exits 1 if a mutation no longer applies, or if no check of its own law catches it.
+"""
+
+import argparse
+import sys
+
+from tests.soak.day import Day
+from tests.soak.mutations import MUTATIONS, Stale
+
+MOST_DAYS = 1_500
+
+
+def catch(mutation, most_days=MOST_DAYS):
+    """The first seed on which checks of the broken law fail, and their names."""
+    for seed in range(most_days):
+        with mutation.applied():
+            found = Day(seed).violations(replay=False)
+        if checks := [each.check for each in found if each.law == mutation.law]:
+            assert not Day(seed).violations(replay=False), f"seed {seed} fails with no mutation"
+            return seed, checks
+    return None
+
+
+def main(words=None):
+    parser = argparse.ArgumentParser(prog="python -m tests.soak.mutate", description=__doc__)
+    parser.add_argument("laws", nargs="*", type=int, help="only these laws")
+    laws = parser.parse_args(words).laws
+    if not (mutations := [each for each in MUTATIONS if each.law in laws or not laws]):
+        parser.error("there are mutations for laws 8 to 17")
+    try:
+        for mutation in mutations:
+            mutation.compiled()
+    except Stale as error:
+        print(f"error: {error}. Mend it in tests/soak/mutations.py.", file=sys.stderr)
+        return 1
+    print("| Law | The kernel is changed so that | Caught by | Seed |\n|---|---|---|---|")
+    missed = 0
+    for mutation in mutations:
+        seed, checks = catch(mutation) or ("", [])
+        caught_by = ", ".join(f"`{check}`" for check in checks) or f"NOTHING in {MOST_DAYS} days"
+        print(f"| {mutation.law} | {mutation.fault} | {caught_by} | {seed} |", flush=True)
+        missed += not checks
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

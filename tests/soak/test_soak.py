@@ -1,0 +1,62 @@
+"""The quick set of random days, and checks on the soak itself."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+from tests.soak import report
+from tests.soak.__main__ import main
+from tests.soak.day import Day
+from tests.soak.mutate import catch
+from tests.soak.mutations import MUTATIONS, Mutation, Stale
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_laws_8_to_17_and_law_19_hold_on_a_random_day(seed):
+    violations = Day(seed).violations()
+    assert not violations, report.failure(seed, violations)
+
+
+def test_a_seed_gives_the_same_day_again():
+    one, other = Day(1), Day(1)
+    one.violations(replay=False)
+    other.violations(replay=False)
+    assert len(one.driver.history) > 100
+    assert one.driver.history == other.driver.history
+
+
+def test_the_checker_shares_no_code_with_the_kernel():
+    here = Path(__file__).parent
+    for file in [here / "spec.py", here / "receivers.py", *here.glob("checker/*.py")]:
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                name = getattr(node, "module", None) or node.names[0].name
+                is_ours = name.startswith(("bt_exec", "tests"))
+                assert not is_ours or name.startswith(("tests.soak.spec", "tests.soak.checker"))
+
+
+def test_every_mutation_still_applies():
+    assert {mutation.law for mutation in MUTATIONS} == set(range(8, 18))
+    for mutation in MUTATIONS:
+        mutation.compiled()
+
+
+@pytest.mark.parametrize("function", ["kernel.gate:judge", "kernel.gate:gone", "kernel.gone:judge"])
+def test_a_mutation_that_no_longer_applies_is_an_error(function):
+    with pytest.raises(Stale, match=function):
+        Mutation(12, "stale", function, "no such text", "").compiled()
+
+
+@pytest.mark.parametrize("law", range(8, 18))
+def test_breaking_a_law_is_caught_by_a_check_of_that_law(law):
+    assert catch(next(mutation for mutation in MUTATIONS if mutation.law == law), most_days=200)
+
+
+def test_a_failure_prints_its_seed_and_the_seed_replays_it(capsys):
+    with MUTATIONS[0].applied():
+        assert main(["--seed", "5", "--steps", "1000"]) == 1
+        advice, finding = capsys.readouterr().out.splitlines()[1:3]
+        assert main(advice.split()[-2:]) == 1
+    assert finding in capsys.readouterr().out.splitlines()
+    assert main(advice.split()[-2:]) == 0
