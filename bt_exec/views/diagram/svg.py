@@ -13,9 +13,10 @@ from bt_exec.views.diagram.rendering import render
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 _ACTIVE = f"stroke:{MARKS[Status.RUNNING].colour};stroke-width:{looks.ACTIVE_PEN}px"
+_SPACES_KEPT = ".bt-diagram text{white-space:pre}"
 STYLESHEET = "".join(
     [
-        ".bt-diagram text{white-space:pre}",
+        _SPACES_KEPT,
         ".bt-diagram .mark,.bt-diagram .mark text,.bt-diagram .lit{display:none}",
         ".bt-diagram .node.idle{opacity:" + f"{looks.IDLE_OPACITY}}}",
         ".bt-diagram .node.absent{opacity:.12}",
@@ -66,7 +67,8 @@ def as_text(root: Element) -> str:
 
 
 def standalone(root: Element) -> str:
-    SubElement(root, "style").text = STYLESHEET
+    is_run = root.find(".//g[@class='mark']") is not None
+    SubElement(root, "style").text = STYLESHEET if is_run else _SPACES_KEPT
     return as_text(root)
 
 
