@@ -3,7 +3,6 @@
 import shutil
 import sys
 import tempfile
-from io import BytesIO
 from pathlib import Path
 
 import bt_exec as bt
@@ -27,7 +26,6 @@ def draw_diagrams(folder: Path) -> None:
 
 
 def photograph_the_viewer(file: Path, chromium: str) -> None:
-    from PIL import Image
     from playwright.sync_api import sync_playwright
 
     day = bt.Scenario.load(BAD_DAY).run(refund_desk.unit)
@@ -38,8 +36,7 @@ def photograph_the_viewer(file: Path, chromium: str) -> None:
         page = browser.new_page(viewport={"width": 1200, "height": 680})
         page.goto(replay.as_uri())
         page.locator(".flags .alarm").first.click()
-        with Image.open(BytesIO(page.screenshot())) as image:
-            image.quantize(256, Image.Quantize.FASTOCTREE).save(file, optimize=True)
+        page.screenshot(path=file)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,16 @@ def test_a_reflex_suspends_the_planner_and_gives_it_back():
     assert statuses(bt.draw(desk, "A")) == before
 
 
+def test_so_does_a_person():
+    desk = waiting()
+    before = statuses(bt.draw(desk, "A"))
+    desk.suspend("r1", by="olga")
+    shown = by_name(bt.draw(desk, "A"))
+    assert shown["refund"] == shown["pay"] == "suspended"
+    desk.resume("r1", by="olga")
+    assert statuses(bt.draw(desk, "A")) == before
+
+
 def test_a_rejection_shows_the_undo_and_the_fallback():
     desk = waiting()
     desk.reject(desk.request_for(), by="fiona")

@@ -69,6 +69,29 @@ def test_a_wait_node_is_a_wait():
     assert told(bt.timeline(sim), "wait") == [("rest", 0, 1, "")]
 
 
+def test_a_run_that_a_person_retries_and_suspends_is_still_one_run():
+    sim = started(lambda unit: bt.Act(tool(unit, "work")), start=NOON, manual=True)
+    sim.end(*sim.in_flight(), bt.Refused("no"))
+    for tell in (sim.retry, sim.suspend, sim.resume):
+        sim.advance(HOUR)
+        tell("r1", by="olga")
+    sim.end(*sim.in_flight())
+    sim.advance(HOUR)
+    assert told(bt.timeline(sim, "it"), "run", "wait") == [
+        ("job", 0, 3, "succeeded"),
+        ("suspended by olga", 2, 3, ""),
+    ]
+
+
+def test_pruned_runs_are_left_out():
+    desk = Desk(requested("old"))
+    desk.advance(3 * HOUR)
+    desk.send(requested("new"))
+    desk.prune(keep=HOUR, by="olga")
+    desk.advance(1)
+    assert {row["key"] for row in bt.timeline(desk).rows()} == {"new"}
+
+
 def test_one_run_has_a_lane_for_each_tool_and_switch():
     episode, sim, _ = simulated(Spec())
     while not sim.switches():

@@ -38,6 +38,7 @@ class Statuses:
         self._blanked: set[str] = set()
         """Paths that py_trees has forgotten, and that still show how they ended."""
         self._suspending: set[str] = set()
+        self._is_held_by_a_person = False
         self._raised: set[str] = set()
         self._fates: dict[str, Status] = {}
         """What became of a node's call, where that says more than the node's own status."""
@@ -74,6 +75,9 @@ class Statuses:
                 self._show_suspensions()
             case "run.resumed", {"node": node}:
                 self._suspending.discard(node)
+                self._show_suspensions()
+            case "run.suspended" | "run.resumed", {"person": _}:
+                self._is_held_by_a_person = entry.kind == "run.suspended"
                 self._show_suspensions()
             case "node.failed", {"node": node} if node in self._rows:
                 self._raised.add(node)
@@ -148,6 +152,7 @@ class Statuses:
             if status in _BUSY and path in self._rows:
                 own = path.rpartition("/")[0] if self._is_reflex(path) else path
                 is_held = any(node != own and within(path, node) for node in self._suspending)
+                is_held |= self._is_held_by_a_person
                 self._set(path, Status.SUSPENDED if is_held else Status.RUNNING)
 
     def _is_reflex(self, path: str) -> bool:

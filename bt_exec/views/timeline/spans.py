@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from heapq import merge
+from itertools import takewhile
 from typing import Literal
 
 from bt_exec.drivers.records import Records
@@ -12,6 +13,7 @@ from bt_exec.drivers.simulator import Simulator
 
 Kind = Literal["run", "mode", "call", "wait", "switch", "reflex", "restart"]
 OPEN = "open"
+_ENDED = ("succeeded", "failed", "cancelled")
 _OF_THE_UNIT = ("reflex.fired", "reflex.cleared", "driver.started")
 _CALL_WAITS = {
     "call.held": "{} is held",
@@ -36,14 +38,23 @@ class Span:
 
 def spans_of(records: Records, run: str | None = None) -> list[Span]:
     reader, entries = _Reader(records), records.ledger(run=run)
+    present = records.now if isinstance(records, Simulator) else None
     if run:
+        own = [*entries]
         of_the_unit = (records.ledger(kind=kind) for kind in _OF_THE_UNIT)
-        entries = merge(entries, *of_the_unit, key=lambda entry: entry.seq)
+        entries = merge(own, *of_the_unit, key=lambda entry: entry.seq)
+        if records.run(run).status in _ENDED:
+            last = next((entry for entry in reversed(own) if entry.kind == "run.ended"), own[-1])
+            entries, present = takewhile(lambda entry: entry.seq <= last.seq, entries), last.time
     for entry in entries:
         reader.take(entry)
-        if run and (entry.run, entry.kind) == (run, "run.ended"):
-            return _during(run, reader.finish(entry.time))
-    spans = reader.finish(records.now if isinstance(records, Simulator) else None)
+    runs = [records.run(run)] if run else records.each_run(responses=True)
+    statuses = {each.id: each.status for each in runs}
+    # A pruned run may have left a few entries behind, as the causes of others.
+    spans = [span for span in reader.finish(present) if span.run is None or span.run in statuses]
+    for span in spans:
+        if span.kind == "run" and span.run:
+            span.outcome = statuses[span.run]
     return _during(run, spans) if run else spans
 
 
@@ -61,7 +72,7 @@ class _Reader:
         self._records = records
         self._spans: list[Span] = []
         self._open: dict[str | None, dict[tuple[Kind, str], Span]] = defaultdict(dict)
-        self._keys: dict[str | None, str | None] = {}
+        self._runs: dict[str | None, Span] = {}
         self._wait_nodes: dict[str, dict[str, str]] = {}
         self._has_started = False
         self._latest: datetime | None = None
@@ -70,16 +81,16 @@ class _Reader:
         for spans in self._open.values():
             for span in spans.values():
                 span.end = now or self._latest or span.end
-                if span.kind == "run" and span.run:
-                    span.outcome = self._records.run(span.run).status
         return self._spans
 
     def take(self, entry: Entry) -> None:
         self._latest = entry.time
         match entry.kind, entry.data:
             case "run.started", {"tree": tree, "key": key}:
-                self._keys[entry.run] = key
-                self._begin(entry, "run", "", tree)
+                self._runs[entry.run] = self._begin(entry, "run", "", tree)
+                self._runs[entry.run].key = key
+            case "run.retried", _ if entry.run in self._runs:
+                self._open[entry.run]["run", ""] = self._runs[entry.run]
             case "run.ended", {"status": status}:
                 self._end(entry, "run", "", status)
                 for kind, id in [*self._open[entry.run]]:
@@ -101,6 +112,10 @@ class _Reader:
                 self._begin(entry, "wait", f"%{node}", f"suspended by {reflex}")
             case "run.resumed", {"node": node}:
                 self._end(entry, "wait", f"%{node}")
+            case "run.suspended", {"person": person}:
+                self._begin(entry, "wait", "%person", f"suspended by {person}")
+            case "run.resumed", {"person": _}:
+                self._end(entry, "wait", "%person")
             case "run.parked", _:
                 self._begin(entry, "wait", "%parked", "parked")
             case "run.unparked", _:
@@ -150,11 +165,13 @@ class _Reader:
             elif path in waits:
                 self._begin(entry, "wait", path, waits[path])
 
-    def _begin(self, entry: Entry, kind: Kind, id: str, name: str) -> None:
+    def _begin(self, entry: Entry, kind: Kind, id: str, name: str) -> Span:
         self._end(entry, kind, id)
-        span = Span(entry.run, self._keys.get(entry.run), kind, name, entry.time, entry.time)
+        key = self._runs[entry.run].key if entry.run in self._runs else None
+        span = Span(entry.run, key, kind, name, entry.time, entry.time)
         self._open[entry.run][kind, id] = span
         self._spans.append(span)
+        return span
 
     def _end(self, entry: Entry, kind: Kind, id: str, outcome: str = "") -> None:
         if span := self._open[entry.run].pop((kind, id), None):

@@ -24,7 +24,7 @@ _TONES = {
     "call.refused request.rejected request.expired answer.refused deadline.missed plan.rejected "
     "reasoner.rejected mode.preempted driver.started",
     "turn": "mode.chosen request.opened request.approved request.answered simplex.returned "
-    "run.resumed plan.accepted call.undone run.ended",
+    "run.retried run.migrated run.resumed plan.accepted call.undone run.ended",
 }
 _TONE_OF = {kind: tone for tone, kinds in _TONES.items() for kind in kinds.split()}
 
