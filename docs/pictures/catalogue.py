@@ -70,7 +70,8 @@ TREES = {
     "fallback": bt.Fallback(bt.Condition(is_paid), bt.Act(remind)),
     "parallel": bt.Parallel(bt.Act(pack), bt.Act(remind)),
     "modes": bt.Modes(
-        deterministic=bt.Mode(when=is_small, do=bt.Act(ship)), agent=bt.Mode(do=bt.Ask(assess, into="verdict"))
+        deterministic=bt.Mode(when=is_small, do=bt.Act(ship)),
+        agent=bt.Mode(do=bt.Ask(assess, into="verdict")),
     ),
     "retry": bt.Retry(3, bt.Act(ship)),
     "repeat": bt.Repeat(2, bt.Act(remind)),

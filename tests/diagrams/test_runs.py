@@ -74,6 +74,7 @@ def test_the_monitor_that_objected_is_marked():
         episode.tick()
     shown = by_name(bt.draw(sim))
     assert (shown["%monitor geofence"], shown["fallback"]) == ("failed", "running")
+    assert (shown["advanced"], shown["plan"], shown["drive"]) == ("stopped", "succeeded", "stopped")
     assert "%monitor fresh input" not in shown
 
 

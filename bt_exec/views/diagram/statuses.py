@@ -10,7 +10,7 @@ from bt_exec.drivers.rows import Entry
 from bt_exec.kernel.site import within
 from bt_exec.kernel.sketch import RECHECKS, Row
 from bt_exec.views.diagram.boxes import approval_path, monitor_path, none_path
-from bt_exec.views.diagram.model import Status
+from bt_exec.views.diagram.model import Layer, Status
 
 _BY_LETTER = {"R": Status.RUNNING, "S": Status.SUCCEEDED, "F": Status.FAILED}
 _ANSWERS = {
@@ -39,6 +39,8 @@ class Statuses:
         """Paths that py_trees has forgotten, and that still show how they ended."""
         self._suspending: set[str] = set()
         self._is_held_by_a_person = False
+        self._left: set[str] = set()
+        """The advanced sides that have lost control since the last tick."""
         self._raised: set[str] = set()
         self._fates: dict[str, Status] = {}
         """What became of a node's call, where that says more than the node's own status."""
@@ -59,7 +61,10 @@ class Statuses:
         """Returns what has changed since the last entry."""
         match entry.kind, entry.data:
             case "run.ticked", {"statuses": letters}:
-                self._tick(letters)
+                self._tick(self._stopped_at_the_gate(letters) | letters)
+            case "run.ended", _:
+                for path in [path for path, status in self._own.items() if status in _BUSY]:
+                    self._set(path, Status.STOPPED)
             case "mode.chosen", {"node": node, "mode": mode}:
                 self._set(none_path(node), Status.SUCCEEDED if mode == "none" else Status.IDLE)
             case "mode.preempted", {"node": node}:
@@ -67,6 +72,8 @@ class Statuses:
             case "simplex.switched" | "simplex.shadowed", {"node": node, "property": name}:
                 if name in self._monitors(node):
                     self._set(monitor_path(node, name), Status.FAILED)
+                if entry.kind == "simplex.switched":
+                    self._left.add(f"{node}/{Layer.ADVANCED}")
             case "simplex.returned", {"node": node}:
                 for name in self._monitors(node):
                     self._set(monitor_path(node, name), Status.IDLE)
@@ -97,6 +104,13 @@ class Statuses:
                     self._set(path, _ANSWERS[kind])
         changed, self._changed = self._changed, {}
         return changed
+
+    def _stopped_at_the_gate(self, letters: dict[str, str]) -> dict[str, str]:
+        """A monitor that refuses a proposal stops its side between ticks, so no tick says so."""
+        sides = {side for side in self._left - letters.keys() if self._of(side) in _BUSY}
+        self._left.clear()
+        paths = (path for path in self._own if path in self._rows) if sides else ()
+        return {path: "I" for path in paths if _is_under(path, sides)}
 
     def _tick(self, letters: dict[str, str]) -> None:
         stopped = {path for path, new in letters.items() if new == "I" and self._of(path) in _BUSY}
