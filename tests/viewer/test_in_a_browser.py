@@ -80,14 +80,15 @@ def test_buttons_keys_and_clicks_move_through_the_run(page, show, day):
 
 
 def test_play_runs_to_the_end_and_pause_holds(page, show, day):
-    page.clock.install()
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
     last = len(show(bt.viewer(day, "A-2"))) - 1
     page.get_by_role("button", name="Play").click()
     page.clock.run_for(1600)
     page.get_by_role("button", name="Pause").click()
     paused = position(page)
     page.clock.run_for(5000)
-    assert 3 <= paused == position(page) < last
+    assert paused == position(page) == 3
     page.get_by_role("button", name="Play").click()
     page.clock.run_for(60_000)
     assert position(page) == last and page.inner_text(".play") == "Play"
