@@ -220,12 +220,14 @@ class Context:
 
     def forget(self, subtree: Behaviour) -> None:
         """Drop what a subtree has stored. Its settled calls can then never be undone."""
-        txn, prefix = self._txn, keys.stashes(self._run.id, self._tree.site_of(subtree).path)
+        site = self._tree.site_of(subtree)
+        txn, prefix = self._txn, keys.stashes(self._run.id, site.path)
+        may_recur = any(loop.starts_over and loop.site.undoable for loop in site.loops)
         for key, value in list(txn.view.scan(prefix)):
             if value not in self._run.calls:
                 txn.view.delete(key)
                 if key.endswith(keys.CALL_MARK):
-                    self.calls.forget(value)
+                    self.calls.forget(value, may_recur=may_recur)
 
     def is_calm(self, subtree: Behaviour) -> bool:
         """Whether all its calls have settled and nothing in it is unwinding."""

@@ -41,6 +41,9 @@ class Node(Behaviour, Displayed):
     is_concurrent: ClassVar[bool] = False
     """Its children run side by side, so that none is the successor of another."""
 
+    starts_over: ClassVar[bool] = False
+    """It is a loop that goes back to its first turn when it is rewound."""
+
     memory: Any
     site: "Site"
 

@@ -34,6 +34,10 @@ def activation_id(run: RunRecord, site: Site) -> str:
     return _digest(run.origin, path, *turns)
 
 
+def _undo_id(call: CallRecord) -> str:
+    return _digest(call.key, "undo")
+
+
 @lru_cache(1024)
 def _digest(*parts: str | int | None) -> str:
     return hashlib.sha256(json.encode(parts)).hexdigest()[:32]
@@ -121,9 +125,14 @@ class RunCalls:
         if call := self.of(node):
             calls.withdraw(self._txn, call)
 
-    def forget(self, call_id: str) -> None:
+    def forget(self, call_id: str, *, may_recur: bool) -> None:
+        """If its activation `may_recur`, the record stays, so that the next call has a new key."""
         call = self._txn.call(self._run.id, call_id)
-        if not (call.was_doubted and call.phase in ("refused", "withdrawn")):
+        if self._is_part_of_a_failed_undo(call):
+            return
+        if may_recur:
+            call.reopened = True
+        elif not (call.was_doubted and call.phase in ("refused", "withdrawn")):
             # Otherwise an attempt may yet report that it happened.
             self._txn.remove(keys.call(call.run, call.id))
         if call.trail:
@@ -167,6 +176,12 @@ class RunCalls:
                 return entry.path
         return None
 
+    def _is_part_of_a_failed_undo(self, call: CallRecord) -> bool:
+        """A person may yet have it tried again, which takes both the undo and its call."""
+        if call.undoes or not (call.has_undo and call.phase == "done"):
+            return bool(call.undoes) and call.phase == "refused"
+        return self._txn.load(CallRecord, keys.call(call.run, _undo_id(call))) is not None
+
     def _undo(self, call: CallRecord) -> None:
         contract = self._txn.program.contracts[call.tool]
         try:
@@ -179,7 +194,7 @@ class RunCalls:
             calls.escalate(self._txn, call.run, call.path, reason)
             self._run.beyond_retry = reason
         else:
-            site, undo_id = self._grafts.nearest_site(call.path), _digest(call.key, "undo")
+            site, undo_id = self._grafts.nearest_site(call.path), _undo_id(call)
             self._propose(site, call.path, undo, undo_id, 0, reversed_arguments, call.id)
 
     def _propose(

@@ -15,6 +15,7 @@ class Loop(Node):
     """Fails when a turn fails. A turn starts only when the last one's calls have settled."""
 
     fails_with_its_child = True
+    starts_over = True
 
     @dataclass
     class Memory:

@@ -95,6 +95,8 @@ class Modes(Node):
         if memory.chosen == "none":
             return Status.SUCCESS
         branch = self._branches[memory.chosen]
+        # A branch that has been reopened since is no longer preempted.
+        memory.preempted &= branch.is_aborted
         # The branch hears first of an outcome that was waited for: a refusal is its failure.
         if not memory.awaits_an_outcome:
             self._preempt_if_needless(branch)

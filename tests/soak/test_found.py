@@ -1,7 +1,9 @@
 """Faults that random days found, each cut down to its cause."""
 
+import pytest
+
 import bt_exec as bt
-from tests.calls.rig import Rig, acts
+from tests.calls.rig import Rig, acts, failure, steps, unless_closed
 
 
 def test_law_12_the_gate_passes_over_a_queued_call_that_a_loop_has_since_dropped():
@@ -15,3 +17,42 @@ def test_law_12_the_gate_passes_over_a_queued_call_that_a_loop_has_since_dropped
     sim.set(allowed=True)
     sim.advance(5)
     assert sim.effects == ["work", "book"]
+
+
+@pytest.mark.parametrize("first", [bt.Refused, bt.Unknown])
+def test_law_11_a_failed_undo_can_be_retried_after_its_turn_is_over(first):
+    rig = Rig()
+    turn = bt.Fallback(bt.Saga(steps(rig.book, failure())), bt.Wait(0))
+    sim = rig.simulate(bt.Repeat(2, turn))
+    sim.script(rig.unbook, first, *[bt.Refused] * (first is bt.Unknown))
+    sim.go()
+    sim.advance(5)
+    if first is bt.Unknown:
+        sim.say_it(happened=False)
+    assert (sim.status, sim.effects) == ("failed", ["book", "book", "unbook"])
+    assert sim.retry("r1", by="olga").accepted
+    assert sim.effects == ["book", "book", "unbook", "unbook"]
+
+
+def test_law_4_a_branch_that_was_once_preempted_and_then_tried_again_can_still_fail():
+    rig = Rig()
+    sim = rig.simulate(bt.Retry(2, bt.Deadline(3, unless_closed(bt.Act(rig.book))), pause=10))
+    sim.script(rig.book, bt.After(5), bt.Refused("no room"))
+    sim.go()
+    sim.set(closed=True)
+    sim.advance(6)
+    sim.set(closed=False)
+    sim.advance(10)
+    assert sim.sent == ["book", "unbook", "book"]
+    assert sim.status == "failed"
+
+
+def test_law_9_a_loop_that_is_rewound_does_not_give_a_forgotten_call_its_key_again():
+    rig = Rig()
+    busy = bt.Parallel(bt.Every(5, bt.Act(rig.work)), bt.Wait(1), until="any")
+    job = steps(bt.Repeat(1, steps(rig.book, busy)), rig.pay)
+    sim = rig.simulate(bt.Retry(2, bt.Saga(job)))
+    sim.script(rig.pay, bt.Refused)
+    sim.go()
+    sim.advance(10)
+    assert sim.effects == ["book", "work", "unbook", "book", "work", "pay"]
