@@ -138,7 +138,8 @@ class Generator:
             case "parallel":
                 return node(kind, *some(), until=pick(["all", "all", "any"]))
             case "retry":
-                return node(kind, one(), tries=pick([2, 3]), pause=pick([0, 2]))
+                child = node("saga", node("steps", *some())) if self._chance(0.4) else one()
+                return node(kind, child, tries=pick([2, 3]), pause=pick([0, 2]))
             case "repeat" | "for_each":
                 return node(kind, one(), turns=pick([2, 2, 3]))
             case "every":
