@@ -62,8 +62,10 @@ from bt_exec.nodes.wait import Wait
 from bt_exec.nodes.wait_for_job import WaitForJob
 from bt_exec.nodes.wait_for_signal import WaitForSignal
 from bt_exec.nodes.wait_until import WaitUntil
+from bt_exec.views.logs import in_words as _in_words
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
+logging.getLogger(__name__).addFilter(_in_words)
 
 # Loaded when first used, because a running executive needs none of them.
 _LAZY = {

@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 
-from bt_exec.server import actions, live, problems, reading, reference, signals, standing
+from bt_exec.server import actions, live, metrics, problems, reading, reference, signals, standing
 from bt_exec.server.door import Door
 from bt_exec.server.service import Service
 
@@ -33,4 +33,5 @@ def create_app(service: Service) -> FastAPI:
 
 
 def routers() -> list[APIRouter]:
-    return [part.router for part in (signals, reading, standing, live, actions, reference)]
+    parts = (signals, reading, standing, live, actions, metrics, reference)
+    return [part.router for part in parts]

@@ -6,7 +6,6 @@ fails, the round is dropped whole and the engine stops: the store is as after a 
 """
 
 import asyncio
-import logging
 import threading
 import time
 import uuid
@@ -16,6 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from bt_exec.drivers.counts import Counts
+from bt_exec.drivers.logs import log_entries, log_failure
 from bt_exec.drivers.sqlite import schema
 from bt_exec.drivers.sqlite.clock import SteadyClock
 from bt_exec.drivers.sqlite.journal import Journal
@@ -38,8 +39,6 @@ from bt_exec.kernel.events import (
 from bt_exec.kernel.program import Program
 from bt_exec.kernel.step import Agenda, agenda, step
 from bt_exec.model.errors import Error
-
-log = logging.getLogger("bt_exec")
 
 Inputs = deque[tuple[Event, Future[Reply]]]
 
@@ -72,6 +71,8 @@ class Engine:
         self._idlers: list[tuple[int, Future[None]]] = []
         self._replies: list[tuple[Future[Reply], Reply]] = []
         self._commands: list[Command] = []
+        self._entries: list[Entry] = []
+        self.counts = Counts()
         self._stop_by: float | None = None
         self._now = 0
         self._inbox_due = 0.0
@@ -85,6 +86,7 @@ class Engine:
         except BaseException:
             self._journal.close()
             raise
+        self._tell_of_the_commit([])
         threading.Thread(target=self._serve, name="bt-exec engine", daemon=True).start()
 
     def submit(self, event: Event) -> Future[Reply]:
@@ -144,6 +146,7 @@ class Engine:
                     pass
         except BaseException as error:
             failure = error
+            log_failure(error, self._program.unit.name)
         finally:
             with suppress(Exception):
                 self._workers.close()
@@ -175,6 +178,7 @@ class Engine:
         self._journal.commit()
         commands, self._commands = self._commands, []
         self._workers.carry_out(commands)
+        self._tell_of_the_commit(commands)
         replies, self._replies = self._replies, []
         for future, answer in replies:
             if future.set_running_or_notify_cancel():
@@ -230,12 +234,16 @@ class Engine:
         effects = step(self._program, self._journal.view, now or self._tick(), event)
         self._journal.add(effects)
         self._commands += effects.commands
+        self._entries += effects.entries
         for entry in effects.entries:
-            if entry.kind in _WARNINGS or (entry.kind == "simplex.switched" and _is_news(entry)):
-                log.warning("%s %s %r", entry.run or "unit", entry.kind, entry.data)
-            elif entry.kind == "store.pruned":
+            if entry.kind == "store.pruned":
                 self._journal.sweep = Sweep.after(entry, self._journal.view)
         return effects
+
+    def _tell_of_the_commit(self, commands: list[Command]) -> None:
+        entries, self._entries = self._entries, []
+        self.counts.add(entries, commands)
+        log_entries(entries, self._program.unit.name)
 
     def _wait(self, waiting: Agenda) -> bool:
         """Sleep until there is something to do. False means that it is time to stop."""

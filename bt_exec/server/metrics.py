@@ -1,0 +1,111 @@
+"""`GET /metrics`, for Prometheus. Totals are kept in memory, and gauges read only what is open."""
+
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+
+from fastapi import APIRouter, Response
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from bt_exec.drivers.counts import BUCKETS, Totals
+from bt_exec.drivers.sqlite.executive import Executive
+from bt_exec.drivers.sqlite.gauges import Gauges
+from bt_exec.kernel import keys
+from bt_exec.kernel.program import Program
+from bt_exec.model.clock import SECOND
+from bt_exec.server.access import Reader
+from bt_exec.server.service import Served, Service
+
+router = APIRouter(tags=["Metrics"])
+
+TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
+
+_TOTALS = {
+    "signals_received": ("Signals received, valid or not.", []),
+    "signals_ignored": ("Decisions to do nothing with a signal.", ["reason"]),
+    "runs_started": ("Runs started.", ["tree"]),
+    "runs_ended": ("Runs ended.", ["status"]),
+    "modes_chosen": ("Choices of a mode.", ["mode"]),
+    "calls_done": ("Calls that happened.", ["tool"]),
+    "calls_refused": ("Calls that did not happen, by who or what said so.", ["tool", "by"]),
+    "tokens": ("Tokens that reasoners reported.", ["prompt", "direction"]),
+    "reflex_onsets": ("Times that a reflex fired.", ["reflex"]),
+    "fallbacks": ("Switches to a fallback.", ["switch"]),
+    "escalations": ("Clean-ups left to a person.", []),
+    "node_errors": ("Exceptions in nodes.", []),
+}
+
+
+@router.get("/metrics", response_class=Response)
+def metrics(_: Reader, service: Served) -> Response:
+    """Prometheus' text format. Totals count from the start of this process."""
+    registry = CollectorRegistry()
+    registry.register(_Unit(service))
+    ProcessCollector(registry=registry)
+    return Response(generate_latest(registry), media_type=TEXT_FORMAT)
+
+
+class _Unit(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def collect(self) -> Iterator[Metric]:
+        executive, backlog = self._service.executive, self._service.backlog
+        yield _gauge("up", "1 while the executive takes input.", not executive.stopped.done())
+        yield _gauge("signals_waiting", "Signals that are not yet durable.", backlog.waiting)
+        yield CounterMetricFamily(
+            "bt_exec_requests_turned_away", "Posts that got 429 for overload.", backlog.turned_away
+        )
+        if isinstance(executive, Executive):
+            yield from _counted(executive._engine.counts.totals())
+            yield from _open(Gauges.of(executive), executive.program, executive._instant())
+
+
+def _counted(totals: Totals) -> Iterator[Metric]:
+    for name, (words, labels) in _TOTALS.items():
+        family = CounterMetricFamily(f"bt_exec_{name}", words, labels=labels)
+        found = {series[1:]: count for series, count in totals.series.items() if series[0] == name}
+        for values, count in sorted((found or ({} if labels else {(): 0})).items()):
+            family.add_metric(values, count)
+        yield family
+    attempts = HistogramMetricFamily(
+        "bt_exec_attempt_seconds", "From the gate to the outcome.", labels=["tool", "ending"]
+    )
+    bounds = [*(str(float(bound)) for bound in BUCKETS), "+Inf"]
+    for values, timing in totals.attempts.items():
+        buckets = [*zip(bounds, accumulate(timing.buckets), strict=True)]
+        attempts.add_metric(values, buckets, timing.seconds)
+    yield attempts
+
+
+def _open(gauges: Gauges, program: Program, now: int) -> Iterator[Metric]:
+    waited = max(now - (gauges.oldest_request or now), 0) / SECOND
+    reflexes = {name: keys.reflex(name) in gauges.holding for name in program.reflexes}
+    names = [rule.name for rule in program.latch_rules.values() if rule.is_unit_wide]
+    switches = {name: name in gauges.engaged for name in names}
+    yield _gauges("runs", "Runs that have not ended.", "status", gauges.runs)
+    yield _gauges("calls_queued", "Calls that wait for a slot.", "lane", gauges.queued)
+    yield _gauge("calls_in_flight", "Attempts under way.", gauges.in_flight)
+    yield _gauge("open_requests", "Approvals and questions that wait.", gauges.requests)
+    yield _gauge("oldest_request_seconds", "How long the oldest of those has waited.", waited)
+    yield _gauge("signals_kept", "Signals that wait for a redrive.", gauges.kept_signals)
+    yield _gauges("reflex_holds", "1 while it holds.", "reflex", reflexes)
+    yield _gauges("on_fallback", "1 while the whole unit is on its fallback.", "switch", switches)
+    yield _gauge("ledger_position", "The seq of the latest entry.", gauges.position)
+
+
+def _gauge(name: str, words: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"bt_exec_{name}", words, value)
+
+
+def _gauges(name: str, words: str, label: str, values: Mapping[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"bt_exec_{name}", words, labels=[label])
+    for each, value in values.items():
+        family.add_metric([each], value)
+    return family

@@ -1,0 +1,111 @@
+import threading
+
+from prometheus_client.parser import text_string_to_metric_families
+
+import bt_exec as bt
+from bt_exec.drivers.sqlite.gauges import Gauges
+from tests.executive.parts import PATIENCE, Alarm, Job, new_unit, on_each_job, one_call, until
+from tests.server.rig import served
+from tests.telemetry.shop import build, order
+
+ODD = 'say "hi"\\\nbt_exec_up 7'
+
+
+def scrape(client):
+    answer = client.get("/metrics", "sam")
+    assert answer.status == 200
+    assert answer.headers["content-type"].startswith("text/plain; version=0.0.4")
+    return {
+        (sample.name.removeprefix("bt_exec_"), *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(answer.body)
+        for sample in family.samples
+    }
+
+
+def assert_has(found, expected):
+    assert {series: found.get(series) for series in expected} == expected
+
+
+def test_totals_and_gauges_follow_the_work(tmp_path):
+    with served(build(), tmp_path, BT_EXEC_READERS="sam") as client:
+        assert_has(scrape(client), {("up",): 1, ("escalations_total",): 0, ("runs", "parked"): 0})
+        for signal in (order("a", 5), order("a", 5), order("b", 50), order("c", 500)):
+            client.executive.send(signal)
+        client.executive.send(order("d", 5000))
+        client.executive.send(order("lost", 5))
+        client.executive.wait_until_idle()
+        found = scrape(client)
+        assert found["ledger_position",] == client.executive.position()
+    assert found["oldest_request_seconds",] > 0
+    assert_has(
+        found,
+        {
+            ("signals_received_total",): 6,
+            ("signals_ignored_total", "duplicate"): 1,
+            ("runs_started_total", "order"): 5,
+            ("runs_ended_total", "succeeded"): 2,
+            ("runs_ended_total", "failed"): 1,
+            ("runs", "waiting"): 1,
+            ("runs", "in_doubt"): 1,
+            ("runs", "running"): 0,
+            ("open_requests",): 1,
+            ("modes_chosen_total", "hybrid"): 2,
+            ("calls_done_total", "pay"): 2,
+            ("calls_refused_total", "ceiling", "pay"): 1,
+            ("tokens_total", "input", "assess"): 100,
+            ("tokens_total", "output", "assess"): 20,
+            ("attempt_seconds_count", "done", "pay"): 2,
+            ("attempt_seconds_bucket", "unknown", "+Inf", "pay"): 1,
+        },
+    )
+
+
+def test_work_in_hand_and_a_reflex_with_an_odd_name_show(tmp_path):
+    go, unit = threading.Event(), new_unit()
+    unit.reflex(ODD, when=lambda site: site.alarm, closes="work")
+
+    def slow(name: str):
+        go.wait(PATIENCE)
+
+    with served(one_call(slow, unit=unit, scope="work"), tmp_path, BT_EXEC_READERS="sam") as client:
+        client.executive.send(Job(name="a"))
+        until(lambda: scrape(client)["calls_in_flight",] == 1)
+        assert scrape(client)["reflex_holds", ODD] == 0
+        client.executive.send(Alarm())
+        client.service.backlog.refusal()
+        found = scrape(client)
+        go.set()
+    expected = {("reflex_holds", ODD): 1, ("reflex_onsets_total", ODD): 1, ("up",): 1}
+    assert_has(found, expected | {("requests_turned_away_total",): 1})
+
+
+def test_a_node_that_records_one_of_our_kinds_is_not_counted(tmp_path):
+    class Mimic(bt.Node):
+        def update(self):
+            for kind in ("call.sent", "reasoner.replied", "run.ended"):
+                self.context.record(self, kind)
+            return bt.Status.SUCCESS
+
+    unit = on_each_job(new_unit(), lambda: Mimic("mimic"))
+    with served(unit, tmp_path, BT_EXEC_READERS="sam") as client:
+        client.executive.send(Job(name="a"))
+        ended = {key: n for key, n in scrape(client).items() if key[0] == "runs_ended_total"}
+    assert ended == {("runs_ended_total", "succeeded"): 1}
+
+
+def test_the_gauges_cost_the_same_however_many_runs_have_ended(tmp_path):
+    def instructions(executive):
+        counted = []
+        with executive._transaction() as db:
+            db.set_progress_handler(lambda: counted.append(1), 1)
+            Gauges.of(executive)
+        return len(counted)
+
+    costs = []
+    with bt.Executive(one_call(), tmp_path / "db") as executive:
+        for names in (range(2), range(2, 200)):
+            for name in names:
+                executive.submit(Job(name=str(name)))
+            executive.wait_until_idle()
+            costs.append(instructions(executive))
+    assert 0 < costs[1] <= costs[0]
