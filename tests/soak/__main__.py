@@ -1,6 +1,7 @@
 """Lives one random day after another, for as long as asked. Exits 1 at the first that fails."""
 
 import argparse
+import gc
 import itertools
 import random
 import sys
@@ -20,11 +21,19 @@ def main(words=None):
     length.add_argument("--replay", type=int, metavar="SEED", help="print that seed's day")
     parser.add_argument("--run", help="with --replay, print only what bears on this run")
     parser.add_argument("--seed", type=int, help="the first seed (a random one)")
+    parser.add_argument(
+        "--law-19-every",
+        type=int,
+        choices=range(1, 101),
+        default=1,
+        metavar="N",
+        help="replay the ledger of only one day in N, which saves up to 40%% of the time (1)",
+    )
     given = parser.parse_args(words)
     if given.replay is not None:
         return replay(given.replay, given.run)
     first = random.randrange(10**9) if given.seed is None else given.seed
-    return soak(first, given.seconds, given.steps)
+    return soak(first, given.seconds, given.steps, given.law_19_every)
 
 
 def replay(seed, run):
@@ -35,13 +44,13 @@ def replay(seed, run):
     return int(bool(violations))
 
 
-def soak(first, seconds, most_steps):
+def soak(first, seconds, most_steps, replay_every):
     print(f"starting at seed {first}", flush=True)
     began, steps, reports = time.monotonic(), 0, 1
     for seed in itertools.count(first):
         try:
             day = Day(seed)
-            violations = day.violations()
+            violations = day.violations(replay=seed % replay_every == 0)
         except BaseException:
             print(f"stopped in seed {seed}", flush=True)
             raise
@@ -60,4 +69,6 @@ def soak(first, seconds, most_steps):
 
 
 if __name__ == "__main__":
+    gc.freeze()
+    gc.set_threshold(50_000)
     sys.exit(main())

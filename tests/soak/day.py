@@ -19,8 +19,14 @@ FLAGS = {
     "alarm": 3, "closed": 1, "leaked": 2, "paused": 1, "halted": 1, "frozen": 1, "audited": 1,
     "hot": 2,
 }  # fmt: skip
+LENGTHS = [30, 100, 300]
+"""How many moves a day has. Short days try the most trees for their cost."""
 PEOPLE = ["fiona", "frank", "sam", "olga"]
 ENDED = ("succeeded", "failed", "cancelled")
+
+
+def short_days(how_many):
+    return range(0, how_many * len(LENGTHS), len(LENGTHS))
 
 
 class Day:
@@ -52,7 +58,7 @@ class Day:
         self.driver.start()
         self._sample()
         self._go()
-        for _ in range(self.pick([30, 80, 200])):
+        for _ in range(LENGTHS[self.seed % len(LENGTHS)]):
             if self.random.random() < haste:
                 self.driver.work(self.pick([0, 0, 1]))
             else:

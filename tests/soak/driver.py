@@ -54,8 +54,8 @@ class Driver(Controls, MemoryRecords):
             self._deliver(self.now)
             while self._reports and self._reports[0][0] <= self.now:
                 self._report(*heapq.heappop(self._reports)[2:])
-            if not agenda(self._state).needs_a_step(self.now, self._free):
-                self.note("unit.quiet")
+            self._agenda = self._agenda or agenda(self._state)
+            if not self._agenda.needs_a_step(self.now, self._free):
                 return True
             self._submit(Advanced(dict(self._free)))
         assert rounds < MOST_STEPS_AT_ONE_INSTANT, "the unit works for ever at one instant"
@@ -65,7 +65,7 @@ class Driver(Controls, MemoryRecords):
         end = self.now + int(seconds * SECOND)
         while self.work() and self.now < end:
             times = [queue[0][0] for queue in (self._arrivals, self._reports) if queue]
-            self.now = min(end, agenda(self._state).due or end, *times)
+            self.now = min(end, self._agenda.due or end, *times)
 
     def _deliver(self, until):
         while self._arrivals and self._arrivals[0][0] <= until:
@@ -82,7 +82,7 @@ class Driver(Controls, MemoryRecords):
 
     def _submit(self, event):
         effects = step(self._program, self._state, self.now, event)
-        self.steps += 1
+        self.steps, self._agenda = self.steps + 1, None
         self._commit(effects)
         self.history += [Event(e.seq, e.instant, e.kind, e.run, e.data) for e in effects.entries]
         for command in effects.commands:

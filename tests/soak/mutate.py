@@ -6,21 +6,23 @@ Exits 1 if a mutation no longer applies, or if no check of its own law catches i
 import argparse
 import sys
 
-from tests.soak.day import Day
+from tests.soak.day import Day, short_days
 from tests.soak.mutations import MUTATIONS, Stale
 
-MOST_DAYS = 1_500
+MOST_DAYS = 600
 
 
 def catch(mutation, most_days=MOST_DAYS):
     """The first seed on which checks of the broken law fail, and their names."""
-    for seed in range(most_days):
-        with mutation.applied():
+    with mutation.applied():
+        for seed in short_days(most_days):
             found = Day(seed).violations(replay=False)
-        if checks := [each.check for each in found if each.law == mutation.law]:
-            assert not Day(seed).violations(replay=False), f"seed {seed} fails with no mutation"
-            return seed, checks
-    return None
+            if checks := [each.check for each in found if each.law == mutation.law]:
+                break
+        else:
+            return None
+    assert not Day(seed).violations(replay=False), f"seed {seed} fails with no mutation"
+    return seed, checks
 
 
 def main(words=None):

@@ -5,7 +5,7 @@ import re
 from tests.soak.driver import START
 from tests.soak.spec import SECOND
 
-_NOISE = {"step.ended", "unit.quiet", "driver.advanced", "signal.accepted", "definition.adopted"}
+_NOISE = {"step.ended", "driver.advanced", "signal.accepted", "definition.adopted"}
 
 
 def failure(seed, violations):

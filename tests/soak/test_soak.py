@@ -7,19 +7,19 @@ import pytest
 
 from tests.soak import report
 from tests.soak.__main__ import main
-from tests.soak.day import Day
+from tests.soak.day import Day, short_days
 from tests.soak.mutate import catch
 from tests.soak.mutations import MUTATIONS, Mutation, Stale
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", [*short_days(40), 1, 2, 4])
 def test_laws_8_to_17_and_law_19_hold_on_a_random_day(seed):
     violations = Day(seed).violations()
     assert not violations, report.failure(seed, violations)
 
 
 def test_a_seed_gives_the_same_day_again():
-    one, other = Day(1), Day(1)
+    one, other = Day(3), Day(3)
     one.violations(replay=False)
     other.violations(replay=False)
     assert len(one.driver.history) > 100
@@ -55,7 +55,7 @@ def test_breaking_a_law_is_caught_by_a_check_of_that_law(law):
 
 def test_a_failure_prints_its_seed_and_the_seed_replays_it(capsys):
     with MUTATIONS[0].applied():
-        assert main(["--seed", "5", "--steps", "1000"]) == 1
+        assert main(["--seed", "6", "--steps", "1000"]) == 1
         advice, finding = capsys.readouterr().out.splitlines()[1:3]
         assert main(advice.split()[-2:]) == 1
     assert finding in capsys.readouterr().out.splitlines()
