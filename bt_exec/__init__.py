@@ -77,6 +77,7 @@ _LAZY = {
     "draw": "views.diagram",
     "timeline": "views.timeline",
     "viewer": "views.viewer",
+    "traced": "adapters.otel",
 }
 
 

@@ -19,6 +19,7 @@ from bt_exec.cli.output import keeping_stdout_clean, print_json, say, warn
 from bt_exec.cli.progress import Progress
 from bt_exec.cli.summary import Summary
 from bt_exec.cli.tally import Tally
+from bt_exec.cli.tracing import traced_if_asked
 from bt_exec.drivers.slots import DEFAULT_SLOTS
 
 
@@ -81,7 +82,7 @@ def _work(
     interrupts: Interrupts,
     progress: Progress,
 ) -> None:
-    with executive:
+    with traced_if_asked(executive), executive:
         feed = Feed(executive, source or (), tally)
         try:
             with progress:

@@ -17,6 +17,7 @@ from bt_exec.cli.on_temporal import connect
 from bt_exec.cli.options import App, Db, OnTemporal, Place, Slots
 from bt_exec.cli.output import say, warn
 from bt_exec.cli.run import _collect_garbage_less_often
+from bt_exec.cli.tracing import traced_if_asked
 from bt_exec.drivers.slots import DEFAULT_SLOTS
 from bt_exec.model.errors import needs_extra
 from bt_exec.server.identity import OWNER, TOKENS, Identities, WrongSetting
@@ -57,7 +58,12 @@ def serve(
     _collect_garbage_less_often()
     interrupts = Interrupts()
     service = Service(executive, identities)
-    with bind(host, port) as listening, executive, Listener(service, listening) as listener:
+    with (
+        bind(host, port) as listening,
+        traced_if_asked(executive),
+        executive,
+        Listener(service, listening) as listener,
+    ):
 
         def is_over() -> bool:
             return bool(interrupts.exit_code) or executive.stopped.done() or not listener.is_up

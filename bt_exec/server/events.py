@@ -95,6 +95,4 @@ def _attributes(headers: Headers) -> dict[str, str]:
             attributes[name] = unquote_to_bytes(raw.encode("latin-1")).decode()
         except UnicodeDecodeError:
             raise Refusal(400, f"the header {brief(header, 60)} is not UTF-8") from None
-    if parent := headers.get("traceparent"):
-        attributes.setdefault("traceparent", parent)
     return attributes

@@ -14,6 +14,7 @@ from bt_exec.server.backend import STOPPING
 from bt_exec.server.events import BATCH, STRUCTURED, Arrival, batch_in, event_in, media_type
 from bt_exec.server.problems import Refusal, documented
 from bt_exec.server.service import Served, Service
+from bt_exec.server.trace_context import with_trace_context
 
 router = APIRouter(tags=["Signals"])
 
@@ -79,9 +80,9 @@ async def send_signals(request: Request, name: Name, service: Served) -> Respons
     except ClientDisconnect:
         raise Refusal(400, "the body was cut short") from None
     if media_type(request.headers) == BATCH:
-        arrivals = [Arrival.of(raw) for raw in batch_in(body)]
+        arrivals = [with_trace_context(Arrival.of(raw), request.headers) for raw in batch_in(body)]
         return _batch_answer(await _take(service, name, arrivals))
-    arrival = Arrival.of(event_in(request.headers, body))
+    arrival = with_trace_context(Arrival.of(event_in(request.headers, body)), request.headers)
     [receipt] = await _take(service, name, [arrival])
     if receipt.reason == "invalid":
         return _json(receipt, 422 if arrival.source else 400)

@@ -1,0 +1,222 @@
+"""Sends an executive's runs to OpenTelemetry.
+
+A thread follows the committed ledger, which is its only queue. So the executive never waits for
+it, and what a dead collector or a crash kept back is sent later, under the same ids.
+"""
+
+import hashlib
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+
+from bt_exec.drivers.logs import log
+from bt_exec.drivers.rows import Entry
+from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite.bookmark import Bookmark
+from bt_exec.drivers.sqlite.executive import AsyncExecutive, Executive
+from bt_exec.drivers.sqlite.pages import PagedRecords
+from bt_exec.kernel import keys
+from bt_exec.kernel.program import Program
+from bt_exec.kernel.records import Meta
+from bt_exec.kernel.transaction import read
+from bt_exec.model.errors import Error, describe, needs_extra
+from bt_exec.views.traces.past import Origin, Recent
+from bt_exec.views.traces.spans import Attributes, Span, Spans
+
+with needs_extra("otel"):
+    from opentelemetry import trace
+    from opentelemetry.context import Context
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Resource
+    from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
+    from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
+    from opentelemetry.sdk.trace.id_generator import IdGenerator
+    from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+LOOK_SECONDS = 1.0
+LONGEST_PAUSE = 60
+LAST_SECONDS = 5.0
+ENTRIES_A_BATCH = 1000
+MOST_BEHIND = 1_000_000
+TRIES_OF_A_REFUSED_BATCH = 3
+
+
+@contextmanager
+def traced(
+    executive: Executive | AsyncExecutive, exporter: SpanExporter | None = None
+) -> Iterator[None]:
+    """Send the executive's runs as traces: `with bt.traced(executive), executive: ...`.
+
+    With no `exporter` they go by OTLP over HTTP, as the OTEL_* variables say. Leaving waits up to
+    five seconds for the last spans. Any that are left go out the next time.
+    """
+    if not isinstance(executive, Executive | AsyncExecutive):
+        raise Error("traced() takes a bt.Executive or a bt.AsyncExecutive.")
+    sender = exporter or OTLPSpanExporter()
+    follower = _Follower(executive, sender)
+    try:
+        yield
+    finally:
+        follower.close()
+        if exporter is None:
+            sender.shutdown()
+
+
+class _Follower:
+    def __init__(self, executive: Executive | AsyncExecutive, exporter: SpanExporter) -> None:
+        self._path, self._program, self._exporter = executive._path, executive._program, exporter
+        self._records = PagedRecords(self._path)
+        self._recorder = _Recorder(self._program.unit.name)
+        self._spans = Spans(self._records, _prompts(self._program))
+        self._bookmark = Bookmark(self._path, "traced")
+        with schema.explained(self._path):
+            end = self._records.position() if schema.is_store(self._path) else 0
+        self._read = self._sent = self._bookmark.read(end)
+        self._bookmark.write(self._sent)
+        self._batch: list[ReadableSpan] = []
+        self._refusals = 0
+        self._is_closing, self._is_closed = threading.Event(), False
+        self._thread = threading.Thread(target=self._follow, name="bt-exec traces", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._is_closing.set()
+        self._thread.join(LAST_SECONDS)
+        self._is_closed = True
+        if self._thread.is_alive():
+            log.warning("some spans are not sent yet. The next start sends them.")
+
+    def _follow(self) -> None:
+        pause, is_last = LOOK_SECONDS, False
+        while not is_last:
+            is_last = self._is_closing.wait(pause)
+            try:
+                while not self._is_closed and self._send_a_batch():
+                    pause = LOOK_SECONDS
+            except Exception as error:
+                if pause == LOOK_SECONDS and not self._is_closed:
+                    log.warning("spans cannot be sent, and wait in the store: %s", describe(error))
+                pause = min(2 * pause, LONGEST_PAUSE)
+
+    def _send_a_batch(self) -> bool:
+        """Returns whether there was one."""
+        if self._read == self._sent and schema.is_store(self._path):
+            self._read_a_batch()
+        if self._read == self._sent:
+            return False
+        if self._batch and not self._export(self._batch):
+            # An exporter does not say why it failed. If it can send nothing, the batch is to blame.
+            self._refusals = self._refusals + 1 if self._export([]) else 0
+            if self._refusals < TRIES_OF_A_REFUSED_BATCH:
+                raise Error("the collector does not take them")
+            log.warning(
+                "the collector refuses a batch of %d spans. It is dropped.", len(self._batch)
+            )
+        self._batch, self._sent, self._refusals = [], self._read, 0
+        if not self._is_closed:
+            self._bookmark.write(self._sent)
+        return True
+
+    def _export(self, batch: list[ReadableSpan]) -> bool:
+        return self._exporter.export(batch) is SpanExportResult.SUCCESS
+
+    def _read_a_batch(self) -> None:
+        with self._records._snapshot() as view:
+            meta, after = read(view, Meta, keys.META) or Meta(), self._read
+            if meta.seq - after > MOST_BEHIND:
+                log.warning("traces are %d entries behind, and skip them.", meta.seq - after)
+                after, self._spans = meta.seq, Spans(self._records, _prompts(self._program))
+            page = self._records.ledger_page(after, ENTRIES_A_BATCH).items
+            try:
+                self._batch = self._recorder.record(self._spans, page, meta.identity)
+            except BaseException:
+                # It has taken in part of the page, which will be read again.
+                self._spans = Spans(self._records, _prompts(self._program))
+                raise
+            self._read = page[-1].seq if page else after
+
+
+class _Recorder(IdGenerator, SpanProcessor):
+    """Makes the SDK's spans, with its sampler and limits, under ids that the ledger decides."""
+
+    def __init__(self, unit: str) -> None:
+        named = Resource.create({SERVICE_NAME: unit}).merge(OTELResourceDetector().detect())
+        self._provider = TracerProvider(resource=named, id_generator=self, shutdown_on_exit=False)
+        self._provider.add_span_processor(self)
+        self._tracer = self._provider.get_tracer("bt_exec", version("bt-exec"))
+        self._unit, self._identity = unit, ""
+        self._runs: Recent[str, trace.SpanContext] = Recent()
+        self._ids = (0, 0)
+        self._ended: list[ReadableSpan] = []
+
+    def generate_trace_id(self) -> int:
+        return self._ids[0]
+
+    def generate_span_id(self) -> int:
+        return self._ids[1]
+
+    def on_end(self, span: ReadableSpan) -> None:
+        self._ended.append(span)
+
+    def record(self, spans: Spans, page: list[Entry], identity: str) -> list[ReadableSpan]:
+        self._identity, self._ended = identity, []
+        for origin, span in spans.of(page):
+            if (run := self._context_of(origin)).trace_flags.sampled:
+                follows = span.parent is None and origin.follows
+                earlier = spans.past.origin(follows) if follows else None
+                links = [trace.Link(self._context_of(earlier))] if earlier else []
+                self._record(origin, span, run, links)
+        return self._ended
+
+    def _record(
+        self, origin: Origin, span: Span, run: trace.SpanContext, links: list[trace.Link]
+    ) -> None:
+        if span.parent is None:
+            parent = _sender_of(origin)
+        else:
+            above = self._id(origin, span.parent, 8)
+            context = trace.SpanContext(
+                run.trace_id, above, False, run.trace_flags, run.trace_state
+            )
+            parent = trace.set_span_in_context(trace.NonRecordingSpan(context), Context())
+        self._ids = run.trace_id, self._id(origin, span.id, 8)
+        attributes = {"bt_exec.unit": self._unit, "bt_exec.run": origin.run, **span.attributes}
+        made = self._tracer.start_span(
+            span.name, parent, trace.SpanKind[span.kind], attributes, links, span.start
+        )
+        if span.error:
+            made.set_attribute("error.type", span.error[0])
+            made.set_status(trace.StatusCode.ERROR, span.error[1])
+        made.end(span.end)
+
+    def _context_of(self, origin: Origin) -> trace.SpanContext:
+        """That of the run's own span. It is never ended here, only started to ask the sampler."""
+        if origin.run not in self._runs:
+            self._ids = self._id(origin, 0, 16), self._id(origin, origin.seq, 8)
+            span = self._tracer.start_span(f"run {origin.tree}", _sender_of(origin))
+            self._runs[origin.run] = span.get_span_context()
+        return self._runs[origin.run]
+
+    def _id(self, origin: Origin, seq: int, size: int) -> int:
+        """With the run's start in it, as a store that is restored uses its numbers again."""
+        name = f"{self._identity} {origin.run} {origin.start} {seq}".encode()
+        return int.from_bytes(hashlib.blake2b(name, digest_size=size).digest()) or 1
+
+
+def _sender_of(origin: Origin) -> Context:
+    return TraceContextTextMapPropagator().extract(origin.carrier, Context())
+
+
+def _prompts(program: Program) -> dict[str, Attributes]:
+    """The ledger does not say which reasoner of a tier was asked, so they must agree."""
+    prompts: dict[str, Attributes] = {}
+    for name, contract in program.contracts.items():
+        if prompt := contract.tool.prompt:
+            tier, prompts[name] = prompt.answered_by(), {}
+            for ours, theirs in (("provider", "provider.name"), ("model", "request.model")):
+                first = getattr(tier.reasoner, ours, None)
+                second = getattr(tier.fallback or tier.reasoner, ours, None)
+                if isinstance(first, str) and first == second:
+                    prompts[name][f"gen_ai.{theirs}"] = first
+    return prompts

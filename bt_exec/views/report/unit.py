@@ -1,0 +1,101 @@
+"""The pass over the ledger: it counts what belongs to no run, and sets runs' facts aside."""
+
+from bt_exec.drivers.imitations import is_imitation
+from bt_exec.kernel.events import Entry
+from bt_exec.views.report.figures import Tallies
+from bt_exec.views.report.scratch import Fact
+
+# For each kind that a run's story needs, the fields that are a fact's subject, name and detail.
+_FACTS = {
+    "run.started": ("", "tree", ""),
+    "run.ended": ("", "status", ""),
+    "mode.chosen": ("", "mode", ""),
+    "request.opened": ("request", "role", ""),
+    "reasoner.replied": ("", "tool", "model"),
+    **dict.fromkeys(["run.retried", "run.escalated", "run.parked", "run.unparked"], ("", "", "")),
+    **{
+        f"request.{how}": ("request", "", "")
+        for how in ("approved", "rejected", "answered", "expired", "withdrawn")
+    },
+    **{
+        f"call.{how}": ("key", "tool", "by")
+        for how in (
+            *("proposed", "resumed", "stop_asked", "unknown", "in_doubt", "reconciled"),
+            *("done", "refused", "resend_refused", "withdrawn"),
+        )
+    },
+}
+_DECISIONS = ("request.approved", "request.rejected", "request.answered")
+_ASKED = ("cancel", "settle", "redrive", "rearm", "suspend", "resume", "retry", "migrate")
+_INTERVENTIONS = frozenset(f"{verb}.asked" for verb in _ASKED)
+_REFUSALS = frozenset(f"{verb}.refused" for verb in (*_ASKED, "answer"))
+
+
+class UnitStory:
+    def __init__(self, tallies: Tallies, begin: int | None) -> None:
+        self._tallies, self._begin = tallies, begin
+        self.first: int | None = None
+        self.last: int | None = None
+        self._previous = ""
+        self._answered_at = 0
+        self._troubles: dict[str, int] = {}
+
+    def take(self, entry: Entry) -> None:
+        if is_imitation(entry.kind, entry.data):
+            return
+        if entry.kind == "answer.given":
+            # An answer that waited for an executive was given before it was judged.
+            self._answered_at = min(entry.data["at"], entry.instant)
+        elif entry.run and entry.kind in _FACTS:
+            self._tallies.scratch.add_fact(entry.run, self._fact(entry))
+        if self._begin is None or entry.instant >= self._begin:
+            self.first = entry.instant if self.first is None else self.first
+            self.last = entry.instant
+            self._count(entry)
+        self._previous = entry.kind
+
+    def end(self) -> None:
+        for trouble in self._troubles:
+            self._tallies.troubles[trouble]["open"] += 1
+
+    def _fact(self, entry: Entry) -> Fact:
+        kind, data = entry.kind, entry.data
+        subject, name, detail = (str(data.get(field) or "") for field in _FACTS[kind])
+        if kind == "reasoner.replied":
+            subject = f"{data.get('input_tokens', 0)} {data.get('output_tokens', 0)}"
+        time = self._answered_at if kind in _DECISIONS else entry.instant
+        return Fact(time, kind, subject, name, detail)
+
+    def _count(self, entry: Entry) -> None:
+        tallies, data = self._tallies, entry.data
+        match entry.kind:
+            case "signal.received":
+                tallies.signals += 1
+            case "signal.ignored" if data["reason"] == "unauthorised":
+                tallies.authority.signals += 1
+            case "signal.ignored" if data["reason"] == "duplicate":
+                is_of_the_id = self._previous == "signal.received"
+                tallies.duplicates.signal_ids += is_of_the_id
+                tallies.duplicates.run_keys += not is_of_the_id
+            case "reflex.fired":
+                self._troubles.setdefault(f"reflex {data['reflex']}", entry.instant)
+            case "reflex.cleared":
+                self._recover(f"reflex {data['reflex']}", entry)
+            case "simplex.switched" if data.get("scope") == "unit":
+                self._troubles.setdefault(f"switch {data.get('switch')}", entry.instant)
+            case "switch.released" if not entry.run:
+                self._recover(f"switch {data['switch']}", entry)
+            case kind if kind in _DECISIONS:
+                tallies.people[data["by"]]["decisions"] += 1
+            case kind if kind in _INTERVENTIONS:
+                tallies.people[data["by"]]["interventions"] += 1
+            case kind if kind in _REFUSALS:
+                tallies.authority.people += data["reason"] == "unauthorised"
+                tallies.duplicates.answers += (kind, data["reason"]) == (
+                    "answer.refused",
+                    "resolved",
+                )
+
+    def _recover(self, trouble: str, entry: Entry) -> None:
+        if trouble in self._troubles:
+            self._tallies.recovered(trouble, entry.instant - self._troubles.pop(trouble))
