@@ -70,7 +70,8 @@ def serve(
 
         if new_token:
             say(f"{TOKENS} is not set. Until it stops, the token of '{OWNER}' is {new_token}")
-        say(f"Serving '{service.program.unit.name}' on {listener.url} (API: {listener.url}/docs)")
+        say(f"Serving '{service.program.unit.name}' on {listener.url}")
+        say(f"Console: {listener.url}/console/  API: {listener.url}/docs")
         sys.stdout.flush()
         # A sender that is retrying an alarm gets in before the calls that the store has queued.
         _wait(is_over, NEWS_SECONDS)

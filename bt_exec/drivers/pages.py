@@ -8,7 +8,7 @@ from typing import Generic, Literal, TypeVar
 from bt_exec.drivers.records import Records, _find, _is_listed
 from bt_exec.drivers.rows import Entry, Request, Run
 from bt_exec.kernel import keys
-from bt_exec.kernel.records import RequestRecord, RunRecord, RunStatus
+from bt_exec.kernel.records import CallRecord, RequestRecord, RunRecord, RunStatus
 from bt_exec.kernel.transaction import read
 
 T = TypeVar("T")
@@ -78,3 +78,12 @@ class Paged(Records):
                 if len(requests) == limit or searched == MOST_SEARCHED:
                     return Page(requests, int(key.removeprefix(keys.OPEN_REQUESTS)))
         return Page(requests, None)
+
+    def requests_of(self, run_id: str) -> list[Request]:
+        """The open ones of one run, however many other runs have some."""
+        with self._snapshot() as view:
+            run = _find(view, run_id)
+            calls = (read(view, CallRecord, keys.call(run.id, id)) for id in run.calls)
+            ids = [call.request for call in calls if call and call.request] + run.questions
+            requests = (read(view, RequestRecord, keys.request(id)) for id in ids)
+            return [Request.of(each, run) for each in requests if each and each.status == "open"]

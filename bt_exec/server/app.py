@@ -4,7 +4,17 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 
-from bt_exec.server import actions, live, metrics, problems, reading, reference, signals, standing
+from bt_exec.server import (
+    actions,
+    console,
+    live,
+    metrics,
+    problems,
+    reading,
+    reference,
+    signals,
+    standing,
+)
 from bt_exec.server.door import Door
 from bt_exec.server.service import Service
 
@@ -34,4 +44,4 @@ def create_app(service: Service) -> FastAPI:
 
 def routers() -> list[APIRouter]:
     parts = (signals, reading, standing, live, actions, metrics, reference)
-    return [part.router for part in parts]
+    return [part.router for part in parts] + console.ROUTERS

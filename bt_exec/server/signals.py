@@ -108,7 +108,7 @@ async def _take(service: Service, name: str, arrivals: list[Arrival]) -> list[Re
                 # They are answered in order, so one wake-up of the loop is enough.
                 await asyncio.wrap_future(futures[-1])
             replies: list[Reply] = [future.result() for future in futures]
-        except StoreError:
+        except (StoreError, Refusal):
             raise
         except Exception as error:
             raise Refusal(503, STOPPING) from error

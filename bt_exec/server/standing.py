@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import APIRouter
 
 from bt_exec.drivers.pages import Page, RunFilter
-from bt_exec.drivers.rows import Run, Switch
+from bt_exec.drivers.rows import Kept, Run, Switch
 from bt_exec.kernel import keys, secrets
 from bt_exec.kernel.records import CallRecord, ReflexRecord, SignalRecord, decode
 from bt_exec.kernel.transaction import read
@@ -45,17 +45,6 @@ class ReflexState:
     """Kept signals that hold it until they are redriven."""
 
 
-@dataclass(frozen=True, slots=True)
-class KeptSignal:
-    number: int
-    id: str
-    source: str
-    type: str
-    time: datetime
-    error: str
-    """How it first failed, unless that has been pruned."""
-
-
 @router.get("/in-doubt")
 def calls_in_doubt(
     _: Reader, service: Served, after: After = None, limit: Limit = 100
@@ -63,7 +52,7 @@ def calls_in_doubt(
     """The calls that a person must settle, by run, newest first. `limit` counts runs."""
     with service.executive._snapshot() as view:
         runs = _runs_that_may_doubt(service, after, limit)
-        calls = [_in_doubt(service, view, run, key) for run in runs.items for key in run.in_doubt]
+        calls = [call_in_doubt(service, view, r, key) for r in runs.items for key in r.in_doubt]
     return Page(calls, runs.next)
 
 
@@ -87,17 +76,12 @@ def switches(_: Reader, service: Served) -> list[Switch]:
 
 
 @router.get("/kept")
-def kept_signals(
-    _: Reader, service: Served, after: After = None, limit: Limit = 100
-) -> Page[KeptSignal]:
+def kept_signals(_: Reader, service: Served, after: After = None, limit: Limit = 100) -> Page[Kept]:
     """Signals whose reducer failed, oldest first. Each waits for a redrive."""
-    kept = []
     with service.executive._snapshot() as view:
         start = keys.FAILED_SIGNALS + keys.number(after or 0)
-        for key, text in first(view, keys.FAILED_SIGNALS, limit, start):
-            number, signal = int(key.removeprefix(keys.FAILED_SIGNALS)), decode(SignalRecord, text)
-            time, error = to_datetime(signal.time), _error_of(service, number)
-            kept.append(KeptSignal(number, signal.id, signal.source, signal.type, time, error))
+        rows = first(view, keys.FAILED_SIGNALS, limit, start)
+    kept = [Kept.of(key, decode(SignalRecord, text)) for key, text in rows]
     return Page(kept, kept[-1].number if len(kept) == limit else None)
 
 
@@ -116,12 +100,7 @@ def _runs_that_may_doubt(service: Service, after: int | None, limit: int) -> Pag
     return Page([runs[n] for n in sorted(runs, reverse=True) if n >= (end or 0)], end)
 
 
-def _error_of(service: Service, number: int) -> str:
-    found = service.executive.ledger_page(number - 1, 1, kind="signal.kept").items
-    return next((entry.data["error"] for entry in found if entry.seq == number), "")
-
-
-def _in_doubt(service: Service, view: View, run: Run, key: str) -> CallInDoubt:
+def call_in_doubt(service: Service, view: View, run: Run, key: str) -> CallInDoubt:
     call = read(view, CallRecord, keys.call(run.id, key.partition("-")[0]))
     assert call is not None, key
     contract = service.program.contracts.get(call.tool)

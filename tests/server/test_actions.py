@@ -160,7 +160,9 @@ def test_no_route_shows_a_secret(api):
     assert call["arguments"] == {"user": "ann", "password": "**********", "account": HUGE}
     for path in api.routes("GET"):
         if path != "/events":
-            assert PASSWORD not in str(api.read(path.replace("{run}", "ann"), "root")), path
+            answer = api.get(f"{path.replace('{run}', 'ann')}?name=ann", "root")
+            assert answer.status < 400 or "static" in path, path
+            assert PASSWORD not in str(answer.body), path
 
 
 def test_a_question_stays_open_until_the_answer_fits(tmp_path):

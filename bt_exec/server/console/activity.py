@@ -1,0 +1,76 @@
+"""Who did what: the ledger's inputs that came from people, each with what became of it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bt_exec.drivers.pages import Page
+from bt_exec.drivers.rows import Entry
+from bt_exec.kernel import keys, secrets
+from bt_exec.kernel.events import EVENTS
+from bt_exec.kernel.records import CallRecord, RequestRecord, RunRecord
+from bt_exec.kernel.transaction import read
+from bt_exec.kernel.view import View
+from bt_exec.server.access import Reader
+from bt_exec.server.console.data import data_router
+from bt_exec.server.reading import After
+from bt_exec.server.service import Served, Service
+from bt_exec.views.text import shown
+from bt_exec.views.wording import sentence
+
+ACTIONS_A_PAGE = 50
+_BY_PEOPLE = [kind for kind, event in EVENTS.items() if "by" in event.__slots__]
+
+router = data_router()
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    seq: int
+    time: datetime
+    by: str
+    text: str
+    run: str | None
+    run_key: str | None
+    refusal: str
+
+
+@router.get("/activity")
+def activity(_: Reader, service: Served, after: After = None) -> Page[Action]:
+    page = service.executive.ledger_page
+    with service.executive._snapshot() as view:
+        pages = [page(after, ACTIONS_A_PAGE, kind=kind, order="newest") for kind in _BY_PEOPLE]
+        end = max((each.next for each in pages if each.next is not None), default=None)
+        entries = [entry for each in pages for entry in each.items if entry.seq >= (end or 0)]
+        entries.sort(key=lambda entry: -entry.seq)
+        if len(entries) > ACTIONS_A_PAGE:
+            del entries[ACTIONS_A_PAGE:]
+            end = entries[-1].seq
+        return Page([_action(service, view, entry) for entry in entries], end)
+
+
+def _action(service: Service, view: View, asked: Entry) -> Action:
+    text, run_id = _told(view, asked)
+    run = read(view, RunRecord, keys.run(run_id)) if run_id else None
+    refused = f"{asked.kind.partition('.')[0]}.refused"
+    later = service.executive.ledger_page(asked.seq, 1).items
+    refusal = next((e.data["detail"] for e in later if e.kind == refused), "")
+    found, key = (run.id, run.key) if run else (None, None)
+    return Action(asked.seq, asked.time, asked.data["by"], text, found, key, refusal)
+
+
+def _told(view: View, asked: Entry) -> tuple[str, str]:
+    """The ledger names requests and calls by ids, which mean nothing to a person."""
+    data = asked.data
+    match asked.kind:
+        case "answer.given" if request := read(view, RequestRecord, keys.request(data["request"])):
+            call = f"{request.tool}({shown(secrets.shown(request.arguments))})"
+            verb = {"approve": "approves", "reject": "rejects"}.get(data["decision"], "answers")
+            subject = call if request.tool else shown(request.question)
+            value = f": {shown(secrets.shown(data['value']))}" if verb == "answers" else ""
+            return f"{data['by']} {verb} {subject}{value}.", request.run
+        case "settle.asked":
+            call_id = data["key"].partition("-")[0]
+            if settled := read(view, CallRecord, keys.call(data["run"], call_id)):
+                outcome = "happened" if data["happened"] else "did not happen"
+                return f"{data['by']} says that {settled.tool} {outcome}.", data["run"]
+    return sentence(asked.kind, data), data.get("run", "")

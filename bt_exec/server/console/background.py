@@ -1,0 +1,65 @@
+"""Why a run has come to ask something: what started it, the mode it chose, and its latest calls."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import takewhile
+
+from bt_exec.drivers.rows import Entry
+from bt_exec.model.errors import brief
+from bt_exec.server.console.data import Field, fields_of
+from bt_exec.server.service import Service
+from bt_exec.views.text import counted
+from bt_exec.views.wording import sentence
+
+MOST_CALLS = 4
+MOST_FIELDS = 20
+LONGEST_FIELD = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    text: str
+    fields: list[Field]
+
+
+def background_of(service: Service, run: str) -> Iterator[Fact]:
+    def latest(kind: str, most: int) -> list[Entry]:
+        return service.executive.ledger_page(None, most, run=run, kind=kind, order="newest").items
+
+    for started in service.executive.ledger_page(None, 1, run=run, kind="run.started").items:
+        yield _origin(service, started)
+    steps = latest("mode.chosen", 1) + latest("call.done", MOST_CALLS)
+    for entry in sorted(steps, key=lambda entry: entry.seq):
+        tool = service.program.unit.tools.get(entry.data.get("tool", ""))
+        if tool and tool.is_reasoner:
+            yield Fact(f"The agent '{tool.name}' proposes:", _briefly(entry.data["result"]))
+        else:
+            yield Fact(sentence(entry.kind, entry.data), [])
+
+
+def _origin(service: Service, started: Entry) -> Fact:
+    causes = service.executive.causes(started)
+    for cause in takewhile(lambda entry: entry.kind != "attempt.ended", causes):
+        if cause.kind == "signal.accepted":
+            return Fact("{source} sent {type}:".format_map(cause.data), _said(next(causes, None)))
+        if cause.kind == "reflex.fired":
+            return Fact(sentence(cause.kind, cause.data), [])
+    return Fact(sentence(started.kind, started.data), [])
+
+
+def _said(received: Entry | None) -> list[Field]:
+    if received and received.kind == "signal.received":
+        # The text may have been masked whole.
+        with suppress(ValueError, AttributeError, RecursionError):
+            event = json.loads(received.data["text"], parse_float=str, parse_int=str)
+            return _briefly(event.get("data"))
+    return []
+
+
+def _briefly(value: object) -> list[Field]:
+    fields = fields_of(value)
+    kept = [(brief(name, 80), brief(text, LONGEST_FIELD)) for name, text in fields[:MOST_FIELDS]]
+    left_out = len(fields) - len(kept)
+    return [*kept, ("…", f"and {counted(left_out, 'more field')}")] if left_out else kept

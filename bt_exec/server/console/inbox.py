@@ -1,0 +1,109 @@
+"""The inbox: all that waits for a person, each thing as a card."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import Query
+
+from bt_exec.drivers.pages import RunFilter
+from bt_exec.drivers.rows import Kept, Request, Run
+from bt_exec.server import standing
+from bt_exec.server.access import Reader
+from bt_exec.server.console.data import Field, data_router, fields_of
+from bt_exec.server.service import Served, Service
+from bt_exec.server.standing import CallInDoubt
+from bt_exec.views.text import as_written, printable
+
+MOST_CARDS = 200
+
+router = data_router()
+
+
+@dataclass(frozen=True, slots=True)
+class ShownCall:
+    tool: str
+    description: str
+    is_irreversible: bool
+    fields: list[Field]
+    exactly: str
+
+
+@dataclass(frozen=True, slots=True)
+class RequestCard:
+    """An approval has a `call`. A question has a `question` and a `schema`."""
+
+    id: str
+    run: str
+    run_key: str | None
+    role: str
+    expires: datetime
+    call: ShownCall | None
+    question: str | None
+    schema: Any
+
+
+@dataclass(frozen=True, slots=True)
+class DoubtCard:
+    key: str
+    run: str
+    run_key: str | None
+    call: ShownCall
+    first_sent: datetime | None
+    reason: str
+    schema: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Inbox:
+    """`mine` are the requests to one of the caller's roles."""
+
+    mine: list[RequestCard]
+    others: list[RequestCard]
+    doubts: list[DoubtCard]
+    parked: list[Run]
+    kept: list[Kept]
+    has_more: bool
+
+
+@router.get("/inbox")
+def inbox(
+    caller: Reader, service: Served, limit: Annotated[int, Query(ge=1, le=MOST_CARDS)] = 20
+) -> Inbox:
+    executive = service.executive
+    with executive._snapshot():
+        mine = executive.requests_page(lambda r: r.role in caller.roles, None, limit)
+        others = executive.requests_page(lambda r: r.role not in caller.roles, None, limit)
+        doubts = standing.calls_in_doubt(caller, service, None, limit)
+        parked = executive.runs_page(RunFilter("parked"), None, limit)
+        kept = standing.kept_signals(caller, service, None, limit)
+    return Inbox(
+        [request_card(service, request) for request in mine.items],
+        [request_card(service, request) for request in others.items],
+        [doubt_card(service, call) for call in doubts.items],
+        parked.items,
+        kept.items,
+        any(page.next is not None for page in (mine, others, doubts, parked, kept)),
+    )
+
+
+def request_card(service: Service, request: Request) -> RequestCard:
+    call = _shown(service, request.tool, request.arguments) if request.tool else None
+    where = request.id, request.run, request.key
+    return RequestCard(
+        *where, request.role, request.expires, call, request.question, request.schema
+    )
+
+
+def doubt_card(service: Service, doubt: CallInDoubt) -> DoubtCard:
+    call = _shown(service, doubt.tool, doubt.arguments)
+    where = doubt.key, doubt.run, doubt.run_key
+    return DoubtCard(*where, call, doubt.first_sent, doubt.reason, doubt.result_schema)
+
+
+def _shown(service: Service, name: str, arguments: Any) -> ShownCall:
+    tool = service.program.unit.tools.get(name)
+    description = tool.description.partition("\n\n")[0] if tool else ""
+    is_irreversible = tool is None or tool.effect == "irreversible"
+    exactly = printable(as_written(arguments))
+    return ShownCall(name, description, is_irreversible, fields_of(arguments), exactly)

@@ -1,0 +1,93 @@
+"""The state of each reflex and each Simplex, and who may re-arm what."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bt_exec.drivers.rows import Switch
+from bt_exec.kernel import sketch
+from bt_exec.kernel.records import Back
+from bt_exec.server import standing
+from bt_exec.server.access import Reader
+from bt_exec.server.console.data import data_router
+from bt_exec.server.identity import Caller
+from bt_exec.server.service import Served, Service
+from bt_exec.server.standing import ReflexState
+
+MOST_SWITCHES = 100
+
+router = data_router()
+
+
+@dataclass(frozen=True, slots=True)
+class SwitchCard:
+    name: str
+    run: str | None
+    run_key: str | None
+    since: datetime
+    back: Back
+    reason: str
+    is_a_property: bool
+    roles: list[str]
+    may_rearm: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Guard:
+    """A Simplex as it is declared. `tripped` counts the runs, or the unit, on its fallback."""
+
+    name: str
+    tree: str
+    is_unit_wide: bool
+    back: Back
+    monitors: dict[str, str]
+    tripped: int
+
+
+@dataclass(frozen=True, slots=True)
+class Safeguards:
+    reflexes: list[ReflexState]
+    guards: list[Guard]
+    switches: list[SwitchCard]
+    switches_left_out: int
+
+
+@router.get("/safeguards")
+def safeguards(caller: Reader, service: Served) -> Safeguards:
+    with service.executive._snapshot():
+        switches = service.executive.switches()
+        switches.sort(key=lambda switch: (switch.run is not None, switch.back != "rearm"))
+        cards = [switch_card(service, caller, switch) for switch in switches[:MOST_SWITCHES]]
+        guards, reflexes = _guards(service, switches), standing.reflexes(caller, service)
+    return Safeguards(reflexes, guards, cards, len(switches) - len(cards))
+
+
+def switch_card(service: Service, caller: Caller, switch: Switch) -> SwitchCard:
+    roles = service.rearming_roles(switch.name, switch.run)
+    is_allowed = bool({*roles} & {*caller.roles}) if roles else "operate" in caller.rights
+    rules = service.program.latch_rules.values()
+    return SwitchCard(
+        switch.name,
+        switch.run,
+        switch.run and service.run(switch.run).key,
+        switch.since,
+        switch.back,
+        switch.reason,
+        is_a_property=not (switch.run or any(rule.id == switch.name for rule in rules)),
+        roles=roles,
+        may_rearm=is_allowed and switch.back == "rearm",
+    )
+
+
+def _guards(service: Service, switches: list[Switch]) -> list[Guard]:
+    rules, guards = service.program.latch_rules, []
+    trees = {switch.run: service.run(switch.run).tree for switch in switches if switch.run}
+    for name, tree in service.program.trees.items():
+        for row in sketch.of_sites(tree.sites.values()):
+            rule = rules.get(f"/{row['path']}") or rules.get(row["name"])
+            if rule and row.get("family") == "simplex":
+                place = (rule.name, None if rule.is_unit_wide else name)
+                tripped = sum((s.name, trees.get(s.run or "")) == place for s in switches)
+                guards.append(
+                    Guard(rule.name, name, rule.is_unit_wide, rule.back, row["monitors"], tripped)
+                )
+    return guards

@@ -1,0 +1,48 @@
+// Talks to the server. The token stays in this tab and goes only in a header, never in a cookie,
+// so no other site's page can make the browser send it.
+
+const ROOT = new URL("../../", import.meta.url);
+const STORED_AS = `bt-exec token for ${ROOT.pathname}`;
+const PATIENCE_MS = 60_000;
+
+export const token = {
+  get: () => sessionStorage.getItem(STORED_AS),
+  set: (text) => sessionStorage.setItem(STORED_AS, text),
+  forget: () => sessionStorage.removeItem(STORED_AS),
+};
+
+// With no `status`, the server did not answer.
+export class Refusal extends Error {
+  constructor(status, detail) {
+    super(/[.?]$/.test(detail) ? detail : `${detail}.`);
+    this.status = status;
+  }
+}
+
+// A template for paths, whose values are escaped.
+export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
+
+export function query(values) {
+  const given = Object.entries(values).filter(([, value]) => value != null && value !== "");
+  return given.length ? `?${new URLSearchParams(given)}` : "";
+}
+
+export const get = (address) => ask("GET", address, "The server does not answer");
+export const data = (address, values = {}) => get(`console/data/${address}${query(values)}`);
+
+// `body` may be JSON text already, which keeps every digit of a number that was typed.
+export function post(address, body) {
+  const silence = "The server did not answer. See Activity for whether it was recorded";
+  return ask("POST", address, silence, typeof body === "object" ? JSON.stringify(body) : body);
+}
+
+async function ask(method, address, silence, body) {
+  const headers = { Authorization: `Bearer ${token.get()}`, "Content-Type": "application/json" };
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const response = await fetch(new URL(address, ROOT), { method, headers, body, signal }).catch(() => {
+    throw new Refusal(null, silence);
+  });
+  const answer = await response.json().catch(() => undefined);
+  if (response.ok && answer !== undefined) return answer;
+  throw new Refusal(response.status, answer?.detail ?? `The server answered ${response.status}`);
+}

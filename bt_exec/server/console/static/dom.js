@@ -1,0 +1,45 @@
+// Builds the page. All text passes through `h`, which never reads it as markup.
+
+// Characters that would hide or reorder text. Line breaks and the joiners of some scripts stay.
+const UNSEEN = /(?![\n\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+const spelled = (character) => `\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`;
+
+// `name` is a tag and its classes, as in "p.faint". Children that are false or null are left out.
+export function h(name, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [key, value] of Object.entries(attributes)) {
+    if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(key, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+export function fill(element, ...children) {
+  const kept = children.flat(Infinity).filter((child) => child !== false && child != null);
+  element.replaceChildren(
+    ...kept.map((child) => (child instanceof Node ? child : `${child}`.replace(UNSEEN, spelled))),
+  );
+  return element;
+}
+
+const sources = new WeakMap();
+
+// Shows an element for each item. One whose item is unchanged stays, with its focus and its input.
+export function sync(parent, items, render) {
+  const old = new Map([...parent.children].map((child) => [sources.get(child), child]));
+  const wanted = items.map((item) => {
+    const source = JSON.stringify(item);
+    const element = old.get(source) ?? render(item);
+    old.delete(source);
+    sources.set(element, source);
+    return element;
+  });
+  const kept = new Set(wanted);
+  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
+  wanted.forEach((element, place) => {
+    if (parent.children[place] !== element) parent.insertBefore(element, parent.children[place] ?? null);
+  });
+}

@@ -1,0 +1,134 @@
+// The frame around the pages, and the loop that keeps the open one up to date.
+//
+// A page is a function of the address's values and the summary. It gives its `content`, and a
+// `refresh` that is called whenever the ledger has moved.
+import { activity } from "./activity.js";
+import { data, token } from "./api.js";
+import { fill, h, sync } from "./dom.js";
+import { inbox } from "./inbox.js";
+import { address, button } from "./parts.js";
+import { roles } from "./roles.js";
+import { run } from "./run.js";
+import { runs } from "./runs.js";
+import { safeguards } from "./safeguards.js";
+import { signIn } from "./signin.js";
+
+const PAGES = new Map(Object.entries({ inbox, runs, run, safeguards, activity, roles }));
+const TABS = { inbox: "Inbox", runs: "Runs", safeguards: "Safeguards", activity: "Activity", roles: "Roles" };
+const [LOOK_MS, HIDDEN_LOOK_MS] = [1000, 15_000];
+// The executive shares a process with the server, so a slow refresh earns a longer rest.
+const REST_PER_WORK = 3;
+const MOST_COUNTED = 99;
+
+const app = document.getElementById("app");
+const [bar, alarms, trouble, main] = [h("div"), h("div"), h("div", { role: "alert" }), h("main.page")];
+let page = null;
+let summary = null;
+let wake = () => {};
+
+function leave(note) {
+  token.forget();
+  page?.close?.();
+  page = summary = null;
+  for (const part of [bar, alarms, trouble, main]) fill(part);
+  document.querySelector("dialog")?.close();
+  document.title = "bt-exec console";
+  fill(app, signIn(note, enter)).querySelector("input").focus();
+}
+
+function enter() {
+  fill(app, bar, alarms, trouble, main);
+  wake();
+}
+
+function topBar({ unit, me, inbox, alarms, current }) {
+  const counts = { inbox, safeguards: alarms };
+  const tab = ([name, text]) => {
+    const count = counts[name] > MOST_COUNTED ? `${MOST_COUNTED}+` : counts[name];
+    const attributes = { href: address(name), "aria-current": name === current && "page" };
+    return h("a", attributes, text, Boolean(count) && h(`span.count.${name}`, count));
+  };
+  const standing = me.roles.join(", ") || { 1: "reader", 2: "operator", 3: "admin" }[me.rights.length];
+  return h(
+    "header.bar",
+    h("span.brand", h("img", { src: "static/icon.svg", alt: "" }), unit),
+    h("nav", { "aria-label": "Pages" }, Object.entries(TABS).map(tab)),
+    h("span.me", h("span", h("strong", me.name), " ", standing), button("quiet", "Sign out", () => leave())),
+  );
+}
+
+function open() {
+  const identity = JSON.stringify([location.hash, summary.me]);
+  if (page?.identity === identity) return;
+  const [name, search] = location.hash.slice(1).split("?");
+  const known = PAGES.has(name) ? name : "inbox";
+  page?.close?.();
+  const values = Object.fromEntries(new URLSearchParams(search));
+  page = { identity, tab: known, ...PAGES.get(known)(values, summary) };
+  // A filter that has just been changed keeps the keyboard.
+  const filter = document.activeElement.closest(".toolbar select")?.ariaLabel;
+  fill(main, page.content);
+  if (filter) main.querySelector(`select[aria-label="${filter}"]`)?.focus();
+  scrollTo(0, 0);
+}
+
+function show() {
+  open();
+  const { unit, me, inbox } = summary;
+  const warnings = [
+    ...summary.reflexes.map((name) => `The reflex “${name}” is holding work back.`),
+    ...summary.switches.map((name) => `“${name}” has tripped for the whole unit.`),
+  ];
+  document.title = `${inbox ? `(${inbox}) ` : ""}${page.title} · ${unit}`;
+  sync(bar, [{ unit, me, inbox, alarms: warnings.length + summary.runs_to_rearm, current: page.tab }], topBar);
+  sync(alarms, warnings, (text) => h("p.banner.alarm", text, " ", h("a", { href: "#safeguards" }, "See safeguards")));
+}
+
+async function refresh() {
+  const asked = token.get();
+  const latest = await data("summary");
+  if (token.get() !== asked) return;
+  summary = latest;
+  show();
+  await page.refresh(summary);
+}
+
+function complain(error) {
+  if (error.status === 401) return leave("Your token is no longer known. Sign in again.");
+  if (error.status === 403) return leave(error.message);
+  if (!("status" in error)) reportError(error);
+  const isPassing = !error.status || error.status >= 500;
+  const text = isPassing ? `${error.message} What you see may be out of date. Trying again…` : error.message;
+  sync(trouble, [text], (words) => h("p.banner", words));
+}
+
+async function follow() {
+  let [shownAt, isWoken, endRest] = [null, false, () => {}];
+  wake = () => {
+    isWoken = true;
+    endRest();
+  };
+  for (;;) {
+    const began = performance.now();
+    if (isWoken) [shownAt, isWoken] = [null, false];
+    try {
+      const position = token.get() && (await data("position"));
+      if (position !== null && position !== shownAt) {
+        await refresh();
+        shownAt = position;
+      }
+      fill(trouble);
+    } catch (error) {
+      shownAt = null;
+      if (token.get()) complain(error);
+    }
+    const rest = Math.max(document.hidden ? HIDDEN_LOOK_MS : LOOK_MS, REST_PER_WORK * (performance.now() - began));
+    if (!isWoken) await new Promise((resolve) => setTimeout((endRest = resolve), Math.min(rest, HIDDEN_LOOK_MS)));
+  }
+}
+
+window.addEventListener("hashchange", () => summary && show());
+for (const event of ["hashchange", "acted", "visibilitychange"]) window.addEventListener(event, () => wake());
+if (token.get()) enter();
+else leave();
+follow();

@@ -1,0 +1,54 @@
+"""What every page of the console shows: who is signed in, and what needs attention."""
+
+from dataclasses import dataclass
+
+from bt_exec.kernel import keys
+from bt_exec.kernel.records import RunStatus
+from bt_exec.kernel.view import first
+from bt_exec.server import standing
+from bt_exec.server.access import Reader
+from bt_exec.server.console.data import data_router
+from bt_exec.server.identity import Caller
+from bt_exec.server.service import Served
+
+MOST_COUNTED = 100
+
+router = data_router()
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """`inbox` counts what the caller can act on. `reflexes` hold, and `switches` are unit-wide."""
+
+    unit: str
+    trees: list[str]
+    me: Caller
+    runs: dict[RunStatus, int]
+    inbox: int
+    reflexes: list[str]
+    switches: list[str]
+    runs_to_rearm: int
+
+
+@router.get("/position")
+def position(_: Reader, service: Served) -> int:
+    """The pages ask for this each second, and for the rest only once it has moved."""
+    return service.executive.position()
+
+
+@router.get("/summary")
+def summary(caller: Reader, service: Served) -> Summary:
+    program, executive = service.program, service.executive
+    with executive._snapshot() as view:
+        runs = executive.run_counts()
+        mine = executive.requests_page(lambda r: r.role in caller.roles, None, MOST_COUNTED)
+        inbox = len(mine.items)
+        if "operate" in caller.rights:
+            inbox += runs.get("in_doubt", 0) + runs.get("parked", 0)
+            inbox += len(first(view, keys.FAILED_SIGNALS, MOST_COUNTED))
+        reflexes = [reflex.name for reflex in standing.reflexes(caller, service) if reflex.holds]
+        switches = executive.switches()
+    unit_wide = [switch.name for switch in switches if switch.run is None]
+    to_rearm = sum(switch.back == "rearm" for switch in switches if switch.run)
+    name, trees = program.unit.name, [*program.trees]
+    return Summary(name, trees, caller, runs, inbox, reflexes, unit_wide, to_rearm)
