@@ -10,7 +10,17 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel
 
-server = MCPServer("shop", log_level="CRITICAL")
+
+class Shop(MCPServer):
+    is_sulking = False
+
+    async def list_tools(self):
+        if self.is_sulking:
+            raise RuntimeError("this session is over")
+        return await super().list_tools()
+
+
+server = Shop("shop", log_level="CRITICAL")
 
 
 class Line(BaseModel):
@@ -40,6 +50,11 @@ async def ship(query: str) -> str:
         os._exit(1)
     if query == "hang":
         await anyio.sleep_forever()
+    if query == "sulk":
+        server.is_sulking = True
+        note("sulking")
+        while "next" not in Path(os.environ["BOOKS"]).read_text():
+            await anyio.sleep(0.05)
     if query in ("jam", "sold out"):
         raise ToolError(query)
     return "shipped"

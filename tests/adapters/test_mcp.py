@@ -107,6 +107,17 @@ def test_a_server_that_died_between_calls_leaves_no_doubt(server, booked, tmp_pa
     assert (run.status, booked()) == ("succeeded", [["ship", "A"]])
 
 
+def test_a_spoilt_session_is_replaced_but_finishes_its_calls(server, booked, tmp_path):
+    pid = bare(server, "about").data["pid"]
+    with bt.Executive(one_call(server, "ship", timeout=120), tmp_path / "test.db") as executive:
+        executive.send(Asked(query="sulk"))
+        until(lambda: ["sulking"] in booked())
+        executive.send(Asked(query="next"))
+        executive.wait_until_idle(5)
+    assert [run.status for run in executive.runs()] == ["succeeded"] * 2
+    until(lambda: not is_alive(pid))
+
+
 def test_the_contract_says_which_errors_are_refusals(server, booked, tmp_path):
     unit = one_call(server, "ship", refuses=lambda text: "sold out" in text)
     runs = execute(unit, tmp_path, Asked(query="sold out"), Asked(query="jam")).runs()
@@ -197,14 +208,19 @@ def test_closing_ends_the_process():
 
 def test_a_server_over_http_that_is_down_got_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("BOOKS", str(tmp_path / "books"))
-    app = shop_server.server.streamable_http_app()
+    shop, tokens = shop_server.server.streamable_http_app(), set()
+
+    async def app(scope, receive, send):
+        tokens.update(value for name, value in scope.get("headers", ()) if name == b"authorization")
+        await shop(scope, receive, send)
+
     web = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
         thread = threading.Thread(target=web.run, args=[[listener]], daemon=True)
         thread.start()
         until(lambda: web.started)
-        with McpServer(url) as server:
+        with McpServer(url, token="a-test-token") as server:
             unit = one_call(server, "ship")
             execute(unit, tmp_path)
             web.should_exit = True
@@ -212,3 +228,4 @@ def test_a_server_over_http_that_is_down_got_nothing(tmp_path, monkeypatch):
             up, down = execute(unit, tmp_path).runs()
     assert (up.status, down.status) == ("succeeded", "failed")
     assert "is not ready" in down.reason
+    assert tokens == {b"Bearer a-test-token"}

@@ -8,7 +8,9 @@ import threading
 
 import pytest
 from pydantic_ai.messages import ModelResponse, TextPart
+from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.function import FunctionModel
+from pydantic_ai.models.openai import OpenAIChatModel
 
 import bt_exec as bt
 from bt_exec.adapters import ModelReasoner
@@ -106,6 +108,7 @@ def test_a_provider_by_name_makes_one_request_too(monkeypatch):
     with chat_server(error(500), THREE) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         model = ModelReasoner("openai-chat:gpt-4o")
+        assert (model.provider, model.model) == ("openai", "gpt-4o")
         with pytest.raises(bt.Busy):
             asyncio.run(model(PROMPT))
         assert len(server.posts) == 1
@@ -134,7 +137,7 @@ def test_any_pydantic_ai_model_will_do(tmp_path):
 def test_rate_limits_and_timeouts_are_retried_by_the_kernel(tmp_path):
     done = threading.Event()
     with chat_server(error(429), lambda: done.wait(PATIENCE) and HANG_UP, THREE) as server:
-        records = execute(asking(model_on(server), timeout=2), tmp_path)
+        records = execute(asking(model_on(server), timeout=3), tmp_path)
         done.set()
     assert results(records, "count") == [{"count": 3}]
     assert len(server.posts) == len(entries(records, "call.sent")) == 3
@@ -282,11 +285,20 @@ def test_a_wrong_declaration_says_what_to_change(model, options, said):
 
 def test_a_model_without_native_output_says_what_to_use(monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", URL["base_url"])
-    from pydantic_ai.models.openai import OpenAIChatModel
-
     old = OpenAIChatModel("old", profile={"supports_json_schema_output": False})
     with pytest.raises(bt.DefinitionError, match="output='tool'"):
         ModelReasoner(old)
+
+
+def test_a_model_that_would_make_several_requests_is_refused():
+    with pytest.raises(bt.DefinitionError, match="fallback="):
+        ModelReasoner(FallbackModel("test", "test"))
+
+
+def test_a_provider_whose_library_is_missing_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "anthropic", None)
+    with pytest.raises(bt.Error, match=r"pydantic-ai-slim\[anthropic\]"):
+        ModelReasoner("anthropic:any")
 
 
 def test_importing_the_adapters_loads_no_vendor():

@@ -77,6 +77,7 @@ def test_the_model_is_asked_for_native_structured_output(day):
     assert (post.path, post.body["model"]) == ("/v1/chat/completions", "small-model")
     assert case_in(post) == {"order": "declines", "amount": "100.00", "reason": "too small"}
     assert post.body["response_format"]["type"] == "json_schema"
+    assert post.body["response_format"]["json_schema"]["strict"] is True
     schema = post.body["response_format"]["json_schema"]["schema"]
     kinds = {name: field["type"] for name, field in schema["properties"].items()}
     assert kinds == {"decision": "string", "amount": "number", "why": "string"}

@@ -26,7 +26,8 @@ class McpServer:
     """The server that `target` starts, as a list of words, or the one at that URL.
 
     It is started at once, to list its tools, and again if it dies. It runs in `cwd`, with `env`
-    and a few basic variables such as PATH. It is closed by `close`, `with`, or our exit.
+    and a few basic variables such as PATH. A URL gets `token` as its bearer token.
+    It is closed by `close`, at the end of a `with` block, or when the program exits.
     """
 
     def __init__(
@@ -35,17 +36,24 @@ class McpServer:
         *,
         env: Mapping[str, str] | None = None,
         cwd: StrPath = ".",
+        token: str | None = None,
         start_within: Duration = 60,
     ) -> None:
         within = positive_span(start_within, "McpServer: start_within") / SECOND
         self._label = _label(target)
         if not all(isinstance(text, str) for pair in (env or {}).items() for text in pair):
             raise DefinitionError("McpServer: give the names and values of env as text.")
+        if env if isinstance(target, str) else token:
+            raise DefinitionError("McpServer: env goes with a command, and token with a URL.")
         with needs_extra("agents"):
-            from bt_exec.adapters.mcp.connection import Connection, command
+            from bt_exec.adapters.mcp.connection import Connection
+            from bt_exec.adapters.mcp.session import Process, Remote
 
-        folder = str(Path(cwd).absolute())
-        place = target if isinstance(target, str) else command([*map(str, target)], env, folder)
+        place = (
+            Remote(target, token)
+            if isinstance(target, str)
+            else Process([*map(str, target)], {**(env or {})}, str(Path(cwd).absolute()))
+        )
         self._connection = Connection(place, self._label)
         atexit.register(self.close)
         try:

@@ -7,6 +7,7 @@ from typing import Any, cast
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
+from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.settings import ModelSettings
 
 from bt_exec.adapters.models.exchange import Exchange
@@ -33,11 +34,14 @@ class Endpoint:
         self._output, self._settings = output, dict(settings)
         self._open: dict[Loop, tuple[Model, AsyncIterator[None]]] = {}
         first = self._first_model()
-        self.name = first.model_name
+        if isinstance(first, FallbackModel):
+            raise DefinitionError(
+                "ModelReasoner: a FallbackModel makes requests that the ledger would not see. "
+                "Use unit.tier(name, reasoner, fallback=another)."
+            )
+        self.provider, self.name = first.system, first.model_name
         self._ignored = first.unsupported_settings
-        # A fallback model has no profile: each of its members has one.
-        profile = getattr(first, "profile", None) if not hasattr(first, "models") else None
-        if output == "native" and profile and not profile.get("supports_json_schema_output"):
+        if output == "native" and not first.profile.get("supports_json_schema_output"):
             raise DefinitionError(
                 f"ModelReasoner: {self.name} has no native structured output. "
                 "Give output='tool' or output='prompted'."

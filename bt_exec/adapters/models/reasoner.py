@@ -52,9 +52,10 @@ class ModelReasoner:
             from bt_exec.adapters.models.endpoint import Endpoint
 
         self._endpoint = Endpoint(model, base_url, api_key, output, settings or {})
+        self.provider, self.model = self._endpoint.provider, self._endpoint.name
 
     def __repr__(self) -> str:
-        return f"<model {self._endpoint.name}>"
+        return f"<model {self.provider}:{self.model}>"
 
     async def __call__(self, prompt: Prompt[Any]) -> Answer:
         return await self._endpoint.ask(prompt)
