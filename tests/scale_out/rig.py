@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from temporalio.worker import Replayer
 
+from bt_exec.drivers.inputs import received
 from bt_exec.drivers.temporal import names
 from bt_exec.drivers.temporal.handle import Handle
 from bt_exec.drivers.temporal.limits import LIMITS
@@ -13,7 +14,7 @@ from bt_exec.kernel import keys
 from bt_exec.kernel.step import agenda
 from bt_exec.kernel.view import first
 
-PATIENCE = 90
+PATIENCE = 40
 
 
 def until(condition):
@@ -22,6 +23,20 @@ def until(condition):
         assert time.monotonic() < give_up, "the condition never held"
         time.sleep(0.03)
     return value
+
+
+class Calls(list):
+    """Stands in for the bank of `tenants`."""
+
+    def __call__(self, name, body, key):
+        self.append((name, body.get("order"), key))
+
+    def of(self, name):
+        return [order for called, order, _ in self if called == name]
+
+
+def signal(value, id, **attributes):
+    return received(value, str, id, **attributes)
 
 
 @contextmanager

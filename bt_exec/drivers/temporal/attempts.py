@@ -8,15 +8,17 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any
 
 from temporalio import activity
+from temporalio.service import RPCError
 
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.sqlite.workers import MOST_HUNG
 from bt_exec.drivers.temporal import names, wire
+from bt_exec.drivers.temporal.history import is_missing
 from bt_exec.drivers.temporal.limits import INLINE_CALL
 from bt_exec.drivers.temporal.parcels import Parcels
 from bt_exec.drivers.temporal.posting import post_to
@@ -24,12 +26,12 @@ from bt_exec.drivers.temporal.wire import Flight, Post
 from bt_exec.kernel.contracts import Contract
 from bt_exec.kernel.events import AttemptEnded, Lane, Send
 from bt_exec.kernel.program import Program
-from bt_exec.model.errors import describe
+from bt_exec.model.errors import StoreError, describe
 
 log = logging.getLogger("bt_exec")
 
 BEAT_SECONDS = 1
-LATE_TRIES = 10
+TELLING_SECONDS = 600
 
 
 def contract_digest(contract: Contract) -> str:
@@ -43,7 +45,7 @@ class Attempts:
         self._program, self._parcels = program, parcels
         self._contracts = {name: contract_digest(c) for name, c in program.contracts.items()}
         self._hung: Counter[Lane] = Counter()
-        self._late: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
 
     @activity.defn(name=names.ATTEMPT)
     async def attempt(self, partition: str, data: bytes) -> bytes:
@@ -53,17 +55,17 @@ class Attempts:
             return wire.encode(await self._report(partition, send.ended("busy", reason=obstacle)))
         attempt = Attempt(self._program, send)
         work = asyncio.create_task(_outcome_of(attempt))
-        is_heard = await _watch(attempt, work, flight.timeout)
-        if work.done() and is_heard:
-            return wire.encode(await self._report(partition, work.result()))
-        overdue = is_heard and flight.can_be_reconciled
-        self._late.add(
-            late := asyncio.create_task(self._report_late(partition, send, work, overdue))
-        )
-        late.add_done_callback(self._late.discard)
-        report = attempt.timed_out()
-        work.cancel()
-        return wire.encode(await self._report(partition, report, overdue=overdue))
+        await _watch(attempt, work, flight.timeout)
+        if not work.done():
+            overdue = flight.can_be_reconciled
+            self._spawn(self._await_the_end(partition, send, work, overdue))
+            timed_out = attempt.timed_out()
+            work.cancel()
+            return wire.encode(await self._report(partition, timed_out, overdue=overdue))
+        if (report := work.result()).ending != "done":
+            return wire.encode(await self._report(partition, report))
+        await asyncio.shield(self._spawn(self._tell(partition, report, activity.info().task_token)))
+        activity.raise_complete_async()
 
     def _obstacle(self, flight: Flight) -> str | None:
         if self._contracts.get(flight.tool) != flight.contract:
@@ -76,44 +78,70 @@ class Attempts:
         events = await self._parcels.wrap([wire.written(report)], partition, INLINE_CALL)
         return Post(f"{report.key}.{report.send}", "report", events, overdue=overdue)
 
-    async def _report_late(
+    async def _await_the_end(
         self, partition: str, send: Send, work: asyncio.Task[AttemptEnded], overdue: bool
     ) -> None:
-        """The activity is over, but a *done* is still news to the kernel."""
         self._hung[send.lane] += 1
         report = await work
         self._hung[send.lane] -= 1
-        if report.ending != "done":
-            if not overdue:
-                return
-            report = send.ended("unknown", reason="it ended after its timeout")
-        for tries_left in reversed(range(LATE_TRIES)):
+        if report.ending == "done":
+            await self._tell(partition, report, overdue=overdue)
+        elif overdue:
+            unknown = send.ended("unknown", reason="it ended after its timeout")
+            await self._tell(partition, unknown, overdue=True)
+
+    async def _tell(
+        self, partition: str, report: AttemptEnded, token: bytes = b"", *, overdue: bool = False
+    ) -> None:
+        """As the activity's result or, if Temporal has given that up, as a post.
+
+        The SDK would drop such a result, but a *done* is news to the kernel however late it is.
+        """
+        give_up = time.monotonic() + TELLING_SECONDS
+        while True:
             try:
                 post = await self._report(partition, report, overdue=overdue)
-                post.id += ".late"
-                await post_to(self._parcels, partition, post)
+                if not (token and await self._completes(token, post)):
+                    post.id += ".late"
+                    await post_to(self._parcels, partition, post)
                 return
-            except Exception as error:
-                if not tries_left:
-                    log.error("the end of %s is not recorded: %s", send.key, describe(error))
+            except (RPCError, StoreError) as error:
+                if time.monotonic() >= give_up:
+                    log.error("the end of the call %s is lost: %s", report.key, describe(error))
+                    return
                 await asyncio.sleep(BEAT_SECONDS)
 
+    async def _completes(self, token: bytes, post: Post) -> bool:
+        try:
+            waiting = self._parcels.client.get_async_activity_handle(task_token=token)
+            await waiting.complete(wire.encode(post))
+        except RPCError as error:
+            if is_missing(error):
+                return False
+            raise
+        return True
 
-async def _watch(attempt: Attempt, work: asyncio.Task[AttemptEnded], timeout: float) -> bool:
-    """Wait for the work or its timeout. False if Temporal no longer waits for the answer."""
-    end, is_heard = time.monotonic() + timeout, True
+    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+
+async def _watch(attempt: Attempt, work: asyncio.Task[AttemptEnded], timeout: float) -> None:
+    """Wait for the work, its timeout or the worker's end, and let Temporal know that it lives."""
+    end = time.monotonic() + timeout
     while not work.done() and (left := end - time.monotonic()) > 0:
         try:
             await asyncio.wait([work], timeout=min(left, BEAT_SECONDS))
         except asyncio.CancelledError:
-            attempt.call.stop.set()
             why = activity.cancellation_details()
             if why is None or why.worker_shutdown:
-                break
-            is_heard = why.cancel_requested
-        if is_heard and not work.done():
+                return
+            # If Temporal has merely lost touch, the call is still wanted.
+            if why.cancel_requested:
+                attempt.call.stop.set()
+        if not work.done():
             activity.heartbeat()
-    return is_heard
 
 
 async def _outcome_of(attempt: Attempt) -> AttemptEnded:

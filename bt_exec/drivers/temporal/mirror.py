@@ -39,14 +39,14 @@ class Mirror:
         if self._history is None or self._history.run_id != now.run_id:
             self._history = History(client, workflow_id, now.run_id)
         while self._history.position < now.length.events and not self._history.is_closed:
-            await self._read_on()
+            await self.read_on()
 
     async def reach(self, post_id: str) -> None:
         """Read on until a post that was made since `catch_up`. Temporal may hold it a moment."""
-        while post_id not in await self._read_on():
+        while post_id not in await self.read_on():
             pass
 
-    async def _read_on(self) -> list[str]:
+    async def read_on(self) -> list[str]:
         assert self._history is not None
         arrived = []
         try:

@@ -23,11 +23,16 @@ from bt_exec.model.errors import StoreError
 
 T = TypeVar("T")
 
+QUICK_BYTES = 100_000
 LONGEST_REST = timedelta(days=30)
 
 
 def inline(value: object) -> Parcel:
-    data = zlib.compress(wire.encode(value), 3)
+    return _compressed(wire.encode(value))
+
+
+def _compressed(encoded: bytes) -> Parcel:
+    data = zlib.compress(encoded, 1)
     return Parcel(data, size=len(data))
 
 
@@ -38,9 +43,9 @@ class Parcels:
     limits: Limits
 
     async def wrap(self, value: object, partition: str, most_inline: int) -> Parcel:
-        return await self.fit(inline(value), partition, most_inline)
-
-    async def fit(self, parcel: Parcel, partition: str, most_inline: int) -> Parcel:
+        encoded = wire.encode(value)
+        is_quick = len(encoded) <= QUICK_BYTES
+        parcel = _compressed(encoded) if is_quick else await asyncio.to_thread(_compressed, encoded)
         if parcel.size <= most_inline:
             return parcel
         owner, shelves = names.workflow_id(self.unit, partition), []

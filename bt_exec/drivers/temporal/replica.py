@@ -4,7 +4,7 @@ import asyncio
 
 from bt_exec.drivers.temporal import wire
 from bt_exec.drivers.temporal.limits import INLINE_RECORD, INLINE_STATE
-from bt_exec.drivers.temporal.parcels import Parcels, inline
+from bt_exec.drivers.temporal.parcels import Parcels
 from bt_exec.drivers.temporal.wire import Body, Leaf, Parcel, Record, Start
 from bt_exec.kernel.view import Overlay
 
@@ -87,8 +87,7 @@ class Replica:
             self._shelved, self._shelved_rows = [], 0
             self._changed = dict.fromkeys([*self.state.writes, *self.own.writes], False)
         writes = {key: self._rows(key).get(key) for key in self._changed}
-        packed = await asyncio.to_thread(inline, writes)
-        layer = await self._parcels.fit(packed, self.start.partition, INLINE_STATE)
+        layer = await self._parcels.wrap(writes, self.start.partition, INLINE_STATE)
         layers = [*self._shelved, layer]
         self._note_layer(layer, len(writes))
         return layers

@@ -187,10 +187,11 @@ class Partition:
         self._relays.remove(relays)
 
     async def _deliver_the_ledger(self) -> None:
-        pause = DELIVERY_SECONDS
+        pause = 0
         while True:
             await workflow.wait_condition(lambda: self._has_sink and bool(self._undelivered))
-            await workflow.sleep(pause)
+            if pause:
+                await workflow.sleep(pause)
             count, size = 0, 0
             while count < len(self._undelivered) and size < INLINE_RECORD:
                 size += self._undelivered[count].body.size
@@ -208,9 +209,11 @@ class Partition:
                     retry_policy=ONCE,
                 )
             except ActivityError:
-                pause = min(2 * pause, LONGEST_DELIVERY_PAUSE)
+                pause = min(2 * pause + DELIVERY_SECONDS, LONGEST_DELIVERY_PAUSE)
             else:
-                pause, self._delivered = DELIVERY_SECONDS, delivery.leaves[-1].last
+                # Unless it is behind, it lets a batch gather.
+                pause = DELIVERY_SECONDS if size < INLINE_RECORD else 0
+                self._delivered = delivery.leaves[-1].last
                 del self._undelivered[:count]
                 self._has_news |= bool(workflow.memo_value(names.FULL, ""))
             self._is_delivering = False

@@ -1,0 +1,85 @@
+"""Calls as activities: timeouts, stops and late answers mean what they do on one machine."""
+
+import asyncio
+import random
+import threading
+
+import bt_exec as bt
+from tests.executive.parts import Job, entries, new_unit, one_call, statuses
+from tests.scale_out.rig import PATIENCE, come_to_rest, histories, pass_the_replayer, running, until
+
+
+def test_a_cancel_reaches_the_tool_in_flight(connection, called):
+    began = threading.Event()
+
+    def drive(call: bt.Call):
+        began.set()
+        assert call.stop.wait(PATIENCE)
+        raise bt.Stopped
+
+    with running(one_call(drive, unit=new_unit(called)), connection) as driver:
+        driver.send(Job(name="a"))
+        assert began.wait(PATIENCE)
+        driver.cancel("r1", by="bea")
+        until(lambda: statuses(driver) == {"a": "cancelled"})
+    assert [report["ending"] for report in entries(driver, "attempt.ended")] == ["stopped"]
+    pass_the_replayer(connection, histories(connection, called))
+
+
+def test_an_async_tool_is_interrupted_at_its_timeout_and_never_sent_again_by_temporal(
+    connection, called
+):
+    seen = []
+
+    async def hang():
+        seen.append("began")
+        try:
+            await asyncio.sleep(PATIENCE)
+        finally:
+            seen.append("ended")
+
+    unit = one_call(hang, unit=new_unit(called), resend="never", timeout=0.1)
+    with running(unit, connection) as driver:
+        driver.send(Job(name="a"))
+        come_to_rest(driver)
+        assert seen == ["began", "ended"]
+    assert (driver.run("a").status, driver.run("a").reason[-22:]) == (
+        "in_doubt",
+        "no answer within 0.1 s",
+    )
+
+
+def test_reconcile_is_not_asked_while_the_attempt_runs_and_its_late_answer_settles_it(
+    connection, called
+):
+    may_end, seen = threading.Event(), []
+
+    def slow():
+        seen.append("call")
+        may_end.wait(PATIENCE)
+
+    def look_it_up():
+        seen.append("reconcile")
+        raise bt.Refused("not there")
+
+    unit = one_call(slow, unit=new_unit(called), reconcile=look_it_up, timeout=0.1)
+    with running(unit, connection) as driver:
+        driver.send(Job(name="a"))
+        until(lambda: statuses(driver) == {"a": "in_doubt"})
+        may_end.set()
+        until(lambda: statuses(driver) == {"a": "succeeded"})
+    assert seen == ["call"]
+    assert not driver._mirror.replica.own.writes
+
+
+def test_a_result_over_the_payload_limit_arrives_whole(connection, called):
+    result = random.Random(0).randbytes(2_200_000).hex()
+
+    def fetch() -> str:
+        return result
+
+    with running(one_call(fetch, unit=new_unit(called)), connection) as driver:
+        driver.send(Job(name="a"))
+        come_to_rest(driver)
+    [done] = entries(driver, "call.done")
+    assert driver.artifact(done["result"]["artifact"]) == result
