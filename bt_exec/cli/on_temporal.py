@@ -1,9 +1,9 @@
 """From --temporal, --unit and --partition to a connection and a partition."""
 
-import atexit
 import importlib
 import os
 import sys
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import bt_exec as bt
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from bt_exec.drivers.temporal.store import PartitionStore
 
 MOST_NAMED = 5
+
+connections = ExitStack()
+"""Those that the command has opened. It runs within this."""
 
 
 def connect(address: str) -> "Connection":
@@ -37,9 +40,7 @@ def connect(address: str) -> "Connection":
         codec = load_object(name, CODEC_SETTING)
         if not isinstance(codec, PayloadCodec):
             raise WrongCall(f"{CODEC_SETTING}: {name} is not an instance of PayloadCodec.")
-    connection = Connection(address, codec)
-    atexit.register(connection.close)
-    return connection
+    return connections.enter_context(Connection(address, codec))
 
 
 def open_partition(place: OnTemporal) -> bt.Store:
@@ -55,9 +56,9 @@ def open_partition(place: OnTemporal) -> bt.Store:
 
 
 def partitions_of(address: str, unit: str | None) -> list[str]:
-    connection = connect(address)
-    name = _only_unit(connection) if unit is None else unit
-    return [DEFAULT, *_open(connection, name, DEFAULT).partitions()]
+    with connect(address) as connection:
+        name = _only_unit(connection) if unit is None else unit
+        return [DEFAULT, *_open(connection, name, DEFAULT).partitions()]
 
 
 def load_object(name: str, where: str) -> Any:

@@ -42,10 +42,10 @@ def send(app: App, file: Annotated[str, _FILE], db: Db) -> None:
     """
     if isinstance(db, OnTemporal) and db.partition is not None:
         raise WrongCall("the unit says which partition each signal is for. Drop --partition.")
-    unit, lines = load_unit(app), SignalFile(file)
+    unit = load_unit(app)
     receiver: _Receiver = _Temporal(unit, db) if isinstance(db, OnTemporal) else _File(unit, db)
     tally, refusals = Tally(), set[str]()
-    for batch in _as_they_arrive(lines):
+    for batch in _as_they_arrive(SignalFile(file)):
         for line, fate in zip(batch, receiver.give([each.signal for each in batch]), strict=True):
             if isinstance(fate, bt.StoreError):
                 raise bt.StoreError(f"{fate}. Send it again from line {line.number}.")

@@ -11,7 +11,7 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.exits import WrongCall
-from bt_exec.cli.on_temporal import open_partition
+from bt_exec.cli.on_temporal import connections, open_partition
 from bt_exec.cli.options import Db, OnTemporal, OptionalDb, Place
 
 _OPTIONS = {
@@ -45,7 +45,8 @@ def on_any_store(command: Callable[..., None]) -> Callable[..., None]:
         place = _place(**{name: arguments.pop(name) for name in added})
         if place is None and is_required:
             raise WrongCall("which store? Give --db PATH, or --temporal HOST:PORT.")
-        command(**arguments, db=place)
+        with connections:
+            command(**arguments, db=place)
 
     parameters = [*own.values(), *map(_parameter, added)]
     with_a_place.__annotations__ = {each.name: each.annotation for each in parameters}

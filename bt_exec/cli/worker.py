@@ -50,7 +50,7 @@ def worker(
     show_alerts()
     _collect_garbage_less_often()
     interrupts = Interrupts()
-    with Worker(unit, connection, slots=slots, sink=function) as running:
+    with connection, Worker(unit, connection, slots=slots, sink=function) as running:
         version, namespace = program_of(unit).version, connection.client.namespace
         say(f"Working on '{unit.name}' ({version}) at {address}, in the namespace '{namespace}'.")
         sys.stdout.flush()

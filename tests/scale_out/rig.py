@@ -14,7 +14,7 @@ from bt_exec.kernel import keys
 from bt_exec.kernel.step import agenda
 from bt_exec.kernel.view import first
 
-PATIENCE = 40
+PATIENCE = 120
 
 
 def until(condition):

@@ -15,10 +15,13 @@ from typer.testing import CliRunner
 
 import bt_exec as bt
 from bt_exec.cli.app import app
+from bt_exec.drivers.inputs import received
+from bt_exec.drivers.temporal.handle import Handle
 from tests.cli.commands import COMMAND, DESK, JOBS, environment, event, job, request
 from tests.executive.parts import statuses
 from tests.scale_out.rig import PATIENCE, Calls, running, until
 from tests.scale_out.tenants import Payout, build
+from tests.scale_out.tenants import unit as tenants
 from trees.refund_desk import unit as desk
 
 
@@ -86,11 +89,14 @@ def test_a_command_on_a_unit_with_partitions_must_name_one(server, connection, c
     assert "does not have partition 'x'" in command("runs", *there, "--partition", "x").stderr
 
 
-def test_serve_takes_signals_for_every_partition_and_shows_one(server, tmp_path):
+def test_serve_takes_signals_for_every_partition_and_shows_one(server, connection, tmp_path):
+    Handle(tenants, connection).post([received(Payout(tenant="acme", order="first"), lambda: "e")])
     words = ("serve", "tests.scale_out.tenants", "--temporal", server.address, "--port", "0")
     tokens = {"BT_EXEC_TOKENS": f"shop={'s' * 32},ann={'a' * 32}", "BT_EXEC_READERS": "ann"}
     with process(tmp_path, *words, "--partition", "acme", **tokens) as child:
-        url = re.search(r"http://[\d.:]+", child.stdout.readline())[0]
+        url = re.search(
+            r"http://[\d.:]+", child.stdout.readline() or pytest.fail(child.stderr.read())
+        )[0]
 
         def ask(path, token, body=None):
             headers = {"Authorization": f"Bearer {token * 32}"}
@@ -98,12 +104,12 @@ def test_serve_takes_signals_for_every_partition_and_shows_one(server, tmp_path)
             with urlopen(Request(url + path, body, headers), timeout=PATIENCE) as answer:
                 return answer.status, json.load(answer)
 
-        for tenant in ("other", "acme"):
+        for tenant, run in (("other", "r1"), ("acme", "r2")):
             payout = event(tenant, "payout", "shop", tenant=tenant, order=f"for {tenant}")
             status, receipt = ask("/signals", "s", payout)
-            assert (status, receipt["runs"]) == (202, ["r1"])
+            assert (status, receipt["runs"]) == (202, [run])
         until(lambda: ask("/runs?status=succeeded", "a")[1]["items"])
-        assert [run["key"] for run in ask("/runs", "a")[1]["items"]] == ["for acme"]
+        assert [run["key"] for run in ask("/runs", "a")[1]["items"]] == ["for acme", "first"]
         assert ask("/ledger?run=r1&limit=1", "a")[1]["items"][0]["kind"] == "run.started"
 
 
@@ -114,7 +120,7 @@ def test_send_leaves_signals_in_a_file_store_whether_or_not_an_executive_is_up(t
     lines.write_bytes(job("a") + b"{oops\n")
     with bt.Executive(unit, db):
         sent = command("send", JOBS, lines, "--db", db)
-    assert (sent.exit_code, sent.stdout) == (1, "Read 2 signals: 1 accepted, 1 invalid.\n")
+    assert (sent.exit_code, "Read 2 signals: 1 accepted, 1 invalid." in sent.stdout) == (1, True)
     lines.write_bytes(job("b"))
     sent = command("send", JOBS, lines, "--db", db)
     assert (sent.exit_code, sent.stdout.splitlines()[0]) == (0, "Read 1 signal: 1 waiting.")

@@ -62,10 +62,11 @@ class Attempts:
             timed_out = attempt.timed_out()
             work.cancel()
             return wire.encode(await self._report(partition, timed_out, overdue=overdue))
-        if (report := work.result()).ending != "done":
-            return wire.encode(await self._report(partition, report))
-        await asyncio.shield(self._spawn(self._tell(partition, report, activity.info().task_token)))
-        activity.raise_complete_async()
+        if (report := work.result()).ending == "done":
+            token = activity.info().task_token
+            await asyncio.shield(self._spawn(self._tell(partition, report, token)))
+            activity.raise_complete_async()
+        return wire.encode(await self._report(partition, report))
 
     def _obstacle(self, flight: Flight) -> str | None:
         if self._contracts.get(flight.tool) != flight.contract:
