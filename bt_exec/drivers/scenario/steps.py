@@ -23,6 +23,7 @@ from bt_exec.drivers.scenario.which import Which, id_of
 from bt_exec.drivers.simulator import Simulator
 from bt_exec.kernel import mail
 from bt_exec.kernel.events import Reply
+from bt_exec.kernel.program import Program
 from bt_exec.model.errors import Error, brief, describe
 
 
@@ -61,12 +62,14 @@ class Send(Step):
     time: Moment | None = None
 
     def apply(self, simulator: Simulator) -> Reply:
-        route = simulator._program.routes.get(self.type)
+        id = simulator._new_id() if self.id is None else self.id
+        return simulator.send(self.event(simulator._program), id=id, time=self.time)
+
+    def event(self, program: Program) -> dict[str, object]:
+        route = program.routes.get(self.type)
         usual = next(iter(route.signal.__signal_sources__ if route else ()), "local")
         source = usual if self.source is None else self.source
-        event = {"specversion": "1.0", "type": self.type, "data": self.data}
-        id = simulator._new_id() if self.id is None else self.id
-        return simulator.send(event, id=id, source=source, time=self.time)
+        return {"specversion": "1.0", "source": source, "type": self.type, "data": self.data}
 
     def check(self, simulator: Simulator) -> None:
         routes = simulator._program.routes

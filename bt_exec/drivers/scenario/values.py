@@ -23,6 +23,7 @@ from bt_exec.drivers.script import USUAL, After, Unknown
 from bt_exec.model.call import Busy, Refused, Stopped
 from bt_exec.model.clock import LONGEST_DURATION, SECOND
 from bt_exec.model.errors import brief
+from bt_exec.model.reasoner import Use
 from bt_exec.model.tool import Tool
 
 MICROSECOND = timedelta(microseconds=1)
@@ -121,11 +122,19 @@ Ends = Literal["done", "refused", "busy", "stopped", "unknown-landed", "unknown-
 _REFUSALS: dict[Ends, type[Refused]] = {"busy": Busy, "stopped": Stopped, "refused": Refused}
 
 
+class Proposed(Part):
+    """A call that an agent's reasoner asks for, as `bt.Use` does."""
+
+    tool: ToolName
+    arguments: Plain = Field(default_factory=dict)
+
+
 class Ending(Part):
     """How an attempt ends. It is also made from one of the words, or from a script's outcome."""
 
     ends: Ends = "done"
     result: Result
+    uses: tuple[Proposed, ...] = ()
     reason: str = ""
     retry_after: Length = timedelta(0)
     after: Length | None = None
@@ -139,6 +148,8 @@ class Ending(Part):
     def _fits(self) -> Self:
         if self.result is not USUAL and self.ends not in ("done", "unknown-landed"):
             raise ValueError(f"an attempt that ends {self.ends} has no result")
+        if self.uses and (self.ends != "done" or self.result is not USUAL):
+            raise ValueError("only an attempt that ends done, with no result, has uses")
         if self.retry_after and self.ends != "busy":
             raise ValueError("only an attempt that ends busy has retry_after")
         return self
@@ -155,7 +166,7 @@ class Ending(Part):
 
     def scripted(self) -> Any:
         """As an outcome in a script."""
-        outcome = self.result
+        outcome = [Use(use.tool, use.arguments) for use in self.uses] or self.result
         if self.ends == "busy":
             outcome = Busy(self.reason or "busy", self.retry_after)
         elif self.ends in _REFUSALS:
@@ -166,6 +177,9 @@ class Ending(Part):
 
     def __str__(self) -> str:
         words = self.ends.replace("-landed", ", but it landed").replace("-lost", ", and is lost")
+        if self.uses:
+            calls = (f"{use.tool} {brief(as_json(use.arguments), 120)}" for use in self.uses)
+            return f"{words}, asking for {' and '.join(calls)}"
         return words if self.result is USUAL else f"{words}: {brief(as_json(self.result), 120)}"
 
 
@@ -184,6 +198,9 @@ def _fields_of(outcome: Any) -> dict[str, Any]:
         return {"ends": ends, "reason": str(outcome), "retry_after": pause}
     if isinstance(outcome, BaseException):
         return {"ends": "unknown-lost"}
+    uses = outcome if isinstance(outcome, list | tuple) else [outcome]
+    if uses and all(isinstance(use, Use) for use in uses):
+        return {"uses": [{"tool": use.tool, "arguments": use.arguments} for use in uses]}
     if callable(outcome):
         raise ValueError("a scenario is data, so it holds no function. Use Simulator.script")
     is_a_word = isinstance(outcome, str) and outcome in get_args(Ends)

@@ -28,8 +28,7 @@ class Which(Part):
     @classmethod
     def of(cls, simulator: Simulator, it: Flight | Request, /, **fields: Any) -> Self:
         """The step that picks exactly this open attempt or request."""
-        run = simulator.run(it.run)
-        name = run.key if run.key and simulator.run(run.key).id == run.id else run.id
+        name = name_of(simulator, it.run)
         peers = simulator.in_flight() if isinstance(it, Flight) else simulator._requests()
         alike = [peer for peer in peers if (peer.run, peer.tool) == (it.run, it.tool)]
         return cls(run=name, tool=it.tool, nth=alike.index(it) + 1, **fields)
@@ -53,6 +52,12 @@ class Which(Part):
     def _named(self, otherwise: str = "the call") -> str:
         number = f" (number {self.nth})" if self.nth > 1 else ""
         return f"{self.tool or otherwise}{number}" + (f" for {self.run}" if self.run else "")
+
+
+def name_of(simulator: Simulator, run_id: str) -> str:
+    """Its key, if that means this run."""
+    key = simulator.run(run_id).key
+    return key if key and simulator.run(key).id == run_id else run_id
 
 
 def id_of(simulator: Simulator, run: str) -> str:

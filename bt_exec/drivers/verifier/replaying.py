@@ -1,0 +1,127 @@
+"""Plays a path of the search on a real simulator, which must agree with it after every step."""
+
+from typing import Any
+
+from pydantic_core import from_json
+
+from bt_exec.drivers.flights import Flight
+from bt_exec.drivers.rows import Entry
+from bt_exec.drivers.scenario import Scenario, steps
+from bt_exec.drivers.scenario.values import MICROSECOND
+from bt_exec.drivers.scenario.which import name_of
+from bt_exec.drivers.simulator import Simulator
+from bt_exec.drivers.verifier import moves
+from bt_exec.drivers.verifier.search import Path
+from bt_exec.drivers.verifier.space import Space
+from bt_exec.kernel import keys
+from bt_exec.kernel.events import Send
+from bt_exec.kernel.records import RequestRecord, RunRecord, decode
+from bt_exec.kernel.transaction import read
+from bt_exec.kernel.view import View
+from bt_exec.model.errors import Error
+
+Told = list[tuple[str, list[Entry]]]
+"""Each step in words, with the ledger entries that came of it."""
+
+
+class Disagreement(Exception):
+    """The simulator did something else than the search, so the search proves nothing."""
+
+
+def replay(space: Space, path: Path) -> tuple[Scenario, Told]:
+    examples = space.setting.examples
+    scenario = Scenario(
+        start=examples._start, manual=True, ignores_key=tuple(sorted(examples._ignores_key))
+    )
+    simulator = scenario.prepare(examples.unit)
+    simulator.advance(0)
+    told: Told = []
+    before, _ = space.first()
+    for move, after in path:
+        length = len(simulator._ledger)
+        try:
+            if step := step_for(space, before, move, simulator):
+                step.apply(simulator)
+                scenario.steps.append(step)
+        except Error as error:
+            raise Disagreement(f"step {len(told) + 1} cannot be played: {error}") from error
+        if step:
+            told.append((str(step), [*map(Entry.of, simulator._ledger[length:])]))
+        if outline(simulator._state) != outline(space.truth(after).view):
+            raise Disagreement(f"they differ after {'; '.join(words for words, _ in told)}")
+        before = after
+    return scenario, told
+
+
+def outline(view: View) -> list[Any]:
+    """What the normal form must not change, and can be compared without it."""
+    runs = []
+    for _, text in view.scan(keys.RUNS):
+        run = decode(RunRecord, text)
+        runs.append([run.id, run.key, run.status, run.mode])
+        if not run.ended:
+            statuses = {path: saved[0] for path, saved in run.nodes.items()}
+            runs[-1] += [run.state, run.why, run.calls, len(run.questions), statuses]
+    return [runs, [*view.scan(keys.WORLD)]]
+
+
+def step_for(space: Space, state: int, move: moves.Move, simulator: Simulator) -> Any:
+    match move:
+        case moves.Arrive(signal):
+            return signal
+        case moves.Sense():
+            return space.reading(state, move).signal
+        case moves.End(send, ending):
+            return steps.End.of(simulator, _flight(simulator, send), outcome=ending)
+        case moves.Pass(length):
+            return steps.Advance(by=length * MICROSECOND)
+        case moves.Crash(landed, down):
+            each = (
+                steps.Landed.of(simulator, _flight(simulator, it.send), result=it.ending.result)
+                for it in landed
+            )
+            return steps.Crash(landed=tuple(each), down=down * MICROSECOND)
+        case moves.Reply():
+            return _reply(simulator, move)
+        case moves.Cancel(run):
+            return steps.Cancel(run=name_of(simulator, run), by=moves.OPERATOR)
+        case moves.Settle():
+            return _settle(simulator, move)
+        case moves.Rearm(switch, run, by):
+            return steps.Rearm(switch=switch, run=run or None, by=by)
+    raise AssertionError(move)
+
+
+def _flight(simulator: Simulator, send: Send) -> Flight:
+    for flight in simulator.in_flight():
+        if (flight.run, flight.key) == (send.run, send.key):
+            return flight
+    raise Error(f"{send.tool} is not in flight")
+
+
+def _reply(simulator: Simulator, move: moves.Reply) -> steps.Step:
+    wanted = move.request
+    for request in simulator._requests():
+        record = read(simulator._state, RequestRecord, keys.request(request.id))
+        if record and (record.run, record.path, record.call) == (
+            wanted.run, wanted.path, wanted.call,
+        ):  # fmt: skip
+            if move.decision == "answer":
+                return steps.Answer.of(simulator, request, by=move.by, value=move.value)
+            kind = steps.Approve if move.decision == "approve" else steps.Reject
+            return kind.of(simulator, request, by=move.by)
+    raise Error(f"{wanted.path} has no open request")
+
+
+def _settle(simulator: Simulator, move: moves.Settle) -> steps.Settle:
+    sent = simulator.ledger(run=move.run, kind="call.sent")
+    alike = {entry.data["key"] for entry in sent if entry.data["tool"] == move.tool}
+    doubts = [key for key in simulator.run(move.run).in_doubt if key in alike]
+    return steps.Settle(
+        run=name_of(simulator, move.run),
+        tool=move.tool,
+        nth=doubts.index(move.key) + 1,
+        happened=move.result is not None,
+        result=from_json(move.result or "null"),
+        by=moves.OPERATOR,
+    )

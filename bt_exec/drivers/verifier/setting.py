@@ -1,0 +1,96 @@
+"""The examples made ready for one search of one program, and what that search may leave out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from bt_exec.drivers.inputs import as_json
+from bt_exec.drivers.scenario import steps
+from bt_exec.drivers.simulator import Simulator
+from bt_exec.drivers.verifier import positions, times
+from bt_exec.drivers.verifier.bookkeeping import Bookkeeping, has_own_code
+from bt_exec.drivers.verifier.examples import Examples
+from bt_exec.kernel.program import Program, program_of
+from bt_exec.kernel.view import Overlay
+from bt_exec.model.clock import to_instant
+from bt_exec.model.errors import DefinitionError, Error
+
+
+class NeedsLandings(Exception):
+    """An invariant asked what has landed of a tool whose landings the states do not hold."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    examples: Examples
+    clock_runs: bool
+    remembered: frozenset[str] = frozenset()
+    """The tools whose landings are part of a state."""
+
+    @classmethod
+    def of(cls, examples: Examples) -> "Setting":
+        program, simulator = program_of(examples.unit), Simulator(examples.unit)
+        signals = [signal for chain in examples._chains for signal in chain]
+        if not (signals or examples._sensors or program.standing):
+            raise DefinitionError(f"{examples._where}: nothing would happen. Give signals=.")
+        for signal in signals:
+            try:
+                signal.check(simulator)
+                if (reply := signal.apply(simulator.fork())).reason in ("invalid", "unauthorised"):
+                    raise Error(reply.detail)
+            except Error as error:
+                problem = str(error).partition(". Mark the step")[0]
+                raise DefinitionError(f"{examples._where}: {signal.type}: {problem}") from None
+        effects = [effect for each in examples._effects.values() for effect in each]
+        clock_runs = (
+            examples._horizon is not None
+            or has_own_code(program)
+            or bool(program.taken & {"now", "clock", "envelope"})
+            or any("now" in effect.takes for effect in effects)
+            or not _are_all_past(signals, examples)
+        )
+        return cls(examples, clock_runs)
+
+    @cached_property
+    def program(self) -> Program:
+        return program_of(self.examples.unit)
+
+    @cached_property
+    def start(self) -> int:
+        return to_instant(self.examples._start) if self.clock_runs else times.STILL
+
+    @cached_property
+    def chains(self) -> list[list[steps.Send]]:
+        """Each signal with an id, because the keys of calls are made of it."""
+        return [
+            [
+                signal.model_copy(update={"id": signal.id or f"example-{chain}.{place}"})
+                for place, signal in enumerate(signals, 1)
+            ]
+            for chain, signals in enumerate(self.examples._chains, 1)
+        ]
+
+    def bookkeeping(self) -> Bookkeeping:
+        signals = [signal for chain in self.examples._chains for signal in chain]
+        just_before = to_instant(self.examples._start) - 1
+        return Bookkeeping(
+            self.program,
+            keeps_ids=any(signal.id for signal in signals),
+            newest_before=just_before if _are_all_past(signals, self.examples) else None,
+        )
+
+    def admit_the_examples(self) -> None:
+        examples = self.examples
+        for text in self.program.world.missing(Overlay()).values():
+            self.admit(text or "")
+        self.admit(as_json([examples._answers, examples._reality]))
+
+    def admit(self, text: str) -> None:
+        """Raise if a value from the examples could be taken for a position or an instant."""
+        positions.admit(text)
+        if not self.clock_runs:
+            times.admit(text)
+
+
+def _are_all_past(signals: list[steps.Send], examples: Examples) -> bool:
+    start = to_instant(examples._start)
+    return all(to_instant(signal.time) < start - 1 for signal in signals if signal.time)

@@ -1,0 +1,60 @@
+"""What `bt.verify` returns."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Literal
+
+from bt_exec.drivers.scenario import Scenario
+from bt_exec.drivers.verifier.examples import Examples
+from bt_exec.drivers.verifier.replaying import Told
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """`scenario.run(unit)` gives a simulator in which it has happened."""
+
+    property: str
+    detail: str
+    scenario: Scenario
+    steps: Told
+
+
+@dataclass(frozen=True)
+class Progress:
+    states: int
+    waiting: int
+    depth: int
+    seconds: float
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """True only if the search was complete and every property held."""
+
+    examples: Examples
+    counterexample: Counterexample | None
+    cut_short: str
+    """Why the search stopped early, unless that was for a counterexample."""
+    properties: tuple[str, ...]
+    states: int
+    transitions: int
+    depth: int
+    seconds: float
+    met_the_horizon: bool
+    unreached: tuple[str, ...]
+    """The top node of each subtree that no path ticked. Known only if the search was complete."""
+    unchecked: tuple[str, ...]
+    """Foreign behaviours, whose own I/O and clocks are not explored, and rules not judged."""
+    errors: tuple[str, ...]
+    """What the application's functions raised. The kernel contained it, so it fails nothing."""
+
+    @property
+    def outcome(self) -> Literal["passed", "failed", "incomplete"]:
+        return "failed" if self.counterexample else "incomplete" if self.cut_short else "passed"
+
+    def __bool__(self) -> bool:
+        return self.outcome == "passed"
+
+    def __repr__(self) -> str:
+        # Words for the ledger's entries belong to the views, which lie above the drivers.
+        return "\n".join(import_module("bt_exec.views.verdict").lines(self))
