@@ -6,6 +6,7 @@ redrives and changes of the definition.
 """
 
 import hashlib
+from collections.abc import Set
 from functools import lru_cache
 from typing import Any
 
@@ -27,7 +28,7 @@ Refusals are counted only to stop a tree that never comes to rest."""
 OF_AN_ENDED_RUN = frozenset(
     {"priority", "called_off", "why", "reason", "state", "blackboard", "nodes", "polled"}
     | {"last_refused", "latches", "suspended", "paused", "cut_short"}
-    | {"irreversible", "not_cleaned_up"}
+    | {"irreversible", "not_cleaned_up", "ended_at", "last_latches", "beyond_retry"}
 )
 _FINAL = SETTLED - {"withdrawn"}
 
@@ -36,10 +37,14 @@ class Bookkeeping:
     def __init__(self, program: Program, *, keeps_ids: bool, newest_before: int | None) -> None:
         """`newest_before` is an instant after every time that a signal states, and before now."""
         self._program = program
-        self._dropped = {"open", "definition", "sketch"} | (set() if keeps_ids else {"seen"})
+        self._dropped = {"open", "definition", "sketch", "uses", "used", "sealed", "migrations"} | (set() if keeps_ids else {"seen"})
         self._newest_before = newest_before
         is_opaque = has_own_code(program)
         self._keeps_arrival = is_opaque or "envelope" in program.taken
+        routes = program.routes.values()
+        self._keeps_start = (
+            is_opaque or program.trackers or any(r.mailboxes or r.is_sampled for r in routes)
+        )
         self._keeps_onset = {
             keys.reflex(name)
             for name, reflex in program.reflexes.items()
@@ -69,7 +74,7 @@ class Bookkeeping:
                     time, protective = [self._newest_before, 0], False
                 return encode([time, 0, stated, protective])
             case "reflex" if key not in self._keeps_onset:
-                return encode(_without(json.decode(text), frozenset({"fired_at"})))
+                return encode(_without(json.decode(text), {"fired_at"}))
         return text
 
     def run_rows(self, run_id: str, rows: Rows) -> dict[str, str]:
@@ -77,22 +82,27 @@ class Bookkeeping:
         run = _without(json.decode(rows[key]), OF_ANY_RUN)
         if "result" in run and run.get("status") == run["result"]:
             return {key: encode(_without(run, OF_AN_ENDED_RUN) | {"cause": 0})}
+        # Where a run began only tells which signals and breaches came after that.
+        run["cause"] = run["cause"] if self._keeps_start else 0
         run["nodes"] = dict(sorted(run.get("nodes", {}).items()))
         for path in self._unmonitored & run["nodes"].keys():
             # Only monitors ask when the advanced side of a Simplex last acted.
             status, stage, *memory = run["nodes"][path]
-            memory = [_without(fields, frozenset({"last_active"})) for fields in memory]
+            memory = [_without(fields, {"last_active"}) for fields in memory]
             run["nodes"][path] = [status, stage, *filter(None, memory)]
         kept = {key: encode(run)}
+        trail = tuple(key for key in rows if key.startswith("trail/"))
         for key, text in rows.items():
             match key.partition("/")[0]:
                 case "call":
-                    kept[key] = self._call(text)
+                    kept[key] = self._call(text, trail)
                 case "input":
                     kept[key] = self._input(text)
                 case "latch":
+                    # Only a re-arm or a dwell asks when it switched.
                     latch = json.decode(text)
-                    kept[key] = text if "back" in latch else encode(latch | {"engaged_at": 0})
+                    is_final = "back" not in latch
+                    kept[key] = encode(_without(latch, {"engaged_at"})) if is_final else text
                 case "run" | "superseded":
                     pass
                 case _:
@@ -107,10 +117,14 @@ class Bookkeeping:
         calls = (json.decode(text) for key, text in rows.items() if key.startswith("call/"))
         return {c["cause"] for c in calls if c["cause"] and contracts[c["tool"]].changes}
 
-    def _call_row(self, text: str) -> str:
+    def _call_row(self, text: str, trail: tuple[str, ...]) -> str:
         call = _without(json.decode(text), OF_ANY_CALL)
         if call.get("phase") in _FINAL:
             call = _without(call, OF_A_SETTLED_CALL) | {"cause": 0}
+        if call.get("phase") == "refused":
+            call = _without(call, {"effect", "has_undo"})
+        if call.get("trail") not in trail:
+            call.pop("trail", None)
         if call.get("phase") != "approval":
             call.pop("request", None)
         if call.get("phase") in ("sent", "in_doubt", "held", "approval"):
@@ -120,7 +134,7 @@ class Bookkeeping:
         return encode(call)
 
     def _input_row(self, text: str) -> str:
-        signal = _without(json.decode(text), frozenset({"seq"}))
+        signal = _without(json.decode(text), {"seq"})
         return encode(signal if self._keeps_arrival else signal | {"time": 0})
 
 
@@ -144,7 +158,7 @@ def _with_requests_named(run_id: str, rows: dict[str, str]) -> dict[str, str]:
     return rows
 
 
-def _without(record: dict[str, Any], fields: frozenset[str]) -> dict[str, Any]:
+def _without(record: dict[str, Any], fields: Set[str]) -> dict[str, Any]:
     return {name: value for name, value in record.items() if name not in fields}
 
 

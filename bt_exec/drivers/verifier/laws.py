@@ -81,10 +81,12 @@ def on_entry(truth: Truth, entry: Entry) -> None:
     if entry.kind == "saga.aborted" and entry.run:
         key = of_run(entry.run, "aborted", keys.part(entry.data["node"]))
         truth.save(key, [entry.data["node"], entry.data["since"] or entry.seq])
-    elif entry.kind == "call.done" and entry.run:
+    elif entry.kind in ("call.done", "call.refused") and entry.run:
         call, tool = entry.data["key"].partition("-")[0], entry.data["tool"]
-        truth.heard_of(entry.data["key"], tool)
         truth.view.delete(of_run(entry.run, "approved", call))
+        if entry.kind == "call.refused":
+            return
+        truth.heard_of(entry.data["key"], tool)
         if landing := truth.landing(entry.run, call):
             is_final = truth.program.contracts[tool].tool.effect == "irreversible"
             landing.result, landing.at = None, entry.seq if is_final else landing.at
@@ -112,9 +114,13 @@ def at_rest(truth: Truth, run: RunRecord) -> Iterator[Broken]:
             has_undo = truth.program.contracts[landing.tool].tool.undo
             yield Broken(
                 SAGAS,
-                f"{path} of {run.key or run.id} was aborted, but {landing.tool} still stands and "
+                f"{path} of {name_of(run)} was aborted, but {landing.tool} still stands and "
                 + ("nobody was told" if has_undo else "has no undo"),
             )
+
+
+def name_of(run: RunRecord) -> str:
+    return run.key or (f"the response of '{run.tree}'" if run.is_response else run.id)
 
 
 def _is_unwinding(run: RunRecord, path: str) -> bool:

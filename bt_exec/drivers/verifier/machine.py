@@ -15,7 +15,7 @@ from bt_exec.drivers.receivers import Receivers
 from bt_exec.drivers.scenario import steps
 from bt_exec.drivers.scenario.values import Ending
 from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
-from bt_exec.drivers.verifier import cells, laws, moves, times
+from bt_exec.drivers.verifier import cells, laws, moves, numbering, times
 from bt_exec.drivers.verifier import truth as rows
 from bt_exec.drivers.verifier.claims import Claims
 from bt_exec.drivers.verifier.laws import Broken
@@ -57,6 +57,9 @@ class Report:
 class _NeedsTheCount(Exception):
     """Few moves start a run, so a move is first tried without reading how many there are."""
 
+    def __init__(self, is_a_response: bool) -> None:
+        self.is_a_response = is_a_response
+
 
 class Machine:
     def __init__(self, setting: Setting) -> None:
@@ -69,10 +72,10 @@ class Machine:
     def make(self, move: moves.Input, look: Look) -> Report:
         self.moves_made += 1
         try:
-            making = _Making(self, move, look, counts_runs=False)
+            making = _Making(self, move, look, starts_responses=None)
             making.make()
-        except _NeedsTheCount:
-            making = _Making(self, move, look, counts_runs=True)
+        except _NeedsTheCount as needed:
+            making = _Making(self, move, look, starts_responses=needed.is_a_response)
             making.make()
         self._normal_form.store(look, making.view.writes)
         making.report.news -= self.known
@@ -80,8 +83,8 @@ class Machine:
 
 
 class _Making:
-    def __init__(self, machine: Machine, move: moves.Input, look: Look, counts_runs: bool) -> None:
-        self._move, self._counts_runs = move, counts_runs
+    def __init__(self, machine: Machine, move: moves.Input, look: Look, starts_responses: bool | None) -> None:
+        self._move, self._starts_responses = move, starts_responses
         self._setting, self._claims = machine.setting, machine.claims
         self._program = machine.setting.program
         clock_moved = isinstance(move, moves.Wake | moves.Restart)
@@ -93,8 +96,11 @@ class _Making:
         self._proposed: dict[str, str] = {}
 
     def make(self) -> None:
-        meta = self._meta()
-        meta.runs = self._truth.load(rows.RUNS, 0) if self._counts_runs else _UNCOUNTED
+        meta, responses = self._meta(), self._starts_responses
+        if responses is None:
+            meta.runs = _UNCOUNTED
+        else:
+            meta.runs = numbering.last_in(self._truth.counts, responses=responses)
         self.view.put(keys.META, encode(meta))
         self._begin()
         for _ in range(MOST_STEPS_IN_A_MOVE):
@@ -107,8 +113,9 @@ class _Making:
             if run := read(self.view, RunRecord, keys.run(run_id)):
                 self._judge(laws.at_rest(self._truth, run))
                 self.report.news.update(("reached", path) for path in run.nodes)
-        if self._counts_runs:
-            self._truth.save(rows.RUNS, self._meta().runs)
+        if responses is not None:
+            counts = numbering.with_last(self._truth.counts, self._meta().runs, responses=responses)
+            self._truth.save(rows.RUNS, counts)
 
     def _begin(self) -> None:
         truth, now = self._truth, self._now
@@ -203,8 +210,8 @@ class _Making:
     def _step(self, event: Event, signal: steps.Send | None = None) -> None:
         effects = step(self._program, self.view, self._now, event)
         kinds = [entry.kind for entry in effects.entries]
-        if "run.started" in kinds and not self._counts_runs:
-            raise _NeedsTheCount
+        if "run.started" in kinds:
+            self._check_the_range(effects.entries)
         before = Overlay(self.view)
         before.apply({k: self.view.get(k) for k in effects.writes if k.startswith(_SEEN_BEFORE)})
         self.view.apply(effects.writes)
@@ -220,6 +227,14 @@ class _Making:
             if isinstance(command, Send):
                 self._judge(laws.on_sending(self._truth, command, before))
                 self.view.put(rows.flight(command), encode(command))
+
+    def _check_the_range(self, entries: list[Entry]) -> None:
+        for tree in (entry.data["tree"] for entry in entries if entry.kind == "run.started"):
+            is_apart = self._setting.responses_stand_apart and self._program.trees[tree].is_response
+            if self._starts_responses is None:
+                raise _NeedsTheCount(is_apart)
+            if self._starts_responses != is_apart:
+                raise numbering.NeedsOneRange
 
     def _note_writes(self, effects: Effects, world_changes: int) -> None:
         stirring = []

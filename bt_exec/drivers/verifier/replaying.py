@@ -1,5 +1,6 @@
 """Plays a path of the search on a real simulator, which must agree with it after every step."""
 
+from dataclasses import replace
 from typing import Any
 
 from pydantic_core import from_json
@@ -55,10 +56,9 @@ def replay(space: Space, path: Path) -> tuple[Scenario, Told]:
 
 def outline(view: View) -> list[Any]:
     """What the normal form must not change, and can be compared without it."""
-    runs = []
-    for _, text in view.scan(keys.RUNS):
-        run = decode(RunRecord, text)
-        runs.append([run.id, run.key, run.status, run.mode])
+    runs: list[list[Any]] = []
+    for run in _runs(view):
+        runs.append([run.origin, run.tree, run.key, run.status, run.mode])
         if not run.ended:
             statuses = {path: saved[0] for path, saved in run.nodes.items()}
             runs[-1] += [run.state, run.why, run.calls, len(run.questions), statuses]
@@ -66,46 +66,52 @@ def outline(view: View) -> list[Any]:
 
 
 def step_for(space: Space, state: int, move: moves.Move, simulator: Simulator) -> Any:
+    pairs = zip(_runs(space.truth(state).view), _runs(simulator._state), strict=True)
+    ids = {searched.id: simulated.id for searched, simulated in pairs}
     match move:
         case moves.Arrive(signal):
             return signal
         case moves.Sense():
             return space.reading(state, move).signal
         case moves.End(send, ending):
-            return steps.End.of(simulator, _flight(simulator, send), outcome=ending)
+            return steps.End.of(simulator, _flight(simulator, ids, send), outcome=ending)
         case moves.Pass(length):
             return steps.Advance(by=length * MICROSECOND)
         case moves.Crash(landed, down):
             each = (
-                steps.Landed.of(simulator, _flight(simulator, it.send), result=it.ending.result)
+                steps.Landed.of(simulator, _flight(simulator, ids, it.send), result=it.ending.result)
                 for it in landed
             )
             return steps.Crash(landed=tuple(each), down=down * MICROSECOND)
-        case moves.Reply():
-            return _reply(simulator, move)
+        case moves.Reply(request):
+            return _reply(simulator, ids[request.run], move)
         case moves.Cancel(run):
-            return steps.Cancel(run=name_of(simulator, run), by=moves.OPERATOR)
-        case moves.Settle():
-            return _settle(simulator, move)
+            return steps.Cancel(run=name_of(simulator, ids[run]), by=moves.OPERATOR)
+        case moves.Settle(run):
+            return _settle(simulator, replace(move, run=ids[run]))
         case moves.Rearm(switch, run, by):
-            return steps.Rearm(switch=switch, run=run or None, by=by)
+            return steps.Rearm(switch=switch, run=ids.get(run), by=by)
     raise AssertionError(move)
 
 
-def _flight(simulator: Simulator, send: Send) -> Flight:
+def _runs(view: View) -> list[RunRecord]:
+    """The responses last, as the search may number them."""
+    runs = (decode(RunRecord, text) for _, text in view.scan(keys.RUNS))
+    return sorted(runs, key=lambda run: run.is_response)
+
+
+def _flight(simulator: Simulator, ids: dict[str, str], send: Send) -> Flight:
     for flight in simulator.in_flight():
-        if (flight.run, flight.key) == (send.run, send.key):
+        if (flight.run, flight.key) == (ids[send.run], send.key):
             return flight
     raise Error(f"{send.tool} is not in flight")
 
 
-def _reply(simulator: Simulator, move: moves.Reply) -> steps.Step:
+def _reply(simulator: Simulator, run: str, move: moves.Reply) -> steps.Step:
     wanted = move.request
     for request in simulator._requests():
         record = read(simulator._state, RequestRecord, keys.request(request.id))
-        if record and (record.run, record.path, record.call) == (
-            wanted.run, wanted.path, wanted.call,
-        ):  # fmt: skip
+        if record and (record.run, record.path, record.call) == (run, wanted.path, wanted.call):
             if move.decision == "answer":
                 return steps.Answer.of(simulator, request, by=move.by, value=move.value)
             kind = steps.Approve if move.decision == "approve" else steps.Reject

@@ -9,6 +9,7 @@ from bt_exec.drivers.simulator import Simulator
 from bt_exec.drivers.verifier import positions, times
 from bt_exec.drivers.verifier.bookkeeping import Bookkeeping, has_own_code
 from bt_exec.drivers.verifier.examples import Examples
+from bt_exec.drivers.verifier.numbering import responses_can_stand_apart
 from bt_exec.kernel.program import Program, program_of
 from bt_exec.kernel.view import Overlay
 from bt_exec.model.clock import to_instant
@@ -23,6 +24,7 @@ class NeedsLandings(Exception):
 class Setting:
     examples: Examples
     clock_runs: bool
+    responses_stand_apart: bool
     remembered: frozenset[str] = frozenset()
     """The tools whose landings are part of a state."""
 
@@ -41,14 +43,15 @@ class Setting:
                 problem = str(error).partition(". Mark the step")[0]
                 raise DefinitionError(f"{examples._where}: {signal.type}: {problem}") from None
         effects = [effect for each in examples._effects.values() for effect in each]
+        is_opaque = has_own_code(program)
         clock_runs = (
             examples._horizon is not None
-            or has_own_code(program)
+            or is_opaque
             or bool(program.taken & {"now", "clock", "envelope"})
             or any("now" in effect.takes for effect in effects)
             or not _are_all_past(signals, examples)
         )
-        return cls(examples, clock_runs)
+        return cls(examples, clock_runs, responses_can_stand_apart(program) and not is_opaque)
 
     @cached_property
     def program(self) -> Program:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 
-from bt_exec.drivers.verifier import cells, choices, moves, positions
+from bt_exec.drivers.verifier import cells, choices, moves, numbering, positions
 from bt_exec.drivers.verifier import truth as rows
 from bt_exec.drivers.verifier.examples import Invariant
 from bt_exec.drivers.verifier.laws import Broken
@@ -71,7 +71,7 @@ class Space:
         self._splits = splits
         self._clock = None if setting.clock_runs else StillClock(self.states)
         self._outlook = Memo(self.states, self._look_at_the_unit)
-        self._run_outlooks: list[Memo[RunOutlook]] = []
+        self._run_outlooks: dict[int, Memo[RunOutlook]] = {}
         self._spreading: dict[str, _Spreading] = {}
         self._wake, self._restart = self._spread(moves.Wake()), self._spread(moves.Restart())
         self._passes: dict[int, moves.Pass] = {}
@@ -200,13 +200,13 @@ class Space:
 
     def _look_at_the_unit(self, look: Look) -> Outlook:
         truth, start = self._truth(look), self.setting.start
-        count, meta = truth.load(rows.RUNS, 0), read(truth.view, Meta, keys.META) or Meta()
-        for number in range(len(self._run_outlooks) + 1, count + 1):
-            self._run_outlooks.append(Memo(self.states, partial(self._look_at_a_run, number)))
+        runs, meta = numbering.numbers(truth.counts), read(truth.view, Meta, keys.META) or Meta()
+        for number in {*runs} - self._run_outlooks.keys():
+            self._run_outlooks[number] = Memo(self.states, partial(self._look_at_a_run, number))
         dues = [*choices.readings_due(truth), *filter(None, [meta.review_due])]
         return Outlook(
             [(self._spread(move), cost, move) for move, cost in choices.of_the_unit(truth)],
-            self._run_outlooks[:count],
+            [self._run_outlooks[number] for number in runs],
             truth.now - start,
             min(dues, default=math.inf) - start,
         )
@@ -231,7 +231,7 @@ class Space:
         phases = {call.phase for call in run.calls.values()}
         waits_for_a_person = run.questions or phases & {"approval", "in_doubt"}
         if not (waits_for_a_person or truth.program.trees[run.tree].is_standing):
-            outlook.owes = 1 << number
+            outlook.owes = 1 << [*self._run_outlooks].index(number)
         return outlook
 
     def _judge(self, invariant: Invariant, look: Look) -> Broken | None:

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct, json
 from pydantic import BaseModel
 
+from bt_exec.drivers.verifier.numbering import Counts
 from bt_exec.drivers.verifier.setting import NeedsLandings, Setting
 from bt_exec.kernel import keys
 from bt_exec.kernel.events import Send
@@ -63,6 +64,11 @@ class Truth:
     @property
     def now(self) -> int:
         return self.setting.start + (self.load(NOW, 0) if self.setting.clock_runs else 0)
+
+    @property
+    def counts(self) -> Counts:
+        others, responses = self.load(RUNS, (0, 0))
+        return others, responses
 
     def load(self, key: str, otherwise: Any) -> Any:
         text = self.view.get(key)

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from bt_exec.drivers.verifier import laws
 from bt_exec.drivers.verifier.examples import Examples
+from bt_exec.drivers.verifier.numbering import NeedsOneRange
 from bt_exec.drivers.verifier.replaying import Disagreement, replay
 from bt_exec.drivers.verifier.search import Finding, Search
 from bt_exec.drivers.verifier.setting import NeedsLandings, Setting
@@ -49,6 +50,8 @@ def verify(
                 return _verify(setting, watch)
             except NeedsTheCalendar:
                 setting = replace(setting, clock_runs=True)
+            except NeedsOneRange:
+                setting = replace(setting, responses_stand_apart=False)
             except NeedsLandings as needed:
                 setting = replace(setting, remembered=setting.remembered | {needed.args[0]})
 
@@ -126,7 +129,7 @@ def _stuck(search: Search) -> Finding | None:
     held = [call.path for call in run.calls.values() if call.phase == "held"]
     where = ", ".join(held or tips or [run.tree])
     doing = "is suspended at" if run.suspended else "is held at the gate at" if held else "stays at"
-    detail = f"{run.key or run.id} {doing} {where}, and nothing that can still happen ends it"
+    detail = f"{laws.name_of(run)} {doing} {where}, and nothing that can still happen ends it"
     return Finding(laws.Broken(laws.PROGRESS, detail), path)
 
 
