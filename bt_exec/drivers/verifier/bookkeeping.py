@@ -37,7 +37,9 @@ class Bookkeeping:
     def __init__(self, program: Program, *, keeps_ids: bool, newest_before: int | None) -> None:
         """`newest_before` is an instant after every time that a signal states, and before now."""
         self._program = program
-        self._dropped = {"open", "definition", "sketch", "uses", "used", "sealed", "migrations"} | (set() if keeps_ids else {"seen"})
+        self._dropped = {"open", "definition", "sketch", "uses", "used", "sealed", "migrations"} | (
+            set() if keeps_ids else {"seen"}
+        )
         self._newest_before = newest_before
         is_opaque = has_own_code(program)
         self._keeps_arrival = is_opaque or "envelope" in program.taken

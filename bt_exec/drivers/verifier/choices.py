@@ -21,10 +21,10 @@ from bt_exec.model.reasoner import Answer
 
 Choice = tuple[moves.Input, Cost]
 
-_LOST = Ending(ends="unknown-lost")
-_BUSY = Ending(ends="busy")
-_REFUSED = Ending(ends="refused", reason="the receiver said no")
-_STOPPED = Ending(ends="stopped")
+_LOST = Ending(ends="unknown-lost", result=USUAL)
+_BUSY = Ending(ends="busy", result=USUAL)
+_REFUSED = Ending(ends="refused", reason="the receiver said no", result=USUAL)
+_STOPPED = Ending(ends="stopped", result=USUAL)
 
 
 def flights(truth: Truth, run: RunRecord) -> list[Send]:

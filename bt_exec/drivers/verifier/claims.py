@@ -21,6 +21,8 @@ from bt_exec.model.errors import DefinitionError, brief, describe
 from bt_exec.model.formula import Always, Both, Not, SignalEvent, Since, WorldHolds
 from bt_exec.model.signal import Outcome
 
+_FALSE = "the invariant does not hold"
+
 
 class Temporal:
     """A rule of the unit is judged when one of its calls goes out, any other property always."""
@@ -53,23 +55,27 @@ class Temporal:
         else:
             return
         if is_judged and not holds:
-            verb = {"signal": "arrived", "done": "landed"}.get(what, f"was {what}")
-            yield Broken(tracker.name, f"it is false once {happening.name} {verb}")
+            verb = {"signal": "arrives", "done": "lands"}.get(what, f"is {what}")
+            yield Broken(tracker.name, f"the property is false when {happening.name} {verb}")
 
     def see_the_world(self, truth: Truth) -> Iterator[Broken]:
         tracker = self.tracker
         if tracker.per != "unit" or not tracker.world_checks:
             return
         memory, atoms = truth.load(self._row(""), None), tracker.atoms(None, truth.world())
-        is_news = any(tracker.evaluator.held(memory, part) is not now for part, now in atoms.items())
+        is_news = any(
+            tracker.evaluator.held(memory, part) is not now for part, now in atoms.items()
+        )
         if is_news and not self._record(truth, None).holds and not self._judges:
-            yield Broken(tracker.name, "it is false of the world as it now is")
+            yield Broken(tracker.name, "the property is false of the world as it now is")
 
     def see_the_time(self, truth: Truth) -> Iterator[Broken]:
         if self._is_timed and not self._judges:
             for key in [""] if self.tracker.per == "unit" else truth.load(self._keys, []):
                 if not self._glance(truth, key, None):
-                    yield Broken(self.tracker.name, "it is false now that time has passed")
+                    yield Broken(
+                        self.tracker.name, "the property is false now that time has passed"
+                    )
 
     def _glance(self, truth: Truth, key: str, happening: Happening | None) -> bool:
         memory, tracker = truth.load(self._row(key), None), self.tracker
@@ -167,8 +173,8 @@ def _objection(check: Bound, given: Any) -> str | None:
     try:
         answer = check(given)
         if isinstance(answer, str):
-            return brief(answer) or "it does not hold"
-        return None if is_so(answer) else "it does not hold"
+            return brief(answer) or _FALSE
+        return None if is_so(answer) else _FALSE
     except (NeedsLandings, DefinitionError):
         raise
     except Exception as error:

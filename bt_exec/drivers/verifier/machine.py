@@ -83,7 +83,9 @@ class Machine:
 
 
 class _Making:
-    def __init__(self, machine: Machine, move: moves.Input, look: Look, starts_responses: bool | None) -> None:
+    def __init__(
+        self, machine: Machine, move: moves.Input, look: Look, starts_responses: bool | None
+    ) -> None:
         self._move, self._starts_responses = move, starts_responses
         self._setting, self._claims = machine.setting, machine.claims
         self._program = machine.setting.program
@@ -216,7 +218,11 @@ class _Making:
         before.apply({k: self.view.get(k) for k in effects.writes if k.startswith(_SEEN_BEFORE)})
         self.view.apply(effects.writes)
         self._note_writes(effects, kinds.count("world.changed"))
-        if signal and "signal.accepted" in kinds and effects.reply.reason not in ("stale", "failed"):
+        if (
+            signal
+            and "signal.accepted" in kinds
+            and effects.reply.reason not in ("stale", "failed")
+        ):
             subject = mail.validated(self._program.routes[signal.type].signal, signal.data)
             self._hear(Happening("signal", signal.type, subject))
         if "world.changed" in kinds:
@@ -253,7 +259,9 @@ class _Making:
         laws.on_entry(self._truth, entry)
         kind, data = entry.kind, entry.data
         if kind in _ERRORS:
-            place = next((data[k] for k in ("node", "reflex", "switch", "property") if k in data), "")
+            place = next(
+                (data[k] for k in ("node", "reflex", "switch", "property") if k in data), ""
+            )
             self.report.news.add(("error", f"{place}: {data['error']}".removeprefix(": ")))
         elif kind == "call.proposed":
             self._proposed[data["key"]] = json.encode(data["arguments"]).decode()

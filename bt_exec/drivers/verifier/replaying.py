@@ -29,7 +29,7 @@ class Disagreement(Exception):
     """The simulator did something else than the search, so the search proves nothing."""
 
 
-def replay(space: Space, path: Path) -> tuple[Scenario, Told]:
+def replay(space: Space, path: Path) -> tuple[Scenario, Told, Simulator]:
     examples = space.setting.examples
     scenario = Scenario(
         start=examples._start, manual=True, ignores_key=tuple(sorted(examples._ignores_key))
@@ -51,7 +51,7 @@ def replay(space: Space, path: Path) -> tuple[Scenario, Told]:
         if outline(simulator._state) != outline(space.truth(after).view):
             raise Disagreement(f"they differ after {'; '.join(words for words, _ in told)}")
         before = after
-    return scenario, told
+    return scenario, told, simulator
 
 
 def outline(view: View) -> list[Any]:
@@ -66,8 +66,7 @@ def outline(view: View) -> list[Any]:
 
 
 def step_for(space: Space, state: int, move: moves.Move, simulator: Simulator) -> Any:
-    pairs = zip(_runs(space.truth(state).view), _runs(simulator._state), strict=True)
-    ids = {searched.id: simulated.id for searched, simulated in pairs}
+    ids = ids_in(simulator, space, state)
     match move:
         case moves.Arrive(signal):
             return signal
@@ -79,7 +78,9 @@ def step_for(space: Space, state: int, move: moves.Move, simulator: Simulator) -
             return steps.Advance(by=length * MICROSECOND)
         case moves.Crash(landed, down):
             each = (
-                steps.Landed.of(simulator, _flight(simulator, ids, it.send), result=it.ending.result)
+                steps.Landed.of(
+                    simulator, _flight(simulator, ids, it.send), result=it.ending.result
+                )
                 for it in landed
             )
             return steps.Crash(landed=tuple(each), down=down * MICROSECOND)
@@ -92,6 +93,12 @@ def step_for(space: Space, state: int, move: moves.Move, simulator: Simulator) -
         case moves.Rearm(switch, run, by):
             return steps.Rearm(switch=switch, run=ids.get(run), by=by)
     raise AssertionError(move)
+
+
+def ids_in(simulator: Simulator, space: Space, state: int) -> dict[str, str]:
+    """The simulator's id of each run of the search."""
+    pairs = zip(_runs(space.truth(state).view), _runs(simulator._state), strict=True)
+    return {searched.id: simulated.id for searched, simulated in pairs}
 
 
 def _runs(view: View) -> list[RunRecord]:

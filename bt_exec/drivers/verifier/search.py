@@ -21,10 +21,11 @@ Path = list[tuple[Move, int]]
 class Finding:
     broken: Broken
     path: Path
+    run: str = ""
 
 
 class Search:
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, *, may_crash: bool = True) -> None:
         self.space = space
         self.states: list[int] = []
         self.transitions = self.depth = self.explored = 0
@@ -37,12 +38,15 @@ class Search:
         self._visits, self._uses, self._parents = array("l"), array("l"), array("l")
 
         examples = space.setting.examples
-        bounds = (0, examples.faults, examples.crashes, examples.interventions)
+        bounds = (0, examples.faults, examples.crashes * may_crash, examples.interventions)
         uses = [*product(*(range(bound + 1) for bound in bounds))]
         numbers = {use: number for number, use in enumerate(uses)}
         self._allowed = [(True, *(use[c] < bounds[c] for c in Cost if c)) for use in uses]
         self._next = [
-            [numbers.get(tuple(n + (0 < cost == c) for c, n in enumerate(use)), -1) for cost in Cost]
+            [
+                numbers.get(tuple(n + (0 < cost == c) for c, n in enumerate(use)), -1)
+                for cost in Cost
+            ]
             for use in uses
         ]
         self._covers = [0] * len(uses)

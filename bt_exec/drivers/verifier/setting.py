@@ -30,7 +30,7 @@ class Setting:
 
     @classmethod
     def of(cls, examples: Examples) -> "Setting":
-        program, simulator = program_of(examples.unit), Simulator(examples.unit)
+        program, simulator = program_of(examples.unit), Simulator(examples.unit, manual=True)
         signals = [signal for chain in examples._chains for signal in chain]
         if not (signals or examples._sensors or program.standing):
             raise DefinitionError(f"{examples._where}: nothing would happen. Give signals=.")

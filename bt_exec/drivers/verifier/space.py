@@ -1,4 +1,4 @@
-"""The states that follow a state. Each move is worked out once for all states that it cannot tell apart.
+"""The states that follow a state. A move is worked out once for all that it cannot tell apart.
 
 A signal, a crash or the passing of time reaches every run, so it would have to be worked out for
 every combination of their states. Instead it is made on the unit with no run in its indexes, and
@@ -106,7 +106,9 @@ class Space:
     def reading(self, state: int, move: moves.Sense) -> Report:
         return self._spread(move).whole.of(state)[1]
 
-    def successors(self, state: int, allowed: tuple[bool, ...]) -> tuple[list[Successor], int, bool]:
+    def successors(
+        self, state: int, allowed: tuple[bool, ...]
+    ) -> tuple[list[Successor], int, bool]:
         """Also the runs that owe progress, and whether the horizon holds back a timer."""
         outlook = self._outlook.of(state)[1]
         found: list[Successor] = []
@@ -173,7 +175,12 @@ class Space:
             flips ^= own
             # Every part scans the indexes, and finds only its own run there.
             own ^= own & run.index_mask
-            if own & seen or written & reads.mask or report.stirred != base.stirred or report.broken:
+            if (
+                own & seen
+                or written & reads.mask
+                or report.stirred != base.stirred
+                or report.broken
+            ):
                 return self._apply(move.whole, state)
             written |= own
             seen |= reads.mask
@@ -219,7 +226,9 @@ class Space:
             return outlook
         outlook.index_mask = self.states.mask(cells.index_cell(i, number) for i in cells.INDEXES)
         own = look.rows(cells.run_cell(number))
-        outlook.options = [(self._memo(m), cost, m) for m, cost in choices.of_a_run(truth, run, own)]
+        outlook.options = [
+            (self._memo(m), cost, m) for m, cost in choices.of_a_run(truth, run, own)
+        ]
         for send in choices.flights(truth, run):
             if landings := choices.landings(truth, send):
                 outlook.landings.append([None, *((self._memo(each), each) for each in landings)])

@@ -17,6 +17,8 @@ class Counterexample:
     detail: str
     scenario: Scenario
     steps: Told
+    run: str | None
+    """The id of the run that is stuck, or else of the last that did anything."""
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from bt_exec.drivers.verifier import laws
+from bt_exec.drivers.verifier import laws, moves
 from bt_exec.drivers.verifier.examples import Examples
 from bt_exec.drivers.verifier.numbering import NeedsOneRange
-from bt_exec.drivers.verifier.replaying import Disagreement, replay
+from bt_exec.drivers.verifier.replaying import Disagreement, ids_in, replay
 from bt_exec.drivers.verifier.search import Finding, Search
 from bt_exec.drivers.verifier.setting import NeedsLandings, Setting
 from bt_exec.drivers.verifier.space import Space
@@ -84,12 +84,10 @@ def _verify(setting: Setting, watch: _Watch) -> Verdict:
     space, program = Space(setting), setting.program
     search, counterexample = Search(space), None
     try:
-        finding = search.run(lambda: watch.allows(search)) or _stuck(search)
+        finding = search.run(lambda: watch.allows(search))
+        finding = _plainest(space, finding, watch) if finding else _stuck(search)
         cut_short = "" if finding else watch.why_stopped
-        if finding:
-            scenario, steps = replay(space, finding.path)
-            scenario.description = "Breaks '{}': {}.".format(*finding.broken)
-            counterexample = Counterexample(*finding.broken, scenario, steps)
+        counterexample = _counterexample(search, finding) if finding else None
         for path in [] if finding else search.samples(PATHS_REPLAYED):
             replay(space, path)
     except OutOfRoom as error:
@@ -117,6 +115,25 @@ def _verify(setting: Setting, watch: _Watch) -> Verdict:
     )
 
 
+def _plainest(space: Space, finding: Finding, watch: _Watch) -> Finding:
+    """A crash can land several calls in one step, which makes it look needed when it is not."""
+    landings = sum(len(move.landed) for move, _ in finding.path if isinstance(move, moves.Crash))
+    if not landings:
+        return finding
+    search, longest = Search(space, may_crash=False), len(finding.path) + landings
+    other = search.run(lambda: search.depth < longest and watch.allows(search))
+    is_as_good = other and other.broken[0] == finding.broken[0] and len(other.path) <= longest
+    return other if other and is_as_good else finding
+
+
+def _counterexample(search: Search, finding: Finding) -> Counterexample:
+    scenario, steps, simulator = replay(search.space, finding.path)
+    scenario.description = "Breaks '{}': {}.".format(*finding.broken)
+    ids = ids_in(simulator, search.space, finding.path[-1][1] if finding.path else search.states[0])
+    latest = next((entry.run for entry in reversed(simulator._ledger) if entry.run), None)
+    return Counterexample(*finding.broken, scenario, steps, ids.get(finding.run, latest))
+
+
 def _stuck(search: Search) -> Finding | None:
     if (found := search.stuck()) is None:
         return None
@@ -130,7 +147,7 @@ def _stuck(search: Search) -> Finding | None:
     where = ", ".join(held or tips or [run.tree])
     doing = "is suspended at" if run.suspended else "is held at the gate at" if held else "stays at"
     detail = f"{laws.name_of(run)} {doing} {where}, and nothing that can still happen ends it"
-    return Finding(laws.Broken(laws.PROGRESS, detail), path)
+    return Finding(laws.Broken(laws.PROGRESS, detail), path, run.id)
 
 
 def _unreached(program: Program, reached: set[str]) -> tuple[str, ...]:

@@ -1,0 +1,66 @@
+"""The search merges states and reuses moves. It must see just what the simulator alone would."""
+
+from random import Random
+
+import pytest
+
+from bt_exec.drivers.verifier import bookkeeping
+from tests.verifier import units
+from tests.verifier.unreduced import everything_seen, searched, seen_in, space_of, walk_in_step
+
+SMALL = [
+    (units.last_item, 1, 0),
+    (units.last_item, 0, 1),
+    (units.saga_with_a_deadline, 1, 0),
+    (units.saga_with_a_deadline, 0, 1),
+    (units.mail_and_a_question, 0, 0),
+    (units.shared_switch, 0, 0),
+    (units.cap_behind_a_reflex, 0, 0),
+    (units.one_refund, 0, 1),
+]
+LARGE = [
+    units.last_item,
+    units.saga_with_a_deadline,
+    units.mail_and_a_question,
+    units.shared_switch,
+    units.cap_behind_a_reflex,
+    units.two_refunds,
+]
+
+
+@pytest.mark.parametrize(("make", "faults", "crashes"), SMALL)
+def test_it_sees_exactly_what_the_unreduced_search_sees(make, faults, crashes):
+    examples = make(faults=faults, crashes=crashes)
+    space = space_of(examples)
+    states = searched(space).states
+    seen, forks = everything_seen(examples)
+    assert {seen_in(space, state) for state in states} == seen
+    assert len(states) < forks
+
+
+@pytest.mark.parametrize("make", LARGE)
+def test_along_random_paths_it_offers_exactly_the_simulators_next_steps(make):
+    space, random = space_of(make(faults=3, crashes=2)), Random(1)
+    assert sum(walk_in_step(space, random) for _ in range(3)) > 9
+
+
+def test_a_move_made_run_by_run_gives_the_same_states_as_one_made_whole():
+    def states(splits):
+        space = space_of(units.cap_behind_a_reflex(faults=0, crashes=1), splits=splits)
+        rows, names = space.states.rows, space.states.family
+        found = searched(space).states
+        texts = {str([rows(s, name) for name in sorted(names("")) if rows(s, name)]) for s in found}
+        return texts, space.machine.moves_made
+
+    (split, few), (whole, many) = states(True), states(False)
+    assert split == whole
+    assert few < many
+
+
+def test_the_comparison_notices_an_abstraction_that_drops_too_much(monkeypatch):
+    monkeypatch.setattr(bookkeeping, "OF_ANY_CALL", bookkeeping.OF_ANY_CALL | {"doubt"})
+    examples = units.last_item(faults=2, crashes=0)
+    with pytest.raises(AssertionError):
+        space, random = space_of(examples), Random(1)
+        for _ in range(30):
+            walk_in_step(space, random)
