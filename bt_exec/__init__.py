@@ -2,7 +2,7 @@
 
 import logging
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
@@ -64,7 +64,15 @@ from bt_exec.nodes.wait_for_signal import WaitForSignal
 from bt_exec.nodes.wait_until import WaitUntil
 from bt_exec.views.logs import in_words as _in_words
 
+if TYPE_CHECKING:
+    from bt_exec.drivers.verifier import Examples as Examples
+    from bt_exec.drivers.verifier import verify as verify
+
 logging.getLogger(__name__).addHandler(logging.NullHandler())
+if TYPE_CHECKING:
+    from bt_exec.drivers.verifier import Examples as Examples
+    from bt_exec.drivers.verifier import verify as verify
+
 logging.getLogger(__name__).addFilter(_in_words)
 
 # Loaded when first used, because a running executive needs none of them.

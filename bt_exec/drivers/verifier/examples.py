@@ -161,7 +161,7 @@ class Examples:
 
     def _new_name(self, name: str) -> str:
         require(name and isinstance(name, str), self._where, "a name", name, "Give one as text.")
-        if any(name == claim.name for claim in (*self._invariants, *self._properties)):
+        if name in [each.name for each in self._invariants] + [p.name for p in self._properties]:
             raise DefinitionError(f"{self._where}: two properties are named '{name}'. Rename one.")
         return name
 
