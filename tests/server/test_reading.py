@@ -7,7 +7,7 @@ import pytest
 
 from bt_exec.drivers.sqlite import pages
 from bt_exec.server import live
-from tests.executive.parts import finish, until
+from tests.executive.parts import ROOT, finish, until
 from tests.refund_desk.signals import event, requested
 from tests.server.rig import bearer
 
@@ -116,3 +116,10 @@ def test_the_apis_page_lists_every_route_and_loads_nothing(desk):
     assert all(f"<code>{path}</code>" in page for path in api["paths"])
     assert not re.search(r"<script|<link|src=|://", page)
     assert set(re.findall(r'href="#([^"]+)', page)) <= set(re.findall(r'id="([^"]+)', page))
+
+
+def test_the_manual_names_every_route(desk):
+    manual = (ROOT / "docs" / "server.md").read_text(encoding="utf-8")
+    for path in desk.read("/openapi.json", None)["paths"]:
+        whole, last = re.sub(r"{\w+}", "[A-Z]+", path), path.rpartition("/")[2]
+        assert re.search(rf"{whole}`|`/runs/RUN/cancel`.*`/{re.escape(last)}`", manual), path
