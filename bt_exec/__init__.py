@@ -83,6 +83,7 @@ _LAZY = {
     "Examples": "drivers.verifier",
     "verify": "drivers.verifier",
     "draw": "views.diagram",
+    "explain": "views.story",
     "timeline": "views.timeline",
     "viewer": "views.viewer",
     "traced": "adapters.otel",
