@@ -1,18 +1,18 @@
 """Assertions for tests of a unit. Each failure says what happened instead.
 
 They read the ledger, so all but `assert_landed` work on an executive or a store too.
-`run` is a run's key or id.
+`run` is a run, or its key or id.
 """
 
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from bt_exec.drivers.records import Records
 from bt_exec.drivers.rows import Entry, Run
 from bt_exec.drivers.simulator import Simulator
-from bt_exec.model.errors import Error
+from bt_exec.model.errors import Error, require
 from bt_exec.model.tool import Tool
 from bt_exec.views.explanation import explain
 from bt_exec.views.text import counted, printable, shown
@@ -32,39 +32,55 @@ MOST_SHOWN = 30
 _SWITCHES = ("simplex.switched", "simplex.followed")
 
 
-def assert_mode(source: Records, run: str, mode: str) -> None:
+def assert_mode(source: Records, run: Run | str, mode: str) -> None:
     found = _run(source, run)
     if found.mode != mode:
-        raise _failure(f"{run} has the mode {found.mode}, not {mode}.", _story(source, found))
+        raise _failure(
+            f"{_name(run)} has the mode {found.mode}, not {mode}.", _story(source, found)
+        )
 
 
-def assert_status(source: Records, run: str, status: str) -> None:
+def assert_status(source: Records, run: Run | str, status: str) -> None:
     found = _run(source, run)
     if found.status != status:
-        raise _failure(f"{run} has the status {found.status}, not {status}.", _story(source, found))
+        raise _failure(
+            f"{_name(run)} has the status {found.status}, not {status}.", _story(source, found)
+        )
 
 
-def assert_calls(source: Records, run: str, *tools: Tool | str) -> None:
+def assert_calls(source: Records, run: Run | str, *tools: Tool | str) -> None:
     """The run sent exactly these calls, in this order. A call that was resent counts once."""
+    for tool in tools:
+        advice = "Give tools or their names, each as an argument of its own."
+        require(isinstance(tool, Tool | str), "assert_calls", "a tool", tool, advice)
     found = _run(source, run)
     sent = source.ledger(run=found.id, kind="call.sent")
     called = list({entry.data["key"]: entry.data["tool"] for entry in sent}.values())
     expected = [tool if isinstance(tool, str) else tool.name for tool in tools]
     if called != expected:
         lists = [f"  {'called':<9}{_listed(called)}", f"  {'expected':<9}{_listed(expected)}"]
-        raise _failure(f"{run} did not make the expected calls.", [*lists, *_story(source, found)])
+        raise _failure(
+            f"{_name(run)} did not make the expected calls.", [*lists, *_story(source, found)]
+        )
 
 
 def assert_landed(
-    simulator: Simulator, tool: Tool | str, times: int = 1, /, **arguments: Any
+    simulator: Simulator, tool: Tool | str, count: int | None = None, /, **arguments: Any
 ) -> None:
-    """`tool` really took effect this many times with these arguments, whatever the unit thinks."""
+    """`tool` really took effect with these arguments, whatever the unit thinks: by default once.
+
+    The count can also be given as `times=`, unless the tool has an argument of that name.
+    """
     name = simulator._name_of(tool)
     model = simulator._program.unit.tools[name].arguments_type
+    if count is None and "times" not in model.model_fields:
+        count = arguments.pop("times", None)
+    times = 1 if count is None else count
     if unknown := [field for field in arguments if field not in model.model_fields]:
         raise _failure(
             f"{name} has no argument '{unknown[0]}'. It has {_listed(model.model_fields)}.", []
         )
+    _require_valid(model, arguments)
     matching = [given for given in simulator.landed(name) if _has(given, arguments)]
     if len(matching) != times:
         attempts = [
@@ -78,30 +94,46 @@ def assert_landed(
         raise _failure(problem, _section(f"The attempts of {name}", attempts))
 
 
-def assert_switched(source: Records, run: str | None = None, *, because: str = "") -> None:
+def assert_switched(source: Records, run: Run | str | None = None, *, because: str = "") -> None:
     """A fallback took control, in this run or in any. `because` is part of the reason."""
     switches = _switches(source, run)
     if not any(because in f"{e.data.get('property', '')}: {e.data['reason']}" for e in switches):
         cause = f" because of '{because}'" if because else ""
         seen = _story(source, _run(source, run)) if run else _told(source, switches)
-        raise _failure(f"{run or 'The unit'} did not switch to a fallback{cause}.", seen)
+        raise _failure(f"{_name(run)} did not switch to a fallback{cause}.", seen)
 
 
-def assert_not_switched(source: Records, run: str | None = None) -> None:
+def assert_not_switched(source: Records, run: Run | str | None = None) -> None:
     if switches := _switches(source, run):
         seen = _story(source, _run(source, run)) if run else _told(source, switches)
-        raise _failure(f"{run or 'The unit'} switched to a fallback.", seen)
+        raise _failure(f"{_name(run)} switched to a fallback.", seen)
 
 
-def _run(source: Records, run: str) -> Run:
+def _run(source: Records, run: Run | str) -> Run:
     try:
-        return source.run(run)
+        return source.run(run.id if isinstance(run, Run) else run)
     except Error:
         runs = [f"  {r.id} {r.key}: {r.mode}, {r.status}" for r in source.each_run()]
         ignored = [f"  {sentence(e.kind, e.data)}" for e in source.ledger(kind="signal.ignored")]
     raise _failure(
-        f"There is no run {run}.", _section("Runs", runs) + _section("Ignored signals", ignored)
+        f"There is no run {_name(run)}.",
+        _section("Runs", runs) + _section("Ignored signals", ignored),
     )
+
+
+def _name(run: Run | str | None) -> str:
+    return (run.key or run.id) if isinstance(run, Run) else run or "The unit"
+
+
+def _require_valid(model: type[BaseModel], arguments: dict[str, Any]) -> None:
+    """A value that no call can have would match none, and so pass for a count of 0."""
+    try:
+        model.model_validate(arguments, by_name=True)
+    except ValidationError as error:
+        for problem in error.errors():
+            if problem["loc"] and problem["type"] != "missing":
+                field = problem["loc"][0]
+                raise _failure(f"No call can have that {field}: {problem['msg']}.", []) from None
 
 
 def _has(given: Any, arguments: dict[str, Any]) -> bool:
@@ -116,8 +148,8 @@ def _has(given: Any, arguments: dict[str, Any]) -> bool:
     return True
 
 
-def _switches(source: Records, run: str | None) -> list[Entry]:
-    id = run and _run(source, run).id
+def _switches(source: Records, run: Run | str | None) -> list[Entry]:
+    id = None if run is None else _run(source, run).id
     entries = (entry for kind in _SWITCHES for entry in source.ledger(run=id, kind=kind))
     return sorted(entries, key=lambda entry: entry.seq)
 

@@ -6,9 +6,11 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import product
+from numbers import Integral
 from random import Random
 from typing import Any, get_args
 
+from bt_exec.drivers.loosely import whole_seed
 from bt_exec.drivers.scenario import Scenario
 from bt_exec.drivers.simulator import Simulator
 from bt_exec.kernel.records import RunStatus
@@ -44,18 +46,25 @@ def monte_carlo(
     the finished simulator, take by name any of those values. `scenario` may also take `random`.
     Every combination gets the same seeds, so they are compared on the same luck.
     """
-    is_a_count = isinstance(trials, int) and trials >= 1
+    is_a_count = isinstance(trials, Integral) and not isinstance(trials, bool) and trials >= 1
     require(is_a_count, "monte_carlo", "trials", trials, "Give a whole number of 1 or more.")
+    is_right = isinstance(unit, Unit | Simulator) or callable(unit)
+    require(is_right, "monte_carlo", "unit", unit, "Give a unit, a simulator or a function first.")
+    require(callable(measure), "monte_carlo", "measure", measure, "Give a function of a simulator.")
+    is_right = isinstance(vary, Mapping | None)
+    require(is_right, "monte_carlo", "vary", vary, "Give a dict of lists, by name.")
     settings = _combinations(vary or {})
-    make_unit, make_scenario = _Asker(unit), _Asker(scenario)
-    take_measure = _Asker(measure)
+    make_unit, make_scenario, take_measure = _Asker(unit), _Asker(scenario), _Asker(measure)
+    make_unit.check("unit", [*settings[0]])
+    make_scenario.check("scenario", ["random", *settings[0]])
+    take_measure.check("measure", [*settings[0]], "the simulator")
     for name in settings[0]:
         if not any(asker.takes(name) for asker in (make_unit, make_scenario, take_measure)):
             raise DefinitionError(
                 f"monte_carlo: nothing takes '{name}', so varying it would change nothing. "
                 "Give the unit or the scenario as a function with a parameter of that name."
             )
-    dice = Random(f"monte carlo {seed}")
+    dice = Random(f"monte carlo {whole_seed(seed)}")
     seeds = [dice.getrandbits(SEED_BITS) for _ in range(trials)]
     report = progress if callable(progress) else _Progress(is_wanted=progress)
     rows: list[dict[str, Any]] = []
@@ -85,6 +94,18 @@ class _Asker:
 
     def takes(self, name: str) -> bool:
         return name in self._wanted or any(p.kind is p.VAR_KEYWORD for p in self._wanted.values())
+
+    def check(self, what: str, names: list[str], *first: str) -> None:
+        if not callable(self._source):
+            return
+        try:
+            inspect.signature(self._source).bind(*first, **{k: k for k in names if self.takes(k)})
+        except TypeError as error:
+            offer = ", ".join([*first, *(f"{name}=" for name in names)]) or "nothing"
+            raise DefinitionError(
+                f"monte_carlo: the function for {what} cannot be called: {error}. "
+                f"On offer: {offer}. Give other values in vary."
+            ) from None
 
     def __call__(self, offered: dict[str, Any], *first: object) -> Any:
         if not callable(self._source):
@@ -127,7 +148,8 @@ def _combinations(vary: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
 
 
 def _joined(row: dict[str, Any], measured: object) -> dict[str, Any]:
-    columns = dict(measured) if isinstance(measured, Mapping) else {"value": measured}
+    # A pandas Series has named values, but is no Mapping.
+    columns = dict(measured.items()) if hasattr(measured, "items") else {"value": measured}
     for name in (name for name in columns if name in row):
         raise DefinitionError(f"monte_carlo: measure gives '{name}', which is a column already.")
     return row | columns

@@ -9,6 +9,7 @@ from py_trees.display import unicode_tree
 from bt_exec.drivers import results, stored
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.flights import Flight
+from bt_exec.drivers.loosely import microseconds
 from bt_exec.drivers.receivers import Receivers, Script
 from bt_exec.drivers.records import Records
 from bt_exec.drivers.rows import Entry
@@ -20,13 +21,22 @@ from bt_exec.kernel.events import AttemptEnded
 from bt_exec.kernel.program import program_of
 from bt_exec.kernel.ticking import Laid
 from bt_exec.kernel.transaction import Transaction
-from bt_exec.model.clock import Duration, span, to_instant, to_text
+from bt_exec.model.clock import Duration, to_instant, to_text
 from bt_exec.model.displayed import Displayed
-from bt_exec.model.errors import Error
+from bt_exec.model.errors import Error, require
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
+_IN_PYTHON = {
+    "done": "...",
+    "refused": "bt.Refused()",
+    "busy": "bt.Busy()",
+    "stopped": "bt.Stopped()",
+    "unknown-landed": "bt.Unknown(landed=True)",
+    "unknown-lost": "bt.Unknown()",
+}
+"""For the words of scenarios, which a script would silently take as a broken result."""
 
 
 class Simulator(VirtualDriver, Displayed):
@@ -42,15 +52,21 @@ class Simulator(VirtualDriver, Displayed):
         *,
         start: datetime = START,
         slots: int = DEFAULT_SLOTS,
-        real: Iterable[Tool] = (),
-        manual: bool | Iterable[Tool] = False,
-        ignores_key: Iterable[Tool] = (),
+        real: Iterable[Tool | str] = (),
+        manual: bool | Iterable[Tool | str] = False,
+        ignores_key: Iterable[Tool | str] = (),
         seed: int = 0,
     ) -> None:
-        receivers = Receivers(_names(real), _names(ignores_key))
-        held = manual if isinstance(manual, bool) else _names(manual)
+        self._program = program_of(unit)
+        is_a_time = isinstance(start, datetime) and start.utcoffset() is not None
+        require(is_a_time, "Simulator", "start", start, "Give a datetime with a time zone.")
+        receivers = Receivers(self._names("real", real), self._names("ignores_key", ignores_key))
+        held = manual if isinstance(manual, bool) else self._names("manual", manual)
         super().__init__(to_instant(start), slots_by_lane(slots), receivers, held, seed)
-        self._recover(program_of(unit))
+        self._recover(self._program)
+
+    def __repr__(self) -> str:
+        return f"<simulator of {self._program.unit.name} at {to_text(self._now)}>"
 
     @staticmethod
     def load(
@@ -59,7 +75,7 @@ class Simulator(VirtualDriver, Displayed):
         *,
         at: int | datetime | str | None = None,
         slots: int = DEFAULT_SLOTS,
-        manual: bool | Iterable[Tool] = False,
+        manual: bool | Iterable[Tool | str] = False,
     ) -> "Simulator":
         """A copy of a store as it is now, or `at` a ledger position, a time, or a run's start.
 
@@ -105,7 +121,15 @@ class Simulator(VirtualDriver, Displayed):
         An outcome is a result, an exception to raise, `bt.Unknown`, `bt.After`, a function of
         `arguments` and `call` that gives one of those, or `...` for the usual.
         """
-        self._receivers.scripts[self._name_of(tool)] = Script(outcomes, then)
+        name = self._name_of(tool)
+        for outcome in (*outcomes, then):
+            if isinstance(outcome, str) and outcome in _IN_PYTHON:
+                try:
+                    self._program.contracts[name].tool.result.validate(outcome)
+                except ValueError:
+                    advice = f"Here text is a result. Give {_IN_PYTHON[outcome]}."
+                    require(False, f"script of {name}", "an outcome", outcome, advice)
+        self._receivers.scripts[name] = Script(outcomes, then)
 
     def in_flight(self) -> list[Flight]:
         """The attempts of manual tools that have not been ended, oldest first."""
@@ -125,9 +149,12 @@ class Simulator(VirtualDriver, Displayed):
         self._flights.time_out(self._now, self._held(flight).timed_out())
         self._settle()
 
-    def advance(self, time: Duration | datetime) -> None:
+    def advance(self, time: Duration | str | datetime) -> None:
         """Let a length of time pass, or run until a moment. The clock never goes back."""
-        end = to_instant(time) if isinstance(time, datetime) else self._now + span(time, "time")
+        if isinstance(time, datetime):
+            end = to_instant(time)
+        else:
+            end = self._now + microseconds(time, "time")
         while self._take_next(end):
             pass
         self._now = max(self._now, end)
@@ -141,10 +168,12 @@ class Simulator(VirtualDriver, Displayed):
         return [Entry.of(entry) for entry in self._ledger[before:]]
 
     def run_until(
-        self, condition: Callable[[Self], object], *, within: Duration = timedelta(days=30)
+        self, condition: Callable[[Self], object], *, within: Duration | str = timedelta(days=30)
     ) -> None:
         """Step until `condition(simulator)` holds. It is an error if that takes too long."""
-        end = self._now + span(within, "within")
+        advice = "Give a function of the simulator, such as lambda sim: sim.approvals()."
+        require(callable(condition), "run_until", "the condition", condition, advice)
+        end = self._now + microseconds(within, "within")
         self._settle()
         while not condition(self):
             if not self._take_next(end):
@@ -155,7 +184,7 @@ class Simulator(VirtualDriver, Displayed):
         self,
         unit: Unit | None = None,
         *,
-        after: Duration = 0,
+        after: Duration | str = 0,
         landed: Iterable[Flight] | Mapping[Flight, Any] = (),
     ) -> None:
         """Crash, and recover `after` this long, with the same definition or a new one.
@@ -163,7 +192,7 @@ class Simulator(VirtualDriver, Displayed):
         Manual attempts in flight are lost, except those in `landed`, which may map to results.
         """
         program = self._program if unit is None else program_of(unit)
-        downtime = span(after, "after")
+        downtime = microseconds(after, "after")
         self._begin()
         arrived = dict(landed) if isinstance(landed, Mapping) else dict.fromkeys(landed, USUAL)
         for flight in arrived:
@@ -197,8 +226,10 @@ class Simulator(VirtualDriver, Displayed):
         if isinstance(tool, str) and tool not in self._program.contracts:
             known = ", ".join(self._program.contracts) or "none"
             raise Error(f"the unit has no tool '{tool}'. Its tools are: {known}.")
+        require(isinstance(tool, Tool | str), "Simulator", "a tool", tool, "Give one, or its name.")
         return tool if isinstance(tool, str) else tool.name
 
-
-def _names(tools: Iterable[Tool]) -> frozenset[str]:
-    return frozenset(tool.name for tool in tools)
+    def _names(self, what: str, tools: Iterable[Tool | str]) -> frozenset[str]:
+        is_a_list = isinstance(tools, Iterable) and not isinstance(tools, str)
+        require(is_a_list, "Simulator", what, tools, "Give a list of tools.")
+        return frozenset(map(self._name_of, tools))

@@ -9,6 +9,7 @@ from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.controls import Controls
 from bt_exec.drivers.cues import Cues
 from bt_exec.drivers.flights import Flights
+from bt_exec.drivers.loosely import whole_seed
 from bt_exec.drivers.memory import MemoryRecords
 from bt_exec.drivers.receivers import Receivers
 from bt_exec.kernel.events import Advanced, Effects, Event, Lane, Reply, Send, Started
@@ -54,6 +55,14 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         twin._receivers, twin._flights = self._receivers.fork(), self._flights.fork()
         twin._cues = self._cues.fork()
         return twin
+
+    @property
+    def seed(self) -> int:
+        return self._seed
+
+    @seed.setter
+    def seed(self, seed: int) -> None:
+        self._seed = whole_seed(seed)
 
     @property
     def now(self) -> datetime:
