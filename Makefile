@@ -5,17 +5,21 @@ BIN := .venv/bin
 COMPILE := $(BIN)/python -m compileall -q bt_exec trees reflexes benchmarks
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: help demo test soak lint bench
+.PHONY: help demo notebooks test soak lint bench
 
 help:
-	@echo "make demo   run the refund desk on a sample day"
-	@echo "make test   run the tests"
-	@echo "make soak   check the kernel on random days, for DURATION=600"
-	@echo "make lint   check style, types and the layers"
-	@echo "make bench  measure throughput and reflex latency (several minutes)"
+	@echo "make demo       run the refund desk on a sample day"
+	@echo "make notebooks  open the notebooks in JupyterLab"
+	@echo "make test       run the tests"
+	@echo "make soak       check the kernel on random days, for DURATION=600"
+	@echo "make lint       check style, types and the layers"
+	@echo "make bench      measure throughput and reflex latency (several minutes)"
 
 demo: .venv/installed
 	@BANK_URL= $(BIN)/python -m trees.refund_desk.demo
+
+notebooks: .venv/installed-notebooks
+	$(BIN)/jupyter-lab --ServerApp.root_dir=. --LabApp.default_url=/lab/tree/notebooks/1_first_tree.ipynb $(LAB)
 
 test: .venv/installed-dev
 	@$(COMPILE)
@@ -44,6 +48,10 @@ bench: .venv/installed
 .venv/installed: pyproject.toml .venv/created
 	$(INSTALL) .
 	@touch $@
+
+.venv/installed-notebooks: pyproject.toml .venv/created
+	$(INSTALL) '.[draw,notebook]' 'jupyterlab>=4' 'pandas>=2.2'
+	@touch .venv/installed $@
 
 .venv/installed-dev: pyproject.toml .venv/created
 	$(INSTALL) '.[dev]'
