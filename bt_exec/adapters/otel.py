@@ -39,7 +39,7 @@ LONGEST_PAUSE = 60
 LAST_SECONDS = 5.0
 ENTRIES_A_BATCH = 1000
 MOST_BEHIND = 1_000_000
-TRIES_OF_A_REFUSED_BATCH = 3
+TRIES_OF_A_REFUSED_BATCH = 5
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def traced(
 class _Follower:
     def __init__(self, executive: Executive | AsyncExecutive, exporter: SpanExporter) -> None:
         self._path, self._program, self._exporter = executive._path, executive._program, exporter
-        self._records = PagedRecords(self._path)
+        self._executive, self._records = executive, PagedRecords(self._path)
         self._recorder = _Recorder(self._program.unit.name)
         self._spans = Spans(self._records, _prompts(self._program))
         self._bookmark = Bookmark(self._path, "traced")
@@ -101,7 +101,8 @@ class _Follower:
 
     def _send_a_batch(self) -> bool:
         """Returns whether there was one."""
-        if self._read == self._sent and schema.is_store(self._path):
+        # Until the executive is up, the store may be half made, or another executive's.
+        if self._read == self._sent and self._executive._running:
             self._read_a_batch()
         if self._read == self._sent:
             return False
@@ -130,10 +131,12 @@ class _Follower:
             page = self._records.ledger_page(after, ENTRIES_A_BATCH).items
             try:
                 self._batch = self._recorder.record(self._spans, page, meta.identity)
-            except BaseException:
-                # It has taken in part of the page, which will be read again.
+            except Exception as error:
+                # It has taken in only part of the page.
                 self._spans = Spans(self._records, _prompts(self._program))
-                raise
+                if not isinstance(error, LookupError | TypeError | ValueError):
+                    raise
+                log.warning("traces skip a page after entry %d: %s", after, describe(error))
             self._read = page[-1].seq if page else after
 
 

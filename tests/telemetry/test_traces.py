@@ -10,7 +10,7 @@ from opentelemetry.semconv._incubating.attributes import cloudevents_attributes,
 import bt_exec as bt
 from bt_exec.adapters import otel
 from bt_exec.views.traces import past
-from tests.executive.parts import PATIENCE, Job, new_unit, on_each_job, one_call, until
+from tests.executive.parts import PATIENCE, Alarm, Job, new_unit, on_each_job, one_call, until
 from tests.telemetry.shop import alarm, order, unit
 
 TRACE, SENDER = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
@@ -260,6 +260,22 @@ def test_a_batch_that_is_always_refused_does_not_block_the_rest(tmp_path, collec
         until(lambda: "It is dropped" in caplog.text)
         executive.send(order("b", 5))
     assert collector.outline("r2") == ROUTINE
+
+
+def test_an_entry_that_makes_no_sense_does_not_block_the_rest(tmp_path, collector, caplog):
+    class Mimic(bt.Node):
+        def update(self):
+            self.context.record(self, "run.ended")
+            self.context.record(self, "call.proposed", key=["no", "key"], tool="none")
+            return bt.Status.SUCCESS
+
+    jobs = new_unit()
+    jobs.tree(on=Alarm, name="odd")(lambda: Mimic("mimic"))
+    with running(tmp_path, one_call(unit=jobs)) as executive:
+        executive.send(Alarm())
+        until(lambda: "traces skip a page" in caplog.text)
+        executive.send(Job(name="a"))
+    assert collector.outline("r2") == ["run job", "  call work", "    attempt work"]
 
 
 @pytest.mark.parametrize("bookmark", [None, b"\xff", b"999999", b"0"])
