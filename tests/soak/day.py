@@ -110,7 +110,9 @@ class Day:
     def _flag(self):
         # Trouble is lifted more readily than it comes, or little would get done.
         lifts = self._raised and self.random.random() < 0.5
-        flag = self.pick(sorted(self._raised)) if lifts else one_of(self.random, self._flags)
+        self._toggle(self.pick(sorted(self._raised)) if lifts else one_of(self.random, self._flags))
+
+    def _toggle(self, flag):
         self._raised ^= {flag}
         self.driver.send(Set(values={flag: flag in self._raised}))
 
@@ -127,6 +129,7 @@ class Day:
         driver = self.driver
         for request in driver.approvals() + driver.questions():
             by = self.pick([*ROLES[request.role] * 3, *PEOPLE])
+            self._while_they_think(request, by)
             match self.pick(["yes"] * 5 + ["twice", "no", "mumble", "silence"]):
                 case "yes" | "twice" as how if request.tool:
                     for _ in range(1 + (how == "twice")):
@@ -135,6 +138,15 @@ class Day:
                     driver.answer(request.id, 7, by=by)
                 case "no":
                     driver.reject(request.id, by=by)
+
+    def _while_they_think(self, request, person):
+        match self.pick(["nothing"] * 16 + ["frozen", "leaked", "stall", "leaves"]):
+            case "frozen" | "leaked" as flag:
+                self._toggle(flag)
+            case "stall":
+                self._stall()
+            case "leaves":
+                self.driver.unassign(request.role, person, by="olga")
 
     def _settle(self):
         run = self._some_run("in_doubt")

@@ -8,7 +8,7 @@ CONTROLS = {
     "steps": 5, "saga": 4, "retry": 3, "simplex": 4, "fallback": 1, "preempt": 2, "hold_off": 1,
     "parallel": 3, "sequence": 1, "selector": 1, "stock_parallel": 1, "inverter": 1, "optional": 2,
     "repeat": 2, "for_each": 1, "every": 1, "deadline": 2, "finally": 2, "modes": 2, "subsume": 2,
-    "restrict": 1, "allowance": 1,
+    "restrict": 1, "allowance": 1, "time_box": 2,
 }  # fmt: skip
 LEAVES = {
     "act": 20, "condition": 1, "wait_until": 1, "wait": 2, "wait_for_signal": 1, "ask_person": 1,
@@ -33,6 +33,7 @@ class Generator:
         self.leaves = some_of(random, LEAVES, ["act"])
         self.called = some_of(random, CALLED, ["book"])
         self.tools = {tool.name: tool for tool in self._tools()}
+        self.caution = random.choice([0, 0.1, 0.1, 0.5])
         self._numbers = count(1)
 
     def spec(self):
@@ -110,7 +111,7 @@ class Generator:
         free = {name: n for name, n in self.called.items() if not self.tools[name].scope}
         terms = self._call(one_of(self.random, free if immediate or is_urgent else self.called))
         terms["amount"] = pick(["price", "price", "asked", 3]) if self._chance(0.98) else "invalid"
-        terms["approval"] = self._approval() if self._chance(0.1) else None
+        terms["approval"] = self._approval() if self._chance(self.caution) else None
         return self._node("act", **terms | {"immediate": immediate})
 
     def _subtree(self, depth, is_urgent):
@@ -124,6 +125,9 @@ class Generator:
         def some():
             return [one() for _ in range(pick([2, 2, 3]))]
 
+        def often_a_saga():
+            return node("saga", node("steps", *some())) if self._chance(0.4) else one()
+
         match kind := one_of(self.random, self.controls):
             case "steps" | "fallback" | "sequence" | "selector" | "stock_parallel":
                 return node(kind, *some())
@@ -132,14 +136,15 @@ class Generator:
             case "inverter" | "optional":
                 return node(kind, one())
             case "preempt":
-                return node("fallback", node("steps", node("condition"), one()), one())
+                return node("fallback", node("steps", node("condition"), one()), often_a_saga())
+            case "time_box":
+                return node("fallback", node("deadline", often_a_saga(), time=pick([1, 3])), one())
             case "hold_off":
                 return node("fallback", node("while_true", node("condition")), one())
             case "parallel":
                 return node(kind, *some(), until=pick(["all", "all", "any"]))
             case "retry":
-                child = node("saga", node("steps", *some())) if self._chance(0.4) else one()
-                return node(kind, child, tries=pick([2, 3]), pause=pick([0, 2]))
+                return node(kind, often_a_saga(), tries=pick([2, 3]), pause=pick([0, 2]))
             case "repeat" | "for_each":
                 return node(kind, one(), turns=pick([2, 2, 3]))
             case "every":

@@ -99,10 +99,15 @@ def a_successor_waits_for_the_undoing(facts, event):
     is_urgent = call.node["immediate"] or any(s["immediate"] for s in call.node.under("simplex", 1))
     if is_urgent or not call.is_new_work:
         return
-    for undo in facts.run.calls:
-        if undo.undoes and undo.ending is None:
-            fork = next(node for node, _ in call.node.way_up if node.contains(undo.node))
-            assert fork.kind in ("parallel", "stock_parallel"), f"{undo.key} is not settled"
+    for other in facts.run.calls:
+        if other.ending is None and other is not call and _is_unwinding(other):
+            fork = next(node for node, _ in call.node.way_up if node.contains(other.node))
+            assert fork.kind in ("parallel", "stock_parallel"), f"{other.key} is not settled"
+
+
+def _is_unwinding(call):
+    sagas = (saga for saga, _, aborted in call.run.aborts if call.proposed < aborted)
+    return bool(call.undoes) or any(saga.contains(call.node) for saga in sagas)
 
 
 @law(11, "call.sent")
