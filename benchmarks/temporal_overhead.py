@@ -102,7 +102,7 @@ class Clients:
             await last_calls[job].wait()
         for request in requests:
             mirror = self._mirrors[int(request.partition)]
-            if not _has_succeeded(mirror, request.job):
+            if not mirror.replica.tip:
                 await mirror.catch_up()
             while not _has_succeeded(mirror, request.job):
                 await mirror.read_on()

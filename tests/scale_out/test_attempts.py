@@ -3,10 +3,25 @@
 import asyncio
 import random
 import threading
+import time
+from datetime import timedelta
+
+from temporalio import worker as sdk
 
 import bt_exec as bt
+from bt_exec.drivers.temporal import names, workflow
 from tests.executive.parts import Job, entries, new_unit, one_call, statuses
-from tests.scale_out.rig import PATIENCE, come_to_rest, histories, pass_the_replayer, running, until
+from tests.scale_out.rig import (
+    PATIENCE,
+    Calls,
+    come_to_rest,
+    histories,
+    pass_the_replayer,
+    running,
+    signal,
+    until,
+)
+from tests.scale_out.tenants import AllClear, Breach, Payout, build
 
 
 def test_a_cancel_reaches_the_tool_in_flight(connection, called):
@@ -83,3 +98,35 @@ def test_a_result_over_the_payload_limit_arrives_whole(connection, called):
         come_to_rest(driver)
     [done] = entries(driver, "call.done")
     assert driver.artifact(done["result"]["artifact"]) == result
+
+
+def test_a_call_that_no_worker_took_in_time_meets_the_gate_again(connection, called, monkeypatch):
+    """A payment that was let through before an outage must not go out after an alarm."""
+    unit, real = build(called, calls := Calls(), partitioned=False), sdk.Worker
+
+    def without_ordinary_calls(client, **terms):
+        return real(client, **terms, no_remote_activities=bool(terms["workflows"]))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(workflow, "START_WITHIN", timedelta(seconds=1))
+        patch.setattr(sdk, "Worker", without_ordinary_calls)
+        with running(unit, connection) as driver:
+            driver.send(Payout(tenant="t", order="1"))
+            until(lambda: entries(driver, "call.sent"))
+    driver.post([signal(Breach(), "b")])
+    time.sleep(2)
+    with running(unit, connection):
+        until(lambda: entries(driver, "call.held"))
+        assert calls.of("pay") == []
+        driver.send(AllClear())
+        until(lambda: statuses(driver) == {"1": "succeeded"})
+    assert (calls.of("pay"), entries(driver, "call.unknown")) == (["1"], [])
+
+
+def test_a_signal_that_is_no_post_stops_neither_the_partition_nor_its_readers(connection, called):
+    with running(one_call(unit=new_unit(called)), connection) as driver:
+        partition = connection.client.get_workflow_handle(names.workflow_id(called, ""))
+        for junk in (b"junk", {"a": 1}):
+            connection.run(partition.signal(names.POST, junk))
+        driver.send(Job(name="a"))
+        until(lambda: statuses(driver) == {"a": "succeeded"})

@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 from temporalio import activity
@@ -60,6 +61,8 @@ class Attempts:
             overdue = flight.can_be_reconciled
             self._spawn(self._await_the_end(partition, send, work, overdue))
             timed_out = attempt.timed_out()
+            if activity.is_worker_shutdown():
+                timed_out.reason = "its worker stopped while it was in flight"
             work.cancel()
             return wire.encode(await self._report(partition, timed_out, overdue=overdue))
         if (report := work.result()).ending == "done":
@@ -153,13 +156,9 @@ async def _outcome_of(attempt: Attempt) -> AttemptEnded:
             value = attempt.perform()
         else:
             thread = on_a_thread(attempt.perform)
-            while not thread.done():
-                try:
-                    await asyncio.wait([thread])
-                except asyncio.CancelledError:
-                    if not attempt.call.stop.is_set():
-                        raise
-            value = thread.result()
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([thread])
+            value = await thread
         return attempt.returned(await value if inspect.isawaitable(value) else value)
     except BaseException as error:
         return attempt.raised(error)

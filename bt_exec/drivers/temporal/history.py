@@ -1,5 +1,6 @@
 """Reads a partition's history. It needs only the server, so it works with no worker up."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from temporalio.api.common.v1 import WorkflowExecution
@@ -116,9 +117,10 @@ async def _happening(client: Client, event: HistoryEvent) -> Happening | None:
             return Began(start, started.continued_execution_run_id)
         case "workflow_execution_signaled_event_attributes":
             signal = event.workflow_execution_signaled_event_attributes
-            if signal.signal_name == names.POST:
-                post = wire.decode(Post, await bytes_in(client, signal.input))
-                return Arrived(post, event.event_time.ToMicroseconds())
+            if signal.signal_name == names.POST and signal.input.payloads:
+                with suppress(StoreError):
+                    post = wire.post_in(await bytes_in(client, signal.input))
+                    return post and Arrived(post, event.event_time.ToMicroseconds())
         case "marker_recorded_event_attributes":
             # The round is the only local activity, and this is where the SDK puts its result.
             if result := event.marker_recorded_event_attributes.details.get("result"):

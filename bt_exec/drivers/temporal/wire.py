@@ -1,13 +1,11 @@
 """What a partition's history holds. Histories outlive releases, so these shapes are a format."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import Literal, TypeVar
 
-from msgspec import Struct, field, msgpack
+from msgspec import DecodeError, Struct, field, json, msgpack
 from pydantic_core import from_json, to_json
 
-from bt_exec.drivers.inputs import as_json
 from bt_exec.kernel.events import EVENTS, Entry, Event, Lane
 from bt_exec.model.errors import StoreError
 
@@ -154,8 +152,16 @@ def start_in(data: bytes) -> Start:
     return decode(Start, data)
 
 
+def post_in(data: bytes) -> Post | None:
+    """None for a signal that no sender of ours made, which must not stop the partition."""
+    try:
+        return decode(Post, data)
+    except (DecodeError, TypeError):
+        return None
+
+
 def written(event: Event) -> Written:
-    return event.KIND, as_json(asdict(event))
+    return event.KIND, json.encode(event).decode()
 
 
 def event_of(event: Written) -> Event:

@@ -55,7 +55,8 @@ class Partition:
 
     @workflow.signal(name=names.POST)
     def post(self, data: bytes) -> None:
-        self._take(wire.decode(Post, data))
+        if post := wire.post_in(data):
+            self._take(post)
 
     @workflow.run
     async def run(self, data: bytes) -> None:
@@ -147,9 +148,7 @@ class Partition:
         over = workflow.now() + START_WITHIN + timedelta(seconds=flight.timeout)
         try:
             report = wire.decode(Post, await attempt)
-        except (ActivityError, asyncio.CancelledError) as error:
-            if not attempt.done():
-                raise
+        except ActivityError as error:
             ending, reason = _meaning_of(error)
             if ending == "unknown" and flight.can_be_reconciled and workflow.now() < over:
                 # The worker may only be cut off, and then "it did not happen" is not yet final.
@@ -237,13 +236,12 @@ class DefaultPartition(Partition):
         await super().run(data)
 
 
-def _meaning_of(error: BaseException) -> tuple[Ending, str]:
+def _meaning_of(error: ActivityError) -> tuple[Ending, str]:
     """An attempt certainly did not happen only if Temporal gave it to no worker."""
     cause = error.__cause__
     if isinstance(cause, TimeoutError) and cause.type == TimeoutType.SCHEDULE_TO_START:
         return "busy", f"no worker took it within {START_WITHIN.seconds} s"
-    is_unstarted = isinstance(error, ActivityError) and not error.started_event_id
-    if is_unstarted and isinstance(cause, CancelledError):
+    if isinstance(cause, CancelledError) and not error.started_event_id:
         return "stopped", "it was stopped before a worker took it"
     if isinstance(cause, TimeoutError):
         return "unknown", "its worker was lost while it was in flight"
