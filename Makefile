@@ -16,7 +16,7 @@ help:
 	@echo "make bench      measure throughput and reflex latency (several minutes)"
 
 demo: .venv/installed
-	@BANK_URL= $(BIN)/python -m trees.refund_desk.demo
+	@BANK_URL= REFUND_MODEL= $(BIN)/python -m trees.refund_desk.demo
 
 notebooks: .venv/installed-notebooks
 	$(BIN)/jupyter-lab --ServerApp.root_dir=. --LabApp.default_url=/lab/tree/notebooks/1_first_tree.ipynb $(LAB)

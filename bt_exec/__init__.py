@@ -68,6 +68,15 @@ if TYPE_CHECKING:
     from bt_exec.drivers.verifier import Examples as Examples
     from bt_exec.drivers.verifier import verify as verify
 
+if TYPE_CHECKING:
+    from bt_exec.drivers.audit import audit
+    from bt_exec.drivers.monte_carlo import monte_carlo
+    from bt_exec.drivers.scenario import Scenario
+    from bt_exec.drivers.verifier import Examples, verify
+    from bt_exec.views.diagram import draw
+    from bt_exec.views.timeline import timeline
+    from bt_exec.views.viewer import viewer
+
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 if TYPE_CHECKING:
     from bt_exec.drivers.verifier import Examples as Examples
@@ -90,10 +99,15 @@ _LAZY = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'bt_exec' has no attribute '{name}'")
     return getattr(import_module(f"bt_exec.{_LAZY[name]}"), name)
+
+
+if not TYPE_CHECKING:
+    # Out of a type checker's sight, or it would accept any misspelt name.
+    __getattr__ = _load
 
 
 __all__ = [
@@ -121,6 +135,7 @@ __all__ = [
     "Envelope",
     "Error",
     "Every",
+    "Examples",
     "Executive",
     "Fallback",
     "Finally",
@@ -151,6 +166,7 @@ __all__ = [
     "Retry",
     "Run",
     "Saga",
+    "Scenario",
     "Scripted",
     "Signal",
     "Simplex",
@@ -176,6 +192,12 @@ __all__ = [
     "WaitForJob",
     "WaitForSignal",
     "WaitUntil",
+    "audit",
     "check",
+    "draw",
+    "monte_carlo",
     "replay",
+    "timeline",
+    "verify",
+    "viewer",
 ]

@@ -1,15 +1,49 @@
 """The list of commands. To add one, write a function in its own file and name it here."""
 
 from importlib import import_module
-from importlib.util import find_spec
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from bt_exec.cli.exits import without_tracebacks
 from bt_exec.cli.stores import on_any_store
 
+_PLACES = """
+init.init run.run serve.serve worker.worker send.send
+simulate.simulate check.check verify.verify audit.audit
+runs.runs explain.explain ledger.ledger draw.draw replay.replay report.report partitions.partitions
+approvals.approvals answers.approve answers.reject questions.questions answers.answer
+recovery.cancel recovery.suspend recovery.resume recovery.settle recovery.retry recovery.migrate
+switches.switches switches.rearm redrive.kept redrive.redrive
+roles.roles roles.assign roles.unassign upkeep.backup upkeep.prune
+"""
+_MODULES = {name: module for module, name in (place.split(".") for place in _PLACES.split())}
+
+
+class _OnDemand(TyperGroup):
+    """Imports only the command that is given, so that each starts quickly."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [*_MODULES]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        # A misspelt name is compared with all of them, for a suggestion.
+        for name in {cmd_name} & _MODULES.keys() or _MODULES:
+            if name not in self.commands:
+                self.add_command(_command(name), name)
+        return self.commands.get(cmd_name)
+
+
+def _command(name: str) -> Any:
+    function = getattr(import_module(f"bt_exec.cli.{_MODULES[name]}"), name)
+    alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+    alone.command()(without_tracebacks(on_any_store(function)))
+    return typer.main.get_command(alone)
+
+
 app = typer.Typer(
+    cls=_OnDemand,
     help="Run a durable behaviour tree, see what it did, and answer what it asks.",
     epilog="Exit 0 is success, 1 a finding or a refusal, 2 a wrong call or definition.",
     no_args_is_help=True,
@@ -34,19 +68,3 @@ _VERSION = typer.Option("--version", callback=_show_version, help="Print the ver
 @app.callback()
 def _options(version: Annotated[bool, _VERSION] = False) -> None:
     pass
-
-
-_COMMANDS = """
-run.run serve.serve simulate.simulate check.check verify.verify audit.audit
-runs.runs explain.explain ledger.ledger draw.draw replay.replay report.report
-approvals.approvals answers.approve answers.reject questions.questions answers.answer
-switches.switches switches.rearm send.send recovery.cancel recovery.suspend recovery.resume
-recovery.settle recovery.retry recovery.migrate redrive.kept redrive.redrive
-roles.roles roles.assign roles.unassign upkeep.backup upkeep.prune
-worker.worker partitions.partitions
-"""
-
-for place in _COMMANDS.split():
-    module, name = f"bt_exec.cli.{place}".rsplit(".", 1)
-    if find_spec(module):
-        app.command()(without_tracebacks(on_any_store(getattr(import_module(module), name))))

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 import bt_exec as bt
-from bt_exec.cli.lines import Line
+from bt_exec.cli.framing import Line
 from bt_exec.cli.tally import Tally
 
 MOST_LINES_AHEAD = 512
@@ -22,7 +22,7 @@ LONGEST_HOLD_SECONDS = 1
 
 
 class _Judged(NamedTuple):
-    number: int
+    place: str
     size: int
     reply: Future[bt.Reply]
 
@@ -78,7 +78,7 @@ class Feed:
         if news is None:
             return
         if news.reply.exception() is None:
-            self._tally.add(news.number, news.reply.result())
+            self._tally.add(news.place, news.reply.result())
         with self._room:
             self._lines_ahead -= 1
             self._characters_ahead -= news.size
@@ -105,9 +105,9 @@ class Feed:
                 return False
             self._lines_ahead += 1
             self._characters_ahead += size
-            number = line.number
+            place = line.place
             self._executive.submit(line.signal).add_done_callback(
-                lambda reply: self._news.put(_Judged(number, size, reply))
+                lambda reply: self._news.put(_Judged(place, size, reply))
             )
         return True
 

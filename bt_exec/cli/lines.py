@@ -1,4 +1,4 @@
-"""Reads signals from a file or a stream, each as soon as its line is whole, in bounded memory."""
+"""Reads signals from a file or a stream, in any encoding that its mark declares."""
 
 import codecs
 import os
@@ -7,27 +7,18 @@ import stat
 from collections.abc import Iterable, Iterator
 from io import FileIO
 from itertools import chain
-from typing import NamedTuple
 
 from bt_exec.cli.exits import WrongCall
-from bt_exec.drivers.inputs import from_bytes, unreadable
-from bt_exec.kernel.cloudevent import LARGEST_SIGNAL, TOO_LARGE
-from bt_exec.kernel.events import SignalReceived
+from bt_exec.cli.framing import Line, signals_in
 from bt_exec.model.errors import Error
 
 CHUNK = 64 * 1024
-LONGEST_LINE = len(codecs.BOM_UTF8) + LARGEST_SIGNAL + len(b"\r")
 _WIDE_ENCODINGS = {
     codecs.BOM_UTF32_LE: "utf-32",  # Before UTF-16, whose mark it starts with.
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-
-
-class Line(NamedTuple):
-    number: int
-    signal: SignalReceived
 
 
 class SignalFile:
@@ -55,7 +46,7 @@ class SignalFile:
         return min(self._read / self._size, 1) if self._size else None
 
     def __iter__(self) -> Iterator[Line]:
-        return split_lines(as_utf_8(self._chunks()))
+        return signals_in(as_utf_8(self._chunks()))
 
     def _open(self) -> FileIO:
         # Unbuffered: a thread blocked in a buffered read would abort the interpreter's exit.
@@ -106,30 +97,3 @@ def _half_a_pair(error: UnicodeError) -> tuple[str, int]:
 
 
 codecs.register_error("bt_exec.damage", _half_a_pair)
-
-
-def split_lines(chunks: Iterable[bytes]) -> Iterator[Line]:
-    """Blank lines are counted and skipped. One too long is reported before its end is read."""
-    number, line, is_skipping = 1, bytearray(), False
-    for chunk in chain(chunks, [b"\n"]):
-        for index, piece in enumerate(chunk.split(b"\n")):
-            if index:
-                # Files that were joined have a mark on more lines than the first.
-                raw = bytes(line).removeprefix(codecs.BOM_UTF8).removesuffix(b"\r")
-                if raw.strip():
-                    yield Line(number, _signal(raw))
-                number, line, is_skipping = number + 1, bytearray(), False
-            if not is_skipping:
-                line += piece
-                if len(line) > LONGEST_LINE:
-                    yield Line(number, unreadable(bytes(line[:CHUNK]), TOO_LARGE))
-                    line, is_skipping = bytearray(), True
-
-
-def _signal(raw: bytes) -> SignalReceived:
-    """Where the whole file has the wrong form, a parser's complaint would hide the cause."""
-    if raw.rstrip() in (b"[", b"{"):
-        return unreadable(raw, "not JSON: give each signal whole, on a line of its own")
-    if b"}\r{" in raw:
-        return unreadable(raw, "not JSON: lines end in CR alone. End them in LF or CRLF.")
-    return from_bytes(raw)

@@ -10,7 +10,8 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.exits import FINDING, WrongCall
-from bt_exec.cli.lines import Line, SignalFile
+from bt_exec.cli.framing import Line
+from bt_exec.cli.lines import SignalFile
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.on_temporal import connect
 from bt_exec.cli.options import App, Db, OnTemporal
@@ -48,13 +49,13 @@ def send(app: App, file: Annotated[str, _FILE], db: Db) -> None:
     for batch in _as_they_arrive(SignalFile(file)):
         for line, fate in zip(batch, receiver.give([each.signal for each in batch]), strict=True):
             if isinstance(fate, bt.StoreError):
-                raise bt.StoreError(f"{fate}. Send it again from line {line.number}.")
+                raise bt.StoreError(f"{fate}. Send it again from {line.place}.")
             if isinstance(fate, Exception):
                 if str(fate) not in refusals:
-                    warn(f"line {line.number}: {fate}.")
+                    warn(f"{line.place}: {fate}.")
                 refusals.add(str(fate))
                 fate = bt.Reply("refused")
-            tally.add(line.number, fate or _foreseen(unit, line.signal))
+            tally.add(line.place, fate or _foreseen(unit, line.signal))
     say(str(tally))
     if not receiver.is_answering:
         say(f"Those that are waiting are durable. They count once {receiver.JUDGE} takes them.")

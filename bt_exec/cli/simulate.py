@@ -14,7 +14,8 @@ import typer
 import bt_exec as bt
 from bt_exec.cli.attention import Attention
 from bt_exec.cli.exits import FINDING, WrongCall
-from bt_exec.cli.lines import Line, SignalFile
+from bt_exec.cli.framing import Line
+from bt_exec.cli.lines import SignalFile
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.options import SIGNALS, App, Json
 from bt_exec.cli.output import keeping_stdout_clean, print_json, say
@@ -101,7 +102,7 @@ def simulate(
         start = simulator.now
         for line, time in lines:
             simulator.advance(time or 0)
-            tally.add(line.number, simulator.send(line.signal))
+            tally.add(line.place, simulator.send(line.signal))
             progress.show()
         end = min(max(scenario.ends(start), simulator.now), LATEST)
         end += min(coda, LATEST + AFTER_THE_LAST - end)

@@ -21,10 +21,10 @@ class Tally:
     def has_bad_lines(self) -> bool:
         return any(reason in self._reasons for reason in _BAD)
 
-    def add(self, number: int, reply: bt.Reply) -> None:
+    def add(self, place: str, reply: bt.Reply) -> None:
         self._reasons[reply.reason or "accepted"] += 1
         if reply.reason in _BAD:
-            warn(f"line {number}: {reply.detail}")
+            warn(f"{place}: {reply.detail}")
 
     def __str__(self) -> str:
         parts = ", ".join(f"{count:,} {reason}" for reason, count in sorted(self._reasons.items()))

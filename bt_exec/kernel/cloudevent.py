@@ -17,6 +17,7 @@ DEEPEST_NESTING = 64
 LONGEST_ATTRIBUTE = 1024
 LARGEST_EXPONENT = 4000
 TOO_LARGE = "the signal is over 1 MiB"
+TOO_DEEP = f"the signal is nested more than {DEEPEST_NESTING} deep"
 
 _RFC_3339 = re.compile(
     r"(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d):([0-5]\d|60)(?:\.(\d+))?([Zz]|[+-]\d\d:[0-5]\d)", re.ASCII
@@ -87,12 +88,13 @@ def _time(value: object) -> tuple[int, int]:
 
 
 def _json(text: str) -> Any:
-    too_deep = InvalidSignal(f"the signal is nested more than {DEEPEST_NESTING} deep")
+    too_deep = InvalidSignal(TOO_DEEP)
     try:
         value = _DECODER.decode(text)
     except json.JSONDecodeError as error:
+        line = f" of its line {error.lineno}" if "\n" in text.strip() else ""
         raise InvalidSignal(
-            f"not JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+            f"not JSON: {error.msg.removesuffix(' at')} at column {error.colno}{line}"
         ) from None
     except RecursionError:
         raise too_deep from None

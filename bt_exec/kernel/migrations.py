@@ -35,6 +35,8 @@ def migrate(txn: Transaction, event: MigrateAsked) -> None:
             return
         txn.view.apply(trial.finish().writes)
         txn.to_tick[run.id] = txn.record("run.migrated", run.id, migrations=applied, by=event.by)
+        # Views follow a run by its statuses, which may now be under other paths.
+        txn.record("run.ticked", run.id, statuses={p: saved[0] for p, saved in run.nodes.items()})
 
 
 def apply(txn: Transaction, run: RunRecord) -> list[str]:

@@ -75,7 +75,7 @@ def test_the_summary_of_long_input_is_short(tmp_path):
 
 def test_lines_are_taken_and_reported_while_input_stays_open(tmp_path):
     with started(tmp_path, *RUN) as child:
-        child.stdin.write(b"[]\n")
+        child.stdin.write(b"7\n")
         assert child.stderr.readline() == b"line 1: a signal is a JSON object\n"
         child.stdin.write(job("a"))
         wait_for(lambda: (tmp_path / "a.began").exists() and status(tmp_path, "a") == "succeeded")

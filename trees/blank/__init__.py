@@ -1,0 +1,5 @@
+"""A start for your own application. `app.py` is all of it, and `python -m pytest` tests it."""
+
+from trees.blank.app import unit
+
+__all__ = ["unit"]
