@@ -65,23 +65,17 @@ from bt_exec.nodes.wait_until import WaitUntil
 from bt_exec.views.logs import in_words as _in_words
 
 if TYPE_CHECKING:
-    from bt_exec.drivers.verifier import Examples as Examples
-    from bt_exec.drivers.verifier import verify as verify
-
-if TYPE_CHECKING:
+    from bt_exec.adapters.otel import traced as traced
     from bt_exec.drivers.audit import audit
     from bt_exec.drivers.monte_carlo import monte_carlo
     from bt_exec.drivers.scenario import Scenario
     from bt_exec.drivers.verifier import Examples, verify
     from bt_exec.views.diagram import draw
+    from bt_exec.views.story import explain
     from bt_exec.views.timeline import timeline
     from bt_exec.views.viewer import viewer
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
-if TYPE_CHECKING:
-    from bt_exec.drivers.verifier import Examples as Examples
-    from bt_exec.drivers.verifier import verify as verify
-
 logging.getLogger(__name__).addFilter(_in_words)
 
 # Loaded when first used, because a running executive needs none of them.
@@ -103,6 +97,10 @@ def _load(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'bt_exec' has no attribute '{name}'")
     return getattr(import_module(f"bt_exec.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 if not TYPE_CHECKING:
@@ -195,6 +193,7 @@ __all__ = [
     "audit",
     "check",
     "draw",
+    "explain",
     "monte_carlo",
     "replay",
     "timeline",

@@ -1,4 +1,7 @@
-"""What callers can tell a driver. `R` is the reply, or on asyncio something that awaits it."""
+"""What callers can tell a driver. `R` is the reply, or on asyncio something that awaits it.
+
+A run is named by its id, or by its key, which stands for the latest run with it.
+"""
 
 from abc import ABC, abstractmethod
 from datetime import datetime
@@ -60,23 +63,23 @@ class Controls(ABC, Generic[R]):
         return self._submit(answer_given(request, by, "answer", self._instant(), value))
 
     def cancel(self, run: str, *, by: str) -> R:
-        """Stop the run with this id. It ends once its calls have settled and its sagas unwound."""
-        return self._submit(CancelAsked(brief(run), brief(by)))
+        """Stop the run. It ends once its calls have settled and its sagas unwound."""
+        return self._submit(CancelAsked(_name(run), brief(by)))
 
     def suspend(self, run: str, *, by: str) -> R:
         """Hold the run where it is. It sends nothing, but calls in flight still land."""
-        return self._submit(SuspendAsked(brief(run), brief(by)))
+        return self._submit(SuspendAsked(_name(run), brief(by)))
 
     def resume(self, run: str, *, by: str) -> R:
-        return self._submit(ResumeAsked(brief(run), brief(by)))
+        return self._submit(ResumeAsked(_name(run), brief(by)))
 
     def retry(self, run: str, *, by: str) -> R:
         """Let a failed run go on from the step that failed. No call that stands is repeated."""
-        return self._submit(RetryAsked(brief(run), brief(by)))
+        return self._submit(RetryAsked(_name(run), brief(by)))
 
     def migrate(self, run: str, *, by: str) -> R:
         """Apply to a parked run the migrations declared since it last fitted the code."""
-        return self._submit(MigrateAsked(brief(run), brief(by)))
+        return self._submit(MigrateAsked(_name(run), brief(by)))
 
     def assign(self, role: str, person: str, *, by: str) -> R:
         """Let `person` hold the role, whatever the code says now or later."""
@@ -95,12 +98,12 @@ class Controls(ABC, Generic[R]):
         if not isinstance(happened, bool):
             raise TypeError(f"happened is {happened!r}. Give True or False.")
         return self._submit(
-            SettleAsked(brief(run), brief(key), brief(by), happened, as_json(result))
+            SettleAsked(_name(run), brief(key), brief(by), happened, as_json(result))
         )
 
     def rearm(self, switch: str, *, by: str, run: str = "") -> R:
         """Give control back to the advanced side of the unit's `switch`, or of that of one run."""
-        return self._submit(RearmAsked(brief(switch), brief(run), brief(by), self._instant()))
+        return self._submit(RearmAsked(brief(switch), _name(run), brief(by), self._instant()))
 
     def redrive(self, kept: int, *, by: str) -> R:
         """Try again a signal whose reducer failed. Its `signal.kept` entry gives the number."""
@@ -110,4 +113,10 @@ class Controls(ABC, Generic[R]):
 def answer_given(
     request: str, by: str, decision: str, at: int, value: object = None
 ) -> AnswerGiven:
-    return AnswerGiven(brief(request), brief(by), decision, at, as_json(value))
+    return AnswerGiven(_name(request), brief(by), decision, at, as_json(value))
+
+
+def _name(given: str) -> str:
+    if not isinstance(given, str):
+        raise TypeError(f"{type(given).__name__} is not an id. Give its .id, as text.")
+    return brief(given, 2000)

@@ -20,7 +20,7 @@ from bt_exec.kernel.records import (
     SignalRecord,
     decode,
 )
-from bt_exec.kernel.transaction import read
+from bt_exec.kernel.transaction import id_of, read
 from bt_exec.kernel.view import View, first
 from bt_exec.kernel.world import World
 from bt_exec.model.errors import Error, brief
@@ -135,14 +135,11 @@ def _is_listed(run: RunRecord) -> bool:
 
 def _find(view: View, id_or_key: str) -> RunRecord:
     name = brief(id_or_key, 2000)
-    run = read(view, RunRecord, keys.run(name))
-    if run and run.id == name:
-        return run
-    if ids := [run_id for _, run_id in view.scan(keys.runs_with_key(name))]:
-        if run := read(view, RunRecord, keys.run(latest := max(ids, key=keys.run))):
-            return run
-        raise Error(f"the run {latest} with the key '{brief(name, 80)}' has been pruned")
-    raise Error(f"there is no run with the id or key '{brief(name, 80)}'")
+    if (run_id := id_of(view, name)) is None:
+        raise Error(f"there is no run with the id or key '{brief(name, 80)}'")
+    if (run := read(view, RunRecord, keys.run(run_id))) is None:
+        raise Error(f"the run {run_id} with the key '{brief(name, 80)}' has been pruned")
+    return run
 
 
 def _row(view: View, run: RunRecord) -> Run:

@@ -77,13 +77,15 @@ def settle(txn: Transaction, event: SettleAsked) -> None:
         calls.refuse(txn, call, event.by, "it did not happen")
     else:
         try:
+            result = event.result
             if contract := txn.program.contracts.get(call.tool):
-                contract.tool.result.load(artifacts.fetch(txn.view, event.result))
+                stored = contract.tool.result.stored(artifacts.fetch(txn.view, result))
+                result = artifacts.keep(txn.view, stored, call.run)
         except Exception as error:
             detail = f"give the result that {call.tool} would have returned: {describe(error)}"
             txn.decline("settle.refused", "invalid", detail, call.run)
         else:
-            calls.done(txn, call, event.result, event.by)
+            calls.done(txn, call, result, event.by)
 
 
 def _unknown(txn: Transaction, call: CallRecord, reason: str) -> None:

@@ -3,8 +3,6 @@
 import hashlib
 from typing import Any
 
-from pydantic_core import from_json
-
 from bt_exec.kernel import calls, keys, roles, secrets
 from bt_exec.kernel.events import AnswerGiven
 from bt_exec.kernel.grafts import site_of
@@ -59,8 +57,10 @@ def answer(txn: Transaction, event: AnswerGiven) -> None:
         call.approved_as, call.approved_until = request.role, given_at + request.valid_for
         calls.enqueue(txn, call)
     elif event.decision == "answer":
-        request.answer = event.value
-        given = from_json(secrets.masked_by_name(event.value, txn.program.secret_names))
+        site = site_of(txn, txn.run(request.run), request.path)
+        assert site is not None and site.answer is not None
+        request.answer = site.answer.stored(event.value)
+        given = secrets.shown(request.answer)
         calls.close_request(txn, request.id, "answered", by=event.by, answer=given)
         txn.to_tick.setdefault(request.run, txn.meta.seq)
     else:
@@ -100,7 +100,7 @@ def _objection(
         if site is None or site.answer is None:
             return "stale", "the node that asked is no longer in the tree"
         try:
-            site.answer.load(event.value)
+            site.answer.stored(event.value)
         except Exception as error:
             return "invalid", f"the answer does not fit: {describe(error)}"
     return None

@@ -51,7 +51,7 @@ def misfits(txn: Transaction, run: RunRecord) -> list[str]:
 
 def is_over(txn: Transaction, run_id: str) -> bool:
     """A run that has been pruned is over too."""
-    run = txn.find_run(run_id)
+    run = txn.load(RunRecord, keys.run(run_id))
     return run is None or run.ended
 
 

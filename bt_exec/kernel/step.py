@@ -59,7 +59,7 @@ from bt_exec.kernel.events import (
 )
 from bt_exec.kernel.program import Program
 from bt_exec.kernel.records import CallRecord, Meta, SealedRecord, Waiter, encode
-from bt_exec.kernel.transaction import Transaction, read
+from bt_exec.kernel.transaction import Transaction, id_of, read
 from bt_exec.kernel.view import View, first
 
 MOST_WAKEUPS = 8
@@ -131,6 +131,8 @@ def agenda(view: View) -> Agenda:
 
 def _record(txn: Transaction, event: Event) -> Event:
     run = cause = None
+    if isinstance(event, SettleAsked | RearmAsked) and event.run:
+        event = replace(event, run=id_of(txn.view, event.run) or event.run)
     if isinstance(event, AttemptEnded | SettleAsked):
         kept = artifacts.keep(txn.view, event.result, event.run)
         event = event if kept is event.result else replace(event, result=kept)

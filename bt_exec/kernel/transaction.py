@@ -29,6 +29,15 @@ def read(view: View, kind: type[R], key: str) -> R | None:
     return None if text is None else decode(kind, text)
 
 
+def id_of(view: View, id_or_key: str) -> str | None:
+    """The run with this id, or else the latest with this key, even if that has been pruned."""
+    run = read(view, RunRecord, keys.run(id_or_key))
+    if run and run.id == id_or_key:
+        return run.id
+    keyed = (run_id for _, run_id in view.scan(keys.runs_with_key(id_or_key)))
+    return max(keyed, key=keys.run, default=None)
+
+
 class Transaction:
     """Records that it hands out are changed in place, and written back by `finish`."""
 
@@ -101,9 +110,12 @@ class Transaction:
             self._runs[run_id] = run
         return self._runs[run_id]
 
-    def find_run(self, run_id: str) -> RunRecord | None:
-        run = self.load(RunRecord, keys.run(run_id))
-        return run if run and run.id == run_id else None
+    def find_run(self, id_or_key: str) -> RunRecord | None:
+        return (
+            self.load(RunRecord, keys.run(found))
+            if (found := id_of(self.view, id_or_key))
+            else None
+        )
 
     def call(self, run_id: str, call_id: str) -> CallRecord:
         call = self.load(CallRecord, keys.call(run_id, call_id))

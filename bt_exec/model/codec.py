@@ -55,6 +55,10 @@ class Codec:
         """JSON from outside, which follows `schema` and so may use aliases."""
         return self._adapter.validator.validate_json(text, by_name=True)
 
+    def stored(self, text: str) -> str:
+        """JSON from outside, as `load` takes it."""
+        return self.dump(self.parse(text))
+
     def dump(self, value: object) -> str:
         """JSON that `load` turns back into `value`, or NotStorable naming the field."""
         if self._is_plain(value):

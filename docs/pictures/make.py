@@ -1,6 +1,7 @@
 """`python -m docs.pictures.make`: draws the manual's pictures again."""
 
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -25,6 +26,14 @@ def draw_diagrams(folder: Path) -> None:
     bt.timeline(day).save(folder / "timeline.svg")
 
 
+def draw_the_readmes_program(file: Path) -> None:
+    readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+    with tempfile.TemporaryDirectory() as folder:
+        program = readme.split("```python\n")[1].split("```")[0]
+        subprocess.run([sys.executable, "-c", program], cwd=folder, check=True)
+        shutil.copyfile(Path(folder, "desk.svg"), file)
+
+
 def photograph_the_viewer(file: Path, chromium: str) -> None:
     from playwright.sync_api import sync_playwright
 
@@ -41,6 +50,7 @@ def photograph_the_viewer(file: Path, chromium: str) -> None:
 
 if __name__ == "__main__":
     draw_diagrams(Path(__file__).parent)
+    draw_the_readmes_program(Path(__file__).with_name("readme.svg"))
     if (chromium := shutil.which("chromium")) is None:
         sys.exit("viewer.png is left as it is, because there is no chromium on PATH.")
     photograph_the_viewer(Path(__file__).with_name("viewer.png"), chromium)
