@@ -54,7 +54,7 @@ async def health(service: Served) -> Health:
 
 
 @router.get("/me")
-def who_am_i(name: Name, service: Served) -> Caller:
+def the_caller(name: Name, service: Served) -> Caller:
     """The token's name, roles and rights. Any token may ask."""
     return service.caller(name)
 
