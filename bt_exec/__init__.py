@@ -65,7 +65,6 @@ from bt_exec.nodes.wait_until import WaitUntil
 from bt_exec.views.logs import in_words as _in_words
 
 if TYPE_CHECKING:
-    from bt_exec.adapters.otel import traced as traced
     from bt_exec.drivers.audit import audit
     from bt_exec.drivers.monte_carlo import monte_carlo
     from bt_exec.drivers.scenario import Scenario
@@ -89,7 +88,6 @@ _LAZY = {
     "explain": "views.story",
     "timeline": "views.timeline",
     "viewer": "views.viewer",
-    "traced": "adapters.otel",
 }
 
 

@@ -1,4 +1,4 @@
-"""Models, recordings, knowledge and MCP servers. The names below are public.
+"""Models, recordings, knowledge, MCP servers and traces. The names below are public.
 
 Importing this needs no extra: a vendor's library is loaded when an object that uses it is made.
 """
@@ -10,6 +10,7 @@ from bt_exec.adapters.knowledge.tool import search_tool
 from bt_exec.adapters.mcp.result import McpResult
 from bt_exec.adapters.mcp.server import McpServer
 from bt_exec.adapters.models.reasoner import ModelReasoner
+from bt_exec.adapters.otel.tracing import traced
 from bt_exec.adapters.recordings import Playback, Recorder
 
 __all__ = [
@@ -24,4 +25,5 @@ __all__ = [
     "Recorder",
     "SqliteKnowledge",
     "search_tool",
+    "traced",
 ]

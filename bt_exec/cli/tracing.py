@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 import bt_exec as bt
 from bt_exec.cli.output import warn
-from bt_exec.model.errors import brief, describe
+from bt_exec.model.errors import brief, describe, needs_extra
 
 
 @contextmanager
@@ -32,10 +32,11 @@ def _exporter_asked_for() -> str | None:
 def _traced(executive: object, exporter: str) -> AbstractContextManager[None]:
     if not isinstance(executive, bt.Executive):
         raise bt.Error("they are read from a store in a file, and not from Temporal.")
-    from bt_exec.adapters.otel import traced
+    from bt_exec.adapters.otel.tracing import traced
 
     if exporter == "console":
-        from opentelemetry.sdk.trace.export import ConsoleSpanExporter
+        with needs_extra("otel"):
+            from opentelemetry.sdk.trace.export import ConsoleSpanExporter
 
         return traced(executive, ConsoleSpanExporter(out=sys.stderr))
     if exporter != "otlp":

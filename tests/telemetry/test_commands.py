@@ -90,8 +90,7 @@ def test_the_work_goes_on_untraced(tmp_path, collector, monkeypatch, capsys, nam
 
 
 def test_a_missing_extra_is_one_line(tmp_path, collector, monkeypatch, capsys):
-    monkeypatch.delitem(sys.modules, "bt_exec.adapters.otel")
-    monkeypatch.setitem(sys.modules, "opentelemetry", None)
+    monkeypatch.setitem(sys.modules, "opentelemetry.exporter.otlp.proto.http.trace_exporter", None)
     run_as_the_commands_do(tmp_path)
     [line] = capsys.readouterr().err.splitlines()
     assert "'otel' extra" in line

@@ -1,6 +1,6 @@
 import logging
 
-import bt_exec as bt
+from bt_exec.adapters import traced
 from tests.operating.test_secrets import (
     IN_ANSWER,
     IN_RESULT,
@@ -18,7 +18,7 @@ from tests.telemetry.test_report import command
 def test_no_secret_reaches_a_trace_a_log_a_metric_or_the_report(tmp_path, collector, caplog):
     caplog.set_level(logging.DEBUG, "bt_exec")
     seen = []
-    with served(build(seen), tmp_path) as client, bt.traced(executive := client.executive):
+    with served(build(seen), tmp_path) as client, traced(executive := client.executive):
         executive.send(event(login={"user": 7, "passWord": IN_SIGNAL}))
         executive.send(Asked(login=Login(user="ann", passWord=IN_SIGNAL)))
         executive.wait_until_idle()

@@ -8,7 +8,8 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.semconv._incubating.attributes import cloudevents_attributes, gen_ai_attributes
 
 import bt_exec as bt
-from bt_exec.adapters import otel
+from bt_exec.adapters import traced
+from bt_exec.adapters.otel import follower
 from bt_exec.views.traces import past
 from tests.executive.parts import PATIENCE, Alarm, Job, new_unit, on_each_job, one_call, until
 from tests.telemetry.shop import alarm, order, unit
@@ -27,14 +28,14 @@ ROUTINE = [
 
 @pytest.fixture(autouse=True)
 def _brisk_and_patient(monkeypatch):
-    monkeypatch.setattr(otel, "LOOK_SECONDS", 0.01)
-    monkeypatch.setattr(otel, "LAST_SECONDS", PATIENCE)
+    monkeypatch.setattr(follower, "LOOK_SECONDS", 0.01)
+    monkeypatch.setattr(follower, "LAST_SECONDS", PATIENCE)
 
 
 @contextmanager
 def running(folder, unit=unit):
     executive = bt.Executive(unit, folder / "db")
-    with bt.traced(executive), executive:
+    with traced(executive), executive:
         yield executive
         executive.wait_until_idle()
 
@@ -141,7 +142,7 @@ def test_an_attempt_that_a_stop_cut_short_ends_at_the_recovery(tmp_path, collect
 
     jobs = one_call(hangs_once, resend="idempotent")
     executive = bt.Executive(jobs, tmp_path / "db")
-    with bt.traced(executive), executive:
+    with traced(executive), executive:
         executive.send(Job(name="a"))
         began.wait(PATIENCE)
         executive.close(0)
@@ -223,7 +224,7 @@ def test_a_run_is_sampled_whole_or_not_at_all(tmp_path, collector, monkeypatch):
 
 
 def test_a_hung_collector_holds_up_neither_the_work_nor_leaving(tmp_path, collector, monkeypatch):
-    monkeypatch.setattr(otel, "LAST_SECONDS", 0.01)
+    monkeypatch.setattr(follower, "LAST_SECONDS", 0.01)
     collector.is_answering.clear()
     with running(tmp_path) as executive:
         executive.send(order("a", 5))
@@ -286,7 +287,7 @@ def test_what_came_long_before_tracing_is_not_sent(tmp_path, collector, monkeypa
         executive.wait_until_idle()
     if bookmark:
         (tmp_path / "db-traced").write_bytes(bookmark)
-    monkeypatch.setattr(otel, "MOST_BEHIND", 100)
+    monkeypatch.setattr(follower, "MOST_BEHIND", 100)
     work_on(tmp_path)
     work_on(tmp_path, order("new", 5))
     assert {span.about["bt_exec.run"] for span in collector.spans} == {"r9"}
@@ -295,7 +296,7 @@ def test_what_came_long_before_tracing_is_not_sent(tmp_path, collector, monkeypa
 def test_an_async_program_can_give_its_own_exporter(tmp_path):
     async def main():
         executive = bt.AsyncExecutive(unit, tmp_path / "new" / "db")
-        with bt.traced(executive, exporter):
+        with traced(executive, exporter):
             async with executive:
                 await executive.send(order("a", 5))
                 await executive.wait_until_idle()
@@ -308,5 +309,5 @@ def test_an_async_program_can_give_its_own_exporter(tmp_path):
 
 
 def test_only_an_executive_can_be_traced():
-    with pytest.raises(bt.Error, match=r"takes a bt\.Executive"), bt.traced(unit):
+    with pytest.raises(bt.Error, match=r"takes a bt\.Executive"), traced(unit):
         pass

@@ -1,0 +1,120 @@
+"""A thread follows the committed ledger, which is its only queue.
+
+So the executive never waits for it, and what a dead collector or a crash kept back is sent later.
+"""
+
+import threading
+
+from opentelemetry.sdk.trace import ReadableSpan
+from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
+
+from bt_exec.adapters.otel.recorder import Recorder
+from bt_exec.drivers.logs import log
+from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite.bookmark import Bookmark
+from bt_exec.drivers.sqlite.executive import AsyncExecutive, Executive
+from bt_exec.drivers.sqlite.pages import PagedRecords
+from bt_exec.kernel import keys
+from bt_exec.kernel.program import Program
+from bt_exec.kernel.records import Meta
+from bt_exec.kernel.transaction import read
+from bt_exec.model.errors import Error, describe
+from bt_exec.views.traces.spans import Attributes, Spans
+
+LOOK_SECONDS = 1.0
+LONGEST_PAUSE = 60
+LAST_SECONDS = 5.0
+ENTRIES_A_BATCH = 1000
+MOST_BEHIND = 1_000_000
+TRIES_OF_A_REFUSED_BATCH = 5
+
+
+class Follower:
+    def __init__(self, executive: Executive | AsyncExecutive, exporter: SpanExporter) -> None:
+        self._path, self._program, self._exporter = executive._path, executive._program, exporter
+        self._executive, self._records = executive, PagedRecords(self._path)
+        self._recorder = Recorder(self._program.unit.name)
+        self._spans = Spans(self._records, _prompts(self._program))
+        self._bookmark = Bookmark(self._path, "traced")
+        with schema.explained(self._path):
+            end = self._records.position() if schema.is_store(self._path) else 0
+        self._read = self._sent = self._bookmark.read(end)
+        self._bookmark.write(self._sent)
+        self._batch: list[ReadableSpan] = []
+        self._refusals = 0
+        self._is_closing, self._is_closed = threading.Event(), False
+        self._thread = threading.Thread(target=self._follow, name="bt-exec traces", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._is_closing.set()
+        self._thread.join(LAST_SECONDS)
+        self._is_closed = True
+        if self._thread.is_alive():
+            log.warning("some spans are not sent yet. The next start sends them.")
+
+    def _follow(self) -> None:
+        pause, is_last = LOOK_SECONDS, False
+        while not is_last:
+            is_last = self._is_closing.wait(pause)
+            try:
+                while not self._is_closed and self._send_a_batch():
+                    pause = LOOK_SECONDS
+            except Exception as error:
+                if pause == LOOK_SECONDS and not self._is_closed:
+                    log.warning("spans cannot be sent, and wait in the store: %s", describe(error))
+                pause = min(2 * pause, LONGEST_PAUSE)
+
+    def _send_a_batch(self) -> bool:
+        """Returns whether there was one."""
+        # Until the executive is up, the store may be half made, or another executive's.
+        if self._read == self._sent and self._executive._running:
+            self._read_a_batch()
+        if self._read == self._sent:
+            return False
+        if self._batch and not self._export(self._batch):
+            # An exporter does not say why it failed. If it can send nothing, the batch is to blame.
+            self._refusals = self._refusals + 1 if self._export([]) else 0
+            if self._refusals < TRIES_OF_A_REFUSED_BATCH:
+                raise Error("the collector does not take them")
+            log.warning(
+                "the collector refuses a batch of %d spans. It is dropped.", len(self._batch)
+            )
+        self._batch, self._sent, self._refusals = [], self._read, 0
+        if not self._is_closed:
+            self._bookmark.write(self._sent)
+        return True
+
+    def _export(self, batch: list[ReadableSpan]) -> bool:
+        return self._exporter.export(batch) is SpanExportResult.SUCCESS
+
+    def _read_a_batch(self) -> None:
+        with self._records._snapshot() as view:
+            meta, after = read(view, Meta, keys.META) or Meta(), self._read
+            if meta.seq - after > MOST_BEHIND:
+                log.warning("traces are %d entries behind, and skip them.", meta.seq - after)
+                after, self._spans = meta.seq, Spans(self._records, _prompts(self._program))
+            page = self._records.ledger_page(after, ENTRIES_A_BATCH).items
+            try:
+                self._batch = self._recorder.record(self._spans, page, meta.identity)
+            except Exception as error:
+                # It has taken in only part of the page.
+                self._spans = Spans(self._records, _prompts(self._program))
+                if not isinstance(error, LookupError | TypeError | ValueError):
+                    raise
+                log.warning("traces skip a page after entry %d: %s", after, describe(error))
+            self._read = page[-1].seq if page else after
+
+
+def _prompts(program: Program) -> dict[str, Attributes]:
+    """The ledger does not say which reasoner of a tier was asked, so they must agree."""
+    prompts: dict[str, Attributes] = {}
+    for name, contract in program.contracts.items():
+        if prompt := contract.tool.prompt:
+            tier, prompts[name] = prompt.answered_by(), {}
+            for ours, theirs in (("provider", "provider.name"), ("model", "request.model")):
+                first = getattr(tier.reasoner, ours, None)
+                second = getattr(tier.fallback or tier.reasoner, ours, None)
+                if isinstance(first, str) and first == second:
+                    prompts[name][f"gen_ai.{theirs}"] = first
+    return prompts
