@@ -7,8 +7,9 @@ import pytest
 from benchmarks.temporal_server import DevServer
 from bt_exec.drivers.temporal.connection import Connection
 
-# By default the server lets a timer be a second late, which would only make the tests wait.
-PROMPT_TIMERS = ("--dynamic-config-value", 'history.timerProcessorMaxTimeShift="10ms"')
+# By default a timer may be a second late and a deletion half a minute, which only makes tests wait.
+PROMPT = ["--dynamic-config-value", 'history.timerProcessorMaxTimeShift="10ms"']
+PROMPT += ["--dynamic-config-value", 'history.transferProcessorUpdateAckInterval="1s"']
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +27,7 @@ def program():
 @pytest.fixture(scope="session")
 def server(program, tmp_path_factory):
     folder = tmp_path_factory.mktemp("temporal")
-    with DevServer(folder, *PROMPT_TIMERS, "--namespace", "alone") as running:
+    with DevServer(folder, *PROMPT, "--namespace", "alone") as running:
         yield running
 
 

@@ -1,10 +1,13 @@
 """Workers in this process, and ways to watch a partition from outside."""
 
+import json
 import time
 from contextlib import contextmanager
 
 from temporalio.worker import Replayer
+from typer.testing import CliRunner
 
+from bt_exec.cli.app import app
 from bt_exec.drivers.inputs import received
 from bt_exec.drivers.temporal import names
 from bt_exec.drivers.temporal.handle import Handle
@@ -37,6 +40,13 @@ class Calls(list):
 
 def signal(value, id, **attributes):
     return received(value, str, id, **attributes)
+
+
+def command(*words):
+    """In this process, which saves starting Python."""
+    ended = CliRunner().invoke(app, [*map(str, words)], catch_exceptions=False)
+    ended.rows = lambda: [json.loads(line) for line in ended.stdout.splitlines()]
+    return ended
 
 
 @contextmanager

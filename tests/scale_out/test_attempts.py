@@ -6,6 +6,7 @@ import threading
 import time
 from datetime import timedelta
 
+from temporalio import activity
 from temporalio import worker as sdk
 
 import bt_exec as bt
@@ -85,6 +86,36 @@ def test_reconcile_is_not_asked_while_the_attempt_runs_and_its_late_answer_settl
         until(lambda: statuses(driver) == {"a": "succeeded"})
     assert seen == ["call"]
     assert not driver._mirror.replica.own.writes
+
+
+def test_a_worker_that_is_cut_off_is_not_overtaken_by_reconcile_and_is_heard_late(
+    connection, called, monkeypatch
+):
+    monkeypatch.setattr(workflow, "SILENCE", timedelta(seconds=0.3))
+    monkeypatch.setattr(activity, "heartbeat", lambda: None)
+    may_end, seen = threading.Event(), []
+
+    def slow():
+        seen.append("call")
+        may_end.wait(PATIENCE)
+
+    def look_it_up():
+        seen.append("reconcile")
+        raise bt.Refused("not there")
+
+    def is_given_up():
+        events = histories(connection, called)[-1].events
+        return any(event.HasField("activity_task_timed_out_event_attributes") for event in events)
+
+    unit = one_call(slow, unit=new_unit(called), reconcile=look_it_up, timeout=PATIENCE)
+    with running(unit, connection) as driver:
+        driver.send(Job(name="a"))
+        until(is_given_up)
+        assert driver.send(Job(name="a")).reason == "duplicate"
+        assert not entries(driver, "call.unknown")
+        may_end.set()
+        until(lambda: statuses(driver) == {"a": "succeeded"})
+    assert seen == ["call"]
 
 
 def test_a_result_over_the_payload_limit_arrives_whole(connection, called):

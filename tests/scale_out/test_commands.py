@@ -11,25 +11,16 @@ from contextlib import contextmanager
 from urllib.request import Request, urlopen
 
 import pytest
-from typer.testing import CliRunner
 
 import bt_exec as bt
-from bt_exec.cli.app import app
 from bt_exec.drivers.inputs import received
 from bt_exec.drivers.temporal.handle import Handle
 from tests.cli.commands import COMMAND, DESK, JOBS, environment, event, job, request
 from tests.executive.parts import statuses
-from tests.scale_out.rig import PATIENCE, Calls, running, until
+from tests.scale_out.rig import PATIENCE, Calls, command, running, until
 from tests.scale_out.tenants import Payout, build
 from tests.scale_out.tenants import unit as tenants
 from trees.refund_desk import unit as desk
-
-
-def command(*words):
-    """In this process, which saves starting Python."""
-    ended = CliRunner().invoke(app, [*map(str, words)], catch_exceptions=False)
-    ended.rows = lambda: [json.loads(line) for line in ended.stdout.splitlines()]
-    return ended
 
 
 @contextmanager

@@ -2,11 +2,14 @@
 
 import base64
 import random
+import subprocess
 import threading
 from dataclasses import replace
 
 import pytest
 from pydantic import BaseModel
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.client import WorkflowExecutionStatus
 
 import bt_exec as bt
@@ -17,18 +20,21 @@ from bt_exec.drivers.temporal.limits import LIMITS, MB, Length
 from bt_exec.drivers.temporal.sender import Full
 from bt_exec.drivers.temporal.store import PartitionStore
 from bt_exec.drivers.temporal.worker import Worker
+from bt_exec.server.on_temporal import ServedOnTemporal
+from bt_exec.server.problems import Refusal
 from tests.executive.parts import Job, entries, new_unit, one_call, statuses
 from tests.scale_out.rig import (
     PATIENCE,
     Calls,
     come_to_rest,
+    command,
     histories,
     pass_the_replayer,
     running,
     signal,
     until,
 )
-from tests.scale_out.tenants import Breach, Payout, build
+from tests.scale_out.tenants import AllClear, Breach, Payout, build
 
 SHORT = replace(LIMITS, hand_over=Length(40, 4 * MB), drain=Length(100, 12 * MB))
 
@@ -181,7 +187,8 @@ def test_with_no_worker_work_is_refused_before_the_history_is_full_but_an_alarm_
     assert 0 < len(taken) < 8
     assert "takes no new work" in str(outcomes[-1])
     assert "See that a worker is up" in str(outcomes[-1])
-    assert not isinstance(driver.post([signal(Breach(), "b")])[0], Exception)
+    alarms = driver.post([signal(AllClear(), "c"), signal(Breach(), "b")])
+    assert not any(isinstance(each, Exception) for each in alarms)
     with Worker(unit, connection, grace=0):
         come_to_rest(driver)
     assert list(statuses(driver)) == taken
@@ -195,16 +202,59 @@ def test_a_full_state_refuses_work_until_it_is_pruned(connection, called):
         come_to_rest(driver)
         with pytest.raises(Full, match=r"its state has reached 0\.1 MB\. Prune it"):
             driver.send(payout(2))
+        with pytest.raises(Refusal, match=r"429: .* takes no new work"):
+            ServedOnTemporal(unit, connection, "", 1).take(payout(2)).result()
         assert driver.prune(keep=0, by="bea").accepted
         come_to_rest(driver)
         assert driver.send(payout(2)).runs
         assert driver.send(payout(1)).reason == "duplicate"
 
 
-def test_a_terminated_partition_is_not_started_again_with_an_empty_memory(connection, called):
-    unit = build(called, Calls(), partitioned=False)
-    driver = Handle(unit, connection)
-    driver.post([payout(1)])
-    connection.run(connection.client.get_workflow_handle(names.workflow_id(called, "")).terminate())
-    with pytest.raises(bt.StoreError, match="was terminated or cancelled"):
+def test_when_old_histories_expire_the_state_is_whole_and_the_ledger_starts_later(
+    server, connection, called
+):
+    unit = one_call(unit=new_unit(called), approval=bt.Approval("boss"))
+    with running(unit, connection, replace(SHORT, hand_over=Length(12, 4 * MB))) as driver:
+        driver.send(Job(name="a"), id="e1")
+        until(
+            lambda: (
+                driver.send(Job(name="a"), id="e1")
+                and driver.approvals()
+                and driver._chapter().previous_run
+            )
+        )
+        *old, _ = histories(connection, called)
+        for history in old:
+            run = WorkflowExecution(workflow_id=history.workflow_id, run_id=history.run_id)
+            request = DeleteWorkflowExecutionRequest(namespace="default", workflow_execution=run)
+            connection.run(connection.client.workflow_service.delete_workflow_execution(request))
+        driver.approve(driver.approvals()[0].id, by="bea")
+        come_to_rest(driver)
+        assert driver.send(Job(name="a"), id="e1").reason == "duplicate"
+    until(lambda: next(PartitionStore(connection, called).ledger()).seq > 1)
+    told = command("explain", "a", "--temporal", server.address, "--unit", called)
+    assert (told.exit_code, "The run has succeeded" in told.stdout) == (0, True), told.stderr
+
+
+def test_a_terminated_partition_is_not_started_empty_and_a_reset_brings_it_back(
+    server, connection, called
+):
+    unit, workflow = (
+        build(called, calls := Calls(), partitioned=False),
+        names.workflow_id(called, ""),
+    )
+    with running(unit, connection) as driver:
+        driver.send(payout(1))
+        come_to_rest(driver)
+        connection.run(connection.client.get_workflow_handle(workflow).terminate())
+        with pytest.raises(bt.StoreError, match="reset --type LastWorkflowTask"):
+            driver.send(payout(2))
+        reset = ["temporal", "workflow", "reset", "--type", "LastWorkflowTask", "--reason", "oops"]
+        subprocess.run([*reset, "-w", workflow, "--address", server.address], check=True)
+        assert driver.send(payout(1)).reason == "duplicate"
         driver.send(payout(2))
+        come_to_rest(driver)
+    assert (calls.of("pay"), statuses(driver)) == (
+        ["o1", "o2"],
+        {"o1": "succeeded", "o2": "succeeded"},
+    )

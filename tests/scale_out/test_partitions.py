@@ -11,7 +11,15 @@ from bt_exec.drivers.temporal.posting import new_post, post_to
 from bt_exec.drivers.temporal.router import Router
 from bt_exec.kernel.program import program_of
 from tests.executive.parts import Alarm, entries, new_unit, one_call, statuses
-from tests.scale_out.rig import Calls, come_to_rest, running, signal, until
+from tests.scale_out.rig import (
+    Calls,
+    come_to_rest,
+    histories,
+    pass_the_replayer,
+    running,
+    signal,
+    until,
+)
 from tests.scale_out.tenants import AllClear, Breach, Payout, build
 
 
@@ -41,6 +49,14 @@ def test_an_alarm_holds_in_every_partition_and_in_one_that_starts_later(connecti
     assert len({key for _, _, key in calls}) == len(calls) == 7
     assert (statuses(driver), driver.partitions()) == ({}, ["early", "la/te", "later"])
     assert bt.replay(unit, late).difference is None
+    [history] = histories(connection, called, "la/te")
+    scheduled = [event.activity_task_scheduled_event_attributes for event in history.events]
+    attempts = [each for each in scheduled if each.activity_type.name == "attempt"]
+    assert [(each.task_queue.name, each.retry_policy.maximum_attempts) for each in attempts] == [
+        (f"bt-exec/{called}/reflex", 1),
+        (f"bt-exec/{called}", 1),
+    ]
+    pass_the_replayer(connection, [history, *histories(connection, called)])
 
 
 def test_an_alarm_sent_while_no_worker_is_up_comes_before_any_payment(connection, called):

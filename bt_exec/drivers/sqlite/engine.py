@@ -45,8 +45,6 @@ Inputs = deque[tuple[Event, Future[Reply]]]
 MOST_INPUTS_A_ROUND = 64
 INBOX_SECONDS = 0.1
 HEAD_START_SECONDS = 0.005
-_WARNINGS = {"call.in_doubt", "node.failed", "reflex.failed", "run.escalated", "run.parked"}
-_WARNINGS |= {"signal.kept", "property.failed", "dwell.failed", "answer.refused", "rearm.refused"}
 
 
 class Engine:
@@ -288,8 +286,3 @@ class Engine:
                 self.stopped.set_exception(failure)
             else:
                 self.stopped.set_result(None)
-
-
-def _is_news(switch: Entry) -> bool:
-    """One run falling back on a failure of its own is everyday work."""
-    return bool(switch.data["scope"] == "unit" or switch.data["property"] != "advanced side")

@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 
 from bt_exec.drivers.pages import MOST_SEARCHED, Order, Page, Paged, RunFilter
@@ -19,6 +19,10 @@ from bt_exec.kernel.records import Meta, RunRecord, RunStatus, decode
 from bt_exec.kernel.transaction import read
 from bt_exec.kernel.view import View
 from bt_exec.model.errors import Error
+
+
+class NoLongerKept(Error):
+    pass
 
 
 class PartitionRecords(Paged):
@@ -66,6 +70,11 @@ class PartitionRecords(Paged):
         entries = [Entry.of(entry) for entry in islice(found, limit)]
         return Page(entries, entries[-1].seq if len(entries) == limit else None)
 
+    def causes(self, entry: Entry) -> Iterator[Entry]:
+        """As far back as Temporal keeps the histories."""
+        with suppress(NoLongerKept):
+            yield from super().causes(entry)
+
     def position(self) -> int:
         with self._snapshot():
             return self._mirror.replica.seq
@@ -111,7 +120,7 @@ class PartitionRecords(Paged):
                 latest = self._chapter()
         entry = next(self._ledger.forward(latest, seq - 1), None)
         if entry is None or entry.seq != seq:
-            raise Error(f"Temporal no longer keeps the history with entry {seq}. A sink has it.")
+            raise NoLongerKept(f"Temporal no longer keeps the history that has entry {seq}")
         return entry
 
     def _chapter(self) -> Chapter:

@@ -28,6 +28,7 @@ class Router:
     def __init__(self, program: Program) -> None:
         self._routes = program.routes
         self._partitioning = program.unit.partitioning
+        self._protective = _protective(program.routes)
         signals = self._partitioning.everywhere if self._partitioning else ()
         self.everywhere = {signal.__signal_type__: self._orders(signal) for signal in signals}
         """For each type that goes to every partition, the orders of its reducers."""
@@ -37,7 +38,6 @@ class Router:
         signal = read_signal(self._routes, received)
         if not isinstance(signal, Signal):
             return Routed(received, DEFAULT)
-        route = self._routes[signal.__signal_type__]
         if signal.__signal_type__ in self.everywhere:
             return Routed(received, None, is_protective=True)
         try:
@@ -45,9 +45,7 @@ class Router:
         except Exception as error:
             problem = f"it has no partition: {describe(error)}"
             return Routed(SignalReceived(received.text, problem), DEFAULT)
-        return Routed(
-            received, name, bool(route.trips) or any(r.protective for r in route.reducers)
-        )
+        return Routed(received, name, signal.__signal_type__ in self._protective)
 
     def _orders(self, signal: type[Signal]) -> list[str]:
         route = self._routes.get(signal.__signal_type__)
@@ -79,6 +77,15 @@ def with_time(text: str, instant: int) -> str:
     """A CloudEvent that says when it happened, and so means the same whenever it is heard."""
     members = json.decode(text, type=dict[str, Raw])
     return json.encode(members | {"time": to_text(instant)}).decode()
+
+
+def _protective(routes: dict[str, Route]) -> set[str]:
+    """With the other side of their orders, lest a refused all-clear be resent after an alarm."""
+    reducers = [(kind, reducer) for kind, route in routes.items() for reducer in route.reducers]
+    alarms = {kind for kind, route in routes.items() if route.trips}
+    alarms |= {kind for kind, reducer in reducers if reducer.protective}
+    orders = {reducer.order for kind, reducer in reducers if kind in alarms and reducer.order}
+    return alarms | {kind for kind, reducer in reducers if reducer.order in orders}
 
 
 def _name(value: object) -> str:

@@ -1,10 +1,9 @@
 """One round: the kernel is stepped over what has arrived, and queued calls meet the gate."""
 
-import logging
 import time
 from typing import NamedTuple
 
-from bt_exec.drivers.sqlite.engine import _WARNINGS, _is_news
+from bt_exec.drivers.logs import log_entries
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.limits import MOST_SENDS_A_ROUND
 from bt_exec.drivers.temporal.replica import OWN, Replica, Writes
@@ -28,8 +27,6 @@ from bt_exec.kernel.records import Meta
 from bt_exec.kernel.step import Agenda, agenda, step
 from bt_exec.kernel.transaction import read
 from bt_exec.model.errors import brief, describe
-
-log = logging.getLogger("bt_exec")
 
 ROUND_SECONDS = 0.2
 _HUNG = f"{OWN}hung/"
@@ -155,10 +152,7 @@ class Stepping:
         self._write(effects.writes)
         self.entries += effects.entries
         self._has_fired |= effects.has_fired
-        for entry in effects.entries:
-            if entry.kind in _WARNINGS or (entry.kind == "simplex.switched" and _is_news(entry)):
-                where = f"{self._partition} {entry.run or 'unit'}".lstrip()
-                log.warning("%s %s %r", where, entry.kind, entry.data)
+        log_entries(effects.entries, self._program.unit.name, self._partition)
         for command in effects.commands:
             if isinstance(command, Send):
                 self._send(command)
