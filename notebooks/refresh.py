@@ -6,6 +6,7 @@ A notebook that is not trusted shows no SVG and no replay, so each is saved as a
 import argparse
 import io
 import os
+import re
 import shutil
 import sys
 from base64 import b64decode, b64encode
@@ -23,6 +24,7 @@ PNG, SVG, HTML = "image/png", "image/svg+xml", "text/html"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 WIDTH, HEIGHT, SHARPNESS = 1000, 680, 1.5
 SECONDS_A_CELL = 600
+_PROGRESS = re.compile(r"(\s*[\d,]+ (of [\d,]+ )?trials[^\r\n]*\s*)+")
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
@@ -47,7 +49,7 @@ def executed(path: Path) -> NotebookNode:
 
 
 def _is_progress(output: NotebookNode) -> bool:
-    return output.get("name") == "stderr" and " trials in " in output.text
+    return output.get("name") == "stderr" and _PROGRESS.fullmatch(output.text) is not None
 
 
 def needs_trust(output: NotebookNode) -> bool:
