@@ -13,7 +13,6 @@ from py_trees.common import Status
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
-from bt_exec.kernel import secrets
 from bt_exec.kernel.site import Site
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval
@@ -30,6 +29,13 @@ from bt_exec.nodes.tasks import Finished, PlannedAct, Tasks, plans_of
 from bt_exec.nodes.toolbox import Permission, Toolbox, for_the_reasoner
 
 MOST_TASKS = 1_000
+
+# Some servers enforce the answer's schema without showing it to the model.
+_HOW_TO_PLAN = (
+    "Plan with these tools. A task has an id, a tool and its arguments. Its inputs take further "
+    "arguments from other tasks' results, as 'id', 'id.field' or 'id.field.0.field', and after "
+    "lists other tasks to wait for."
+)
 
 
 def _adopt(plan: TaskGraph) -> None:
@@ -151,7 +157,7 @@ class Plan(Conversation):
             given = self.case(context)
         else:
             if not memory.told:
-                self.tell(Note("Plan with these tools.", [*map(_entry, self.site.tools)]))
+                self.tell(Note(_HOW_TO_PLAN, [*map(_entry, self.site.tools)]))
             if (status := self.step(self._turn)) is not Status.SUCCESS:
                 return status
             given = context.calls.result(self._turn.reply)
@@ -206,8 +212,9 @@ class Plan(Conversation):
         return None
 
     def _ask_again(self, reason: str, plan: TaskGraph) -> None:
+        # As they were planned, since an input may hold what a tool's filter keeps from a model.
         finished = {
-            id: {"tool": call.tool, "arguments": secrets.shown(call.arguments)}
+            id: act.task.model_dump(mode="json", include={"tool", "arguments", "inputs"})
             | {"result": for_the_reasoner(act, call)}
             for id, (act, call) in Finished(self._plans()).items()
         }

@@ -11,20 +11,13 @@ from bt_exec.model.codec import holds_nan
 from bt_exec.model.errors import Error, brief
 from bt_exec.model.task_graph import Task, TaskGraph
 from bt_exec.model.tool import Tool
+from bt_exec.nodes.plan_inputs import source_of, types_at
 
 MOST_PROBLEMS = 5
 
 
 class BadPlan(Error):
     pass
-
-
-def source_of(reference: str, ids: Mapping[str, object]) -> tuple[str, str | None]:
-    """The task and the field that an input names."""
-    if reference in ids or "." not in reference:
-        return reference, None
-    task, _, field = reference.rpartition(".")
-    return task, field
 
 
 class PlanCheck:
@@ -70,15 +63,14 @@ class PlanCheck:
             if objection := authority.objection(tool.name, tool.scope, tool.effect):
                 yield objection
                 return
-        wanted = _fields(tool.arguments.schema)
         for name, reference in task.inputs.items():
-            source, field = source_of(reference, known)
+            source, path = source_of(reference, known)
             giver = self._tools.get(known[source].tool)
             if name in task.arguments:
                 yield f"'{name}' is both an argument and an input"
-            elif name not in wanted:
+            elif not types_at([name], tool.arguments.schema):
                 yield f"{tool.name} takes no '{name}'"
-            elif giver and (problem := _mismatch(tool, name, giver, field)):
+            elif giver and (problem := _mismatch(tool, name, giver, path)):
                 yield problem
         try:
             if holds_nan(tool.arguments.parse(to_json(task.arguments).decode())):
@@ -103,32 +95,12 @@ def _repeats(plan: TaskGraph, finished: Mapping[str, Task]) -> Iterator[str]:
         seen.add(task.id)
 
 
-def _mismatch(taker: Tool, name: str, giver: Tool, field: str | None) -> str | None:
-    whole = giver.result.schema
-    if field is not None and "properties" in whole and field not in whole["properties"]:
-        return f"the result of {giver.name} has no field '{field}'"
-    if field is not None and not _types(whole, whole) & {"object", "any"}:
-        return f"the result of {giver.name} has no fields"
-    given = _types(whole if field is None else _fields(whole).get(field, {}), whole)
-    taken = _types(_fields(taker.arguments.schema)[name], taker.arguments.schema)
+def _mismatch(taker: Tool, name: str, giver: Tool, path: list[str]) -> str | None:
+    """By JSON's types only. The gate checks the value itself when the task's turn comes."""
+    if not (given := types_at(path, giver.result.schema)):
+        return f"the result of {giver.name} has no field '{'.'.join(path)}'"
+    taken = types_at([name], taker.arguments.schema)
     taken |= {"integer"} if "number" in taken else set()
     if "any" in given | taken or given & taken:
         return None
     return f"'{name}' must be {' or '.join(sorted(taken))}, not {' or '.join(sorted(given))}"
-
-
-def _fields(schema: dict[str, Any]) -> dict[str, Any]:
-    fields: dict[str, Any] = schema.get("properties", {})
-    return fields
-
-
-def _types(schema: Any, root: dict[str, Any]) -> set[str]:
-    """JSON's types that fit it. The gate checks the value itself when the task's turn comes."""
-    if not isinstance(schema, dict):
-        return {"any"}
-    if "$ref" in schema:
-        schema = root.get("$defs", {}).get(schema["$ref"].rpartition("/")[2], {})
-    if "anyOf" in schema:
-        return {kind for option in schema["anyOf"] for kind in _types(option, {})}
-    kinds = schema.get("type", "any")
-    return {kinds} if isinstance(kinds, str) else set(kinds)

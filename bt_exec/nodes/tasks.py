@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
 from py_trees.common import Status
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from bt_exec.kernel import secrets, sketch
 from bt_exec.kernel.node import SUCCEEDED, Node
@@ -17,7 +17,8 @@ from bt_exec.model.errors import NotStorable
 from bt_exec.model.task_graph import Task
 from bt_exec.model.tool import Tool
 from bt_exec.nodes.act import Act
-from bt_exec.nodes.plan_check import BadPlan, source_of
+from bt_exec.nodes.plan_check import BadPlan
+from bt_exec.nodes.plan_inputs import possible_sources, source_of, stored_name, value_at
 
 
 class PlannedAct(Act):
@@ -41,8 +42,7 @@ class PlannedAct(Act):
         """Only now are its inputs known, and so whether it would repeat an earlier plan's work."""
         assert self.parent.parent is not None
         plans = plans_of(self.parent.parent.children)
-        references = self.task.inputs.values()
-        sources = {*references, *(reference.rpartition(".")[0] for reference in references)}
+        sources = {id for each in self.task.inputs.values() for id in possible_sources(each)}
         arguments = Finished(plans, sources).arguments_of(self.task, self.tool)
         earlier = Finished(plan for plan in plans if plan is not self.parent)
         if id := earlier.effect_like(self.tool, arguments):
@@ -114,17 +114,15 @@ class Finished(dict[str, tuple[PlannedAct, CallRecord]]):
         return next(same, None)
 
     def _value(self, reference: str, read: Callable[[RunCalls, CallRecord], Any]) -> Any:
-        source, field = source_of(reference, self)
+        source, path = source_of(reference, self)
         if source not in self:
             raise BadPlan(f"'{source}' is not finished")
         act, call = self[source]
-        data = read(act.context.calls, call)
-        if field is None:
-            return data
-        stored = _stored_name(act.tool.result_type, field)
-        if not (isinstance(data, dict) and stored in data):
-            raise BadPlan(f"the result of '{source}' has no '{field}'")
-        return data[stored]
+        calls = act.context.calls
+        try:
+            return value_at(path, read(calls, call), calls.result(call))
+        except KeyError:
+            raise BadPlan(f"the result of '{source}' has no '{'.'.join(path)}'") from None
 
 
 def _as_recorded(tool: Tool, arguments: JsonText, name: str) -> Any:
@@ -133,10 +131,4 @@ def _as_recorded(tool: Tool, arguments: JsonText, name: str) -> Any:
         shown = secrets.shown(tool.arguments.dump(tool.arguments.parse(arguments)))
     except (ValidationError, NotStorable):
         raise BadPlan(f"the arguments of {tool.name}, which hold a secret, do not fit") from None
-    return shown.get(_stored_name(tool.arguments_type, name))
-
-
-def _stored_name(kind: Any, field: str) -> str:
-    """A planner knows a field by its name in the schema, which may be an alias."""
-    fields = kind.model_fields if type(kind) is type(BaseModel) else {}
-    return next((name for name, info in fields.items() if info.validation_alias == field), field)
+    return shown.get(stored_name(tool.arguments_type, name))

@@ -1,6 +1,9 @@
 """A plan is checked whole, perhaps approved whole, and then each task meets the gate."""
 
+from typing import Any
+
 import pytest
+from pydantic import BaseModel, Field
 
 import bt_exec as bt
 from tests.agents.shop import FINANCE, graph, task, twice, unless_alarm, unless_closed
@@ -52,7 +55,7 @@ WRONG = {
     "task 'r': item: Field required": [task("r", "reserve")],
     "must be integer or number, not string": [X, task("p", "pay", inputs={"amount": "x"})],
     "look_up has no field 'sum'": [LOOK, task("p", "pay", inputs={"amount": "look.sum"})],
-    "reserve has no fields": [X, task("p", "pay", inputs={"amount": "x.sum"})],
+    "reserve has no field 'sum'": [X, task("p", "pay", inputs={"amount": "x.sum"})],
     "pay takes no 'sum'": [LOOK, task("p", "pay", inputs={"sum": "look.totalDue"})],
     "both an argument and an input": [X, task("e", "echo", inputs={"value": "x"}, value=1)],
 }
@@ -99,6 +102,51 @@ def test_an_input_that_is_missing_fails_the_task_and_is_not_left_to_a_default(st
     tasks = graph(task("e", "echo", value={}), task("p", "pay", inputs={"amount": "e.total"}))
     rig = steady(plan(replans=0), planner=[tasks]).go()
     assert (rig.effects, rig.reason) == ([], "task 'p' failed: the result of 'e' has no 'total'")
+
+
+class Line(BaseModel):
+    price: int = Field(alias="unitPrice")
+
+
+class Basket(BaseModel):
+    lines: list[Line] | None
+    notes: dict[str, Any]
+
+
+def paying_from(path):
+    def basket() -> Basket:
+        return Basket(lines=[Line(unitPrice=7), Line(unitPrice=9)], notes={"tips": [[2]]})
+
+    def build(t):
+        return plan(tools=[t.unit.tool(basket, effect="none"), t.pay], replans=0)(t)
+
+    return build, [graph(task("a.b", "basket"), task("p", "pay", inputs={"amount": f"a.b.{path}"}))]
+
+
+@pytest.mark.parametrize(
+    ("path", "outcome"),
+    [
+        ("lines.1.unitPrice", "pay 9"),
+        ("notes.tips.0.0", "pay 2"),
+        ("lines.2.unitPrice", "task 'p' failed: the result of 'a.b' has no 'lines.2.unitPrice'"),
+        ("notes.tips.x", "task 'p' failed: the result of 'a.b' has no 'notes.tips.x'"),
+        ("lines.0.cost", "rejected: task 'p': the result of basket has no field 'lines.0.cost'"),
+        ("lines.last", "rejected: task 'p': the result of basket has no field 'lines.last'"),
+        ("lines.0", "rejected: task 'p': 'amount' must be integer or number, not object"),
+    ],
+)
+def test_an_input_may_lie_deep_in_a_result(steady, path, outcome):
+    build, plans = paying_from(path)
+    rig = steady(build, planner=plans).go()
+    [said] = rig.effects or [rig.reason]
+    assert said.endswith(outcome)
+
+
+def test_replanning_does_not_show_an_input_that_a_filter_hides(steady):
+    charge = task("x", "echo", inputs={"value": "look.card"}, times=0)
+    rig = steady(plan(replans=1), planner=[graph(LOOK, charge, BAD)]).go()
+    assert news(rig)["finished"]["x"]["inputs"] == {"value": "look.card"}
+    assert "4111" not in repr(rig.prompts("planner"))
 
 
 def test_nothing_runs_until_the_whole_plan_is_approved(anywhere):
