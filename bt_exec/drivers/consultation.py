@@ -8,6 +8,7 @@ from pydantic_core import from_json, to_json
 from bt_exec.drivers.inputs import as_json
 from bt_exec.kernel.events import AttemptEnded, Send
 from bt_exec.kernel.transcript import ROWS
+from bt_exec.model.cut_short import CutShort
 from bt_exec.model.errors import brief, describe
 from bt_exec.model.prompt import Consultation
 from bt_exec.model.reasoner import Answer, Rejection, ToolSpec, Use
@@ -52,6 +53,8 @@ def report(send: Send, tool: Tool, reply: object) -> AttemptEnded:
 
 def _answer_text(tool: Tool, value: object) -> str:
     codec = tool.result
+    if isinstance(value, CutShort):
+        raise ValueError(value.cause)
     if isinstance(value, str):
         try:
             from_json(value, allow_inf_nan=False)

@@ -47,7 +47,7 @@ def error(status, message="no", code=None, **headers):
     return Answer(status, {"error": {"message": message, "code": code}}, headers)
 
 
-def agent(reasoner, tool_name="look", **options):
+def agent(reasoner, tool_name="look", tries=3, **options):
     unit, looked = bt.Unit("test"), []
 
     @unit.tool(effect="none", name=tool_name)
@@ -60,7 +60,7 @@ def agent(reasoner, tool_name="look", **options):
     def burn() -> None:
         looked.append("burnt")
 
-    node = bt.Agent(prompt_on(unit, reasoner), tools=[look], into="verdict", **options)
+    node = bt.Agent(prompt_on(unit, reasoner, tries=tries), tools=[look], into="verdict", **options)
     return with_tree(unit, node), looked
 
 
@@ -90,6 +90,9 @@ def test_an_answer_is_recorded_with_its_model_and_tokens(tmp_path):
         (error(429, code="insufficient_quota"), bt.Refused, None),
         (error(400), bt.Refused, None),
         (error(401), bt.Refused, None),
+        (error(200, code=429), bt.Busy, 0),
+        (error(200, code=402), bt.Refused, None),
+        (error(200, code="overloaded"), bt.Error, None),
         (HANG_UP, bt.Error, None),
         (Answer(200, b"<html>"), bt.Error, None),
         (Answer(200, {"choices": []}), bt.Error, None),
@@ -192,6 +195,39 @@ def test_the_adapter_only_proposes_calls_and_the_gate_decides(tmp_path):
     )
     assert json.loads(told[0]["content"]) == {"result": "shelf 1 has one"}
     assert [[*json.loads(row["content"])] for row in told[1:]] == [["refused"]] * 3
+
+
+def ending(reason, answer):
+    answer.body["choices"][0]["finish_reason"] = reason
+    return answer
+
+
+def test_a_reply_that_is_cut_short_is_rejected_with_its_cause_and_none_of_it_runs(tmp_path):
+    script = [
+        ending("length", says('{"cou')),
+        ending("length", says(None, ("look", {"shelf": 1}), ("look", ""))),
+        ending("content_filter", says()),
+        says(refusal="I cannot count."),
+        ending("length", says('{"count": 3}\n\n\n')),
+    ]
+    with chat_server(*script) as server:
+        unit, looked = agent(model_on(server), tries=5)
+        records = execute(unit, tmp_path)
+    assert [row["reason"].partition(": ")[2] for row in entries(records, "reasoner.rejected")] == [
+        "it was cut off at the token limit",
+        "it was cut off at the token limit",
+        "the provider's content filter stopped it",
+        "the model declined: I cannot count.",
+    ]
+    assert [row["output_tokens"] for row in entries(records, "reasoner.replied")] == [7] * 5
+    assert (looked, results(records, "count")) == ([], [{"count": 3}])
+
+
+def test_a_small_servers_calls_need_no_id_and_may_give_arguments_as_an_object():
+    calls = [{"function": {"name": "look", "arguments": given}} for given in ({"shelf": 1}, None)]
+    with chat_server(Answer(200, {"choices": [{"message": {"tool_calls": calls}}]})) as server:
+        answer = asyncio.run(model_on(server)(PROMPT))
+    assert answer.value == [bt.Use("look", '{"shelf": 1}'), bt.Use("look", "{}")]
 
 
 def test_a_tool_name_that_providers_refuse_still_works(tmp_path):

@@ -26,10 +26,15 @@ from pydantic_ai.tools import ToolDefinition
 from pydantic_core import from_json, to_json
 
 from bt_exec.adapters.models.reasoner import Output
+from bt_exec.model.cut_short import CutShort
 from bt_exec.model.reasoner import Note, Observation, Prompt, Use
 
 _ANSWER_TOOL = "give_the_answer"
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
+_ENDINGS = {
+    "length": "it was cut off at the token limit",
+    "content_filter": "the provider's content filter stopped it",
+}
 
 
 class Exchange:
@@ -75,19 +80,37 @@ class Exchange:
 
     def reply(self, response: ModelResponse) -> str | list[Use]:
         """Calls come first: an answer given beside them cannot rest on their results."""
+        calls, text = response.tool_calls, _text_of(response)
+        # A call that stops before its arguments would go out with the tool's defaults.
+        if (cause := _why_cut_short(response)) and (calls or not _is_json(text)):
+            return CutShort("" if calls else text, cause)
         names = {_wire_name(tool.name): tool.name for tool in self._prompt.tools}
-        calls = response.tool_calls
         uses = [
             Use(names.get(call.tool_name, call.tool_name), _arguments(call))
             for call in calls
             if not (self._output == "tool" and call.tool_name == _ANSWER_TOOL)
         ]
-        if uses or calls:
-            return uses or _arguments(calls[0])
-        text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
-        fenced = _FENCED.fullmatch(text.strip())
-        refusal = (response.provider_details or {}).get("refusal", "")
-        return fenced[1] if fenced else text or str(refusal)
+        return uses or (_arguments(calls[0]) if calls else text)
+
+
+def _text_of(response: ModelResponse) -> str:
+    text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
+    fenced = _FENCED.fullmatch(text.strip())
+    return fenced[1] if fenced else text
+
+
+def _why_cut_short(response: ModelResponse) -> str | None:
+    if refusal := (response.provider_details or {}).get("refusal"):
+        return f"the model declined: {refusal}"
+    return _ENDINGS.get(response.finish_reason or "")
+
+
+def _is_json(text: str) -> bool:
+    try:
+        from_json(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _wire_name(name: str) -> str:
