@@ -127,3 +127,39 @@ def test_leaks_are_followed_across_the_modules_of_an_application(check):
     found = errors(check("pack", "--json", **modules))
     assert [where for _, where, _ in found] == marked("pack/bank.py", "pack/prompts.py")
     assert "reaches the network from code that pack/subtrees.py:5 uses" in found[0][2]
+
+
+def test_rules_reducers_and_terms_are_read_in_a_module_with_no_tree(check):
+    modules = {
+        "pack/__init__": "from . import policy, shop\nunit = shop.unit",
+        "pack/shop": SHOP,
+        "pack/policy": """
+            import sqlite3
+            import anthropic
+            from .shop import Asked, pay, unit
+            open(__file__).close()
+            def connect():
+                return sqlite3.connect("x")
+            def blocked():
+                return open("x")  # leak
+            @unit.rule(pay)
+            def not_blocked(arguments):
+                return arguments.order not in blocked()
+            def clause(check):
+                return unit.rule(pay, name="wrapped")(lambda arguments: check(arguments))
+            @clause
+            def judged(arguments):
+                return anthropic.Client  # leak
+            @unit.reducer
+            def note(world, signal: Asked):
+                open("x")  # leak
+            @unit.tool(grant=lambda: True, simulate=lambda: open("x"))
+            def send():
+                return connect()
+            @unit.tool(grant=lambda: bool(open("x")))  # leak
+            def store(): ...
+        """,
+    }
+    found = errors(check("pack", "--json", anthropic="Client = 1", **modules))
+    assert [where for _, where, _ in found] == marked("pack/policy.py")
+    assert "open reaches files from code that rule not_blocked uses" in found[0][2]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from bt_exec.model.unit import Unit
-from bt_exec.views.checks.sources import Definition, Source, names_in
+from bt_exec.views.checks.sources import Definition, Source, first_line, names_in
 
 _DECLARERS = ("tool", "tier")
 _CALLED_BY_DRIVERS = ("reasoner", "fallback", "simulate", "reconcile")
@@ -28,9 +28,9 @@ class Bodies:
         if isinstance(node, ast.ClassDef):
             return (module, node.name) in self._names
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            first = min(part.lineno for part in (node, *node.decorator_list))
+            is_known = (module, first_line(node)) in self._lines
             # A tool of another unit in the same module is a tool too.
-            return (module, first) in self._lines or any(map(_declares, node.decorator_list))
+            return is_known or any(map(_declares, node.decorator_list))
         return False
 
     def inside(self, source: Source, node: ast.AST) -> list[ast.AST]:

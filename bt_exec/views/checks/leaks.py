@@ -2,7 +2,8 @@
 
 A tree is replayed, simulated and verified, so it must decide from what it is given. This reads the
 source of each such module, apart from the bodies of tools and reasoners, and follows its functions
-into the application's other modules. It finds slips, not code that is written to hide.
+into the application's other modules. Rules, reducers and the like are read wherever they are.
+It finds slips, not code that is written to hide.
 """
 
 import ast
@@ -10,15 +11,16 @@ import inspect
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 from py_trees.behaviour import Behaviour
 
 from bt_exec.model.unit import Unit
 from bt_exec.views.checks import outside
 from bt_exec.views.checks.bodies import Bodies
+from bt_exec.views.checks.deciders import deciders
 from bt_exec.views.checks.finding import Finding
-from bt_exec.views.checks.sources import Definition, Source, application, names_in
+from bt_exec.views.checks.sources import Definition, Source, application, first_line, names_in
 
 WAIVER = "# bt-exec: allow"
 
@@ -33,6 +35,9 @@ def leaks(unit: Unit, app: ModuleType) -> Iterator[Finding]:
     holders = [s for name, s in sources.items() if name in homes or _holds_trees_or_prompts(s)]
     for source in holders:
         search.module(source)
+    for function, where in deciders(unit).items():
+        if (home := sources.get(function.__globals__.get("__name__", ""))) and home not in holders:
+            search.function(home, function, where)
     search.follow()
     return (finding for _, finding in sorted(search.found.items()))
 
@@ -63,6 +68,18 @@ class _Search:
         for statement in source.tree.body:
             if not (isinstance(statement, Definition) and statement.name in helpers):
                 self._scan(source, statement, "")
+
+    def function(self, source: Source, function: FunctionType, via: str) -> None:
+        """It is known by its line, which a lambda may share with a body, such as `simulate`."""
+        line = function.__code__.co_firstlineno
+        stack: list[ast.AST] = [source.tree]
+        while stack:
+            node = stack.pop()
+            if isinstance(node, Function) and first_line(node) == line:
+                self._scan(source, node, via)
+            else:
+                skipped = self._bodies.inside(source, node)
+                stack += [child for child in ast.iter_child_nodes(node) if child not in skipped]
 
     def follow(self) -> None:
         while self._pending:

@@ -76,6 +76,11 @@ def names_in(node: ast.AST) -> list[str]:
     return [node.id] if isinstance(node, ast.Name) else []
 
 
+def first_line(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> int:
+    """As its code object counts: from its first decorator."""
+    return min(part.lineno for part in (function, *getattr(function, "decorator_list", ())))
+
+
 def application(app: ModuleType, declared: Iterable[object]) -> dict[str, Source]:
     """The modules that APP and the `declared` functions import, without the installed libraries."""
     own_package = app.__name__.partition(".")[0]
