@@ -76,12 +76,13 @@ def one_request(mode: str, requested: RefundRequested) -> bt.Examples:
 
 deterministic = one_request("deterministic", request(20, "damaged"))
 agent = one_request("agent", request(300))
+hybrid = one_request("hybrid", request(3000))
 human = one_request("human", request(6000))
 
 competing = bt.Examples(
     unit,
-    name="two requests in hybrid mode compete for the cap",
-    signals=[request(3000), request(3000, order="B"), OrderClosed(order="A"), LEAK],
+    name="two requests compete for the cap",
+    signals=[request(4990), request(20, "late", order="B"), OrderClosed(order="A"), LEAK],
     faults=1,
 )
 competing.require("one of them a day", count(done(pay), within=timedelta(hours=23)) <= 1)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bt_exec.drivers.attempt import Attempt
+from bt_exec.drivers.inputs import as_json
 from bt_exec.drivers.scenario import steps
 from bt_exec.drivers.scenario.values import Ending
 from bt_exec.drivers.script import USUAL
@@ -14,8 +15,9 @@ from bt_exec.drivers.verifier.states import Rows
 from bt_exec.drivers.verifier.truth import Truth
 from bt_exec.kernel import keys
 from bt_exec.kernel.events import Send
+from bt_exec.kernel.grafts import site_of
 from bt_exec.kernel.records import CallRecord, LatchRecord, RequestRecord, RunRecord, decode, encode
-from bt_exec.kernel.transaction import read
+from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.model.errors import DefinitionError, describe
 from bt_exec.model.reasoner import Answer
 
@@ -123,9 +125,26 @@ def _replies(truth: Truth, request: RequestRecord) -> Iterator[Choice]:
     for person in examples.unit.roles[request.role][:1]:
         if request.call:
             yield moves.Reply(request, person, "approve"), Cost.FREE
-        for value in () if request.call else examples._answers[request.role]:
+        for value in () if request.call else _answers_that_fit(truth, request):
             yield moves.Reply(request, person, "answer", value), Cost.FREE
         yield moves.Reply(request, person, "reject"), Cost.FREE
+
+
+def _answers_that_fit(truth: Truth, request: RequestRecord) -> list[Any]:
+    """A role may be asked several questions, and each takes the answers of its type."""
+    examples, txn = truth.setting.examples, Transaction(truth.program, truth.view, truth.now)
+    site, fitting, problem = site_of(txn, txn.run(request.run), request.path), [], ""
+    assert site is not None and site.answer is not None
+    for value in examples._answers[request.role]:
+        try:
+            site.answer.load(as_json(value))
+            fitting.append(value)
+        except Exception as error:
+            problem = describe(error)
+    if not fitting:
+        where = f"{examples._where}: answers of {request.role}"
+        raise DefinitionError(f"{where}: what is given does not fit {request.path}: {problem}")
+    return fitting
 
 
 def _rearms(truth: Truth, run: str) -> Iterator[Choice]:

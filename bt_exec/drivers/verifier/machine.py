@@ -144,14 +144,14 @@ class _Making:
             case moves.Rearm(switch, run, by):
                 self._step(events.RearmAsked(switch, run, by, now))
             case moves.Wake():
-                self._judge(self._claims.see_the_time(truth))
+                pass
             case moves.Restart():
                 for _, text in list(self.view.scan(keys.FLYING)):
                     run, call = text.split()
                     self.view.delete(rows.of_run(run, "flight", call))
+                is_first = not self._meta().unit
                 self._step(events.Started("simulator"))
-                self._judge(self._claims.see_the_world(truth))
-                self._judge(self._claims.see_the_time(truth))
+                self._judge(self._claims.see_the_world(truth) if is_first else ())
 
     def _receive(self, signal: steps.Send) -> None:
         self._setting.admit(as_json(signal.data))

@@ -74,6 +74,7 @@ class Space:
         self._run_outlooks: dict[int, Memo[RunOutlook]] = {}
         self._spreading: dict[str, _Spreading] = {}
         self._wake, self._restart = self._spread(moves.Wake()), self._spread(moves.Restart())
+        self._lapse = Memo(self.states, self._look_for_a_lapse)
         self._passes: dict[int, moves.Pass] = {}
         examples = setting.examples
         self._horizon = math.inf if examples._horizon is None else examples._horizon
@@ -136,6 +137,7 @@ class Space:
             length = int(due - outlook.now)
             later = self._later(state, outlook.now, length)
             after, broken = self._reach(self._wake, later, indexed, indexes)
+            broken = self._lapse.of(later)[1] or broken
             move = self._passes.get(length) or self._passes.setdefault(length, moves.Pass(length))
             found.append((after, _FREE, move, broken))
         if allowed[_CRASH]:
@@ -155,6 +157,7 @@ class Space:
                 if now + down <= self._horizon:
                     later = self._later(struck, now, down) if down else struck
                     after, finding = self._reach(self._restart, later, indexed, indexes)
+                    finding = self._lapse.of(later)[1] or finding if down else finding
                     found.append((after, _CRASH, moves.Crash((*landed,), down), broken or finding))
 
     def _reach(
@@ -242,6 +245,9 @@ class Space:
         if not (waits_for_a_person or truth.program.trees[run.tree].is_standing):
             outlook.owes = 1 << [*self._run_outlooks].index(number)
         return outlook
+
+    def _look_for_a_lapse(self, look: Look) -> Broken | None:
+        return next(self.machine.claims.see_the_time(self._truth(look)), None)
 
     def _judge(self, invariant: Invariant, look: Look) -> Broken | None:
         return self.machine.claims.judge(self._truth(look), invariant)

@@ -33,7 +33,8 @@ class Cell:
 class Reads:
     """`families` are beginnings of names. They cover cells that do not exist yet, too."""
 
-    families: tuple[str, ...]
+    names: frozenset[str]
+    families: frozenset[str]
     mask: int
 
 
@@ -67,12 +68,12 @@ class States:
             self.on_new_contents(cell, rows)
         return (number ^ state >> cell.shift & FIELD) << cell.shift
 
-    def reads(self, names: set[str], families: set[str]) -> Reads:
-        key = frozenset(names), frozenset(families)
+    def reads(self, names: frozenset[str], families: frozenset[str]) -> Reads:
+        key = names, families
         if key not in self._reads:
             # The names first: making their cells may add to a family.
             mask = self.mask(names) | self.mask(n for f in families for n in self.family(f))
-            self._reads[key] = Reads(tuple(families), mask)
+            self._reads[key] = Reads(names, families, mask)
         return self._reads[key]
 
     def _cell(self, name: str) -> Cell:
@@ -80,7 +81,7 @@ class States:
             cell = self._cells[name] = Cell(name, _WIDTH * len(self._cells))
             # It was empty in every state so far, so what has been remembered stays true.
             for reads in self._reads.values():
-                if name.startswith(reads.families):
+                if name.startswith((*reads.families,)):
                     reads.mask |= FIELD << cell.shift
             for prefix, names in self._families.items():
                 if name.startswith(prefix):
@@ -120,28 +121,35 @@ class Look:
 class Memo(Generic[T]):
     """`of` a state gives the bits that `function` flips, what it returns, and what it read."""
 
-    __slots__ = ("_function", "_states", "_tables")
+    __slots__ = ("_all_reads", "_function", "_quick", "_states", "_tables")
 
     def __init__(self, states: States, function: Callable[[Look], T]) -> None:
         self._states = states
         self._function = function
-        self._tables: list[tuple[Reads, dict[int, tuple[int, T, Reads]]]] = []
+        self._tables: dict[Reads, dict[int, tuple[int, T, Reads]]] = {}
+        # One look-up by all that the function has ever read saves trying each table in turn.
+        self._all_reads = states.reads(frozenset(), frozenset())
+        self._quick: dict[int, tuple[int, T, Reads]] = {}
 
     def of(self, state: int) -> tuple[int, T, Reads]:
-        for reads, known in self._tables:
+        return self._quick.get(state & self._all_reads.mask) or self._find(state)
+
+    def _find(self, state: int) -> tuple[int, T, Reads]:
+        for reads, known in self._tables.items():
             if answer := known.get(state & reads.mask):
-                return answer
-        return self._work_out(state)
+                break
+        else:
+            answer = self._work_out(state)
+        self._quick[state & self._all_reads.mask] = answer
+        return answer
 
     def _work_out(self, state: int) -> tuple[int, T, Reads]:
-        states, look = self._states, Look(self._states, state)
+        states, look, old = self._states, Look(self._states, state), self._all_reads
         value = self._function(look)
         flips = sum(states.difference(state, name, rows) for name, rows in look.changes.items())
-        reads = states.reads(look.names, look.families)
-        known = next((known for other, known in self._tables if other is reads), None)
-        if known is None:
-            self._tables.append((reads, known := {}))
-        answer = known[state & reads.mask] = flips, value, reads
-        # The fullest first, as it is the likeliest to know the next state.
-        self._tables.sort(key=lambda table: -len(table[1]))
+        reads = states.reads(frozenset(look.names), frozenset(look.families))
+        if reads not in self._tables:
+            self._tables[reads] = {}
+            self._all_reads = states.reads(old.names | reads.names, old.families | reads.families)
+        answer = self._tables[reads][state & reads.mask] = flips, value, reads
         return answer

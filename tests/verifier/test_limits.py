@@ -1,0 +1,111 @@
+"""A search that is cut short never reads as a pass, and wrong examples are named."""
+
+import json
+from itertools import count
+
+import pytest
+
+import bt_exec as bt
+from bt_exec.temporal import signal
+from tests.cli.commands import ROOT, bt_exec
+from tests.verifier import units
+from tests.verifier.units import Go, Job, Note, jobs, on_job, shop, tool
+
+FAULTY = ROOT / "tests/faulty/missing_undo.py"
+
+
+@pytest.mark.parametrize("limit", [{"max_states": 5}, {"max_seconds": 1e-6}])
+def test_a_limit_makes_the_verdict_false(limit):
+    verdict = bt.verify(units.last_item(), **limit)
+    assert not verdict and verdict.outcome == "incomplete" and not verdict.counterexample
+    assert str(verdict).startswith("INCOMPLETE") and "PASSED" not in str(verdict)
+
+
+def test_an_endless_tree_is_verified_only_up_to_a_horizon():
+    unit = shop()
+    ping = tool(unit, "ping")
+    unit.standing(name="beat")(lambda: bt.Every(1, bt.Act(ping, {"name": "x"})))
+    bounds = {"faults": 0, "crashes": 0, "instant": [ping]}
+    assert bt.verify(bt.Examples(unit, **bounds), max_states=50).outcome == "incomplete"
+    verdict = bt.verify(bt.Examples(unit, horizon=3, **bounds))
+    assert verdict and verdict.met_the_horizon and "the first 3s" in str(verdict)
+
+
+def test_a_function_with_state_of_its_own_spoils_the_search():
+    unit, calls = shop(), count()
+    unit.reducer(on=Job)(lambda world: setattr(world, "stock", next(calls)))
+    verdict = bt.verify(bt.Examples(unit, signals=jobs("a")))
+    assert verdict.outcome == "incomplete" and "state of its own" in verdict.cut_short
+
+
+@pytest.mark.parametrize("name", ["7500000000000000", "731101000002"])
+def test_data_that_looks_like_the_searchs_own_numbers_is_never_rewritten(name):
+    unit = shop()
+    pay = tool(unit, "pay")
+    examples = bt.Examples(on_job(unit, bt.Steps(bt.Wait(1), bt.Act(pay))), signals=jobs(name))
+    examples.invariant(name="intact")(lambda landed: all(p.name == name for p in landed(pay)))
+    verdict = bt.verify(examples)
+    assert verdict if len(name) == 16 else name in verdict.cut_short
+
+
+def test_progress_is_reported(monkeypatch):
+    monkeypatch.setattr("bt_exec.drivers.verifier.verification._REPORT_EVERY", 0)
+    seen = []
+    verdict = bt.verify(units.last_item(faults=0), progress=seen.append)
+    assert seen[0].states < seen[-1].states <= verdict.states
+
+
+def asks():
+    return on_job(shop(), bt.AskPerson("boss", "Well?", answer=str, into="text"), state=Note)
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ({"signals": []}, "nothing would happen"),
+        ({"signals": Job(name="a")}, "Give a list"),
+        ({"signals": [Job]}, "Give a signal object"),
+        ({"signals": [Go()]}, "takes no signal 'go'"),
+        ({"signals": [{"type": "job", "data": {}}]}, "name"),
+        ({"faults": -1}, "faults is -1"),
+        ({"answers": {"chef": ["x"]}}, "one of its roles"),
+        ({"answers": {"boss": []}}, "at least one"),
+        ({"answers": {}}, "asks the role boss a question"),
+        ({"answers": {"boss": [5]}}, "does not fit"),
+        ({"reliable": ["pay"]}, "one of this unit's tools"),
+    ],
+)
+def test_wrong_examples_are_named(given, said):
+    with pytest.raises(bt.DefinitionError, match=said):
+        bt.verify(bt.Examples(asks(), **{"signals": jobs("a"), "answers": {"boss": ["x"]}} | given))
+
+
+def test_a_property_of_a_signal_that_cannot_come_is_an_error():
+    examples = units.last_item()
+    examples.require("never", ~signal(Go))
+    with pytest.raises(bt.DefinitionError, match="takes no signal 'go'"):
+        bt.verify(examples)
+
+
+def test_the_command_tells_saves_and_shows_a_counterexample(tmp_path):
+    ended = bt_exec(tmp_path, "verify", FAULTY, "--view", "found.html")
+    assert ended.returncode == 1
+    assert "4. charge for Oslo ends refused" in ended.stdout
+    assert "book_hotel" in (tmp_path / "found.html").read_text()
+    words = ended.stdout.splitlines()[-1].removeprefix("Replay it: bt-exec ").split()
+    replayed = bt_exec(tmp_path, *words, "--json")
+    assert json.loads(replayed.stdout.splitlines()[0])["status"] == "failed"
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "said"),
+    [
+        ((FAULTY, "--faults", 0, "--crashes", 0), 0, "PASSED"),
+        (("trees.refund_desk", "--only", "human", "--max-states", 3), 1, "INCOMPLETE"),
+        (("tests.cli.jobs",), 2, "declares no examples"),
+    ],
+)
+def test_the_command_exits_0_only_for_a_pass(tmp_path, words, code, said):
+    ended = bt_exec(tmp_path, "verify", *words)
+    assert ended.returncode == code and said in ended.stdout + ended.stderr
+    assert not [*tmp_path.iterdir()]
