@@ -52,6 +52,7 @@ def verify(
     They are found in APP, or in its submodule `examples`. The exit is 0 only if every search was
     complete and every property held. The first counterexample ends the command, and is saved.
     """
+    from bt_exec.drivers.verifier.verification import MOST_SECONDS, MOST_STATES
     from bt_exec.views.verdict import lines
 
     sys.dont_write_bytecode = True
@@ -59,18 +60,20 @@ def verify(
         raise WrongCall(f"--view writes a web page. End '{view}' in .html.")
     with keeping_stdout_clean(as_json):
         declared = _examples_of(app, only)
-    limits = {"max_states": max_states, "max_seconds": max_seconds}
+    most_states, most_seconds = max_states or MOST_STATES, max_seconds or MOST_SECONDS
     has_passed = True
     for number, examples in enumerate(declared):
         examples.faults = examples.faults if faults is None else faults
         examples.crashes = examples.crashes if crashes is None else crashes
         with keeping_stdout_clean(as_json), _progress() as show:
-            verdict = bt.verify(examples, progress=show, **{k: v for k, v in limits.items() if v})
+            verdict = bt.verify(
+                examples, max_states=most_states, max_seconds=most_seconds, progress=show
+            )
         has_passed &= bool(verdict)
         for line in [] if as_json else [*([""] if number else []), *lines(verdict)]:
             say(line)
         found = verdict.counterexample
-        saved = found and _save(found, examples.unit, save)
+        saved = _save(found, examples.unit, save) if found else None
         if as_json:
             print(json.dumps(_as_data(verdict, saved)))
         elif saved and examples.unit is load_unit(app):

@@ -3,6 +3,7 @@
 import re
 from datetime import datetime, timedelta
 from decimal import Decimal
+from numbers import Integral
 from random import Random
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -42,7 +43,7 @@ def length_of(value: object) -> timedelta:
     seconds = None
     if isinstance(value, timedelta):
         seconds = Decimal(value // MICROSECOND) / SECOND
-    elif isinstance(value, int | float) and not isinstance(value, bool):
+    elif isinstance(value, Integral | float) and not isinstance(value, bool):
         seconds = Decimal(str(value))
     elif isinstance(value, str) and value and not _PART.sub("", value):
         seconds = sum((Decimal(n) * _UNITS[unit] for n, unit in _PART.findall(value)), Decimal(0))

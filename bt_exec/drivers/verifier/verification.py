@@ -106,7 +106,7 @@ def _verify(setting: Setting, watch: _Watch) -> Verdict:
         properties=(*laws.ALWAYS, *claims.names),
         states=len(search.states),
         transitions=search.transitions,
-        depth=search.depth,
+        depth=max(search.depth, len(counterexample.steps) if counterexample else 0),
         seconds=watch.seconds,
         met_the_horizon=space.met_the_horizon,
         unreached=() if counterexample or cut_short else _unreached(program, reached),
