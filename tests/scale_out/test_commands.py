@@ -146,6 +146,11 @@ def test_a_server_that_is_down_is_one_line(monkeypatch):
     assert ended.stderr.startswith(f"error: cannot reach Temporal at {address}: ")
 
 
+def test_an_api_key_turns_tls_on(server, monkeypatch):
+    monkeypatch.setenv("TEMPORAL_API_KEY", "key")
+    assert "it does not speak TLS" in command("runs", "--temporal", server.address).stderr
+
+
 def test_a_missing_extra_is_one_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "temporalio.converter", None)
     assert "with its 'temporal' extra" in command("runs", "--temporal", "y:1").stderr

@@ -97,6 +97,8 @@ class Connection:
             # The SDK gives the whole chain of causes as Rust prints it. The last is the one.
             causes = re.findall(r'message: "(.*?)"', str(error))
             cause = causes[-1] if causes else brief(str(error), 200) or "it does not answer"
+            if "InvalidContentType" in cause:
+                cause = "it does not speak TLS, which an API key or TEMPORAL_TLS turns on"
             raise StoreError(f"cannot reach Temporal at {self.address}: {cause}") from None
 
 
