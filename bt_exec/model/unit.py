@@ -182,8 +182,14 @@ class Unit(Displayed):
             raise DefinitionError("rule: name the tools that it judges, as in @unit.rule(pay).")
         return lambda function: self._add_rule(function, name, tools)
 
-    def invariant(self, function: F, /, *, name: str | None = None) -> F:
+    @overload
+    def invariant(self, function: F, /, *, name: str | None = None) -> F: ...
+    @overload
+    def invariant(self, /, *, name: str | None = None) -> Callable[[F], F]: ...
+    def invariant(self, function: Function | None = None, /, *, name: str | None = None) -> Any:
         """Declare a check on the world that no call may break."""
+        if function is None:
+            return lambda function: self._add_rule(function, name, ())
         return self._add_rule(function, name, ())
 
     def require(
@@ -342,7 +348,10 @@ class Unit(Displayed):
         if not isinstance(name, str) or not name:
             raise DefinitionError(f"unit {self.name}: a {kind} needs a name, not {name!r}.")
         if name in parts:
-            raise DefinitionError(f"unit {self.name} has two {kind}s named '{name}'. Rename one.")
+            raise DefinitionError(
+                f"unit {self.name} has two {kind}s named '{name}'. Rename one. "
+                "If a notebook's cell has run twice, make the unit again."
+            )
         parts[name] = part
         self.built = None
         return part

@@ -23,6 +23,7 @@ class Finally(Node):
         body_ended: bool = False
         why_failed: str | None = None
         tries: int = 0
+        has_called: bool = False
 
     def __init__(
         self, body: Behaviour, cleanup: Behaviour, *, name: str = "finally", version: int = 0
@@ -46,10 +47,10 @@ class Finally(Node):
         context, memory = self.context, self.memory
         if not memory.body_ended:
             status = self.run(self.body)
+            memory.has_called |= self._may_come_again and bool(context.calls.unsettled(self.body))
             if status is Status.RUNNING:
                 return status
-            memory.body_ended = True
-            memory.why_failed = context.why if status is Status.FAILURE else None
+            self._end_body(context.why if status is Status.FAILURE else None)
         if not context.is_calm(self.body):
             return Status.RUNNING
         status = self.run(self.cleanup)
@@ -61,15 +62,32 @@ class Finally(Node):
 
     def halt(self) -> None:
         if not self.memory.body_ended:
-            self.memory.body_ended, self.memory.why_failed = True, f"{self.name} was stopped"
+            self._end_body(f"{self.name} was stopped")
             stop(self.body)
         self.context.unwind(self)
 
     def reopen(self) -> None:
         super().reopen()
-        tools = (self.site.tree.site_of(node).tool for node in self.cleanup.iterate())
-        if any(tool and tool.effect == "irreversible" for tool in tools):
+        if self._is_irreversible:
             self.memory = self.Memory(tries=self.memory.tries)
         else:
             self.memory = self.Memory(tries=self.memory.tries + 1)
             self.context.layout.renew(self.cleanup)
+
+    @property
+    def _may_come_again(self) -> bool:
+        """A loop in a saga goes over its turns again after an undo, with this memory wiped."""
+        return bool(self.site.loops) and self.site.undoable
+
+    @property
+    def _is_irreversible(self) -> bool:
+        tools = (self.site.tree.site_of(node).tool for node in self.cleanup.iterate())
+        return any(tool and tool.effect == "irreversible" for tool in tools)
+
+    def _end_body(self, why_failed: str | None) -> None:
+        memory = self.memory
+        memory.body_ended, memory.why_failed = True, why_failed
+        if self._may_come_again and not self._is_irreversible:
+            if (earlier := self.context.stashed(self, "tries")) is not None:
+                memory.tries = max(memory.tries, earlier + memory.has_called)
+            self.context.stash(self, "tries", memory.tries)

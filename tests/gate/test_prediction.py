@@ -166,7 +166,7 @@ def test_law_13_a_broken_invariant_does_not_block_an_undo_that_only_goes_toward_
 def test_law_13_an_invariant_on_one_row_does_not_judge_changes_to_another():
     rig = Rig()
     moving = rig.tool("transfer", transfer, changes=move)
-    rig.unit.invariant(lambda world: world.accounts["a"] >= 0, name="solvent")
+    rig.unit.invariant(name="solvent")(lambda world: world.accounts["a"] >= 0)
     sim = on_demand(rig)
     sim.set(accounts={"a": -1, "b": 10, "c": 0})
     assert ask(sim, moving, 5, giver="b", taker="c") == "succeeded"
