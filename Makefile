@@ -5,12 +5,13 @@ BIN := .venv/bin
 COMPILE := $(BIN)/python -m compileall -q bt_exec trees reflexes benchmarks
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: help demo notebooks test soak lint bench
+.PHONY: help demo notebooks test verify soak lint bench
 
 help:
 	@echo "make demo       run the refund desk on a sample day"
 	@echo "make notebooks  open the notebooks in JupyterLab"
 	@echo "make test       run the tests"
+	@echo "make verify     verify the refund desk and the rover exhaustively"
 	@echo "make soak       check the kernel on random days, for DURATION=600"
 	@echo "make lint       check style, types and the layers"
 	@echo "make bench      measure throughput and reflex latency (several minutes)"
@@ -24,6 +25,10 @@ notebooks: .venv/installed-notebooks
 test: .venv/installed-dev
 	@$(COMPILE)
 	$(BIN)/python -m pytest -n auto
+
+verify: .venv/installed
+	BANK_URL= REFUND_MODEL= $(BIN)/bt-exec verify trees.refund_desk
+	$(BIN)/bt-exec verify trees.rover
 
 soak: .venv/installed
 	$(BIN)/python -m tests.soak --seconds $(or $(DURATION),600)
