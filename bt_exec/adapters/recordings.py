@@ -22,7 +22,6 @@ from bt_exec.model.codec import Codec
 from bt_exec.model.errors import DefinitionError, brief, describe, require
 from bt_exec.model.reasoner import Answer, Observation, Prompt, Reasoner, Use
 from bt_exec.model.secrets import masked
-from bt_exec.model.tool import Tool
 
 _PARTS = ("version", "instructions", "schema", "case", "tools", "history", "repairs")
 _START = b'{"prompt":'
@@ -155,7 +154,7 @@ def _codec(model: type) -> Codec:
 
 
 def _tool_name(use: Use) -> str:
-    return _text(use.tool.name if isinstance(use.tool, Tool) else str(use.tool))
+    return _text(str(getattr(use.tool, "name", use.tool)))
 
 
 def _text(value: object) -> str:

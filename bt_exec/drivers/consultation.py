@@ -70,7 +70,7 @@ def _answer_text(tool: Tool, value: object) -> str:
 def _as_data(use: Use) -> dict[str, str]:
     given = use.arguments
     text = given if isinstance(given, str) else to_json(given).decode()
-    name = use.tool.name if isinstance(use.tool, Tool) else str(use.tool)
+    name = str(getattr(use.tool, "name", use.tool))
     return {"tool": brief(name, 200), "arguments": brief(text, LONGEST_REPLY)}
 
 

@@ -20,6 +20,7 @@ from bt_exec.model.tool import Tool
 from bt_exec.nodes.act import Act, Arguments, arguments_of
 from bt_exec.nodes.ask import require_prompt
 from bt_exec.nodes.conversation import USUAL_ALLOWANCE, Conversation, Turn
+from bt_exec.nodes.room import room_for
 from bt_exec.nodes.tool_search import FIND_TOOLS, Query, ToolIndex
 from bt_exec.nodes.toolbox import Permission, Toolbox, cut_to_size, for_the_reasoner
 
@@ -72,7 +73,7 @@ class Agent(Conversation):
 
     def prepare(self, site: Site) -> None:
         require_prompt(self.prompt, site)
-        site.state_field(self._into)
+        room_for(self.prompt.result_type, self._into, site)
         if isinstance(above := self.parent, Agent):
             if self._given is not None:
                 raise site.error("a delegate's case comes from the agent above it. Give it none.")

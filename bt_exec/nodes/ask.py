@@ -3,6 +3,7 @@
 from bt_exec.kernel.site import Site
 from bt_exec.model.tool import Tool
 from bt_exec.nodes.act import Act, Arguments
+from bt_exec.nodes.room import room_for
 
 
 class Ask(Act):
@@ -25,6 +26,7 @@ class Ask(Act):
 
     def prepare(self, site: Site) -> None:
         require_prompt(self.tool, site)
+        room_for(self.tool.result_type, self._into, site)
         super().prepare(site)
 
 

@@ -17,6 +17,7 @@ from bt_exec.kernel.site import Site
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Function
+from bt_exec.model.codec import Codec
 from bt_exec.model.errors import describe, require
 from bt_exec.model.reasoner import Note
 from bt_exec.model.task_graph import Task, TaskGraph
@@ -25,6 +26,7 @@ from bt_exec.nodes.act import Act, Arguments, arguments_of
 from bt_exec.nodes.ask import require_prompt
 from bt_exec.nodes.conversation import USUAL_ALLOWANCE, Conversation, Turn
 from bt_exec.nodes.plan_check import BadPlan, PlanCheck
+from bt_exec.nodes.room import room_for
 from bt_exec.nodes.tasks import Finished, PlannedAct, Tasks, plans_of
 from bt_exec.nodes.toolbox import Permission, Toolbox, for_the_reasoner
 
@@ -97,7 +99,7 @@ class Plan(Conversation):
         self._into = into
 
     def prepare(self, site: Site) -> None:
-        site.state_field(self._into)
+        self._results = Codec(room_for(dict, self._into, site), f"{site.path}: its results")
         if self._turn:
             require_prompt(prompt := self._turn.prompt, site)
             if not issubclass(prompt.result_type, TaskGraph):
@@ -163,7 +165,7 @@ class Plan(Conversation):
             given = context.calls.result(self._turn.reply)
         finished = Finished(self._plans())
         try:
-            plan = TaskGraph.model_validate_json(to_json(TaskGraph.model_validate(given)))
+            plan = _as_stored(given)
             tasks = self._check.ordered(plan, {id: act.task for id, (act, _) in finished.items()})
             self._refuse_repeats(tasks, finished)
         except (BadPlan, ValidationError, PydanticSerializationError) as error:
@@ -191,7 +193,7 @@ class Plan(Conversation):
         if status is Status.SUCCESS and self._into:
             finished = Finished(self._plans()).items()
             results = {id: context.calls.without_secrets(call) for id, (_, call) in finished}
-            context.store(self._into, results)
+            context.store(self._into, self._results.load(json.dumps(results)))
         if status is Status.SUCCESS and self._review:
             status = self.step(self._review)
         if status is not Status.FAILURE or memory.replans >= self._replans:
@@ -249,6 +251,12 @@ class Plan(Conversation):
     def _to_adopt(self) -> TaskGraph:
         tasks = [act.task for act in self._plans()[-1].acts.values()]
         return TaskGraph(tasks=tasks, why=self.context.stashed(self, "why"))
+
+
+def _as_stored(given: object) -> TaskGraph:
+    """In JSON's types, and without the fields that a subclass adds."""
+    text = to_json(TaskGraph.model_validate(given), include={*TaskGraph.model_fields})
+    return TaskGraph.model_validate_json(text)
 
 
 def _entry(tool: Tool) -> dict[str, Any]:

@@ -1,9 +1,8 @@
+import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pydantic import BaseModel
 
 import bt_exec as bt
@@ -71,10 +70,14 @@ def test_a_query_is_only_its_words(provider, query, found):
     assert sources(provider, query) == found
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(st.text(), st.text("\"'*^():+-{}, ANDORT"))
-def test_no_text_spoils_a_query(text, syntax):
-    assert "hours.txt" in sources(MemoryKnowledge(DOCUMENTS), f"{syntax} {text} nine {syntax}", 9)
+def test_no_text_spoils_a_query():
+    handbook, chance = MemoryKnowledge(DOCUMENTS), random.Random(1)
+    operators = [*"\"'*^():+-{}, ", "AND", "OR", "NOT", "NEAR"]
+    for _ in range(200):
+        letters = [chr(chance.randrange(2 ** chance.randint(5, 20))) for _ in range(12)]
+        before, after = ("".join(chance.choices(operators + letters, k=20)) for _ in range(2))
+        query = f"{before} nine {after}"
+        assert "hours.txt" in sources(handbook, query, 9), query
 
 
 def test_a_huge_query_is_answered(provider):

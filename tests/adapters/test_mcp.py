@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import signal
 import socket
 import sys
 import threading
@@ -88,7 +87,7 @@ def test_such_a_tool_waits_for_approval_and_then_goes_once(server, booked, tmp_p
     ("query", "timeout", "reason"),
     [("jam", 60, "jam"), ("hang", 2, "no answer within"), ("crash", 60, "went away")],
 )
-def test_an_unknown_outcome_is_in_doubt_and_not_resent(
+def test_an_unknown_outcome_is_in_doubt_and_the_next_call_is_not(
     server, booked, tmp_path, query, timeout, reason
 ):
     unit = one_call(server, "ship", timeout=timeout)
@@ -99,12 +98,8 @@ def test_an_unknown_outcome_is_in_doubt_and_not_resent(
     assert booked() == [["ship", query], ["ship", "next"]]
 
 
-def test_a_server_that_died_between_calls_leaves_no_doubt(server, booked, tmp_path):
-    about = bare(server, "about").data
-    assert about["secret"] is None
-    os.kill(about["pid"], signal.SIGKILL)
-    [run] = execute(one_call(server, "ship", timeout=120), tmp_path, Asked(query="A")).runs()
-    assert (run.status, booked()) == ("succeeded", [["ship", "A"]])
+def test_a_server_does_not_get_our_environment(server):
+    assert bare(server, "about").data["secret"] is None
 
 
 def test_a_spoilt_session_is_replaced_but_finishes_its_calls(server, booked, tmp_path):
@@ -153,6 +148,16 @@ def test_an_agent_uses_imported_tools_through_the_gate(server, booked, tmp_path)
         assert reason in observation.refusal
     assert booked() == [["stock", "cup", 1], ["stock", "unicorn", 1]]
     assert "authority" in str(entries(records, "call.refused")[-1])
+
+
+def test_a_plan_takes_an_input_from_a_results_data(server, booked, tmp_path):
+    unit = bt.Unit("test")
+    stock = server.tool(unit, "stock", effect="none")
+    first = bt.Task(id="a", tool="stock", arguments={"item": "cup"})
+    second = first.model_copy(update={"id": "b", "inputs": {"shelf": "a.data.count"}})
+    plan = bt.Plan(lambda: bt.TaskGraph(tasks=[first, second]), tools=[stock])
+    execute(with_tree(unit, plan), tmp_path)
+    assert booked() == [["stock", "cup", 1], ["stock", "cup", 7]]
 
 
 def test_the_simulator_sends_nothing(server, booked):

@@ -44,6 +44,7 @@ class State(BaseModel):
     verdict: Verdict | None = None
     draft: Verdict | None = None
     results: dict[str, Any] = {}
+    orders: dict[str, Order] = {}
 
 
 DONE = Verdict(text="done")

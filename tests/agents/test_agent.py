@@ -215,6 +215,16 @@ def delegate(order):
     return bt.Use("research", {"order": order})
 
 
+def test_a_script_may_name_a_delegate_by_its_node(steady):
+    def build(t):
+        helper = bt.Agent(t.research, name="helper")
+        script[:1] = [bt.Use(helper, {"order": "B"})]
+        return bt.Agent(t.solve, delegates=[helper])
+
+    script = [None, DONE]
+    assert steady(build, solve=script).go().told() == [{"text": "done"}]
+
+
 def test_a_delegate_has_a_context_of_its_own_each_time(anywhere):
     def summary(prompt):
         return Verdict(text=f"{prompt.case.order} after {len(prompt.history)}")

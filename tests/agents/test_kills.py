@@ -5,8 +5,9 @@ import sys
 from collections import Counter
 
 import bt_exec as bt
+from bt_exec.views.explanation import explain
 from tests.agents.doomed import unit
-from tests.cli.commands import DB, PATIENCE, bt_exec, environment
+from tests.cli.commands import PATIENCE, environment
 
 
 def test_law_18_kills_repeat_only_what_was_in_flight_and_refill_no_allowance(tmp_path):
@@ -21,7 +22,8 @@ def test_law_18_kills_repeat_only_what_was_in_flight_and_refill_no_allowance(tmp
         ("solve turn 1", 2),
     ]
     assert said.split() == [b"killed"] * 5
-    assert bt.replay(unit, bt.Store(tmp_path / "s.db")).difference is None
-    story = " ".join(bt_exec(tmp_path, "explain", "A", *DB).stdout.split())
+    store = bt.Store(tmp_path / "s.db")
+    assert bt.replay(unit, store).difference is None
+    story = " ".join(line.text for line in explain(store, "A"))
     assert "wipe is refused (authority): wipe is not on the allowlist." in story
     assert story.endswith("solve has used up its turns: 4 are allowed.")

@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 import bt_exec as bt
-from tests.agents.shop import FINANCE, graph, task, twice, unless_alarm, unless_closed
+from tests.agents.shop import FINANCE, Case, graph, task, twice, unless_alarm, unless_closed
 
 LOOK = task("look", "look_up", order="A")
 PAY = task("pay", "pay", inputs={"amount": "look.totalDue"})
@@ -32,6 +32,25 @@ def test_tasks_run_in_order_and_pass_results_on(anywhere):
     assert (rig.status, rig.effects) == ("succeeded", ["pay 40"])
     assert (rig.state.results["pay"], rig.state.results["look"]["owner"]) == ("receipt", "ann")
     assert [tool["name"] for tool in news(rig)] == ["look_up", "echo", "pay", "reserve"]
+
+
+def test_results_take_the_type_that_the_state_declares(steady):
+    rig = steady(plan(into="orders"), planner=[graph(LOOK)]).go()
+    assert rig.state.orders["look"].total == 40
+
+
+def test_a_planner_may_answer_with_more_than_a_plan(steady):
+    class Weighed(bt.TaskGraph):
+        risk: int
+
+    def build(t):
+        script = bt.Scripted(Weighed(tasks=[X], risk=2))
+        weigh = t.unit.prompt(
+            "weigh", instructions="", takes=Case, answers=Weighed, reasoner=script
+        )
+        return bt.Plan(weigh, tools=[t.reserve], permission="act")
+
+    assert steady(build).go().effects == ["reserve x"]
 
 
 def test_tasks_that_do_not_wait_for_each_other_run_side_by_side(steady):
