@@ -26,8 +26,8 @@ class Ask(Act):
 
     def prepare(self, site: Site) -> None:
         require_prompt(self.tool, site)
-        room_for(self.tool.result_type, self._into, site)
         super().prepare(site)
+        room_for(self.tool.result_type, self._into, site)
 
 
 def require_prompt(tool: object, site: Site) -> None:
