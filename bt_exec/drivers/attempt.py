@@ -5,11 +5,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from bt_exec.drivers.consultation import consultation, report
-from bt_exec.drivers.inputs import as_json
 from bt_exec.kernel.events import AttemptEnded, Send
 from bt_exec.kernel.program import Program
 from bt_exec.model.call import Busy, Call, Refused, Stopped
 from bt_exec.model.clock import span
+from bt_exec.model.codec import as_json
 from bt_exec.model.errors import DefinitionError, brief, describe
 from bt_exec.model.secrets import scrubbed
 

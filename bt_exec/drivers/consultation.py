@@ -5,9 +5,9 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
-from bt_exec.drivers.inputs import as_json
 from bt_exec.kernel.events import AttemptEnded, Send
 from bt_exec.kernel.transcript import ROWS
+from bt_exec.model.codec import as_json
 from bt_exec.model.cut_short import CutShort
 from bt_exec.model.errors import brief, describe
 from bt_exec.model.prompt import Consultation

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from datetime import datetime
 from typing import Generic, TypeVar
 
-from bt_exec.drivers.inputs import Sendable, as_json, received
+from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.kernel.events import (
     AnswerGiven,
     CancelAsked,
@@ -23,6 +23,7 @@ from bt_exec.kernel.events import (
     SuspendAsked,
 )
 from bt_exec.model.clock import Duration, span
+from bt_exec.model.codec import as_json
 from bt_exec.model.errors import brief
 
 R = TypeVar("R")

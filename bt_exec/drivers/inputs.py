@@ -9,7 +9,6 @@ from pydantic_core import from_json, to_json
 from bt_exec.kernel.cloudevent import LARGEST_SIGNAL, TOO_LARGE
 from bt_exec.kernel.events import SignalReceived
 from bt_exec.model.clock import to_instant, to_text
-from bt_exec.model.codec import as_json as as_json
 from bt_exec.model.errors import brief, describe
 from bt_exec.model.secrets import holds_secret, marked_json
 from bt_exec.model.signal import Signal

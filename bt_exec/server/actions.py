@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Response
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StrictBool
 
-from bt_exec.drivers.inputs import as_json
 from bt_exec.kernel.events import Reply
+from bt_exec.model.codec import as_json
 from bt_exec.server.access import Administrator, Operator, Reader, require
 from bt_exec.server.identity import LONGEST_NAME
 from bt_exec.server.problems import documented

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool, field_validator
 
-from bt_exec.drivers.inputs import as_json
 from bt_exec.drivers.receivers import Outage as Down
 from bt_exec.drivers.scenario.values import (
     Ending,
@@ -24,6 +23,7 @@ from bt_exec.drivers.simulator import Simulator
 from bt_exec.kernel import mail
 from bt_exec.kernel.events import Reply
 from bt_exec.kernel.program import Program
+from bt_exec.model.codec import as_json
 from bt_exec.model.errors import Error, brief, describe
 
 

@@ -19,10 +19,10 @@ from pydantic import (
 )
 from pydantic_core import from_json
 
-from bt_exec.drivers.inputs import as_json
 from bt_exec.drivers.script import USUAL, After, Unknown
 from bt_exec.model.call import Busy, Refused, Stopped
 from bt_exec.model.clock import LONGEST_DURATION, SECOND
+from bt_exec.model.codec import as_json
 from bt_exec.model.errors import brief
 from bt_exec.model.reasoner import Use
 from bt_exec.model.tool import Tool

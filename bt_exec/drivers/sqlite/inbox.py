@@ -12,9 +12,9 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.drivers.inputs import as_json
 from bt_exec.kernel.events import EVENTS, Event, Reply, SignalReceived
 from bt_exec.model.clock import to_datetime
+from bt_exec.model.codec import as_json
 from bt_exec.model.errors import Error, brief, describe
 
 MOST_SIGNALS = 100_000

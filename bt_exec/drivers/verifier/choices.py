@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from bt_exec.drivers.attempt import Attempt
-from bt_exec.drivers.inputs import as_json
 from bt_exec.drivers.scenario import steps
 from bt_exec.drivers.scenario.values import Ending
 from bt_exec.drivers.script import USUAL
@@ -18,6 +17,7 @@ from bt_exec.kernel.events import Send
 from bt_exec.kernel.grafts import site_of
 from bt_exec.kernel.records import CallRecord, LatchRecord, RequestRecord, RunRecord, decode, encode
 from bt_exec.kernel.transaction import Transaction, read
+from bt_exec.model.codec import as_json
 from bt_exec.model.errors import DefinitionError, describe
 from bt_exec.model.reasoner import Answer
 

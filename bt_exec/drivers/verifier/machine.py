@@ -10,7 +10,7 @@ from msgspec import json
 
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.controls import answer_given
-from bt_exec.drivers.inputs import as_json, received
+from bt_exec.drivers.inputs import received
 from bt_exec.drivers.receivers import Receivers
 from bt_exec.drivers.scenario import steps
 from bt_exec.drivers.scenario.values import Ending
@@ -30,6 +30,7 @@ from bt_exec.kernel.step import agenda, step
 from bt_exec.kernel.trackers import Happening
 from bt_exec.kernel.transaction import read
 from bt_exec.kernel.view import Overlay
+from bt_exec.model.codec import as_json
 from bt_exec.model.errors import DefinitionError
 
 MOST_STEPS_IN_A_MOVE = 20_000

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from bt_exec.drivers.inputs import as_json
 from bt_exec.drivers.scenario import steps
 from bt_exec.drivers.simulator import Simulator
 from bt_exec.drivers.verifier import positions, times
@@ -13,6 +12,7 @@ from bt_exec.drivers.verifier.numbering import responses_can_stand_apart
 from bt_exec.kernel.program import Program, program_of
 from bt_exec.kernel.view import Overlay
 from bt_exec.model.clock import to_instant
+from bt_exec.model.codec import as_json
 from bt_exec.model.errors import DefinitionError, Error
 
 
