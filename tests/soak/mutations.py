@@ -52,6 +52,7 @@ def _within(code):
             yield from _within(constant)
 
 
+# The quick set tries the first of each law, so put there one that is soon caught.
 # fmt: off
 MUTATIONS = [
     Mutation(8, "A call goes out with no entry", "kernel.dispatch:send",
@@ -113,6 +114,8 @@ MUTATIONS = [
     Mutation(11, "A suspended run goes on sending", "kernel.gate:judge",
              "if run.suspended_by is not None:", "if False:"),
 
+    Mutation(12, "A call is judged before a slot is free", "kernel.step:_advance",
+             "_dispatch(txn, lane, event.slots[lane])", "_dispatch(txn, lane, 64)"),
     Mutation(12, "Authority is not checked", "kernel.gate:_authority",
              "in site.authorities:", "in ():"),
     Mutation(12, "A resend ignores closed scopes", "kernel.gate:judge",
@@ -122,8 +125,6 @@ MUTATIONS = [
     Mutation(12, "Rules are not asked again after an approval", "kernel.gate:_broken_rules",
              "in contract.rules.items():",
              "in () if call.approved_as else contract.rules.items():"),
-    Mutation(12, "A call is judged before a slot is free", "kernel.step:_advance",
-             "_dispatch(txn, lane, event.slots[lane])", "_dispatch(txn, lane, 64)"),
 
     Mutation(13, "A budget ignores calls in flight", "kernel.budgets:objection",
              "_EXACT.subtract(record.pending, own)", "0"),
@@ -165,13 +166,13 @@ MUTATIONS = [
     Mutation(16, "`Subsume` does not hold the planner's calls", "assurance.subsume:Subsume.update",
              "self.context.suspend(self.planner)", "pass"),
 
+    Mutation(17, "Stale input goes unnoticed", "assurance.fresh:Fresh.check",
+             "self._within + 1", "2 * self._within"),
     Mutation(17, "Monitors do not judge a proposal", "assurance.simplex:Simplex.judge",
              "for monitor in self.monitors:", "for monitor in ():"),
     Mutation(17, "The look-ahead leaves out the input's age",
              "assurance.look_ahead:LookAhead.judge",
              "max(duty.context.after(0) - to_instant(measured), 0) + ", ""),
-    Mutation(17, "Stale input goes unnoticed", "assurance.fresh:Fresh.check",
-             "self._within + 1", "2 * self._within"),
     Mutation(17, "A missed deadline goes unnoticed", "assurance.timely:Timely.check",
              "duty.last_active + self._within", "duty.last_active + 2 * self._within"),
     Mutation(17, "The advanced side goes on after a switch",
