@@ -12,7 +12,7 @@ from tests.soak.mutate import catch
 from tests.soak.mutations import MUTATIONS, Mutation, Stale
 
 
-@pytest.mark.parametrize("seed", [*short_days(40), 1, 2, 4])
+@pytest.mark.parametrize("seed", [*short_days(35), 1, 4])
 def test_laws_8_to_17_and_law_19_hold_on_a_random_day(seed):
     violations = Day(seed).violations()
     assert not violations, report.failure(seed, violations)

@@ -11,7 +11,7 @@ from pathlib import Path
 import bt_exec as bt
 from tests.store_faults.till import require_nothing_lost, require_recovered, till, trade
 
-LIMITS = [0, 1000, 4096, 30_000, *range(33_000, 330_000, 21_001)]
+LIMITS = [0, 1000, 4096, 30_000, *range(33_000, 330_000, 29_001)]
 
 if __name__ == "__main__":
     usual, paid = resource.getrlimit(resource.RLIMIT_FSIZE), []

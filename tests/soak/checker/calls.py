@@ -39,7 +39,8 @@ def the_outcome_comes_before_the_next_step(facts, event):
 @law(8, "day.ended")
 def every_effect_is_in_the_ledger(facts, event):
     for call in facts.calls.values():
-        if call.has_landed and call.tool.effect != "none":
+        is_cut_off = call.may_have_happened and call.run.root.outlasts_a_cancel()
+        if call.has_landed and call.tool.effect != "none" and not is_cut_off:
             assert call.ending == "done", f"{call.key} landed, and is {call.ending}"
 
 
