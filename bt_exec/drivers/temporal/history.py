@@ -120,7 +120,7 @@ async def _happening(client: Client, event: HistoryEvent) -> Happening | None:
             if signal.signal_name == names.POST and signal.input.payloads:
                 with suppress(StoreError):
                     post = wire.post_in(await bytes_in(client, signal.input))
-                    return post and Arrived(post, event.event_time.ToMicroseconds())
+                    return Arrived(post, event.event_time.ToMicroseconds()) if post else None
         case "marker_recorded_event_attributes":
             # The round is the only local activity, and this is where the SDK puts its result.
             if result := event.marker_recorded_event_attributes.details.get("result"):
