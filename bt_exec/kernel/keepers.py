@@ -5,7 +5,7 @@ short JSON list whose first item is the node's status.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from py_trees import composites, decorators, timers
@@ -59,6 +59,10 @@ class Keeper:
         """What was saved when the node had these `children`, for those that it has now."""
         return saved
 
+    def renamed(self, saved: Saved, new: Callable[[str], str]) -> Saved:
+        """What was saved, with `new(path)` for each node that an attribute refers to."""
+        return saved
+
 
 class NodeKeeper(Keeper):
     """For durable nodes: `[status, stage, memory]`. A failed node's reason follows its stage."""
@@ -109,7 +113,9 @@ class CompositeKeeper(Keeper):
     def restore(self, saved: Saved) -> None:
         super().restore(saved)
         children = self.node.children
-        self.node.current_child = children[min(saved[1], len(children) - 1)] if saved[1:] else None
+        position = _position_in(saved)
+        current = None if position is None else children[min(position, len(children) - 1)]
+        self.node.current_child = current
 
     def save(self) -> Saved:
         current = self.node.current_child
@@ -120,10 +126,57 @@ class CompositeKeeper(Keeper):
         self.node.current_child = None
 
     def reordered(self, saved: Saved, children: list[str]) -> Saved:
-        if not saved[1:]:
+        if (position := _position_in(saved)) is None:
             return saved
-        now, current = self.site.traits["children"], children[saved[1]]
-        return [saved[0], now.index(current) if current in now else 0]
+        now, current = self.site.traits["children"], children[position]
+        return [saved[0], now.index(current) if current in now else 0, *saved[2:]]
+
+
+def _position_in(saved: Saved) -> int | None:
+    return saved[1] if saved[1:] else None
+
+
+class ChoiceKeeper(CompositeKeeper):
+    """For a Selector among several ways to have an effect. Its two marks are saved last.
+
+    A retry ticks the tree from the top, where the tree itself would not have come back. Guards may
+    answer otherwise by then, and the job must not be done a second way (law 9).
+    """
+
+    def __init__(self, site: "Site") -> None:
+        super().__init__(site)
+        self.has_succeeded = self.is_reopened = False
+        self._tick_as_stock, self.node.tick = self.node.tick, lambda: self._tick()
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        self.has_succeeded, self.is_reopened = saved[2:] or (False, False)
+
+    def save(self) -> Saved:
+        saved, marks = super().save(), [self.has_succeeded, self.is_reopened]
+        return [saved[0], _position_in(saved), *marks] if any(marks) else saved
+
+    def reset(self) -> None:
+        super().reset()
+        self.has_succeeded = self.is_reopened = False
+
+    def _tick(self) -> Iterator[Behaviour]:
+        node, context = self.node, self.site.tree.current()
+        taken = context.layout.way_taken(node) if self.is_reopened else None
+        self.is_reopened = False
+        if taken and self.has_succeeded:
+            context.touch(self.site)
+            # If the tree does come back to it on every tick, that is to happen at once.
+            context.again()
+            node.status, node.current_child = Status.SUCCESS, taken
+            yield node
+            return
+        if taken and node.memory:
+            node.status, node.current_child = Status.RUNNING, taken
+        for visited in self._tick_as_stock():
+            if visited is node:
+                self.has_succeeded = node.status is Status.SUCCESS
+            yield visited
 
 
 class UsersNodeKeeper(NodeKeeper):
@@ -137,6 +190,9 @@ class UsersNodeKeeper(NodeKeeper):
         super().restore(saved)
         if saved[3:]:
             self._attributes.restore(*saved[3:])
+
+    def renamed(self, saved: Saved, new: Callable[[str], str]) -> Saved:
+        return _with_references_renamed(saved, new) if saved[3:] else saved
 
     def save(self) -> Saved:
         return [*[*super().save(), {}][:3], *self._attributes.save()]
@@ -161,6 +217,9 @@ class ForeignKeeper(Keeper):
     def restore(self, saved: Saved) -> None:
         super().restore(saved)
         self._attributes.restore(*saved[1:])
+
+    def renamed(self, saved: Saved, new: Callable[[str], str]) -> Saved:
+        return _with_references_renamed(saved, new)
 
     def save(self) -> Saved:
         return [*super().save(), *self._attributes.save()]
@@ -217,8 +276,18 @@ def keeper_of(site: "Site") -> Keeper:
         if getattr(vars(node).get(hook), "__module__", None) == __name__:
             delattr(node, hook)
     if any(_ticks_as(node, stock) for stock in _COMPOSITES):
-        return CompositeKeeper(site)
+        is_choice = isinstance(node, composites.Selector) and sum(map(_acts, node.children)) > 1
+        return ChoiceKeeper(site) if is_choice else CompositeKeeper(site)
     return ForeignKeeper(site)
+
+
+def _acts(subtree: Behaviour) -> bool:
+    sites = (node.site for node in subtree.iterate() if isinstance(node, Node))
+    return any(tool and tool.effect != "none" for s in sites for tool in (s.tool, *s.tools))
+
+
+def _with_references_renamed(saved: Saved, new: Callable[[str], str]) -> Saved:
+    return [*saved[:-1], {name: new(path) for name, path in saved[-1].items()}]
 
 
 def _ticks_as(node: Behaviour, stock: type) -> bool:

@@ -9,6 +9,7 @@ from py_trees.common import Status
 from py_trees.composites import Selector
 
 from bt_exec.kernel.grafts import Grafts
+from bt_exec.kernel.keepers import ChoiceKeeper
 from bt_exec.kernel.node import FAILED, FRESH, INTERRUPTED, Node, stop
 from bt_exec.kernel.records import RunRecord
 from bt_exec.kernel.site import Site
@@ -95,6 +96,8 @@ class Layout:
         for site, node in self._durable(top):
             self.touched[site.path] = site
             node.stage, node.memory = FRESH, node.Memory()
+        for choice in self._choices(top):
+            choice.has_succeeded = choice.is_reopened = False
         self._restart(top)
         for graft in self._grafts.prune(top) if self._run.grafts else ():
             for path in graft.sites:
@@ -118,6 +121,8 @@ class Layout:
             if was_stopped or all(_has_failed(above.node) for above in way_up):
                 self.touched[site.path] = site
                 node.reopen()
+        for choice in self._choices(top):
+            choice.is_reopened = True
         self._restart(top)
 
     def rewind(self, subtree: Behaviour, undone: Iterable[str]) -> None:
@@ -127,6 +132,21 @@ class Layout:
             if any(map(site.contains, paths)):
                 self.touched[site.path] = site
                 node.rewind()
+        for choice in self._choices(self._tree.site_of(subtree)):
+            choice.has_succeeded &= not any(map(choice.site.contains, paths))
+
+    def way_taken(self, selector: Behaviour) -> Behaviour | None:
+        """The last of its alternatives in which a call stands."""
+        for child in reversed(selector.children):
+            if any(self._stands(node) for _, node in self._durable(self._tree.site_of(child))):
+                return child
+        return None
+
+    def _choices(self, top: Site) -> Iterator[ChoiceKeeper]:
+        for path, site in (self._laid | self.touched).items():
+            if isinstance(site.keeper, ChoiceKeeper) and top.contains(path):
+                self.touched[path] = site
+                yield site.keeper
 
     def _restart(self, top: Site) -> None:
         self._run.cut_short = [path for path in self._run.cut_short if not top.contains(path)]

@@ -3,7 +3,9 @@
 It is all done in a transaction apart, which counts only if the run then fits.
 """
 
-import json
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
 from typing import Any
 
 from pydantic_core import from_json
@@ -11,7 +13,7 @@ from pydantic_core import from_json
 from bt_exec.kernel import cloudevent, keys, renaming, runs, upgrades
 from bt_exec.kernel.events import MigrateAsked
 from bt_exec.kernel.node import Node
-from bt_exec.kernel.records import CallRecord, RunRecord, SignalRecord
+from bt_exec.kernel.records import CallRecord, RunRecord, SignalRecord, decode
 from bt_exec.kernel.site import within
 from bt_exec.kernel.ticking import Laid
 from bt_exec.kernel.transaction import Transaction, read
@@ -19,6 +21,7 @@ from bt_exec.kernel.upgrades import Outline
 from bt_exec.model.codec import as_json
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.migration import Migration, Rewrite
+from bt_exec.model.signal import Outcome
 
 
 def migrate(txn: Transaction, event: MigrateAsked) -> None:
@@ -43,49 +46,58 @@ def apply(txn: Transaction, run: RunRecord) -> list[str]:
     """Returns the names of the migrations, or raises an error that says what is still wrong."""
     if run.tree not in txn.program.trees:
         raise Error(f"the tree {run.tree} is gone. Declare it again, or cancel the run")
-    known = json.loads(txn.view.get(keys.migrations(run.version)) or "[]")
-    declared = txn.program.unit.migrations.values()
-    due = [each for each in declared if each.tree == run.tree and each.name not in known]
-    if not due:
+    if not (due := upgrades.due_migrations(txn, run)):
         raise Error(f"no migration of the tree {run.tree} has been declared since it last fitted")
-    before, renames = upgrades.outline_of(txn, run), []
+    before, renamings = upgrades.outline_of(txn, run), []
     accepted: set[str] = set()
     for migration in due:
         _rewrite_data(txn, run, migration)
-        if migration.renames:
-            renames.append({old: keys.part(new) for old, new in migration.renames.items()})
-            before = _renamed_outline(before, renames[-1])
-            accepted = {renaming.renamed(path, renames[-1]) for path in accepted}
-            renaming.rename(txn, run, renames[-1])
+        # To rename a node that it never had would change the keys of one that it has.
+        if renames := {p: keys.part(new) for p, new in migration.renames.items() if p in before}:
+            renamings.append(partial(renaming.renamed, renames=renames))
+            before = _renamed_outline(before, renames)
+            accepted = {*map(renamings[-1], accepted)}
+            renaming.rename(txn, run, renames)
         accepted |= {*migration.accepts}
-    _drop_gone_nodes(txn, run, accepted)
-    if left := upgrades.differences(txn, run, before, accepted) or _unfit_calls(txn, run):
+    _drop_gone_nodes(txn, run, before, accepted)
+    if left := upgrades.changes_since(txn, run, before, accepted) or _unfit_calls(txn, run):
         raise Error(f"it would still not fit: {brief('; '.join(left))}")
-    _follow_current_children(txn, run, before)
     if tree_state := txn.program.trees[run.tree].state:
         run.state = tree_state.dump(tree_state.load(run.state))
-    run.version = txn.program.version
-    with Laid(txn, run) as context:
-        context.grafts.adopt_definition()
-        for path in run.nodes:
-            site = txn.program.trees[run.tree].site_at(path)
-            for step in renames if isinstance(site.node, Node) else ():
-                context.touch(site)
-                _tell(site.node, step)
-        context.layout.save()
+    upgrades.take_this_version(txn, run)
+    _tell_the_nodes(txn, run, before, renamings)
     return [migration.name for migration in due]
 
 
-def _tell(node: Any, renames: renaming.Renames) -> None:
-    node.follow_renaming(lambda path: renaming.renamed(path, renames))
+def _tell_the_nodes(
+    txn: Transaction, run: RunRecord, before: Outline, renamings: Sequence[Callable[[str], str]]
+) -> None:
+    """What they keep may refer to other nodes, by position or by path."""
+    tree = txn.program.trees[run.tree]
+    for path in run.nodes.keys() & tree.sites.keys():
+        keeper = tree.sites[path].keeper
+        run.nodes[path] = keeper.reordered(run.nodes[path], before[path].get("children", []))
+        for new in renamings:
+            run.nodes[path] = keeper.renamed(run.nodes[path], new)
+    with Laid(txn, run) as context:
+        context.grafts.adopt_definition()
+        for site, new in product(map(tree.site_at, run.nodes), renamings):
+            if isinstance(site.node, Node):
+                context.touch(site)
+                site.node.follow_renaming(new)
+        context.layout.save()
 
 
 def _rewrite_data(txn: Transaction, run: RunRecord, migration: Migration) -> None:
     if migration.state:
         run.state = _rewritten(migration, migration.state, from_json(run.state))
     if migration.signal and (signal := txn.load(SignalRecord, keys.run_input(run.id))):
-        data = _rewritten(migration, migration.signal, cloudevent.data_of(signal.text))
-        signal.text = f'{{"data":{data}}}'
+        kind = txn.program.trees[run.tree].declaration.on
+        if kind and issubclass(kind, Outcome):
+            signal.text = _rewritten(migration, migration.signal, from_json(signal.text))
+        else:
+            data = _rewritten(migration, migration.signal, cloudevent.data_of(signal.text))
+            signal.text = f'{{"data":{data}}}'
 
 
 def _rewritten(migration: Migration, rewrite: Rewrite, old: Any) -> str:
@@ -105,7 +117,7 @@ def _renamed_outline(outline: Outline, renames: renaming.Renames) -> Outline:
     return result
 
 
-def _drop_gone_nodes(txn: Transaction, run: RunRecord, accepted: set[str]) -> None:
+def _drop_gone_nodes(txn: Transaction, run: RunRecord, before: Outline, accepted: set[str]) -> None:
     sites = txn.program.trees[run.tree].sites
     for top in sorted(accepted & (run.nodes.keys() - sites.keys())):
         if any(within(top, graft) for graft in run.grafts):
@@ -113,8 +125,24 @@ def _drop_gone_nodes(txn: Transaction, run: RunRecord, accepted: set[str]) -> No
         busy = [*(call.path for call in run.calls.values()), *run.unwinding]
         if run.nodes.get(top, "I")[0] == "R" or any(within(path, top) for path in busy):
             raise Error(f"{top} is gone, but is still at work. Rename it, or cancel the run")
+        _refuse_a_successor(txn, run, before, top)
         run.nodes = {path: saved for path, saved in run.nodes.items() if not within(path, top)}
         run.grafts = {path: kept for path, kept in run.grafts.items() if not within(path, top)}
+
+
+def _refuse_a_successor(txn: Transaction, run: RunRecord, before: Outline, gone: str) -> None:
+    """A node that has only moved is new to the run, and a retry or a re-tick would come to it."""
+    stored = (decode(CallRecord, text) for _, text in txn.view.scan(keys.call(run.id, "")))
+    done = [c for c in stored if c.phase == "done" and c.effect != "none" and not c.undoes]
+    done = [call for call in done if within(call.path, gone)]
+    new = [site for path, site in txn.program.trees[run.tree].sites.items() if path not in before]
+    for call, site in product(done, new):
+        for tool in filter(None, (site.tool, *site.tools)):
+            if tool.name == call.tool or tool.effect == call.effect == "irreversible":
+                raise Error(
+                    f"{site.path} is new and calls {tool.name}, so it could repeat what "
+                    f"{call.path} has done. Rename that node, or keep it where it was"
+                )
 
 
 def _unfit_calls(txn: Transaction, run: RunRecord) -> list[str]:
@@ -128,9 +156,3 @@ def _unfit_calls(txn: Transaction, run: RunRecord) -> list[str]:
         except Exception as error:
             problems.append(f"its call at {run.calls[call_id].path} is unfit: {describe(error)}")
     return problems
-
-
-def _follow_current_children(txn: Transaction, run: RunRecord, before: Outline) -> None:
-    for path, saved in run.nodes.items():
-        if site := txn.program.trees[run.tree].sites.get(path):
-            run.nodes[path] = site.keeper.reordered(saved, before[path].get("children", []))

@@ -183,6 +183,7 @@ class RunRecord(Record):
     reason: str = ""
     parked: list[str] = field(default_factory=list)
     ended_at: int | None = None
+    cancelled_by: str | None = None
     suspended_by: str | None = None
     retried_by: str | None = None
     """Set until the tree has been reopened, which may have to wait for a migration."""
@@ -191,6 +192,8 @@ class RunRecord(Record):
     last_latches: "dict[str, LatchRecord]" = field(default_factory=dict)
     """Those that it had when it failed."""
     renamed: list[dict[str, str]] = field(default_factory=list)
+    past_migrations: list[str] = field(default_factory=list)
+    """Those that are behind it though its version does not declare them, as after a rollback."""
 
     state: str = "null"
     blackboard: Any = None

@@ -5,10 +5,12 @@ the tree is reopened as `bt.Retry` would reopen it, so nothing that is done is r
 """
 
 import json
+from contextlib import suppress
 
 from bt_exec.kernel import calls, keys, runs, secrets
-from bt_exec.kernel.events import RetryAsked
-from bt_exec.kernel.records import CallRecord, ReflexRecord, RunRecord, decode, encode
+from bt_exec.kernel.events import Reply, RetryAsked
+from bt_exec.kernel.records import CallRecord, ReflexRecord, Result, RunRecord, decode, encode
+from bt_exec.kernel.ticking import Laid
 from bt_exec.kernel.transaction import Transaction
 
 
@@ -23,13 +25,13 @@ def retry(txn: Transaction, event: RetryAsked) -> None:
     if objection := run.beyond_retry or (None if undos else _objection(txn, run)):
         txn.decline("retry.refused", "invalid", f"{run.id} cannot be retried: {objection}", run.id)
         return
+    if not undos and (reply := _rehearsed(txn, run.id, event.by)).reason:
+        txn.decline("retry.refused", reply.reason, reply.detail, run.id)
+        return
     txn.cause = txn.record("run.retried", run.id, by=event.by, undos=len(undos))
-    run.status, run.ended_at = "running", None
-    for key, latch in run.last_latches.items():
-        txn.add(key, latch)
-    run.last_latches = {}
+    _revive(txn, run)
     if undos:
-        run.reason = f"it failed, and {event.by} had its undo tried again"
+        run.result, run.reason = _result_once_undone(run, event.by)
         for undo in undos:
             _propose_again(txn, run, undo)
     else:
@@ -37,10 +39,44 @@ def retry(txn: Transaction, event: RetryAsked) -> None:
     runs.tick(txn, run)
 
 
+def _revive(txn: Transaction, run: RunRecord) -> None:
+    run.status, run.ended_at = "running", None
+    for key, latch in run.last_latches.items():
+        txn.add(key, latch)
+    run.last_latches = {}
+
+
+def _rehearsed(txn: Transaction, run_id: str, by: str) -> Reply:
+    """What its switches say to being reopened. If one refuses, no other node may go again."""
+    trial = Transaction(txn.program, txn.view, txn.now)
+    run = trial.run(run_id)
+    _revive(trial, run)
+    run.retried_by = by
+    if not runs.misfits(trial, run):
+        # An error in a node is left for the real reopening, which records it.
+        with Laid(trial, run) as context, suppress(Exception):
+            context.layout.reopen(txn.program.trees[run.tree].root.node)
+    return trial.reply
+
+
+def _result_once_undone(run: RunRecord, by: str) -> tuple[Result, str]:
+    if run.cancelled_by is not None:
+        return "cancelled", f"cancelled by {run.cancelled_by}"
+    if _tree_has_succeeded(run):
+        return "succeeded", f"{by} had its undo tried again"
+    return "failed", f"it failed, and {by} had its undo tried again"
+
+
+def _tree_has_succeeded(run: RunRecord) -> bool:
+    return bool(run.nodes[keys.part(run.tree)][0] == "S")
+
+
 def _objection(txn: Transaction, run: RunRecord) -> str | None:
     if not run.nodes:
         return "its trigger failed. Mend that, and send the signal again with a new id"
-    if run.nodes[keys.part(run.tree)][0] == "S":
+    if run.cancelled_by is not None:
+        return f"it was cancelled by {run.cancelled_by}, and only a clean-up is left for a person"
+    if _tree_has_succeeded(run):
         return "its tree succeeded, and only a clean-up is left for a person"
     latest = run.key is not None and txn.view.get(keys.run_with_key(run.tree, run.key))
     if latest and latest != run.id:

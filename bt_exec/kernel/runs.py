@@ -71,7 +71,7 @@ def cancel(txn: Transaction, event: CancelAsked) -> None:
         run.result, run.is_dropped = run.result or "cancelled", bool(run.parked)
         run.reason = f"cancelled by {event.by}"
         txn.to_tick[run.id] = txn.record("run.cancelling", run.id, by=event.by)
-        run.retried_by = None
+        run.cancelled_by, run.retried_by = event.by, None
         if run.suspended_by is not None:
             run.suspended_by = None
             wakeups.changed(txn, keys.run_topic(run.id))
@@ -85,7 +85,7 @@ def _tick_on_the_tree(txn: Transaction, run: RunRecord) -> list[str]:
             is_laid = True
             _set_parked(txn, run, [])
             if run.version != txn.program.version:
-                run.version = txn.program.version
+                upgrades.take_this_version(txn, run)
                 context.grafts.adopt_definition()
             if run.suspended_by is None:
                 Ticker(txn, run, context).until_quiet()

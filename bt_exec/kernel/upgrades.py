@@ -10,9 +10,9 @@ from bt_exec.kernel.mail import opened
 from bt_exec.kernel.records import RunRecord, SignalRecord
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.model.errors import describe
+from bt_exec.model.migration import Migration
 
 Outline = dict[str, dict[str, Any]]
-
 
 ACCEPTABLE = ("schema", "version", "tool version", "earlier siblings")
 
@@ -24,16 +24,35 @@ def outline_of(txn: Transaction, run: RunRecord) -> Outline:
     return {**trees.get(run.tree, {}), **grafts}
 
 
-def differences(
-    txn: Transaction, run: RunRecord, before: Outline | None = None, accepted: Container[str] = ()
-) -> list[str]:
-    """What has changed in the nodes that the run has reached, or in the data that it holds.
+def due_migrations(txn: Transaction, run: RunRecord) -> list[Migration]:
+    past, declared = _past_migrations(txn, run), txn.program.unit.migrations.values()
+    return [each for each in declared if each.tree == run.tree and each.name not in past]
 
-    A migration gives the outline as it has renamed it, and the nodes whose changes it accepts.
-    """
+
+def take_this_version(txn: Transaction, run: RunRecord) -> None:
+    run.past_migrations = sorted(_past_migrations(txn, run) - txn.program.unit.migrations.keys())
+    run.version = txn.program.version
+
+
+def _past_migrations(txn: Transaction, run: RunRecord) -> set[str]:
+    return {*json.loads(txn.view.get(keys.migrations(run.version)) or "[]"), *run.past_migrations}
+
+
+def differences(txn: Transaction, run: RunRecord) -> list[str]:
+    """Why it cannot go on as it is. A run that merely happens to fit still needs its migrations."""
     if run.tree not in txn.program.trees:
         return [f"the tree {run.tree} is gone"]
-    before = before or outline_of(txn, run)
+    return changes_since(txn, run, outline_of(txn, run)) or [
+        f"the migration '{each.name}' is due"
+        for each in due_migrations(txn, run)
+        if each.renames or each.state or each.signal
+    ]
+
+
+def changes_since(
+    txn: Transaction, run: RunRecord, before: Outline, accepted: Container[str] = ()
+) -> list[str]:
+    """What has changed in the nodes that the run has reached, or in the data that it holds."""
     after = txn.program.outline[run.tree]
     if run.grafts:
         grafts = Grafts(txn, run, txn.program.trees[run.tree])

@@ -1,6 +1,7 @@
 """Law 21: a migration lets a parked run go on, with no call repeated."""
 
 import pytest
+from py_trees.composites import Sequence
 from pydantic import BaseModel
 
 import bt_exec as bt
@@ -218,3 +219,92 @@ def test_a_wrong_migration_is_a_definition_error(keywords, why):
     with pytest.raises(bt.DefinitionError, match=why):
         unit.migration("m", **keywords)
         bt.check(unit)
+
+
+DOUBLED = {"state": lambda old: old | {"amount": old["amount"] * 2}}
+
+
+def test_a_run_that_would_fit_without_its_migration_does_not_go_on_without_it():
+    sim = waiting()
+    assert migrated(sim, release(DOUBLED)).accepted
+    assert (sim.status, sim.state("r1").amount) == ("waiting", 20)
+
+
+def test_a_rollback_does_not_make_a_migration_due_again():
+    sim = waiting()
+    migrated(sim, release(DOUBLED))
+    sim.go()
+    sim.restart(release())
+    sim.restart(release(DOUBLED))
+    assert sim.statuses == ["waiting", "waiting"]
+    assert [sim.state(run).amount for run in ("r1", "r2")] == [20, 10]
+
+
+def test_law_9_a_node_that_is_renamed_is_not_taken_for_its_like_under_the_old_name():
+    def paying(*names):
+        rig = Rig()
+        return rig.define(steps(*(bt.Act(rig.pay, name=name) for name in names)))
+
+    sim = Sim(paying("pay"), manual=True)
+    sim.go()
+    unit = paying("pay", "payout")
+    unit.migration("m", tree="job", renames={"job/pay": "payout"}, accepts=["job/payout"])
+    assert migrated(sim, unit).accepted
+
+
+def test_law_9_renaming_a_node_that_the_run_never_had_changes_no_key():
+    sim, renames = waiting(), {"job/steps/other": "hold", "job/steps/pay": "payout"}
+    migrated(sim, release({"renames": renames}, last="payout"))
+    sim.reject(sim.approvals()[0].id, by="fiona")
+    sim.retry("r1", by="olga")
+    assert sim.effects == ["reserve", "release", "reserve"]
+    assert sim.keys[2] == f"{sim.keys[0]}-1"
+
+
+def test_law_9_a_call_that_has_moved_cannot_be_accepted_as_gone():
+    def paying(wrap):
+        rig = Rig()
+        return rig.define(steps(wrap(bt.Act(rig.pay)), bt.Wait(HOUR)))
+
+    sim = waiting(paying(lambda act: act))
+    unit = paying(lambda act: bt.Retry(3, act))
+    unit.migration("m", tree="job", accepts=["job/pay", "job/wait"])
+    assert "job/retry/pay is new and calls pay" in migrated(sim, unit).detail
+
+
+class Ladder(Sequence):
+    """A user's composite, whose place is kept among its attributes."""
+
+    def initialise(self):
+        pass
+
+
+def test_a_foreign_composite_keeps_its_place():
+    def climbing(name):
+        rig = Rig()
+        calm = bt.Condition(lambda world: not world.alarm, name="calm")
+        rungs = [calm, bt.Act(rig.work), bt.Wait(HOUR, name=name), bt.Act(rig.pay)]
+        return rig.define(Ladder("ladder", memory=True, children=rungs))
+
+    sim, unit = waiting(climbing("rest")), climbing("pause")
+    unit.migration("m", tree="job", renames={"job/rest": "pause"})
+    sim.set(alarm=True)
+    migrated(sim, unit)
+    sim.advance(HOUR)
+    assert (sim.status, sim.sent) == ("succeeded", ["work", "pay"])
+
+
+def test_the_signal_of_a_run_that_an_outcome_started_is_rewritten():
+    def following(**migration):
+        rig = Rig()
+        after = steps(bt.Wait(HOUR), bt.Act(rig.work, lambda signal: signal.arguments))
+        rig.unit.tree(on=rig.pay.done, name="after")(lambda: after)
+        if migration:
+            rig.unit.migration("m", tree="after", **migration)
+        return rig.define(bt.Act(rig.pay))
+
+    sim = waiting(following())
+    sim.restart(following(signal=lambda old: old | {"arguments": {"amount": 7}}))
+    assert sim.migrate("r2", by="olga").accepted
+    sim.advance(HOUR)
+    assert sim.landed("work")[0].amount == 7

@@ -1,10 +1,11 @@
 """A person has a failed run tried again, from the step that failed."""
 
 import pytest
+from py_trees.composites import Selector
 
 import bt_exec as bt
 from bt_exec import temporal
-from tests.calls.rig import FINANCE, HOUR, Rig, Sim, failure, steps
+from tests.calls.rig import FINANCE, HOUR, Rig, Sim, failure, on_alarm, steps
 
 NO = bt.Refused("no")
 
@@ -192,3 +193,101 @@ def test_a_run_whose_trigger_failed_has_nothing_to_go_on_from():
     sim = Sim(rig.define(bt.Act(rig.pay), key=lambda go: 1 / 0))
     sim.go()
     assert "its trigger failed" in retry(sim).detail
+
+
+def by_one_of_two_ways(rig, choice, *more):
+    alarm = bt.Condition(lambda world: world.alarm, name="alarm")
+    ways = [steps(alarm, rig.notify, name="one"), steps(rig.pay, *more, name="other")]
+    return choice(ways)
+
+
+def with_memory(ways):
+    return Selector("choice", memory=True, children=ways)
+
+
+@pytest.mark.parametrize("alarm", [False, True])
+@pytest.mark.parametrize("choice", [with_memory, lambda ways: bt.Fallback(*ways)])
+def test_law_9_a_job_that_is_done_one_way_is_not_done_the_other_way_too(choice, alarm):
+    rig = Rig()
+    sim = rig.simulate(steps(by_one_of_two_ways(rig, choice), rig.work))
+    sim.script("work", NO, NO)
+    sim.set(alarm=alarm)
+    sim.go()
+    sim.set(alarm=not alarm)
+    retry(sim)
+    retry(sim)
+    assert (sim.status, sim.effects) == ("succeeded", ["notify" if alarm else "pay", "work"])
+
+
+def test_law_9_nor_by_a_retry_in_the_tree_after_a_deadline():
+    rig = Rig()
+    job = steps(by_one_of_two_ways(rig, with_memory), bt.WaitUntil(lambda world: world.alarm))
+    sim = rig.simulate(bt.Retry(2, bt.Deadline(5, job), pause=60))
+    sim.go()
+    sim.advance(10)
+    sim.set(alarm=True)
+    sim.advance(HOUR)
+    assert (sim.status, sim.effects) == ("succeeded", ["pay"])
+
+
+def test_law_9_a_selector_with_memory_goes_on_with_the_way_that_it_has_begun():
+    rig = Rig()
+    sim = failed(rig, by_one_of_two_ways(rig, with_memory, rig.work), work=[NO])
+    sim.set(alarm=True)
+    retry(sim)
+    assert (sim.status, sim.effects) == ("succeeded", ["pay", "work"])
+
+
+def test_a_choice_whose_work_was_undone_is_made_afresh():
+    rig = Rig()
+    sim = failed(rig, bt.Saga(steps(on_alarm(rig.book, bt.Act(rig.reserve)), rig.pay)), pay=[NO])
+    sim.set(alarm=True)
+    retry(sim)
+    assert sim.effects == ["reserve", "release", "book", "pay"]
+
+
+def cancelled(rig, root, **scripts):
+    sim = rig.simulate(root)
+    for tool, outcomes in scripts.items():
+        sim.script(tool, *outcomes)
+    sim.go()
+    sim.cancel("r1", by="carl")
+    assert sim.status == "failed"
+    return sim
+
+
+def test_a_cancelled_run_whose_undo_failed_is_cancelled_once_that_is_done():
+    rig = Rig()
+    sim = cancelled(rig, bt.Saga(steps(rig.reserve, bt.Wait(60), rig.pay)), release=[NO, NO])
+    retry(sim)
+    assert sim.status == "failed"
+    retry(sim)
+    assert (sim.status, sim.run("r1").reason) == ("cancelled", "cancelled by carl")
+    assert not retry(sim).accepted
+    assert sim.effects == ["reserve", "release"]
+
+
+def test_no_retry_takes_back_a_cancel():
+    rig = Rig()
+    sim = cancelled(rig, bt.Finally(steps(bt.Wait(60), rig.pay), bt.Act(rig.work)), work=[NO])
+    assert "cancelled by carl" in retry(sim).detail
+    assert sim.sent == ["work"]
+
+
+def test_a_run_that_failed_only_in_an_undo_has_succeeded_once_that_is_done():
+    rig = Rig()
+    root = bt.Fallback(bt.Saga(steps(rig.reserve, failure())), bt.Act(rig.pay))
+    sim = failed(rig, root, release=[NO])
+    retry(sim)
+    assert (sim.status, sim.effects) == ("succeeded", ["reserve", "pay", "release"])
+
+
+def test_a_retry_that_is_refused_sends_nothing():
+    rig = Rig()
+    monitor = bt.Invariant("calm", lambda world: not world.alarm)
+    sim = rig.simulate(bt.Saga(steps(rig.book, simplex(rig, monitors=[monitor]))))
+    sim.set(alarm=True)
+    sim.go()
+    sent = sim.sent
+    assert not retry(sim).accepted
+    assert (sim.sent, [*sim.ledger(kind="run.retried")]) == (sent, [])

@@ -28,7 +28,7 @@ Refusals are counted only to stop a tree that never comes to rest."""
 OF_AN_ENDED_RUN = frozenset(
     {"priority", "called_off", "why", "reason", "state", "blackboard", "nodes", "polled"}
     | {"last_refused", "latches", "suspended", "paused", "cut_short"}
-    | {"irreversible", "not_cleaned_up", "ended_at", "last_latches", "beyond_retry"}
+    | {"irreversible", "not_cleaned_up", "ended_at", "last_latches", "beyond_retry", "cancelled_by"}
 )
 _FINAL = SETTLED - {"withdrawn"}
 
