@@ -76,6 +76,9 @@ class _Framer:
             piece = piece.removeprefix(codecs.BOM_UTF8)
             if self._began and self._begins_another(piece):
                 yield self._cut_out()
+            if not self._began and piece.startswith(b"["):
+                # No signal is a list, so a batch that is still open was cut short.
+                yield from self.finish()
             if not self._began and self._items is None and _stands_alone(piece, ends_a_line):
                 self._is_skipping = True
                 if piece.strip() or not ends_a_line:
@@ -94,15 +97,16 @@ class _Framer:
         if self._began:
             yield self._cut_out()
         elif self._items is not None:
+            self._items = None
             problem = "not JSON: this batch has no closing ], so the file may be cut short"
             yield Line(self._batch_began, unreadable(b"[", problem))
 
     def _begins_another(self, line: bytes) -> bool:
         """Whether the open signal must have been cut short, as this line is no part of it."""
-        if not line.lstrip().startswith(b"{"):
+        if not line.lstrip().startswith((b"{", b"[")):
             return False
         expects_a_value = self._last == b":" or (self._open[-1:] == b"[" and self._last in b"[,")
-        is_an_event = line.startswith(b"{") and b'"source"' in line and b'"type"' in line
+        is_an_event = line.startswith((b"{", b"[{")) and b'"source"' in line and b'"type"' in line
         return is_an_event or not expects_a_value
 
     def _scan(self, piece: bytes) -> Iterator[Line]:

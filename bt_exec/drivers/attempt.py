@@ -10,7 +10,7 @@ from bt_exec.kernel.program import Program
 from bt_exec.model.call import Busy, Call, Refused, Stopped
 from bt_exec.model.clock import span
 from bt_exec.model.codec import as_json
-from bt_exec.model.errors import DefinitionError, brief, describe
+from bt_exec.model.errors import DefinitionError, brief, describe, describe_in_full
 from bt_exec.model.secrets import scrubbed
 
 
@@ -57,7 +57,7 @@ class Attempt:
 
     def raised(self, error: BaseException) -> AttemptEnded:
         if not isinstance(error, Refused):
-            return self.unknown(scrubbed(describe(error), self.send.arguments))
+            return self.unknown(brief(scrubbed(describe_in_full(error), self.send.arguments)))
         reason = brief(scrubbed(str(error), self.send.arguments)) or "no reason given"
         if isinstance(error, Busy):
             try:

@@ -18,7 +18,7 @@ from bt_exec.kernel.tree import Tree, clock_offers
 from bt_exec.kernel.view import Overlay
 from bt_exec.kernel.world import WorldSchema
 from bt_exec.model.binding import Bound, Function, Offer, bind, name_of
-from bt_exec.model.codec import schema_of, shape_of
+from bt_exec.model.codec import shape_of
 from bt_exec.model.declarations import Reducer, Reflex, TreeDeclaration
 from bt_exec.model.errors import DefinitionError, NotStorable, describe
 from bt_exec.model.formula import Property
@@ -135,7 +135,7 @@ class Program:
                     f"migration {migration.name}: the unit has no tree '{migration.tree}'."
                 )
         self.version = self._digest()
-        self.secret_names = {name for schema in self._inputs() for name in secret_names(schema)}
+        self.secret_names = {name for names in self._secrets_of_inputs() for name in names}
         """The fields in which an input may bring a secret."""
         self._is_built = True
 
@@ -292,12 +292,12 @@ class Program:
         )
         self.route(signal, where).triggers.append(Trigger(tree, when, key, start))
 
-    def _inputs(self) -> Iterator[object]:
-        """The JSON schemas of all that comes in."""
-        yield from (schema_of(route.signal) for route in self.routes.values())
-        yield from (contract.tool.result.schema for contract in self.contracts.values())
+    def _secrets_of_inputs(self) -> Iterator[frozenset[str]]:
+        for route in self.routes.values():
+            yield secret_names(route.signal.__pydantic_core_schema__)
+        yield from (contract.tool.result.secret_names for contract in self.contracts.values())
         for tree in self.trees.values():
-            yield from (site.answer.schema for site in tree.sites.values() if site.answer)
+            yield from (site.answer.secret_names for site in tree.sites.values() if site.answer)
 
     def _digest(self) -> str:
         """Changes with the trees, limits, roles and the code of the bound functions."""

@@ -5,12 +5,10 @@ the tree is reopened as `bt.Retry` would reopen it, so nothing that is done is r
 """
 
 import json
-from contextlib import suppress
 
 from bt_exec.kernel import calls, keys, runs, secrets
-from bt_exec.kernel.events import Reply, RetryAsked
+from bt_exec.kernel.events import RetryAsked
 from bt_exec.kernel.records import CallRecord, ReflexRecord, Result, RunRecord, decode, encode
-from bt_exec.kernel.ticking import Laid
 from bt_exec.kernel.transaction import Transaction
 
 
@@ -25,11 +23,10 @@ def retry(txn: Transaction, event: RetryAsked) -> None:
     if objection := run.beyond_retry or (None if undos else _objection(txn, run)):
         txn.decline("retry.refused", "invalid", f"{run.id} cannot be retried: {objection}", run.id)
         return
-    if not undos and (reply := _rehearsed(txn, run.id, event.by)).reason:
-        txn.decline("retry.refused", reply.reason, reply.detail, run.id)
+    if not undos and runs.refuses_a_retry(txn, run.id, event.by):
         return
     txn.cause = txn.record("run.retried", run.id, by=event.by, undos=len(undos))
-    _revive(txn, run)
+    runs.revive(txn, run)
     if undos:
         run.result, run.reason = _result_once_undone(run, event.by)
         for undo in undos:
@@ -37,26 +34,6 @@ def retry(txn: Transaction, event: RetryAsked) -> None:
     else:
         run.result, run.retried_by, run.refusals = None, event.by, 0
     runs.tick(txn, run)
-
-
-def _revive(txn: Transaction, run: RunRecord) -> None:
-    run.status, run.ended_at = "running", None
-    for key, latch in run.last_latches.items():
-        txn.add(key, latch)
-    run.last_latches = {}
-
-
-def _rehearsed(txn: Transaction, run_id: str, by: str) -> Reply:
-    """What its switches say to being reopened. If one refuses, no other node may go again."""
-    trial = Transaction(txn.program, txn.view, txn.now)
-    run = trial.run(run_id)
-    _revive(trial, run)
-    run.retried_by = by
-    if not runs.misfits(trial, run):
-        # An error in a node is left for the real reopening, which records it.
-        with Laid(trial, run) as context, suppress(Exception):
-            context.layout.reopen(txn.program.trees[run.tree].root.node)
-    return trial.reply
 
 
 def _result_once_undone(run: RunRecord, by: str) -> tuple[Result, str]:

@@ -17,7 +17,7 @@ from bt_exec.kernel.view import Overlay, View
 from bt_exec.kernel.world import MOST_SHOWN, World, name_of
 from bt_exec.model.clock import to_text
 from bt_exec.model.errors import Error, brief, describe
-from bt_exec.model.secrets import masked
+from bt_exec.model.secrets import as_key, masked
 from bt_exec.model.signal import Envelope, Signal
 
 LONGEST_SHOWN = 200
@@ -128,7 +128,7 @@ def _is_newest(
     """Law 2. A signal with no time of its own cannot tie: it came after what came before."""
     assert reducer.order is not None
     record = given.record
-    key = keys.newest(reducer.order, str(reducer.order_key(given)) if reducer.order_key else "")
+    key = keys.newest(reducer.order, as_key(reducer.order_key(given)) if reducer.order_key else "")
     time = [record.time, record.nanoseconds]
     if (stored := txn.view.get(key)) is not None:
         newest, seq, stated, was_protective = json.loads(stored)
@@ -207,7 +207,7 @@ def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[str, str] |
 
 
 def _key(value: object) -> str:
-    key = str(value)
+    key = as_key(value)
     if value is None or len(key) > LONGEST_KEY:
         raise Error(f"a key must be a value of at most {LONGEST_KEY:,} characters")
     return brief(key, LONGEST_KEY)

@@ -1,6 +1,7 @@
 """A run's life: started, ticked or parked, perhaps cancelled, and ended once all has settled."""
 
 import json
+from contextlib import suppress
 
 from bt_exec.kernel import calls, keys, properties, upgrades, wakeups
 from bt_exec.kernel.events import CancelAsked
@@ -28,6 +29,9 @@ def tick(txn: Transaction, run: RunRecord) -> None:
         return
     differences = [] if run.version == txn.program.version else upgrades.differences(txn, run)
     if not differences:
+        # A retry that had to wait for new code, or a migration, can be judged only now.
+        if run.parked and run.retried_by and refuses_a_retry(txn, run.id, run.retried_by):
+            run.result, run.retried_by = "failed", None
         differences = _tick_on_the_tree(txn, run)
     if differences:
         _set_parked(txn, run, differences)
@@ -47,6 +51,28 @@ def misfits(txn: Transaction, run: RunRecord) -> list[str]:
             return []
     except NotStorable as error:
         return [str(error)]
+
+
+def revive(txn: Transaction, run: RunRecord) -> None:
+    run.status, run.ended_at = "running", None
+    for key, latch in run.last_latches.items():
+        txn.add(key, latch)
+    run.last_latches = {}
+
+
+def refuses_a_retry(txn: Transaction, run_id: str, by: str) -> bool:
+    """Rehearses the reopening: if one of its switches refuses, no other node may go again."""
+    trial = Transaction(txn.program, txn.view, txn.now)
+    run = trial.run(run_id)
+    revive(trial, run)
+    run.retried_by = by
+    if not misfits(trial, run):
+        # An error in a node is left for the real reopening, which records it.
+        with Laid(trial, run) as context, suppress(Exception):
+            context.layout.reopen(txn.program.trees[run.tree].root.node)
+    if trial.reply.reason:
+        txn.decline("retry.refused", trial.reply.reason, trial.reply.detail, run_id)
+    return bool(trial.reply.reason)
 
 
 def is_over(txn: Transaction, run_id: str) -> bool:

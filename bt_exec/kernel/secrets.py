@@ -1,18 +1,18 @@
-"""Keeps secrets out of the ledger.
+"""Keeps secrets out of what is shown.
 
-An input that holds one is recorded with masks, and sealed whole in the state, where replay finds
-it. JSON from outside is not yet typed, so there a secret is known by the name of its field.
+Stored JSON has its secrets marked. JSON from outside is not yet typed, and may not even fit its
+type, so there a secret is known by the name of its field.
 """
 
 import json
 from collections.abc import Set
-from dataclasses import replace
 from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.kernel.events import AnswerGiven, AttemptEnded, Event, SettleAsked, SignalReceived
-from bt_exec.model.secrets import MASK, masked
+from bt_exec.model.secrets import MASK, WHOLE, masked
+
+_ALL_MASKED = f'"{MASK}"'
 
 
 def shown(stored: str) -> Any:
@@ -20,35 +20,44 @@ def shown(stored: str) -> Any:
     return from_json(masked(stored))
 
 
-def without_secrets(event: Event, names: Set[str]) -> Event:
-    match event:
-        case SignalReceived():
-            return replace(event, text=masked_by_name(event.text, names - {""}))
-        case AnswerGiven():
-            return replace(event, value=masked_by_name(event.value, names))
-        case AttemptEnded() | SettleAsked() if not event.result.startswith("sha256:"):
-            return replace(event, result=masked_by_name(masked(event.result), names))
-    return event
+def masked_signal(text: str, names: Set[str]) -> str:
+    """Data that is encoded once more has no fields to go by, so all of it is masked."""
+    event = _parsed(text)
+    if not isinstance(event, list):
+        return _ALL_MASKED
+    members = event if isinstance(event, _Members) else []
+    encoded = {name for name, part in members if name == "data" and isinstance(part, str)}
+    return _masked_by_name(text, event, {*names, *encoded, "data_base64"})
 
 
-def masked_by_name(text: str, names: Set[str]) -> str:
-    if not names:
-        return text
-    try:
-        value = json.loads(text, object_pairs_hook=_Members)
-    except (ValueError, RecursionError):
-        # Nobody can tell where in it a secret may be.
-        return f'"{MASK}"'
-    if "" in names and isinstance(value, str):
-        return f'"{MASK}"'
-    try:
-        return json.dumps(_hidden(value, names)) if _has_any(value, names) else text
-    except RecursionError:
-        return f'"{MASK}"'
+def masked_value(text: str, names: Set[str], expected: Set[str]) -> str:
+    """`names` are all the unit's, and `expected` those of the type that the value should have."""
+    value = _parsed(text := masked(text))
+    is_shapeless = bool(expected) and not isinstance(value, list)
+    if value is not None and (WHOLE in expected or is_shapeless):
+        return _ALL_MASKED
+    return _ALL_MASKED if value is _UNREADABLE else _masked_by_name(text, value, names)
 
 
 class _Members(list[tuple[str, Any]]):
     """An object's members, with any that are given twice."""
+
+
+_UNREADABLE = object()
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_Members)
+    except (ValueError, RecursionError):
+        return _UNREADABLE
+
+
+def _masked_by_name(text: str, value: Any, names: Set[str]) -> str:
+    try:
+        return json.dumps(_hidden(value, names)) if _has_any(value, names) else text
+    except RecursionError:
+        return _ALL_MASKED
 
 
 def _has_any(value: Any, names: Set[str]) -> bool:

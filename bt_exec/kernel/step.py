@@ -12,10 +12,9 @@ everything that is known at the moment it goes out.
 Every step is bounded. What is left over stays in the state, and `agenda` tells the driver.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bt_exec.kernel import (
-    artifacts,
     attempts,
     calls,
     dispatch,
@@ -24,13 +23,13 @@ from bt_exec.kernel import (
     latches,
     migrations,
     pruning,
+    recording,
     reflexes,
     requests,
     retries,
     roles,
     routing,
     runs,
-    secrets,
     startup,
     suspensions,
     wakeups,
@@ -58,8 +57,8 @@ from bt_exec.kernel.events import (
     SuspendAsked,
 )
 from bt_exec.kernel.program import Program
-from bt_exec.kernel.records import CallRecord, Meta, SealedRecord, Waiter, encode
-from bt_exec.kernel.transaction import Transaction, id_of, read
+from bt_exec.kernel.records import Meta, Waiter
+from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.view import View, first
 
 MOST_WAKEUPS = 8
@@ -69,7 +68,7 @@ MOST_TURNED_AWAY = 32
 
 def step(program: Program, view: View, now: int, event: Event) -> Effects:
     txn = Transaction(program, view, now)
-    event = _record(txn, event)
+    event = recording.record(txn, event)
     match event:
         case SignalReceived():
             intake.receive(txn, event)
@@ -127,25 +126,6 @@ def agenda(view: View) -> Agenda:
     times += [] if meta.review_due is None else [meta.review_due]
     queued = [lane for lane in LANES if first(view, keys.queue(lane))]
     return Agenda(meta.wakeups > 0 or meta.pruning is not None, queued, min(times, default=None))
-
-
-def _record(txn: Transaction, event: Event) -> Event:
-    run = cause = None
-    if isinstance(event, SettleAsked | RearmAsked) and event.run:
-        event = replace(event, run=id_of(txn.view, event.run) or event.run)
-    if isinstance(event, AttemptEnded | SettleAsked):
-        kept = artifacts.keep(txn.view, event.result, event.run)
-        event = event if kept is event.result else replace(event, result=kept)
-    if isinstance(event, AttemptEnded):
-        call = txn.load(CallRecord, keys.call(event.run, event.call))
-        run, cause = event.run, call.sent if call else None
-    data = {name: getattr(event, name) for name in event.__slots__}
-    names = txn.program.secret_names
-    if names and (public := secrets.without_secrets(event, names)) != event:
-        txn.view.put(keys.sealed(txn.meta.seq + 1), encode(SealedRecord(txn.now, data)))
-        data = {name: getattr(public, name) for name in event.__slots__}
-    txn.cause = txn.enter(event.KIND, run, cause, data)
-    return event
 
 
 def _follow_through(txn: Transaction) -> None:

@@ -21,6 +21,7 @@ from bt_exec.model.formula import (
     WorldHolds,
     require_formula,
 )
+from bt_exec.model.secrets import as_key
 
 if TYPE_CHECKING:
     from bt_exec.kernel.program import Program
@@ -62,7 +63,7 @@ class Tracker:
             return happening.run if self.per == "run" else ""
         if (key := self.per(happening.subject)) is None:
             raise Error("per= returned None")
-        return brief(str(key), 1024)
+        return brief(as_key(key), 1024)
 
     def atoms(self, happening: Happening | None, world: World) -> dict[Formula, bool]:
         subject = happening and happening.subject

@@ -22,7 +22,7 @@ from typing import Any
 from uuid import UUID
 from weakref import WeakValueDictionary
 
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel, SecretBytes, SecretStr
 
 from bt_exec.model.codec import parts
 from bt_exec.model.errors import NotStorable
@@ -42,6 +42,11 @@ _SCALARS: dict[type, tuple[str, Callable[[Any], Any], Callable[[Any], Any]]] = {
     type(Path()): ("path", str, Path),
     bytes: ("bytes", lambda raw: base64.b64encode(raw).decode(), base64.b64decode),
     SecretStr: ("secret", SecretStr.get_secret_value, SecretStr),
+    SecretBytes: (
+        "secret bytes",
+        lambda secret: secret.get_secret_value().hex(),
+        lambda digits: SecretBytes(bytes.fromhex(digits)),
+    ),
     bytearray: ("bytearray", bytearray.hex, bytearray.fromhex),
     datetime: ("datetime", datetime.isoformat, datetime.fromisoformat),
     date: ("date", date.isoformat, date.fromisoformat),

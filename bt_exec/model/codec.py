@@ -16,7 +16,7 @@ from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_json, to_jsonable_python
 
 from bt_exec.model.errors import DefinitionError, NotStorable, brief, describe
-from bt_exec.model.secrets import holds_secret, marked_json
+from bt_exec.model.secrets import holds_secret, marked_json, secret_names
 
 _EXACT_IN_JSON = (str, bool, int, type(None))
 
@@ -98,6 +98,10 @@ class Codec:
             return self._adapter.json_schema()
         except PydanticUserError:
             return {}
+
+    @cached_property
+    def secret_names(self) -> frozenset[str]:
+        return secret_names(self._adapter.core_schema) if self._has_secrets else frozenset()
 
     @cached_property
     def shape(self) -> str:

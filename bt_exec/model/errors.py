@@ -54,15 +54,19 @@ def brief(text: str, limit: int = LONGEST_REASON) -> str:
 
 def describe(error: BaseException) -> str:
     """One short line that names the cause."""
+    return brief(describe_in_full(error))
+
+
+def describe_in_full(error: BaseException) -> str:
     if isinstance(error, ValidationError):
-        return brief("; ".join(_complaints(error)))
+        return "; ".join(_complaints(error))
     if isinstance(error, Error):
-        return brief(str(error))
+        return str(error)
     try:
         message = str(error)
     except Exception:
         message = ""
-    return brief(f"{type(error).__name__}: {message}" if message else type(error).__name__)
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__
 
 
 def _complaints(error: ValidationError) -> list[str]:

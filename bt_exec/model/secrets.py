@@ -7,13 +7,18 @@ no other text can pass for a secret and so hide itself from an approver.
 
 import dataclasses
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import Any
+from urllib.parse import quote
 
-from pydantic import BaseModel, Secret, SecretBytes, SecretStr
+from pydantic import BaseModel, RootModel, Secret, SecretBytes, SecretStr
 from pydantic_core import from_json, to_json
 
+from bt_exec.model.errors import Error
+
 MASK = "**********"
+WHOLE = ""
 SECRETS = (SecretStr, SecretBytes, Secret)
 _MARKED = re.compile(r'\t("(?:[^"\\]|\\.)*"|[^\t"]*)\t')
 
@@ -26,7 +31,8 @@ def scrubbed(message: str, stored: str) -> str:
     """A message without any secret that the `stored` JSON holds."""
     for marked in _MARKED.findall(stored):
         if isinstance(secret := from_json(marked), str) and secret:
-            message = message.replace(secret, MASK)
+            for spelling in (secret, repr(secret)[1:-1], marked[1:-1], quote(secret, safe="")):
+                message = message.replace(spelling, MASK)
     return message
 
 
@@ -38,6 +44,8 @@ def holds_secret(value: object, depth: int = 0) -> bool:
 
 def marked_json(value: object, plain: Any) -> str:
     """`plain` is `value` as pydantic dumps it, with masks. The text has the secrets instead."""
+    if isinstance(value, RootModel):
+        return marked_json(value.root, plain)
     if isinstance(value, SECRETS):
         return f"\t{to_json(value.get_secret_value()).decode()}\t"
     if isinstance(plain, list) and holds_secret(value):
@@ -55,28 +63,57 @@ def marked_json(value: object, plain: Any) -> str:
     return to_json(plain, inf_nan_mode="constants").decode()
 
 
-def secret_names(schema: Any) -> Iterator[str]:
-    """The fields in a JSON schema that hold secrets. An empty name stands for the whole value."""
-    if _is_secret(schema):
-        yield ""
-    yield from _secret_fields(schema)
+def as_key(value: object) -> str:
+    if holds_secret(value):
+        raise Error("a secret cannot be a key, since all look alike. Use a hash of it")
+    return str(value)
 
 
-def _secret_fields(schema: Any) -> Iterator[str]:
-    if isinstance(schema, dict):
-        fields = schema.get("properties")
-        if isinstance(fields, dict):
-            yield from (name for name, field in fields.items() if _is_secret(field))
-    for part in _parts(schema).values():
-        yield from _secret_fields(part)
+def secret_names(core_schema: Any) -> frozenset[str]:
+    """Each name and alias under which a type takes a secret. WHOLE stands for one in no field.
+
+    It reads pydantic's core schema, since a JSON schema has only one name for each field.
+    """
+    definitions: dict[str, Any] = {}
+    references: set[tuple[str, frozenset[str]]] = set()
+
+    def find(schema: Any, names: frozenset[str]) -> Iterator[str]:
+        if isinstance(schema, dict) and isinstance(schema.get("type"), str):
+            if _is_secret(schema):
+                yield from names
+            elif "schema_ref" in schema:
+                references.add((schema["schema_ref"], names))
+            if "ref" in schema:
+                definitions[schema["ref"]] = schema
+            for name, field in _parts(schema.get("fields")).items():
+                given = [field.get("name", name), field.get("validation_alias")]
+                yield from find(field, frozenset(_texts(given)))
+            for name, part in schema.items():
+                if name not in ("fields", "default", "metadata"):
+                    yield from find(part, frozenset() if name == "definitions" else names)
+        elif isinstance(schema, dict | list | tuple):
+            for part in _parts(schema).values():
+                yield from find(part, names)
+
+    found, followed = {*find(core_schema, frozenset({WHOLE}))}, set()
+    while waiting := references - followed:
+        followed |= waiting
+        found.update(*(find(definitions.get(ref), names) for ref, names in waiting))
+    return frozenset(found)
 
 
-def _is_secret(schema: Any) -> bool:
-    """Whether it is a secret, or a list, mapping or union with one."""
-    if isinstance(schema, dict) and schema.get("writeOnly") is True:
-        return True
-    inner = (part for name, part in _parts(schema).items() if name not in ("properties", "$defs"))
-    return any(map(_is_secret, inner))
+def _is_secret(schema: dict[str, Any]) -> bool:
+    """A generic `Secret` is known only by the function that masks it."""
+    masks = getattr(schema.get("serialization", {}).get("function"), "__name__", "")
+    kind = schema.get("cls")
+    return masks == "_serialize_secret" or (isinstance(kind, type) and issubclass(kind, SECRETS))
+
+
+def _texts(nested: object) -> Iterator[str]:
+    if isinstance(nested, str):
+        yield nested
+    for part in _parts(nested).values():
+        yield from _texts(part)
 
 
 def _parts(value: object) -> Mapping[Any, Any]:
@@ -84,7 +121,7 @@ def _parts(value: object) -> Mapping[Any, Any]:
         fields = type(value).model_fields
         aliases = {f.serialization_alias: getattr(value, n) for n, f in fields.items()}
         return aliases | dict(value)
-    if isinstance(value, list | tuple | set | frozenset):
+    if isinstance(value, list | tuple | set | frozenset | deque):
         return dict(enumerate(value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

@@ -118,3 +118,14 @@ def test_a_batch_that_is_cut_between_items_is_reported():
 def test_endless_nesting_is_refused_once():
     lines = read(chain(repeat(b"[" * 65536, 500), [b"\nnext"]))
     assert lines == [(1, "the signal is nested more than 64 deep"), (2, "next")]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("cut", ['[{"id": "a"}, {"id": "b', '[{"id": "a"},', '{\n  "id": "a",'])
+def test_a_batch_is_taken_whole_after_one_that_was_cut_short(cut, indent):
+    batch = json.dumps([{"id": "c"}, {"id": "d"}], indent=indent)
+    *_, c, d = framing.signals_in([f"{cut}\n{batch}\n".encode()])
+    assert [(json.loads(line.signal.text)["id"], line.item) for line in (c, d)] == [
+        ("c", 1),
+        ("d", 2),
+    ]

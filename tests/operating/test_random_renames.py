@@ -86,6 +86,8 @@ def life(seed, *, renaming):
 
 
 def _deploy(sim, releases, renaming):
+    # Or a run's extra tick would cut short a pause of a microsecond.
+    sim.advance(0.001)
     if renaming:
         releases.rename()
     sim.restart(releases.unit)
@@ -101,8 +103,9 @@ def _happen(sim, move, random):
     elif move == "retry":
         sim.retry("r1", by="sam")
     else:
-        for request in sorted(sim.approvals(), key=lambda request: request.expires)[:1]:
-            random.choice([sim.approve, sim.approve, sim.reject])(request.id, by="fiona")
+        decide = random.choice([sim.approve, sim.approve, sim.reject])
+        for request in sorted(sim.approvals(), key=lambda request: request.tool):
+            decide(request.id, by="fiona")
         for request in sim.questions():
             sim.answer(request.id, 7, by="sam")
         for key in sorted(sim.run("r1").in_doubt):

@@ -282,12 +282,25 @@ def test_a_run_that_failed_only_in_an_undo_has_succeeded_once_that_is_done():
     assert (sim.status, sim.effects) == ("succeeded", ["reserve", "pay", "release"])
 
 
-def test_a_retry_that_is_refused_sends_nothing():
-    rig = Rig()
-    monitor = bt.Invariant("calm", lambda world: not world.alarm)
-    sim = rig.simulate(bt.Saga(steps(rig.book, simplex(rig, monitors=[monitor]))))
+def test_a_retry_that_is_refused_sends_nothing_even_if_it_had_to_wait_for_a_migration():
+    def release(name):
+        rig = Rig()
+        monitor = bt.Invariant("calm", lambda world: not world.alarm)
+        return rig.define(bt.Saga(steps(rig.book, simplex(rig, monitors=[monitor], name=name))))
+
+    sim = Sim(release("old"))
     sim.set(alarm=True)
     sim.go()
     sent = sim.sent
     assert not retry(sim).accepted
     assert (sim.sent, [*sim.ledger(kind="run.retried")]) == (sent, [])
+    unit = release("new")
+    unit.migration("m", tree="job", renames={"job/steps/old": "new"})
+    sim.restart(unit)
+    sim.retry("r1", by="olga")
+    sim.migrate("r1", by="olga")
+    assert (sim.status, sim.sent, len(sim.entries("retry.refused", "detail"))) == (
+        "failed",
+        sent,
+        2,
+    )

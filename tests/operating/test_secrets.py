@@ -1,9 +1,11 @@
 """A SecretStr reaches the tool that takes it, and nothing that is shown."""
 
 import json
+import re
 
 import pytest
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import AliasChoices, BaseModel, Field, RootModel, Secret, SecretBytes, SecretStr
+from typing_extensions import TypeAliasType
 
 import bt_exec as bt
 
@@ -75,7 +77,8 @@ def build(seen, padding=""):
 
 
 def shown_by(records):
-    return repr([*records.ledger(), records.runs(), records.approvals(), records.questions()])
+    text = repr([*records.ledger(), records.runs(), records.approvals(), records.questions()])
+    return text + repr([*map(records.artifact, re.findall(r"sha256:\w{64}", text))])
 
 
 def assert_hidden(text):
@@ -120,6 +123,8 @@ def event(type="asked", **data):
             '"user"', '"passWord":"hunter","user"'
         ),
         event(login={"user": "ann", "passWord": "hunter"}).replace("passWord", "pass\\u0057ord"),
+        json.dumps({"id": "e", "source": "s", "type": "asked", "data": '{"passWord": "hunter"}'}),
+        json.dumps({"id": "e", "source": "s", "type": "asked", "data_base64": "hunter"}),
     ],
 )
 def test_a_secret_in_a_signal_of_any_shape_is_hidden(text):
@@ -133,3 +138,110 @@ def test_law_15_no_text_can_hide_from_an_approver_by_passing_for_a_secret():
     sim, note = bt.Simulator(build([])), '\t"pay mallory"\t'
     sim.send(Asked(login=Login(user="ann", passWord="p"), note=note))
     assert sim.approvals()[0].arguments["note"] == note
+
+
+class Spelt(BaseModel):
+    password: SecretStr = Field(validation_alias=AliasChoices("pw", "pass"))
+
+
+class Chain(BaseModel):
+    link: "Chain | None" = None
+    token: SecretStr | None = None
+
+
+SHAPES = {
+    "optional": (SecretStr | None, "hunter"),
+    "bytes": (SecretBytes, "hunter"),
+    "generic": (Secret[str], "hunter"),
+    "list": (list[SecretStr], ["hunter"]),
+    "dict": (dict[str, SecretStr], {"a": "hunter"}),
+    "type alias": (TypeAliasType("Token", SecretStr), "hunter"),
+    "root model": (RootModel[SecretStr], "hunter"),
+    "second alias": (Spelt, {"pass": "hunter"}),
+    "name, not alias": (Login, {"user": "ann", "password": "hunter"}),
+    "recursive": (Chain, {"link": {"token": "hunter"}}),
+    "large": (Session, {"tokens": ["hunter"], "padding": "x" * 5000}),
+    "large and wrong": (Session, {"tokens": "hunter", "padding": "x" * 5000}),
+    "bare and wrong": (Session, "hunter"),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_secret_of_any_shape_is_hidden_in_signals_answers_and_results(shape):
+    kind, value = SHAPES[shape]
+
+    class Given(bt.Signal, type="given"):
+        given: kind | None = None
+
+    class Kept(BaseModel):
+        kept: kind | None = None
+
+    unit = bt.Unit("vault", roles={"ops": "olga"})
+
+    @unit.tool(grant=True, resend="never")
+    def fetch() -> kind: ...
+
+    @unit.tree(on=Given, state=Kept)
+    def job():
+        asking = bt.AskPerson("ops", "Which?", answer=kind, into="kept")
+        return bt.Parallel(asking, bt.Act(fetch, into="kept"), bt.Act(fetch, name="again"))
+
+    sim = bt.Simulator(unit)
+    sim.script(fetch, bt.Unknown(), then=value)
+    sim.send(Given())
+    sim.advance(60)
+    replies = [
+        sim.answer(sim.questions()[0].id, value, by="olga"),
+        *(
+            sim.settle("r1", key, happened=True, result=value, by="olga")
+            for key in sim.run("r1").in_doubt
+        ),
+    ]
+    assert {reply.accepted for reply in replies} == {"wrong" not in shape}
+    sim.answer("mistyped", value, by="olga")
+    if shape != "bare and wrong":
+        sim.send(event("given", given=value))
+    assert_hidden(shown_by(sim) + repr(replies))
+    assert bt.replay(unit, sim).difference is None
+
+
+class Pin(bt.Signal, type="pin"):
+    pin: SecretStr
+
+
+def entering(root=bt.Act, **tree):
+    unit = bt.Unit("door")
+
+    @unit.tool(grant=True, resend="never")
+    def enter(pin: SecretStr) -> None: ...
+
+    unit.tree(on=Pin, name="job", **tree)(lambda: root(enter))
+    return bt.Simulator(unit)
+
+
+@pytest.mark.parametrize(
+    "error", [RuntimeError("x" * 478 + "hunter\n2"), KeyError("hunter\n2"), OSError("hunter%0A2")]
+)
+def test_an_error_is_cleared_of_a_secret_that_is_escaped_or_would_be_cut(error):
+    sim = entering()
+    sim.script("enter", error)
+    sim.send(Pin(pin="hunter\n2"))
+    assert sim.run("r1").status == "in_doubt"
+    assert_hidden(shown_by(sim))
+
+
+def test_secret_bytes_may_be_an_item():
+    def each(enter):
+        entry = bt.Act(enter, lambda item: {"pin": item.get_secret_value().decode()})
+        return bt.ForEach(lambda: [SecretBytes(b"hunter")], entry)
+
+    sim = entering(each)
+    sim.send(Pin(pin="0"))
+    assert sim.landed("enter")[0].pin.get_secret_value() == "hunter"
+    assert_hidden(shown_by(sim))
+
+
+def test_a_secret_is_no_key_since_all_would_be_the_same():
+    sim = entering(key=lambda signal: signal.pin)
+    sim.send(Pin(pin="hunter"))
+    assert "a secret cannot be a key" in sim.run("r1").reason

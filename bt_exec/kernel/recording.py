@@ -1,0 +1,79 @@
+"""Writes a step's input in the ledger, for replay to read (law 19).
+
+A large result is put aside as an artifact. An input that holds a secret is recorded with masks,
+and sealed whole in the state.
+"""
+
+from collections.abc import Set
+from dataclasses import replace
+from typing import Any
+
+from bt_exec.kernel import artifacts, keys, secrets
+from bt_exec.kernel.events import (
+    AnswerGiven,
+    AttemptEnded,
+    Event,
+    RearmAsked,
+    SettleAsked,
+    SignalReceived,
+)
+from bt_exec.kernel.grafts import site_of
+from bt_exec.kernel.records import CallRecord, RequestRecord, SealedRecord, encode
+from bt_exec.kernel.transaction import Transaction, id_of
+
+
+def record(txn: Transaction, given: Event) -> Event:
+    """Returns the input as the rest of the step is to see it."""
+    run = cause = None
+    if isinstance(given, SettleAsked | RearmAsked) and given.run:
+        given = replace(given, run=id_of(txn.view, given.run) or given.run)
+    if isinstance(given, AttemptEnded):
+        call = txn.load(CallRecord, keys.call(given.run, given.call))
+        run, cause = given.run, call.sent if call else None
+    public = event = _put_aside(txn, given)
+    if txn.program.secret_names and (masked := _masked(txn, given)) != given:
+        txn.view.put(keys.sealed(txn.meta.seq + 1), encode(SealedRecord(txn.now, _data(event))))
+        public = _put_aside(txn, masked)
+    txn.cause = txn.enter(event.KIND, run, cause, _data(public))
+    return event
+
+
+def _data(event: Event) -> dict[str, Any]:
+    return {name: getattr(event, name) for name in event.__slots__}
+
+
+def _put_aside(txn: Transaction, event: Event) -> Event:
+    if not isinstance(event, AttemptEnded | SettleAsked):
+        return event
+    kept = artifacts.keep(txn.view, event.result, event.run)
+    return event if kept is event.result else replace(event, result=kept)
+
+
+def _masked(txn: Transaction, event: Event) -> Event:
+    names = txn.program.secret_names
+    match event:
+        case SignalReceived():
+            return replace(event, text=secrets.masked_signal(event.text, names))
+        case AnswerGiven():
+            expected = _secrets_of_answer(txn, event)
+            return replace(event, value=secrets.masked_value(event.value, names, expected))
+        case AttemptEnded() | SettleAsked():
+            expected = _secrets_of_result(txn, event)
+            return replace(event, result=secrets.masked_value(event.result, names, expected))
+    return event
+
+
+def _secrets_of_answer(txn: Transaction, event: AnswerGiven) -> Set[str]:
+    """If it answers nothing that is open, it may have been meant for any question."""
+    request = txn.load(RequestRecord, keys.request(event.request))
+    if request and request.status == "open":
+        site = site_of(txn, txn.run(request.run), request.path)
+        if site and site.answer:
+            return site.answer.secret_names
+    return txn.program.secret_names
+
+
+def _secrets_of_result(txn: Transaction, event: AttemptEnded | SettleAsked) -> Set[str]:
+    call = txn.load(CallRecord, keys.call(event.run, event.key.partition("-")[0]))
+    contract = txn.program.contracts.get(call.tool) if call else None
+    return contract.tool.result.secret_names if contract else txn.program.secret_names
