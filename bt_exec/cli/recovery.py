@@ -15,6 +15,9 @@ from bt_exec.cli.verdicts import tell
 from bt_exec.model.errors import brief
 
 Runs = Annotated[list[str], typer.Argument(metavar="RUN...", help="Each by its id or its key.")]
+SomeRuns = Annotated[
+    list[str] | None, typer.Argument(metavar="[RUN]...", help="Each by its id or its key.")
+]
 _ENDED = ("succeeded", "failed", "cancelled")
 # Fewer than the inbox holds, so that other operators are not kept out.
 _MOST_AT_ONCE = 500
@@ -26,10 +29,22 @@ def cancel(runs: Runs, by: By, db: Db, as_json: Json = False) -> None:
     _ask(store, store.cancel, _unended(store, runs), by, as_json)
 
 
-def suspend(runs: Runs, by: By, db: Db, as_json: Json = False) -> None:
+def suspend(
+    by: By,
+    db: Db,
+    runs: SomeRuns = None,
+    every: Annotated[bool, typer.Option("--all", help="Every run that has not ended.")] = False,
+    as_json: Json = False,
+) -> None:
     """Hold runs where they are. They send nothing, but calls in flight still land."""
+    _require_a_choice(runs, every)
     store = open_store(db)
-    _ask(store, store.suspend, _unended(store, runs), by, as_json)
+    found = (
+        _unended(store, runs) if runs else [r for r in store.each_run() if r.status not in _ENDED]
+    )
+    if not (found or as_json):
+        say("Every run has ended.")
+    _ask(store, store.suspend, found, by, as_json)
 
 
 def resume(runs: Runs, by: By, db: Db, as_json: Json = False) -> None:
@@ -53,18 +68,14 @@ def retry(runs: Runs, by: By, db: Db, as_json: Json = False) -> None:
 def migrate(
     by: By,
     db: Db,
-    runs: Annotated[
-        list[str] | None, typer.Argument(metavar="[RUN]...", help="Each by its id or its key.")
-    ] = None,
+    runs: SomeRuns = None,
     every: Annotated[bool, typer.Option("--all", help="Every run that is parked now.")] = False,
     as_json: Json = False,
 ) -> None:
     """Apply to parked runs the migrations that the executive's code declares."""
-    if every == bool(runs):
-        raise WrongCall("which runs? Name them, or give --all.")
+    _require_a_choice(runs, every)
     store = open_store(db)
-    found = _unended(store, runs or [])
-    found += [run for run in store.each_run() if run.status == "parked"] if every else []
+    found = _unended(store, runs) if runs else [r for r in store.each_run() if r.status == "parked"]
     if not (found or as_json):
         say("No run is parked. A run is parked only once an executive has started on the new code.")
     _ask(store, store.migrate, found, by, as_json)
@@ -110,6 +121,11 @@ def _call_in_doubt(run: bt.Run, key: str | None) -> str:
     if key is not None and key not in run.in_doubt:
         raise bt.Error(f"{run.id} has no call {brief(key, 60)} in doubt: {', '.join(run.in_doubt)}")
     return key or run.in_doubt[0]
+
+
+def _require_a_choice(runs: list[str] | None, every: bool) -> None:
+    if every == bool(runs):
+        raise WrongCall("which runs? Name them, or give --all.")
 
 
 def _unended(store: bt.Store, names: list[str]) -> list[bt.Run]:

@@ -1,8 +1,8 @@
 """Agent: a reasoner in a loop with tools. It proposes each call, and the gate decides (law 18)."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from py_trees.behaviour import Behaviour
@@ -39,6 +39,8 @@ class Agent(Conversation):
     @dataclass
     class Memory(Conversation.Memory):
         is_briefed: bool = False
+        delegates: dict[str, str] = field(default_factory=dict)
+        """The path of each, by the name that the reasoner was told, which outlives a renaming."""
         uses: int = 0
         used: int = 0
         """Of the `uses` that the last turn proposed, this many have been dealt with."""
@@ -137,11 +139,19 @@ class Agent(Conversation):
         super().rewind()
         self.memory.was_rewound = True
 
+    def follow_renaming(self, new: Callable[[str], str]) -> None:
+        self.memory.delegates = {name: new(path) for name, path in self.memory.delegates.items()}
+
+    def _delegate(self, name: str) -> "Agent | None":
+        path = self.memory.delegates.get(name)
+        return next((each for each in self._delegates.values() if each.site.path == path), None)
+
     def _brief(self) -> None:
         for spec in [FIND_TOOLS] if self._index else self._specs:
             self.tell(spec)
         for name, delegate in self._delegates.items():
             self.tell(replace(delegate.prompt.spec, name=name))
+            self.memory.delegates[name] = delegate.site.path
         self.memory.is_briefed = True
 
     def _use(self) -> dict[str, str]:
@@ -154,7 +164,7 @@ class Agent(Conversation):
         if self._index and name == FIND_TOOLS.name:
             return self._find(self._index)
         try:
-            child = self._delegates.get(name) or context.grafts.add(self, name)
+            child = self._delegate(name) or context.grafts.add(self, name)
         except DefinitionError:
             return self._observe(refusal=f"there is no tool named {name}")
         assert isinstance(child, Act | Agent)

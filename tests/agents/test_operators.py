@@ -37,3 +37,23 @@ def test_retrying_a_failed_run_asks_for_the_plans_approval_again_but_not_for_a_p
     rig = steady(build, **SCRIPTS).go().reject()
     rig.driver.retry("r1", by="olga")
     assert (rig.approve().effects, len(rig.sent("planner"))) == (["reserve x", "reserve y"], 1)
+
+
+def test_law_18_a_delegate_that_is_renamed_at_work_still_reports():
+    def named(name):
+        def build(t):
+            terms = {"tools": [t.reserve], "permission": "ask", "asks": FINANCE}
+            return bt.Agent(t.solve, delegates=[bt.Agent(t.research, name=name, **terms)], **terms)
+
+        return build
+
+    scripts = {
+        "solve": [bt.Use("old", {"order": "A"}), DONE],
+        "research": [bt.Use("reserve", {"item": "x"}), DONE],
+    }
+    rig = Steady(named("old"), **scripts).go()
+    unit = declare(named("new"), scripts, rig.outside)
+    unit.migration("rename", tree="job", renames={"job/old": "new"})
+    rig.driver.restart(unit)
+    rig.driver.migrate("r1", by="olga")
+    assert (rig.approve().effects, rig.status) == (["reserve x"], "succeeded")

@@ -143,3 +143,14 @@ def test_a_backup_taken_under_load_is_whole_and_can_be_run(tmp_path, executive):
         assert restored.cancel("r1", by="olga").accepted
     with pytest.raises(bt.StoreError, match="exists already"):
         bt.Store(tmp_path / "s.db").backup(copy)
+
+
+def test_runs_that_are_all_suspended_before_a_start_send_nothing(tmp_path):
+    deploy(tmp_path)
+    run(tmp_path, "a", "b")
+    store = bt.Store(tmp_path / "s.db")
+    for request in store.approvals():
+        store.approve(request.id, by="fiona")
+    assert bt_exec(tmp_path, "suspend", "--all", *OLGA).returncode == 0
+    assert run(tmp_path) == {"a": "suspended", "b": "suspended"}
+    assert "pay" not in (tmp_path / "calls").read_text()
