@@ -61,6 +61,15 @@ def _pieces(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
 
 
 class _Framer:
+    _began: int
+    """The line on which the open signal began, or 0 between signals."""
+    _text: bytearray
+    _open: bytearray
+    """Its brackets that are not yet closed."""
+    _last: bytes
+    _is_in_a_string: bool
+    _is_escaped: bool
+
     def __init__(self) -> None:
         self._number = 0
         self._is_within_a_line = self._is_skipping = False
