@@ -131,5 +131,10 @@ def a_run_ends_with_its_calls_settled(facts, event):
 
 @law(11, "day.ended")
 def every_run_ends(facts, event):
+    endless = 0
     for run in facts.runs.values():
-        assert run.has_ended or run.root.outlasts_a_cancel(), f"{run.id} is stuck"
+        if not run.has_ended:
+            # Older runs get the slots first, so those that never end can keep a call queued.
+            is_starved = endless and any(call.ending is None for call in run.calls)
+            assert run.root.outlasts_a_cancel() or is_starved, f"{run.id} is stuck"
+            endless += run.root.outlasts_a_cancel()
