@@ -10,6 +10,7 @@ from bt_exec.cli.options import By, Db, Json
 from bt_exec.cli.output import print_json, say, say_who_judges
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.values import value_of
+from bt_exec.model.secrets import MASK
 from bt_exec.views.text import as_written
 
 Id = Annotated[
@@ -71,7 +72,8 @@ def answer(request: Id, text: Value, by: By, db: Db, as_json: Json = False) -> N
     schemas = {question.id: question.schema for question in store.questions()}
     value = value_of(text, schemas.get(request, {}))
     store.answer(request, value, by=by)
-    _confirm(_Answered(request, by, value), as_written(value), as_json)
+    shown = MASK if "writeOnly" in repr(schemas.get(request)) else value
+    _confirm(_Answered(request, by, shown), as_written(shown), as_json)
 
 
 def _confirm(given: _Decided | _Answered, words: str, as_json: bool) -> None:

@@ -10,6 +10,7 @@ from py_trees.common import Status
 from bt_exec.kernel import calls, keys
 from bt_exec.kernel.events import EVENTS
 from bt_exec.kernel.grafts import Grafts
+from bt_exec.kernel.keepers import Keeper
 from bt_exec.kernel.latches import Switches
 from bt_exec.kernel.layout import Layout
 from bt_exec.kernel.mail import Mailbox, opened
@@ -161,11 +162,11 @@ class Context:
                     self.again()
             self._state_was_read |= tick_again
 
-    def stash(self, node: Node, name: str, value: object) -> None:
+    def stash(self, node: Node | Keeper, name: str, value: object) -> None:
         """Keep a value for this activation of the node, apart from the run's own record."""
         self._txn.view.put(self._stash_key(node, name), json.dumps(pack(value, name)))
 
-    def stashed(self, node: Node, name: str) -> Any:
+    def stashed(self, node: Node | Keeper, name: str) -> Any:
         return unpack(json.loads(self._txn.view.get(self._stash_key(node, name)) or "null"))
 
     def transcript(self, node: Node, place: Place) -> Transcript:
@@ -272,6 +273,9 @@ class Context:
     def topics(self) -> set[str]:
         return self._topics | self._world.reads if self._world else self._topics
 
+    def activation_of(self, node: Behaviour) -> str:
+        return activation_id(self._run, self._tree.site_of(node))
+
     def touch(self, site: Site) -> None:
         self.layout.touched[site.path] = site
 
@@ -284,7 +288,7 @@ class Context:
     def _record_error(self, site: Site, error: Exception) -> None:
         self._txn.record("node.failed", self._run.id, node=site.path, error=describe(error))
 
-    def _stash_key(self, node: Node, name: str) -> str:
+    def _stash_key(self, node: Node | Keeper, name: str) -> str:
         return keys.stash(
             self._run.id, node.site.path, activation_id(self._run, node.site), keys.part(name)
         )

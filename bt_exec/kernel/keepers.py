@@ -137,46 +137,65 @@ def _position_in(saved: Saved) -> int | None:
 
 
 class ChoiceKeeper(CompositeKeeper):
-    """For a Selector among several ways to have an effect. Its two marks are saved last.
+    """For a Selector among several ways to have an effect: `[status, index, is_reopened]`.
 
-    A retry ticks the tree from the top, where the tree itself would not have come back. Guards may
-    answer otherwise by then, and the job must not be done a second way (law 9).
+    A retry ticks from the top, and so comes back to choices that the tree had left behind. Guards
+    may answer otherwise by then, and a job that stands must not be done a second way (law 9).
     """
 
     def __init__(self, site: "Site") -> None:
         super().__init__(site)
-        self.has_succeeded = self.is_reopened = False
+        self.is_reopened = False
         self._tick_as_stock, self.node.tick = self.node.tick, lambda: self._tick()
 
     def restore(self, saved: Saved) -> None:
         super().restore(saved)
-        self.has_succeeded, self.is_reopened = saved[2:] or (False, False)
+        self.is_reopened = bool(saved[2:])
 
     def save(self) -> Saved:
-        saved, marks = super().save(), [self.has_succeeded, self.is_reopened]
-        return [saved[0], _position_in(saved), *marks] if any(marks) else saved
+        saved = super().save()
+        return [saved[0], _position_in(saved), True] if self.is_reopened else saved
 
     def reset(self) -> None:
         super().reset()
-        self.has_succeeded = self.is_reopened = False
+        self.is_reopened = False
 
     def _tick(self) -> Iterator[Behaviour]:
         node, context = self.node, self.site.tree.current()
-        taken = context.layout.way_taken(node) if self.is_reopened else None
+        begun = context.layout.way_taken(node) if self.is_reopened else None
+        # Stashed, since a loop in a saga may go over this turn again.
+        won_by = context.stashed(self, "winner")
+        for child in node.children if begun else ():
+            if context.activation_of(child) == won_by:
+                yield from self._keep_to(child)
+                return
         self.is_reopened = False
-        if taken and self.has_succeeded:
-            context.touch(self.site)
-            # If the tree does come back to it on every tick, that is to happen at once.
-            context.again()
-            node.status, node.current_child = Status.SUCCESS, taken
-            yield node
-            return
-        if taken and node.memory:
-            node.status, node.current_child = Status.RUNNING, taken
+        if begun and node.memory:
+            node.status, node.current_child = Status.RUNNING, begun
         for visited in self._tick_as_stock():
             if visited is node:
-                self.has_succeeded = node.status is Status.SUCCESS
+                has_won = node.status is Status.SUCCESS
+                winner = context.activation_of(node.current_child) if has_won else None
+                if winner != won_by:
+                    context.stash(self, "winner", winner)
             yield visited
+
+    def _keep_to(self, winner: Behaviour) -> Iterator[Behaviour]:
+        node, context = self.node, self.site.tree.current()
+        context.touch(self.site)
+        node.status, node.current_child = Status.RUNNING, winner
+        if context.stashed(self, "is unfinished") or context.calls.undone(winner):
+            context.stash(self, "is unfinished", True)
+            yield from winner.tick()
+            node.status = winner.status
+        else:
+            node.status = Status.SUCCESS
+        if node.status is Status.SUCCESS:
+            self.is_reopened = False
+            context.stash(self, "is unfinished", False)
+            # If the tree comes back to it on every tick, its guards are to be asked at once.
+            context.again()
+        yield node
 
 
 class UsersNodeKeeper(NodeKeeper):

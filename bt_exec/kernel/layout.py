@@ -97,7 +97,7 @@ class Layout:
             self.touched[site.path] = site
             node.stage, node.memory = FRESH, node.Memory()
         for choice in self._choices(top):
-            choice.has_succeeded = choice.is_reopened = False
+            choice.is_reopened = choice.site.undoable
         self._restart(top)
         for graft in self._grafts.prune(top) if self._run.grafts else ():
             for path in graft.sites:
@@ -132,8 +132,6 @@ class Layout:
             if any(map(site.contains, paths)):
                 self.touched[site.path] = site
                 node.rewind()
-        for choice in self._choices(self._tree.site_of(subtree)):
-            choice.has_succeeded &= not any(map(choice.site.contains, paths))
 
     def way_taken(self, selector: Behaviour) -> Behaviour | None:
         """The last of its alternatives in which a call stands."""

@@ -76,6 +76,7 @@ def secret_names(core_schema: Any) -> frozenset[str]:
     """
     definitions: dict[str, Any] = {}
     references: set[tuple[str, frozenset[str]]] = set()
+    followed = {*references}
 
     def find(schema: Any, names: frozenset[str]) -> Iterator[str]:
         if isinstance(schema, dict) and isinstance(schema.get("type"), str):
@@ -95,7 +96,7 @@ def secret_names(core_schema: Any) -> frozenset[str]:
             for part in _parts(schema).values():
                 yield from find(part, names)
 
-    found, followed = {*find(core_schema, frozenset({WHOLE}))}, set()
+    found = {*find(core_schema, frozenset({WHOLE}))}
     while waiting := references - followed:
         followed |= waiting
         found.update(*(find(definitions.get(ref), names) for ref, names in waiting))

@@ -68,6 +68,15 @@ class Finally(Node):
 
     def reopen(self) -> None:
         super().reopen()
+        # If only the clean-up failed, it goes on from where it was.
+        if not self.memory.body_ended or self.memory.why_failed is not None:
+            self._begin_another_try()
+
+    def rewind(self) -> None:
+        super().reopen()
+        self._begin_another_try()
+
+    def _begin_another_try(self) -> None:
         if self._is_irreversible:
             self.memory = self.Memory(tries=self.memory.tries)
         else:

@@ -116,6 +116,11 @@ class Modes(Node):
 
     def _choose(self) -> bool:
         context, answers = self.context, []
+        # A loop in a saga goes over its turns again after an undo, and each keeps its mode.
+        may_come_again = bool(self.site.loops) and self.site.undoable
+        if may_come_again and (earlier := context.stashed(self, "choice")):
+            self.memory.chosen, self.memory.speaks_for_the_run = earlier
+            return True
         for mode, row in self.modes.items():
             guard = self._guards.get(mode)
             holds = guard is None or is_true(guard, context)
@@ -123,6 +128,8 @@ class Modes(Node):
             if holds:
                 self.memory.chosen = mode
                 self.memory.speaks_for_the_run = context.set_mode(mode)
+                if may_come_again:
+                    context.stash(self, "choice", [mode, self.memory.speaks_for_the_run])
                 reason = {"reason": row.reason} if mode == "none" else {}
                 context.record(self, "mode.chosen", mode=mode, guards=answers, **reason)
                 return True

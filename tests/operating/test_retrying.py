@@ -1,7 +1,7 @@
 """A person has a failed run tried again, from the step that failed."""
 
 import pytest
-from py_trees.composites import Selector
+from py_trees.composites import Selector, Sequence
 
 import bt_exec as bt
 from bt_exec import temporal
@@ -238,6 +238,41 @@ def test_law_9_a_selector_with_memory_goes_on_with_the_way_that_it_has_begun():
     assert (sim.status, sim.effects) == ("succeeded", ["pay", "work"])
 
 
+def by_mode(one, other):
+    on_alarm = bt.Mode(when=lambda world: world.alarm, do=bt.Act(one))
+    return bt.Modes(deterministic=on_alarm, human=bt.Mode(do=other))
+
+
+@pytest.mark.parametrize("choice", [on_alarm, by_mode])
+def test_law_9_nor_when_a_loop_in_a_saga_goes_over_its_turns_again(choice):
+    rig = Rig()
+    turn = steps(choice(rig.notify, bt.Act(rig.pay)), rig.reserve)
+    sim = failed(rig, bt.Saga(steps(bt.Repeat(2, turn), rig.work)), work=[NO])
+    sim.set(alarm=True)
+    retry(sim)
+    assert sim.effects == ["pay", "reserve"] * 2 + ["release", "reserve", "work"]
+
+
+def test_law_9_nor_when_part_of_the_way_that_was_taken_is_undone():
+    rig = Rig()
+    job = steps(on_alarm(rig.notify, steps(rig.pay, rig.book)), rig.work)
+    sim = failed(rig, bt.Saga(job), work=[NO])
+    sim.set(alarm=True)
+    sim.script("book", NO)
+    retry(sim)
+    retry(sim)
+    assert sim.effects == ["pay", "book", "unbook", "book", "work"]
+
+
+def test_a_choice_that_the_tree_makes_on_every_tick_is_still_made_after_a_retry():
+    rig = Rig()
+    children = [on_alarm(rig.escalate, bt.Act(rig.book)), bt.Act(rig.work)]
+    sim = failed(rig, Sequence("watch", memory=False, children=children), work=[NO])
+    sim.set(alarm=True)
+    retry(sim)
+    assert sim.effects == ["book", "escalate", "work"]
+
+
 def test_a_choice_whose_work_was_undone_is_made_afresh():
     rig = Rig()
     sim = failed(rig, bt.Saga(steps(on_alarm(rig.book, bt.Act(rig.reserve)), rig.pay)), pay=[NO])
@@ -304,3 +339,10 @@ def test_a_retry_that_is_refused_sends_nothing_even_if_it_had_to_wait_for_a_migr
         sent,
         2,
     )
+
+
+def test_law_9_a_clean_up_that_failed_midway_repeats_none_of_its_calls():
+    rig = Rig()
+    sim = failed(rig, bt.Finally(bt.Act(rig.pay), steps(rig.book, rig.work)), work=[NO])
+    retry(sim)
+    assert (sim.status, sim.effects) == ("succeeded", ["pay", "book", "work"])

@@ -8,6 +8,7 @@ from pydantic import AliasChoices, BaseModel, Field, RootModel, Secret, SecretBy
 from typing_extensions import TypeAliasType
 
 import bt_exec as bt
+from tests.cli.commands import DB, bt_exec
 
 IN_SIGNAL, IN_RESULT, IN_ANSWER = 'hunter"2', "tok-9931", "pin-7714"
 
@@ -245,3 +246,15 @@ def test_a_secret_is_no_key_since_all_would_be_the_same():
     sim = entering(key=lambda signal: signal.pin)
     sim.send(Pin(pin="hunter"))
     assert "a secret cannot be a key" in sim.run("r1").reason
+
+
+def test_the_command_does_not_print_a_secret_answer(tmp_path):
+    with bt.Executive(build([]), tmp_path / "s.db") as executive:
+        executive.send(Asked(login=Login(user="ann", passWord=IN_SIGNAL)))
+        executive.wait_until_idle()
+        executive.approve(executive.approvals()[0].id, by="olga")
+        executive.wait_until_idle()
+        [question] = executive.questions()
+    printed = bt_exec(tmp_path, "answer", question.id, IN_ANSWER, "--as", "olga", *DB).stdout
+    assert "**********" in printed
+    assert_hidden(printed)
