@@ -1,6 +1,6 @@
 """The simulator's arguments as people give them: lengths as text, seeds out of a data frame."""
 
-from numbers import Real
+from numbers import Integral, Real
 
 from bt_exec.model.clock import Duration, span
 from bt_exec.model.errors import DefinitionError, brief
@@ -21,5 +21,5 @@ def microseconds(length: Duration | str, what: str) -> int:
 def whole_seed(seed: object) -> int:
     """A row of a data frame turns 5 into 5.0, which must still have the luck of 5."""
     if isinstance(seed, Real) and not isinstance(seed, bool) and float(seed % 1) == 0:
-        return int(seed // 1)
+        return int(seed) if isinstance(seed, Integral) else int(float(seed))
     raise DefinitionError(f"seed is {brief(repr(seed), 80)}. Give a whole number.")
