@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -61,7 +62,7 @@ def verify(
     with keeping_stdout_clean(as_json):
         declared = _examples_of(app, only)
     most_states, most_seconds = max_states or MOST_STATES, max_seconds or MOST_SECONDS
-    has_passed = True
+    passes = 0
     for number, examples in enumerate(declared):
         examples.faults = examples.faults if faults is None else faults
         examples.crashes = examples.crashes if crashes is None else crashes
@@ -69,7 +70,7 @@ def verify(
             verdict = bt.verify(
                 examples, max_states=most_states, max_seconds=most_seconds, progress=show
             )
-        has_passed &= bool(verdict)
+        passes += bool(verdict)
         for line in [] if as_json else [*([""] if number else []), *lines(verdict)]:
             say(line)
         found = verdict.counterexample
@@ -88,7 +89,11 @@ def verify(
             warn("no page is written, because the counterexample has no run")
         if found:
             break
-    if not has_passed:
+    if len(declared) > 1 and not as_json:
+        outcome = "PASSED" if passes == len(declared) else "NOT VERIFIED"
+        say("")
+        say(f"{outcome}: {passes} of {len(declared)} sets of examples passed.")
+    if passes < len(declared):
         raise typer.Exit(FINDING)
 
 
@@ -104,9 +109,9 @@ def _examples_of(app: str, only: str | None) -> list["Examples"]:
         cause = str(error) if isinstance(error, bt.Error) else describe(error)
         raise bt.DefinitionError(f"{_where(error) or submodule}: {cause}") from error
     found = {
-        variable: value
+        variable: sets
         for variable, value in members.items()
-        if isinstance(value, bt.Examples) and (value.unit is unit or not is_named)
+        if (sets := [each for each in _held_in(value) if each.unit is unit or not is_named])
     }
     if not found:
         raise WrongCall(
@@ -115,7 +120,13 @@ def _examples_of(app: str, only: str | None) -> list["Examples"]:
         )
     if only is not None and only not in found:
         raise WrongCall(f"{app} has no examples named '{only}'. It has: {', '.join(found)}.")
-    return [found[only]] if only else [*dict.fromkeys(found.values())]
+    return [*dict.fromkeys(found[only] if only else chain(*found.values()))]
+
+
+def _held_in(value: object) -> list["Examples"]:
+    values = [*value.values()] if isinstance(value, dict) else value
+    items = values if isinstance(values, list | tuple) else [values]
+    return [item for item in items if isinstance(item, bt.Examples)]
 
 
 def _save(found: "Counterexample", unit: bt.Unit, path: Path | None) -> Path | None:
@@ -133,7 +144,7 @@ def _save(found: "Counterexample", unit: bt.Unit, path: Path | None) -> Path | N
 def _as_data(verdict: "Verdict", saved: Path | None) -> dict[str, object]:
     examples, found = verdict.examples, verdict.counterexample
     plain = ("outcome", "cut_short", "properties", "states", "transitions", "depth", "seconds")
-    more = ("met_the_horizon", "unreached", "unchecked", "errors")
+    more = ("met_the_horizon", "unreached", "never_happened", "unchecked", "errors")
     return {
         "unit": examples.unit.name,
         "examples": examples.name,

@@ -28,6 +28,7 @@ def bounds(examples: Examples) -> str:
     parts += [counted(len(examples._sensors), "sensor")] if examples._sensors else []
     parts += [f"at most {counted(examples.faults, 'fault')}", crashes]
     parts += [counted(examples.interventions, "intervention")] if examples.interventions else []
+    parts += [counted(len(examples._moments), "added moment")] if examples._moments else []
     if examples._horizon is not None:
         parts.append(f"the first {length_in_words(timedelta(microseconds=examples._horizon))}")
     return ", ".join(parts)
@@ -42,7 +43,7 @@ def _lines(verdict: Verdict) -> Iterator[str]:
     elif verdict.cut_short:
         yield f"INCOMPLETE: {name} is not verified, because {verdict.cut_short}."
     else:
-        yield f"PASSED: every property of {name} holds within the bounds."
+        yield f"PASSED: these properties of {name} hold within the bounds."
         yield from (f"  {name}" for name in verdict.properties)
     yield f"Bounds: {bounds(examples)}."
     assumed = {
@@ -55,8 +56,15 @@ def _lines(verdict: Verdict) -> Iterator[str]:
     extent = "complete" if verdict else "stopped at this" if found else "cut short"
     size = f"{counted(verdict.states, 'state')}, {counted(verdict.transitions, 'transition')}"
     yield f"Search: {extent}; {size}, depth {verdict.depth}."
+    if verdict.cut_short.startswith("it met the limit"):
+        has_horizon = examples._horizon is not None
+        yield (
+            "Try fewer signals, faults or crashes, or a higher limit."
+            + ("" if has_horizon else " An endless loop or a polled node needs horizon=.")
+        )
     yield from _section("Never reached", verdict.unreached)
-    yield from _section("Not checked", verdict.unchecked)
+    yield from _section("Never happened", verdict.never_happened)
+    yield from _section("Not checked", verdict.unchecked if verdict else ())
     yield from _section("Raised, and contained by the kernel", verdict.errors)
 
 
@@ -65,8 +73,8 @@ def _story(found: Counterexample) -> Iterator[str]:
         yield f"{number:>4}. {words}"
         for entry in entries:
             if entry.kind in _TOLD:
-                yield f"        {sentence(entry.kind, entry.data)}"
-    yield f"{'Then' if found.steps else 'From the start'}: {found.detail}."
+                yield f"        {sentence(entry.kind, entry.data).rstrip('.')}."
+    yield f"{'Then' if found.steps else 'From the start'}: {found.detail.removesuffix('.')}."
 
 
 def _section(title: str, items: Iterable[str]) -> Iterator[str]:

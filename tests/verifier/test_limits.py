@@ -68,6 +68,7 @@ def asks():
         ({"signals": [Go()]}, "takes no signal 'go'"),
         ({"signals": [{"type": "job", "data": {}}]}, "name"),
         ({"faults": -1}, "faults is -1"),
+        ({"moments": [9], "horizon": 5}, "beyond the horizon"),
         ({"answers": {"chef": ["x"]}}, "one of its roles"),
         ({"answers": {"boss": []}}, "at least one"),
         ({"answers": {}}, "asks the role boss a question"),

@@ -77,7 +77,7 @@ def test_a_loop_with_no_way_out_is_stuck_and_a_wait_for_a_person_is_not():
 
     verdict = bt.verify(bt.Examples(on_job(shop(), Forever("spin")), signals=jobs("a")))
     assert verdict.counterexample.property == "no run is stuck"
-    assert verdict.unchecked == ("job",)
+    assert verdict.unchecked == ("any I/O or clock of job",)
     unit = shop()
     on_job(unit, bt.Act(tool(unit, "once", resend="never")))
     assert bt.verify(bt.Examples(unit, signals=jobs("a")))
@@ -216,8 +216,8 @@ def test_what_was_never_reached_and_what_raised_are_listed():
     unit.reducer(on=Halt)(lambda world: 1 / 0)
     never = bt.Steps(bt.Wait(1), name="never")
     on_job(unit, bt.Fallback(bt.Wait(1), never))
-    verdict = bt.verify(bt.Examples(unit, signals=[Job(name="a"), Halt()]))
-    assert verdict.unreached == ("job/never",)
+    verdict = bt.verify(bt.Examples(unit, signals=[Job(name="a"), Halt()], may_raise=True))
+    assert verdict.unreached == ("job/never",) and "no function raises" not in verdict.properties
     assert len(verdict.errors) == 1 and "ZeroDivisionError" in verdict.errors[0]
 
 

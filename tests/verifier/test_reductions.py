@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from bt_exec.drivers.verifier import bookkeeping
+from bt_exec.drivers.verifier import bookkeeping, normal_form
 from tests.verifier import units
 from tests.verifier.unreduced import everything_seen, searched, seen_in, space_of, walk_in_step
 
@@ -14,6 +14,7 @@ SMALL = [
     (units.saga_with_a_deadline, 1, 0),
     (units.saga_with_a_deadline, 0, 1),
     (units.mail_and_a_question, 0, 0),
+    (units.mail_around_a_saga, 1, 0),
     (units.shared_switch, 0, 0),
     (units.cap_behind_a_reflex, 0, 0),
     (units.one_refund, 0, 1),
@@ -22,6 +23,7 @@ LARGE = [
     units.last_item,
     units.saga_with_a_deadline,
     units.mail_and_a_question,
+    units.mail_around_a_saga,
     units.shared_switch,
     units.cap_behind_a_reflex,
     units.two_refunds,
@@ -55,6 +57,15 @@ def test_a_move_made_run_by_run_gives_the_same_states_as_one_made_whole():
     (split, few), (whole, many) = states(True), states(False)
     assert split == whole
     assert few < many
+
+
+def test_mail_is_not_ordered_among_a_runs_later_steps(monkeypatch):
+    def states():
+        return len(searched(space_of(units.mail_around_a_saga(faults=0, crashes=0))).states)
+
+    few = states()
+    monkeypatch.setattr(normal_form, "_unrelated_mail", lambda *_: (set(), 0))
+    assert few < states()
 
 
 def test_the_comparison_notices_an_abstraction_that_drops_too_much(monkeypatch):

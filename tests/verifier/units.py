@@ -19,6 +19,14 @@ class Halt(bt.Signal, type="halt"):
     pass
 
 
+class Word(bt.Signal, type="word"):
+    text: str
+
+
+class Heard(BaseModel):
+    word: Word | None = None
+
+
 class Shop(BaseModel):
     stock: int = 1
     halted: bool = False
@@ -88,6 +96,17 @@ def mail_and_a_question(**bounds):
     ask = bt.AskPerson("boss", "Well?", answer=str, into="text", within=7)
     on_job(unit, bt.Steps(bt.Deadline(3, bt.WaitForSignal(Go)), ask), state=Note)
     return bt.Examples(unit, signals=[*jobs("a", "b"), Go()], answers={"boss": ["yes"]}, **bounds)
+
+
+def mail_around_a_saga(**bounds):
+    """Where mail falls among a run's later steps is dropped. Its order, and the start, are not."""
+    unit = shop()
+    hold = tool(unit, "hold", undo=tool(unit, "free", effect="reversible"))
+    first, second = (bt.WaitForSignal(Word, name=name, into="word") for name in "12")
+    is_yes = bt.Condition(lambda state: state.word.text == "yes")
+    steps = bt.Steps(bt.Act(hold), bt.Deadline(3, bt.Steps(first, is_yes, second)))
+    on_job(unit, bt.Saga(steps), state=Heard)
+    return bt.Examples(unit, signals=[*jobs("a"), Word(text="yes"), Word(text="no")], **bounds)
 
 
 def shared_switch(**bounds):

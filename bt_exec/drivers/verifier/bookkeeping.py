@@ -69,6 +69,9 @@ class Bookkeeping:
         match key.partition("/")[0]:
             case "seen":
                 return "0"
+            case "mail":
+                # A wait gets only the data, and the key has the position.
+                return encode(_without(json.decode(text), {"seq"}) | {"time": 0})
             case "order":
                 time, _, stated, protective = json.decode(text)
                 if not stated and self._newest_before is not None:

@@ -30,7 +30,7 @@ class Temporal:
     def __init__(self, tracker: Tracker) -> None:
         self.tracker, parts = tracker, tracker.evaluator.parts
         self._judges = {tool.name for tool in tracker.declared.on}
-        self._is_timed = any(
+        self.is_timed = any(
             getattr(part, "within", None) is not None or getattr(part, "after", 0) for part in parts
         )
         lasting = {
@@ -70,7 +70,7 @@ class Temporal:
             yield Broken(tracker.name, "the property is false of the world as it now is")
 
     def see_the_time(self, truth: Truth) -> Iterator[Broken]:
-        if self._is_timed and not self._judges:
+        if self.is_timed and not self._judges:
             for key in [""] if self.tracker.per == "unit" else truth.load(self._keys, []):
                 if not self._glance(truth, key, None):
                     yield Broken(
@@ -91,12 +91,12 @@ class Temporal:
         when, values, kept = reading.memory
         values = [value and recalls for value, recalls in zip(values, self._recalls, strict=True)]
         truth.save(self._row(key), [when if self._recalls_when else 0, values, kept])
-        if self._is_timed and tracker.per != "unit":
+        if self.is_timed and tracker.per != "unit":
             truth.save(self._keys, sorted({key, *truth.load(self._keys, [])}))
         return reading
 
     def _now(self, truth: Truth) -> int:
-        return truth.now if self._is_timed else 0
+        return truth.now if self.is_timed else 0
 
     def _row(self, key: str) -> str:
         return f"real/{keys.history(self.tracker.name, key)}"
@@ -123,6 +123,7 @@ class Claims:
         if unheard := scratch.routes.keys() - program.routes.keys():
             raise DefinitionError(f"{self._where}: the unit takes no signal '{min(unheard)}'.")
         self._temporals = [*map(Temporal, trackers)]
+        self.timed = [each.tracker.name for each in self._temporals if each.is_timed]
         self.names = [
             *program.unit.budgets,
             *(name for name, _ in program.invariants),

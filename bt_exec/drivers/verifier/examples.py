@@ -57,11 +57,13 @@ class Examples:
         interventions: int = 0,
         downtime: Duration = 0,
         horizon: Duration | None = None,
+        moments: Iterable[Duration] = (),
         start: datetime = START,
         reliable: Iterable[Tool] = (),
         instant: Iterable[Tool] = (),
         ignores_key: Iterable[Tool] = (),
         needs_no_undo: Iterable[Tool] = (),
+        may_raise: bool = False,
         reality: BaseModel | None = None,
         name: str = "",
     ) -> None:
@@ -73,6 +75,11 @@ class Examples:
         self.interventions = self._bound("interventions", interventions)
         self._downtime = span(downtime, f"{where}: downtime")
         self._horizon = None if horizon is None else span(horizon, f"{where}: horizon")
+        self._moments = sorted(
+            {positive_span(it, f"{where}: moments") for it in self._listed("moments", moments)}
+        )
+        if self._horizon is not None and max(self._moments, default=0) > self._horizon:
+            raise DefinitionError(f"{where}: one of the moments is beyond the horizon.")
         is_a_time = isinstance(start, datetime) and start.utcoffset() is not None
         require(is_a_time, where, "start", start, "Give a datetime with a time zone.")
         self._start = start
@@ -94,6 +101,8 @@ class Examples:
         self._instant = self._tools("instant", instant)
         self._ignores_key = self._tools("ignores_key", ignores_key)
         self._needs_no_undo = self._tools("needs_no_undo", needs_no_undo)
+        require(isinstance(may_raise, bool), where, "may_raise", may_raise, "Give True or False.")
+        self._may_raise = may_raise
         is_a_model = isinstance(reality, BaseModel | None)
         require(is_a_model, where, "reality", reality, "Give an instance of a pydantic model.")
         self._reality = reality

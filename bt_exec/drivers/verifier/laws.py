@@ -25,7 +25,8 @@ SCOPES = "no call passes a closed scope"
 AUTHORITY = "no irreversible call lacks authority"
 SAGAS = "every aborted saga is undone or escalated"
 PROGRESS = "no run is stuck"
-ALWAYS = (ONCE, SCOPES, AUTHORITY, SAGAS, PROGRESS)
+NO_ERRORS = "no function raises"
+ALWAYS = (ONCE, SCOPES, AUTHORITY, SAGAS, PROGRESS, NO_ERRORS)
 
 
 class Broken(NamedTuple):

@@ -15,7 +15,7 @@ from bt_exec.drivers.receivers import Receivers
 from bt_exec.drivers.scenario import steps
 from bt_exec.drivers.scenario.values import Ending
 from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
-from bt_exec.drivers.verifier import cells, laws, moves, numbering, times
+from bt_exec.drivers.verifier import cells, laws, moves, numbering, raised, times
 from bt_exec.drivers.verifier import truth as rows
 from bt_exec.drivers.verifier.claims import Claims
 from bt_exec.drivers.verifier.laws import Broken
@@ -25,7 +25,7 @@ from bt_exec.drivers.verifier.states import Look, OutOfRoom
 from bt_exec.drivers.verifier.truth import Truth
 from bt_exec.kernel import events, keys, mail
 from bt_exec.kernel.events import AttemptEnded, Effects, Entry, Event, Send
-from bt_exec.kernel.records import CallRecord, Meta, RunRecord, decode, encode
+from bt_exec.kernel.records import CallRecord, Meta, RequestRecord, RunRecord, decode, encode
 from bt_exec.kernel.step import agenda, step
 from bt_exec.kernel.trackers import Happening
 from bt_exec.kernel.transaction import read
@@ -36,9 +36,6 @@ from bt_exec.model.errors import DefinitionError
 MOST_STEPS_IN_A_MOVE = 20_000
 _SLOTS = slots_by_lane(DEFAULT_SLOTS)
 _UNCOUNTED = 10**9
-_ERRORS = frozenset(
-    {"node.failed", "signal.kept", "reflex.failed", "dwell.failed", "property.failed"}
-)
 _WAKE_NOBODY = cells.EMPTY_AT_REST.union(
     cells.INDEXES, {"meta", "budget", "spent", "open", "request", "artifact"}
 )
@@ -48,7 +45,7 @@ _WAKE_NOBODY = cells.EMPTY_AT_REST.union(
 class Report:
     broken: Broken | None = None
     news: set[tuple[str, str]] = field(default_factory=set)
-    """Nodes that were reached, and errors that the kernel contained."""
+    """Nodes that were reached, signals that came, calls that were done, and errors."""
     stirred: int = 0
     """A hash of the writes that may wake other runs, step by step."""
     signal: steps.Send | None = None
@@ -97,6 +94,7 @@ class _Making:
         self._now = self._truth.now
         self._runs: set[str] = set()
         self._proposed: dict[str, str] = {}
+        self._proposer = ""
 
     def make(self) -> None:
         meta, responses = self._meta(), self._starts_responses
@@ -156,6 +154,7 @@ class _Making:
 
     def _receive(self, signal: steps.Send) -> None:
         self._setting.admit(as_json(signal.data))
+        self.report.news.add(("arrived", signal.type))
         event = signal.event(self._program)
         self._step(received(event, str, signal.id, None, signal.time), signal)
 
@@ -185,6 +184,8 @@ class _Making:
             receivers.memory[send.key] = earlier.result
         _, report = receivers.take(attempt, ending.scripted(), self._setting.examples._start)
         self._setting.admit(report.result)
+        if ending.ends == "done" and send.errand == "call":
+            self._note_error(raised.in_the_stand_in(attempt.tool, report))
         if receivers.attempts and receivers.attempts[0].landed:
             if attempt.tool.effect != "none":
                 self._land(attempt, receivers.memory[send.key])
@@ -259,19 +260,33 @@ class _Making:
     def _follow(self, entry: Entry, before: Overlay) -> None:
         laws.on_entry(self._truth, entry)
         kind, data = entry.kind, entry.data
-        if kind in _ERRORS:
-            place = next(
-                (data[k] for k in ("node", "reflex", "switch", "property") if k in data), ""
-            )
-            self.report.news.add(("error", f"{place}: {data['error']}".removeprefix(": ")))
+        self._note_error(raised.told_in(entry))
+        if kind == "call.done":
+            self.report.news.add(("done", data["tool"]))
+        elif kind == "request.opened" and data.get("tool"):
+            self._try_the_grant(entry)
         elif kind == "call.proposed":
             self._proposed[data["key"]] = json.encode(data["arguments"]).decode()
             # A grafted node may be gone again by the time the unit is at rest.
             self.report.news.add(("reached", data["node"]))
+            self._proposer = data["node"]
         elif kind == "call.refused" and data["by"] != "stopped":
+            self._note_error(raised.in_the_arguments(self._program, self._proposer, entry))
             self._hear_of_a_call("refused", entry, before)
         elif kind == "call.sent" and data["attempt"] == 1:
             self._hear_of_a_call("called", entry, before)
+
+    def _try_the_grant(self, opened: Entry) -> None:
+        request = read(self.view, RequestRecord, keys.request(opened.data["request"]))
+        assert request is not None
+        text = request.arguments
+        self._note_error(raised.in_the_grant(self._truth, opened.data["tool"], text))
+
+    def _note_error(self, error: str | None) -> None:
+        if error and self._setting.examples._may_raise:
+            self.report.news.add(("error", error))
+        elif error:
+            self._judge([Broken(laws.NO_ERRORS, error)])
 
     def _hear_of_a_call(self, what: str, entry: Entry, before: Overlay) -> None:
         if not self._claims.listens:

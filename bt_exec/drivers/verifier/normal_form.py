@@ -32,7 +32,7 @@ class NormalForm:
             {name: look.rows(name) for name in shared},
             stood_at,
         )
-        ranked = positions.shared_below(stood_at)
+        ranked, letters = positions.shared_below(stood_at), set[int]()
         if before != self._shared_positions(runs, shared, meta.seq):
             # Their ranks have moved, and with them every position in the state.
             for name, rows in look.family("").items():
@@ -42,12 +42,16 @@ class NormalForm:
                 elif name != _META and cells.kind_of(name) not in cells.INDEXES:
                     shared.setdefault(name, dict(rows))
             ranked = sorted(self._shared_positions(runs, shared, meta.seq))
+            others = {name: rows for name, rows in shared.items() if not name.startswith(keys.MAIL)}
+            letters = {*ranked} - self._shared_positions(runs, others, meta.seq)
             numbers = positions.ranks(ranked, ranked)
             shared = {name: positions.renumbered(rows, numbers) for name, rows in shared.items()}
         for name, rows in shared.items():
             look.replace(name, rows)
         for number, rows in runs.items():
-            numbers = positions.ranks(positions.found_in(rows, meta.seq), ranked, number)
+            unrelated, began = _unrelated_mail(number, rows, letters, meta.seq)
+            own = positions.found_in(rows, meta.seq)
+            numbers = positions.ranks(own, ranked, number, unrelated, began)
             _put_run(look, number, _with_trail_keys(positions.renumbered(rows, numbers)))
         meta.seq, meta.pulse, meta.now, meta.runs = positions.beyond(ranked), 0, None, 0
         look.replace(_META, {keys.META: encode(meta)})
@@ -84,6 +88,17 @@ class NormalForm:
     ) -> set[int]:
         found = (positions.found_in(rows, latest) for rows in shared.values())
         return set().union(*found, *map(self._bookkeeping.predicted_causes, runs.values()))
+
+
+def _unrelated_mail(
+    number: int, rows: Rows, letters: set[int], latest: int
+) -> tuple[set[int], int]:
+    """Mail is compared with other mail and with where a run began, not with what it did later."""
+    if not letters:
+        return letters, 0
+    besides_cursors = {key: text for key, text in rows.items() if not key.startswith("taken/")}
+    began = json.decode(rows[keys.run(f"r{number}")])["cause"]
+    return letters - positions.found_in(besides_cursors, latest), began
 
 
 def _owner(key: str, text: str | None) -> int | None:

@@ -9,7 +9,7 @@ the shared ones and that run's others, since nothing ever compares it with anoth
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 
 from bt_exec.drivers.verifier.states import OutOfRoom, Rows
 
@@ -44,14 +44,26 @@ def beyond(shared: Sequence[int]) -> int:
     return FIRST + (len(shared) + 1) * _EACH_SHARED
 
 
-def ranks(positions: Iterable[int], shared: Sequence[int], run: int = 0) -> dict[str, str]:
-    """The new number of each position. `shared` is sorted."""
+def ranks(
+    positions: Iterable[int],
+    shared: Sequence[int],
+    run: int = 0,
+    passable: Set[int] = frozenset(),
+    began: int = 0,
+) -> dict[str, str]:
+    """The new number of each position. `shared` is sorted.
+
+    A run's own position, if later than where it `began`, moves past the `passable` that come next.
+    """
     numbers = {}
     for rank, position in enumerate(sorted(positions), 1):
         if max(rank, run) >= _EACH_RUN:
             raise OutOfRoom(f"there are {_EACH_RUN:,} runs, or as many ledger positions in one")
         below = bisect_left(shared, position)
         is_shared = below < len(shared) and shared[below] == position
+        may_move = position > began and not is_shared
+        while may_move and below < len(shared) and shared[below] in passable:
+            below += 1
         offset = _EACH_SHARED if is_shared else run * _EACH_RUN + rank
         numbers[str(position)] = str(FIRST + below * _EACH_SHARED + offset)
     return numbers

@@ -29,6 +29,10 @@ class Search:
         self.space = space
         self.states: list[int] = []
         self.transitions = self.depth = self.explored = 0
+        self.has_an_end = False
+        """Some path has come to a state in which nothing more is to come."""
+        self.leaves_runs_going = False
+        """Some path has met the horizon with a run that could yet turn out to be stuck."""
         self._numbers: dict[int, int] = {}
         self._covered: list[int] = []
         """For each state, a bit for each use of the bounds that needs no visit any more."""
@@ -93,10 +97,12 @@ class Search:
                     visits.append(after)
                     uses.append(used)
                     parents.append(visit)
-            if not (free or is_held_back) and (
-                broken := space.objection(states[number], at_the_end=True)
-            ):
-                return Finding(broken, self.path_to(visit))
+            if not (free or is_held_back):
+                self.has_an_end = True
+                if broken := space.objection(states[number], at_the_end=True):
+                    return Finding(broken, self.path_to(visit))
+            elif owes and is_held_back and not free:
+                self.leaves_runs_going = True
             # Beyond the horizon anything may happen, so no run is known to be stuck at it.
             self._owes[number], self._free[number] = 0 if is_held_back else owes, (*free,)
             self.explored += 1

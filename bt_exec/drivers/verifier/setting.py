@@ -1,5 +1,7 @@
 """The examples made ready for one search of one program, and what that search may leave out."""
 
+import inspect
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +16,7 @@ from bt_exec.kernel.view import Overlay
 from bt_exec.model.clock import to_instant
 from bt_exec.model.codec import as_json
 from bt_exec.model.errors import DefinitionError, Error
+from bt_exec.model.tool import Tool
 
 
 class NeedsLandings(Exception):
@@ -46,12 +49,14 @@ class Setting:
         is_opaque = has_own_code(program)
         clock_runs = (
             examples._horizon is not None
+            or bool(examples._moments)
             or is_opaque
             or bool(program.taken & {"now", "clock", "envelope"})
             or any("now" in effect.takes for effect in effects)
             or not _are_all_past(signals, examples)
         )
-        return cls(examples, clock_runs, responses_can_stand_apart(program) and not is_opaque)
+        stand_apart = responses_can_stand_apart(program) and not is_opaque
+        return cls(examples, clock_runs, stand_apart, frozenset(_asked_about(examples)))
 
     @cached_property
     def program(self) -> Program:
@@ -92,6 +97,14 @@ class Setting:
         positions.admit(text)
         if not self.clock_runs:
             times.admit(text)
+
+
+def _asked_about(examples: Examples) -> Iterator[str]:
+    """A guess, from the names in each invariant. A tool that it misses restarts the search."""
+    for check in (each.check for each in examples._invariants):
+        if "landed" in check.takes and inspect.isfunction(function := check.function):
+            named = (function.__globals__.get(name) for name in function.__code__.co_names)
+            yield from (tool.name for tool in named if isinstance(tool, Tool))
 
 
 def _are_all_past(signals: list[steps.Send], examples: Examples) -> bool:

@@ -214,6 +214,7 @@ class Space:
         for number in {*runs} - self._run_outlooks.keys():
             self._run_outlooks[number] = Memo(self.states, partial(self._look_at_a_run, number))
         dues = [*choices.readings_due(truth), *filter(None, [meta.review_due])]
+        dues += [start + m for m in self.setting.examples._moments if start + m > truth.now]
         return Outlook(
             [(self._spread(move), cost, move) for move, cost in choices.of_the_unit(truth)],
             [self._run_outlooks[number] for number in runs],

@@ -36,7 +36,7 @@ class Verdict:
     examples: Examples
     counterexample: Counterexample | None
     cut_short: str
-    """Why the search stopped early, unless that was for a counterexample."""
+    """Why nothing is proved, although there is no counterexample."""
     properties: tuple[str, ...]
     states: int
     transitions: int
@@ -44,11 +44,13 @@ class Verdict:
     seconds: float
     met_the_horizon: bool
     unreached: tuple[str, ...]
-    """The top node of each subtree that no path ticked. Known only if the search was complete."""
+    """The top node of each subtree that no path ticked. Like the next, known only of a pass."""
+    never_happened: tuple[str, ...]
+    """The unit's signals that came on no path, and its tools that were done on none."""
     unchecked: tuple[str, ...]
-    """Foreign behaviours, whose own I/O and clocks are not explored, and rules not judged."""
+    """What bears on this unit and lies outside the search, such as a foreign behaviour's I/O."""
     errors: tuple[str, ...]
-    """What the application's functions raised. The kernel contained it, so it fails nothing."""
+    """What the application's functions raised, if the examples say that they `may_raise`."""
 
     @property
     def outcome(self) -> Literal["passed", "failed", "incomplete"]:

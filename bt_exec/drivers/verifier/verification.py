@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from bt_exec.drivers.verifier import laws, moves
+from bt_exec.drivers.verifier import gaps, laws, moves
 from bt_exec.drivers.verifier.examples import Examples
 from bt_exec.drivers.verifier.numbering import NeedsOneRange
 from bt_exec.drivers.verifier.replaying import Disagreement, ids_in, replay
@@ -18,7 +18,6 @@ from bt_exec.drivers.verifier.states import OutOfRoom
 from bt_exec.drivers.verifier.times import NeedsTheCalendar
 from bt_exec.drivers.verifier.verdict import Counterexample, Progress, Verdict
 from bt_exec.kernel import keys
-from bt_exec.kernel.program import Program
 from bt_exec.kernel.records import RunRecord
 from bt_exec.kernel.site import within
 from bt_exec.kernel.transaction import read
@@ -81,12 +80,12 @@ class _Watch:
 
 
 def _verify(setting: Setting, watch: _Watch) -> Verdict:
-    space, program = Space(setting), setting.program
+    space = Space(setting)
     search, counterexample = Search(space), None
     try:
         finding = search.run(lambda: watch.allows(search))
         finding = _plainest(space, finding, watch) if finding else _stuck(search)
-        cut_short = "" if finding else watch.why_stopped
+        cut_short = "" if finding else watch.why_stopped or gaps.never_judged(search)
         counterexample = _counterexample(search, finding) if finding else None
         for path in [] if finding else search.samples(PATHS_REPLAYED):
             replay(space, path)
@@ -97,21 +96,21 @@ def _verify(setting: Setting, watch: _Watch) -> Verdict:
             f"the simulator does not do what the search did ({error}). A function that keeps "
             "state of its own, or reads a clock or dice, has this effect"
         )
-    known, claims = space.machine.known, space.machine.claims
-    reached = {path for kind, path in known if kind == "reached"}
+    has_passed = not (counterexample or cut_short)
     return Verdict(
         examples=setting.examples,
         counterexample=counterexample,
         cut_short=cut_short,
-        properties=(*laws.ALWAYS, *claims.names),
+        properties=gaps.properties(search),
         states=len(search.states),
         transitions=search.transitions,
         depth=max(search.depth, len(counterexample.steps) if counterexample else 0),
         seconds=watch.seconds,
         met_the_horizon=space.met_the_horizon,
-        unreached=() if counterexample or cut_short else _unreached(program, reached),
-        unchecked=(*program.foreign(), *(f"the rule '{name}'" for name in claims.unchecked)),
-        errors=tuple(sorted(text for kind, text in known if kind == "error")),
+        unreached=gaps.unreached(search) if has_passed else (),
+        never_happened=(*gaps.never_happened(search),) if has_passed else (),
+        unchecked=(*gaps.unchecked(search),),
+        errors=gaps.errors(search),
     )
 
 
@@ -148,15 +147,6 @@ def _stuck(search: Search) -> Finding | None:
     doing = "is suspended at" if run.suspended else "is held at the gate at" if held else "stays at"
     detail = f"{laws.name_of(run)} {doing} {where}, and nothing that can still happen ends it"
     return Finding(laws.Broken(laws.PROGRESS, detail), path, run.id)
-
-
-def _unreached(program: Program, reached: set[str]) -> tuple[str, ...]:
-    return tuple(
-        path
-        for tree in program.trees.values()
-        for path, site in tree.sites.items()
-        if path not in reached and (site.parent is None or site.parent.path in reached)
-    )
 
 
 @contextmanager
