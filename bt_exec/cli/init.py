@@ -45,6 +45,7 @@ def init(
     for sample in (f for f in files if f.suffix == ".jsonl" and "episodes" not in f.name):
         say(f"  {command_line('run', app, '--signals', sample.as_posix(), '--db', 'store.db')}")
     say(f"  {command_line('check', app)}")
+    say(f"  {command_line('verify', app)}")
 
 
 def _files_in(*folders: str) -> list[Path]:

@@ -43,7 +43,7 @@ def test_the_blank_application_passes_its_own_tests(tmp_path, installed):
     bt_exec(tmp_path, "init", "blank", ".", **installed)
     command = [sys.executable, "-m", "pytest", "-q"]
     ended = subprocess.run(command, cwd=tmp_path, env=environment(**installed), capture_output=True)
-    assert b"3 passed" in ended.stdout, ended.stdout
+    assert b"4 passed" in ended.stdout, ended.stdout
 
 
 def test_no_file_is_overwritten(tmp_path):

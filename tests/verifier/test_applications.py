@@ -5,6 +5,8 @@ from copy import copy
 import pytest
 
 import bt_exec as bt
+from trees.airline_desk import examples as airline
+from trees.incident_response import examples as incident
 from trees.refund_desk import examples as desk
 from trees.rover import examples as rover
 
@@ -20,6 +22,14 @@ def test_the_competing_refunds_verify_without_faults():
     verdict = bt.verify(examples)
     assert verdict
     assert [path.rpartition("/")[2] for path in verdict.unreached] == ["agent", "human"]
+
+
+@pytest.mark.parametrize("declared", [airline.examples, incident.examples], ids=repr)
+def test_the_other_applications_verify_without_faults(declared):
+    examples = copy(declared)
+    examples.faults = examples.crashes = 0
+    verdict = bt.verify(examples)
+    assert verdict and not verdict.unreached
 
 
 def test_the_rover_verifies_with_its_look_ahead_and_not_without():
