@@ -1,5 +1,6 @@
 """Makes one attempt with a real function, and puts what came of it in the kernel's terms."""
 
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
@@ -49,8 +50,11 @@ class Attempt:
             try:
                 text = codec.dump(codec.validate(value))
             except ValidationError:
-                # The kernel will turn it down. The ledger should still show what came back.
+                # The ledger should show what came back, even if the kernel turns it down.
                 text = as_json(value)
+                with suppress(ValidationError):
+                    # A strict type may take as JSON what it refused, and its secrets need marks.
+                    text = codec.dump(codec.load(text))
         except Exception as error:
             return self.unknown(f"its result cannot be stored: {describe(error)}")
         return self.send.ended("done", result=text)

@@ -169,6 +169,10 @@ class Context:
     def stashed(self, node: Node | Keeper, name: str) -> Any:
         return unpack(json.loads(self._txn.view.get(self._stash_key(node, name)) or "null"))
 
+    def activation_of(self, node: Behaviour) -> str:
+        """A name for the node in this turn of the loops above it, which outlives a renaming."""
+        return activation_id(self._run, self._tree.site_of(node))
+
     def transcript(self, node: Node, place: Place) -> Transcript:
         """What this activation of the node has told its reasoner, up to `place`."""
         prefix = self._stash_key(node, "") + keys.TRANSCRIPT_MARK
@@ -272,9 +276,6 @@ class Context:
 
     def topics(self) -> set[str]:
         return self._topics | self._world.reads if self._world else self._topics
-
-    def activation_of(self, node: Behaviour) -> str:
-        return activation_id(self._run, self._tree.site_of(node))
 
     def touch(self, site: Site) -> None:
         self.layout.touched[site.path] = site

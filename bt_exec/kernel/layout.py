@@ -135,10 +135,10 @@ class Layout:
 
     def way_taken(self, selector: Behaviour) -> Behaviour | None:
         """The last of its alternatives in which a call stands."""
-        for child in reversed(selector.children):
-            if any(self._stands(node) for _, node in self._durable(self._tree.site_of(child))):
-                return child
-        return None
+        return next(filter(self.has_had_effect, reversed(selector.children)), None)
+
+    def has_had_effect(self, subtree: Behaviour) -> bool:
+        return any(self._stands(node) for _, node in self._durable(self._tree.site_of(subtree)))
 
     def _choices(self, top: Site) -> Iterator[ChoiceKeeper]:
         for path, site in (self._laid | self.touched).items():

@@ -3,6 +3,7 @@
 It is all done in a transaction apart, which counts only if the run then fits.
 """
 
+import json
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
@@ -12,8 +13,9 @@ from pydantic_core import from_json
 
 from bt_exec.kernel import cloudevent, keys, renaming, runs, upgrades
 from bt_exec.kernel.events import MigrateAsked
+from bt_exec.kernel.grafts import site_of
 from bt_exec.kernel.node import Node
-from bt_exec.kernel.records import CallRecord, RunRecord, SignalRecord, decode
+from bt_exec.kernel.records import CallRecord, RequestRecord, RunRecord, SignalRecord, decode
 from bt_exec.kernel.site import within
 from bt_exec.kernel.ticking import Laid
 from bt_exec.kernel.transaction import Transaction, read
@@ -66,6 +68,7 @@ def apply(txn: Transaction, run: RunRecord) -> list[str]:
         run.state = tree_state.dump(tree_state.load(run.state))
     upgrades.take_this_version(txn, run)
     _tell_the_nodes(txn, run, before, renamings)
+    _show_new_schemas(txn, run)
     return [migration.name for migration in due]
 
 
@@ -86,6 +89,14 @@ def _tell_the_nodes(
                 context.touch(site)
                 site.node.follow_renaming(new)
         context.layout.save()
+
+
+def _show_new_schemas(txn: Transaction, run: RunRecord) -> None:
+    """An open question's form is made from its schema, and its answer is judged by the code's."""
+    for request_id in run.questions:
+        request = txn.load(RequestRecord, keys.request(request_id))
+        if request and (site := site_of(txn, run, request.path)) and site.answer:
+            request.schema = json.dumps(site.answer.schema)
 
 
 def _rewrite_data(txn: Transaction, run: RunRecord, migration: Migration) -> None:

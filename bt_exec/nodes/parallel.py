@@ -38,10 +38,28 @@ class Parallel(Node):
         return {"family": "parallel", "note": "until any succeeds" if self.until == "any" else ""}
 
     def update(self) -> Status:
+        if winner := self._earlier_winner():
+            return self.run(winner)
         for child in self.children:
             has_succeeded = self.status is Status.RUNNING and child.status is Status.SUCCESS
             if not has_succeeded and self.run(child) is Status.FAILURE:
                 return Status.FAILURE
         succeeded = [child.status is Status.SUCCESS for child in self.children]
         is_done = all(succeeded) if self.until == "all" else any(succeeded)
+        if is_done and self._may_come_again:
+            winner = self.children[succeeded.index(True)]
+            self.context.stash(self, "winner", self.context.activation_of(winner))
         return Status.SUCCESS if is_done else Status.RUNNING
+
+    @property
+    def _may_come_again(self) -> bool:
+        return self.until == "any" and self.site.undoable
+
+    def _earlier_winner(self) -> Behaviour | None:
+        """After an undo, a race is not run again if part of the winner's work still stands."""
+        context = self.context
+        won_by = context.stashed(self, "winner") if self._may_come_again else None
+        for child in self.children if won_by else ():
+            if context.activation_of(child) == won_by and context.layout.has_had_effect(child):
+                return child
+        return None

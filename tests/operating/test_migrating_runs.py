@@ -308,3 +308,13 @@ def test_the_signal_of_a_run_that_an_outcome_started_is_rewritten():
     assert sim.migrate("r2", by="olga").accepted
     sim.advance(HOUR)
     assert sim.landed("work")[0].amount == 7
+
+
+def test_an_open_question_shows_the_schema_that_its_answer_must_now_fit():
+    def asking(kind):
+        return Rig().define(bt.AskPerson("finance", "Which?", answer=kind, into="receipt"))
+
+    sim, unit = waiting(asking(int)), asking(str)
+    unit.migration("m", tree="job", accepts="job")
+    migrated(sim, unit)
+    assert sim.questions()[0].schema == {"type": "string"}

@@ -346,3 +346,13 @@ def test_law_9_a_clean_up_that_failed_midway_repeats_none_of_its_calls():
     sim = failed(rig, bt.Finally(bt.Act(rig.pay), steps(rig.book, rig.work)), work=[NO])
     retry(sim)
     assert (sim.status, sim.effects) == ("succeeded", ["pay", "book", "work"])
+
+
+def test_law_9_a_race_that_was_won_by_a_call_that_stands_is_not_run_again():
+    rig = Rig()
+    one = steps(bt.WaitUntil(lambda world: world.alarm), rig.notify, name="one")
+    race = bt.Parallel(one, steps(rig.pay, rig.book, name="other"), until="any")
+    sim = failed(rig, bt.Saga(steps(race, rig.work)), work=[NO])
+    sim.set(alarm=True)
+    retry(sim)
+    assert sim.effects == ["pay", "book", "unbook", "book", "work"]

@@ -150,7 +150,12 @@ class Chain(BaseModel):
     token: SecretStr | None = None
 
 
+class Strict(BaseModel, strict=True):
+    token: SecretStr
+
+
 SHAPES = {
+    "strict": (Strict, {"token": "hunter"}),
     "optional": (SecretStr | None, "hunter"),
     "bytes": (SecretBytes, "hunter"),
     "generic": (Secret[str], "hunter"),
