@@ -84,7 +84,10 @@ def verify(
         sys.stdout.flush()
         if found and view and found.run:
             with keeping_stdout_clean(as_json):
-                bt.viewer(found.scenario.run(examples.unit), found.run).save(view)
+                simulator = found.scenario.run(examples.unit)
+                bt.viewer(simulator, found.run, note=found.scenario.description).save(view)
+            if not as_json:
+                say(f"The page is in {view}.")
         elif found and view:
             warn("no page is written, because the counterexample has no run")
         if found:

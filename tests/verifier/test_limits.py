@@ -92,8 +92,9 @@ def test_the_command_tells_saves_and_shows_a_counterexample(tmp_path):
     ended = bt_exec(tmp_path, "verify", FAULTY, "--view", "found.html")
     assert ended.returncode == 1
     assert "4. charge for Oslo ends refused" in ended.stdout
-    assert "book_hotel" in (tmp_path / "found.html").read_text()
-    words = ended.stdout.splitlines()[-1].removeprefix("Replay it: bt-exec ").split()
+    assert "Breaks 'every aborted saga" in (tmp_path / "found.html").read_text()
+    assert ended.stdout.endswith("The page is in found.html.\n")
+    words = ended.stdout.splitlines()[-2].removeprefix("Replay it: bt-exec ").split()
     replayed = bt_exec(tmp_path, *words, "--json")
     assert json.loads(replayed.stdout.splitlines()[0])["status"] == "failed"
 

@@ -40,6 +40,11 @@ def find(page, words):
     page.keyboard.press("Enter")
 
 
+def test_a_note_is_shown_as_text(page, show, day):
+    show(bt.viewer(day, "A-2", note="Breaks <b>it</b>."))
+    assert page.locator(".bt-viewer > .note").inner_text() == "Breaks <b>it</b>."
+
+
 def test_the_slider_highlights_what_a_diagram_of_that_moment_does(page, show, day):
     requests = []
     page.on("request", lambda request: requests.append(request.url))

@@ -127,7 +127,7 @@ def _plainest(space: Space, finding: Finding, watch: _Watch) -> Finding:
 
 def _counterexample(search: Search, finding: Finding) -> Counterexample:
     scenario, steps, simulator = replay(search.space, finding.path)
-    scenario.description = "Breaks '{}': {}.".format(*finding.broken)
+    scenario.description = "Breaks '{}': {}".format(*finding.broken).removesuffix(".") + "."
     ids = ids_in(simulator, search.space, finding.path[-1][1] if finding.path else search.states[0])
     latest = next((entry.run for entry in reversed(simulator._ledger) if entry.run), None)
     return Counterexample(*finding.broken, scenario, steps, ids.get(finding.run, latest))

@@ -91,12 +91,15 @@ def viewer(
     last: int = MOST_ENTRIES,
     fold: Names = (),
     depth: int | None = None,
+    note: str = "",
 ) -> Viewer:
     """A replay of a run, or of the one with that id or key in a simulator, executive or store.
 
-    It has the run's `last` entries. `fold` and `depth` are as for `bt.draw`.
+    It has the run's `last` entries. `fold` and `depth` are as for `bt.draw`. A `note` stands
+    beneath the title, to tell the reader what to look for.
     """
     require(type(last) is int and last > 0, "viewer", "last", last, "Give 1 or more.")
+    require(isinstance(note, str), "viewer", "note", note, "Give text.")
     records, run = find_run(subject, run, "viewer")
     # One moment of the store, though an executive goes on writing to it.
     with records._snapshot():
@@ -111,6 +114,7 @@ def viewer(
         {
             "title": as_text(figure.title),
             "caption": as_text(figure.caption + cut),
+            "note": as_text(note),
             "svg": diagram.inline_svg(diagram.Diagram([tree])),
             "steps": [step.as_data() for step in steps],
             "boxes": tracks.of_boxes(figure.root, changes, steps),

@@ -54,6 +54,7 @@ function btViewer(root, replay) {
     const header = make("header", "", root);
     make("h1", "", header, replay.title);
     make("span", "caption", header, replay.caption).title = replay.caption;
+    if (replay.note) make("p", "note", root, replay.note);
   }
 
   function controls() {
