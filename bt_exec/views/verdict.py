@@ -69,11 +69,14 @@ def _lines(verdict: Verdict) -> Iterator[str]:
 
 
 def _story(found: Counterexample) -> Iterator[str]:
+    started = [e for _, entries in found.steps for e in entries if e.kind == "run.started"]
+    names = {e.run: f"[{e.data.get('key') or e.run}] " for e in started if len(started) > 1}
     for number, (words, entries) in enumerate(found.steps, 1):
         yield f"{number:>4}. {words}"
         for entry in entries:
             if entry.kind in _TOLD:
-                yield f"        {sentence(entry.kind, entry.data).rstrip('.')}."
+                said = sentence(entry.kind, entry.data).rstrip(".")
+                yield f"        {names.get(entry.run, '')}{said}."
     yield f"{'Then' if found.steps else 'From the start'}: {found.detail.removesuffix('.')}."
 
 

@@ -80,6 +80,12 @@ def test_a_rule_that_forgets_to_answer_is_a_counterexample():
     assert found.detail == "rule: it returned None, not True or False"
 
 
+def test_a_rule_that_writes_to_the_world_is_a_counterexample():
+    in_a_rule(unit := shop(), lambda world: setattr(world, "stock", 3))
+    found = bt.verify(bt.Examples(unit, signals=jobs("a"))).counterexample
+    assert found.property == "no function raises"
+
+
 def test_arguments_that_lack_a_field_are_a_counterexample():
     unit = shop()
     on_job(unit, bt.Act(tool(unit, "work"), lambda: {"nmae": "a"}))
@@ -174,3 +180,10 @@ def test_the_command_takes_examples_in_a_list_and_ends_with_a_count(tmp_path):
     ended = bt_exec(tmp_path, "verify", "many.py", "--max-states", 10)
     assert ended.returncode == 1 and "INCOMPLETE" in ended.stdout
     assert ended.stdout.splitlines()[-1] == "NOT VERIFIED: 1 of 2 sets of examples passed."
+
+
+def test_a_story_of_several_runs_says_which_did_what():
+    unit = acting(shop())
+    examples = bt.Examples(unit, signals=jobs("a", "b"), **NO_FAULTS)
+    examples.invariant(name="one")(lambda status: status("a") != "succeeded" or not status("b"))
+    assert "[a] The run has succeeded." in str(bt.verify(examples))

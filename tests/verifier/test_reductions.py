@@ -68,6 +68,15 @@ def test_mail_is_not_ordered_among_a_runs_later_steps(monkeypatch):
     assert few < states()
 
 
+def test_the_comparison_notices_mail_that_is_not_ordered_against_a_runs_start(monkeypatch):
+    exact = normal_form._unrelated_mail
+    monkeypatch.setattr(normal_form, "_unrelated_mail", lambda *given: (exact(*given)[0], 0))
+    with pytest.raises(AssertionError):
+        space, random = space_of(units.mail_around_a_saga(faults=0, crashes=0)), Random(1)
+        for _ in range(30):
+            walk_in_step(space, random)
+
+
 def test_the_comparison_notices_an_abstraction_that_drops_too_much(monkeypatch):
     monkeypatch.setattr(bookkeeping, "OF_ANY_CALL", bookkeeping.OF_ANY_CALL | {"doubt"})
     examples = units.last_item(faults=2, crashes=0)

@@ -32,7 +32,7 @@ _WITH_A_REASON = {
 _AS_A_REASON = re.compile(
     r"(?:(?:it|its trigger|verifying its result) raised |its grant failed: "
     r"|it returned .*, not (?:True or False|a bt\.Breach)|it could not be checked: "
-    r"|\S+ could not be undone: )"
+    r"|\S+ could not be undone: |only reducers change the world)"
 )
 
 
