@@ -143,6 +143,39 @@ def test_someone_without_the_role_cannot_act(page, desk, bank):
     forgive(page, "401", "403")
 
 
+def test_no_page_is_asked_for_before_a_token_is_accepted_or_after_signing_out(page, serve):
+    def hold(pattern, cause):
+        held = []
+        page.route(pattern, lambda route: held.append(route), times=1)
+        cause()
+        while not held:
+            page.wait_for_timeout(10)
+        return held[0]
+
+    def wake():
+        page.evaluate("window.dispatchEvent(new Event('acted'))")
+
+    api, tokens = serve(office()), set()
+    page.on(
+        "request", lambda sent: "/data/" in sent.url and tokens.add(sent.headers["authorization"])
+    )
+    page.goto(api.url)
+    check = hold("**/me", lambda: give_token(page, "guess"))
+    wake()
+    check.continue_()
+    see(page.get_by_role("alert"), "That token is not known.")
+    give_token(page, "bea-token")
+    see(page, "Nothing is waiting for a person.")
+    look = hold("**/data/position", wake)
+    press(page, "Sign out")
+    with page.expect_event("requestfinished", lambda sent: sent.url.endswith("/position")):
+        look.continue_()
+    give_token(page, "bea-token")
+    see(page, "Nothing is waiting for a person.")
+    assert tokens == {"Bearer bea-token"}
+    forgive(page, "401")
+
+
 def test_markup_stays_text_and_cannot_turn_text_round(page, desk):
     order = f"{MARKUP}/?#&\u202e"
     happen(desk, requested(order, "600", MARKUP))

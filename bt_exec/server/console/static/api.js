@@ -27,7 +27,7 @@ export function query(values) {
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
-export const get = (address) => ask("GET", address, "The server does not answer");
+export const get = (address, bearer) => ask("GET", address, "The server does not answer", undefined, bearer);
 export const data = (address, values = {}) => get(`console/data/${address}${query(values)}`);
 
 // `body` may be JSON text already, which keeps every digit of a number that was typed.
@@ -36,8 +36,10 @@ export function post(address, body) {
   return ask("POST", address, silence, typeof body === "object" ? JSON.stringify(body) : body);
 }
 
-async function ask(method, address, silence, body) {
-  const headers = { Authorization: `Bearer ${token.get()}`, "Content-Type": "application/json" };
+async function ask(method, address, silence, body, bearer = token.get()) {
+  // A page may be half way through a refresh when its reader signs out.
+  if (bearer === null) throw new Refusal(401, "Sign in first");
+  const headers = { Authorization: `Bearer ${bearer}`, "Content-Type": "application/json" };
   const signal = AbortSignal.timeout(PATIENCE_MS);
   const response = await fetch(new URL(address, ROOT), { method, headers, body, signal }).catch(() => {
     throw new Refusal(null, silence);

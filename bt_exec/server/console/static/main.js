@@ -109,10 +109,10 @@ async function follow() {
     endRest();
   };
   for (;;) {
-    const began = performance.now();
+    const [began, asked] = [performance.now(), token.get()];
     if (isWoken) [shownAt, isWoken] = [null, false];
     try {
-      const position = token.get() && (await data("position"));
+      const position = asked && (await data("position"));
       if (position !== null && position !== shownAt) {
         await refresh();
         shownAt = position;
@@ -120,7 +120,7 @@ async function follow() {
       fill(trouble);
     } catch (error) {
       shownAt = null;
-      if (token.get()) complain(error);
+      if (asked && token.get() === asked) complain(error);
     }
     const rest = Math.max(document.hidden ? HIDDEN_LOOK_MS : LOOK_MS, REST_PER_WORK * (performance.now() - began));
     if (!isWoken) await new Promise((resolve) => setTimeout((endRest = resolve), Math.min(rest, HIDDEN_LOOK_MS)));
