@@ -53,6 +53,12 @@ async def _answer(_: Request, error: Exception) -> JSONResponse:
     match error:
         case HTTPException():
             return response_to(error)
+        case RequestValidationError(body=bytes()):
+            # FastAPI leaves a body unparsed unless it is marked as JSON, which `curl -d` omits.
+            return response_to(Refusal(415, "send the body with 'Content-Type: application/json'"))
+        case RequestValidationError() if (first := error.errors()[0])["type"] == "json_invalid":
+            cause = f"{first['ctx']['error']} at character {first['loc'][-1] + 1}"
+            return response_to(Refusal(400, f"the body is not JSON: {cause}"))
         case RequestValidationError():
             return response_to(Refusal(422, "; ".join(map(_complaint, error.errors()[:3]))))
         case StoreError():

@@ -43,6 +43,7 @@ class Overview:
     signals_waiting: int
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", responses=documented({503: "It has stopped, or is stopping."}))
 async def health(service: Served) -> Health:
     """Needs no token."""

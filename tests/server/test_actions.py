@@ -142,6 +142,19 @@ def test_a_wrong_change_of_role_is_refused(api, role, person, status):
     assert api.read("/roles", "sam") == {"boss": ["bea"]}
 
 
+@pytest.mark.parametrize(
+    ("body", "kind", "status", "cause"),
+    [
+        ('{"keep_days": 9}', "application/x-www-form-urlencoded", 415, "application/json"),
+        ('{"keep_days": }', "application/json", 400, "not JSON: Expecting value at character 15"),
+        ("", "application/json", 422, "body: Field required"),
+    ],
+)
+def test_a_body_that_cannot_be_read_is_told_its_cause(api, body, kind, status, cause):
+    answer = api.ask("POST", "/store/prune", "root", body, {"content-type": kind})
+    assert (answer.status, cause in answer.body["detail"]) == (status, True), answer.body
+
+
 def test_pruning_drops_ended_runs_and_a_repeat_still_counts_once(api):
     start(api, ended := job("refused"), job("a"))
     for wrong in (-1, "0", True, float("nan"), 1e300):

@@ -37,6 +37,12 @@ def test_a_wrong_setting_is_one_line_that_does_not_quote_it(tmp_path):
     assert not (tmp_path / "db").exists()
 
 
+def test_a_probe_of_health_may_use_head(desk):
+    with desk.connect() as connection:
+        connection.request("HEAD", "/healthz")
+        assert connection.getresponse().status == 200
+
+
 def test_a_port_in_use_is_told():
     with bind("127.0.0.1", 0) as taken, pytest.raises(bt.Error, match="Give another --port"):
         bind(*taken.getsockname())
