@@ -3,7 +3,6 @@
 import asyncio
 import random
 import threading
-import time
 from datetime import timedelta
 
 from temporalio import activity
@@ -19,7 +18,6 @@ from tests.scale_out.rig import (
     histories,
     pass_the_replayer,
     running,
-    signal,
     until,
 )
 from tests.scale_out.tenants import AllClear, Breach, Payout, build
@@ -143,11 +141,11 @@ def test_a_call_that_no_worker_took_in_time_meets_the_gate_again(connection, cal
         patch.setattr(sdk, "Worker", without_ordinary_calls)
         with running(unit, connection) as driver:
             driver.send(Payout(tenant="t", order="1"))
-            until(lambda: entries(driver, "call.sent"))
-    driver.post([signal(Breach(), "b")])
-    time.sleep(2)
+            driver.send(Breach())
+            until(lambda: entries(driver, "call.held"))
+    assert entries(driver, "call.sent")[0]["tool"] == "pay"
     with running(unit, connection):
-        until(lambda: entries(driver, "call.held"))
+        come_to_rest(driver)
         assert calls.of("pay") == []
         driver.send(AllClear())
         until(lambda: statuses(driver) == {"1": "succeeded"})

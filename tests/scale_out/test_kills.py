@@ -77,6 +77,9 @@ def test_killing_workers_as_payments_land_and_restarting_the_server_loses_and_re
         connection = stack.enter_context(Connection(server.address))
         partitions = [Handle(tenants.unit, connection, tenant) for tenant in TENANTS]
         refunds = Handle(desk, connection)
+        # A long back-off would pass for rest.
+        for each in (*partitions, refunds):
+            until(lambda each=each: "running" not in statuses(each).values())
         come_to_rest(*partitions, refunds)
 
         assert sorted(child.poll() or 0 for child in workers.values()) == [-9, -9, 0, 0]

@@ -169,6 +169,7 @@ def test_a_call_that_outlasts_the_history_is_in_doubt_until_its_answer_comes(con
     unit = one_call(slow, unit=new_unit(called), resend="never", timeout=PATIENCE)
     with running(unit, connection, replace(SHORT, abandon=Length(40, 30 * MB))) as driver:
         driver.send(Job(name="a"))
+        until(lambda: began)
         until(lambda: driver.send(Job(name="a")) and statuses(driver) == {"a": "in_doubt"})
         may_end.set()
         until(lambda: statuses(driver) == {"a": "succeeded"})

@@ -30,7 +30,7 @@ def version(called, calls, *steps, first=lambda: None):
                 first()
 
         terms = {"approval": bt.Approval("boss")} if name == "buy" else {"grant": True}
-        return bt.Act(unit.tool(attempt, name=name, resend="never", **terms))
+        return bt.Act(unit.tool(attempt, name=name, resend="never", timeout=PATIENCE, **terms))
 
     acts = [*map(act, steps)]
     unit.partition(by=lambda signal: "p")
@@ -61,7 +61,7 @@ def test_a_call_in_flight_on_a_worker_that_is_leaving_is_not_put_in_doubt(connec
     calls, may_end = [], threading.Event()
     old = version(called, calls, "hold", first=lambda: may_end.wait(PATIENCE))
     partition = Handle(old, connection, "p")
-    leaving = Worker(old, connection).__enter__()
+    leaving = Worker(old, connection, grace=PATIENCE).__enter__()
     partition.send(Job(name="a"))
     until(lambda: calls)
     stopping = threading.Thread(target=leaving.__exit__)
