@@ -11,7 +11,7 @@ help:
 	@echo "make demo       run the refund desk on a sample day"
 	@echo "make notebooks  open the notebooks in JupyterLab"
 	@echo "make test       run the tests"
-	@echo "make verify     verify the refund desk and the rover exhaustively"
+	@echo "make verify     verify each application exhaustively"
 	@echo "make soak       check the kernel on random days, for DURATION=600"
 	@echo "make lint       check style, types and the layers"
 	@echo "make bench      measure throughput, reflex latency and ingress (several minutes)"
@@ -28,7 +28,7 @@ test: .venv/installed-dev
 
 verify: .venv/installed
 	BANK_URL= REFUND_MODEL= $(BIN)/bt-exec verify trees.refund_desk
-	$(BIN)/bt-exec verify trees.rover
+	for app in rover incident_response airline_desk blank; do $(BIN)/bt-exec verify trees.$$app || exit; done
 
 soak: .venv/installed
 	$(BIN)/python -m tests.soak --seconds $(or $(DURATION),600)

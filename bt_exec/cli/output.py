@@ -23,7 +23,7 @@ def say(line: str = "") -> None:
 
 
 def say_who_judges() -> None:
-    say("It counts once the executive accepts it: now if one is up, or at the next run.")
+    say("It counts once the executive accepts it: now if one is up, or when one next starts.")
 
 
 def warn(line: str) -> None:

@@ -108,6 +108,8 @@ def settle(
     value = None if result is None else value_of(result, {})
     posted = store.settle(found.id, key, happened=happened, result=value, by=by)
     words = f"settle the call {key} of {found.id} as {'done' if happened else 'not done'}"
+    if happened and result is None:
+        words += ", with no --result"
     tell(store, {words: posted}, as_json)
 
 

@@ -115,6 +115,8 @@ def simulate(
     if as_json:
         print_json(simulator.each_run())
     else:
+        if scenario.description:
+            say(scenario.description)
         say(f"Simulated {moment(start)} to {moment(simulator.now)} UTC.")
         if source:
             say(str(tally))

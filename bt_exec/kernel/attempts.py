@@ -82,7 +82,11 @@ def settle(txn: Transaction, event: SettleAsked) -> None:
                 stored = contract.tool.result.stored(artifacts.fetch(txn.view, result))
                 result = artifacts.keep(txn.view, stored, call.run)
         except Exception as error:
-            detail = f"give the result that {call.tool} would have returned: {describe(error)}"
+            fields = contract and contract.tool.result.schema.get("properties")
+            form = f", with the fields {', '.join(fields)}" if fields else ""
+            detail = (
+                f"give the result that {call.tool} would have returned{form}: {describe(error)}"
+            )
             txn.decline("settle.refused", "invalid", detail, call.run)
         else:
             calls.done(txn, call, result, event.by)

@@ -128,6 +128,9 @@ class Layout:
     def rewind(self, subtree: Behaviour, undone: Iterable[str]) -> None:
         """Let the undone calls at these paths, and the nodes above them, run again."""
         paths = list(undone)
+        if stands := next((path for path in paths if path in self._run.not_cleaned_up), None):
+            # The tree may now rely on that call, so its undo must never be tried again.
+            self._run.beyond_retry = f"its tree went on after the undo of {stands} had failed"
         for site, node in self._durable(self._tree.site_of(subtree)):
             if any(map(site.contains, paths)):
                 self.touched[site.path] = site

@@ -85,6 +85,15 @@ def test_a_failed_undo_is_tried_first_and_alone():
     assert (sim.status, sim.effects) == ("succeeded", ["reserve", "release", "reserve", "pay"])
 
 
+@pytest.mark.parametrize("refusals", [[NO], [NO, NO]])
+def test_an_undo_is_not_retried_once_the_tree_has_relied_on_its_call_again(refusals):
+    rig = Rig()
+    tree = steps(bt.Retry(2, bt.Saga(steps(rig.reserve, rig.pay))), failure())
+    sim = failed(rig, tree, pay=refusals, release=[NO])
+    assert "its tree went on after the undo of" in retry(sim).detail
+    assert "release" not in sim.effects
+
+
 def simplex(rig, **keywords):
     advanced = steps(rig.reserve, rig.pay)
     return bt.Simplex(advanced=advanced, fallback=bt.Act(rig.escalate), **keywords)
