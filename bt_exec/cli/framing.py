@@ -23,6 +23,7 @@ _LINE_END = re.compile(rb"\r*\n|\r")
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 _STRUCTURE = re.compile(rb'["{}\[\],]')
 _REST_OF_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
+_WITHIN_JSON = b'"]},:-0123456789tfn'
 _NOT_A_GAP = re.compile(rb"[^\s,]")
 
 
@@ -83,7 +84,7 @@ class _Framer:
             self._number, self._is_skipping = self._number + 1, False
             # Files that were joined have a mark on more lines than the first.
             piece = piece.removeprefix(codecs.BOM_UTF8)
-            if self._began and self._begins_another(piece):
+            if self._began and self._is_cut_before(piece):
                 yield self._cut_out()
             if not self._began and piece.startswith(b"["):
                 # No signal is a list, so a batch that is still open was cut short.
@@ -110,10 +111,10 @@ class _Framer:
             problem = "not JSON: this batch has no closing ], so the file may be cut short"
             yield Line(self._batch_began, unreadable(b"[", problem))
 
-    def _begins_another(self, line: bytes) -> bool:
+    def _is_cut_before(self, line: bytes) -> bool:
         """Whether the open signal must have been cut short, as this line is no part of it."""
-        if not line.lstrip().startswith((b"{", b"[")):
-            return False
+        if (first := line.lstrip()[:1]) not in (b"{", b"["):
+            return first not in _WITHIN_JSON
         expects_a_value = self._last == b":" or (self._open[-1:] == b"[" and self._last in b"[,")
         is_an_event = line.startswith((b"{", b"[{")) and b'"source"' in line and b'"type"' in line
         return is_an_event or not expects_a_value

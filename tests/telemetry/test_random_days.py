@@ -1,25 +1,22 @@
-"""Spans and the report against what the simulator saw. BT_EXEC_SEEDS=FIRST:END tries others."""
+"""Spans and the report against the ledgers of random days."""
 
-import os
 from collections import Counter
 
 import pytest
 
+from bt_exec.drivers import stored
 from bt_exec.drivers.sqlite.pages import PagedRecords
 from bt_exec.views.report import report_on
 from bt_exec.views.traces.spans import Spans
-from tests.calls.random_day import Day
-
-SEEDS = range(*map(int, os.environ.get("BT_EXEC_SEEDS", "0:12").split(":")))
+from tests.soak.day import Day, short_days
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", short_days(12))
 def test_a_random_day_is_told_whole_wherever_its_reader_restarts(seed, tmp_path):
     day = Day(seed)
-    day.live()
-    day.settle_truthfully()
-    sim, records = day.sim, PagedRecords(tmp_path / "db")
-    sim.save(tmp_path / "db")
+    assert day.violations(replay=False) == []
+    sim, records = day.driver, PagedRecords(tmp_path / "db")
+    stored.write(sim._state, sim._ledger, tmp_path / "db")
     ledger, runs = [*sim.ledger()], sim.runs(responses=True)
     with records._snapshot():
         told = [*Spans(records, {}).of(ledger)]
@@ -38,8 +35,8 @@ def test_a_random_day_is_told_whole_wherever_its_reader_restarts(seed, tmp_path)
     for status in ("succeeded", "failed", "cancelled", "open"):
         assert sum(getattr(row, status) for row in report.runs) == statuses[status]
     assert sum(stage.calls for stage in report.stages) == names["call"]
-    assert sum(stage.done for stage in report.stages) == sum(a.landed for a in sim.attempts)
+    assert sum(stage.done for stage in report.stages) == len([*sim.ledger(kind="call.done")])
     for stage in report.stages:
         assert (stage.open, stage.stops) == (0, stage.clean_stops + stage.escalated_stops)
-    assert sum(role.asked for role in report.roles) == names["approval"]
+    assert sum(role.asked for role in report.roles) == names["approval"] + names["question"]
     assert [row for row in report.recoveries if row.open and "reflex" not in row.trouble] == []
