@@ -120,7 +120,7 @@ def jammed_desk(db: Path) -> Iterator[Desk]:
         subprocess.Popen(
             run_command("trees.refund_desk", "-", db),
             cwd=ROOT,
-            env={**os.environ, "BANK_URL": bank.url},
+            env={**os.environ, "BANK_URL": bank.url, "BT_EXEC_LOG": "error"},
             stdin=subprocess.PIPE,
             bufsize=0,
         ) as child,

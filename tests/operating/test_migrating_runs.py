@@ -283,14 +283,14 @@ def test_a_foreign_composite_keeps_its_place():
     def climbing(name):
         rig = Rig()
         calm = bt.Condition(lambda world: not world.alarm, name="calm")
-        rungs = [calm, bt.Act(rig.work), bt.Wait(HOUR, name=name), bt.Act(rig.pay)]
+        rungs = [calm, bt.Act(rig.work), bt.Wait(5, name=name), bt.Act(rig.pay)]
         return rig.define(Ladder("ladder", memory=True, children=rungs))
 
     sim, unit = waiting(climbing("rest")), climbing("pause")
     unit.migration("m", tree="job", renames={"job/rest": "pause"})
     sim.set(alarm=True)
     migrated(sim, unit)
-    sim.advance(HOUR)
+    sim.advance(5)
     assert (sim.status, sim.sent) == ("succeeded", ["work", "pay"])
 
 
