@@ -71,6 +71,11 @@ class Site:
         if isinstance(above, Node) and type(above).activation is not Node.activation:
             self.loops += (above,)
 
+    @property
+    def may_come_again(self) -> bool:
+        """A loop in a saga goes over its turns again after an undo, with nodes' memory wiped."""
+        return bool(self.loops) and self.undoable
+
     def error(self, problem: str) -> DefinitionError:
         return DefinitionError(f"{self.path}: {problem}")
 

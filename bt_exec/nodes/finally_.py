@@ -47,7 +47,8 @@ class Finally(Node):
         context, memory = self.context, self.memory
         if not memory.body_ended:
             status = self.run(self.body)
-            memory.has_called |= self._may_come_again and bool(context.calls.unsettled(self.body))
+            if self.site.may_come_again:
+                memory.has_called |= bool(context.calls.unsettled(self.body))
             if status is Status.RUNNING:
                 return status
             self._end_body(context.why if status is Status.FAILURE else None)
@@ -84,11 +85,6 @@ class Finally(Node):
             self.context.layout.renew(self.cleanup)
 
     @property
-    def _may_come_again(self) -> bool:
-        """A loop in a saga goes over its turns again after an undo, with this memory wiped."""
-        return bool(self.site.loops) and self.site.undoable
-
-    @property
     def _is_irreversible(self) -> bool:
         tools = (self.site.tree.site_of(node).tool for node in self.cleanup.iterate())
         return any(tool and tool.effect == "irreversible" for tool in tools)
@@ -96,7 +92,7 @@ class Finally(Node):
     def _end_body(self, why_failed: str | None) -> None:
         memory = self.memory
         memory.body_ended, memory.why_failed = True, why_failed
-        if self._may_come_again and not self._is_irreversible:
+        if self.site.may_come_again and not self._is_irreversible:
             if (earlier := self.context.stashed(self, "tries")) is not None:
                 memory.tries = max(memory.tries, earlier + memory.has_called)
             self.context.stash(self, "tries", memory.tries)

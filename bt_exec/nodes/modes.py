@@ -117,7 +117,7 @@ class Modes(Node):
     def _choose(self) -> bool:
         context, answers = self.context, []
         # A loop in a saga goes over its turns again after an undo, and each keeps its mode.
-        may_come_again = bool(self.site.loops) and self.site.undoable
+        may_come_again = self.site.may_come_again
         if may_come_again and (earlier := context.stashed(self, "choice")):
             self.memory.chosen, self.memory.speaks_for_the_run = earlier
             return True

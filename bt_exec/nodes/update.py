@@ -27,7 +27,7 @@ class Update(Node):
     def update(self) -> Status:
         context = self.context
         # A loop in a saga goes over its turns again after an undo, and this is not undone.
-        may_come_again = bool(self.site.loops) and self.site.undoable
+        may_come_again = self.site.may_come_again
         if not (may_come_again and context.stashed(self, "done")):
             in_place(self._change(context), context.state)
             context.keep_state()
