@@ -127,7 +127,8 @@ def _refusals(verdicts: Iterator["Verdict"]) -> Iterator[list[object]]:
 
 def _auditor(unit: bt.Unit, name: str | None, start: datetime) -> "Auditor":
     from bt_exec.drivers.audit.auditor import Auditor
-    from bt_exec.drivers.audit.recording import an_object, parsed
+    from bt_exec.drivers.audit.recording import an_object
+    from bt_exec.drivers.json_files import parsed
 
     if name is None:
         return Auditor(unit, None, start)

@@ -83,7 +83,7 @@ def _loaded(app: str, as_json: bool) -> bt.Unit:
 
 def _compared(program: Program, path: Path, to_update: str) -> list[Finding]:
     try:
-        units = snapshot.read(path) or {}
+        units = snapshot.read(path)
     except bt.Error as error:
         return [Finding("snapshot", str(path), str(error))]
     if (name := program.unit.name) not in units:
@@ -95,7 +95,7 @@ def _compared(program: Program, path: Path, to_update: str) -> list[Finding]:
 def _updated(program: Program, path: Path) -> list[Finding]:
     name, now = program.unit.name, snapshot.contracts_of(program)
     try:
-        units = snapshot.read(path) or {}
+        units = snapshot.read(path)
         snapshot.write(path, units | {name: now})
     except bt.Error as error:
         raise WrongCall(f"{path}: {error}") from None

@@ -84,7 +84,7 @@ def test_units_in_one_folder_share_the_file_however_app_is_spelled(check):
     assert check("pack.other").exit_code == 1
     check("pack.other", "--update")
     path = "pack" / SNAPSHOT
-    assert [*json.loads(path.read_bytes())] == ["other", "shop"]
+    assert [*json.loads(path.read_bytes())["units"]] == ["other", "shop"]
     path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
     for app in ("pack", "pack/", "pack.shop:unit", "pack/shop.py", "pack/other.py:unit"):
         assert check(app, "--json").stdout == ""
@@ -104,5 +104,11 @@ def test_the_snapshot_is_the_same_in_every_process(tmp_path):
     bt_exec(tmp_path, "check", "shop", "--update", PYTHONHASHSEED="1")
     ended = bt_exec(tmp_path, "check", "shop", "--json", PYTHONHASHSEED="2")
     assert (ended.returncode, ended.stdout) == (0, "")
-    fields = json.loads((tmp_path / SNAPSHOT).read_bytes())["shop"]["tool build"]["result"]
+    fields = json.loads((tmp_path / SNAPSHOT).read_bytes())["units"]["shop"]["tool build"]["result"]
     assert fields["properties"]["title"] == {"default": "title", "type": "string"}
+
+
+def test_a_snapshot_from_a_newer_release_is_refused_and_not_overwritten(check):
+    SNAPSHOT.write_text(newer := '{"format": 2, "units": {}}')
+    assert "it has format 2, from a newer release" in check("shop", shop=SHOP).stdout
+    assert (check("shop", "--update").exit_code, SNAPSHOT.read_text()) == (2, newer)

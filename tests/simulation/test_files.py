@@ -58,6 +58,12 @@ def test_no_digit_of_a_number_is_lost(tmp_path):
     assert bt.Scenario.load(tmp_path / "s.json").steps[0].data == [19.9, "12345678901234567.89"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_is_read_as_windows_saves_it(encoding, tmp_path):
+    (tmp_path / "s.json").write_text(SAMPLE.read_text(), encoding, newline="\r\n")
+    assert bt.Scenario.load(tmp_path / "s.json") == bt.Scenario.load(SAMPLE)
+
+
 def second(**step):
     return json.dumps({"start": "2026-01-01T00:00:00Z", "steps": [{"do": "crash"}, step]})
 
@@ -65,11 +71,13 @@ def second(**step):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("", "line 1, column 1: not JSON"),
-        ('{\n "seed": 1,\n}', "line 3, column 1: not JSON"),
+        ("", "not JSON: Expecting value at column 1"),
+        ('{\n "seed" 1\n}', "not JSON: Expecting ':' delimiter at line 2, column 9"),
         ("{}\n{}", "not JSON Lines"),
         ("[]", "expected an object"),
-        ("[" * 100_000, "nested too deeply"),
+        ("[" * 100_000, "nested too deep"),
+        ('{"format": 2, "new": 1}', "format 2, from a newer release; this one reads up to 1"),
+        ('{"format": true}', "its format is True, which is no number of a format"),
         ('{"seed": 1, "seed": 2}', "'seed' is given twice"),
         ('{"step": []}', "step: there is no such field"),
         ('{"manual": "pay"}', "manual: give true, false or a list of tools"),

@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from bt_exec.drivers.audit.recording import Episode, Recorded, an_object, as_json, parsed
+from bt_exec.drivers.audit.recording import Episode, Recorded, an_object, as_json
 from bt_exec.drivers.audit.report import Audit, Problem
 from bt_exec.drivers.audit.rerun import Rerun
+from bt_exec.drivers.json_files import parsed
 from bt_exec.kernel.program import Program, program_of
 from bt_exec.kernel.view import Overlay
 from bt_exec.kernel.world import World

@@ -1,17 +1,16 @@
 """The form of a recording. Logs hold more than an audit needs, so other fields are ignored."""
 
-import json
 from collections.abc import Mapping
 from contextlib import suppress
-from decimal import Decimal
 from typing import Any, Self
 
 from pydantic import AwareDatetime, BaseModel, Field, StrictInt, StrictStr, model_validator
 from pydantic_core import to_json
 
 from bt_exec.drivers.audit.report import Outcome
+from bt_exec.drivers.json_files import parsed
 from bt_exec.model.codec import Codec
-from bt_exec.model.errors import Error, describe
+from bt_exec.model.errors import Error
 
 FAILURES = ("Error", "Unknown")
 """How a text result begins when the receiver did not carry the call out."""
@@ -56,22 +55,6 @@ def an_object(value: object, what: str) -> Mapping[str, Any]:
     return value
 
 
-def parsed(text: str | bytes) -> Any:
-    """NaN is let through, so that the call which holds it is judged."""
-    try:
-        return json.loads(text, parse_float=_exact)
-    except json.JSONDecodeError as error:
-        cause = error.msg.removesuffix(" at")
-        if "escape" in cause:
-            cause += ", or text that is not UTF-8,"
-        line = f"line {error.lineno}, " if error.lineno > 1 else ""
-        raise Error(f"not JSON: {cause} at {line}column {error.colno}") from None
-    except RecursionError:
-        raise Error("not JSON: it is nested too deep") from None
-    except (ValueError, ArithmeticError) as error:
-        raise Error(f"not JSON: {describe(error)}") from None
-
-
 def stored(codec: Codec, value: object) -> str:
     """A recorded value as the kernel keeps it. Model vendors log objects as JSON in a string."""
     try:
@@ -85,7 +68,3 @@ def stored(codec: Codec, value: object) -> str:
 
 def as_json(value: object) -> str:
     return to_json(value, by_alias=False, inf_nan_mode="constants").decode()
-
-
-def _exact(text: str) -> float | Decimal:
-    return float(text) if Decimal(repr(float(text))) == Decimal(text) else Decimal(text)

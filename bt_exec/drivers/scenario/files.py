@@ -3,42 +3,18 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from bt_exec.model.errors import DefinitionError, brief
+from bt_exec.model.errors import DefinitionError, Error, brief
 
-LARGEST_FILE = 64 * 1024 * 1024
+FORMAT = 1
 MOST_FAULTS_SHOWN = 5
 
 
-def read(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(LARGEST_FILE + 1)
-        if len(raw) > LARGEST_FILE:
-            raise ValueError("the file is over 64 MiB")
-        return json.loads(raw.decode("utf-8-sig"), parse_float=_number, object_pairs_hook=_object)
-    except OSError as error:
-        problem = error.strerror or str(error)
-    except json.JSONDecodeError as error:
-        problem = f"line {error.lineno}, column {error.colno}: not JSON: {error.msg}"
-        if error.msg == "Extra data":
-            problem += ". A scenario is one JSON object, not JSON Lines"
-    except UnicodeDecodeError as error:
-        problem = f"not UTF-8 at byte {error.start + 1}"
-    except RecursionError:
-        problem = "it is nested too deeply"
-    except (ValueError, ArithmeticError) as error:
-        problem = str(error)
-    raise DefinitionError(f"{path}: {problem}")
-
-
 def as_text(fields: dict[str, Any]) -> str:
-    members = []
+    members = [f'"format": {FORMAT}']
     for name, value in fields.items():
         text = _line(value)
         if name == "steps":
@@ -59,7 +35,7 @@ def explained(where: str) -> Iterator[None]:
         if (more := len(faults) - MOST_FAULTS_SHOWN) > 0:
             faults[MOST_FAULTS_SHOWN:] = [f"and {more} more"]
         raise DefinitionError(f"{where}: " + "; ".join(faults)) from None
-    except ValueError as error:
+    except (ValueError, Error) as error:
         raise DefinitionError(f"{where}: {error}") from None
 
 
@@ -88,17 +64,3 @@ def _line(value: object) -> str:
 def _block(brackets: str, lines: list[str], indent: str) -> str:
     inside = ",".join(f"\n{indent}  {line}" for line in lines)
     return f"{brackets[0]}{inside}\n{indent}{brackets[1]}"
-
-
-def _number(text: str) -> float | str:
-    """Text, if a float would lose a digit of it."""
-    return float(text) if Decimal(repr(float(text))) == Decimal(text) else text
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in members:
-            raise ValueError(f"'{brief(name, 60)}' is given twice in one object")
-        members[name] = value
-    return members

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self, TypedDict, Unpack
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, StrictInt, WrapValidator
 
+from bt_exec.drivers import json_files
 from bt_exec.drivers.scenario import files, playing
 from bt_exec.drivers.scenario import steps as kinds
 from bt_exec.drivers.scenario.chance import Conditions, Person
@@ -59,7 +60,7 @@ class Scenario(BaseModel):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         with files.explained(str(path)):
-            scenario = cls.model_validate(files.read(Path(path)))
+            scenario = cls.model_validate(json_files.read(Path(path), files.FORMAT))
         scenario._where = str(path)
         return scenario
 

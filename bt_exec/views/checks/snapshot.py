@@ -6,8 +6,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
+from bt_exec.drivers import json_files
 from bt_exec.kernel.contracts import Contract
 from bt_exec.kernel.program import Program
 from bt_exec.model.errors import Error, describe
@@ -16,11 +17,14 @@ from bt_exec.model.tool import Tool
 from bt_exec.views.checks.schemas import readable_schema
 
 FILE_NAME = "contracts.snapshot.json"
+FORMAT = 1
 
 Contracts = dict[str, dict[str, Any]]
 """The terms of each, under "tool NAME" or "prompt NAME"."""
 
-_FILE = TypeAdapter(dict[str, Contracts])
+
+class _File(BaseModel, extra="forbid"):
+    units: dict[str, Contracts]
 
 
 def contracts_of(program: Program) -> Contracts:
@@ -33,23 +37,20 @@ def contracts_of(program: Program) -> Contracts:
     return same_as_read_back
 
 
-def read(path: Path) -> dict[str, Contracts] | None:
-    """The contracts of each unit, or None if there is no such file."""
+def read(path: Path) -> dict[str, Contracts]:
+    """The contracts of each unit: none if there is no such file."""
+    if not os.path.lexists(path):
+        return {}
     try:
-        return _FILE.validate_python(json.loads(path.read_bytes()))
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise Error(f"it cannot be read: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        cause = describe(error) if isinstance(error, ValidationError) else f"not JSON: {error}"
-        raise Error(
-            f"it is no snapshot ({cause}). Mend it, or delete and write it again."
-        ) from None
+        return _File.model_validate(json_files.read(path, FORMAT)).units
+    except ValidationError as error:
+        cause = describe(error)
+        raise Error(f"it is no snapshot ({cause}). Delete it, and write it again.") from None
 
 
 def write(path: Path, units: dict[str, Contracts]) -> None:
-    text = json.dumps(dict(sorted(units.items())), indent=2, ensure_ascii=False) + "\n"
+    content = {"format": FORMAT, "units": dict(sorted(units.items()))}
+    text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         draft.write_bytes(text.encode(errors="backslashreplace"))
