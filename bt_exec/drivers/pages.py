@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from bt_exec.drivers.records import Records, _find, _is_listed
+from bt_exec.drivers.records import Records, is_listed, run_named
 from bt_exec.drivers.rows import Entry, Request, Run
 from bt_exec.kernel import keys
 from bt_exec.kernel.records import CallRecord, RequestRecord, RunRecord, RunStatus
@@ -36,7 +36,7 @@ class RunFilter:
     def admits(self, run: RunRecord) -> bool:
         pairs = ((self.tree, run.tree), (self.mode, run.mode), (self.key, run.key))
         is_match = all(wanted in (None, found) for wanted, found in pairs)
-        return is_match and (self.responses or _is_listed(run))
+        return is_match and (self.responses or is_listed(run))
 
 
 class Paged(Records):
@@ -74,7 +74,7 @@ class Paged(Records):
             for searched, (key, id) in enumerate(found, 1):
                 request = read(view, RequestRecord, keys.request(id))
                 if request and is_wanted(request):
-                    requests.append(Request.of(request, _find(view, request.run)))
+                    requests.append(Request._of(request, run_named(view, request.run)))
                 if len(requests) == limit or searched == MOST_SEARCHED:
                     return Page(requests, int(key.removeprefix(keys.OPEN_REQUESTS)))
         return Page(requests, None)
@@ -82,8 +82,8 @@ class Paged(Records):
     def requests_of(self, run_id: str) -> list[Request]:
         """The open ones of one run, however many other runs have some."""
         with self._snapshot() as view:
-            run = _find(view, run_id)
+            run = run_named(view, run_id)
             calls = (read(view, CallRecord, keys.call(run.id, id)) for id in run.calls)
             ids = [call.request for call in calls if call and call.request] + run.questions
             requests = (read(view, RequestRecord, keys.request(id)) for id in ids)
-            return [Request.of(each, run) for each in requests if each and each.status == "open"]
+            return [Request._of(each, run) for each in requests if each and each.status == "open"]

@@ -47,7 +47,7 @@ class Records(ABC):
     def run(self, id_or_key: str) -> Run:
         """The run with this id, or else the latest with this key."""
         with self._snapshot() as view:
-            return _row(view, _find(view, id_or_key)).read_from(self)
+            return row_of(view, run_named(view, id_or_key))._read_from(self)
 
     def approvals(self) -> list[Request]:
         return [request for request in self._requests() if request.tool]
@@ -58,12 +58,12 @@ class Records(ABC):
     def switches(self) -> list[Switch]:
         with self._snapshot() as view:
             latches = [decode(LatchRecord, text) for _, text in view.scan(keys.LATCHES)]
-        return [Switch.of(latch) for latch in latches if latch.is_engaged]
+        return [Switch._of(latch) for latch in latches if latch.is_engaged]
 
     def kept(self) -> list[Kept]:
         with self._snapshot() as view:
             rows = view.scan(keys.FAILED_SIGNALS)
-            return [Kept.of(key, decode(SignalRecord, text)) for key, text in rows]
+            return [Kept._of(key, decode(SignalRecord, text)) for key, text in rows]
 
     def roles(self) -> dict[str, list[str]]:
         """Who holds each role now."""
@@ -72,12 +72,12 @@ class Records(ABC):
 
     def ledger(self, *, run: str | None = None, kind: str | None = None) -> Iterator[Entry]:
         """The ledger in order: all of it, or only one run's entries or those of one kind."""
-        return map(Entry.of, self._entries(run and self.run(run).id, kind))
+        return map(Entry._of, self._entries(self._record(run).id if run else None, kind))
 
     def causes(self, entry: Entry) -> Iterator[Entry]:
         """The entries that led to this one, the nearest first."""
         while entry.cause is not None:
-            entry = Entry.of(self._entry(entry.cause))
+            entry = Entry._of(self._entry(entry.cause))
             yield entry
 
     def artifact(self, reference: str) -> Any:
@@ -97,17 +97,21 @@ class Records(ABC):
             with self._snapshot() as view:
                 page = first(view, keys.RUNS, PAGE, after)
                 runs = [decode(RunRecord, text) for _, text in page]
-                rows = [_row(view, run) for run in runs if responses or _is_listed(run)]
-            yield from (row.read_from(self) for row in rows)
+                rows = [row_of(view, run) for run in runs if responses or is_listed(run)]
+            yield from (row._read_from(self) for row in rows)
             if len(page) < PAGE:
                 return
             after = page[-1][0]
+
+    def _record(self, id_or_key: str) -> RunRecord:
+        with self._snapshot() as view:
+            return run_named(view, id_or_key)
 
     def _requests(self) -> list[Request]:
         with self._snapshot() as view:
             found = (keys.request(id) for _, id in view.scan(keys.OPEN_REQUESTS))
             requests = [request for key in found if (request := read(view, RequestRecord, key))]
-            return [Request.of(request, _find(view, request.run)) for request in requests]
+            return [Request._of(request, run_named(view, request.run)) for request in requests]
 
 
 class UnitRecords(Records):
@@ -123,17 +127,16 @@ class UnitRecords(Records):
 
     def state(self, id_or_key: str) -> Any:
         """A copy of a run's state."""
-        with self._snapshot() as view:
-            run = _find(view, id_or_key)
+        run = self._record(id_or_key)
         tree = self._program.trees.get(run.tree)
         return tree.state.load(run.state) if tree and tree.state else from_json(run.state)
 
 
-def _is_listed(run: RunRecord) -> bool:
+def is_listed(run: RunRecord) -> bool:
     return not run.is_response or run.status in ("in_doubt", "parked", "failed")
 
 
-def _find(view: View, id_or_key: str) -> RunRecord:
+def run_named(view: View, id_or_key: str) -> RunRecord:
     name = brief(id_or_key, 2000)
     if (run_id := id_of(view, name)) is None:
         raise Error(f"there is no run with the id or key '{brief(name, 80)}'")
@@ -142,7 +145,7 @@ def _find(view: View, id_or_key: str) -> RunRecord:
     return run
 
 
-def _row(view: View, run: RunRecord) -> Run:
+def row_of(view: View, run: RunRecord) -> Run:
     doubtful = [id for id, call in run.calls.items() if call.phase == "in_doubt"]
     calls = (read(view, CallRecord, keys.call(run.id, id)) for id in doubtful)
-    return Run.of(run, [call for call in calls if call])
+    return Run._of(run, [call for call in calls if call])

@@ -29,11 +29,11 @@ class _Traceable(Displayed):
 
     __slots__ = ("_records",)
 
-    def read_from(self, records: "Records") -> Self:
+    def _read_from(self, records: "Records") -> Self:
         object.__setattr__(self, "_records", records)
         return self
 
-    def source(self) -> "Records | None":
+    def _source(self) -> "Records | None":
         """None for a copy."""
         return getattr(self, "_records", None)
 
@@ -52,7 +52,7 @@ class Run(_Traceable):
     """The keys of its calls that a person must settle."""
 
     @classmethod
-    def of(cls, run: RunRecord, in_doubt: list[CallRecord]) -> "Run":
+    def _of(cls, run: RunRecord, in_doubt: list[CallRecord]) -> "Run":
         reason = "; ".join(run.parked or [f"{call.tool}: {call.reason}" for call in in_doubt])
         keys = tuple(call.key for call in in_doubt)
         reason = run.reason if run.ended else reason
@@ -76,7 +76,7 @@ class Request:
     schema: Any
 
     @classmethod
-    def of(cls, request: RequestRecord, run: RunRecord) -> "Request":
+    def _of(cls, request: RequestRecord, run: RunRecord) -> "Request":
         return cls(
             request.id,
             run.key,
@@ -104,7 +104,7 @@ class Switch:
     reason: str
 
     @classmethod
-    def of(cls, latch: LatchRecord) -> "Switch":
+    def _of(cls, latch: LatchRecord) -> "Switch":
         since = to_datetime(latch.engaged_at)
         return cls(latch.name, latch.run or None, since, latch.back, latch.why)
 
@@ -121,7 +121,7 @@ class Kept:
     error: str
 
     @classmethod
-    def of(cls, key: str, signal: SignalRecord) -> "Kept":
+    def _of(cls, key: str, signal: SignalRecord) -> "Kept":
         number, time = int(key.rpartition("/")[2]), to_datetime(signal.time)
         return cls(number, signal.id, signal.source, signal.type, time, signal.error)
 
@@ -139,5 +139,5 @@ class Entry:
     data: dict[str, Any]
 
     @classmethod
-    def of(cls, entry: KernelEntry) -> "Entry":
+    def _of(cls, entry: KernelEntry) -> "Entry":
         return cls(entry.seq, to_datetime(entry.instant), *entry[2:])

@@ -165,7 +165,7 @@ class Simulator(VirtualDriver, Displayed):
         self._settle()
         while len(self._ledger) == before and self._take_next(None):
             pass
-        return [Entry.of(entry) for entry in self._ledger[before:]]
+        return [Entry._of(entry) for entry in self._ledger[before:]]
 
     def run_until(
         self, condition: Callable[[Self], object], *, within: Duration | str = timedelta(days=30)

@@ -81,7 +81,7 @@ def kept_signals(_: Reader, service: Served, after: After = None, limit: Limit =
     with service.executive._snapshot() as view:
         start = keys.FAILED_SIGNALS + keys.number(after or 0)
         rows = first(view, keys.FAILED_SIGNALS, limit, start)
-    kept = [Kept.of(key, decode(SignalRecord, text)) for key, text in rows]
+    kept = [Kept._of(key, decode(SignalRecord, text)) for key, text in rows]
     return Page(kept, kept[-1].number if len(kept) == limit else None)
 
 

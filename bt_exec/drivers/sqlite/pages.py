@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bt_exec.drivers.pages import MOST_SEARCHED, Order, Page, Paged, RunFilter
-from bt_exec.drivers.records import _row
+from bt_exec.drivers.records import row_of
 from bt_exec.drivers.rows import Entry, Run
 from bt_exec.drivers.sqlite.schema import IS_RUN, RUN_STATUS
 from bt_exec.drivers.sqlite.store import StoreRecords
@@ -31,7 +31,7 @@ class PagedRecords(StoreRecords, Paged):
         with self._transaction() as db:
             for searched, (key, text) in enumerate(db.execute(query, values), 1):
                 if wanted.admits(run := decode(RunRecord, text)):
-                    runs.append(_row(StateTable(db), run))
+                    runs.append(row_of(StateTable(db), run))
                 if len(runs) == limit or searched == MOST_SEARCHED:
                     return Page(runs, int(key.removeprefix(keys.RUNS)))
         return Page(runs, None)
@@ -70,7 +70,7 @@ def _entries_page(rows: Iterable[tuple[Any, ...]], limit: int) -> Page[Entry]:
     entries: list[Entry] = []
     size = 0
     for row in rows:
-        entries.append(Entry.of(entry_of(row)))
+        entries.append(Entry._of(entry_of(row)))
         size += len(row[-1])
         if len(entries) == limit or size >= PAGE_CHARACTERS:
             return Page(entries, entries[-1].seq)

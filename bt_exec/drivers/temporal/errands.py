@@ -73,7 +73,7 @@ class Errands:
         assert self._sink is not None
         bodies = [await self._parcels.open(Body, leaf.body) for leaf in delivery.leaves]
         found = (entry for body in bodies for entry in wire.entries_in(body))
-        entries = [Entry.of(entry) for entry in found if entry.seq > delivery.after]
+        entries = [Entry._of(entry) for entry in found if entry.seq > delivery.after]
         for at in range(0, len(entries), ENTRIES_AT_ONCE):
             batch = entries[at : at + ENTRIES_AT_ONCE]
             result = await on_a_thread(partial(self._sink, delivery.partition, batch))

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 
 from bt_exec.drivers.pages import MOST_SEARCHED, Order, Page, Paged, RunFilter
-from bt_exec.drivers.records import _row
+from bt_exec.drivers.records import row_of
 from bt_exec.drivers.rows import Entry, Run
 from bt_exec.drivers.temporal.connection import Connection
 from bt_exec.drivers.temporal.ledger import Chapter, Ledger
@@ -48,7 +48,7 @@ class PartitionRecords(Paged):
             for searched, number in enumerate(numbers, 1):
                 run = read(view, RunRecord, keys.RUNS + keys.number(number))
                 if run and wanted.status in (None, run.status) and wanted.admits(run):
-                    runs.append(_row(view, run))
+                    runs.append(row_of(view, run))
                 if len(runs) == limit or searched == MOST_SEARCHED:
                     return Page(runs, number)
         return Page(runs, None)
@@ -67,7 +67,7 @@ class PartitionRecords(Paged):
         order: Order = "oldest",
     ) -> Page[Entry]:
         found = self._entries(run, kind, after, order)
-        entries = [Entry.of(entry) for entry in islice(found, limit)]
+        entries = [Entry._of(entry) for entry in islice(found, limit)]
         return Page(entries, entries[-1].seq if len(entries) == limit else None)
 
     def causes(self, entry: Entry) -> Iterator[Entry]:

@@ -47,7 +47,7 @@ def replay(space: Space, path: Path) -> tuple[Scenario, Told, Simulator]:
         except Error as error:
             raise Disagreement(f"step {len(told) + 1} cannot be played: {error}") from error
         if step:
-            told.append((str(step), [*map(Entry.of, simulator._ledger[length:])]))
+            told.append((str(step), [*map(Entry._of, simulator._ledger[length:])]))
         if outline(simulator._state) != outline(space.truth(after).view):
             raise Disagreement(f"they differ after {'; '.join(words for words, _ in told)}")
         before = after

@@ -6,7 +6,7 @@ from datetime import datetime
 from fastapi import Response
 
 from bt_exec.drivers.pages import Page, RunFilter
-from bt_exec.drivers.records import _find
+from bt_exec.drivers.records import run_named
 from bt_exec.drivers.rows import Run
 from bt_exec.kernel.records import RunStatus
 from bt_exec.model.errors import Error
@@ -83,7 +83,7 @@ def one_run(name: str, caller: Reader, service: Served) -> RunPage:
         return RunPage(
             run,
             _started(service, run),
-            _find(view, run.id).suspended_by is not None,
+            run_named(view, run.id).suspended_by is not None,
             latest[0].seq if latest else 0,
             [request_card(service, request) for request in requests],
             [doubt_card(service, doubt) for doubt in doubts],
