@@ -161,7 +161,7 @@ def _told(source: Records, switches: list[Entry]) -> list[str]:
 
 
 def _story(source: Records, run: Run) -> list[str]:
-    lines = explain(source, run.id, latest=MOST_SHOWN)
+    lines = explain(source, run.id, last=MOST_SHOWN)
     timed = (f"  {f'{line.time:%H:%M:%S}' if line.time else '':<8}  {line.text}" for line in lines)
     return ["What happened:", *timed]
 

@@ -30,7 +30,7 @@ def explain(
     store = open_store(db)
     found = store.run(run)
     lines: Iterable[explanation.Line]
-    lines = explanation.explain(store, found.id, latest=None if whole else LATEST_STEPS)
+    lines = explanation.explain(store, found.id, last=None if whole else LATEST_STEPS)
     if as_json:
         print_json(lines)
         return

@@ -1,15 +1,15 @@
-"""The story of one run, told from the ledger alone: what started it, each step, where it stands."""
+"""The story of one run, told from the ledger: what started it, each step, where it stands."""
 
-import json
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
 from bt_exec.drivers.records import Records
 from bt_exec.drivers.rows import Entry
 from bt_exec.views.excerpt import Gap, excerpt
-from bt_exec.views.text import counted, shown
+from bt_exec.views.text import content_of, counted
 from bt_exec.views.waits import Waits
 from bt_exec.views.wording import sentence
 
@@ -30,19 +30,19 @@ class Line:
     left_out: int = 0
 
 
-def explain(records: Records, run: str, *, latest: int | None = None) -> Iterator[Line]:
+def explain(records: Records, run: str, *, last: int | None = None) -> Iterator[Line]:
     """`run` is an id or a key. The text holds users' words as they are: escape it for display.
 
-    With `latest`, only that many steps are told, after the start and the last turning points.
+    With `last`, only that many steps are told, after the start and the last turning points.
     """
     story, waits = _Story(records), Waits()
     steps = _steps(records.ledger(run=run), waits)
-    for part in steps if latest is None else excerpt(steps, latest):
+    for part in steps if last is None else excerpt(steps, last):
         if isinstance(part, Gap):
             yield Line(part.seq, part.time, f"... {counted(part.size, 'step')} left out", part.size)
         else:
             yield from story.lines(part)
-    yield from (Line(None, None, text) for text in waits.sentences())
+    yield from (Line(None, None, text) for text in waits.sentences(records._record(run)))
 
 
 def _steps(entries: Iterable[Entry], waits: Waits) -> Iterator[Entry]:
@@ -71,7 +71,7 @@ class _Story:
             case ("run.suspended", {"by": name}) | ("planner.aborted", {"reflex": name}):
                 fired = self._last("reflex.fired", entry, reflex=name)
                 yield _line(entry, self._signal_behind(fired))
-            case "run.resumed", _:
+            case "run.resumed", {"node": _}:
                 cleared = self._last("reflex.cleared", entry)
                 yield _line(entry, _words(cleared), self._signal_behind(cleared))
             case "simplex.followed", {"switch": name}:
@@ -86,15 +86,9 @@ class _Story:
 
     def _origin(self, started: Entry) -> Iterator[Line]:
         for accepted in self._causes(started, "signal.accepted"):
-            yield _line(accepted, self._content(accepted))
+            received = islice(self._records.causes(accepted), 1)
+            yield _line(accepted, *(content_of(each.data.get("text", "")) for each in received))
         yield from map(_line, self._causes(started, "reflex.fired"))
-
-    def _content(self, accepted: Entry) -> str:
-        received = next(self._records.causes(accepted), None)
-        if received is None or received.kind != "signal.received":
-            return ""
-        data = json.loads(received.data["text"], parse_float=str).get("data")
-        return f"It says: {shown(data)}." if data else ""
 
     def _causes(self, entry: Entry, kind: str) -> Iterator[Entry]:
         """The nearest cause of this kind, if the input that led to the entry has one."""

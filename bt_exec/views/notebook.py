@@ -74,7 +74,7 @@ def _tables(records: Records, latest: Iterable[Run], total: int) -> list[Table]:
         (r.id, r.key or r.run, r.role, r.question or f"{r.tool}({shown(r.arguments)})")
         for r in [*records.approvals(), *records.questions()]
     ]
-    switches = [(s.name, s.run or "the unit", s.reason) for s in records.switches() if not s.run]
+    switches = [(s.name, "the unit", s.reason) for s in records.switches() if not s.run]
     tables: list[Table] = [
         (
             "Runs" if total <= MOST_ROWS else f"The latest {MOST_ROWS} runs",

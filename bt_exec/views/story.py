@@ -7,7 +7,7 @@ from bt_exec.drivers.records import Records
 from bt_exec.drivers.rows import Run
 from bt_exec.model.errors import require
 from bt_exec.views import explanation
-from bt_exec.views.diagram.history import find_run
+from bt_exec.views.subject import find_run, heading_of
 from bt_exec.views.text import moment, printable
 
 LATEST_STEPS = 100
@@ -19,10 +19,7 @@ class Story:
         self._run, self._lines = run, lines
 
     def __repr__(self) -> str:
-        run = self._run
-        key = "" if run.key in (None, run.tree) else f" for {run.key}"
-        heading = printable(f"Run {run.id} of '{run.tree}'{key}: {run.status}")
-        return "\n".join([heading, *self._rows()])
+        return "\n".join([printable(heading_of(self._run)), *self._rows()])
 
     def _rows(self) -> Iterator[str]:
         """A day or a time is shown only where it changes."""
@@ -50,4 +47,4 @@ def explain(
     require(is_right, "explain", "last", last, "Give 1 or more, or None.")
     records, id = find_run(subject, run, "explain")
     found = records.run(id)
-    return Story(found, list(explanation.explain(records, found.id, latest=last)))
+    return Story(found, list(explanation.explain(records, found.id, last=last)))

@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from contextlib import suppress
 from datetime import datetime
 
 from bt_exec.model.errors import brief
@@ -20,6 +21,14 @@ def shown(value: object) -> str:
     if isinstance(value, dict) and value:
         return brief(", ".join(f"{k}={_scalar(v)}" for k, v in value.items()), 2 * LONGEST_VALUE)
     return _scalar(value)
+
+
+def content_of(signal: str) -> str:
+    """A sentence on the data of a CloudEvent, if it has any that can be read."""
+    with suppress(ValueError, AttributeError, RecursionError):
+        if data := json.loads(signal, parse_float=str).get("data"):
+            return f"It says: {shown(data)}."
+    return ""
 
 
 def as_written(value: object) -> str:

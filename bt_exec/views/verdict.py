@@ -75,8 +75,7 @@ def _story(found: Counterexample) -> Iterator[str]:
         yield f"{number:>4}. {words}"
         for entry in entries:
             if entry.kind in _TOLD:
-                said = sentence(entry.kind, entry.data).rstrip(".")
-                yield f"        {names.get(entry.run, '')}{said}."
+                yield f"        {names.get(entry.run, '')}{sentence(entry.kind, entry.data)}"
     yield f"{'Then' if found.steps else 'From the start'}: {found.detail.removesuffix('.')}."
 
 

@@ -1,6 +1,9 @@
-"""What a run is waiting for, worked out from its ledger entries."""
+"""What a run is waiting for, worked out from its ledger entries and its record."""
 
 from bt_exec.drivers.rows import Entry
+from bt_exec.kernel.records import RunRecord
+from bt_exec.model.clock import to_datetime
+from bt_exec.views.kinds import SETTLES_A_CALL
 from bt_exec.views.text import moment
 
 _CALL_WAITS = {
@@ -20,37 +23,38 @@ class Waits:
     def __init__(self) -> None:
         self._open: dict[str, str] = {}
         self._on_fallback: dict[str, None] = {}
-        self._has_ended = False
 
     def note(self, entry: Entry) -> None:
         match entry.kind, entry.data:
             case kind, {"key": str(key), "tool": tool} if kind in _CALL_WAITS:
                 self._open[key] = _CALL_WAITS[kind].format(tool=tool)
-            case "call.done" | "call.refused" | "call.withdrawn", {"key": str(key)}:
+            case kind, {"key": str(key)} if kind in SETTLES_A_CALL:
                 self._open.pop(key, None)
             case "request.opened", {"request": str(request), "role": role, "expires": expires}:
                 self._open.pop(entry.data.get("key", ""), None)
                 self._open[request] = f"{role} to answer request {request} by {moment(expires)}"
             case kind, {"request": str(request)} if kind.startswith("request."):
                 self._open.pop(request, None)
-            case "run.suspended", _:
-                self._open["suspension"] = "its suspension to end"
-            case "run.resumed", _:
-                self._open.pop("suspension", None)
             case "simplex.switched" | "simplex.followed", {"switch": str(name)}:
                 self._on_fallback[name] = None
             case "simplex.returned", {"switch": str(name)}:
                 self._on_fallback.pop(name, None)
-            case "run.parked", _:
-                self._open["parking"] = "a definition that it fits, or to be cancelled"
-            case "run.unparked", _:
-                self._open.pop("parking", None)
-            case "run.ended", _:
-                self._has_ended = True
 
-    def sentences(self) -> list[str]:
-        if self._has_ended:
+    def sentences(self, run: RunRecord) -> list[str]:
+        if run.ended:
             return []
-        waits = self._open.values() or ["a time, a signal or a change in the world"]
-        switched = [f"The fallback of '{name}' has control." for name in self._on_fallback]
-        return switched + [f"It is waiting for {what}." for what in waits]
+        told = [f"The fallback of '{name}' has control." for name in self._on_fallback]
+        waits, due = [*self._open.values()], run.due
+        if run.suspended or run.suspended_by is not None:
+            waits.append("its suspension to end")
+        if run.parked:
+            waits.append("a definition that it fits, or to be cancelled")
+        if not waits and (run.watches or due is None):
+            waits.append("a signal or a change in the world")
+        told += [f"It is waiting for {what}." for what in waits]
+        if due is not None and not run.parked and run.suspended_by is None:
+            when = moment(to_datetime(due))
+            told.append(
+                f"Its next timer is at {when}." if waits else f"It is waiting until {when}."
+            )
+        return told

@@ -9,12 +9,17 @@ from bt_exec.views.text import LONGEST_VALUE, as_written, counted, moment, shown
 
 Data = Mapping[str, Any]
 
+_PROSE = ("reason", "detail", "error", "refusal")
+
 
 def sentence(kind: str, data: Data) -> str:
     """Users' nodes record entries too, so any kind may come with any data."""
     try:
         words = WORDS[kind]
-        return words.format_map(data) if isinstance(words, str) else words(data)
+        # A reason may be a sentence already, and the words give it a full stop of their own.
+        bare = {k: v.removesuffix(".") for k, v in data.items() if k in _PROSE and type(v) is str}
+        given = {**data, **bare}
+        return words.format_map(given) if isinstance(words, str) else words(given)
     except (LookupError, TypeError, ValueError, AttributeError):
         return f"{kind}: {shown(dict(data))}" if data else kind
 

@@ -16,7 +16,7 @@ def test_an_old_switch_is_told_however_many_turns_follow_it():
     plant = bt.Simulator(unit)
     take_turns(plant, 100)
     take_turns(plant, 1000, heat=120)
-    lines = list(explain(plant, "furnace", latest=3))
+    lines = list(explain(plant, "furnace", last=3))
     assert [line.text[:32] for line in lines] == [
         "A run of 'furnace' starts.",
         "... 300 steps left out",
@@ -37,7 +37,7 @@ def test_only_the_last_turning_points_are_told_and_every_step_is_accounted_for()
         take_turns(plant, 2)
         plant.rearm("too hot", by="olga")
     take_turns(plant, 5)
-    whole, part = (list(explain(plant, "furnace", latest=n)) for n in (None, 3))
+    whole, part = (list(explain(plant, "furnace", last=n)) for n in (None, 3))
     assert sum(line.left_out or 1 for line in part) == len(whole)
     turning_points = [line for line in whole if line.text.startswith("Control")]
     assert [line for line in part if line in turning_points] == (

@@ -63,6 +63,19 @@ def test_each_attempt_has_its_own_times_and_outcome():
     ]
 
 
+@pytest.mark.parametrize(
+    ("outcome", "ending"), [(bt.Stopped(), "stopped"), (bt.Unknown(), "unknown")]
+)
+def test_a_call_that_went_out_is_never_shown_as_not_sent(outcome, ending):
+    sim = started(lambda unit: bt.Act(tool(unit, "work", resend="never", grant=True)), manual=True)
+    sim.cancel("r1", by="olga")
+    sim.end(sim.in_flight()[0], outcome)
+    for key in sim.run("r1").in_doubt:
+        sim.settle("r1", key, happened=False, by="olga")
+    assert sim.run("r1").status == "cancelled"
+    assert [row[3] for row in told(bt.timeline(sim), "call")] == [ending]
+
+
 def test_a_wait_node_is_a_wait():
     sim = started(lambda unit: bt.Wait(HOUR, name="rest"), start=NOON)
     sim.advance(2 * HOUR)

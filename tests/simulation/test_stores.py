@@ -85,6 +85,13 @@ def test_what_if_the_payment_in_flight_had_been_refused(saved):
     assert (statuses(loaded), truth(loaded)) == ({"A-1": "failed"}, "pay? release escalate")
 
 
+def test_a_question_to_a_reasoner_that_was_in_flight_is_answered():
+    loaded = bt.Simulator.load(unit, desk(request("A", 200), manual=["assess"]))
+    loaded.advance(0)
+    endings = {entry.data["ending"] for entry in loaded.ledger(kind="attempt.ended")}
+    assert (statuses(loaded), endings) == ({"A": "succeeded"}, {"done"})
+
+
 def test_a_time_is_a_position_and_new_signals_are_no_duplicates(saved):
     at = datetime(2026, 3, 2, 9, 10, tzinfo=UTC)
     loaded = bt.Simulator.load(unit, saved[1], at=at)

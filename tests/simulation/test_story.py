@@ -1,4 +1,9 @@
+import pytest
+
 import bt_exec as bt
+from bt_exec.views.explanation import explain
+from tests.diagrams.subjects import started, tool
+from tests.refund_desk.signals import compromised, rotated
 from tests.simulation.desk import desk, request
 
 
@@ -23,3 +28,55 @@ def test_a_long_story_is_cut_unless_all_is_asked_for():
 
 def test_a_customers_words_cannot_drive_the_terminal():
     assert "\x1b" not in str(bt.explain(desk(request("\x1b[2J", reason="\x1b[2J"))))
+
+
+def story(sim):
+    return [line.text for line in explain(sim, "r1")]
+
+
+@pytest.mark.parametrize(
+    ("tree", "ending"),
+    [
+        (lambda unit: bt.Wait(3600), ["It is waiting until 2026-01-01 01:00:00."]),
+        (lambda unit: waits_for_a_note(), ["It is waiting for a signal or a change in the world."]),
+        (
+            lambda unit: bt.Parallel(bt.Wait(60), bt.Act(tool(unit, "work"))),
+            ["It is waiting for the outcome of work.", "Its next timer is at 2026-01-01 00:01:00."],
+        ),
+    ],
+)
+def test_it_says_until_when_a_wait_lasts(tree, ending):
+    assert story(started(tree, manual=True))[-len(ending) :] == ending
+
+
+def waits_for_a_note():
+    return bt.WaitUntil(lambda world: world.note == "never")
+
+
+def test_a_run_that_is_tried_again_waits_again():
+    sim = desk(request("A", 900))
+    sim.reject(sim.approvals()[0].id, by="fiona")
+    assert story(sim)[-1].startswith("The run has failed")
+    sim.retry("A", by="olga")
+    assert story(sim)[-1].startswith("It is waiting for finance to answer")
+
+
+def test_a_persons_suspension_is_told_apart_from_a_reflexs():
+    sim = desk(request("A", 900))
+    for signal in (compromised(), rotated(), compromised(id="again")):
+        sim.advance(1)
+        sim.send(signal)
+    sim.suspend("A", by="olga")
+    sim.resume("A", by="olga")
+    resumed = [text for text in story(sim) if text.startswith("The run goes on")]
+    assert ["no longer holds" in text for text in resumed] == [True, False]
+    assert "It is waiting for its suspension to end." in story(sim)
+
+
+@pytest.mark.parametrize("reason", ["No funds.", "No funds"])
+def test_a_reason_that_is_a_sentence_gets_one_full_stop(reason):
+    sim = desk()
+    sim.script("pay", bt.Refused(reason))
+    sim.send(request())
+    told = "\n".join(story(sim))
+    assert "The receiver refuses pay: No funds.\n" in told and ".." not in told

@@ -14,10 +14,11 @@ from bt_exec.kernel.tree import Tree
 from bt_exec.model.errors import DefinitionError, brief, require
 from bt_exec.model.unit import Unit
 from bt_exec.views.diagram import boxes, folding
-from bt_exec.views.diagram.history import RunHistory, find_run
+from bt_exec.views.diagram.history import RunHistory
 from bt_exec.views.diagram.model import Box, Family, Figure, Layer
 from bt_exec.views.diagram.overview import Overview
 from bt_exec.views.diagram.picture import Diagram, Picture
+from bt_exec.views.subject import find_run
 
 Names = str | Iterable[str] | None
 

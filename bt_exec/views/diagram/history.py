@@ -1,34 +1,17 @@
 """A run's tree and statuses at any position of the ledger, from a store alone."""
 
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import takewhile
 
 from bt_exec.drivers.records import Records
-from bt_exec.drivers.rows import Entry, Run
+from bt_exec.drivers.rows import Entry
 from bt_exec.kernel.site import within
 from bt_exec.kernel.sketch import Row
-from bt_exec.model.errors import DefinitionError, Error, brief, require
+from bt_exec.model.errors import Error
 from bt_exec.views.diagram import boxes
 from bt_exec.views.diagram.model import Figure, Status
 from bt_exec.views.diagram.statuses import Statuses
-
-
-def find_run(subject: object, name: str | None, verb: str) -> tuple[Records, str]:
-    """The records and the id of a run, given as a row, or as a driver and its id or key there."""
-    if isinstance(subject, Run):
-        require(name is None, verb, "the name", name, "A run needs none.")
-        if (records := subject._source()) is None:
-            advice = f"Use bt.{verb}(store, '{subject.id}')."
-            raise Error(f"this is a copy of run {subject.id}. {advice}")
-        return records, subject.id
-    if not isinstance(subject, Records):
-        advice = "Give a run, a simulator, an executive or a bt.Store."
-        raise DefinitionError(f"{verb}: {brief(repr(subject), 80)} has no ledger. {advice}")
-    if name is None and len(runs := [*islice(subject.each_run(), 2)]) == 1:
-        name = runs[0].id
-    advice = f"Give its id or key too: bt.{verb}(store, 'r1')."
-    require(isinstance(name, str), verb, "the run", name, advice)
-    return subject, subject.run(str(name)).id
+from bt_exec.views.subject import for_key
 
 
 class RunHistory:
@@ -77,9 +60,9 @@ class RunHistory:
             raise Error(f"run {run.id} has no entry that early. `bt-exec ledger` lists them.")
         if not followed.rows:
             raise Error(f"the store has no sketch of the definition that run {run.id} followed")
-        key = "" if run.key in (None, run.tree) else f" for {run.key}"
+        title = run.tree + for_key(run.tree, run.key)
         root = boxes.tree_of([*followed.rows, *grafted.values()], followed.graft_roots)
-        return Figure(root, f"{run.tree}{key}", f"run {run.id}, {caption}", followed.statuses.shown)
+        return Figure(root, title, f"run {run.id}, {caption}", followed.statuses.shown)
 
 
 class _Followed:

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from bt_exec.views.kinds import NOT_THE_GATE
 from bt_exec.views.report.figures import MODES, Tallies
 from bt_exec.views.report.scratch import Fact
-
-_NOT_THE_GATE = ("receiver", "tries", "stopped")
 
 
 @dataclass(slots=True)
@@ -90,7 +89,7 @@ class RunStory:
 
     def _note_refusal(self, call: _Call, fact: Fact) -> None:
         # Only a person refuses a call that is in doubt.
-        if fact.detail not in _NOT_THE_GATE and "in doubt" not in call.troubles:
+        if fact.detail not in NOT_THE_GATE and "in doubt" not in call.troubles:
             self._tallies.refusals[fact.name, fact.detail] += 1
 
     def _note_stop(self, call: _Call, fact: Fact) -> None:

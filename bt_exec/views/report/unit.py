@@ -2,6 +2,7 @@
 
 from bt_exec.drivers.imitations import is_imitation
 from bt_exec.kernel.events import Entry
+from bt_exec.views.kinds import CLOSES_A_REQUEST
 from bt_exec.views.report.figures import Tallies
 from bt_exec.views.report.scratch import Fact
 
@@ -13,10 +14,7 @@ _FACTS = {
     "request.opened": ("request", "role", ""),
     "reasoner.replied": ("", "tool", "model"),
     **dict.fromkeys(["run.retried", "run.escalated", "run.parked", "run.unparked"], ("", "", "")),
-    **{
-        f"request.{how}": ("request", "", "")
-        for how in ("approved", "rejected", "answered", "expired", "withdrawn")
-    },
+    **dict.fromkeys(CLOSES_A_REQUEST, ("request", "", "")),
     **{
         f"call.{how}": ("key", "tool", "by")
         for how in (

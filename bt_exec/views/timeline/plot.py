@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from bt_exec.views.diagram.looks import BANDS, FAINT_INK, INK, MARKS
 from bt_exec.views.diagram.model import Layer, Status
+from bt_exec.views.subject import for_key
 from bt_exec.views.text import counted, moment
 from bt_exec.views.timeline import lettering
 from bt_exec.views.timeline.spans import OPEN, Span
@@ -126,7 +127,7 @@ def _title(runs: Sequence[Span]) -> str:
     if len(runs) != 1:
         return counted(len(runs), "run")
     [run] = runs
-    return run.name + ("" if run.key in (None, run.name) else f" for {run.key}")
+    return run.name + for_key(run.name, run.key)
 
 
 def _ink(span: Span) -> Ink:

@@ -10,17 +10,16 @@ from typing import Literal
 from bt_exec.drivers.records import Records
 from bt_exec.drivers.rows import Entry
 from bt_exec.drivers.simulator import Simulator
+from bt_exec.views.kinds import NOT_THE_GATE, SETTLES_A_CALL
 
 Kind = Literal["run", "mode", "call", "wait", "switch", "reflex", "restart"]
 OPEN = "open"
-_ENDED = ("succeeded", "failed", "cancelled")
 _OF_THE_UNIT = ("reflex.fired", "reflex.cleared", "driver.started")
 _CALL_WAITS = {
     "call.held": "{} is held",
     "call.delayed": "next try of {}",
     "call.in_doubt": "{} is in doubt",
 }
-_ENDS_A_CALLS_WAIT = ("call.sent", "call.done", "call.refused", "call.withdrawn")
 
 
 @dataclass(slots=True)
@@ -43,7 +42,7 @@ def spans_of(records: Records, run: str | None = None) -> list[Span]:
         own = [*entries]
         of_the_unit = (records.ledger(kind=kind) for kind in _OF_THE_UNIT)
         entries = merge(own, *of_the_unit, key=lambda entry: entry.seq)
-        if records.run(run).status in _ENDED:
+        if records._record(run).ended:
             last = next((entry for entry in reversed(own) if entry.kind == "run.ended"), own[-1])
             entries, present = takewhile(lambda entry: entry.seq <= last.seq, entries), last.time
     for entry in entries:
@@ -74,6 +73,7 @@ class _Reader:
         self._open: dict[str | None, dict[tuple[Kind, str], Span]] = defaultdict(dict)
         self._runs: dict[str | None, Span] = {}
         self._wait_nodes: dict[str, dict[str, str]] = {}
+        self._in_doubt: set[str] = set()
         self._has_started = False
         self._latest: datetime | None = None
 
@@ -141,15 +141,21 @@ class _Reader:
     def _call(self, entry: Entry, key: str, tool: str) -> None:
         if entry.kind in _CALL_WAITS:
             self._begin(entry, "wait", key, _CALL_WAITS[entry.kind].format(tool))
-        elif entry.kind in _ENDS_A_CALLS_WAIT:
+        elif entry.kind in ("call.sent", *SETTLES_A_CALL):
             self._end(entry, "wait", key)
         if entry.kind == "call.sent":
             self._begin(entry, "call", key, tool)
         elif entry.kind == "call.unknown":
             self._end(entry, "call", key, "unknown")
-        elif entry.kind == "call.refused" and entry.data.get("by") not in ("receiver", "tries"):
+        elif entry.kind == "call.in_doubt":
+            self._in_doubt.add(key)
+        elif entry.kind == "call.refused" and self._is_by_the_gate(entry, key):
             self._begin(entry, "call", key, tool)
             self._end(entry, "call", key, "not sent")
+
+    def _is_by_the_gate(self, refusal: Entry, key: str) -> bool:
+        """Only a person refuses a call that is in doubt."""
+        return refusal.data.get("by") not in NOT_THE_GATE and key not in self._in_doubt
 
     def _tick(self, entry: Entry, letters: dict[str, str]) -> None:
         if entry.version not in self._wait_nodes:

@@ -12,6 +12,7 @@ from bt_exec.drivers.imitations import is_imitation
 from bt_exec.drivers.pages import Paged
 from bt_exec.drivers.rows import Entry
 from bt_exec.model.errors import brief
+from bt_exec.views.kinds import CLOSES_A_REQUEST, SETTLES_A_CALL
 from bt_exec.views.traces.past import Origin, Past, Recent, nanoseconds
 
 Attributes = dict[str, str | int]
@@ -32,12 +33,10 @@ _MARKS = {
     "reasoner.rejected": ("reason",),
 }
 _TROUBLES = frozenset({"run.parked", "run.escalated", "node.failed", "call.in_doubt"})
-_SETTLED = frozenset({"call.done", "call.refused", "call.withdrawn"})
 _SENT = frozenset({"call.sent", "call.reconciling"})
-_OF_A_CALL = {"call.proposed", "call.resumed", "call.unknown", "attempt.ended", *_SENT, *_SETTLED}
-_OF_A_CALL |= {"call.held", "call.in_doubt", "reasoner.rejected"}
-_CLOSED = {f"request.{how}" for how in ("approved", "rejected", "answered", "expired", "withdrawn")}
-_TOLD = frozenset({"run.started", "run.ended", *_OF_A_CALL, *_CLOSED, *_MARKS})
+_OF_A_CALL = {"call.proposed", "call.resumed", "call.unknown", "attempt.ended", *_SENT}
+_OF_A_CALL |= {"call.held", "call.in_doubt", "reasoner.rejected", *SETTLES_A_CALL}
+_TOLD = frozenset({"run.started", "run.ended", *_OF_A_CALL, *CLOSES_A_REQUEST, *_MARKS})
 
 
 @dataclass(slots=True)
@@ -88,7 +87,7 @@ class Spans:
     def _ended_by(self, entry: Entry, origin: Origin) -> Iterator[Span]:
         if entry.kind == "run.ended":
             yield self._run(entry, origin)
-        elif entry.kind in _CLOSED:
+        elif entry.kind in CLOSES_A_REQUEST:
             yield from self._request(entry, origin)
         elif entry.kind in _OF_A_CALL:
             yield from self._of_a_call(entry, origin)
@@ -164,7 +163,7 @@ class Spans:
             spans.append(_mark(entry, call.id))
         elif call.sent and self._is_of_a_recovery(entry):
             spans.append(self._attempt(call, entry, "crash"))
-        if kind in _SETTLED and call.is_open:
+        if kind in SETTLES_A_CALL and call.is_open:
             spans.append(self._settled(call, entry, origin))
         return spans
 

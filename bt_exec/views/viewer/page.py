@@ -15,8 +15,8 @@ from bt_exec.drivers.rows import Entry, Run
 from bt_exec.model.errors import DefinitionError, require
 from bt_exec.views import diagram
 from bt_exec.views.diagram.drawing import Names, folded
-from bt_exec.views.diagram.history import find_run
 from bt_exec.views.diagram.picture import write
+from bt_exec.views.subject import find_run
 from bt_exec.views.text import counted
 from bt_exec.views.viewer import tracks
 from bt_exec.views.viewer.steps import as_text, steps_of

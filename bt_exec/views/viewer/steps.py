@@ -1,8 +1,6 @@
 """The steps of a replay: a run's entries, and those of the unit that bear on it."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
@@ -10,7 +8,7 @@ from typing import Any
 from bt_exec.drivers.records import Records
 from bt_exec.drivers.rows import Entry
 from bt_exec.model.errors import brief
-from bt_exec.views.text import as_written, printable, shown
+from bt_exec.views.text import as_written, content_of, printable
 from bt_exec.views.wording import sentence
 
 LONGEST_FIELD = 4_000
@@ -41,7 +39,8 @@ class Step:
         return self.entries[-1].seq
 
     def as_data(self) -> dict[str, Any]:
-        words = [sentence(self.told.kind, self.told.data), *map(_content, self.entries)]
+        signals = (entry.data["text"] for entry in self.entries if entry.kind == "signal.received")
+        words = [sentence(self.told.kind, self.told.data), *map(content_of, signals)]
         return {
             "time": self.told.time.replace(tzinfo=None).isoformat(" ", "milliseconds"),
             "text": printable(brief(" ".join(filter(None, words)), LONGEST_FIELD)),
@@ -103,14 +102,6 @@ def _grouped(entries: Iterable[Entry]) -> Iterator[Step]:
 def _continues(step: Step, entry: Entry) -> bool:
     last = step.entries[-1]
     return (last.run, last.time) == (entry.run, entry.time) and last.kind != "run.ticked"
-
-
-def _content(entry: Entry) -> str:
-    if entry.kind == "signal.received":
-        with suppress(ValueError, AttributeError, RecursionError):
-            if data := json.loads(entry.data["text"], parse_float=str).get("data"):
-                return f"It says: {shown(data)}."
-    return ""
 
 
 def _fields(entry: Entry) -> list[tuple[str, str]]:
