@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from bt_exec.drivers.imitations import is_imitation
 from bt_exec.kernel.events import Command, Entry, Send
 from bt_exec.model.clock import SECOND
 
@@ -63,7 +62,7 @@ class Counts:
         sends = {command.key: command.send for command in commands if isinstance(command, Send)}
         with self._lock:
             for entry in entries:
-                if entry.kind in _COUNTED and not is_imitation(entry.kind, entry.data):
+                if entry.kind in _COUNTED:
                     self._add(entry, sends)
 
     def _add(self, entry: Entry, sends: dict[str, int]) -> None:

@@ -8,7 +8,6 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
 from bt_exec.kernel import calls, keys
-from bt_exec.kernel.events import EVENTS
 from bt_exec.kernel.grafts import Grafts
 from bt_exec.kernel.keepers import Keeper
 from bt_exec.kernel.latches import Switches
@@ -30,6 +29,14 @@ from bt_exec.kernel.world import World
 from bt_exec.model.clock import Clock
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.signal import Envelope, Signal
+
+# Whatever reads the ledger trusts these kinds, and replay takes some of them for inputs.
+_NOUNS = """
+    answer attempt call cancel definition driver dwell migrate property prune rearm reasoner
+    redrive reflex request resume retry role run settle signal store subtree suspend switch world
+"""
+_THE_KERNELS = tuple(f"{noun}." for noun in _NOUNS.split())
+_ALSO_OF_NODES = ("run.suspended", "run.resumed", "retry.scheduled")
 
 
 class Context:
@@ -180,8 +187,9 @@ class Context:
 
     def record(self, node: Node, kind: str, /, **data: Any) -> None:
         """Write an entry in the ledger."""
-        if kind in EVENTS:
-            raise Error(f"'{kind}' is the name of an input. Record the entry under another.")
+        if kind.startswith(_THE_KERNELS) and kind not in _ALSO_OF_NODES:
+            noun = kind.partition(".")[0]
+            raise Error(f"kinds that begin '{noun}.' are the kernel's. Give '{kind}' another name.")
         about = {name: shown(value) for name, value in data.items()} | {"node": node.site.path}
         self._txn.cause = self._txn.record(kind, self._run.id, **about)
 

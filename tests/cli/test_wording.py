@@ -2,6 +2,7 @@
 
 import ast
 import re
+from contextlib import suppress
 from typing import get_args
 
 from pydantic import BaseModel
@@ -114,3 +115,22 @@ def test_shadows_dwells_aborts_and_properties_are_told():
         "planner.aborted": "The reflex 'fire' aborts the planner.",
     }
     assert {kind: words[kind][: len(start)] for kind, start in starts.items()} == starts
+
+
+def test_a_node_may_record_no_kind_that_only_the_kernel_writes():
+    def kinds_of(*packages):
+        files = (file for name in packages for file in (ROOT / "bt_exec" / name).rglob("*.py"))
+        return {kind for file in files for kind in kinds_in(file.read_text(encoding="utf-8"))}
+
+    class Mimic(bt.Node):
+        def update(self):
+            for kind in WORDS:
+                with suppress(bt.Error):
+                    self.context.record(self, kind)
+                    recorded.add(kind)
+            return bt.Status.SUCCESS
+
+    recorded, unit = set(), bt.Unit("mimic")
+    unit.tree(on=Batch, name="batch")(lambda: Mimic("mimic"))
+    bt.Simulator(unit).send(Batch(name="A"))
+    assert recorded == kinds_of(*WRITERS[1:]) & WORDS.keys()

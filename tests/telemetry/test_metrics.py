@@ -4,7 +4,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import bt_exec as bt
 from bt_exec.drivers.sqlite.gauges import Gauges
-from tests.executive.parts import PATIENCE, Alarm, Job, new_unit, on_each_job, one_call, until
+from tests.executive.parts import PATIENCE, Alarm, Job, new_unit, one_call, until
 from tests.server.rig import served
 from tests.telemetry.shop import build, order
 
@@ -77,20 +77,6 @@ def test_work_in_hand_and_a_reflex_with_an_odd_name_show(tmp_path):
         go.set()
     expected = {("reflex_holds", ODD): 1, ("reflex_onsets_total", ODD): 1, ("up",): 1}
     assert_has(found, expected | {("requests_turned_away_total",): 1})
-
-
-def test_a_node_that_records_one_of_our_kinds_is_not_counted(tmp_path):
-    class Mimic(bt.Node):
-        def update(self):
-            for kind in ("call.sent", "reasoner.replied", "run.ended"):
-                self.context.record(self, kind)
-            return bt.Status.SUCCESS
-
-    unit = on_each_job(new_unit(), lambda: Mimic("mimic"))
-    with served(unit, tmp_path, BT_EXEC_READERS="sam") as client:
-        client.executive.send(Job(name="a"))
-        ended = {key: n for key, n in scrape(client).items() if key[0] == "runs_ended_total"}
-    assert ended == {("runs_ended_total", "succeeded"): 1}
 
 
 def test_the_gauges_cost_the_same_however_many_runs_have_ended(tmp_path):

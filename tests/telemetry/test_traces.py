@@ -263,13 +263,15 @@ def test_a_batch_that_is_always_refused_does_not_block_the_rest(tmp_path, collec
     assert collector.outline("r2") == ROUTINE
 
 
-def test_an_entry_that_makes_no_sense_does_not_block_the_rest(tmp_path, collector, caplog):
+def test_an_entry_that_makes_no_sense_does_not_block_the_rest(
+    tmp_path, collector, caplog, monkeypatch
+):
     class Mimic(bt.Node):
         def update(self):
-            self.context.record(self, "run.ended")
-            self.context.record(self, "call.proposed", key=["no", "key"], tool="none")
+            self.context.record(self, "deadline.missed")
             return bt.Status.SUCCESS
 
+    monkeypatch.setattr("bt_exec.views.traces.spans._mark", None)
     jobs = new_unit()
     jobs.tree(on=Alarm, name="odd")(lambda: Mimic("mimic"))
     with running(tmp_path, one_call(unit=jobs)) as executive:

@@ -1,6 +1,5 @@
 """The pass over the ledger: it counts what belongs to no run, and sets runs' facts aside."""
 
-from bt_exec.drivers.imitations import is_imitation
 from bt_exec.kernel.events import Entry
 from bt_exec.views.kinds import CLOSES_A_REQUEST
 from bt_exec.views.report.figures import Tallies
@@ -39,8 +38,6 @@ class UnitStory:
         self._troubles: dict[str, int] = {}
 
     def take(self, entry: Entry) -> None:
-        if is_imitation(entry.kind, entry.data):
-            return
         if entry.kind == "answer.given":
             # An answer that waited for an executive was given before it was judged.
             self._answered_at = min(entry.data["at"], entry.instant)

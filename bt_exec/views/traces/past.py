@@ -7,7 +7,6 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from bt_exec.drivers.imitations import is_imitation
 from bt_exec.drivers.pages import Order, Paged
 from bt_exec.drivers.rows import Entry
 from bt_exec.model.clock import to_instant
@@ -95,7 +94,7 @@ class Past:
     ) -> Iterator[Entry]:
         while True:
             page = self._records.ledger_page(after, size, run=run, kind=kind, order=order)
-            yield from (e for e in page.items if not is_imitation(e.kind, e.data))
+            yield from page.items
             if (after := page.next) is None:
                 return
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bt_exec.drivers.imitations import is_imitation
 from bt_exec.drivers.pages import Paged
 from bt_exec.drivers.rows import Entry
 from bt_exec.model.errors import brief
@@ -77,7 +76,7 @@ class Spans:
         """Pages are given in order, each once."""
         self.past.hold(page)
         for entry in page:
-            if entry.kind not in _TOLD or not entry.run or is_imitation(entry.kind, entry.data):
+            if entry.kind not in _TOLD or not entry.run:
                 continue
             if entry.kind == "run.started":
                 self.past.note_start(entry)
