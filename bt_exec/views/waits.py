@@ -1,6 +1,7 @@
 """What a run is waiting for, worked out from its ledger entries and its record."""
 
 from bt_exec.drivers.rows import Entry
+from bt_exec.kernel import keys
 from bt_exec.kernel.records import RunRecord
 from bt_exec.model.clock import to_datetime
 from bt_exec.views.kinds import SETTLES_A_CALL
@@ -49,12 +50,10 @@ class Waits:
             waits.append("its suspension to end")
         if run.parked:
             waits.append("a definition that it fits, or to be cancelled")
-        if not waits and (run.watches or due is None):
+        if not waits and (due is None or {*run.watches} - {keys.DEFINITION_TOPIC}):
             waits.append("a signal or a change in the world")
         told += [f"It is waiting for {what}." for what in waits]
         if due is not None and not run.parked and run.suspended_by is None:
-            when = moment(to_datetime(due))
-            told.append(
-                f"Its next timer is at {when}." if waits else f"It is waiting until {when}."
-            )
+            lead = "Its next timer is at" if waits else "It is waiting until"
+            told.append(f"{lead} {moment(to_datetime(due))}.")
         return told

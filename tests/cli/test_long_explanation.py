@@ -26,7 +26,7 @@ def test_an_old_switch_is_told_however_many_turns_follow_it():
         "The gate allows vent. Attempt 1 ",
         "vent is done.",
         "The fallback of 'too hot' has co",
-        "It is waiting for a time, a sign",
+        "It is waiting for a signal or a ",
     ]
 
 
