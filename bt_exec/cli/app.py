@@ -9,16 +9,25 @@ from typer.core import TyperGroup
 from bt_exec.cli.exits import without_tracebacks
 from bt_exec.cli.stores import on_any_store
 
-_PLACES = """
-init.init run.run serve.serve worker.worker send.send
-simulate.simulate check.check verify.verify audit.audit
-runs.runs explain.explain ledger.ledger draw.draw replay.replay report.report partitions.partitions
-approvals.approvals answers.approve answers.reject questions.questions answers.answer
-recovery.cancel recovery.suspend recovery.resume recovery.settle recovery.retry recovery.migrate
-switches.switches switches.rearm redrive.kept redrive.redrive
-roles.roles roles.assign roles.unassign upkeep.backup upkeep.prune
-"""
-_MODULES = {name: module for module, name in (place.split(".") for place in _PLACES.split())}
+# Under each heading of --help, its commands as module.function.
+_SECTIONS = {
+    "Build and test": "init.init draw.draw simulate.simulate check.check verify.verify audit.audit",
+    "Run": "run.run serve.serve worker.worker send.send",
+    "See what happened": """
+        runs.runs explain.explain replay.replay ledger.ledger report.report
+        partitions.partitions""",
+    "Answer": """
+        approvals.approvals answers.approve answers.reject questions.questions answers.answer""",
+    "Move what is stuck": """
+        recovery.cancel recovery.suspend recovery.resume recovery.settle recovery.retry
+        recovery.migrate switches.switches switches.rearm redrive.kept redrive.redrive""",
+    "Administer": "roles.roles roles.assign roles.unassign upkeep.backup upkeep.prune",
+}
+_MODULES = {
+    name: module
+    for places in _SECTIONS.values()
+    for module, name in (place.split(".") for place in places.split())
+}
 
 
 class _OnDemand(TyperGroup):
@@ -33,6 +42,18 @@ class _OnDemand(TyperGroup):
             if name not in self.commands:
                 self.add_command(_command(name), name)
         return self.commands.get(cmd_name)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, _MODULES))
+        for heading, places in _SECTIONS.items():
+            names = [place.partition(".")[2] for place in places.split()]
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [
+                        (n.ljust(width), self.get_command(ctx, n).get_short_help_str(200))
+                        for n in names
+                    ]
+                )
 
 
 def _command(name: str) -> Any:

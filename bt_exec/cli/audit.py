@@ -17,6 +17,7 @@ from bt_exec.cli.loading import load_unit
 from bt_exec.cli.options import App, Json
 from bt_exec.cli.output import keeping_stdout_clean, print_json, say, warn
 from bt_exec.cli.tables import print_table
+from bt_exec.cli.values import time_of
 from bt_exec.drivers.simulator import START
 from bt_exec.views.text import counted
 
@@ -32,7 +33,11 @@ _EPISODES = typer.Option(
     "--episodes", metavar="FILE", help="An episode a line, as JSON. Give - for standard input."
 )
 _WORLD = typer.Option("--world", metavar="FILE", help="The world that each episode begins with.")
-_START = typer.Option("--start", metavar="TIME", help="When an episode with no times took place.")
+_START = typer.Option(
+    "--start",
+    metavar="TIME",
+    help="When an episode with no times took place. With no offset it is UTC.",
+)
 
 
 def audit(
@@ -49,7 +54,7 @@ def audit(
     """
     sys.dont_write_bytecode = True
     with keeping_stdout_clean(as_json):
-        auditor = _auditor(load_unit(app), world, _time(start))
+        auditor = _auditor(load_unit(app), world, time_of(start, "--start"))
     totals = _Totals()
     verdicts = _verdicts(auditor, episodes, totals, as_json)
     if as_json:
@@ -146,15 +151,6 @@ def _auditor(unit: bt.Unit, name: str | None, start: datetime) -> "Auditor":
     for key in [key for key in world if key not in known][:MOST_NAMED]:
         warn(f"{name}: '{key}' is ignored, as {unit.world.__name__} has no such field.")
     return auditor
-
-
-def _time(text: str) -> datetime:
-    try:
-        if (time := datetime.fromisoformat(text)).tzinfo:
-            return time
-    except ValueError:
-        pass
-    raise WrongCall(f"--start is '{text}'. Give a time with its zone: 2026-03-02T09:00:00Z.")
 
 
 def _lines(name: str) -> Iterator[str | None]:

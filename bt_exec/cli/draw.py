@@ -25,7 +25,7 @@ _OVERVIEW = typer.Option("--overview", help="The unit's signals, reflexes, trees
 _AT = typer.Option("--at", metavar="SEQ", min=1, help="The run as it was at this ledger entry.")
 _FOLD = typer.Option("--fold", metavar="NAME", help="Fold each subtree of this name or path.")
 _DEPTH = typer.Option("--depth", metavar="N", min=0, help="Show N levels beneath the root.")
-_WHOLE = typer.Option("--whole", help="Do not fold a large tree to fit.")
+_ALL = typer.Option("--all", help="Draw every node. Otherwise a large tree is folded to fit.")
 
 
 def draw(
@@ -37,7 +37,7 @@ def draw(
     at: Annotated[int | None, _AT] = None,
     fold: Annotated[list[str] | None, _FOLD] = None,
     depth: Annotated[int | None, _DEPTH] = None,
-    whole: Annotated[bool, _WHOLE] = False,
+    whole: Annotated[bool, _ALL] = False,
     legend: Annotated[bool, typer.Option(help="Explain the shapes beneath the trees.")] = True,
 ) -> None:
     """Draw an application's trees, or a run with the status of each node."""

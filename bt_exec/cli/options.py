@@ -33,9 +33,10 @@ App = Annotated[
         metavar="APP", help="module, module:unit or a file, found from the current folder."
     ),
 ]
-DbFile = Annotated[Path, typer.Option("--db", metavar="PATH", help="The store.")]
+# `stores.on_any_store` turns a parameter of one of these four types into its options.
+DbFile = Annotated[Path, "--db"]
 Db = Annotated[Place, "--db or --temporal"]
-"""`stores.on_any_store` turns a parameter of this type into its options."""
+WholeDb = Annotated[Place, "--db or --temporal, for every partition"]
 OptionalDb = Annotated[Place | None, "--db or --temporal"]
 Temporal = Annotated[
     str, typer.Option("--temporal", metavar="HOST:PORT", help="The Temporal server.")

@@ -22,10 +22,6 @@ def say(line: str = "") -> None:
     print(printable(line))
 
 
-def say_who_judges() -> None:
-    say("It counts once the executive accepts it: now if one is up, or when one next starts.")
-
-
 def warn(line: str) -> None:
     """One write, as several threads warn. Nobody listening is no reason to stop working."""
     with suppress(OSError):

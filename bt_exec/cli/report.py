@@ -4,18 +4,16 @@ import json
 import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
 import bt_exec as bt
-from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.options import Db, Json
 from bt_exec.cli.output import _rfc_3339, say
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tables import print_table
-from bt_exec.model.errors import brief
+from bt_exec.cli.values import time_of
 from bt_exec.views.report import Report, report_on
 from bt_exec.views.report.scratch import Spread
 from bt_exec.views.text import counted, moment
@@ -28,7 +26,7 @@ _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
 
 def report(db: Db, since: Annotated[str | None, _SINCE] = None, as_json: Json = False) -> None:
     """Sum up the ledger: modes, stages, refusals, people's load, recoveries and tokens."""
-    begin = None if since is None else _time(since)
+    begin = None if since is None else time_of(since, "--since")
     try:
         figures = report_on(open_store(db), begin)
     except sqlite3.Error as error:
@@ -41,15 +39,6 @@ def report(db: Db, since: Annotated[str | None, _SINCE] = None, as_json: Json = 
         say(f"'{figures.unit}', from {moment(figures.first)} to {moment(figures.last)} UTC.")
         _print_totals(figures)
         _print_tables(figures)
-
-
-def _time(text: str) -> datetime:
-    try:
-        time = datetime.fromisoformat(text)
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        advice = "Give a date or a time, such as 2026-03-02 or 2026-03-02T09:00:00Z."
-        raise WrongCall(f"--since is '{brief(text, 40)}'. {advice}") from None
 
 
 def _print_totals(figures: Report) -> None:

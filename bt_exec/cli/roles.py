@@ -14,7 +14,9 @@ from bt_exec.cli.verdicts import tell
 from bt_exec.model.errors import brief
 
 Role = Annotated[str, typer.Argument(metavar="ROLE", help="As `roles` lists it.")]
-Person = Annotated[str, typer.Argument(metavar="PERSON")]
+Person = Annotated[
+    str, typer.Argument(metavar="PERSON", help="The name that they give to --as, or their token's.")
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +44,7 @@ def assign(role: Role, person: Person, by: By, db: Db, as_json: Json = False) ->
 def unassign(role: Role, person: Person, by: By, db: Db, as_json: Json = False) -> None:
     """Take a role from a person, whatever the code says now or later."""
     store = _with_role(db, role)
-    tell(store, {f"take {role} from {person}": store.unassign(role, person, by=by)}, as_json)
+    tell(store, {f"unassign {role} from {person}": store.unassign(role, person, by=by)}, as_json)
 
 
 def _with_role(db: Place, role: str) -> bt.Store:

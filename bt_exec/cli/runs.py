@@ -15,7 +15,7 @@ from bt_exec.cli.tables import print_table
 def runs(
     db: Db,
     responses: Annotated[
-        bool, typer.Option("--all", help="Also list reflexes' responses that went well.")
+        bool, typer.Option("--responses", help="Also list reflexes' responses that went well.")
     ] = False,
     as_json: Json = False,
 ) -> None:

@@ -14,7 +14,7 @@ from bt_exec.cli.framing import Line
 from bt_exec.cli.lines import SignalFile
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.on_temporal import connect
-from bt_exec.cli.options import App, Db, OnTemporal
+from bt_exec.cli.options import App, OnTemporal, WholeDb
 from bt_exec.cli.output import say, warn
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tally import Tally
@@ -35,14 +35,12 @@ Fate = bt.Reply | Exception | None
 _FILE = typer.Argument(metavar="FILE", help="CloudEvents as JSON Lines. Give - for standard input.")
 
 
-def send(app: App, file: Annotated[str, _FILE], db: Db) -> None:
+def send(app: App, file: Annotated[str, _FILE], db: WholeDb) -> None:
     """Hand signals to a store or to Temporal, each as its line arrives.
 
     They are durable whether or not an executive or a worker is up. A bad line is reported, the
     others are taken, and the exit is 1. A signal that is sent twice counts once.
     """
-    if isinstance(db, OnTemporal) and db.partition is not None:
-        raise WrongCall("the unit says which partition each signal is for. Drop --partition.")
     unit = load_unit(app)
     receiver: _Receiver = _Temporal(unit, db) if isinstance(db, OnTemporal) else _File(unit, db)
     tally, refusals = Tally(), set[str]()

@@ -24,6 +24,7 @@ from bt_exec.cli.stores import open_store
 from bt_exec.cli.summary import Summary
 from bt_exec.cli.tables import print_table
 from bt_exec.cli.tally import Tally
+from bt_exec.cli.values import time_of
 from bt_exec.drivers import stored
 from bt_exec.kernel import cloudevent, mail
 from bt_exec.kernel.program import Program, program_of
@@ -96,7 +97,7 @@ def simulate(
     tally, source = Tally(), None if signals is None else SignalFile(signals)
     with keeping_stdout_clean(as_json), Progress(source, tally, wanted=not as_json) as progress:
         program = program_of(unit)
-        first, lines = _with_start((line, _time_of(line, program)) for line in source or ())
+        first, lines = _with_start((line, _stated_time(line, program)) for line in source or ())
         scenario.start = scenario.begins(*first)
         simulator = scenario.prepare(loaded or unit)
         start = simulator.now
@@ -192,10 +193,9 @@ def _point(text: str) -> int | datetime | str:
     if text.isdecimal():
         return int(text)
     try:
-        time = datetime.fromisoformat(text)
-    except ValueError:
+        return min(time_of(text, "--at"), LATEST)
+    except WrongCall:
         return text
-    return min(time if time.tzinfo else time.replace(tzinfo=UTC), LATEST)
 
 
 def _with_start(lines: Iterator[Timed]) -> tuple[list[datetime], Iterable[Timed]]:
@@ -208,7 +208,7 @@ def _with_start(lines: Iterator[Timed]) -> tuple[list[datetime], Iterable[Timed]
     return [], read
 
 
-def _time_of(line: Line, program: Program) -> datetime | None:
+def _stated_time(line: Line, program: Program) -> datetime | None:
     """None for an invalid signal too: it must not move the clock for the others."""
     if line.signal.problem:
         return None

@@ -12,13 +12,21 @@ import typer
 import bt_exec as bt
 from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.on_temporal import connections, open_partition
-from bt_exec.cli.options import Db, OnTemporal, OptionalDb, Place
+from bt_exec.cli.options import Db, DbFile, OnTemporal, OptionalDb, Place, WholeDb
+
+DB = "BT_EXEC_DB"
 
 _OPTIONS = {
     "db": (Path, "PATH", "The store."),
     "temporal": (str, "HOST:PORT", "A Temporal server, in place of --db."),
     "unit": (str, "NAME", "With --temporal, if it runs several units."),
     "partition": (str, "NAME", "With --temporal, if the unit has several partitions."),
+}
+_OPTIONS_OF: dict[object, list[str]] = {
+    DbFile: ["db"],
+    WholeDb: ["db", "temporal"],
+    Db: [*_OPTIONS],
+    OptionalDb: [*_OPTIONS],
 }
 
 
@@ -31,37 +39,47 @@ def open_store(db: Place) -> bt.Store:
 
 
 def on_any_store(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command whose `db` is a `Db` the options that name a file or a partition."""
+    """Give a command that has a `db` the options that name a file or a partition."""
     signature = inspect.signature(command, eval_str=True)
     own = dict(signature.parameters)
-    if "db" not in own or own["db"].annotation not in (Db, OptionalDb):
+    if "db" not in own:
         return command
-    is_required = own.pop("db").annotation == Db
+    kind = own.pop("db").annotation
+    # Where a store is optional it changes what the command does, so no setting may supply it.
+    is_required = kind != OptionalDb
     # An application says which unit it is.
-    added = [name for name in _OPTIONS if not (name == "unit" and "app" in own)]
+    added = [name for name in _OPTIONS_OF[kind] if not (name == "unit" and "app" in own)]
 
     @functools.wraps(command)
     def with_a_place(**arguments: Any) -> None:
         place = _place(**{name: arguments.pop(name) for name in added})
         if place is None and is_required:
-            raise WrongCall("which store? Give --db PATH, or --temporal HOST:PORT.")
+            if not os.environ.get(DB):
+                or_temporal = " or --temporal HOST:PORT" * ("temporal" in added)
+                raise WrongCall(f"which store? Give --db PATH{or_temporal}, or set {DB}.")
+            place = Path(os.environ[DB])
         with connections:
             command(**arguments, db=place)
 
-    parameters = [*own.values(), *map(_parameter, added)]
+    parameters = [*own.values(), *(_parameter(name, is_required) for name in added)]
     with_a_place.__annotations__ = {each.name: each.annotation for each in parameters}
     vars(with_a_place)["__signature__"] = signature.replace(parameters=parameters)
     return with_a_place
 
 
-def _parameter(name: str) -> inspect.Parameter:
+def _parameter(name: str, needs_a_store: bool) -> inspect.Parameter:
     kind, metavar, words = _OPTIONS[name]
+    if name == "db" and needs_a_store:
+        words += f" By default ${DB}."
     option = Annotated[kind | None, typer.Option(f"--{name}", metavar=metavar, help=words)]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
 
 
 def _place(
-    db: Path | None, temporal: str | None, partition: str | None, unit: str | None = None
+    db: Path | None,
+    temporal: str | None = None,
+    partition: str | None = None,
+    unit: str | None = None,
 ) -> Place | None:
     if temporal is None:
         if unit is not None or partition is not None:

@@ -1,25 +1,18 @@
 """`bt-exec switches` and `bt-exec rearm`."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 import typer
 
 import bt_exec as bt
 from bt_exec.cli.options import By, Db, Json, Place
-from bt_exec.cli.output import command_line, print_json, say, say_who_judges
+from bt_exec.cli.output import command_line, print_json, say
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tables import print_table
+from bt_exec.cli.verdicts import tell
 from bt_exec.views.text import moment
 
 _COMES_BACK = {"rearm": "on re-arm", "dwell": "after a dwell", "never": "never"}
-
-
-@dataclass(frozen=True, slots=True)
-class _Recorded:
-    name: str
-    run: str | None
-    by: str
 
 
 def switches(db: Db, as_json: Json = False) -> None:
@@ -60,21 +53,17 @@ def rearm(
 ) -> None:
     """Give control back to the advanced side of a Simplex.
 
-    The request is recorded whether or not an executive is up. The executive judges it.
+    The request is recorded whether or not an executive is up. If one is, its verdict is printed.
     """
     store = open_store(db)
     run_id = None if run is None else store.run(run).id
     try:
-        store.rearm(name, by=by, run=run_id or "")
+        posted = store.rearm(name, by=by, run=run_id or "")
     except bt.StoreError:
         raise
     except bt.Error as error:
         raise bt.Error(f"{error}.{_hint(store, name, run_id)}") from None
-    if as_json:
-        print_json([_Recorded(name, run_id, by)])
-        return
-    say(f"Recorded that {by} re-arms '{name}' for {run_id or 'the unit'}.")
-    say_who_judges()
+    tell(store, {f"rearm '{name}' for {run_id or 'the unit'}": posted}, as_json)
 
 
 def rearm_command(switch: bt.Switch, db: Place) -> str:

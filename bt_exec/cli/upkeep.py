@@ -14,6 +14,7 @@ from bt_exec.cli.stores import open_store
 from bt_exec.cli.verdicts import tell
 from bt_exec.model.errors import brief
 
+# No bare number and no "m": whoever meant days or months would lose nearly everything.
 _UNITS = {"s": "seconds", "h": "hours", "d": "days"}
 
 
@@ -27,7 +28,7 @@ def backup(
 
 def prune(
     keep: Annotated[
-        str, typer.Option("--keep", metavar="TIME", help="How much to keep: 90d, 12h or 30s.")
+        str, typer.Option("--keep", metavar="LENGTH", help="How much to keep: 90d, 12h or 30s.")
     ],
     by: By,
     db: Db,
@@ -38,7 +39,7 @@ def prune(
     Signal ids and run keys are kept for good, so nothing is ever handled twice.
     """
     if not (match := re.fullmatch(r"(\d{1,5})([shd])", keep, re.ASCII)):
-        raise WrongCall(f"--keep is '{brief(keep, 40)}'. Give a time such as 90d, 12h or 30s.")
+        raise WrongCall(f"--keep is '{brief(keep, 40)}'. Give a length such as 90d, 12h or 30s.")
     store = open_store(db)
     posted = store.prune(keep=timedelta(**{_UNITS[match[2]]: int(match[1])}), by=by)
     tell(store, {f"prune all that is older than {keep}": posted}, as_json)

@@ -1,13 +1,15 @@
-"""Reads a value that was typed on the command line."""
+"""Reads the values and times that are typed on the command line."""
 
 import json
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
 from pydantic_core import from_json
 
 from bt_exec.cli.exits import WrongCall
+from bt_exec.model.errors import brief
 from bt_exec.views.shapes import shape, takes_only_text
 
 
@@ -24,6 +26,16 @@ def value_of(text: str, schema: Mapping[str, Any]) -> object:
         return text
     value = json.loads(text, parse_float=_exactly)
     return text if takes_only_text(schema) and not isinstance(value, str) else value
+
+
+def time_of(text: str, option: str) -> datetime:
+    """With no offset it is UTC, as every time that a command prints is."""
+    try:
+        time = datetime.fromisoformat(text.upper())
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        advice = "Give a date or a time, such as 2026-03-02 or 2026-03-02T09:00:00Z."
+        raise WrongCall(f"{option} is '{brief(text, 40)}'. {advice}") from None
 
 
 def _exactly(digits: str) -> float | str:

@@ -7,23 +7,24 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.exits import FINDING
-from bt_exec.cli.output import print_json, say, say_who_judges, warn
+from bt_exec.cli.output import print_json, say, warn
 
-PATIENCE = 10
+PATIENCE_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """It is `recorded` if no executive has judged it yet."""
+    """It is `recorded` if no executive has judged it yet. `reason` and `detail` are the reply's."""
 
     asked: str
     status: Literal["accepted", "refused", "recorded"]
+    reason: str = ""
     detail: str = ""
 
 
 def tell(store: bt.Store, asked: dict[str, bt.Posted], as_json: bool) -> None:
     """`asked` has each command by its words, such as "cancel r1". A refusal exits 1."""
-    patience = PATIENCE if store.has_executive() else 0
+    patience = PATIENCE_SECONDS if store.has_executive() else 0
     verdicts = []
     for words, posted in asked.items():
         if (reply := store.reply(posted, wait=patience)) is None:
@@ -31,7 +32,7 @@ def tell(store: bt.Store, asked: dict[str, bt.Posted], as_json: bool) -> None:
             patience = 0
         else:
             status: Literal["accepted", "refused"] = "accepted" if reply.accepted else "refused"
-            verdicts.append(Verdict(words, status, reply.detail))
+            verdicts.append(Verdict(words, status, reply.reason, reply.detail))
     if as_json:
         print_json(verdicts)
     else:
@@ -47,4 +48,4 @@ def _print(verdicts: list[Verdict]) -> None:
         else:
             say(f"{verdict.status.capitalize()}: {verdict.asked}.")
     if any(verdict.status == "recorded" for verdict in verdicts):
-        say_who_judges()
+        say("It counts once an executive accepts it.")

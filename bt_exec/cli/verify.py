@@ -27,12 +27,24 @@ if TYPE_CHECKING:
 SECONDS_BETWEEN_LOG_LINES = 10
 
 _ONLY = typer.Option("--only", metavar="NAME", help="Just the examples in this variable.")
-_FAULTS = typer.Option("--faults", metavar="N", min=0, max=20, help="In place of the declared.")
-_CRASHES = typer.Option("--crashes", metavar="N", min=0, max=20, help="In place of the declared.")
-_STATES = typer.Option("--max-states", metavar="N", min=1, help="Give up beyond this many.")
-_SECONDS = typer.Option("--max-seconds", metavar="N", min=0.001, help="Give up after this long.")
+_FAULTS = typer.Option(
+    "--faults",
+    metavar="N",
+    min=0,
+    max=20,
+    help="The most faults on one path, in place of the declared.",
+)
+_CRASHES = typer.Option(
+    "--crashes",
+    metavar="N",
+    min=0,
+    max=20,
+    help="The most crashes on one path, in place of the declared.",
+)
+_STATES = typer.Option("--max-states", metavar="N", min=1, help="Give up beyond N states.")
+_SECONDS = typer.Option("--max-seconds", metavar="N", min=0.001, help="Give up after N seconds.")
 _SAVE = typer.Option(
-    "--save", metavar="FILE", help="For the scenario. By default UNIT-counterexample.json."
+    "--save", metavar="FILE", help="Where a counterexample goes: UNIT-counterexample.json."
 )
 _VIEW = typer.Option("--view", metavar="FILE", help="Also write the counterexample as a web page.")
 

@@ -88,7 +88,7 @@ def test_a_bad_line_is_reported_and_the_others_are_judged(audit, monkeypatch, li
         ("[\n{}\n]", [], None, "e is not JSON Lines"),
         ("", ["--episodes", "gone"], None, "cannot read episodes from gone"),
         ("", ["--world", "."], None, "cannot read the world from ."),
-        ("", ["--start", "2020-01-01"], None, "with its zone"),
+        ("", ["--start", "01/02/2020"], None, "Give a date or a time"),
         ("", [], b"{\n,", "w: not JSON"),
         ("", [], b"[]", "w: the world is not a JSON object"),
         ("", [], b'{"stock": "many"}', "w: the world does not fit Shop: stock"),

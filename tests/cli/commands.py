@@ -19,7 +19,15 @@ PATIENCE = 120
 
 
 def environment(**more):
-    unwanted = ("BANK_URL", "BANK_BOOKS", "REFUND_MODEL", "FORCE_COLOR", "NO_COLOR", "COLUMNS")
+    unwanted = (
+        "BT_EXEC_DB",
+        "BANK_URL",
+        "BANK_BOOKS",
+        "REFUND_MODEL",
+        "FORCE_COLOR",
+        "NO_COLOR",
+        "COLUMNS",
+    )
     kept = {name: value for name, value in os.environ.items() if name not in unwanted}
     return kept | {"PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "utf-8"} | more
 

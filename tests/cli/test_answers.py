@@ -18,11 +18,14 @@ def test_answers_given_while_nothing_runs_are_judged_by_the_next_run(tmp_path):
         assert (again.returncode, len(again.stderr.splitlines())) == (1, 1)
 
 
-def test_an_answer_reaches_an_executive_that_is_waiting_for_input(tmp_path):
+def test_an_executive_that_is_waiting_for_input_gives_its_verdict_on_an_answer(tmp_path):
     with started(tmp_path, *RUN) as child:
         child.stdin.write(request("A", 600))
         wait_for((tmp_path / "bank.db").exists)
         store = bt.Store(tmp_path / "s.db")
         wait_for(store.approvals)
-        bt_exec(tmp_path, "approve", store.approvals()[0].id, "--as", "fiona", *DB)
+        approve = ("approve", store.approvals()[0].id, *DB, "--json", "--as")
+        refused = bt_exec(tmp_path, *approve, "sam")
+        assert (refused.returncode, rows(refused)[0]["reason"]) == (1, "unauthorised")
+        assert rows(bt_exec(tmp_path, *approve, "fiona"))[0]["status"] == "accepted"
         wait_for(lambda: store.run("A").status == "succeeded")

@@ -51,8 +51,8 @@ def test_nothing_is_cut_short_on_a_terminal(folder):
     assert all(text.encode() in shown for text in [*ids, LONG])
 
 
-def test_all_adds_the_responses_of_reflexes(folder):
-    trees = [row["tree"] for row in rows(bt_exec(folder, "runs", "--all", *DB, "--json"))]
+def test_the_responses_of_reflexes_can_be_listed_too(folder):
+    trees = [row["tree"] for row in rows(bt_exec(folder, "runs", "--responses", *DB, "--json"))]
     assert trees == ["refund", "refund", "leaked key"]
 
 

@@ -35,8 +35,9 @@ def test_a_rearm_reaches_an_executive_that_is_up_and_a_stop_names_what_is_switch
         wait_for(lambda: rows(bt_exec(tmp_path, "switches", *DB, "--json")))
         store = bt.Store(tmp_path / "s.db")
         given = bt_exec(tmp_path, "rearm", "too hot", "--as", "olga", *DB, "--json")
-        assert rows(given) == [{"name": "too hot", "run": None, "by": "olga"}]
-        wait_for(lambda: not store.switches())
+        asked = "rearm 'too hot' for the unit"
+        assert rows(given) == [{"asked": asked, "status": "accepted", "reason": "", "detail": ""}]
+        assert not store.switches()
         child.stdin.write(event("3", "reading", "test", heat=130))
         wait_for(store.switches)
         child.send_signal(signal.SIGTERM)

@@ -61,7 +61,7 @@ def test_law_21_a_deploy_is_checked_parks_runs_and_a_migration_resumes_them(tmp_
     deploy(tmp_path)
     assert run(tmp_path, "a", "b") == {"a": "waiting", "b": "waiting"}
     store = bt.Store(tmp_path / "s.db")
-    first, second = store.approvals()
+    first, second = sorted(store.approvals(), key=lambda request: request.key)
 
     assert deploy(tmp_path, more="bt.Wait(0)") == (0, [])
     store.approve(first.id, by="fiona")
@@ -106,7 +106,7 @@ def test_a_running_executive_gives_its_verdict(tmp_path, executive):
     again = bt_exec(tmp_path, "suspend", "r1", *OLGA)
     assert (again.returncode, "olga has already suspended r1" in again.stderr) == (1, True)
     [verdict] = rows(bt_exec(tmp_path, "resume", "r1", *OLGA, "--json"))
-    assert verdict == {"asked": "resume r1", "status": "accepted", "detail": ""}
+    assert verdict == {"asked": "resume r1", "status": "accepted", "reason": "", "detail": ""}
     bt_exec(tmp_path, "assign", "finance", "sam", *OLGA)
     bt_exec(tmp_path, "unassign", "finance", "fiona", *OLGA)
     assert rows(bt_exec(tmp_path, "roles", *DB, "--json")) == [
