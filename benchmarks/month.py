@@ -37,7 +37,7 @@ def month(random: Random, requests: int = 1000) -> Any:
         if random.random() < 0.03:
             scenario.send(OrderClosed(order=order), at=at + timedelta(seconds=2))
     for _ in range(4):
-        scenario.crash(at=MONTH * random.random(), down="10m")
+        scenario.crash(at=MONTH * random.random(), downtime="10m")
         scenario.outage("reserve", "pay", at=MONTH * random.random(), lasts="1h")
         scenario.send(CredentialCompromised(), at=MONTH * random.random())
         scenario.advance("2h").send(CredentialRotated())

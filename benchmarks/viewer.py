@@ -49,7 +49,7 @@ def main() -> None:
         store, file = Path(folder, "rover.db"), Path(folder, "replay.html")
         simulator.save(store)
         began = time.perf_counter()
-        (viewer := bt.viewer(bt.Store(store))).save(file)
+        (viewer := bt.replay(bt.Store(store))).save(file)
         writing = time.perf_counter() - began
         print(f"Viewer: a rover's run of {len(json.loads(viewer.json())['steps']):,} steps")
         print_hardware(Path(folder))

@@ -1,4 +1,4 @@
-"""A durable behaviour-tree executive. The names below are the public API; the rest is private."""
+"""A durable behaviour-tree executive. docs/reference.md says what is public."""
 
 import logging
 from importlib import import_module
@@ -12,20 +12,15 @@ from bt_exec.assurance.fresh import Fresh
 from bt_exec.assurance.holds import Holds
 from bt_exec.assurance.invariant import Invariant
 from bt_exec.assurance.look_ahead import LookAhead
-from bt_exec.assurance.monitor import Breach, Monitor
+from bt_exec.assurance.monitor import Breach, Duty, Monitor
 from bt_exec.assurance.simplex import Simplex
 from bt_exec.assurance.subsume import Subsume
 from bt_exec.assurance.timely import Timely
-from bt_exec.drivers.replay import replay
-from bt_exec.drivers.rows import Entry, Kept, Request, Run, Switch
-from bt_exec.drivers.script import After, Unknown
-from bt_exec.drivers.simulator import Simulator
-from bt_exec.drivers.sqlite.executive import AsyncExecutive, Executive
-from bt_exec.drivers.sqlite.inbox import Posted
-from bt_exec.drivers.sqlite.store import Store
+from bt_exec.kernel.context import Context
 from bt_exec.kernel.events import Reply
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.program import check
+from bt_exec.kernel.proposal import Proposal
 from bt_exec.kernel.site import Site
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval, Authority
@@ -34,14 +29,21 @@ from bt_exec.model.call import Busy, Call, Refused, Stopped
 from bt_exec.model.clock import Clock
 from bt_exec.model.declarations import Reflex
 from bt_exec.model.errors import DefinitionError, Error, StoreError
-from bt_exec.model.reasoner import Answer, Note, Observation, Prompt, Scripted, Use
+from bt_exec.model.reasoner import (
+    Answer,
+    Note,
+    Observation,
+    Prompt,
+    Rejection,
+    Scripted,
+    ToolSpec,
+    Use,
+)
 from bt_exec.model.signal import Envelope, Outcome, Signal
 from bt_exec.model.table import Table
-from bt_exec.model.task_graph import Task, TaskGraph
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
 from bt_exec.nodes.act import Act
-from bt_exec.nodes.agent import Agent
 from bt_exec.nodes.ask import Ask
 from bt_exec.nodes.ask_person import AskPerson
 from bt_exec.nodes.composites import Fallback, Steps
@@ -52,7 +54,6 @@ from bt_exec.nodes.finally_ import Finally
 from bt_exec.nodes.for_each import ForEach
 from bt_exec.nodes.modes import Mode, Modes
 from bt_exec.nodes.parallel import Parallel
-from bt_exec.nodes.plan import Plan
 from bt_exec.nodes.repeat import Repeat
 from bt_exec.nodes.restrict import Restrict
 from bt_exec.nodes.retry import Retry
@@ -66,35 +67,69 @@ from bt_exec.views.logs import in_words as _in_words
 
 if TYPE_CHECKING:
     from bt_exec.drivers.audit import audit
+    from bt_exec.drivers.flights import Flight
     from bt_exec.drivers.monte_carlo import monte_carlo
+    from bt_exec.drivers.records import Records
+    from bt_exec.drivers.replay import check_replay
+    from bt_exec.drivers.rows import Entry, Kept, Request, Run, Switch
     from bt_exec.drivers.scenario import Scenario
+    from bt_exec.drivers.script import After, Unknown
+    from bt_exec.drivers.simulator import Simulator
+    from bt_exec.drivers.sqlite.executive import AsyncExecutive, Executive
+    from bt_exec.drivers.sqlite.inbox import Posted
+    from bt_exec.drivers.sqlite.store import Store
     from bt_exec.drivers.verifier import Examples, verify
+    from bt_exec.drivers.verifier.verdict import Verdict
+    from bt_exec.model.task_graph import Task, TaskGraph
+    from bt_exec.nodes.agent import Agent
+    from bt_exec.nodes.plan import Plan
     from bt_exec.views.diagram import draw
     from bt_exec.views.story import explain
     from bt_exec.views.timeline import timeline
-    from bt_exec.views.viewer import viewer
+    from bt_exec.views.viewer import replay
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 logging.getLogger(__name__).addFilter(_in_words)
 
-# Loaded when first used, because a running executive needs none of them.
+# Loaded when first used, because few programs need more than one or two of them.
 _LAZY = {
-    "Scenario": "drivers.scenario",
-    "monte_carlo": "drivers.monte_carlo",
     "audit": "drivers.audit",
+    "Flight": "drivers.flights",
+    "monte_carlo": "drivers.monte_carlo",
+    "Records": "drivers.records",
+    "check_replay": "drivers.replay",
+    "Entry": "drivers.rows",
+    "Kept": "drivers.rows",
+    "Request": "drivers.rows",
+    "Run": "drivers.rows",
+    "Switch": "drivers.rows",
+    "Scenario": "drivers.scenario",
+    "After": "drivers.script",
+    "Unknown": "drivers.script",
+    "Simulator": "drivers.simulator",
+    "AsyncExecutive": "drivers.sqlite.executive",
+    "Executive": "drivers.sqlite.executive",
+    "Posted": "drivers.sqlite.inbox",
+    "Store": "drivers.sqlite.store",
     "Examples": "drivers.verifier",
     "verify": "drivers.verifier",
+    "Verdict": "drivers.verifier.verdict",
+    "Task": "model.task_graph",
+    "TaskGraph": "model.task_graph",
+    "Agent": "nodes.agent",
+    "Plan": "nodes.plan",
     "draw": "views.diagram",
     "explain": "views.story",
     "timeline": "views.timeline",
-    "viewer": "views.viewer",
+    "replay": "views.viewer",
 }
 
 
 def _load(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'bt_exec' has no attribute '{name}'")
-    return getattr(import_module(f"bt_exec.{_LAZY[name]}"), name)
+    value = globals()[name] = getattr(import_module(f"bt_exec.{_LAZY[name]}"), name)
+    return value
 
 
 def __dir__() -> list[str]:
@@ -124,8 +159,10 @@ __all__ = [
     "Call",
     "Clock",
     "Condition",
+    "Context",
     "Deadline",
     "DefinitionError",
+    "Duty",
     "Dwell",
     "Entry",
     "Envelope",
@@ -135,6 +172,7 @@ __all__ = [
     "Executive",
     "Fallback",
     "Finally",
+    "Flight",
     "ForEach",
     "Fresh",
     "Holds",
@@ -152,9 +190,12 @@ __all__ = [
     "Plan",
     "Posted",
     "Prompt",
+    "Proposal",
     "Rearm",
+    "Records",
     "Reflex",
     "Refused",
+    "Rejection",
     "Repeat",
     "Reply",
     "Request",
@@ -180,21 +221,23 @@ __all__ = [
     "TaskGraph",
     "Timely",
     "Tool",
+    "ToolSpec",
     "Unit",
     "Unknown",
     "Update",
     "Use",
+    "Verdict",
     "Wait",
     "WaitForJob",
     "WaitForSignal",
     "WaitUntil",
     "audit",
     "check",
+    "check_replay",
     "draw",
     "explain",
     "monte_carlo",
     "replay",
     "timeline",
     "verify",
-    "viewer",
 ]

@@ -83,7 +83,12 @@ class Playback:
         if (line := self._lines.get((prompt.name, *asked.values()))) is None:
             raise Refused(self._why_not(prompt.name, asked))
         value = [Use(*use) for use in line.uses] or line.answer
-        return Answer(value, line.model, line.input_tokens, line.output_tokens)
+        return Answer(
+            value,
+            model=line.model,
+            input_tokens=line.input_tokens,
+            output_tokens=line.output_tokens,
+        )
 
     def _why_not(self, name: str, asked: dict[str, str]) -> str:
         differences = [

@@ -46,7 +46,7 @@ class LookAhead(Monitor):
         fallback: Callable[[Any], Any] | None = None,
         at_rest: Callable[[Any], bool] | None = None,
         step: Duration | None = None,
-        most_steps: int = 1_000,
+        max_steps: int = 1_000,
         shadow: bool = False,
     ) -> None:
         super().__init__(name, shadow=shadow)
@@ -54,10 +54,10 @@ class LookAhead(Monitor):
         for role, given in functions.items():
             is_left_out = given is None and role in ("fallback", "at_rest")
             require(is_left_out or callable(given), name, role, given, "Give a function.")
-        require(most_steps >= 1, name, "most_steps", most_steps, "Give 1 or more.")
+        require(max_steps >= 1, name, "max_steps", max_steps, "Give 1 or more.")
         self._tool, self._functions = tool, (state, measured)
         self._plant, self._safe, self._meanwhile = plant, safe, meanwhile
-        self._fallback, self._at_rest, self._most_steps = fallback, at_rest, most_steps
+        self._fallback, self._at_rest, self._max_steps = fallback, at_rest, max_steps
         self._period, self._delay = span(period, f"{name}: period"), span(delay, f"{name}: delay")
         self._step = self._period if step is None else span(step, f"{name}: step")
         if (fallback is None) != (at_rest is None) or (fallback and not self._step):
@@ -92,7 +92,7 @@ class LookAhead(Monitor):
                 return breach("the proposal leads to an unsafe state")
         if self._fallback is None or self._at_rest is None:
             return None
-        for _ in range(self._most_steps):
+        for _ in range(self._max_steps):
             if truth(self._at_rest(state)):
                 return None
             state = self._after(state, self._fallback(state), self._step)
@@ -101,7 +101,7 @@ class LookAhead(Monitor):
                 return breach("after the proposal, the fallback could not keep it safe")
         if truth(self._at_rest(state)):
             return None
-        return breach(f"the fallback is not at rest after {self._most_steps:,} steps")
+        return breach(f"the fallback is not at rest after {self._max_steps:,} steps")
 
     def _after(self, state: Any, arguments: Any, length: int) -> Any:
         return self._plant(state, arguments, timedelta(microseconds=length)) if length else state

@@ -25,8 +25,10 @@ def replay(
     depth: Annotated[int | None, _DEPTH] = None,
 ) -> None:
     """Write a run as one web page, to step through in a browser. It needs no network."""
-    from bt_exec.views.viewer.page import MOST_ENTRIES, viewer
+    from bt_exec.views.viewer import page
 
-    page = viewer(open_store(db), run, last=last or MOST_ENTRIES, fold=fold or (), depth=depth)
-    page.save(output)
-    say(f"{page!r} is in {output}")
+    viewer = page.replay(
+        open_store(db), run, last=last or page.MOST_ENTRIES, fold=fold or (), depth=depth
+    )
+    viewer.save(output)
+    say(f"{viewer!r} is in {output}")

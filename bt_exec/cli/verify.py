@@ -97,7 +97,7 @@ def verify(
         if found and view and found.run:
             with keeping_stdout_clean(as_json):
                 simulator = found.scenario.run(examples.unit)
-                bt.viewer(simulator, found.run, note=found.scenario.description).save(view)
+                bt.replay(simulator, found.run, note=found.scenario.description).save(view)
             if not as_json:
                 say(f"The page is in {view}.")
         elif found and view:

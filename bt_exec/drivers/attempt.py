@@ -20,7 +20,7 @@ class Attempt:
         self.send = send
         self.contract = program.contracts[send.tool]
         self.tool = self.contract.tool
-        self.call = consultation(send) if send.briefing else Call(send.key, send.attempt)
+        self.call = consultation(send) if send.briefing else Call(send.key, attempt=send.attempt)
         if send.stop:
             self.call.stop.set()
 

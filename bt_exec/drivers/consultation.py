@@ -24,7 +24,7 @@ def consultation(send: Send) -> Consultation:
     about = briefing["about"]
     return Consultation(
         send.key,
-        send.attempt,
+        attempt=send.attempt,
         tools=[row for row in rows if isinstance(row, ToolSpec)],
         history=[row for row in rows if not isinstance(row, ToolSpec)],
         rejected=[Rejection(*pair) for pair in about["rejected"]],

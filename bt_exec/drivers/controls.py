@@ -102,13 +102,13 @@ class Controls(ABC, Generic[R]):
             SettleAsked(_name(run), brief(key), brief(by), happened, as_json(result))
         )
 
-    def rearm(self, switch: str, *, by: str, run: str = "") -> R:
+    def rearm(self, switch: str, *, by: str, run: str | None = None) -> R:
         """Give control back to the advanced side of the unit's `switch`, or of that of one run."""
-        return self._submit(RearmAsked(brief(switch), _name(run), brief(by), self._instant()))
+        return self._submit(RearmAsked(brief(switch), _name(run or ""), brief(by), self._instant()))
 
-    def redrive(self, kept: int, *, by: str) -> R:
+    def redrive(self, number: int, *, by: str) -> R:
         """Try again a signal whose reducer failed. Its `signal.kept` entry gives the number."""
-        return self._submit(RedriveAsked(int(kept), brief(by)))
+        return self._submit(RedriveAsked(int(number), brief(by)))
 
 
 def answer_given(

@@ -44,7 +44,7 @@ class Records(ABC):
         """Runs, oldest first. A reflex's response is listed if it went wrong, or if asked for."""
         return list(self.each_run(responses=responses))
 
-    def run(self, id_or_key: str) -> Run:
+    def run(self, id_or_key: str, /) -> Run:
         """The run with this id, or else the latest with this key."""
         with self._snapshot() as view:
             return row_of(view, run_named(view, id_or_key))._read_from(self)
@@ -125,7 +125,7 @@ class UnitRecords(Records):
         with self._snapshot() as view:
             return World(self._program.world, view).snapshot()
 
-    def state(self, id_or_key: str) -> Any:
+    def state(self, id_or_key: str, /) -> Any:
         """A copy of a run's state."""
         run = self._record(id_or_key)
         tree = self._program.trees.get(run.tree)

@@ -27,7 +27,7 @@ class Replay:
     foreign: list[str]
 
 
-def replay(unit: Unit, source: Records) -> Replay:
+def check_replay(unit: Unit, source: Records) -> Replay:
     """Run a store's, or a driver's, inputs again in memory. No tool is called."""
     program, state, count = program_of(unit), Overlay(), 0
     expected: deque[Entry] = deque()

@@ -18,7 +18,7 @@ class After:
     outcome: Any = USUAL
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Unknown:
     """No answer comes back. `landed` says whether the call happened, and `result` with what."""
 

@@ -149,7 +149,7 @@ class Simulator(VirtualDriver, Displayed):
         self._flights.time_out(self._now, self._held(flight).timed_out())
         self._settle()
 
-    def advance(self, time: Duration | str | datetime) -> None:
+    def advance(self, time: Duration | str | datetime, /) -> None:
         """Let a length of time pass, or run until a moment. The clock never goes back."""
         if isinstance(time, datetime):
             end = to_instant(time)
@@ -198,7 +198,9 @@ class Simulator(VirtualDriver, Displayed):
         for flight in arrived:
             self._held(flight)
         for flight, _ in self._flights.held.values():
-            self._arrive(flight, Unknown(flight in arrived, arrived.get(flight, USUAL)))
+            self._arrive(
+                flight, Unknown(landed=flight in arrived, result=arrived.get(flight, USUAL))
+            )
         self._crash(program, self._now + downtime)
 
     def show(self, run: str) -> str:

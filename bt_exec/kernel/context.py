@@ -26,7 +26,7 @@ from bt_exec.kernel.tree import Tree
 from bt_exec.kernel.values import pack, unpack
 from bt_exec.kernel.view import first
 from bt_exec.kernel.world import World
-from bt_exec.model.clock import Clock
+from bt_exec.model.clock import Clock, Duration, span
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.signal import Envelope, Signal
 
@@ -100,6 +100,10 @@ class Context:
     def after(self, span: int) -> int:
         """The instant `span` microseconds from now, to remember and give to `clock.reached`."""
         return self._txn.now + span
+
+    def due_in(self, time: Duration) -> int:
+        """`after` for users' nodes, whose durations are seconds or a timedelta as everywhere."""
+        return self.after(span(time, "the time"))
 
     def holds(self, reflex: str) -> bool:
         self._topics.add(keys.reflex(reflex))

@@ -1,7 +1,7 @@
 """Who may do what: approvals by people, and limits on what a subtree may call."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
 from typing import Literal, Protocol, get_args
 
@@ -24,6 +24,7 @@ class Approval:
     """
 
     role: str
+    _: KW_ONLY
     within: Duration = timedelta(hours=24)
     valid_for: Duration | None = None
 

@@ -1,7 +1,7 @@
 """What a tool is told about its call, and how it says that nothing happened."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 
 from bt_exec.model.clock import Duration
 
@@ -15,6 +15,7 @@ class Call:
     """
 
     key: str
+    _: KW_ONLY
     attempt: int = 1
     stop: threading.Event = field(default_factory=threading.Event, repr=False, compare=False)
 

@@ -110,9 +110,17 @@ class PromptContract:
     def _prompt(self, case: BaseModel, call: Call) -> Prompt[Any]:
         so_far = call if isinstance(call, Consultation) else Consultation(call.key)
         return Prompt(
-            self.name, self.instructions, case, self.answers, self.version,
-            so_far.tools, so_far.history, so_far.rejected, so_far.turn, self.timeout,
-        )  # fmt: skip
+            self.name,
+            self.instructions,
+            case,
+            self.answers,
+            version=self.version,
+            tools=so_far.tools,
+            history=so_far.history,
+            rejected=so_far.rejected,
+            turn=so_far.turn,
+            timeout=self.timeout,
+        )
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """What a reasoner is asked, and what it may give back. It knows nothing of trees or stores."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
@@ -62,6 +62,7 @@ class Prompt(Generic[Case]):
     instructions: str
     case: Case
     answers: type[BaseModel]
+    _: KW_ONLY
     version: int = 0
     tools: Sequence[ToolSpec] = ()
     history: Sequence[Observation | Note] = ()
@@ -79,6 +80,7 @@ class Answer:
     """
 
     value: Any
+    _: KW_ONLY
     model: str = ""
     input_tokens: int = 0
     output_tokens: int = 0

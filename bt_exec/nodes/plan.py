@@ -75,15 +75,15 @@ class Plan(Conversation):
         approval: Approval | None = None,
         review: Behaviour | None = None,
         replans: int = 2,
-        most_tasks: int = 50,
+        max_tasks: int = 50,
         allowance: Allowance = USUAL_ALLOWANCE,
         into: str | None = None,
         name: str = "plan",
         version: int = 0,
     ) -> None:
         require(type(replans) is int and replans >= 0, name, "replans", replans, "Give 0 or more.")
-        is_bounded = type(most_tasks) is int and 1 <= most_tasks <= MOST_TASKS
-        require(is_bounded, name, "most_tasks", most_tasks, f"Give 1 to {MOST_TASKS:,}.")
+        is_bounded = type(max_tasks) is int and 1 <= max_tasks <= MOST_TASKS
+        require(is_bounded, name, "max_tasks", max_tasks, f"Give 1 to {MOST_TASKS:,}.")
         self._turn = Turn(planner, may_use_tools=False) if isinstance(planner, Tool) else None
         is_approval = isinstance(approval, Approval | None)
         require(is_approval, name, "approval", approval, "Give a bt.Approval.")
@@ -95,7 +95,7 @@ class Plan(Conversation):
         self._planner = planner
         self._given = case
         self._replans = replans if self._turn else 0
-        self._most_tasks = most_tasks
+        self._max_tasks = max_tasks
         self._into = into
 
     def prepare(self, site: Site) -> None:
@@ -116,7 +116,7 @@ class Plan(Conversation):
             site.tree.program.provide(ADOPT, site.path)
         self.toolbox.declare(site)
         authorities = (self.toolbox.authority(), *site.authorities)
-        self._check = PlanCheck(site.tree.program.unit.tools, authorities, self._most_tasks)
+        self._check = PlanCheck(site.tree.program.unit.tools, authorities, self._max_tasks)
 
     def enclose(self, child: Site) -> None:
         if child.node is self._adoption:

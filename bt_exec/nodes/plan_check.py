@@ -22,7 +22,7 @@ class BadPlan(Error):
 
 class PlanCheck:
     def __init__(
-        self, tools: Mapping[str, Tool], authorities: tuple[Authority, ...], most_tasks: int
+        self, tools: Mapping[str, Tool], authorities: tuple[Authority, ...], max_tasks: int
     ) -> None:
         # Slow to load, so not with bt_exec itself, and not first in the middle of a step.
         import networkx
@@ -30,12 +30,12 @@ class PlanCheck:
         self._networkx = networkx
         self._tools = tools
         self._authorities = authorities
-        self._most_tasks = most_tasks
+        self._max_tasks = max_tasks
 
     def ordered(self, plan: TaskGraph, finished: Mapping[str, Task]) -> list[Task]:
         """The tasks still to do, each after those that it waits for. Raises BadPlan."""
-        if len(plan.tasks) > self._most_tasks:
-            raise BadPlan(f"it has {len(plan.tasks)} tasks, and the most is {self._most_tasks}")
+        if len(plan.tasks) > self._max_tasks:
+            raise BadPlan(f"it has {len(plan.tasks)} tasks, and the most is {self._max_tasks}")
         known = {**{task.id: task for task in plan.tasks}, **finished}
         problems = [*_repeats(plan, finished)]
         new = {task.id: task for task in plan.tasks if task.id not in finished}

@@ -24,7 +24,7 @@ class PlanTerms(Terms, total=False):
 
     approval: bt.Approval
     replans: int
-    most_tasks: int
+    max_tasks: int
 
 
 def require_count(where: str, name: str, given: object) -> None:

@@ -16,20 +16,20 @@ def host_driven(
     into: str,
     permission: Literal["read-only", "ask", "act"] = "read-only",
     asks: bt.Approval | None = None,
-    most_steps: int = 50,
+    max_steps: int = 50,
     within: float | timedelta = timedelta(hours=1),
     name: str = "host-driven",
 ) -> bt.Behaviour:
     """Run the `task` of each `signal` that fits `match`, until one comes whose task is None.
 
     The dict `into` gets each task's result or refusal, by id. An id that is done is not run
-    again. It fails if the host is silent for the time `within`, or goes past `most_steps`.
+    again. It fails if the host is silent for the time `within`, or goes past `max_steps`.
     """
-    require_count(name, "most_steps", most_steps)
+    require_count(name, "max_steps", max_steps)
     field = getattr(signal, "model_fields", {}).get("task")
     if field is None or field.annotation != bt.Task | None:
         raise bt.DefinitionError(f"{name}: give its signal the field 'task: bt.Task | None'.")
-    step = NextStep(signal, match, into, most_steps)
+    step = NextStep(signal, match, into, max_steps)
     work = bt.Plan(
         step.as_plan,
         tools=tools,

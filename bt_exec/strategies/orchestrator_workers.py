@@ -15,7 +15,7 @@ def orchestrator_workers(
     workers: Iterable[bt.Tool],
     into: str,
     combine: bt.Behaviour,
-    most_tasks: int = 10,
+    max_tasks: int = 10,
     allowance: bt.Allowance = USUAL_ALLOWANCE,
     name: str = "orchestrator and workers",
 ) -> bt.Behaviour:
@@ -34,7 +34,7 @@ def orchestrator_workers(
         case,
         tools=listed,
         into=into,
-        most_tasks=most_tasks,
+        max_tasks=max_tasks,
         allowance=bt.Allowance(turns=None),
         name="divide",
     )

@@ -39,7 +39,7 @@ def photograph_the_viewer(file: Path, chromium: str) -> None:
 
     day = bt.Scenario.load(BAD_DAY).run(refund_desk.unit)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
-        bt.viewer(day, "A-2").save(replay := Path(folder, "replay.html"))
+        bt.replay(day, "A-2").save(replay := Path(folder, "replay.html"))
         flags = ["--disable-background-networking", "--disable-component-update"]
         browser = driver.chromium.launch(executable_path=chromium, args=flags)
         page = browser.new_page(viewport={"width": 1200, "height": 680})

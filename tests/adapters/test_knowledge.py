@@ -162,7 +162,7 @@ def test_what_was_retrieved_is_recorded_and_outlives_the_documents(tmp_path):
     records = execute(unit, tmp_path, Asked(query="nine"))
     shutil.rmtree(tmp_path / "kb")
     assert results(records, "search") == [[{"source": "hours.txt", "text": "We open at nine."}]]
-    assert bt.replay(unit, records).difference is None
+    assert bt.check_replay(unit, records).difference is None
 
 
 def test_a_large_retrieval_is_kept_whole(tmp_path):

@@ -50,7 +50,7 @@ def test_a_real_conversation_plays_back_in_the_simulator(tmp_path, tape):
         bt.Use("look", {"shelf": 2}),
         "Sure!",
         {"count": float("nan")},
-        bt.Answer(Verdict(count=6), "small", 30, 7),
+        bt.Answer(Verdict(count=6), model="small", input_tokens=30, output_tokens=7),
     )
 
     async def model(prompt):

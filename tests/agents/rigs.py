@@ -84,7 +84,7 @@ class Steady:
         return [data for data in self.entries("call.sent") if data["tool"] == tool]
 
     def close(self):
-        assert bt.replay(self.unit, self.driver).difference is None
+        assert bt.check_replay(self.unit, self.driver).difference is None
 
     def _declare(self):
         return declare(self._build, self._scripts, self.outside)
@@ -126,7 +126,7 @@ class Real(Steady):
 
     def close(self):
         self._open.close()
-        assert bt.replay(self.unit, bt.Store(self._path)).difference is None
+        assert bt.check_replay(self.unit, bt.Store(self._path)).difference is None
 
     def _start(self):
         self._open = ExitStack()

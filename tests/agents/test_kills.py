@@ -23,7 +23,7 @@ def test_law_18_kills_repeat_only_what_was_in_flight_and_refill_no_allowance(tmp
     ]
     assert said.split() == [b"killed"] * 5
     store = bt.Store(tmp_path / "s.db")
-    assert bt.replay(unit, store).difference is None
+    assert bt.check_replay(unit, store).difference is None
     story = " ".join(line.text for line in explain(store, "A"))
     assert "wipe is refused (authority): wipe is not on the allowlist." in story
     assert story.endswith("solve has used up its turns: 4 are allowed.")

@@ -61,7 +61,7 @@ WRONG = {
     "answers=bt.TaskGraph": lambda t: bt.Plan(t.solve, tools=[]),
     "expected a function": lambda t: bt.Plan(bt.TaskGraph(tasks=[]), tools=[]),
     "replans is -1": lambda t: bt.Plan(t.planner, tools=[], replans=-1),
-    "most_tasks is 1001": lambda t: bt.Plan(t.planner, tools=[], most_tasks=1001),
+    "max_tasks is 1001": lambda t: bt.Plan(t.planner, tools=[], max_tasks=1001),
     "approval is 'finance'": lambda t: bt.Plan(t.planner, tools=[], approval="finance"),
     "is not a node": lambda t: bt.Plan(t.planner, tools=[], review=t.judge),
     "'plan 1' is kept for": lambda t: bt.Plan(

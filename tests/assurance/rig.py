@@ -211,4 +211,4 @@ class Rig:
 
     def check_replay(self):
         if self.sim and not self.code_changed:
-            assert bt.replay(self.unit, self.sim).difference is None
+            assert bt.check_replay(self.unit, self.sim).difference is None

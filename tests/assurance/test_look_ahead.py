@@ -111,12 +111,12 @@ def test_a_roll_out_takes_steps_of_its_own_length(r):
 
 
 def test_a_roll_out_that_never_rests_is_a_breach(r):
-    rolling(r, at_rest=lambda state: False, most_steps=7).go("1")
+    rolling(r, at_rest=lambda state: False, max_steps=7).go("1")
     assert reasons(r) == ["fence: the fallback is not at rest after 7 steps"]
 
 
 def test_a_roll_out_may_use_all_of_its_steps(r):
-    assert rolling(r, most_steps=3).go("3", "4").items(r.drive) == ["3"]
+    assert rolling(r, max_steps=3).go("3", "4").items(r.drive) == ["3"]
 
 
 @pytest.mark.parametrize("speed", ["nan", "inf", "fast"])

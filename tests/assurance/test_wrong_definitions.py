@@ -78,8 +78,8 @@ WRONG = {
     "plant": (lambda r: look_ahead(r, plant=None), "plant"),
     "fallback is a command": (lambda r: look_ahead(r, fallback=-1, at_rest=bool), "fallback"),
     "most steps": (
-        lambda r: look_ahead(r, fallback=abs, at_rest=bool, most_steps=0),
-        "most_steps",
+        lambda r: look_ahead(r, fallback=abs, at_rest=bool, max_steps=0),
+        "max_steps",
     ),
     "period": (lambda r: bt.Every(0, bt.Wait(1)), "period is zero"),
     "beat is no signal": (lambda r: r.standing(bt.Every(Case, bt.Wait(1))), "Signal"),

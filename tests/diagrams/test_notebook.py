@@ -22,7 +22,7 @@ SHOWN = [
     ("sim.run('A-3')", "image/svg+xml", "node in-doubt"),
     ("sim", "text/html", "5 runs"),
     ("bt.draw(unit, depth=1)", "image/svg+xml", "folded"),
-    ("bt.viewer(sim, 'A-2')", "text/html", "<iframe"),
+    ("bt.replay(sim, 'A-2')", "text/html", "<iframe"),
     ("bt.timeline(sim)", "image/png", "iVBOR"),
 ]
 

@@ -107,7 +107,7 @@ def play(case, driving, folder, called="jobs"):
         for give in case.inputs:
             give(driver)
             come_to_rest()
-    assert bt.replay(unit, driver).difference is None
+    assert bt.check_replay(unit, driver).difference is None
     return calls, statuses(driver), [entry.kind for entry in driver.ledger(run="a")]
 
 

@@ -154,7 +154,7 @@ def test_law_10_recovery_resends_a_call_whose_outcome_was_lost_only_if_it_may(
         finish(executive)
     assert [(call.key, call.attempt) for call in calls] == [(calls[0].key, n) for n in attempts]
     assert statuses(executive) == {"a": status}
-    assert bt.replay(unit, bt.Store(path)).difference is None
+    assert bt.check_replay(unit, bt.Store(path)).difference is None
 
 
 def test_timers_and_seen_ids_survive_a_restart(tmp_path):
@@ -183,7 +183,7 @@ def test_law_19_a_store_replays_to_the_same_entries_with_no_call(tmp_path):
         executive.send("not json")
         finish(executive)
     store = bt.Store(tmp_path / "db")
-    replayed = bt.replay(unit, store)
+    replayed = bt.check_replay(unit, store)
     assert (replayed.difference, replayed.entries) == (None, len(list(store.ledger())))
     assert len(called) == 120
 
@@ -192,9 +192,9 @@ def test_law_19_replay_finds_a_changed_definition_and_a_changed_store(tmp_path):
     with bt.Executive(one_call(), tmp_path / "db") as executive:
         executive.send(Job(name="a"))
         finish(executive)
-    assert bt.replay(one_call(name="other"), executive).difference.startswith("entry 1 was")
+    assert bt.check_replay(one_call(name="other"), executive).difference.startswith("entry 1 was")
     sql(tmp_path / "db", "INSERT INTO state VALUES ('zzz', '1')")
-    assert "zzz" in bt.replay(one_call(), executive).difference
+    assert "zzz" in bt.check_replay(one_call(), executive).difference
 
 
 def test_law_19_a_store_replays_while_its_executive_works(tmp_path):
@@ -202,4 +202,4 @@ def test_law_19_a_store_replays_while_its_executive_works(tmp_path):
     with bt.Executive(unit, tmp_path / "db", slots=1) as executive:
         for n in range(150):
             executive.submit(Job(name=str(n)))
-        assert [bt.replay(unit, executive).difference for _ in range(3)] == [None] * 3
+        assert [bt.check_replay(unit, executive).difference for _ in range(3)] == [None] * 3

@@ -40,7 +40,7 @@ def test_inputs_wait_for_an_executive_and_each_gets_its_own_reply(tmp_path):
     assert reasons == ["", "duplicate", "", "unknown", "invalid"]
     assert store.reply(posted[0].number).runs == ["r1"]
     assert (store.pending(), statuses(store)) == ([], {"a": "cancelled"})
-    assert bt.replay(unit, store).difference is None
+    assert bt.check_replay(unit, store).difference is None
 
 
 def test_a_running_executive_replies_unprompted(tmp_path):

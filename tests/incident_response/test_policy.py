@@ -58,7 +58,7 @@ def test_the_answer_decides_what_is_done_whatever_was_proposed(sim, remedy, done
     decide(sim, remedy)
     assert calls(sim) == INVESTIGATED + done
     assert statuses(sim) == ["succeeded"]
-    assert bt.replay(unit, sim).difference is None
+    assert bt.check_replay(unit, sim).difference is None
 
 
 def test_an_answer_of_the_wrong_type_or_from_the_wrong_person_does_nothing(sim):

@@ -136,7 +136,7 @@ def test_a_backup_taken_under_load_is_whole_and_can_be_run(tmp_path, executive):
         sender.join()
     copy, unit = tmp_path / "copies/b.db", Rig().define(bt.Wait(9999))
     assert [*copy.parent.iterdir()] == [copy]
-    assert bt.replay(unit, bt.Store(copy)).difference is None
+    assert bt.check_replay(unit, bt.Store(copy)).difference is None
     with closing(sqlite3.connect(copy)) as db:
         assert db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
     with bt.Executive(unit, copy) as restored:

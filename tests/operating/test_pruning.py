@@ -108,4 +108,4 @@ def test_the_executive_sweeps_the_ledger_and_keeps_each_live_runs_story(tmp_path
     for entry in store.ledger():
         assert all(cause.seq < entry.seq for cause in store.causes(entry))
     with pytest.raises(bt.Error, match="pruned ledger cannot be replayed"):
-        bt.replay(unit, store)
+        bt.check_replay(unit, store)

@@ -23,7 +23,7 @@ def failed(rig, root, **scripts):
 def retry(sim, by="olga"):
     reply = sim.retry("r1", by=by)
     sim.advance(HOUR)
-    assert bt.replay(sim._program.unit, sim).difference is None
+    assert bt.check_replay(sim._program.unit, sim).difference is None
     return reply
 
 

@@ -107,7 +107,7 @@ def test_secrets_reach_tools_across_a_restart_and_are_never_shown(tmp_path, padd
     assert_hidden(shown_by(store))
     result = next(store.ledger(kind="call.done")).data["result"]
     assert (store.artifact(result["artifact"]) if padding else result)["tokens"] == ["**********"]
-    assert bt.replay(unit, store).difference is None
+    assert bt.check_replay(unit, store).difference is None
 
 
 def event(type="asked", **data):
@@ -132,7 +132,7 @@ def test_a_secret_in_a_signal_of_any_shape_is_hidden(text):
     unit = build([])
     sim = bt.Simulator(unit)
     assert_hidden(repr(sim.send(text)) + shown_by(sim))
-    assert bt.replay(unit, sim).difference is None
+    assert bt.check_replay(unit, sim).difference is None
 
 
 def test_law_15_no_text_can_hide_from_an_approver_by_passing_for_a_secret():
@@ -208,7 +208,7 @@ def test_a_secret_of_any_shape_is_hidden_in_signals_answers_and_results(shape):
     if shape != "bare and wrong":
         sim.send(event("given", given=value))
     assert_hidden(shown_by(sim) + repr(replies))
-    assert bt.replay(unit, sim).difference is None
+    assert bt.check_replay(unit, sim).difference is None
 
 
 class Pin(bt.Signal, type="pin"):

@@ -24,7 +24,7 @@ def test_law_11_a_suspended_run_sends_nothing_and_keeps_its_progress():
     assert (run.status, run.reason, sim.effects) == ("suspended", "suspended by olga", ["reserve"])
     assert sim.resume("r1", by="olga").accepted
     assert (sim.status, sim.sent) == ("succeeded", ["reserve", "pay"])
-    assert bt.replay(sim._program.unit, sim).difference is None
+    assert bt.check_replay(sim._program.unit, sim).difference is None
 
 
 def test_a_call_that_is_approved_meanwhile_waits_for_the_resume():

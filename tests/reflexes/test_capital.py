@@ -104,7 +104,7 @@ def test_a_second_lower_limit_closes_its_own_scope(rig):
     assert (times(rig.sim, advertise), times(rig.sim, rig.tell)) == ([10], [])
 
 
-OUTCOMES = [..., bt.After(3), bt.After(3, bt.Refused("no")), bt.Unknown(True), bt.Unknown(False)]
+OUTCOMES = [..., bt.After(3), bt.After(3, bt.Refused("no")), bt.Unknown(landed=True), bt.Unknown()]
 
 
 @settings(derandomize=True, max_examples=40, deadline=None, database=None)

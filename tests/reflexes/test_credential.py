@@ -47,7 +47,7 @@ def test_a_compromise_suspends_runs_and_a_rotation_resumes_them_with_no_step_rep
     sim.send(Good())
     assert [times(sim, t) for t in (rig.reserve, rig.revoke["a"], rig.pay)] == [[100], [100], [110]]
     assert statuses(sim) == {"j": "succeeded"}
-    assert bt.replay(rig.unit, sim).difference is None
+    assert bt.check_replay(rig.unit, sim).difference is None
 
 
 def test_only_a_newer_compromise_revokes_again(rig):

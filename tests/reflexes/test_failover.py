@@ -83,7 +83,7 @@ def test_it_probes_one_at_a_time_after_each_cool_down_and_fails_back_on_success(
     assert seen == ["open", "half-open", "half-open", "open", "half-open", "closed"]
     assert history(rig) == [[0], [10, 45], [46]]
     assert sim.runs() == []
-    assert bt.replay(rig.unit, sim).difference is None
+    assert bt.check_replay(rig.unit, sim).difference is None
 
 
 def test_reports_during_an_outage_change_nothing(rig):

@@ -33,7 +33,7 @@ def test_each_watchdog_counts_from_its_own_last_heartbeat(rig):
         rig.sim.send(Good(about="a"))
     rig.sim.advance(100)
     assert (times(rig.sim, rig.park), times(rig.sim, rig.tell)) == ([55], [25])
-    assert bt.replay(rig.unit, rig.sim).difference is None
+    assert bt.check_replay(rig.unit, rig.sim).difference is None
 
 
 def test_it_does_not_poll(rig):

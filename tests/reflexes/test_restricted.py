@@ -57,7 +57,7 @@ def test_the_parts_happen_once_for_a_switch_however_many_runs_follow_it(rig):
     assert order(rig.sim) == ["pay", *PARTS]
     [escalation] = rig.sim.landed(rig.escalate)
     assert escalation.why == "pay was refused (receiver): no such account"
-    assert bt.replay(rig.unit, rig.sim).difference is None
+    assert bt.check_replay(rig.unit, rig.sim).difference is None
 
 
 def test_essential_work_goes_on_by_its_plain_route(rig):

@@ -60,4 +60,4 @@ def test_the_books_obey_the_policy(seed):
             assert books["reserve"] == books["pay"] + books["release"], run
             assert books["escalate"] or run.status != "failed", run
             assert run.status == "succeeded" or not books["pay"], run
-    assert bt.replay(unit, desk).difference is None
+    assert bt.check_replay(unit, desk).difference is None

@@ -19,7 +19,7 @@ from trees.refund_desk import unit
 def sound_store(folder):
     store = bt.Store(folder / "desk.db")
     assert sql(folder / "desk.db", "PRAGMA integrity_check") == [("ok",)]
-    assert bt.replay(unit, store).difference is None
+    assert bt.check_replay(unit, store).difference is None
     return store
 
 

@@ -48,4 +48,4 @@ def test_the_fence_holds_on_the_real_executive_in_real_time(tmp_path):
         assert causes(executive) == ["geofence"]
     assert truth.speed == 0
     assert 0 < truth.position <= spec.fence
-    assert bt.replay(unit, bt.Store(tmp_path / "rover.db")).difference is None
+    assert bt.check_replay(unit, bt.Store(tmp_path / "rover.db")).difference is None

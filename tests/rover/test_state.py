@@ -39,6 +39,6 @@ def test_law_19_an_episode_replays_to_the_same_entries_and_state(planner):
     for seed in range(3):
         trial = Trial(seed, spec_of(seed, ticks=6), planner)
         trial.run(ticks=12)
-        replay = bt.replay(trial.unit, trial.sim)
+        replay = bt.check_replay(trial.unit, trial.sim)
         assert (replay.difference, replay.foreign) == (None, [])
         assert replay.entries == len(list(trial.sim.ledger()))

@@ -93,11 +93,11 @@ def test_killing_workers_as_payments_land_and_restarting_the_server_loses_and_re
             runs = statuses(partition)
             assert Counter(runs.values()) == {"succeeded": 4, "failed": 2}
             assert sorted(paid) == [order for order in runs if runs[order] == "succeeded"]
-            assert bt.replay(tenants.unit, partition).difference is None
+            assert bt.check_replay(tenants.unit, partition).difference is None
             pass_the_replayer(connection, histories(connection, "tenants", tenant))
         assert bank.booked("A") == "reserve pay notify"
         assert statuses(refunds) == {"A": "succeeded"}
-        assert bt.replay(desk, refunds).difference is None
+        assert bt.check_replay(desk, refunds).difference is None
         pass_the_replayer(connection, histories(connection, desk.name))
     for log in tmp_path.glob("*-?.log"):
         assert "Traceback" not in log.read_text()

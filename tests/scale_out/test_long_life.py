@@ -101,7 +101,7 @@ def test_under_load_hand_overs_lose_no_signal_repeat_no_call_and_keep_the_ledger
     ledger = list(PartitionStore(connection, called).ledger())
     assert [entry.seq for entry in ledger] == list(range(1, len(ledger) + 1))
     assert (sunk, failures) == (ledger, [])
-    assert bt.replay(unit, driver).difference is None
+    assert bt.check_replay(unit, driver).difference is None
     newest = driver.ledger_page(len(ledger), len(ledger), order="newest").items
     assert newest == ledger[-2::-1]
 

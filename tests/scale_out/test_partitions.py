@@ -48,7 +48,7 @@ def test_an_alarm_holds_in_every_partition_and_in_one_that_starts_later(connecti
     assert not entries(later, "reflex.fired"), "it responded to an alarm that was over"
     assert len({key for _, _, key in calls}) == len(calls) == 7
     assert (statuses(driver), driver.partitions()) == ({}, ["early", "la/te", "later"])
-    assert bt.replay(unit, late).difference is None
+    assert bt.check_replay(unit, late).difference is None
     [history] = histories(connection, called, "la/te")
     scheduled = [event.activity_task_scheduled_event_attributes for event in history.events]
     attempts = [each for each in scheduled if each.activity_type.name == "attempt"]

@@ -29,7 +29,7 @@ def test_every_kind_of_step_comes_back_from_its_file(tmp_path):
         .end("A", None)
         .end("A", bt.Unknown(landed=True, result={"id": "x"}))
         .time_out("A")
-        .crash(down="5m", landed=[{"run": "A", "tool": pay, "result": None}])
+        .crash(downtime="5m", landed=[{"run": "A", "tool": pay, "result": None}])
         .cancel("A", by="olga")
         .settle("A", happened=False, by="olga")
         .rearm("simplex", run="A", by="olga")
@@ -95,7 +95,7 @@ def second(**step):
         (second(do="advance", by=-1), "by: -1 is not a length"),
         (second(do="advance", by=float("nan")), "by: nan is not a length"),
         (second(do="crash", at="2020-01-01T00:00:00Z"), "step 2 (crash): at is before the start"),
-        (second(do="crash", at="7999-01-01T00:00:00Z", down="900d"), "beyond the year 7999"),
+        (second(do="crash", at="7999-01-01T00:00:00Z", downtime="900d"), "beyond the year 7999"),
         (second(do="script", tool="pay", outcomes=["done", "fail"]), "outcomes.2.ends: Input"),
         (second(do="end", outcome={"ends": "busy", "result": 1}), "ends busy has no result"),
         (second(do="send", type="refund"), "step 2 (send): the unit takes no signal 'refund'"),

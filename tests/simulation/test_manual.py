@@ -92,7 +92,7 @@ def test_a_reconcile_answers_with_the_truth_whatever_it_is_told(landed, status):
     rig = Rig(resend="never", reconcile=lambda: None, tries=1)
     sim = rig.simulate(bt.Act(rig.pay), manual=True)
     sim.go()
-    sim.end(sim.in_flight()[0], bt.Unknown(landed))
+    sim.end(sim.in_flight()[0], bt.Unknown(landed=landed))
     sim.advance(60)
     [flight] = sim.in_flight()
     sim.end(flight, bt.Refused() if landed else "paid")

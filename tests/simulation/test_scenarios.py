@@ -63,7 +63,7 @@ def test_an_outage_ends_by_itself():
 
 def test_what_is_sent_during_a_crash_is_taken_before_any_call():
     scenario = bt.Scenario().script(pay, bt.After(5, bt.Unknown())).send(request())
-    scenario.crash(at=1, down="1h").send(CredentialCompromised(), at="10m")
+    scenario.crash(at=1, downtime="1h").send(CredentialCompromised(), at="10m")
     assert truth(scenario.advance("2h").run(unit)) == "reserve pay? revoke"
     sim = scenario.send(CredentialRotated(), at="20m").run(unit)
     assert statuses(sim) == {"A": "succeeded"}
@@ -71,12 +71,12 @@ def test_what_is_sent_during_a_crash_is_taken_before_any_call():
 
 @pytest.mark.parametrize(("given", "status"), [("47h", "succeeded"), ("49h", "failed")])
 def test_an_answer_given_during_a_crash_counts_at_its_own_time(given, status):
-    scenario = bt.Scenario().send(request(amount=900)).crash(at="46h", down="4h")
+    scenario = bt.Scenario().send(request(amount=900)).crash(at="46h", downtime="4h")
     assert statuses(scenario.approve("A", by="fiona", at=given).run(unit)) == {"A": status}
 
 
 def test_a_crash_within_a_crash_is_one_longer_crash():
-    sim = bt.Scenario().crash(down="1h").crash(at="30m", down="1h").run(unit)
+    sim = bt.Scenario().crash(downtime="1h").crash(at="30m", downtime="1h").run(unit)
     assert [f"{e.time:%H:%M}" for e in sim.ledger(kind="driver.started")] == ["00:00", "01:30"]
 
 
@@ -136,7 +136,7 @@ def test_any_manual_history_is_played_again_exactly_from_its_file(seed, tmp_path
         moves = [steps.End.of(sim, each, outcome=random.choice(endings)) for each in flights] * 3
         moves += [steps.TimeOut.of(sim, each) for each in flights[:1]]
         moves += [steps.Approve.of(sim, each, by="fiona") for each in sim.approvals()]
-        moves += [steps.Advance(by=3), steps.Crash(landed=landed, down=random.choice([0, 9]))]
+        moves += [steps.Advance(by=3), steps.Crash(landed=landed, downtime=random.choice([0, 9]))]
         moves += bt.Scenario().send(request(str(number), random.choice([10, 900]))).steps
         taken.append(random.choice(moves))
         taken[-1].apply(sim)

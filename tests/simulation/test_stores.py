@@ -21,7 +21,7 @@ def test_a_saved_simulation_is_a_store_that_replays(saved):
     sim, path = saved
     store = bt.Store(path)
     assert (store.runs(), list(store.ledger())) == (sim.runs(), list(sim.ledger()))
-    assert bt.replay(unit, store).difference is None
+    assert bt.check_replay(unit, store).difference is None
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -58,7 +58,7 @@ def test_a_real_store_is_forked_with_no_change_and_no_real_call(tmp_path):
     for at, simulated in [(None, "spy"), ("r1", "spy spy")]:
         sim = bt.Scenario().approve(by="fiona").run(bt.Simulator.load(unit, path, at=at))
         assert (sim.run("r1").status, truth(sim)) == ("succeeded", simulated)
-        assert bt.replay(unit, sim).difference is None
+        assert bt.check_replay(unit, sim).difference is None
     assert (real, path.read_bytes()) == ([1], before)
 
 

@@ -84,7 +84,7 @@ def _flag(name):
 
 
 def _approval(approval):
-    return approval and bt.Approval("finance", approval.within, approval.valid_for)
+    return approval and bt.Approval("finance", within=approval.within, valid_for=approval.valid_for)
 
 
 AMOUNTS = {

@@ -48,7 +48,7 @@ class Day:
             crash = Violation(6, "the_kernel_does_not_raise", traceback.format_exc(), None)
             return [*check(self.spec, self.driver.history), crash]
         found = check(self.spec, self.driver.history)
-        if difference := replay and bt.replay(self.unit, self.driver).difference:
+        if difference := replay and bt.check_replay(self.unit, self.driver).difference:
             found.append(Violation(19, "replay_gives_the_same", difference, None))
         return found
 

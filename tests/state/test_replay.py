@@ -41,14 +41,14 @@ def eventful_day():
 def test_law_19_replay_through_a_fresh_build_of_the_definition_is_equal_and_calls_nothing():
     sim = eventful_day()
     attempts = sim.attempts
-    replay = bt.replay(define().unit, sim)
+    replay = bt.check_replay(define().unit, sim)
     assert (replay.difference, replay.foreign) == (None, [])
     assert (replay.entries, sim.attempts) == (len(list(sim.ledger())), attempts)
 
 
 @pytest.mark.parametrize("change", [{"cap": 200}, {"wait": 6}, {"backoff": 2}, {"version": 1}])
 def test_law_19_replay_reports_a_changed_definition(change):
-    replay = bt.replay(define(**change).unit, eventful_day())
+    replay = bt.check_replay(define(**change).unit, eventful_day())
     assert replay.difference.startswith(f"entry {replay.entries + 1} was ")
 
 
@@ -56,7 +56,7 @@ def test_law_19_replay_reports_state_that_the_inputs_do_not_explain():
     sim = eventful_day()
     with sim._snapshot() as stored:
         stored.put("world/used", "7")
-    assert "world/used" in bt.replay(define().unit, sim).difference
+    assert "world/used" in bt.check_replay(define().unit, sim).difference
 
 
 def test_law_19_foreign_behaviours_are_reported():
@@ -65,4 +65,4 @@ def test_law_19_foreign_behaviours_are_reported():
             return bt.Status.SUCCESS
 
     unit = define(first=Sensor("sensor")).unit
-    assert bt.replay(unit, Sim(unit)).foreign == ["job/saga/steps/sensor"]
+    assert bt.check_replay(unit, Sim(unit)).foreign == ["job/saga/steps/sensor"]

@@ -30,4 +30,4 @@ if __name__ == "__main__":
         require_nothing_lost(path, paid, acknowledged)
         trade(unit, path, [])
         require_recovered(path, paid)
-        assert bt.replay(unit, bt.Store(path)).difference is None
+        assert bt.check_replay(unit, bt.Store(path)).difference is None

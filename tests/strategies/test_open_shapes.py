@@ -89,7 +89,7 @@ def hosted(t, **terms):
         match={"order": lambda state: state.order},
         tools=[t.pay, t.reserve],
         into="results",
-        **{"permission": "act", "most_steps": 4, "within": 600} | terms,
+        **{"permission": "act", "max_steps": 4, "within": 600} | terms,
     )
 
 

@@ -35,10 +35,10 @@ class Assessor:
 
     def __call__(self, prompt):
         if prompt.case.name == "garbled" and not prompt.rejected:
-            return bt.Answer("no JSON", "small-2", 100, 7)
+            return bt.Answer("no JSON", model="small-2", input_tokens=100, output_tokens=7)
         if prompt.case.name == "down":
             raise ConnectionError("no route")
-        return bt.Answer(Verdict(), "small-2", 100, 20)
+        return bt.Answer(Verdict(), model="small-2", input_tokens=100, output_tokens=20)
 
 
 def build():

@@ -155,5 +155,5 @@ def by_simulator(shape, times, trace, restarts):
         sim.send(Tick(**values))
         now, before, broken = time, broken, len([*sim.ledger(kind="property.broken")])
         held.append(broken == before)
-    assert bt.replay(unit, sim).difference is None
+    assert bt.check_replay(unit, sim).difference is None
     return held

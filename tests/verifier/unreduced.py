@@ -75,7 +75,7 @@ class Fork:
             yield bt.Refused("the receiver said no")
             yield from [bt.Stopped()] if flight.stop_asked else []
         if self.acts(flight):
-            yield from (bt.Unknown(True, result) for result in self.results(flight))
+            yield from (bt.Unknown(landed=True, result=result) for result in self.results(flight))
 
     def seen(self):
         simulator = self.simulator

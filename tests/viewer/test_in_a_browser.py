@@ -41,14 +41,14 @@ def find(page, words):
 
 
 def test_a_note_is_shown_as_text(page, show, day):
-    show(bt.viewer(day, "A-2", note="Breaks <b>it</b>."))
+    show(bt.replay(day, "A-2", note="Breaks <b>it</b>."))
     assert page.locator(".bt-viewer > .note").inner_text() == "Breaks <b>it</b>."
 
 
 def test_the_slider_highlights_what_a_diagram_of_that_moment_does(page, show, day):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
-    steps = show(bt.viewer(day, "A-2"))
+    steps = show(bt.replay(day, "A-2"))
     assert page.evaluate(SHOWN) == {}
     seen = []
     for step in (12, len(steps) - 1, 4, 20):
@@ -61,7 +61,7 @@ def test_the_slider_highlights_what_a_diagram_of_that_moment_does(page, show, da
 
 
 def test_a_running_box_looks_different_and_is_brought_into_view(page, show, day):
-    show(bt.viewer(day, "A-2"))
+    show(bt.replay(day, "A-2"))
     approval = page.locator("[data-path$=approval]")
     assert not approval.locator(".mark").is_visible()
     find(page, "asks finance")
@@ -71,7 +71,7 @@ def test_a_running_box_looks_different_and_is_brought_into_view(page, show, day)
 
 
 def test_buttons_keys_and_clicks_move_through_the_run(page, show, day):
-    last = len(show(bt.viewer(day, "A-2"))) - 1
+    last = len(show(bt.replay(day, "A-2"))) - 1
     for key, step in [("ArrowLeft", 0), ("ArrowRight", 1), ("End", last), ("Home", 0)]:
         page.keyboard.press(key)
         assert position(page) == step
@@ -87,7 +87,7 @@ def test_buttons_keys_and_clicks_move_through_the_run(page, show, day):
 def test_play_runs_to_the_end_and_pause_holds(page, show, day):
     page.clock.install(time=0)
     page.clock.pause_at(3600)
-    last = len(show(bt.viewer(day, "A-2"))) - 1
+    last = len(show(bt.replay(day, "A-2"))) - 1
     page.get_by_role("button", name="Play").click()
     page.clock.run_for(1600)
     page.get_by_role("button", name="Pause").click()
@@ -100,14 +100,14 @@ def test_play_runs_to_the_end_and_pause_holds(page, show, day):
 
 
 def test_the_world_shows_what_a_step_changed(page, show, day):
-    show(bt.viewer(day, "A-5"))
+    show(bt.replay(day, "A-5"))
     assert page.inner_text(".world .changed") == ""
     find(page, "compromised=false")
     assert page.inner_text(".world .changed").split() == ["compromised", "true", "→", "false"]
 
 
 def test_a_plan_appears_when_it_is_grafted(page, show):
-    show(bt.viewer(replanned()))
+    show(bt.replay(replanned()))
     task = page.locator("[data-path$='plan 2/ship']")
     assert task.get_attribute("class") == "node absent"
     find(page, "ship(")
@@ -115,13 +115,13 @@ def test_a_plan_appears_when_it_is_grafted(page, show):
 
 
 def test_odd_names_stay_text(page, show):
-    show(bt.viewer(started(odd)))
+    show(bt.replay(started(odd)))
     texts = page.locator("[data-path] > text").all_text_contents()
     assert [name for name in ODD_NAMES if texts.count(name) != 1] == []
 
 
 def test_markup_in_signals_and_answers_stays_text(page, show):
-    steps = show(bt.viewer(replanned(last=MARKUP, note=MARKUP)))
+    steps = show(bt.replay(replanned(last=MARKUP, note=MARKUP)))
     assert page.title() == f"job for {MARKUP}: replay"
     assert page.inner_text("h1") == f"job for {MARKUP}"
     for _ in steps:
@@ -132,7 +132,7 @@ def test_markup_in_signals_and_answers_stays_text(page, show):
 
 
 def test_it_works_inline_in_a_notebook(page):
-    replay = bt.viewer(replanned(note=MARKUP))
+    replay = bt.replay(replanned(note=MARKUP))
     page.set_content(replay._repr_mimebundle_()["text/html"] * 2)
     first, second = (page.frame_locator("iframe").nth(n) for n in (0, 1))
     first.get_by_role("button", name="Last step").click()
@@ -143,7 +143,7 @@ def test_it_works_inline_in_a_notebook(page):
 
 def test_the_page_does_not_grow_with_ten_thousand_steps(page, show):
     """benchmarks/viewer.py times it."""
-    small = bt.viewer(started(lambda unit: bt.Wait(1)))
+    small = bt.replay(started(lambda unit: bt.Wait(1)))
     data = json.loads(small.json())
     data["steps"] = [
         data["steps"][0] | {"text": f"step {n}", "tone": "turn"} for n in range(10_000)
@@ -166,7 +166,7 @@ def test_another_page_can_embed_it_under_a_strict_policy(page):
         "a.css": viewer.STYLESHEET + "main{height:500px}",
         "a.js": viewer.SCRIPT + "fetch('a.json').then((reply) => reply.json())"
         ".then((data) => btViewer(document.querySelector('main'), data).go(Infinity));",
-        "a.json": bt.viewer(sim).json(),
+        "a.json": bt.replay(sim).json(),
     }
     kinds = {"": "text/html", "a.css": "text/css", "a.js": "text/javascript"}
 

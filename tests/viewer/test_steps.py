@@ -12,7 +12,7 @@ from tests.refund_desk.simulated import Desk
 
 
 def data_of(*subject, **options):
-    return json.loads(bt.viewer(*subject, **options).json())
+    return json.loads(bt.replay(*subject, **options).json())
 
 
 def seqs(data):
@@ -87,7 +87,7 @@ def test_the_command_writes_the_same_page_from_a_store(tmp_path):
     (sim := bad_day()).save(db := tmp_path / "s.db")
     ended = command("A-4", "--db", db, "-o", file := tmp_path / "a.html")
     assert ended.exit_code == 0 and "A replay of refund for A-4" in ended.stdout
-    assert file.read_text(encoding="utf-8") == bt.viewer(sim, "A-4").html()
+    assert file.read_text(encoding="utf-8") == bt.replay(sim, "A-4").html()
 
     for words, code, complaint in [
         (["A-0", "-o", file], 1, "no run with the id or key 'A-0'"),
@@ -101,6 +101,6 @@ def test_the_command_writes_the_same_page_from_a_store(tmp_path):
 
 def test_what_has_no_ledger_is_refused():
     with pytest.raises(bt.DefinitionError, match="Give a run, a simulator"):
-        bt.viewer(bt.Unit("idle"))
+        bt.replay(bt.Unit("idle"))
     with pytest.raises(bt.DefinitionError, match="last is 0"):
-        bt.viewer(replanned(), last=0)
+        bt.replay(replanned(), last=0)

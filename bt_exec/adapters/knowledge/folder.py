@@ -19,7 +19,7 @@ class FolderKnowledge:
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], suffixes: Iterable[str] = (".md", ".rst", ".txt")
+        self, path: str | os.PathLike[str], *, suffixes: Iterable[str] = (".md", ".rst", ".txt")
     ) -> None:
         self._root = Path(path).absolute()
         if not self._root.is_dir():

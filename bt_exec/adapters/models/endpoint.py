@@ -64,7 +64,12 @@ class Endpoint:
             raise in_our_terms(error, self.name, self._api_key) from None
         usage = response.usage
         name = response.model_name or self.name
-        return Answer(exchange.reply(response), name, usage.input_tokens, usage.output_tokens)
+        return Answer(
+            exchange.reply(response),
+            model=name,
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+        )
 
     async def _on_this_loop(self) -> Model:
         """A client belongs to one event loop, and is too slow to make for each request."""

@@ -143,8 +143,8 @@ class Scenario(BaseModel):
         fields |= {name: value for name, value in stated.items() if value is not None}
         return self._add(kinds.Send, **fields, **timing)
 
-    def advance(self, by: Length, **timing: Unpack[Timing]) -> Self:
-        return self._add(kinds.Advance, by=by, **timing)
+    def advance(self, time: Length, /, **timing: Unpack[Timing]) -> Self:
+        return self._add(kinds.Advance, by=time, **timing)
 
     def approve(self, run: str | None = None, *, by: str, **which: Unpack[Choice]) -> Self:
         return self._add(kinds.Approve, run=run, by=by, **which)
@@ -161,9 +161,11 @@ class Scenario(BaseModel):
     def time_out(self, run: str | None = None, **which: Unpack[Choice]) -> Self:
         return self._add(kinds.TimeOut, run=run, **which)
 
-    def crash(self, *, down: Length = 0, landed: Iterable[Any] = (), **t: Unpack[Timing]) -> Self:
+    def crash(
+        self, *, downtime: Length = 0, landed: Iterable[Any] = (), **timing: Unpack[Timing]
+    ) -> Self:
         """`landed` lists manual attempts, each as a dict of `run`, `tool`, `nth` and `result`."""
-        return self._add(kinds.Crash, down=down, landed=landed, **t)
+        return self._add(kinds.Crash, downtime=downtime, landed=landed, **timing)
 
     def cancel(self, run: str, *, by: str, **timing: Unpack[Timing]) -> Self:
         return self._add(kinds.Cancel, run=run, by=by, **timing)

@@ -177,16 +177,16 @@ class Crash(Step):
     """Manual attempts in flight are lost, except those in `landed`."""
 
     do: Literal["crash"] = "crash"
-    down: Length = timedelta(0)
+    downtime: Length = timedelta(0)
     landed: tuple[Landed, ...] = ()
 
     def apply(self, simulator: Simulator) -> None:
         results = {each._flight(simulator): each.result for each in self.landed}
-        simulator.restart(after=self.down, landed=results)
+        simulator.restart(after=self.downtime, landed=results)
 
     @property
     def takes(self) -> timedelta:
-        return self.down
+        return self.downtime
 
     def check(self, simulator: Simulator) -> None:
         for tool in filter(None, (each.tool for each in self.landed)):
@@ -194,7 +194,7 @@ class Crash(Step):
 
     def __str__(self) -> str:
         landed = " and ".join(each._named() for each in self.landed)
-        down = f", and is down for {length_in_words(self.down)}" if self.down else ""
+        down = f", and is down for {length_in_words(self.downtime)}" if self.downtime else ""
         return "the executive crashes" + (landed and f" after {landed} landed") + down
 
 

@@ -173,7 +173,7 @@ class Ending(Part):
         elif self.ends in _REFUSALS:
             outcome = _REFUSALS[self.ends](self.reason)
         elif self.ends != "done":
-            outcome = Unknown(self.ends == "unknown-landed", self.result)
+            outcome = Unknown(landed=self.ends == "unknown-landed", result=self.result)
         return outcome if self.after is None else After(self.after, outcome)
 
     def __str__(self) -> str:

@@ -83,7 +83,7 @@ def step_for(space: Space, state: int, move: moves.Move, simulator: Simulator) -
                 )
                 for it in landed
             )
-            return steps.Crash(landed=tuple(each), down=down * MICROSECOND)
+            return steps.Crash(landed=tuple(each), downtime=down * MICROSECOND)
         case moves.Reply(request):
             return _reply(simulator, ids[request.run], move)
         case moves.Cancel(run):

@@ -18,8 +18,7 @@ from bt_exec.server.console.inbox import DoubtCard, RequestCard, doubt_card, req
 from bt_exec.server.console.safeguards import SwitchCard, switch_card
 from bt_exec.server.reading import After
 from bt_exec.server.service import Served, Service
-from bt_exec.views import diagram
-from bt_exec.views.viewer import viewer
+from bt_exec.views import diagram, viewer
 
 RUNS_A_PAGE = 50
 ENTRIES_IN_A_REPLAY = 5_000
@@ -109,7 +108,7 @@ def tree(run: str, _: Reader, service: Served) -> Tree:
 
 @router.get("/runs/{run}/replay")
 def replay(run: str, _: Reader, service: Served) -> Response:
-    data = viewer(service.executive, service.run(run).id, last=ENTRIES_IN_A_REPLAY).json()
+    data = viewer.replay(service.executive, service.run(run).id, last=ENTRIES_IN_A_REPLAY).json()
     return Response(data, media_type="application/json")
 
 

@@ -3,6 +3,6 @@
 the ledger -> steps, tracks -> page, with viewer.js and viewer.css
 """
 
-from bt_exec.views.viewer.page import POLICY, SCRIPT, STYLESHEET, Viewer, viewer
+from bt_exec.views.viewer.page import POLICY, SCRIPT, STYLESHEET, Viewer, replay
 
-__all__ = ["POLICY", "SCRIPT", "STYLESHEET", "Viewer", "viewer"]
+__all__ = ["POLICY", "SCRIPT", "STYLESHEET", "Viewer", "replay"]

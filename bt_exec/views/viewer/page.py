@@ -1,4 +1,4 @@
-"""`bt.viewer`: a run's replay as one HTML page that loads nothing."""
+"""`bt.replay`: a run's replay as one HTML page that loads nothing."""
 
 import hashlib
 import json
@@ -83,7 +83,7 @@ class Viewer:
         return {"text/html": f"{frame}</iframe>", "text/plain": repr(self)}
 
 
-def viewer(
+def replay(
     subject: Run | Records,
     run: str | None = None,
     /,
