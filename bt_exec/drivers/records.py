@@ -15,6 +15,7 @@ from bt_exec.kernel.program import Program
 from bt_exec.kernel.records import (
     CallRecord,
     LatchRecord,
+    Meta,
     RequestRecord,
     RunRecord,
     SignalRecord,
@@ -130,6 +131,10 @@ class UnitRecords(Records):
         run = self._record(id_or_key)
         tree = self._program.trees.get(run.tree)
         return tree.state.load(run.state) if tree and tree.state else from_json(run.state)
+
+
+def meta_of(view: View) -> Meta:
+    return read(view, Meta, keys.META) or Meta()
 
 
 def is_listed(run: RunRecord) -> bool:

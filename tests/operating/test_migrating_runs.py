@@ -5,9 +5,9 @@ from py_trees.composites import Sequence
 from pydantic import BaseModel
 
 import bt_exec as bt
-from bt_exec.drivers.deploy import rehearse
 from bt_exec.kernel.program import program_of
 from bt_exec.kernel.renaming import first_path, renamed
+from bt_exec.views.checks.deploy import upgrade
 from tests.calls.rig import FINANCE, HOUR, LOST, Rig, Sim, steps
 
 NO = bt.Refused("no")
@@ -32,11 +32,13 @@ def waiting(unit=None):
 
 
 def migrated(sim, unit):
-    [fate] = rehearse(program_of(unit), sim)
+    [foretold] = upgrade(program_of(unit), sim)
     sim.restart(unit)
-    assert (sim.status, sim.run("r1").reason) == ("parked", "; ".join(fate.differences))
+    assert sim.status == "parked"
+    assert foretold.message.startswith(f"it would be parked: {sim.run('r1').reason}. ")
     reply = sim.migrate("r1", by="olga")
-    assert reply.detail == (fate.obstacle and f"r1: {fate.obstacle}")
+    obstacle = foretold.message.partition("It could not be migrated: ")[2].removesuffix(".")
+    assert reply.detail == (obstacle and f"r1: {obstacle}")
     return reply
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 
 from bt_exec.drivers.pages import MOST_SEARCHED, Order, Page, Paged, RunFilter
-from bt_exec.drivers.records import row_of
+from bt_exec.drivers.records import meta_of, row_of
 from bt_exec.drivers.rows import Entry, Run
 from bt_exec.drivers.temporal.connection import Connection
 from bt_exec.drivers.temporal.ledger import Chapter, Ledger
@@ -15,7 +15,7 @@ from bt_exec.drivers.temporal.mirror import Mirror
 from bt_exec.drivers.temporal.parcels import Parcels
 from bt_exec.kernel import keys
 from bt_exec.kernel.events import Entry as KernelEntry
-from bt_exec.kernel.records import Meta, RunRecord, RunStatus, decode
+from bt_exec.kernel.records import RunRecord, RunStatus, decode
 from bt_exec.kernel.transaction import read
 from bt_exec.kernel.view import View
 from bt_exec.model.errors import Error
@@ -43,7 +43,7 @@ class PartitionRecords(Paged):
     def runs_page(self, wanted: RunFilter, after: int | None, limit: int) -> Page[Run]:
         runs: list[Run] = []
         with self._snapshot() as view:
-            latest = (read(view, Meta, keys.META) or Meta()).runs
+            latest = meta_of(view).runs
             numbers = range(latest if after is None else min(latest, after - 1), 0, -1)
             for searched, number in enumerate(numbers, 1):
                 run = read(view, RunRecord, keys.RUNS + keys.number(number))

@@ -4,6 +4,7 @@ import time
 from typing import NamedTuple
 
 from bt_exec.drivers.logs import log_entries
+from bt_exec.drivers.records import meta_of
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.limits import MOST_SENDS_A_ROUND
 from bt_exec.drivers.temporal.replica import OWN, Replica, Writes
@@ -23,9 +24,7 @@ from bt_exec.kernel.events import (
     Started,
 )
 from bt_exec.kernel.program import Program
-from bt_exec.kernel.records import Meta
 from bt_exec.kernel.step import Agenda, agenda, step
-from bt_exec.kernel.transaction import read
 from bt_exec.model.errors import brief, describe
 
 ROUND_SECONDS = 0.2
@@ -46,7 +45,7 @@ class Stepping:
     ) -> None:
         self._program, self._replica, self._identity = program, replica, identity
         self._partition = replica.start.partition
-        meta = read(replica.state, Meta, keys.META) or Meta()
+        meta = meta_of(replica.state)
         self._is_adopted = meta.version == program.version
         self._now = max(now, meta.now or 0)
         self._end = 0.0

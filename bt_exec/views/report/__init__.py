@@ -3,10 +3,8 @@
 from contextlib import closing
 from datetime import datetime
 
-from bt_exec.drivers.records import Records
+from bt_exec.drivers.records import Records, meta_of
 from bt_exec.kernel import keys
-from bt_exec.kernel.records import Meta
-from bt_exec.kernel.transaction import read
 from bt_exec.model.clock import to_datetime, to_instant
 from bt_exec.views.report.figures import Report, Tallies
 from bt_exec.views.report.runs import RunStory
@@ -19,7 +17,7 @@ __all__ = ["Report", "report_on"]
 def report_on(records: Records, since: datetime | None = None) -> Report:
     """One pass over the ledger, and one over its runs' facts, which wait on disk in between."""
     with records._snapshot() as view:
-        meta = read(view, Meta, keys.META) or Meta()
+        meta = meta_of(view)
     begin = None if since is None else to_instant(since)
     # What a prune leaves of older entries is only what led to something that stays.
     limits = [limit for limit in (begin, meta.pruned_before) if limit is not None]
