@@ -88,7 +88,7 @@ class Simulator(VirtualDriver, Displayed):
         # The store may itself be a saved simulation, whose ids must not be used again.
         simulator._ids = past.ledger[-1].seq
         if past.ledger[-1].version == program.version:
-            simulator._inherited = stored.in_flight(past.state)
+            simulator._inherited = stored.in_flight(program, past)
         else:
             simulator._recover(program)
         return simulator

@@ -2,25 +2,23 @@
 
 import os
 import tempfile
-from collections import deque
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic_core import to_json
-
 from bt_exec.drivers.memory import State
-from bt_exec.drivers.records import Records
-from bt_exec.drivers.replay import input_of
+from bt_exec.drivers.records import Records, meta_of
+from bt_exec.drivers.replay import as_text, retold
 from bt_exec.drivers.sqlite import schema
 from bt_exec.drivers.sqlite.journal import Journal
 from bt_exec.drivers.sqlite.store import StorePath
 from bt_exec.kernel import keys
-from bt_exec.kernel.events import EVENTS, Effects, Entry, Reply, Send
+from bt_exec.kernel.consulting import briefing
+from bt_exec.kernel.events import Effects, Entry, Reply, Send
 from bt_exec.kernel.program import Program
-from bt_exec.kernel.records import CallRecord, Meta, Waiter, decode
-from bt_exec.kernel.step import step
+from bt_exec.kernel.records import Waiter
+from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.view import View
 from bt_exec.model.clock import to_instant, to_text
 from bt_exec.model.errors import Error, StoreError
@@ -41,7 +39,7 @@ class Past(NamedTuple):
 
 def read(program: Program, source: Records, at: int | datetime | str | None) -> Past:
     with source._snapshot() as view:
-        unit = decode(Meta, view.get(keys.META) or "{}").unit
+        unit = meta_of(view).unit
         if unit != program.unit.name:
             holds = f"belongs to the unit '{unit}'" if unit else "is empty"
             raise StoreError(f"this store {holds}, so '{program.unit.name}' cannot be loaded.")
@@ -53,13 +51,16 @@ def read(program: Program, source: Records, at: int | datetime | str | None) -> 
     return Past(state, ledger, to_instant(at) if isinstance(at, datetime) else ledger[-1].instant)
 
 
-def in_flight(view: View) -> tuple[Send, ...]:
-    waiters = (Waiter.of(text) for _, text in view.scan(keys.FLYING))
-    calls = [decode(CallRecord, view.get(keys.call(w.run, w.call)) or "") for w in waiters]
+def in_flight(program: Program, past: Past) -> tuple[Send, ...]:
+    txn = Transaction(program, past.state, past.now)
+    waiters = (Waiter.of(text) for _, text in past.state.scan(keys.FLYING))
+    calls = sorted((txn.call(w.run, w.call) for w in waiters), key=lambda call: call.sent or 0)
+    tools = {name: contract.tool for name, contract in program.contracts.items()}
     return tuple(
         Send(c.run, c.id, c.key, c.sends, c.tool, c.arguments,
-             c.errand, c.attempts, c.lane, c.stop_asked)
-        for c in sorted(calls, key=lambda call: call.sent or 0)
+             c.errand, c.attempts, c.lane, c.stop_asked,
+             briefing(txn, c, tools[c.tool]) if tools[c.tool].prompt else "")
+        for c in calls
     )  # fmt: skip
 
 
@@ -113,24 +114,13 @@ def _replayed(
     """Up to the end of the step that wrote this entry. Each entry is checked on the way."""
     state = State()
     ledger: list[Entry] = []
-    expected: deque[Entry] = deque()
-    for entry in source._entries():
-        if not expected and len(ledger) >= position:
-            break
-        if not expected and entry.kind in EVENTS:
-            effects = step(program, state, entry.instant, input_of(entry, view))
-            state.apply(effects.writes)
-            expected.extend(effects.entries)
-        if not expected or _gist(expected[0]) != _gist(entry):
+    for entry, again in retold(program, source._entries(), view, state, position):
+        # Without the version, as other code will do if it decides the same.
+        if entry and as_text(again and again._replace(version=entry.version)) != as_text(entry):
             raise Error(
                 f"this definition does not write entry {entry.seq} ({entry.kind}) as the store has "
                 "it. An earlier point needs the code that ran then, and a ledger that is whole. "
                 "Load with that code and restart under the new, or load the store at its end."
             )
-        ledger.append(expected.popleft())
-    return state, ledger + list(expected)
-
-
-def _gist(entry: Entry) -> bytes:
-    """Without the version, as other code will do if it decides the same."""
-    return to_json(entry._replace(version=""), inf_nan_mode="strings")
+        ledger += [again] if again else []
+    return state, ledger

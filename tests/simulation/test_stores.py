@@ -4,6 +4,7 @@ import pytest
 
 import bt_exec as bt
 from tests.calls.rig import Go, Rig
+from tests.diagrams.subjects import agent, started
 from tests.simulation.desk import desk, request, statuses, truth
 from tests.simulation.test_files import SAMPLE
 from trees.refund_desk import unit
@@ -85,11 +86,13 @@ def test_what_if_the_payment_in_flight_had_been_refused(saved):
     assert (statuses(loaded), truth(loaded)) == ({"A-1": "failed"}, "pay? release escalate")
 
 
-def test_a_question_to_a_reasoner_that_was_in_flight_is_answered():
-    loaded = bt.Simulator.load(unit, desk(request("A", 200), manual=["assess"]))
+def test_an_agent_that_was_being_asked_keeps_its_conversation():
+    sim = started(agent, manual=["helper"])
+    sim.end(sim.in_flight()[0])
+    loaded = bt.Simulator.load(sim._program.unit, sim)
     loaded.advance(0)
-    endings = {entry.data["ending"] for entry in loaded.ledger(kind="attempt.ended")}
-    assert (statuses(loaded), endings) == ({"A": "succeeded"}, {"done"})
+    assert [request.tool for request in loaded.approvals()] == ["wipe"]
+    assert [attempt.tool for attempt in loaded.attempts] == ["helper"]
 
 
 def test_a_time_is_a_position_and_new_signals_are_no_duplicates(saved):
