@@ -6,7 +6,7 @@ from bt_exec.model.clock import Duration, span
 from bt_exec.model.errors import DefinitionError, brief
 
 
-def microseconds(length: Duration | str, what: str) -> int:
+def microseconds(length: Duration, what: str) -> int:
     if not isinstance(length, str):
         return span(length, what)
     # Scenarios are built on the simulator, so this cannot be imported before it.

@@ -14,7 +14,7 @@ USUAL: Any = ...
 class After:
     """The attempt takes this long, and then has this outcome. Past its timeout it is unknown."""
 
-    delay: Duration | str
+    delay: Duration
     outcome: Any = USUAL
 
 

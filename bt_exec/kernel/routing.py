@@ -118,7 +118,8 @@ def _reduce(txn: Transaction, route: Route, given: Given) -> dict[str, str | Non
                 in_place(reducer.apply(given), world.model)
                 applied = True
         except Exception as error:
-            raise Error(f"the reducer {reducer.name} raised {describe(error)}") from error
+            how = "failed:" if type(error) is Error else "raised"
+            raise Error(f"the reducer {reducer.name} {how} {describe(error)}") from error
     return world.changes() | stamps if applied else None
 
 

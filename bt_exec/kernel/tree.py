@@ -236,14 +236,15 @@ class Tree:
 
 
 def _names_of_children(site: Site) -> list[str]:
-    """py_trees' idioms repeat the names of stock composites, so those are numbered."""
+    """py_trees lets names repeat, so its composites and plain leaves are numbered."""
     names: dict[str, None] = {}
     for position, child in enumerate(site.node.children, 1):
         name = keys.part(child.name)
         if not name:
             raise site.error("one of its children has an empty name. Give it one.")
         if name in names:
-            if not (child.children and type(child).__module__.startswith("py_trees.")):
+            is_stock = type(child).__module__.startswith("py_trees.")
+            if isinstance(child, Node) or (child.children and not is_stock):
                 raise site.error(f"two children are named '{child.name}'. Give one another name=.")
             name += f"%{position}"
         names[name] = None

@@ -2,7 +2,8 @@
 
 A parameter gets the offer of its name, or else the one offer of its annotated type. Some
 places have an obvious subject, such as a grant's arguments: a lone parameter that is still
-unmatched and has no annotation gets that. The match is made once, when the unit is built.
+unmatched and has no annotation gets that, unless its name asks for something else. The match is
+made once, when the unit is built.
 """
 
 import inspect
@@ -16,6 +17,7 @@ from bt_exec.model.errors import DefinitionError, Error
 
 Function = Callable[..., Any]
 UNANNOTATED = inspect.Parameter.empty
+_OFFERED_ELSEWHERE = ("signal", "world", "state", "arguments", "result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +109,15 @@ def bind(
         and [p.annotation for p in unmatched] == [UNANNOTATED]
         and by_name[subject] not in matched.values()
     ):
-        matched[unmatched.pop().name] = by_name[subject]
+        name = unmatched[0].name
+        # `lambda env: env != "prod"` would be true of any model, and so grant every call.
+        if name in getattr(by_name[subject].kind, "model_fields", ()):
+            raise DefinitionError(
+                f"{where} has a parameter '{name}', which would get the whole {subject} and not "
+                f"that field. Name it '{subject}', and read {subject}.{name}."
+            )
+        if name not in _OFFERED_ELSEWHERE:
+            matched[unmatched.pop().name] = by_name[subject]
     if unmatched:
         choices = ", ".join(
             f"{o.name}: {o.kind.__name__}" if o.kind else o.name for o in by_name.values()

@@ -1,29 +1,44 @@
 """Time. Users see datetimes and durations; the kernel counts whole microseconds since 1970."""
 
 import math
+import re
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
 
 from bt_exec.model.errors import DefinitionError
 
-Duration = timedelta | float
-"""A timedelta, or a number of seconds."""
+Duration = timedelta | float | str
+"""A timedelta, a number of seconds, or text such as "90s", "1h30m" or "2d"."""
 
 SECOND = 1_000_000
 LONGEST_DURATION = timedelta(days=365 * 1000)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+UNITS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
+_PART = re.compile(r"(\d{1,15}(?:\.\d{1,9})?)([dhms]) ?", re.ASCII)
+
+
+def seconds_in(text: str) -> Decimal | None:
+    """None if the text is not a duration."""
+    if not text or _PART.sub("", text):
+        return None
+    return sum((Decimal(n) * UNITS[unit] for n, unit in _PART.findall(text)), Decimal(0))
 
 
 def span(duration: Duration, what: str) -> int:
     """A duration in microseconds. `what` names it in the error."""
-    seconds = duration.total_seconds() if isinstance(duration, timedelta) else duration
+    seconds: Any = duration.total_seconds() if isinstance(duration, timedelta) else duration
+    if isinstance(duration, str):
+        seconds = seconds_in(duration)
     try:
         fits = not isinstance(seconds, bool) and math.isfinite(seconds) and seconds >= 0
     except TypeError:
         fits = False
     if not fits or seconds > LONGEST_DURATION.total_seconds():
         raise DefinitionError(
-            f"{what} is {duration!r}. Give a timedelta or seconds, from 0 to 1,000 years."
+            f"{what} is {duration!r}. Give a timedelta or seconds, or text such as '90s' or "
+            "'1h30m', from 0 to 1,000 years."
         )
     return duration // _MICROSECOND if isinstance(duration, timedelta) else round(seconds * SECOND)
 

@@ -50,6 +50,15 @@ class Act(Node):
         site.immediate |= self._immediate
         site.calls(self.tool, self.approval)
         site.state_field(self._into)
+        if (
+            self.version
+            and self._given is None
+            and "version" in self.tool.arguments_type.model_fields
+        ):
+            raise site.error(
+                "version= is the node's own, and does not reach the tool. "
+                f"Give arguments as a dict: {{'version': {self.version!r}}}."
+            )
         self._arguments = arguments_of(self.tool, self._given, site)
 
     def update(self) -> Status:
@@ -83,6 +92,11 @@ def arguments_of(tool: Tool, given: Arguments, site: Site) -> Callable[[Context]
         available = getattr(offers[name].kind, "model_fields", {}) if name in offers else {}
         if fields.keys() & available.keys() and required <= available.keys():
             return offers[name].get or attrgetter(name)
+    if fields and tool.arguments_type is offers["world"].kind:
+        raise site.error(
+            f"{tool.name} takes the world, but a tool sees only its arguments. "
+            "Give the node a function that returns them."
+        )
     if required:
         raise site.error(
             f"{tool.name} needs {', '.join(sorted(required))}, and nothing here has all of them. "

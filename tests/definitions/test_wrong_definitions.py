@@ -303,7 +303,7 @@ TREES = {
     ),
     "no time to answer": (lambda t: ask(within=0), "ask ops", "above zero"),
     "negative wait": (lambda t: bt.Steps(bt.Wait(-1)), "job/wait", "timedelta or seconds"),
-    "text for a time": (lambda t: bt.Steps(bt.Wait("5s")), "job/wait", "timedelta or seconds"),
+    "text for a time": (lambda t: bt.Steps(bt.Wait("5 secs")), "job/wait", "such as '90s'"),
     "naive moment": (lambda t: bt.Steps(bt.Wait(datetime(2026, 1, 1))), "job/wait", "tzinfo=UTC"),
     "signal for a wait": (lambda t: bt.Steps(bt.Wait(Ended)), "job/wait"),
     "deadline swapped": (lambda t: bt.Deadline(wait(), 5), "job", "deadline", "5 is not a node"),

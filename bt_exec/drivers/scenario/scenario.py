@@ -21,7 +21,7 @@ from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
 
-Length = Duration | str
+Length = Duration
 
 
 class Timing(TypedDict, total=False):

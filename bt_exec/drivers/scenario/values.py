@@ -21,7 +21,7 @@ from pydantic_core import from_json
 
 from bt_exec.drivers.script import USUAL, After, Unknown
 from bt_exec.model.call import Busy, Refused, Stopped
-from bt_exec.model.clock import LONGEST_DURATION, SECOND
+from bt_exec.model.clock import LONGEST_DURATION, SECOND, UNITS, seconds_in
 from bt_exec.model.codec import as_json
 from bt_exec.model.errors import brief
 from bt_exec.model.reasoner import Use
@@ -30,9 +30,6 @@ from bt_exec.model.tool import Tool
 MICROSECOND = timedelta(microseconds=1)
 LAST_YEAR = 7999
 """Beyond it, a deadline might not be a date."""
-
-_UNITS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
-_PART = re.compile(r"(\d{1,15}(?:\.\d{1,9})?)([dhms]) ?", re.ASCII)
 
 
 class Part(BaseModel):
@@ -45,8 +42,8 @@ def length_of(value: object) -> timedelta:
         seconds = Decimal(value // MICROSECOND) / SECOND
     elif isinstance(value, Integral | float) and not isinstance(value, bool):
         seconds = Decimal(str(value))
-    elif isinstance(value, str) and value and not _PART.sub("", value):
-        seconds = sum((Decimal(n) * _UNITS[unit] for n, unit in _PART.findall(value)), Decimal(0))
+    elif isinstance(value, str):
+        seconds = seconds_in(value)
     if seconds is None or seconds.is_nan() or not 0 <= seconds <= LONGEST_DURATION.total_seconds():
         raise ValueError(
             f"{brief(repr(value), 40)} is not a length of time from 0 to 1,000 years. "
@@ -57,7 +54,7 @@ def length_of(value: object) -> timedelta:
 
 def length_in_words(length: timedelta) -> str:
     rest, parts = Decimal(length // MICROSECOND) / SECOND, []
-    for unit, size in _UNITS.items():
+    for unit, size in UNITS.items():
         count, rest = (rest, rest) if unit == "s" else divmod(rest, size)
         parts += [f"{count.normalize():f}{unit}"] if count else []
     return "".join(parts) or "0s"
