@@ -124,10 +124,20 @@ _LAZY = {
     "replay": "views.viewer",
 }
 
+# What those who know other behaviour-tree libraries try first.
+_KNOWN_AS = {
+    "Action": "Act",
+    "Selector": "Fallback",
+    "Sequence": "Steps",
+    "Timeout": "Deadline",
+    "Timer": "Wait",
+}
+
 
 def _load(name: str) -> Any:
     if name not in _LAZY:
-        raise AttributeError(f"module 'bt_exec' has no attribute '{name}'")
+        advice = f". Use bt.{_KNOWN_AS[name]}" if name in _KNOWN_AS else ""
+        raise AttributeError(f"module 'bt_exec' has no attribute '{name}'{advice}")
     value = globals()[name] = getattr(import_module(f"bt_exec.{_LAZY[name]}"), name)
     return value
 

@@ -56,7 +56,7 @@ def alarm(
         name,
         when=lambda world: world.alarm(name).is_raised,
         onset=lambda world: world.alarm(name).times_raised,
-        on=raised,
+        relies_on=raised,
         closes=closes,
         do=do,
         priority=priority,

@@ -248,7 +248,7 @@ class Program:
         scopes = {tool.scope for tool in self.unit.tools.values()}
         if unknown := [scope for scope in reflex.closes if scope not in scopes]:
             raise DefinitionError(f"{where}: no tool has the scope '{unknown[0]}'. Check its name.")
-        for signal in reflex.on:
+        for signal in reflex.relies_on:
             self.route(signal, where).trips.append(reflex.name)
         offers, response = [self.world_offer, *clock_offers(), Offer("switches")], None
         if (root := reflex.do) is not None:

@@ -47,7 +47,7 @@ class Reflex:
     closes: tuple[str, ...]
     do: Behaviour | None
     onset: Function | None
-    on: tuple[type[Signal], ...]
+    relies_on: tuple[type[Signal], ...]
     poll: int
     priority: int
     aborts: bool

@@ -222,7 +222,7 @@ class Unit(Displayed):
         closes: str | Iterable[str] = (),
         do: Behaviour | None = None,
         onset: Function | None = None,
-        on: type[Signal] | list[type[Signal]] | tuple[type[Signal], ...] = (),
+        relies_on: type[Signal] | list[type[Signal]] | tuple[type[Signal], ...] = (),
         priority: int = 0,
         aborts: bool = False,
         poll: Duration = POLL,
@@ -230,11 +230,11 @@ class Unit(Displayed):
         """Declare a fixed response to a state of the world.
 
         While `when` holds, the scopes in `closes` are closed. `do` runs once each time that it
-        starts to hold, or `onset` gives a new value. A failed reducer of a signal in `on` trips it.
-        Responses of a higher `priority` go first. Planners under `bt.Subsume` are suspended,
-        or stopped for good if it `aborts`.
+        starts to hold, or `onset` gives a new value. A failed reducer of a signal that it
+        `relies_on` trips it. Responses of a higher `priority` go first. Planners under
+        `bt.Subsume` are suspended, or stopped for good if it `aborts`.
         """
-        signals = (*on,) if isinstance(on, list | tuple) else (on,)
+        signals = (*relies_on,) if isinstance(relies_on, list | tuple) else (relies_on,)
         scopes = names(closes, f"reflex {name}", "the scope that it closes")
         interval = positive_span(poll, f"reflex {name}: poll")
         if not isinstance(priority, int) or not 0 <= priority <= 999:

@@ -214,7 +214,7 @@ def test_law_6_an_onset_key_that_raises_still_gives_one_response(r):
 
 
 def test_law_6_a_failed_reducer_trips_the_reflex_and_aborts_its_planners(r):
-    stop = r.unit.reflex("stop", when=alarm, on=Set, aborts=True, do=bt.Act(r.brake))
+    stop = r.unit.reflex("stop", when=alarm, relies_on=Set, aborts=True, do=bt.Act(r.brake))
     r.tree(bt.Subsume(stop, planner=bt.Wait(5))).go().set(level="not a number")
     assert (r.calls, r.statuses) == (["brake"], ["failed"])
 

@@ -524,7 +524,7 @@ DECLARATIONS = {
     "misspelt scope": (lambda t: reflex(t, closes="wrok"), "reflex stop", "'wrok'"),
     "reflex closes a tool": (lambda t: reflex(t, closes=t.pay), "reflex stop", "scope"),
     "tool for a response": (lambda t: reflex(t, do=t.brake), "stop", "bt.Act"),
-    "reflex on a signal's name": (lambda t: reflex(t, on="set"), "reflex stop", "'set'"),
+    "reflex on a signal's name": (lambda t: reflex(t, relies_on="set"), "reflex stop", "'set'"),
     "reflex on the state": (
         lambda t: reflex(t, when=lambda world, state: True),
         "reflex stop",

@@ -47,7 +47,7 @@ def plant(*, reducer=read, rule=None, reflex=None, trips=()):
     if rule:
         unit.rule(pump, name="limit")(rule)
     if reflex:
-        unit.reflex("high", when=reflex, closes="pumps", do=bt.Act(vent), on=trips)
+        unit.reflex("high", when=reflex, closes="pumps", do=bt.Act(vent), relies_on=trips)
     unit.tree(on=Start, name="fill")(lambda: bt.Act(pump))
     unit.tree(on=Reading, name="log")(lambda: bt.Wait(0))
     return unit

@@ -26,7 +26,7 @@ leaked_key = unit.reflex(
     "leaked key",
     when=lambda desk: desk.compromised,
     onset=lambda desk: desk.compromises,
-    on=CredentialCompromised,
+    relies_on=CredentialCompromised,
     closes="payments",
     do=bt.Act(revoke),
 )
