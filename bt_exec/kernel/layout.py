@@ -55,7 +55,7 @@ class Layout:
             self._checkpoint = None
             return problems
         try:
-            blackboard = pack_blackboard(Blackboard.storage)
+            blackboard = pack_blackboard(Blackboard.storage, self._tree.stored_as)
             is_as_built = repr(blackboard) == repr(self._tree.blackboard)
             self._run.blackboard, self._checkpoint = None if is_as_built else blackboard, None
         except NotStorable as error:
@@ -82,13 +82,14 @@ class Layout:
     def checkpoint_blackboard(self) -> None:
         """What has been written so far stands, even if a later node raises."""
         if Blackboard.storage or self._run.blackboard or self._checkpoint:
-            self._checkpoint = pack_blackboard(Blackboard.storage)
+            self._checkpoint = pack_blackboard(Blackboard.storage, self._tree.stored_as)
 
     def revert_blackboard(self) -> None:
         versions = (self._checkpoint, self._run.blackboard, self._tree.blackboard)
         stored = next(version for version in versions if version is not None)
         Blackboard.storage.clear()
-        Blackboard.storage.update({name: unpack(value) for name, value in stored.items()})
+        keys = self._tree.restored_as
+        Blackboard.storage.update({keys.get(k, k): unpack(value) for k, value in stored.items()})
 
     def renew(self, subtree: Behaviour) -> None:
         """Make its finished nodes new, for the next turn of a loop."""

@@ -1,5 +1,6 @@
 """A tree, built once and checked. Each run is laid on it for a tick and then lifted off."""
 
+import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 DEEPEST_TREE = 100
 MOST_GRAFTS_KEPT = 512
+_RANDOM = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
 # py_trees has one blackboard for the whole process, so only one run is laid out at a time.
 _ONE_AT_A_TIME = threading.RLock()
@@ -45,8 +47,22 @@ class OwnBlackboard:
         _ONE_AT_A_TIME.release()
 
 
-def pack_blackboard(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: pack(value, f"the blackboard's '{name}'") for name, value in values.items()}
+def pack_blackboard(values: dict[str, Any], stored_as: dict[str, str]) -> dict[str, Any]:
+    return {
+        stored_as.get(key, key): pack(value, f"the blackboard's '{key}'")
+        for key, value in values.items()
+    }
+
+
+def _lasting_keys(sites: dict[str, Site]) -> dict[str, str]:
+    """py_trees' ports put a node's id in its keys. That is new in each build; its path is not."""
+    return {
+        key: key.replace(str(site.node.id), path)
+        for path, site in sites.items()
+        for client in site.node.blackboards
+        for key in client.remappings.values()
+        if str(site.node.id) in key
+    }
 
 
 def clock_offers() -> tuple[Offer, ...]:
@@ -93,8 +109,10 @@ class Tree:
             for site in self.sites.values():
                 self._set_up(site)
         self.has_foreign = any(site.keeper.is_foreign for site in self.sites.values())
+        self.stored_as = _lasting_keys(self.sites)
+        self.restored_as = {stored: key for key, stored in self.stored_as.items()}
         try:
-            self.blackboard = pack_blackboard(blackboard)
+            self.blackboard = pack_blackboard(blackboard, self.stored_as)
         except NotStorable as error:
             raise DefinitionError(f"{self.name}: {error}") from None
 
@@ -242,6 +260,12 @@ def _names_of_children(site: Site) -> list[str]:
         name = keys.part(child.name)
         if not name:
             raise site.error("one of its children has an empty name. Give it one.")
+        # py_trees' XML parser names so the elements that have no name.
+        if not (site.is_grafted or isinstance(child, Node)) and _RANDOM.search(name):
+            raise site.error(
+                f"'{child.name}' is a random name, so no run would outlive a restart. "
+                "Give it, and any SubTree around it, a name that lasts."
+            )
         if name in names:
             is_stock = type(child).__module__.startswith("py_trees.")
             if isinstance(child, Node) or (child.children and not is_stock):

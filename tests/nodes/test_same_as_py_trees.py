@@ -246,7 +246,7 @@ def forget_current_child(self, saved):
         (keepers.ForeignKeeper, "reset", keepers.Keeper.reset),
         (keepers.Keeper, "restore", lambda self, saved: None),
         (keepers, "_on_the_drivers_clock", lambda site, update: update),
-        (layout, "pack_blackboard", lambda values: {"tick": 0, "items": ["x", "y", "z"]}),
+        (layout, "pack_blackboard", lambda *_: {"tick": 0, "items": ["x", "y", "z"]}),
     ],
 )
 def test_the_comparison_notices_a_broken_keeper(monkeypatch, owner, method, broken):
