@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import inspect
 import json
-import logging
 import threading
 import time
 from collections import Counter
@@ -17,6 +16,7 @@ from temporalio import activity
 from temporalio.service import RPCError
 
 from bt_exec.drivers.attempt import Attempt
+from bt_exec.drivers.logs import log
 from bt_exec.drivers.sqlite.workers import MOST_HUNG
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.history import is_missing
@@ -28,8 +28,6 @@ from bt_exec.kernel.contracts import Contract
 from bt_exec.kernel.events import AttemptEnded, Lane, Send
 from bt_exec.kernel.program import Program
 from bt_exec.model.errors import StoreError, describe
-
-log = logging.getLogger("bt_exec")
 
 BEAT_SECONDS = 1
 TELLING_SECONDS = 600

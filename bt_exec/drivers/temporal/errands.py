@@ -2,12 +2,12 @@
 
 import asyncio
 import inspect
-import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 
 from temporalio import activity
 
+from bt_exec.drivers.logs import log
 from bt_exec.drivers.rows import Entry
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.attempts import BEAT_SECONDS, on_a_thread
@@ -16,8 +16,6 @@ from bt_exec.drivers.temporal.parcels import Parcels, first_input
 from bt_exec.drivers.temporal.posting import each_at_once, new_post, post_to
 from bt_exec.drivers.temporal.wire import Body, Delivery, Parcel, Relay
 from bt_exec.model.errors import StoreError, describe
-
-log = logging.getLogger("bt_exec")
 
 Sink = Callable[[str, list[Entry]], object]
 """Takes a partition's name, and the next entries of its ledger."""

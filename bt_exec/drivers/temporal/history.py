@@ -124,5 +124,5 @@ async def _happening(client: Client, event: HistoryEvent) -> Happening | None:
         case "marker_recorded_event_attributes":
             # The round is the only local activity, and this is where the SDK puts its result.
             if result := event.marker_recorded_event_attributes.details.get("result"):
-                return wire.decode(Record, await bytes_in(client, result))
+                return wire.record_in(await bytes_in(client, result))
     return None

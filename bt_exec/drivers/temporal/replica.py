@@ -52,6 +52,9 @@ class Replica:
         if record.leaf:
             self.leaves.append(record.leaf)
 
+    def get(self, key: str) -> str | None:
+        return self._rows(key).get(key)
+
     def write(self, writes: Writes) -> None:
         for key, value in writes.items():
             rows = self._rows(key)
@@ -86,7 +89,7 @@ class Replica:
         if len(self._shelved) >= MOST_LAYERS or self._shelved_rows > 2 * live:
             self._shelved, self._shelved_rows = [], 0
             self._changed = dict.fromkeys([*self.state.writes, *self.own.writes], False)
-        writes = {key: self._rows(key).get(key) for key in self._changed}
+        writes = {key: self.get(key) for key in self._changed}
         layer = await self._parcels.wrap(writes, self.start.partition, INLINE_STATE)
         layers = [*self._shelved, layer]
         self._note_layer(layer, len(writes))

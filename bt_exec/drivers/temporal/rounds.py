@@ -5,13 +5,13 @@ workflow names the state that it means, and a replica with another name is read 
 """
 
 import asyncio
-import logging
 import uuid
 from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 
 from temporalio import activity
 
+from bt_exec.drivers.logs import log
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.attempts import contract_digest
 from bt_exec.drivers.temporal.history import Began, History
@@ -25,8 +25,6 @@ from bt_exec.kernel.events import Lane, Send
 from bt_exec.kernel.program import Program
 from bt_exec.model.clock import SECOND
 from bt_exec.model.errors import describe
-
-log = logging.getLogger("bt_exec")
 
 MOST_REPLICAS = 1000
 REPLICAS_SIZE = 500 * MB

@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from bt_exec.drivers.logs import log_entries
+from bt_exec.drivers.logs import log, log_entries
 from bt_exec.drivers.records import meta_of
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.limits import MOST_SENDS_A_ROUND
@@ -94,8 +94,7 @@ class Stepping:
     @property
     def writes(self) -> Writes:
         """Without the rows that came and went within the round."""
-        state, own = self._replica.state, self._replica.own
-        now = {key: (own if key.startswith(OWN) else state).get(key) for key in self._written}
+        now = {key: self._replica.get(key) for key in self._written}
         return {key: value for key, value in now.items() if value is not None or self._written[key]}
 
     def _must_end(self) -> bool:
@@ -103,6 +102,9 @@ class Stepping:
 
     def _take(self, post: Post, events: list[Written]) -> None:
         match post.kind:
+            case _ if post.format > wire.FORMAT:
+                self.replies[post.id] = [Reply("invalid", f"it has {wire.too_new(post.format)}")]
+                log.error("an input is refused: it has %s", wire.too_new(post.format))
             case "signals" | "commands":
                 self.replies[post.id] = [self._judge(event) for event in events]
             case "report":
@@ -172,7 +174,6 @@ class Stepping:
             send.stop |= send.key == key
 
     def _write(self, writes: Writes) -> None:
-        state, own = self._replica.state, self._replica.own
         for key in writes.keys() - self._written.keys():
-            self._written[key] = (own if key.startswith(OWN) else state).get(key) is not None
+            self._written[key] = self._replica.get(key) is not None
         self._replica.write(writes)

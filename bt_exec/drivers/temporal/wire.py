@@ -12,6 +12,7 @@ from bt_exec.model.errors import StoreError
 T = TypeVar("T")
 
 FORMAT = 1
+"""It covers the rows of the state too, so it rises whenever the store's format does."""
 
 PostKind = Literal["signals", "commands", "report", "relay", "welcome", "join", "start"]
 Written = tuple[str, str]
@@ -20,6 +21,13 @@ Written = tuple[str, str]
 
 class Message(Struct, omit_defaults=True):
     pass
+
+
+class _Head(Message):
+    """All that a start, a record or a post keeps from one format to the next."""
+
+    format: int = 1
+    id: str = ""
 
 
 class Parcel(Message):
@@ -40,6 +48,7 @@ class Post(Message):
     """The partition that joins."""
     overdue: bool = False
     """It is one of the two reports on an attempt that outlived its timeout."""
+    format: int = 1
 
 
 class Flight(Message):
@@ -144,20 +153,35 @@ def decode(kind: type[T], data: bytes) -> T:
 
 
 def start_in(data: bytes) -> Start:
-    if (found := msgpack.decode(data)["format"]) > FORMAT:
-        raise StoreError(
-            f"this partition has format {found}, from a newer release of bt-exec. "
-            f"This release reads format {FORMAT}. Upgrade it."
-        )
-    return decode(Start, data)
+    return _of_this_release(Start, data)
+
+
+def record_in(data: bytes) -> Record:
+    return _of_this_release(Record, data)
 
 
 def post_in(data: bytes) -> Post | None:
-    """None for a signal that no sender of ours made, which must not stop the partition."""
+    """None for a signal that no sender of ours made, which must not stop the partition.
+
+    Nor must a newer release's post. It is emptied, and a round refuses it to its sender.
+    """
     try:
+        head = decode(_Head, data)
+        if head.format > FORMAT:
+            return Post(head.id, "commands", format=head.format)
         return decode(Post, data)
     except (DecodeError, TypeError):
         return None
+
+
+def too_new(format: int) -> str:
+    return f"format {format}, from a newer release; this one reads up to {FORMAT}. Upgrade bt-exec."
+
+
+def _of_this_release(kind: type[T], data: bytes) -> T:
+    if (format := decode(_Head, data).format) > FORMAT:
+        raise StoreError(f"this partition has {too_new(format)}")
+    return decode(kind, data)
 
 
 def written(event: Event) -> Written:

@@ -6,20 +6,25 @@ thresholds and the kernel are on the other side of the local activity.
 
 import asyncio
 from collections import Counter
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from datetime import timedelta
 from itertools import islice
+from typing import TypeVar
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, CancelledError, TimeoutError, TimeoutType
 
+from bt_exec.drivers.logs import log
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.limits import INLINE_RECORD, MOST_POSTS_A_ROUND
 from bt_exec.drivers.temporal.parcels import inline
 from bt_exec.drivers.temporal.wire import Delivery, Flight, Parcel, Post, Record, Round
 from bt_exec.kernel.events import AttemptEnded, Ending
 from bt_exec.model.clock import SECOND, to_instant
+from bt_exec.model.errors import StoreError
+
+T = TypeVar("T")
 
 ONCE = RetryPolicy(maximum_attempts=1)
 PERSISTENTLY = RetryPolicy(maximum_interval=timedelta(seconds=5))
@@ -35,21 +40,14 @@ LONGEST_DELIVERY_PAUSE = 60
 
 @workflow.defn(name=names.PARTITION_WORKFLOW, sandboxed=False)
 class Partition:
-    @workflow.init
-    def __init__(self, data: bytes) -> None:
-        start = wire.start_in(data)
-        self._unit, self._partition, self._tip = start.unit, start.partition, start.tip
-        # A new partition does nothing before it has heard what all partitions must know.
-        self._is_welcomed = bool(start.tip) or start.partition == names.DEFAULT
+    def __init__(self) -> None:
+        self._is_welcomed = False
         self._has_news = True
         self._signals: dict[str, Post] = {}
         self._others: dict[str, Post] = {}
         self._flying: dict[str, tuple[Flight, workflow.ActivityHandle[bytes]]] = {}
         self._alarm: tuple[int, asyncio.Task[None]] | None = None
         self._is_committing = False
-        self._relays = [*start.relays]
-        self._undelivered = [start.undelivered] if start.undelivered else []
-        self._delivered, self._has_sink = start.delivered, start.has_sink
         self._is_delivering = self._awaits_hand_over = False
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -60,6 +58,13 @@ class Partition:
 
     @workflow.run
     async def run(self, data: bytes) -> None:
+        start = _read(wire.start_in, data)
+        self._unit, self._partition, self._tip = start.unit, start.partition, start.tip
+        # A new partition does nothing before it has heard what all partitions must know.
+        self._is_welcomed |= bool(start.tip) or start.partition == names.DEFAULT
+        self._relays = [*start.relays]
+        self._undelivered = [start.undelivered] if start.undelivered else []
+        self._delivered, self._has_sink = start.delivered, start.has_sink
         self._spawn(self._deliver_the_ledger())
         for relay in self._relays:
             self._spawn(self._relay(relay))
@@ -98,7 +103,7 @@ class Partition:
         except Exception as error:
             # Temporal's own errors would end the workflow. This one only has the task tried again.
             raise RuntimeError(f"the round failed: {error.__cause__ or error}") from None
-        return wire.decode(Record, data)
+        return _read(wire.record_in, data)
 
     def _carry_out(self, record: Record) -> None:
         self._tip, self._has_sink = record.tip, record.has_sink
@@ -234,6 +239,16 @@ class DefaultPartition(Partition):
     @workflow.run
     async def run(self, data: bytes) -> None:
         await super().run(data)
+
+
+def _read(reader: Callable[[bytes], T], data: bytes) -> T:
+    """If it is a newer release's, the task fails, and Temporal offers it to a worker again."""
+    try:
+        return reader(data)
+    except StoreError as error:
+        name = workflow.info().workflow_id
+        log.error("%s cannot go on here, and keeps its inputs: %s", name, str(error))
+        raise
 
 
 def _meaning_of(error: ActivityError) -> tuple[Ending, str]:
