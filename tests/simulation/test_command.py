@@ -64,7 +64,7 @@ def test_each_trials_seed_plays_it_again(simulate):
     ("words", "code", "complaint"),
     [
         ([], 2, "nothing to simulate"),
-        (["--scenario", "absent.json"], 2, "absent.json: No such file"),
+        (["--scenario", "absent.json"], 2, "absent.json: it cannot be read: No such"),
         (["--scenario", SAMPLE], 2, "not JSON Lines"),
         (["--scenario", "s.json"], 1, "s.json: step 1 (approve), at 2026"),
         (["--scenario", "s.json", "--trials", 2], 1, "(in trial 1, seed "),
