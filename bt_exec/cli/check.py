@@ -21,6 +21,7 @@ from bt_exec.views.checks.deploy import upgrade
 from bt_exec.views.checks.drift import drift
 from bt_exec.views.checks.finding import Finding
 from bt_exec.views.checks.leaks import leaks
+from bt_exec.views.checks.undo import never_undone
 from bt_exec.views.text import counted
 
 _SNAPSHOT = typer.Option(
@@ -47,7 +48,7 @@ def check(
     program, module = program_of(unit), _module_of(app)
     path = given or _folder_of(module) / snapshot.FILE_NAME
     to_update = command_line("check", app, *(["--snapshot", given] if given else []), "--update")
-    findings = [*unauthorised(program), *leaks(unit, module)]
+    findings = [*unauthorised(program), *never_undone(program), *leaks(unit, module)]
     if update:
         findings += _updated(program, path)
     elif given or path.exists():

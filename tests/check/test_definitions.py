@@ -42,3 +42,14 @@ def test_an_irreversible_tool_needs_some_authority(check, terms, use, is_found):
     ended = check("shop", "--json", shop=source)
     assert [found[:2] for found in errors(ended)] == [("authority", "tool wipe")] * is_found
     assert ended.exit_code == is_found
+
+
+@pytest.mark.parametrize(("root", "is_noted"), [("bt.Steps", True), ("bt.Saga", False)])
+def test_an_undo_that_no_saga_would_make_is_noted(check, root, is_noted):
+    source = shop_with(f"""
+        free = unit.tool(lambda: None, name="free", effect="reversible")
+        hold = unit.tool(lambda: None, name="hold", undo=free)
+        unit.tree(on=Asked, name="job")(lambda: {root}(bt.Act(hold)))
+    """)
+    ended = check("shop", shop=source)
+    assert (ended.exit_code, "free would not undo it" in ended.stdout) == (0, is_noted)
