@@ -3,18 +3,20 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 
 from bt_exec.drivers.records import Records
 from bt_exec.drivers.rows import Entry
+from bt_exec.model.clock import to_datetime
 from bt_exec.views.excerpt import Gap, excerpt
-from bt_exec.views.text import content_of, counted
+from bt_exec.views.text import content_of, counted, moment
 from bt_exec.views.waits import Waits
 from bt_exec.views.wording import sentence
 
 # The entry after an attempt's ending says what it means for the call. The rest are for diagrams.
 _UNTOLD = ("attempt.ended", "run.ticked", "subtree.grafted", "subtree.pruned")
+_AT_ONCE = timedelta(seconds=5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +72,13 @@ class _Story:
                 yield _line(entry, self._signal_behind(entry))
             case ("run.suspended", {"by": name}) | ("planner.aborted", {"reflex": name}):
                 fired = self._last("reflex.fired", entry, reflex=name)
-                yield _line(entry, self._signal_behind(fired))
+                yield _line(entry, self._failure_of(fired, entry) or self._signal_behind(fired))
+            case "call.held", {"reason": reason}:
+                fired = self._earlier("reflex.fired", entry)
+                closers = (each for each in fired if reason.startswith(f"'{each.data['reflex']}'"))
+                yield _line(entry, self._failure_of(next(closers, None), entry))
+            case "request.approved" | "request.rejected" | "request.answered", _:
+                yield _line(entry, *map(_given_earlier, self._causes(entry, "answer.given")))
             case "run.resumed", {"node": _}:
                 cleared = self._last("reflex.cleared", entry)
                 yield _line(entry, _words(cleared), self._signal_behind(cleared))
@@ -103,14 +111,30 @@ class _Story:
             return "The cause is {type} (signal {id} from {source}).".format_map(signal.data)
         return ""
 
+    def _failure_of(self, fired: Entry | None, before: Entry) -> str:
+        """The exception of this reflex, if it has raised one since it last cleared."""
+        name = fired and fired.data["reflex"]
+        failed = self._last("reflex.failed", before, reflex=name)
+        cleared = self._last("reflex.cleared", before, reflex=name)
+        return _words(failed) if failed and not (cleared and cleared.seq > failed.seq) else ""
+
     def _last(self, kind: str, before: Entry, **data: object) -> Entry | None:
         """A run that starts under a reflex or a switch has no chain of causes that leads to it."""
+        earlier = self._earlier(kind, before)
+        return next((entry for entry in earlier if data.items() <= entry.data.items()), None)
+
+    def _earlier(self, kind: str, before: Entry) -> Iterator[Entry]:
         if kind not in self._of_kind:
             self._of_kind[kind] = list(self._records.ledger(kind=kind))
         entries = self._of_kind[kind]
         end = bisect_left(entries, before.seq, key=lambda entry: entry.seq)
-        earlier = (entries[index] for index in reversed(range(end)))
-        return next((entry for entry in earlier if data.items() <= entry.data.items()), None)
+        return (entries[index] for index in reversed(range(end)))
+
+
+def _given_earlier(answer: Entry) -> str:
+    """An answer waits in the store while no executive is up."""
+    given = to_datetime(answer.data["at"])
+    return f"It was given at {moment(given)}." if answer.time - given > _AT_ONCE else ""
 
 
 def _words(entry: Entry | None) -> str:

@@ -80,3 +80,18 @@ def test_a_reason_that_is_a_sentence_gets_one_full_stop(reason):
     sim.send(request())
     told = "\n".join(story(sim))
     assert "The receiver refuses pay: No funds.\n" in told and ".." not in told
+
+
+@pytest.mark.parametrize("is_subsumed", [False, True])
+def test_a_reflex_that_holds_because_it_raises_is_told_with_its_exception(is_subsumed):
+    def tree(unit):
+        work = bt.Act(tool(unit, "work", scope="all", effect="reversible"))
+        typo = unit.reflex("typo", when=lambda world: world.nte, closes="all")
+        return bt.Subsume(typo, planner=work) if is_subsumed else work
+
+    assert "'typo' failed, which counts as unsafe: AttributeError" in " ".join(story(started(tree)))
+
+
+def test_an_answer_that_waited_for_the_executive_says_when_it_was_given():
+    day = bt.Scenario().send(request("A", 900)).crash(downtime="1h").approve(by="fiona", at="10m")
+    assert "It was given at 2026-01-01 00:10:00." in " ".join(story(day.run(desk())))

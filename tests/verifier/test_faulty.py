@@ -82,3 +82,11 @@ def test_the_command_finds_the_bug_and_its_scenario_replays(name, tmp_path, monk
     assert (found["property"], len(found["steps"])) == (broken, length)
     unit = import_module(f"tests.faulty.{name}").unit
     assert shows_the_bug(bt.Scenario.load(saved).run(unit))
+
+
+def test_a_stuck_run_is_told_with_its_call_and_the_reflex_that_holds():
+    examples = import_module("tests.faulty.fallback_in_a_closed_scope").examples
+    assert bt.verify(examples).counterexample.detail == (
+        "T-1 is held at the gate at transfer/fallback/open_ticket, and nothing that can "
+        "still happen ends it. The reflex 'frozen' holds"
+    )

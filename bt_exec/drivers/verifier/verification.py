@@ -18,7 +18,7 @@ from bt_exec.drivers.verifier.states import OutOfRoom
 from bt_exec.drivers.verifier.times import NeedsTheCalendar
 from bt_exec.drivers.verifier.verdict import Counterexample, Progress, Verdict
 from bt_exec.kernel import keys
-from bt_exec.kernel.records import RunRecord
+from bt_exec.kernel.records import ReflexRecord, RunRecord
 from bt_exec.kernel.site import within
 from bt_exec.kernel.transaction import read
 from bt_exec.model.errors import require
@@ -143,9 +143,12 @@ def _stuck(search: Search) -> Finding | None:
     running = [place for place, saved in run.nodes.items() if saved[0] == "R"] + run.unwinding
     tips = [p for p in running if not any(other != p and within(other, p) for other in running)]
     held = [call.path for call in run.calls.values() if call.phase == "held"]
-    where = ", ".join(held or tips or [run.tree])
+    where = ", ".join(held or [call.path for call in run.calls.values()] or tips or [run.tree])
     doing = "is suspended at" if run.suspended else "is held at the gate at" if held else "stays at"
     detail = f"{laws.name_of(run)} {doing} {where}, and nothing that can still happen ends it"
+    for name in truth.program.reflexes:
+        if (read(truth.view, ReflexRecord, keys.reflex(name)) or ReflexRecord()).holds:
+            detail += f". The reflex '{name}' holds"
     return Finding(laws.Broken(laws.PROGRESS, detail), path, run.id)
 
 
