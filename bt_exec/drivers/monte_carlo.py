@@ -10,8 +10,8 @@ from numbers import Integral
 from random import Random
 from typing import Any, get_args
 
-from bt_exec.drivers.loosely import whole_seed
 from bt_exec.drivers.scenario import Scenario
+from bt_exec.drivers.seeds import whole_seed
 from bt_exec.drivers.simulator import Simulator
 from bt_exec.kernel.records import RunStatus
 from bt_exec.model.errors import DefinitionError, require

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from bt_exec.drivers.attempt import Attempt
-from bt_exec.drivers.loosely import microseconds
 from bt_exec.drivers.script import USUAL, After, Attempted, Unknown
 from bt_exec.kernel.events import AttemptEnded, Send
 from bt_exec.model.call import Busy, Refused
+from bt_exec.model.clock import span
 from bt_exec.model.errors import DefinitionError
 from bt_exec.model.tool import Tool
 
@@ -103,7 +103,7 @@ class Receivers:
     def _evaluate(self, attempt: Attempt, outcome: Any) -> tuple[int, Any]:
         if isinstance(outcome, After):
             delay, inner = self._evaluate(attempt, outcome.outcome)
-            return delay + microseconds(outcome.delay, "After: delay"), inner
+            return delay + span(outcome.delay, "After: delay"), inner
         if isinstance(outcome, type) and issubclass(outcome, BaseException | Unknown):
             return 0, outcome()
         if not callable(outcome):

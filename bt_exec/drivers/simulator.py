@@ -9,7 +9,6 @@ from py_trees.display import unicode_tree
 from bt_exec.drivers import results, stored
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.flights import Flight
-from bt_exec.drivers.loosely import microseconds
 from bt_exec.drivers.receivers import Receivers, Script
 from bt_exec.drivers.records import Records
 from bt_exec.drivers.rows import Entry
@@ -21,7 +20,7 @@ from bt_exec.kernel.events import AttemptEnded
 from bt_exec.kernel.program import program_of
 from bt_exec.kernel.ticking import Laid
 from bt_exec.kernel.transaction import Transaction
-from bt_exec.model.clock import Duration, to_instant, to_text
+from bt_exec.model.clock import Duration, span, to_instant, to_text
 from bt_exec.model.displayed import Displayed
 from bt_exec.model.errors import Error, require
 from bt_exec.model.tool import Tool
@@ -151,10 +150,7 @@ class Simulator(VirtualDriver, Displayed):
 
     def advance(self, time: Duration | str | datetime, /) -> None:
         """Let a length of time pass, or run until a moment. The clock never goes back."""
-        if isinstance(time, datetime):
-            end = to_instant(time)
-        else:
-            end = self._now + microseconds(time, "time")
+        end = to_instant(time) if isinstance(time, datetime) else self._now + span(time, "time")
         while self._take_next(end):
             pass
         self._now = max(self._now, end)
@@ -173,7 +169,7 @@ class Simulator(VirtualDriver, Displayed):
         """Step until `condition(simulator)` holds. It is an error if that takes too long."""
         advice = "Give a function of the simulator, such as lambda sim: sim.approvals()."
         require(callable(condition), "run_until", "the condition", condition, advice)
-        end = self._now + microseconds(within, "within")
+        end = self._now + span(within, "within")
         self._settle()
         while not condition(self):
             if not self._take_next(end):
@@ -192,7 +188,7 @@ class Simulator(VirtualDriver, Displayed):
         Manual attempts in flight are lost, except those in `landed`, which may map to results.
         """
         program = self._program if unit is None else program_of(unit)
-        downtime = microseconds(after, "after")
+        downtime = span(after, "after")
         self._begin()
         arrived = dict(landed) if isinstance(landed, Mapping) else dict.fromkeys(landed, USUAL)
         for flight in arrived:

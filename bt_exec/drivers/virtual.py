@@ -9,9 +9,9 @@ from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.controls import Controls
 from bt_exec.drivers.cues import Cues
 from bt_exec.drivers.flights import Flights
-from bt_exec.drivers.loosely import whole_seed
 from bt_exec.drivers.memory import MemoryRecords
 from bt_exec.drivers.receivers import Receivers
+from bt_exec.drivers.seeds import whole_seed
 from bt_exec.kernel.events import Advanced, Effects, Event, Lane, Reply, Send, Started
 from bt_exec.kernel.program import Program
 from bt_exec.kernel.step import agenda, step

@@ -67,7 +67,7 @@ def trials(subject=unit, scenario=None, **options):
 @pytest.mark.parametrize(
     ("mistake", "told"),
     [
-        (lambda: desk().advance("an hour"), "time: 'an hour' is not a length.*'1h30m'"),
+        (lambda: desk().advance("an hour"), "time is 'an hour'. Give .*'1h30m'"),
         (lambda: desk(start="2026-01-02"), "start is '2026-01-02'. Give a datetime"),
         (lambda: desk(start=datetime(2026, 1, 2)), "with a time zone"),
         (lambda: desk(real=pay), "real is .* Give a list of tools"),

@@ -21,11 +21,9 @@ from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
 
-Length = Duration
-
 
 class Timing(TypedDict, total=False):
-    at: datetime | Length
+    at: datetime | Duration
     optional: bool
 
 
@@ -143,7 +141,7 @@ class Scenario(BaseModel):
         fields |= {name: value for name, value in stated.items() if value is not None}
         return self._add(kinds.Send, **fields, **timing)
 
-    def advance(self, time: Length, /, **timing: Unpack[Timing]) -> Self:
+    def advance(self, time: Duration, /, **timing: Unpack[Timing]) -> Self:
         return self._add(kinds.Advance, by=time, **timing)
 
     def approve(self, run: str | None = None, *, by: str, **which: Unpack[Choice]) -> Self:
@@ -162,7 +160,7 @@ class Scenario(BaseModel):
         return self._add(kinds.TimeOut, run=run, **which)
 
     def crash(
-        self, *, downtime: Length = 0, landed: Iterable[Any] = (), **timing: Unpack[Timing]
+        self, *, downtime: Duration = 0, landed: Iterable[Any] = (), **timing: Unpack[Timing]
     ) -> Self:
         """`landed` lists manual attempts, each as a dict of `run`, `tool`, `nth` and `result`."""
         return self._add(kinds.Crash, downtime=downtime, landed=landed, **timing)
@@ -185,7 +183,7 @@ class Scenario(BaseModel):
         return self._add(kinds.Script, tool=tool, outcomes=endings, then=last, **timing)
 
     def outage(
-        self, *tools: Tool | str, lasts: Length, outcome: Any = "busy", **timing: Unpack[Timing]
+        self, *tools: Tool | str, lasts: Duration, outcome: Any = "busy", **timing: Unpack[Timing]
     ) -> Self:
         ending = self._ending(outcome)
         return self._add(kinds.Outage, tools=tools, lasts=lasts, outcome=ending, **timing)

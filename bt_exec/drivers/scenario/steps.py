@@ -72,13 +72,14 @@ class Send(Step):
         return {"specversion": "1.0", "source": source, "type": self.type, "data": self.data}
 
     def check(self, simulator: Simulator) -> None:
-        routes = simulator._program.routes
-        if self.optional:
-            return
-        if self.type not in routes:
+        if not self.optional:
+            self.require_fit(simulator._program, " Mark the step optional to send it all the same.")
+
+    def require_fit(self, program: Program, advice: str = "") -> None:
+        if self.type not in (routes := program.routes):
             known = ", ".join(name for name in routes if not name.startswith("call.")) or "none"
-            problem = f"the unit takes no signal '{brief(self.type, 60)}'. It takes: {known}"
-            raise Error(f"{problem}. Mark the step optional to send it all the same.")
+            kind = brief(self.type, 60)
+            raise Error(f"the unit takes no signal '{kind}'. It takes: {known}.{advice}")
         try:
             mail.validated(routes[self.type].signal, self.data)
         except Exception as error:

@@ -39,12 +39,11 @@ class Setting:
             raise DefinitionError(f"{examples._where}: nothing would happen. Give signals=.")
         for signal in signals:
             try:
-                signal.check(simulator)
+                signal.require_fit(program)
                 if (reply := signal.apply(simulator.fork())).reason in ("invalid", "unauthorised"):
                     raise Error(reply.detail)
             except Error as error:
-                problem = str(error).partition(". Mark the step")[0]
-                raise DefinitionError(f"{examples._where}: {signal.type}: {problem}") from None
+                raise DefinitionError(f"{examples._where}: {signal.type}: {error}") from None
         effects = [effect for each in examples._effects.values() for effect in each]
         is_opaque = has_own_code(program)
         clock_runs = (

@@ -4,7 +4,7 @@ the kernel's rows -> boxes -> folding -> (columns) -> placement -> dot -> render
                                       -> mermaid, terminal
 """
 
-from bt_exec.views.diagram.drawing import UnitDiagram, draw
+from bt_exec.views.diagram.drawing import draw
 from bt_exec.views.diagram.history import RunHistory
 from bt_exec.views.diagram.model import Box, Family, Figure, Layer, Status, id_of
 from bt_exec.views.diagram.picture import Diagram, Picture, inline_svg
@@ -20,7 +20,6 @@ __all__ = [
     "Picture",
     "RunHistory",
     "Status",
-    "UnitDiagram",
     "draw",
     "id_of",
     "inline_svg",

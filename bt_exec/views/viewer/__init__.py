@@ -3,6 +3,6 @@
 the ledger -> steps, tracks -> page, with viewer.js and viewer.css
 """
 
-from bt_exec.views.viewer.page import POLICY, SCRIPT, STYLESHEET, Viewer, replay
+from bt_exec.views.viewer.page import SCRIPT, STYLESHEET, Viewer, replay
 
-__all__ = ["POLICY", "SCRIPT", "STYLESHEET", "Viewer", "replay"]
+__all__ = ["SCRIPT", "STYLESHEET", "Viewer", "replay"]
