@@ -15,7 +15,7 @@ from py_trees.common import Status
 from bt_exec.assurance.back import Dwell, Rearm, Scope, declare_latch
 from bt_exec.assurance.monitor import Breach, Duty, Monitor
 from bt_exec.kernel import sketch
-from bt_exec.kernel.node import SUCCEEDED, Node, is_doomed, stop
+from bt_exec.kernel.node import FAILURE, RUNNING, SUCCEEDED, SUCCESS, Node, is_doomed, stop
 from bt_exec.kernel.prediction import Crowded
 from bt_exec.kernel.proposal import Proposal
 from bt_exec.kernel.site import Site
@@ -122,7 +122,7 @@ class Simplex(Node):
 
     def update(self) -> Status:
         if not self._follow_the_latch():
-            return Status.RUNNING
+            return RUNNING
         if self.memory.why is None and (status := self._run_advanced()) is not None:
             return status
         return self._run_fallback()
@@ -232,18 +232,18 @@ class Simplex(Node):
     def _run_fallback(self) -> Status:
         context, why = self.context, self.memory.why
         if not (self.immediate or context.is_calm(self.advanced)):
-            return Status.RUNNING
+            return RUNNING
         status = self.run(self.fallback)
         if self.immediate and self.memory.first_calls is None:
             self.memory.first_calls = context.calls.unsettled(self.fallback)
             if not context.watch.latch(self._rule).is_engaged:
                 context.again()
-        if status is Status.FAILURE and not self.memory.has_escalated:
+        if status is FAILURE and not self.memory.has_escalated:
             self.memory.has_escalated = True
             context.escalate(self, f"{why}; then the fallback failed: {context.why}")
         if self._outlasts_its_fallback:
-            return Status.RUNNING
-        if status is Status.SUCCESS and not self.recovers:
+            return RUNNING
+        if status is SUCCESS and not self.recovers:
             return self.fail(why)
         return status
 
@@ -259,7 +259,7 @@ class Simplex(Node):
     def _leave_advanced(self, why: str) -> None:
         self.memory.why = why
         self.memory.onset += 1
-        if self.advanced.status is Status.RUNNING:
+        if self.advanced.status is RUNNING:
             self.advanced.abort(why)
             stop(self.advanced)
 

@@ -61,9 +61,8 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
             txn.to_tick.setdefault(run.id, txn.meta.seq)
     else:
         is_final = call.effect == "irreversible"
-        run.calls[call.id] = OpenCall(
-            call.path, phase, is_final and (phase == "sent" or call.doubt)
-        )
+        may_be_final = is_final and (phase == "sent" or call.doubt)
+        run.calls[call.id] = OpenCall(call.path, phase, may_be_final)
 
 
 def note(

@@ -12,7 +12,7 @@ from bt_exec.kernel.grafts import Grafts
 from bt_exec.kernel.keepers import Keeper
 from bt_exec.kernel.latches import Switches
 from bt_exec.kernel.layout import Layout
-from bt_exec.kernel.mail import Mailbox, opened
+from bt_exec.kernel.mail import Mailbox, reopened
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.records import ReflexRecord, RunRecord, SignalRecord, decode, encode
 from bt_exec.kernel.run_calls import RunCalls, activation_id
@@ -72,11 +72,11 @@ class Context:
     def signal(self) -> Any:
         """The signal that started the run."""
         kind = self._tree.declaration.on
-        return opened(kind, self._input) if kind else None
+        return reopened(kind, self._input) if kind else None
 
     @property
     def envelope(self) -> Envelope:
-        return self._input.envelope
+        return decode(SignalRecord, self._input).envelope
 
     @property
     def why(self) -> str:
@@ -141,7 +141,7 @@ class Context:
         return record.seq
 
     def sample(self, node: Node, signal: type[Signal]) -> Signal:
-        return opened(signal, decode(SignalRecord, self.stashed(node, "sample")))
+        return reopened(signal, self.stashed(node, "sample"))
 
     def take(self, mailbox: Mailbox, values: Mapping[str, Any]) -> Signal | None:
         """The oldest such signal since the run began that the run has not taken yet."""
@@ -150,7 +150,7 @@ class Context:
         after = self._txn.view.get(cursor) or address + keys.number(self._run.cause)
         for key, text in first(self._txn.view, address, after=after):
             self._txn.view.put(cursor, key)
-            return opened(mailbox.signal, decode(SignalRecord, text))
+            return reopened(mailbox.signal, text)
         self._topics.add(address)
         return None
 
@@ -307,7 +307,7 @@ class Context:
         )
 
     @property
-    def _input(self) -> SignalRecord:
-        record = read(self._txn.view, SignalRecord, keys.run_input(self._run.id))
-        assert record is not None
-        return record
+    def _input(self) -> str:
+        stored = self._txn.view.get(keys.run_input(self._run.id))
+        assert stored is not None
+        return stored

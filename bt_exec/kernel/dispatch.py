@@ -2,15 +2,14 @@
 
 from bt_exec.kernel import allowances, budgets, calls, consulting, gate, keys, properties, requests
 from bt_exec.kernel.events import Send
-from bt_exec.kernel.records import CallRecord, encode
+from bt_exec.kernel.records import CallRecord, RunRecord, encode
 from bt_exec.kernel.transaction import Transaction
 
 
-def judge(txn: Transaction, call: CallRecord) -> None:
+def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> None:
     if call.doubt and call.errand == "call" and (objection := _may_not_resend(txn, call)):
         calls.refuse(txn, call, *objection)
         return
-    run = txn.run(call.run)
     txn.at_the_gate = call
     verdict = gate.judge(txn, run, call)
     txn.at_the_gate = None

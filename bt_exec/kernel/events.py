@@ -17,7 +17,7 @@ Lane = Literal["reflex", "immediate", "ordinary"]
 LANES: tuple[Lane, ...] = get_args(Lane)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Started:
     """A driver took over the state. Whatever was in flight before has an unknown outcome."""
 
@@ -28,7 +28,7 @@ class Started:
     """Unless this is set: the calls in flight will still be reported, as on Temporal."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class SignalReceived:
     """`problem` is set when the text could not be read whole; `text` is then its start."""
 
@@ -37,7 +37,7 @@ class SignalReceived:
     problem: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Advanced:
     """Time has passed, and this many slots are free in each lane."""
 
@@ -45,7 +45,7 @@ class Advanced:
     slots: dict[Lane, int]
 
 
-@dataclass(slots=True)
+@dataclass
 class AttemptEnded:
     """The driver's report on one `Send`. `result` is JSON text."""
 
@@ -62,7 +62,7 @@ class AttemptEnded:
     """The model that replied, and its tokens."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class AnswerGiven:
     """A person's answer, given `at` that time. For a question, `value` is JSON text."""
 
@@ -74,14 +74,14 @@ class AnswerGiven:
     value: str = "null"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class CancelAsked:
     KIND: ClassVar[str] = "cancel.asked"
     run: str
     by: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class SettleAsked:
     """A person says whether the call in doubt under `key` happened."""
 
@@ -93,7 +93,7 @@ class SettleAsked:
     result: str = "null"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RedriveAsked:
     """Try again the signal whose reducer failed, named by the `seq` of its `signal.kept` entry."""
 
@@ -102,7 +102,7 @@ class RedriveAsked:
     by: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RearmAsked:
     """Give control back to the advanced side of the unit's switch `name`, or of one `run`'s."""
 
@@ -113,35 +113,35 @@ class RearmAsked:
     at: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class SuspendAsked:
     KIND: ClassVar[str] = "suspend.asked"
     run: str
     by: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ResumeAsked:
     KIND: ClassVar[str] = "resume.asked"
     run: str
     by: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RetryAsked:
     KIND: ClassVar[str] = "retry.asked"
     run: str
     by: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class MigrateAsked:
     KIND: ClassVar[str] = "migrate.asked"
     run: str
     by: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RoleChangeAsked:
     KIND: ClassVar[str] = "role.asked"
     role: str
@@ -150,7 +150,7 @@ class RoleChangeAsked:
     by: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class PruneAsked:
     """Drop the runs that ended, and the entries that were made, `before` this instant."""
 

@@ -8,10 +8,11 @@ the call. Its reads subscribe nobody.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from types import SimpleNamespace
 
+from msgspec import Struct, field
 from pydantic import BaseModel
 
 from bt_exec.kernel import allowances, budgets, keys, properties
@@ -33,8 +34,7 @@ from bt_exec.model.codec import holds_nan
 from bt_exec.model.errors import Error, brief, describe
 
 
-@dataclass
-class Allow:
+class Allow(Struct):
     passed: list[str] = field(default_factory=list)
     spends: dict[str, Decimal] = field(default_factory=dict)
     prediction: PredictionRecord | None = None

@@ -13,7 +13,7 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
 from bt_exec.kernel.attributes import HOOKS, Attributes
-from bt_exec.kernel.node import FAILED, FRESH, Node, checked
+from bt_exec.kernel.node import FAILED, FAILURE, FRESH, INVALID, RUNNING, SUCCESS, Node, checked
 from bt_exec.kernel.values import pack, unpack
 from bt_exec.model.clock import span
 from bt_exec.model.errors import Error
@@ -49,7 +49,7 @@ class Keeper:
         return [self.node.status._name_[0]]
 
     def reset(self) -> None:
-        self.node.status = Status.INVALID
+        self.node.status = INVALID
         self.node.feedback_message = ""
 
     def needs_polling(self) -> bool:
@@ -75,29 +75,31 @@ class NodeKeeper(Keeper):
 
     def restore(self, saved: Saved) -> None:
         node, stage = self.node, saved[1]
-        node.status, node.stage, node.why_failed = _STATUSES[saved[0]], stage[:1], stage[1:]
+        if len(stage) > 1:
+            stage, node.why_failed = stage[0], stage[1:]
+        node.status, node.stage = _STATUSES[saved[0]], stage
         if len(saved) > 2:
             for name, value in saved[2].items():
-                setattr(node.memory, name, unpack(value))
+                setattr(node.memory, name, value if type(value) is int else unpack(value))
 
     def save(self) -> Saved:
         node = self.node
         stage = node.stage + node.why_failed if node.stage == FAILED else node.stage
-        saved = [node.status._name_[0], stage]
-        memory = vars(node.memory) and self._memory()
-        return [*saved, memory] if memory else saved
+        status = node.status._name_[0]
+        memory = node.memory.__dict__ and self._memory()
+        return [status, stage, memory] if memory else [status, stage]
 
     def reset(self) -> None:
         node = self.node
-        node.status, node.stage = Status.INVALID, FRESH
+        node.status, node.stage = INVALID, FRESH
         node.feedback_message = node.why_failed = ""
-        if vars(node.memory):
+        if node.memory.__dict__:
             node.memory = node.Memory()
 
     def _memory(self) -> dict[str, Any]:
         blank = self._blank
         return {
-            name: pack(value, f"memory.{name}")
+            name: value if type(value) is int else pack(value, f"memory.{name}")
             for name, value in vars(self.node.memory).items()
             if name not in blank or type(value) is not type(blank[name]) or value != blank[name]
         }
@@ -111,18 +113,18 @@ class CompositeKeeper(Keeper):
         _note_touches(site)
 
     def restore(self, saved: Saved) -> None:
-        super().restore(saved)
-        children = self.node.children
-        position = _position_in(saved)
+        node, position = self.node, _position_in(saved)
+        node.status, children = _STATUSES[saved[0]], node.children
         current = None if position is None else children[min(position, len(children) - 1)]
-        self.node.current_child = current
+        node.current_child = current
 
     def save(self) -> Saved:
-        current = self.node.current_child
-        return super().save() + ([self.node.children.index(current)] if current else [])
+        node = self.node
+        status, current = node.status._name_[0], node.current_child
+        return [status] if current is None else [status, node.children.index(current)]
 
     def reset(self) -> None:
-        self.node.status = Status.INVALID
+        self.node.status = INVALID
         self.node.current_child = None
 
     def reordered(self, saved: Saved, children: list[str]) -> Saved:
@@ -133,7 +135,7 @@ class CompositeKeeper(Keeper):
 
 
 def _position_in(saved: Saved) -> int | None:
-    return saved[1] if saved[1:] else None
+    return saved[1] if len(saved) > 1 else None
 
 
 class ChoiceKeeper(CompositeKeeper):
@@ -171,10 +173,10 @@ class ChoiceKeeper(CompositeKeeper):
                 return
         self.is_reopened = False
         if begun and node.memory:
-            node.status, node.current_child = Status.RUNNING, begun
+            node.status, node.current_child = RUNNING, begun
         for visited in self._tick_as_stock():
             if visited is node:
-                has_won = node.status is Status.SUCCESS
+                has_won = node.status is SUCCESS
                 winner = context.activation_of(node.current_child) if has_won else None
                 if winner != won_by:
                     context.stash(self, "winner", winner)
@@ -183,14 +185,14 @@ class ChoiceKeeper(CompositeKeeper):
     def _keep_to(self, winner: Behaviour) -> Iterator[Behaviour]:
         node, context = self.node, self.site.tree.current()
         context.touch(self.site)
-        node.status, node.current_child = Status.RUNNING, winner
+        node.status, node.current_child = RUNNING, winner
         if context.stashed(self, "is unfinished") or context.calls.undone(winner):
             context.stash(self, "is unfinished", True)
             yield from winner.tick()
             node.status = winner.status
         else:
-            node.status = Status.SUCCESS
-        if node.status is Status.SUCCESS:
+            node.status = SUCCESS
+        if node.status is SUCCESS:
             self.is_reopened = False
             context.stash(self, "is unfinished", False)
             # If the tree comes back to it on every tick, its guards are to be asked at once.
@@ -249,11 +251,11 @@ class ForeignKeeper(Keeper):
 
     def needs_polling(self) -> bool:
         node = self.node
-        if node.status is not Status.RUNNING or _ticks_as(node, timers.Timer):
+        if node.status is not RUNNING or _ticks_as(node, timers.Timer):
             return False
         return (
             not any(_ticks_as(node, kind) for kind in _PASSIVE)
-            or node.decorated.status is not Status.RUNNING
+            or node.decorated.status is not RUNNING
         )
 
     def _guard_hooks(self) -> None:
@@ -270,7 +272,7 @@ class ForeignKeeper(Keeper):
                 raise Error("update() raised SystemExit") from None
             context = site.tree.current()
             context.layout.checkpoint_blackboard()
-            if status is Status.FAILURE and not node.children:
+            if status is FAILURE and not node.children:
                 context.why = f"{node.name} failed"
             return status
 
@@ -278,7 +280,7 @@ class ForeignKeeper(Keeper):
             try:
                 terminate(new_status)
             except Exception as error:
-                if new_status is not Status.INVALID:
+                if new_status is not INVALID:
                     raise
                 site.tree.current().failed_to_stop(site, error)
 
@@ -324,7 +326,7 @@ def _note_touches(site: "Site") -> None:
         site.tree.current().touch(site)
         return tick()
 
-    def noted_stop(new_status: Status = Status.INVALID) -> None:
+    def noted_stop(new_status: Status = INVALID) -> None:
         site.tree.current().touch(site)
         stop(new_status)
 

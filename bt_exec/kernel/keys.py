@@ -14,6 +14,7 @@ RUNS = "run/"
 REFLEXES = "reflex/"
 FLYING = "flying/"
 OPEN_REQUESTS = "open/"
+QUEUES = "queue/"
 TIMERS = "timer/"
 WAKEUPS = "wakeup/"
 PREDICTED = "predicted/"
@@ -117,12 +118,12 @@ def superseded(run_id: str, key: str) -> str:
 
 
 def queue(lane: str) -> str:
-    return f"queue/{lane}/"
+    return f"{QUEUES}{lane}/"
 
 
 def queued(lane: str, priority: int, run_id: str, seq: int) -> str:
     """By priority, then the oldest run first, so that work in hand ends before new work starts."""
-    return f"{queue(lane)}{999 - priority:03}{_of(run_id)}/{number(seq)}"
+    return f"{QUEUES}{lane}/{999 - priority:03}{_of(run_id)}/{seq:012}"
 
 
 def flying(run_id: str, call_id: str) -> str:
@@ -170,6 +171,7 @@ def timer(due: int, owner: str) -> str:
     return f"{TIMERS}{instant(due)}/{owner}"
 
 
+@lru_cache(1024)
 def watchers(topic: str) -> str:
     return f"watch/{part(topic)}/"
 
@@ -178,6 +180,7 @@ def watching(topic: str, run_id: str, call_id: str = "") -> str:
     return f"{watchers(topic)}{_of(run_id)}{call_id}"
 
 
+@lru_cache(1024)
 def changed(topic: str) -> str:
     return f"changed/{part(topic)}"
 

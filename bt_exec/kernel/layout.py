@@ -37,8 +37,9 @@ class Layout:
             self.revert_blackboard()
         for graft in self._grafts.each() if self._run.grafts else ():
             self._tree.attach(graft)
+        laid, sites = self._laid, self._tree.sites
         for path, saved in self._run.nodes.items():
-            site = self._laid[path] = self._tree.site_at(path)
+            site = laid[path] = sites.get(path) or self._tree.site_at(path)
             site.keeper.restore(saved)
 
     def save(self) -> list[tuple[Site, NotStorable]]:
@@ -64,7 +65,8 @@ class Layout:
         return problems
 
     def lift(self) -> None:
-        for site in (self._laid | self.touched).values():
+        self._laid |= self.touched
+        for site in self._laid.values():
             site.keeper.reset()
         self._tree.detach_all()
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from bt_exec.kernel import cloudevent, keys
-from bt_exec.kernel.records import SignalRecord
+from bt_exec.kernel.records import SignalRecord, decode
 from bt_exec.model.codec import Codec, canonical
 from bt_exec.model.errors import DefinitionError
 from bt_exec.model.signal import Outcome, Signal
@@ -46,14 +46,20 @@ def opened(signal: type[Signal], record: SignalRecord) -> Signal:
     """A stored signal as its class. It is read as it was on arrival, so it is equal."""
     if issubclass(signal, Outcome):
         return signal.model_validate_json(record.text, by_name=True)
-    if len(record.text) < LONGEST_REMEMBERED and (text := _data_as_json(record.text)):
-        return signal.model_validate_json(text)
     return validated(signal, cloudevent.data_of(record.text))
 
 
+def reopened(signal: type[Signal], stored: str) -> Signal:
+    """As `opened`, from the record's text, for a signal that a run may read on every tick."""
+    is_remembered = len(stored) < LONGEST_REMEMBERED and Outcome not in signal.__mro__
+    if is_remembered and (data := _data_as_json(stored)):
+        return signal.model_validate_json(data)
+    return opened(signal, decode(SignalRecord, stored))
+
+
 @lru_cache(512)
-def _data_as_json(event: str) -> str | None:
-    return _as_json(cloudevent.data_of(event))
+def _data_as_json(stored: str) -> str | None:
+    return _as_json(cloudevent.data_of(decode(SignalRecord, stored).text))
 
 
 def _as_json(data: object) -> str | None:

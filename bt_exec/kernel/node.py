@@ -22,8 +22,11 @@ if TYPE_CHECKING:
     from bt_exec.kernel.proposal import Proposal
     from bt_exec.kernel.site import Site
 
+# On Python 3.11, looking up a member of an enum costs as much as several calls.
+SUCCESS, FAILURE, RUNNING, INVALID = Status.SUCCESS, Status.FAILURE, Status.RUNNING, Status.INVALID
 FRESH, ACTIVE, INTERRUPTED, SUCCEEDED, FAILED = "", "a", "i", "s", "f"
-_RECORDED = {SUCCEEDED: Status.SUCCESS, FAILED: Status.FAILURE}
+_RECORDED = {SUCCEEDED: SUCCESS, FAILED: FAILURE}
+_NEED_EVERY_CHILD = (composites.Sequence, composites.Parallel)
 
 
 class Node(Behaviour, Displayed):
@@ -115,38 +118,38 @@ class Node(Behaviour, Displayed):
     def fail(self, reason: str) -> Status:
         """Return this from `update` to fail with a reason that people will see."""
         self.feedback_message = self.context.why = reason
-        return Status.FAILURE
+        return FAILURE
 
     def tick(self) -> Iterator[Behaviour]:
-        context = self.context
-        context.touch(self.site)
+        context, site = self.context, self.site
+        context.layout.touched[site.path] = site
         visited = self._visited = []
         status = _RECORDED.get(self.stage)
         if status is None:
             self.stage = ACTIVE
-            status = checked(self.update())
-            if status is not Status.RUNNING:
-                self._finish(status)
+            status = self.update()
+            if status is not RUNNING:
+                self._finish(checked(status))
                 for child in self.children:
-                    if child.status is Status.RUNNING:
-                        child.stop(Status.INVALID)
-        elif status is Status.FAILURE:
+                    if child.status is RUNNING:
+                        child.stop(INVALID)
+        elif status is FAILURE:
             context.why = self.why_failed
         if self.remembers:
-            context.has_just_failed = status is Status.FAILURE
+            context.has_just_failed = status is FAILURE
         self.status = status
         yield from visited
         yield self
 
     def _finish(self, status: Status) -> None:
-        if status is Status.SUCCESS:
+        if status is SUCCESS:
             self.stage = SUCCEEDED if self.remembers else FRESH
         elif self.remembers and self.remembers_failure:
             self.stage, self.why_failed = FAILED, self.context.why
         else:
             self.stage = FRESH
 
-    def stop(self, new_status: Status = Status.INVALID) -> None:
+    def stop(self, new_status: Status = INVALID) -> None:
         self.context.touch(self.site)
         self.status = new_status
         if self.stage == ACTIVE:
@@ -165,13 +168,13 @@ class Node(Behaviour, Displayed):
                 stop(child)
 
     def tip(self) -> Behaviour | None:
-        running = [child for child in self.children if child.status is Status.RUNNING]
+        running = [child for child in self.children if child.status is RUNNING]
         return running[0].tip() if running else super().tip()
 
 
 def stop(node: Behaviour) -> None:
-    if node.status is not Status.INVALID:
-        node.stop(Status.INVALID)
+    if node.status is not INVALID:
+        node.stop(INVALID)
 
 
 def is_concurrent(node: Behaviour) -> bool:
@@ -179,17 +182,15 @@ def is_concurrent(node: Behaviour) -> bool:
 
 
 def is_doomed(node: Behaviour) -> bool:
-    if node.status is not Status.RUNNING:
+    if node.status is not RUNNING:
         return False
     if isinstance(node, Node):
         return node.is_doomed()
-    return isinstance(node, composites.Sequence | composites.Parallel) and any(
-        map(is_doomed, node.children)
-    )
+    return isinstance(node, _NEED_EVERY_CHILD) and any(map(is_doomed, node.children))
 
 
 def checked(status: object) -> Status:
-    if not isinstance(status, Status) or status is Status.INVALID:
+    if type(status) is not Status or status is INVALID:
         raise Error(f"update() returned {status!r}. Return SUCCESS, FAILURE or RUNNING.")
     return status
 

@@ -87,6 +87,8 @@ class Program:
         self.trackers: dict[str, Tracker] = {}
         self.latch_rules: dict[str, LatchRule] = {}
         self.contracts: dict[str, Contract] = {}
+        self.spares: dict[str, tuple[Any, str | None]] = {}
+        """Records that earlier steps have finished with: see `Transaction`."""
         self._claimed: dict[int, str] = {}
         self._code: list[Any] = []
         self._is_built = False

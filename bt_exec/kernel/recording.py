@@ -25,11 +25,11 @@ from bt_exec.kernel.transaction import Transaction, id_of
 def record(txn: Transaction, given: Event) -> Event:
     """Returns the input as the rest of the step is to see it."""
     run = cause = None
-    if isinstance(given, SettleAsked | RearmAsked) and given.run:
-        given = replace(given, run=id_of(txn.view, given.run) or given.run)
     if isinstance(given, AttemptEnded):
         call = txn.load(CallRecord, keys.call(given.run, given.call))
         run, cause = given.run, call.sent if call else None
+    elif isinstance(given, (SettleAsked, RearmAsked)) and given.run:
+        given = replace(given, run=id_of(txn.view, given.run) or given.run)
     public = event = _put_aside(txn, given)
     if txn.program.secret_names and (masked := _masked(txn, given)) != given:
         txn.view.put(keys.sealed(txn.meta.seq + 1), encode(SealedRecord(txn.now, _data(event))))
@@ -39,11 +39,11 @@ def record(txn: Transaction, given: Event) -> Event:
 
 
 def _data(event: Event) -> dict[str, Any]:
-    return {name: getattr(event, name) for name in event.__slots__}
+    return vars(event).copy()
 
 
 def _put_aside(txn: Transaction, event: Event) -> Event:
-    if not isinstance(event, AttemptEnded | SettleAsked):
+    if not isinstance(event, (AttemptEnded, SettleAsked)):
         return event
     kept = artifacts.keep(txn.view, event.result, event.run)
     return event if kept is event.result else replace(event, result=kept)

@@ -151,7 +151,7 @@ class Waiter(NamedTuple):
         return cls(*text.split(" "))
 
 
-class OpenCall(NamedTuple):
+class OpenCall(Struct, array_like=True, frozen=True):
     """What a run needs to know of an unsettled call without loading it."""
 
     path: str

@@ -7,6 +7,8 @@ and `first_path` leads back to the path under which a node was first reached.
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from bt_exec.kernel import keys
 from bt_exec.kernel.records import (
     CallRecord,
@@ -58,7 +60,7 @@ def rename(txn: Transaction, run: RunRecord, renames: Renames) -> None:
     run.not_cleaned_up = _rekeyed(run.not_cleaned_up, new)
     for paths in (run.suspended, run.paused, run.unwinding, run.cut_short):
         paths[:] = map(new, paths)
-    run.calls = {id: call._replace(path=new(call.path)) for id, call in run.calls.items()}
+    run.calls = {id: replace(call, path=new(call.path)) for id, call in run.calls.items()}
     _rename_calls(txn, run, new)
     _rename_latches(txn, run, new)
     for request_id in run.questions:

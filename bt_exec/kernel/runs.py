@@ -109,7 +109,8 @@ def _tick_on_the_tree(txn: Transaction, run: RunRecord) -> list[str]:
     try:
         with Laid(txn, run) as context:
             is_laid = True
-            _set_parked(txn, run, [])
+            if run.parked:
+                _set_parked(txn, run, [])
             if run.version != txn.program.version:
                 upgrades.take_this_version(txn, run)
                 context.grafts.adopt_definition()

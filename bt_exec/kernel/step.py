@@ -70,10 +70,10 @@ def step(program: Program, view: View, now: int, event: Event) -> Effects:
     txn = Transaction(program, view, now)
     event = recording.record(txn, event)
     match event:
-        case SignalReceived():
-            intake.receive(txn, event)
         case AttemptEnded():
             attempts.ended(txn, event)
+        case SignalReceived():
+            intake.receive(txn, event)
         case Advanced():
             _advance(txn, event)
         case AnswerGiven():
@@ -102,12 +102,12 @@ def step(program: Program, view: View, now: int, event: Event) -> Effects:
             pruning.begin(txn, event)
     _follow_through(txn)
     # A reflex's response does not wait behind the runs that the reflex has woken.
-    if not (txn.has_fired or isinstance(event, Advanced)):
+    if txn.meta.wakeups and not (txn.has_fired or isinstance(event, Advanced)):
         _wake(txn)
     return txn.finish()
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Agenda:
     """What an `Advanced` step would find: wake-ups, queued calls, and the next timer."""
 
@@ -117,15 +117,18 @@ class Agenda:
 
     def needs_a_step(self, now: int, slots: dict[Lane, int]) -> bool:
         is_due = self.due is not None and self.due <= now
-        return is_due or self.has_wakeups or any(slots[lane] for lane in self.queued)
+        return is_due or self.has_wakeups or any(map(slots.get, self.queued))
 
 
 def agenda(view: View) -> Agenda:
     meta = read(view, Meta, keys.META) or Meta()
-    times = [keys.instant_in(key.split("/")[1]) for key, _ in first(view, keys.TIMERS)]
-    times += [] if meta.review_due is None else [meta.review_due]
-    queued = [lane for lane in LANES if first(view, keys.queue(lane))]
-    return Agenda(meta.wakeups > 0 or meta.pruning is not None, queued, min(times, default=None))
+    due = meta.review_due
+    for key, _ in first(view, keys.TIMERS):
+        timer = keys.instant_in(key.split("/")[1])
+        due = timer if due is None else min(due, timer)
+    is_any_queued = first(view, keys.QUEUES)
+    queued = [lane for lane in LANES if first(view, keys.queue(lane))] if is_any_queued else []
+    return Agenda(meta.wakeups > 0 or meta.pruning is not None, queued, due)
 
 
 def _follow_through(txn: Transaction) -> None:
@@ -166,8 +169,6 @@ def _advance(txn: Transaction, event: Advanced) -> None:
 
 
 def _wake(txn: Transaction) -> None:
-    if not txn.meta.wakeups:
-        return
     for waiter, change in wakeups.pending(txn, MOST_WAKEUPS):
         if waiter.call or txn.run(waiter.run).ticked < change.pulse:
             _rouse(txn, waiter, change.cause)
@@ -188,8 +189,8 @@ def _dispatch(txn: Transaction, lane: Lane, slots: int) -> int:
     while sent < slots and turned_away < MOST_TURNED_AWAY:
         batch = first(txn.view, keys.queue(lane), slots - sent)
         for place, text in batch:
-            waiter = Waiter.of(text)
-            run = txn.run(waiter.run)
+            run_id, call_id = text.split()
+            run = txn.run(run_id)
             if wakeups.is_behind(txn, run):
                 txn.to_tick[run.id] = txn.cause
                 _follow_through(txn)
@@ -197,10 +198,12 @@ def _dispatch(txn: Transaction, lane: Lane, slots: int) -> int:
                 # A tick since the batch was read has withdrawn it, and a loop may have dropped it.
                 turned_away += 1
                 continue
-            call = txn.call(waiter.run, waiter.call)
-            dispatch.judge(txn, call)
-            sent += call.phase == "sent"
-            turned_away += call.phase != "sent"
+            call = txn.call(run_id, call_id)
+            dispatch.judge(txn, run, call)
+            if call.phase == "sent":
+                sent += 1
+            else:
+                turned_away += 1
             _follow_through(txn)
         if not batch:
             break

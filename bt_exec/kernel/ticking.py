@@ -4,11 +4,20 @@ from typing import Any
 
 from py_trees.behaviour import Behaviour
 from py_trees.blackboard import Blackboard
-from py_trees.common import Status
 
 from bt_exec.kernel import calls, keys, wakeups
 from bt_exec.kernel.context import Context
-from bt_exec.kernel.node import FAILED, FRESH, Node, checked, stop
+from bt_exec.kernel.node import (
+    FAILED,
+    FAILURE,
+    FRESH,
+    INVALID,
+    RUNNING,
+    SUCCESS,
+    Node,
+    checked,
+    stop,
+)
 from bt_exec.kernel.records import RunRecord
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction
@@ -79,7 +88,8 @@ class Ticker:
         txn.to_tick.pop(run.id, None)
         run.ticked = txn.pulse()
         self._record_statuses(before)
-        self._wait(blackboard_changed=repr(run.blackboard) != repr(blackboard))
+        is_the_same = run.blackboard is blackboard or repr(run.blackboard) == repr(blackboard)
+        self._wait(blackboard_changed=not is_the_same)
         run.suspended = self._still_held(context.suspended) if context.suspended else []
         run.paused = self._still_held(context.paused) if context.paused else []
         if holds != (run.suspended, run.paused, run.unwinding):
@@ -105,7 +115,7 @@ class Ticker:
         changed = {
             path: saved[0]
             for path, saved in self._run.nodes.items()
-            if saved[0] != before.get(path, "I")[0]
+            if saved is not (earlier := before.get(path, "I")) and saved[0] != earlier[0]
         }
         if changed:
             self._txn.enter("run.ticked", self._run.id, None, {"statuses": changed})
@@ -116,7 +126,7 @@ class Ticker:
             self._tick_root()
         else:
             self._stop_root()
-        for path in sorted(run.unwinding, reverse=True):
+        for path in sorted(run.unwinding, reverse=True) if run.unwinding else ():
             self._unwind(self._tree.site_at(path))
         for site, error in context.layout.save():
             self._fail(error, site)
@@ -130,16 +140,16 @@ class Ticker:
         except Exception as error:
             self._fail(error)
             return
-        if status is not Status.RUNNING:
-            self._run.result = "succeeded" if status is Status.SUCCESS else "failed"
-            if status is Status.FAILURE and not self._run.not_cleaned_up:
+        if status is not RUNNING:
+            self._run.result = "succeeded" if status is SUCCESS else "failed"
+            if status is FAILURE and not self._run.not_cleaned_up:
                 self._run.reason = (
                     self._run.why or f"{(self._root.tip() or self._root).name} failed"
                 )
 
     def _stop_root(self) -> None:
-        if self._root.status is Status.RUNNING:
-            self._root.stop(Status.INVALID)
+        if self._root.status is RUNNING:
+            self._root.stop(INVALID)
 
     def _visit(self, root: Behaviour) -> None:
         visitors: tuple[Any, ...] = self._tree.declaration.visitors
@@ -167,9 +177,9 @@ class Ticker:
             self._abandon(site, error)
         else:
             self._run.why = why
-            if node.status is not Status.RUNNING:
+            if node.status is not RUNNING:
                 self._run.unwinding.remove(site.path)
-                if node.status is Status.FAILURE and site.path not in self._run.cut_short:
+                if node.status is FAILURE and site.path not in self._run.cut_short:
                     self._run.cut_short.append(site.path)
                 self._context.again()
         node.status = status_in_the_tree
@@ -203,17 +213,18 @@ class Ticker:
             wakeups.watch(self._txn, run, {keys.DEFINITION_TOPIC} if run.calls else set(), None)
             return
         # An earlier node may have read the blackboard before a later one wrote it.
-        run.polled = (blackboard_changed and bool(Blackboard.storage)) or self._needs_polling()
+        run.polled = (blackboard_changed and bool(Blackboard.storage)) or (
+            self._tree.has_foreign and self._needs_polling()
+        )
         if run.polled:
             context.poll()
         topics = context.topics() | {keys.DEFINITION_TOPIC}
         wakeups.watch(self._txn, run, topics, context.clock.next_look(poll))
 
     def _needs_polling(self) -> bool:
-        touched = self._context.layout.touched.values()
-        return self._tree.has_foreign and any(site.keeper.needs_polling() for site in touched)
+        return any(site.keeper.needs_polling() for site in self._context.layout.touched.values())
 
     def _still_held(self, paths: list[str]) -> list[str]:
         """A node that held its child may itself have been stopped later in the tick."""
         above = {path: self._tree.site_at(path).parent for path in paths}
-        return [path for path, site in above.items() if site and site.node.status is Status.RUNNING]
+        return [path for path, site in above.items() if site and site.node.status is RUNNING]

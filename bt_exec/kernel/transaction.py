@@ -2,6 +2,8 @@
 
 from collections import deque
 from datetime import datetime
+from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bt_exec.kernel import keys
@@ -23,6 +25,13 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 
+MOST_SPARES = 2_000
+LONGEST_SPARE = 8_000
+_KEPT_AS_SPARES = (RunRecord, CallRecord, Meta)
+# A NamedTuple's own constructor is Python code, and a step makes several entries.
+_entry = partial(tuple.__new__, Entry)
+_phase_of = attrgetter("phase")
+
 
 def read(view: View, kind: type[R], key: str) -> R | None:
     text = view.get(key)
@@ -39,14 +48,20 @@ def id_of(view: View, id_or_key: str) -> str | None:
 
 
 class Transaction:
-    """Records that it hands out are changed in place, and written back by `finish`."""
+    """Records that it hands out are changed in place, and written back by `finish`.
+
+    After that they are *spares*: the next step to read the very same text takes the record instead
+    of decoding it. Only one step can take it, so nothing is shared and no result depends on it.
+    """
 
     def __init__(self, program: "Program", view: View, now: int) -> None:
         self.program = program
         self.view = Overlay(view)
-        self.meta = decode(Meta, view.get(keys.META) or "{}")
+        self._runs: dict[str, RunRecord] = {}
+        self._loaded: dict[str, tuple[Any, str | None]] = {}
+        meta = self.meta = self.load(Meta, keys.META) or self.add(keys.META, Meta())
         # The unit's time never goes back, whatever the machine's clock does.
-        self.now = self.meta.now = now if self.meta.now is None else max(now, self.meta.now)
+        self.now = meta.now = now if meta.now is None or meta.now < now else meta.now
         self.cause: int | None = None
         self.entries: list[Entry] = []
         self.commands: list[Command] = []
@@ -56,8 +71,6 @@ class Transaction:
         self.at_the_gate: CallRecord | None = None
         self.to_tick: dict[str, int | None] = {}
         self.outcomes: deque[tuple[SignalRecord, int]] = deque()
-        self._runs: dict[str, RunRecord] = {}
-        self._loaded: dict[str, tuple[Any, str | None]] = {}
 
     @property
     def moment(self) -> datetime:
@@ -72,7 +85,7 @@ class Transaction:
     def enter(self, kind: str, run: str | None, cause: int | None, data: dict[str, Any]) -> int:
         self.meta.seq = seq = self.meta.seq + 1
         version = self.program.version
-        self.entries.append(Entry(seq, self.now, kind, run, cause or self.cause, version, data))
+        self.entries.append(_entry((seq, self.now, kind, run, cause or self.cause, version, data)))
         return seq
 
     def decline(self, kind: str, reason: str, detail: str, run: str | None = None) -> None:
@@ -85,11 +98,14 @@ class Transaction:
         return self.meta.pulse
 
     def load(self, kind: type[R], key: str) -> R | None:
-        if key not in self._loaded:
+        if (loaded := self._loaded.get(key)) is None:
             if (text := self.view.get(key)) is None:
                 return None
-            self._loaded[key] = decode(kind, text), text
-        record: R = self._loaded[key][0]
+            loaded = self.program.spares.pop(key, None)
+            if loaded is None or loaded[1] != text:
+                loaded = decode(kind, text), text
+            self._loaded[key] = loaded
+        record: R = loaded[0]
         return record
 
     def load_or_new(self, kind: type[R], key: str) -> R:
@@ -104,11 +120,11 @@ class Transaction:
         self.view.delete(key)
 
     def run(self, run_id: str) -> RunRecord:
-        if run_id not in self._runs:
+        if (run := self._runs.get(run_id)) is None:
             run = self.load(RunRecord, keys.run(run_id))
             assert run is not None, run_id
             self._runs[run_id] = run
-        return self._runs[run_id]
+        return run
 
     def find_run(self, id_or_key: str) -> RunRecord | None:
         return (
@@ -123,20 +139,25 @@ class Transaction:
         return call
 
     def finish(self) -> Effects:
+        writes, spares = self.view.writes, self.program.spares
+        if len(spares) > MOST_SPARES:
+            spares.clear()
         for key, (record, before) in self._loaded.items():
-            if type(record) is RunRecord and record.status != record.result:
+            kind = type(record)
+            if kind is RunRecord and record.status != record.result:
                 record.status = status_of(record)
             if (text := encode(record)) != before:
-                self.view.put(key, text)
-        self.view.put(keys.META, encode(self.meta))
-        return Effects(self.view.writes, self.entries, self.commands, self.reply, self.has_fired)
+                writes[key] = text
+            if kind in _KEPT_AS_SPARES and len(text) < LONGEST_SPARE:
+                spares[key] = record, text
+        return Effects(writes, self.entries, self.commands, self.reply, self.has_fired)
 
 
 def status_of(run: RunRecord) -> RunStatus:
     """The status of a run that has not ended: the first of these that applies."""
     if run.parked:
         return "parked"
-    phases = {call.phase for call in run.calls.values()}
+    phases = set(map(_phase_of, run.calls.values()))
     if "in_doubt" in phases:
         return "in_doubt"
     if run.suspended or run.suspended_by is not None:

@@ -20,6 +20,10 @@ class View(Protocol):
 
 
 def first(view: View, prefix: str, limit: int = 1, after: str = "") -> list[Row]:
+    while isinstance(view, Overlay) and not view.has_writes_under(prefix):
+        if view.base is None:
+            return []
+        view = view.base
     return list(islice(view.scan(prefix, after), limit))
 
 
@@ -28,40 +32,44 @@ class Overlay:
 
     def __init__(self, base: View | None = None) -> None:
         self.writes: dict[str, str | None] = {}
-        self._base = base
-        # Sorted only when scanned: most keys are never scanned for.
+        self.base = base
+        # Sorted only when scanned. A dict keeps its order, so the keys still missing are its last.
         self._sorted: list[str] = []
-        self._unsorted: list[str] = []
 
     def get(self, key: str) -> str | None:
         if key in self.writes:
             return self.writes[key]
-        return None if self._base is None else self._base.get(key)
+        return None if self.base is None else self.base.get(key)
 
-    def put(self, key: str, value: str | None = "") -> None:
-        if value is None and self._base is None:
-            self._forget(key)
-            return
-        if key not in self.writes:
-            self._unsorted.append(key)
+    def put(self, key: str, value: str = "") -> None:
         self.writes[key] = value
 
     def delete(self, key: str) -> None:
-        self.put(key, None)
+        if self.base is not None:
+            self.writes[key] = None
+        elif key in self.writes:
+            keys = self._keys()
+            del keys[bisect_right(keys, key) - 1], self.writes[key]
 
     def apply(self, writes: Mapping[str, str | None]) -> None:
-        known = self.writes
-        self._unsorted += [key for key in writes if key not in known]
-        known.update(writes)
-        if self._base is None:
+        self.writes.update(writes)
+        if self.base is None and None in writes.values():
             for key, value in writes.items():
                 if value is None:
-                    self._forget(key)
+                    self.delete(key)
+
+    def has_writes_under(self, prefix: str) -> bool:
+        keys = self._keys()
+        index = bisect_right(keys, prefix)
+        return index < len(keys) and keys[index].startswith(prefix)
 
     def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
         own = self._own_rows(prefix, after)
+        return own if self.base is None else self._merged(own, self.base.scan(prefix, after))
+
+    def _merged(self, own: Iterator[Row], beneath: Iterator[Row]) -> Iterator[Row]:
         mine = next(own, None)
-        for row in () if self._base is None else self._base.scan(prefix, after):
+        for row in beneath:
             while mine is not None and mine[0] < row[0]:
                 yield mine
                 mine = next(own, None)
@@ -72,26 +80,27 @@ class Overlay:
             yield from own
 
     def _own_rows(self, prefix: str, after: str) -> Iterator[Row]:
-        key = max(prefix, after)
+        key, writes = max(prefix, after), self.writes
         while True:
+            # The caller may have written since the last row.
             keys = self._keys()
-            index = bisect_right(keys, key)
-            if index == len(keys) or not (key := keys[index]).startswith(prefix):
+            for index in range(bisect_right(keys, key), len(keys)):
+                if not (key := keys[index]).startswith(prefix):
+                    return
+                if (value := writes[key]) is not None:
+                    yield key, value
+                    break
+            else:
                 return
-            if (value := self.writes[key]) is not None:
-                yield key, value
 
     def _keys(self) -> list[str]:
-        if len(self._unsorted) > len(self._sorted) // 8:
-            self._sorted += self._unsorted
-            self._sorted.sort()
-        else:
-            for key in self._unsorted:
-                insort(self._sorted, key)
-        self._unsorted.clear()
-        return self._sorted
-
-    def _forget(self, key: str) -> None:
-        if key in self.writes:
-            keys = self._keys()
-            del keys[bisect_right(keys, key) - 1], self.writes[key]
+        keys = self._sorted
+        if missing := len(self.writes) - len(keys):
+            newest = islice(reversed(self.writes), missing)
+            if missing > len(keys) // 8:
+                keys += newest
+                keys.sort()
+            else:
+                for key in newest:
+                    insort(keys, key)
+        return keys

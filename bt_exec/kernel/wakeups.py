@@ -25,9 +25,11 @@ def changed(txn: Transaction, topic: str, cause: int | None = None) -> None:
 
 def watch(txn: Transaction, run: RunRecord, topics: set[str], due: int | None) -> None:
     """Make `run` wait for exactly these topics and this time."""
-    for topic in topics.symmetric_difference(run.watches):
-        txn.view.put(keys.watching(topic, run.id), run.id if topic in topics else None)
-    run.watches = sorted(topics)
+    if different := topics.symmetric_difference(run.watches):
+        txn.view.apply(
+            {keys.watching(t, run.id): run.id if t in topics else None for t in different}
+        )
+        run.watches = sorted(topics)
     if due != run.due:
         if run.due is not None:
             txn.view.delete(keys.timer(run.due, run.id))

@@ -8,7 +8,7 @@ from py_trees.common import Status
 from pydantic import BaseModel, ValidationError
 
 from bt_exec.kernel.context import Context
-from bt_exec.kernel.node import Node
+from bt_exec.kernel.node import RUNNING, SUCCESS, Node
 from bt_exec.kernel.run_calls import validated
 from bt_exec.kernel.site import Site
 from bt_exec.model.authority import Approval
@@ -66,12 +66,12 @@ class Act(Node):
         call = context.calls.make(self, lambda: self._arguments(context))
         if call.phase == "done":
             return self.finish(lambda: context.calls.result(call))
-        return self.fail(call.reason) if call.phase == "refused" else Status.RUNNING
+        return self.fail(call.reason) if call.phase == "refused" else RUNNING
 
     def finish(self, result: Callable[[], Any]) -> Status:
         if self._into:
             self.context.store(self._into, result())
-        return Status.SUCCESS
+        return SUCCESS
 
 
 def arguments_of(tool: Tool, given: Arguments, site: Site) -> Callable[[Context], object]:

@@ -6,7 +6,7 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
 from bt_exec.kernel import sketch
-from bt_exec.kernel.node import Node
+from bt_exec.kernel.node import RUNNING, SUCCESS, Node
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Offer
 from bt_exec.model.clock import SECOND, Duration, positive_span
@@ -69,11 +69,11 @@ class Every(Node):
                 if not context.is_unwinding(self.child):
                     context.forget(self.child)
                 if not context.is_calm(self.child) or (beat := self._next_beat()) is None:
-                    return Status.RUNNING
+                    return RUNNING
                 context.layout.renew(self.child)
                 memory.turn, memory.beat, memory.is_in_a_turn = memory.turn + 1, beat, True
             status = self.run(self.child)
-            if status is not Status.SUCCESS:
+            if status is not SUCCESS:
                 return status
             memory.is_in_a_turn = False
 

@@ -7,7 +7,7 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
 from bt_exec.kernel import sketch
-from bt_exec.kernel.node import Node, is_doomed, stop
+from bt_exec.kernel.node import FAILURE, RUNNING, Node, is_doomed, stop
 from bt_exec.kernel.site import Site
 
 
@@ -52,7 +52,7 @@ class Saga(Node):
             memory.began = context.position
         if not self.is_aborted:
             status = self.run(self.child)
-            if status is not Status.FAILURE:
+            if status is not FAILURE:
                 return status
             self._begin_undoing(context.why or f"{self.child.name} failed")
         # Aborted along with an outer saga, it also stops at that one's point of no return.
@@ -67,7 +67,7 @@ class Saga(Node):
                 return self.fail(memory.why_aborted if self.is_clean else context.escalation)
             if path not in memory.undone:
                 memory.undone.append(path)
-        return Status.RUNNING
+        return RUNNING
 
     def is_doomed(self) -> bool:
         return self.is_aborted or is_doomed(self.child)
@@ -84,7 +84,7 @@ class Saga(Node):
 
     def reopen(self) -> None:
         super().reopen()
-        if self.child.status is Status.FAILURE:
+        if self.child.status is FAILURE:
             # The saga may have been stopped while undoing, which hides this failure from above.
             self.context.layout.reopen(self.child)
         undone, self.memory = self.memory.undone, self.Memory(self.memory.began)

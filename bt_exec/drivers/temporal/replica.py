@@ -62,7 +62,7 @@ class Replica:
             self.size += _size(key, value) - _size(key, before)
             if not self._changed.setdefault(key, before is not None) and value is None:
                 del self._changed[key]
-            rows.put(key, value)
+            rows.apply({key: value})
 
     @property
     def seq(self) -> int:

@@ -122,7 +122,7 @@ class _Making:
         truth, now = self._truth, self._now
         match self._move:
             case moves.Arrive(signal, row, rest):
-                self.view.put(row, rest)
+                self.view.apply({row: rest})
                 self._receive(signal)
             case moves.Sense(number):
                 self._sense(number)

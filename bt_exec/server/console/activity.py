@@ -18,7 +18,7 @@ from bt_exec.views.text import shown
 from bt_exec.views.wording import sentence
 
 ACTIONS_A_PAGE = 50
-_BY_PEOPLE = [kind for kind, event in EVENTS.items() if "by" in event.__slots__]
+_BY_PEOPLE = [kind for kind, event in EVENTS.items() if "by" in event.__match_args__]
 
 router = data_router()
 
