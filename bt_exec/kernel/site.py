@@ -88,11 +88,9 @@ class Site:
     def contains(self, path: str) -> bool:
         return within(path, self.path)
 
-    def bind(
-        self, function: Function, extra: Sequence[Offer] = (), subject: str | None = None
-    ) -> Bound:
+    def bind(self, function: Function, *, subject: str | None = None) -> Bound:
         """Match a user's function to what is on offer here. Call the result with the context."""
-        return self.tree.program.bind(function, (*self.offers, *extra), self.path, subject)
+        return self.tree.program.bind(function, self.offers, self.path, subject)
 
     def offer(self, offer: Offer) -> None:
         self.offers += (offer,)

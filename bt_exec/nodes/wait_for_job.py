@@ -10,7 +10,7 @@ from bt_exec.kernel import sketch
 from bt_exec.kernel.safety import is_true
 from bt_exec.kernel.site import Site
 from bt_exec.model.authority import Approval
-from bt_exec.model.binding import Function, Offer
+from bt_exec.model.binding import Bound, Function, Offer
 from bt_exec.model.errors import require
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
@@ -54,10 +54,16 @@ class WaitForJob(Act):
         super().prepare(site)
         self._mailbox = site.awaits(self._ended, list(self._functions))
         kind = self.tool.result_type if isinstance(self.tool.result_type, type) else None
-        result = [Offer("result", kind, lambda _: self._at_hand)]
-        ended = [Offer("ended", self._ended, lambda _: self._at_hand)]
-        self._match = {name: site.bind(f, result, "result") for name, f in self._functions.items()}
-        self._succeeded = site.bind(self._judge, ended, "ended")
+        self._match = {
+            field: self._bind(function, "result", kind)
+            for field, function in self._functions.items()
+        }
+        self._succeeded = self._bind(self._judge, "ended", self._ended)
+
+    def _bind(self, function: Function, subject: str, kind: type | None) -> Bound:
+        """A function that is also offered what is at hand, under the name `subject`."""
+        offers = (*self.site.offers, Offer(subject, kind, lambda _: self._at_hand))
+        return self.site.tree.program.bind(function, offers, self.site.path, subject)
 
     def diagram_facts(self) -> sketch.Row:
         return {"note": f"then waits for {sketch.of_signal(self._ended)}"}
