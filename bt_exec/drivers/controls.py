@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Generic, TypeVar
 
 from bt_exec.drivers.inputs import Sendable, received
+from bt_exec.drivers.records import name_in
 from bt_exec.kernel.events import (
     AnswerGiven,
     CancelAsked,
@@ -65,59 +66,60 @@ class Controls(ABC, Generic[R]):
 
     def cancel(self, run: str, *, by: str) -> R:
         """Stop the run. It ends once its calls have settled and its sagas unwound."""
-        return self._submit(CancelAsked(_name(run), brief(by)))
+        return self._submit(CancelAsked(name_in(run), _person(by)))
 
     def suspend(self, run: str, *, by: str) -> R:
         """Hold the run where it is. It sends nothing, but calls in flight still land."""
-        return self._submit(SuspendAsked(_name(run), brief(by)))
+        return self._submit(SuspendAsked(name_in(run), _person(by)))
 
     def resume(self, run: str, *, by: str) -> R:
-        return self._submit(ResumeAsked(_name(run), brief(by)))
+        return self._submit(ResumeAsked(name_in(run), _person(by)))
 
     def retry(self, run: str, *, by: str) -> R:
         """Let a failed run go on from the step that failed. No call that stands is repeated."""
-        return self._submit(RetryAsked(_name(run), brief(by)))
+        return self._submit(RetryAsked(name_in(run), _person(by)))
 
     def migrate(self, run: str, *, by: str) -> R:
         """Apply to a parked run the migrations declared since it last fitted the code."""
-        return self._submit(MigrateAsked(_name(run), brief(by)))
+        return self._submit(MigrateAsked(name_in(run), _person(by)))
 
     def assign(self, role: str, person: str, *, by: str) -> R:
         """Let `person` hold the role, whatever the code says now or later."""
-        return self._submit(RoleChangeAsked(brief(role), brief(person), True, brief(by)))
+        return self._submit(RoleChangeAsked(brief(role), _person(person), True, _person(by)))
 
     def unassign(self, role: str, person: str, *, by: str) -> R:
         """Take the role from `person`, whatever the code says now or later."""
-        return self._submit(RoleChangeAsked(brief(role), brief(person), False, brief(by)))
+        return self._submit(RoleChangeAsked(brief(role), _person(person), False, _person(by)))
 
     def prune(self, *, keep: Duration, by: str) -> R:
         """Start to drop the runs that ended, and the entries that were made, over `keep` ago."""
-        return self._submit(PruneAsked(self._instant() - span(keep, "keep"), brief(by)))
+        return self._submit(PruneAsked(self._instant() - span(keep, "keep"), _person(by)))
 
     def settle(self, run: str, key: str, *, happened: bool, result: object = None, by: str) -> R:
         """Say whether the call in doubt under `key` happened, and if so with what result."""
         if not isinstance(happened, bool):
             raise TypeError(f"happened is {happened!r}. Give True or False.")
         return self._submit(
-            SettleAsked(_name(run), brief(key), brief(by), happened, as_json(result))
+            SettleAsked(name_in(run), brief(key), _person(by), happened, as_json(result))
         )
 
     def rearm(self, switch: str, *, by: str, run: str | None = None) -> R:
         """Give control back to the advanced side of the unit's `switch`, or of that of one run."""
-        return self._submit(RearmAsked(brief(switch), _name(run or ""), brief(by), self._instant()))
+        asked = RearmAsked(brief(switch), name_in(run or ""), _person(by), self._instant())
+        return self._submit(asked)
 
     def redrive(self, number: int, *, by: str) -> R:
         """Try again a signal whose reducer failed. Its `signal.kept` entry gives the number."""
-        return self._submit(RedriveAsked(int(number), brief(by)))
+        return self._submit(RedriveAsked(int(number), _person(by)))
 
 
 def answer_given(
     request: str, by: str, decision: str, at: int, value: object = None
 ) -> AnswerGiven:
-    return AnswerGiven(_name(request), brief(by), decision, at, as_json(value))
+    return AnswerGiven(name_in(request), _person(by), decision, at, as_json(value))
 
 
-def _name(given: str) -> str:
-    if not isinstance(given, str):
-        raise TypeError(f"{type(given).__name__} is not an id. Give its .id, as text.")
-    return brief(given, 2000)
+def _person(name: str) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"{name!r} is not a person's name. Give one as text.")
+    return brief(name)

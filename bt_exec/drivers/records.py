@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from bt_exec.drivers.rows import Entry, Kept, Request, Run, Switch
-from bt_exec.kernel import artifacts, keys, roles, secrets
+from bt_exec.kernel import keys, roles, secrets
 from bt_exec.kernel.events import Entry as KernelEntry
 from bt_exec.kernel.program import Program
 from bt_exec.kernel.records import (
@@ -84,7 +84,10 @@ class Records(ABC):
     def artifact(self, reference: str) -> Any:
         """A large result, by the hash that the ledger gives for it."""
         with self._snapshot() as view:
-            return secrets.shown(artifacts.fetch(view, reference))
+            text = view.get(keys.artifact(name_in(reference)))
+        if text is None:
+            raise Error(f"there is no artifact '{brief(reference, 80)}'")
+        return secrets.shown(text)
 
     def sketch(self, version: str) -> Any:
         """What diagrams know of that version of the definition, or None if it was not kept."""
@@ -141,8 +144,14 @@ def is_listed(run: RunRecord) -> bool:
     return not run.is_response or run.status in ("in_doubt", "parked", "failed")
 
 
+def name_in(given: str) -> str:
+    if not isinstance(given, str):
+        raise TypeError(f"{type(given).__name__} is not an id. Give its .id, as text.")
+    return brief(given, 2000)
+
+
 def run_named(view: View, id_or_key: str) -> RunRecord:
-    name = brief(id_or_key, 2000)
+    name = name_in(id_or_key)
     if (run_id := id_of(view, name)) is None:
         raise Error(f"there is no run with the id or key '{brief(name, 80)}'")
     if (run := read(view, RunRecord, keys.run(run_id))) is None:

@@ -16,7 +16,7 @@ from bt_exec.kernel.records import SealedRecord
 from bt_exec.kernel.step import step
 from bt_exec.kernel.transaction import read
 from bt_exec.kernel.view import Overlay, View
-from bt_exec.model.errors import Error, brief
+from bt_exec.model.errors import Error, brief, require
 from bt_exec.model.unit import Unit
 
 
@@ -31,6 +31,8 @@ class Replay:
 
 def check_replay(unit: Unit, source: Records) -> Replay:
     """Run a store's, or a driver's, inputs again in memory. No tool is called."""
+    advice = "Give a simulator, an executive or a bt.Store."
+    require(isinstance(source, Records), "check_replay", "the source", source, advice)
     program, state, count = program_of(unit), Overlay(), 0
 
     def verdict(difference: str | None) -> Replay:

@@ -74,8 +74,8 @@ class _Story:
                 fired = self._last("reflex.fired", entry, reflex=name)
                 yield _line(entry, self._failure_of(fired, entry) or self._signal_behind(fired))
             case "call.held", {"reason": reason}:
-                fired = self._earlier("reflex.fired", entry)
-                closers = (each for each in fired if reason.startswith(f"'{each.data['reflex']}'"))
+                onsets = self._earlier("reflex.fired", entry)
+                closers = (each for each in onsets if reason.startswith(f"'{each.data['reflex']}'"))
                 yield _line(entry, self._failure_of(next(closers, None), entry))
             case "request.approved" | "request.rejected" | "request.answered", _:
                 yield _line(entry, *map(_given_earlier, self._causes(entry, "answer.given")))

@@ -14,7 +14,7 @@ from bt_exec.kernel.program import Program, program_of
 from bt_exec.kernel.view import Overlay
 from bt_exec.kernel.world import World
 from bt_exec.model.clock import to_instant
-from bt_exec.model.errors import Error, describe
+from bt_exec.model.errors import Error, describe, require
 from bt_exec.model.unit import Unit
 
 
@@ -23,11 +23,15 @@ class Auditor:
         self, unit: Unit, world: BaseModel | Mapping[str, Any] | None, start: datetime
     ) -> None:
         self._program = program_of(unit)
+        is_a_time = isinstance(start, datetime) and start.utcoffset() is not None
+        require(is_a_time, "audit", "start", start, "Give a datetime with a time zone.")
         self._start = to_instant(start)
         self._first_state = _state_with(self._program, {} if world is None else world)
 
     def judge(self, given: object, line: int) -> Audit:
         found = Audit()
+        if isinstance(given, bytes):
+            given = given.decode(errors="backslashreplace")
         if isinstance(given, str) and not (given := given.removeprefix("\ufeff").strip()):
             return found
         try:

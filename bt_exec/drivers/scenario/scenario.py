@@ -67,7 +67,7 @@ class Scenario(BaseModel):
         written = zip(self.steps, fields.get("steps", []), strict=True)
         fields["steps"] = [{"do": step.do} | rest for step, rest in written]
         try:
-            Path(path).write_text(files.as_text(fields), encoding="utf-8")
+            Path(path).write_bytes(files.as_text(fields).encode(errors="backslashreplace"))
         except OSError as error:
             raise Error(f"{path}: {error.strerror}") from None
 
