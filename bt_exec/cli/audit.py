@@ -1,36 +1,37 @@
 """`bt-exec audit`."""
 
-import io
-import json
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import bt_exec as bt
 from bt_exec.cli.exits import FINDING, WrongCall
+from bt_exec.cli.files import InputFile
+from bt_exec.cli.framing import Frame, Limits, frames_in
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.options import App, Json
 from bt_exec.cli.output import keeping_stdout_clean, print_json, say, warn
 from bt_exec.cli.tables import print_table
 from bt_exec.cli.values import time_of
+from bt_exec.drivers.audit.auditor import Auditor
+from bt_exec.drivers.audit.recording import an_object
+from bt_exec.drivers.audit.report import Verdict
+from bt_exec.drivers.json_files import parsed
 from bt_exec.drivers.simulator import START
 from bt_exec.views.text import counted
 
-if TYPE_CHECKING:
-    from bt_exec.drivers.audit.auditor import Auditor
-    from bt_exec.drivers.audit.report import Verdict
-
-LONGEST_EPISODE = 32 * 1024 * 1024
 LARGEST_WORLD = 256 * 1024 * 1024
 MOST_NAMED = 10
+_EPISODE = Limits(
+    32 * 1024 * 1024, "the episode is over 32 MiB. Split it.", "the episode is nested too deep"
+)
 
 _EPISODES = typer.Option(
-    "--episodes", metavar="FILE", help="An episode a line, as JSON. Give - for standard input."
+    "--episodes", metavar="FILE", help="Episodes as JSON Lines. Give - for standard input."
 )
 _WORLD = typer.Option("--world", metavar="FILE", help="The world that each episode begins with.")
 _START = typer.Option(
@@ -73,7 +74,7 @@ class _Totals:
         self.rules: Counter[str] = Counter()
         self.undeclared: Counter[str] = Counter()
 
-    def add(self, verdict: "Verdict") -> None:
+    def add(self, verdict: Verdict) -> None:
         self.judged += 1
         self.refused += bool(verdict.rules)
         self.done_anyway += bool(verdict.rules) and verdict.recorded == "done"
@@ -104,16 +105,16 @@ class _Totals:
             warn("The recording has no write of this unit's tools, so nothing was judged.")
 
 
-def _verdicts(auditor: "Auditor", name: str, totals: _Totals, as_json: bool) -> Iterator["Verdict"]:
-    for number, line in enumerate(_lines(name), 1):
-        if line is None:
+def _verdicts(auditor: Auditor, name: str, totals: _Totals, as_json: bool) -> Iterator[Verdict]:
+    for frame in frames_in(InputFile(name, "episodes").utf_8(), _EPISODE):
+        try:
+            episode = _episode_in(frame)
+        except bt.Error as error:
             totals.problems += 1
-            warn(f"line {number}: the episode is over {LONGEST_EPISODE:,} characters. Split it.")
+            warn(f"{frame.place}: {error}")
             continue
-        if number == 1 and line.strip() in ("[", "{"):
-            raise WrongCall(f"{name} is not JSON Lines. Give each episode on a line of its own.")
         with keeping_stdout_clean(as_json):
-            found = auditor.judge(line, number)
+            found = auditor.judge(episode, frame.line)
         totals.episodes += found.episodes
         totals.undeclared += found.undeclared
         totals.problems += len(found.problems)
@@ -124,25 +125,30 @@ def _verdicts(auditor: "Auditor", name: str, totals: _Totals, as_json: bool) -> 
             yield verdict
 
 
-def _refusals(verdicts: Iterator["Verdict"]) -> Iterator[list[object]]:
+def _episode_in(frame: Frame) -> Mapping[str, Any]:
+    if frame.problem:
+        raise bt.Error(frame.problem)
+    episode = an_object(parsed(frame.raw), "the episode")
+    # With no id it is named by its line, which others of a batch may share.
+    return {"id": frame.place, **episode} if frame.item else episode
+
+
+def _refusals(verdicts: Iterator[Verdict]) -> Iterator[list[object]]:
     for verdict in verdicts:
         for rule, reason in zip(verdict.rules, verdict.reasons, strict=True):
             yield [verdict.id, verdict.index, verdict.tool, verdict.recorded, rule, reason]
 
 
-def _auditor(unit: bt.Unit, name: str | None, start: datetime) -> "Auditor":
-    from bt_exec.drivers.audit.auditor import Auditor
-    from bt_exec.drivers.audit.recording import an_object
-    from bt_exec.drivers.json_files import parsed
-
+def _auditor(unit: bt.Unit, name: str | None, start: datetime) -> Auditor:
     if name is None:
         return Auditor(unit, None, start)
-    with _opened(name, "the world") as file:
-        raw = file.read(LARGEST_WORLD + 1)
-    if len(raw) > LARGEST_WORLD:
-        raise WrongCall(f"{name} is over {LARGEST_WORLD:,} bytes. Keep the rows that episodes use.")
+    raw = bytearray()
+    for chunk in InputFile(name, "the world").utf_8():
+        raw += chunk
+        if len(raw) > LARGEST_WORLD:
+            raise WrongCall(f"{name} is over 256 MiB. Keep the rows that episodes use.")
     try:
-        world = an_object(parsed(raw), "the world")
+        world = an_object(parsed(bytes(raw)), "the world")
         auditor = Auditor(unit, world, start)
     except bt.Error as error:
         raise WrongCall(f"{name}: {error}") from None
@@ -151,26 +157,3 @@ def _auditor(unit: bt.Unit, name: str | None, start: datetime) -> "Auditor":
     for key in [key for key in world if key not in known][:MOST_NAMED]:
         warn(f"{name}: '{key}' is ignored, as {unit.world.__name__} has no such field.")
     return auditor
-
-
-def _lines(name: str) -> Iterator[str | None]:
-    """None for a line that is too long. Damaged text becomes an escape that JSON refuses."""
-    with _opened(name, "episodes") as file:
-        encoding = json.detect_encoding(file.peek(4)[:4])
-        with io.TextIOWrapper(file, encoding, errors="backslashreplace") as text:
-            while line := text.readline(LONGEST_EPISODE + 1):
-                if len(line) <= LONGEST_EPISODE:
-                    yield line
-                    continue
-                yield None
-                while line and not line.endswith("\n"):
-                    line = text.readline(LONGEST_EPISODE)
-
-
-@contextmanager
-def _opened(name: str, what: str) -> Iterator[io.BufferedReader]:
-    try:
-        with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
-            yield file
-    except OSError as error:
-        raise WrongCall(f"cannot read {what} from {name}: {error.strerror}") from None

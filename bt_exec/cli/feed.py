@@ -1,18 +1,19 @@
 """Feeds lines to a running executive.
 
-A thread reads and submits, as a read may block for ever. The main thread only takes news from a
-queue, so it always notices an interrupt, or that the executive has died.
+A thread reads and submits, as a read may block for ever. The main thread only looks in now and
+then, so it always notices an interrupt, or that the executive has died. Neither is woken for each
+signal: every switch of threads takes Python's lock from the executive.
 """
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import Future
-from queue import Empty, SimpleQueue
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import NamedTuple
 
 import bt_exec as bt
-from bt_exec.cli.framing import Line
+from bt_exec.cli.lines import Line
 from bt_exec.cli.tally import Tally
 
 MOST_LINES_AHEAD = 512
@@ -21,97 +22,80 @@ PULSE_SECONDS = 0.1
 LONGEST_HOLD_SECONDS = 1
 
 
-class _Judged(NamedTuple):
-    place: str
-    size: int
+class _Submitted(NamedTuple):
+    line: Line
     reply: Future[bt.Reply]
 
 
 class Feed:
+    """The executive is held at first, as lines that wait may stop a payment that it has queued."""
+
     def __init__(self, executive: bt.Executive, lines: Iterable[Line], tally: Tally) -> None:
         self._executive = executive
         self._tally = tally
-        self._news: SimpleQueue[_Judged | None] = SimpleQueue()
-        self._room = threading.Condition()
-        self._lines_ahead = self._characters_ahead = 0
+        self._lock = threading.Lock()
+        self._ahead: deque[_Submitted] = deque()
+        self._characters_ahead = 0
         self._is_stopped = False
         self._is_held, self._hold_until = True, time.monotonic() + LONGEST_HOLD_SECONDS
         self._idle: Future[None] = Future()
-        self._ends = [executive.stopped, self._idle]
         self.has_read_all = False
-        for end in self._ends:
-            end.add_done_callback(lambda _: self._news.put(None))
         threading.Thread(target=self._read, args=[lines], name="bt-exec input", daemon=True).start()
 
     def is_working(self) -> bool:
-        """Wait a moment for news. False once input has ended and the executive is idle."""
-        try:
-            self._take(self._news.get(timeout=PULSE_SECONDS))
-        except Empty:
-            self._release_calls(is_input_quiet=True)
-        else:
-            self._release_calls(is_input_quiet=self.has_read_all)
-        for end in self._ends:
-            if end.done():
-                end.result()
-                return False
-        return True
-
-    def stop(self) -> None:
-        with self._room:
-            self._is_stopped = True
-            self._room.notify()
-
-    def drain(self) -> None:
-        """Count the replies that are left, once the executive has closed."""
-        while not self._news.empty():
-            self._take(self._news.get())
-
-    def _release_calls(self, *, is_input_quiet: bool) -> None:
-        """Lines that are waiting at the start may stop a payment that the store has queued."""
-        is_caught_up = is_input_quiet and not self._lines_ahead
-        if self._is_held and (is_caught_up or time.monotonic() > self._hold_until):
+        """Wait a moment. False once input has ended and the executive is idle."""
+        before = self._tally.total
+        ended, _ = wait([self._executive.stopped, self._idle], PULSE_SECONDS, FIRST_COMPLETED)
+        self.count_replies()
+        for end in ended:
+            end.result()
+        is_quiet = self._tally.total == before and not self._ahead
+        if self._is_held and (is_quiet or time.monotonic() > self._hold_until):
             self._is_held = False
             self._executive.release()
+        return not ended
 
-    def _take(self, news: _Judged | None) -> None:
-        if news is None:
-            return
-        if news.reply.exception() is None:
-            self._tally.add(news.place, news.reply.result())
-        with self._room:
-            self._lines_ahead -= 1
-            self._characters_ahead -= news.size
-            self._room.notify()
+    def stop(self) -> None:
+        with self._lock:
+            self._is_stopped = True
+
+    def count_replies(self) -> None:
+        with self._lock:
+            while self._ahead and self._ahead[0].reply.done():
+                line, reply = self._ahead.popleft()
+                self._characters_ahead -= len(line.signal.text)
+                if reply.exception() is None:
+                    self._tally.add(line.place, reply.result())
 
     def _read(self, lines: Iterable[Line]) -> None:
         try:
             for line in lines:
-                if not self._submit(line):
-                    return
+                with self._lock:
+                    if self._is_stopped:
+                        return
+                    self._ahead.append(_Submitted(line, self._executive.submit(line.signal)))
+                    self._characters_ahead += len(line.signal.text)
+                while self._is_full():
+                    self._wait_for(share=0.5)
             self.has_read_all = True
-            self._news.put(None)
+            self._wait_for(share=1)
+            self._executive.release()
             self._executive.wait_until_idle()
         except BaseException as error:
             self._idle.set_exception(error)
         else:
             self._idle.set_result(None)
 
-    def _submit(self, line: Line) -> bool:
-        size = len(line.signal.text)
-        with self._room:
-            self._room.wait_for(lambda: self._is_stopped or self._has_room())
-            if self._is_stopped:
-                return False
-            self._lines_ahead += 1
-            self._characters_ahead += size
-            place = line.place
-            self._executive.submit(line.signal).add_done_callback(
-                lambda reply: self._news.put(_Judged(place, size, reply))
-            )
-        return True
-
-    def _has_room(self) -> bool:
+    def _is_full(self) -> bool:
         return (
-            self._lines_ahead < MOST_LINES_AHEAD and self._characters_ahead < MOST_CHARACTERS_AHEAD
+            len(self._ahead) >= MOST_LINES_AHEAD or self._characters_ahead >= MOST_CHARACTERS_AHEAD
         )
+
+    def _wait_for(self, share: float) -> None:
+        """Until that share of the lines that are ahead have their replies."""
+        with self._lock:
+            if not self._ahead:
+                return
+            last = self._ahead[int((len(self._ahead) - 1) * share)]
+        last.reply.exception()
+        self.count_replies()

@@ -1,99 +1,31 @@
-"""Reads signals from a file or a stream, in any encoding that its mark declares."""
+"""The signals in a file, each with its place there."""
 
-import codecs
-import os
-import select
-import stat
 from collections.abc import Iterable, Iterator
-from io import FileIO
-from itertools import chain
+from typing import NamedTuple
 
-from bt_exec.cli.exits import WrongCall
-from bt_exec.cli.framing import Line, signals_in
-from bt_exec.model.errors import Error
+from bt_exec.cli.files import InputFile
+from bt_exec.cli.framing import Limits, frames_in
+from bt_exec.drivers.inputs import from_bytes, unreadable
+from bt_exec.kernel.cloudevent import LARGEST_SIGNAL, TOO_DEEP, TOO_LARGE
+from bt_exec.kernel.events import SignalReceived
 
-CHUNK = 64 * 1024
-_WIDE_ENCODINGS = {
-    codecs.BOM_UTF32_LE: "utf-32",  # Before UTF-16, whose mark it starts with.
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+LIMITS = Limits(LARGEST_SIGNAL, TOO_LARGE, TOO_DEEP)
 
 
-class SignalFile:
-    """What --signals names. A file that cannot be read is refused at once, before any work."""
+class Line(NamedTuple):
+    place: str
+    signal: SignalReceived
 
+
+class SignalFile(InputFile):
     def __init__(self, name: str) -> None:
-        self._name = name
-        self._read = 0
-        try:
-            status = os.fstat(0) if name == "-" else os.stat(name)
-            if stat.S_ISDIR(status.st_mode):
-                raise WrongCall(f"{name} is a folder. Give --signals a file of JSON Lines.")
-            # Opening a FIFO waits for its writer, and recovery must not wait for that.
-            self._file = None if stat.S_ISFIFO(status.st_mode) else self._open()
-        except OSError as error:
-            raise WrongCall(self._cannot_read(error)) from None
-        self._size = status.st_size if stat.S_ISREG(status.st_mode) else 0
-
-    @property
-    def is_keyboard(self) -> bool:
-        return self._file is not None and self._file.isatty()
-
-    @property
-    def fraction_read(self) -> float | None:
-        return min(self._read / self._size, 1) if self._size else None
+        super().__init__(name, "signals")
 
     def __iter__(self) -> Iterator[Line]:
-        return signals_in(as_utf_8(self._chunks()))
-
-    def _open(self) -> FileIO:
-        # Unbuffered: a thread blocked in a buffered read would abort the interpreter's exit.
-        return FileIO(0, closefd=False) if self._name == "-" else FileIO(self._name)
-
-    def _chunks(self) -> Iterator[bytes]:
-        try:
-            with self._file or self._open() as file:
-                while (chunk := file.read(CHUNK)) != b"":
-                    if chunk is None:  # Whoever shares the stream has made it non-blocking.
-                        select.select([file], [], [])
-                        continue
-                    self._read += len(chunk)
-                    yield chunk
-        except OSError as error:
-            raise Error(self._cannot_read(error)) from None
-
-    def _cannot_read(self, error: OSError) -> str:
-        name = "standard input" if self._name == "-" else self._name
-        return f"cannot read signals from {name}: {error.strerror}"
+        return signals_in(self.utf_8())
 
 
-def as_utf_8(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Windows shells redirect output as UTF-16, with a mark that says so."""
-    head = b""
-    for chunk in chunks:
-        head += chunk
-        if not any(mark.startswith(head) for mark in _WIDE_ENCODINGS):
-            break
-    everything = chain([head], chunks)
-    for mark, encoding in _WIDE_ENCODINGS.items():
-        if head.startswith(mark):
-            return _transcoded(everything, encoding)
-    return everything
-
-
-def _transcoded(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
-    """Damage is passed on as bytes that are not UTF-8, so that only its line is refused."""
-    decoder = codecs.getincrementaldecoder(encoding)("bt_exec.damage")
-    for chunk in chunks:
-        yield decoder.decode(chunk).encode(errors="surrogatepass")
-    yield decoder.decode(b"", final=True).encode(errors="surrogatepass")
-
-
-def _half_a_pair(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return "\udfff", error.end
-
-
-codecs.register_error("bt_exec.damage", _half_a_pair)
+def signals_in(chunks: Iterable[bytes]) -> Iterator[Line]:
+    for frame in frames_in(chunks, LIMITS):
+        raw, problem = frame.raw, frame.problem
+        yield Line(frame.place, unreadable(raw, problem) if problem else from_bytes(raw))

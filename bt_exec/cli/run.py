@@ -15,7 +15,7 @@ from bt_exec.cli.interrupts import Interrupts
 from bt_exec.cli.lines import SignalFile
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.options import SIGNALS, App, DbFile, Json, Slots
-from bt_exec.cli.output import keeping_stdout_clean, print_json, say, warn
+from bt_exec.cli.output import keeping_stdout_clean, print_json, warn
 from bt_exec.cli.progress import Progress
 from bt_exec.cli.summary import Summary
 from bt_exec.cli.tally import Tally
@@ -54,7 +54,7 @@ def run(
         print_json(executive.each_run())
     else:
         if source:
-            say(str(tally))
+            tally.print()
         summary = Summary(executive.each_run())
         summary.print()
         _print_what_waits(executive, db)
@@ -92,4 +92,4 @@ def _work(
             feed.stop()
         if interrupts.exit_code:
             warn("Stopping: letting the calls in flight end. Press Ctrl-C to leave at once.")
-    feed.drain()
+    feed.count_replies()

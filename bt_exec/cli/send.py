@@ -10,8 +10,7 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.exits import FINDING, WrongCall
-from bt_exec.cli.framing import Line
-from bt_exec.cli.lines import SignalFile
+from bt_exec.cli.lines import Line, SignalFile
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.on_temporal import connect
 from bt_exec.cli.options import App, OnTemporal, WholeDb
@@ -54,7 +53,7 @@ def send(app: App, file: Annotated[str, _FILE], db: WholeDb) -> None:
                 refusals.add(str(fate))
                 fate = bt.Reply("refused")
             tally.add(line.place, fate or _foreseen(unit, line.signal))
-    say(str(tally))
+    tally.print()
     if not receiver.is_answering:
         say(f"Those that are waiting are durable. They count once {receiver.JUDGE} takes them.")
     if tally.has_bad_lines or refusals:
@@ -122,8 +121,12 @@ def _as_they_arrive(lines: Iterable[Line]) -> Iterator[list[Line]]:
 
     def read_all() -> None:
         try:
+            characters = 0
             for line in lines:
                 arrived.put(line)
+                if (characters := characters + len(line.signal.text)) >= CHARACTERS_AT_ONCE:
+                    arrived.join()
+                    characters = 0
             arrived.put(None)
         except BaseException as error:
             arrived.put(error)
@@ -132,6 +135,7 @@ def _as_they_arrive(lines: Iterable[Line]) -> Iterator[list[Line]]:
     batch: list[Line] = []
     size = 0
     while isinstance(line := arrived.get(), Line):
+        arrived.task_done()
         batch.append(line)
         size += len(line.signal.text)
         if arrived.empty() or len(batch) == LINES_AT_ONCE or size >= CHARACTERS_AT_ONCE:

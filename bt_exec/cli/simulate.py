@@ -14,8 +14,7 @@ import typer
 import bt_exec as bt
 from bt_exec.cli.attention import Attention
 from bt_exec.cli.exits import FINDING, WrongCall
-from bt_exec.cli.framing import Line
-from bt_exec.cli.lines import SignalFile
+from bt_exec.cli.lines import Line, SignalFile
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.options import SIGNALS, App, Json
 from bt_exec.cli.output import keeping_stdout_clean, print_json, say
@@ -120,7 +119,7 @@ def simulate(
             say(scenario.description)
         say(f"Simulated {moment(start)} to {moment(simulator.now)} UTC.")
         if source:
-            say(str(tally))
+            tally.print()
         _summarise(simulator, save)
     if tally.has_bad_lines:
         raise typer.Exit(FINDING)

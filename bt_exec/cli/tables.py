@@ -1,10 +1,16 @@
 """Tables that are printed as their rows come. No cell is ever cut short."""
 
+import os
+import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 from bt_exec.views.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 MEASURED_ROWS = 500
 WIDEST_COLUMN = 40
@@ -36,20 +42,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty
 
 class _Layout:
     def __init__(self, headings: Sequence[str], rows: list[list[str]]) -> None:
-        # Imported here, as rich is slow to load and --json has no use for it.
-        from rich.cells import cell_len
-        from rich.console import Console
-
-        self._console, self._measure = Console(), cell_len
-        self._is_terminal = self._console.is_terminal
+        self._terminal = _terminal()
         columns = list(zip(headings, *rows, strict=True))[:-1]
-        self._widths = [min(max(map(cell_len, column)), WIDEST_COLUMN) for column in columns]
+        self._widths = [min(max(map(_width, column)), WIDEST_COLUMN) for column in columns]
         self._indent = sum(self._widths) + len(GAP) * len(self._widths)
-        self._screen = self._console.width
+        self._screen = self._terminal.width if self._terminal else 0
 
     def line(self, cells: Sequence[str], styles: Sequence[str]) -> str:
         start = "".join(
-            self._styled(cell, style) + " " * (width - self._measure(cell)) + GAP
+            self._styled(cell, style) + " " * (width - _width(cell)) + GAP
             for cell, style, width in zip(cells, styles, self._widths, strict=False)
         )
         last = self._wrapped(cells[-1])
@@ -59,7 +60,7 @@ class _Layout:
 
     def _wrapped(self, text: str) -> str:
         indent = self._indent
-        if not self._is_terminal or indent + len(text) <= self._screen:
+        if not self._terminal or indent + len(text) <= self._screen:
             return text
         below = self._screen - indent < NARROWEST_WRAP
         indent = 2 * len(GAP) if below else indent
@@ -70,7 +71,25 @@ class _Layout:
         return f"\n{' ' * indent}".join(["", *lines] if below else lines)
 
     def _styled(self, text: str, style: str) -> str:
-        console = self._console
-        if not (style and self._is_terminal and console.color_system) or console.no_color:
+        terminal = self._terminal
+        if not (style and terminal and terminal.color_system) or terminal.no_color:
             return text
-        return console.get_style(style).render(text)
+        return terminal.get_style(style).render(text)
+
+
+# These two load rich only when it has something to add, as it is slow to load.
+def _terminal() -> "Console | None":
+    if not (sys.stdout.isatty() or os.environ.get("FORCE_COLOR")):
+        return None
+    from rich.console import Console
+
+    console = Console()
+    return console if console.is_terminal else None
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

@@ -1,6 +1,7 @@
 """Reads a CloudEvent in JSON. Numbers stay exact, and what is ambiguous is refused."""
 
 import json
+import math
 import re
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,9 +20,13 @@ LARGEST_EXPONENT = 4000
 TOO_LARGE = "the signal is over 1 MiB"
 TOO_DEEP = f"the signal is nested more than {DEEPEST_NESTING} deep"
 
+# Also what `date -Ins`, strftime's %z and PostgreSQL write: a comma, +0100 and +01.
 _RFC_3339 = re.compile(
-    r"(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d):([0-5]\d|60)(?:\.(\d+))?([Zz]|[+-]\d\d:[0-5]\d)", re.ASCII
+    r"(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d):([0-5]\d|60)(?:[.,](\d+))?([Zz]|[+-]\d\d(?::?[0-5]\d)?)",
+    re.ASCII,
 )
+_REQUIRED = frozenset(("id", "source", "type"))
+_FORM = '{"id": ..., "source": ..., "type": ..., "data": {...}}'
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -43,6 +48,8 @@ def parse(text: str) -> CloudEvent:
     event = _json(text)
     if not isinstance(event, dict):
         raise InvalidSignal("a signal is a JSON object")
+    if _REQUIRED.isdisjoint(event):
+        raise InvalidSignal(f"id, source and type are missing. A signal is a CloudEvent: {_FORM}")
     if event.get("specversion", "1.0") != "1.0":
         raise InvalidSignal(f'specversion is {_shown(event["specversion"])}, not "1.0"')
     if event.get("data_base64") is not None:
@@ -92,10 +99,7 @@ def _json(text: str) -> Any:
     try:
         value = _DECODER.decode(text)
     except json.JSONDecodeError as error:
-        line = f" of its line {error.lineno}" if "\n" in text.strip() else ""
-        raise InvalidSignal(
-            f"not JSON: {error.msg.removesuffix(' at')} at column {error.colno}{line}"
-        ) from None
+        raise InvalidSignal(f"not JSON: {_fault(error)}") from None
     except RecursionError:
         raise too_deep from None
     except InvalidSignal:
@@ -107,6 +111,27 @@ def _json(text: str) -> Any:
     if "\\u" in text and _SURROGATE.search(json.dumps(value, ensure_ascii=False, default=str)):
         raise InvalidSignal("a string holds half of a surrogate pair")
     return value
+
+
+def _fault(error: json.JSONDecodeError) -> str:
+    """It quotes one character at most, as the text may hold a secret."""
+    text, at = error.doc, error.pos
+    # Only since 3.13 does Python itself point at such a comma.
+    if text[at : at + 1] in ("]", "}") and (before := text[:at].rstrip()).endswith(","):
+        error = json.JSONDecodeError("trailing comma", text, len(before) - 1)
+    line = f" of its line {error.lineno}" if "\n" in text.strip() else ""
+    place = f"column {error.colno}{line}"
+    if not text.strip():
+        return "it is empty"
+    if "\0" in text:
+        return "it holds NUL bytes, as UTF-16 or a damaged file does"
+    if error.msg.startswith("Unterminated"):
+        return f"it is cut short, in the string that starts at {place}"
+    if at >= len(text.rstrip()):
+        return f"it is cut short at {place}"
+    if "trailing comma" in error.msg:
+        return f"there is a comma too many at {place}"
+    return f"{error.msg.removesuffix(' at')} at {place}, found {text[at]!r}"
 
 
 def _is_too_deep(value: Any) -> bool:
@@ -130,10 +155,11 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _number(text: str) -> float | Decimal:
     """A float where that loses no digit."""
-    number = Decimal(text)
-    if abs(number.adjusted()) > LARGEST_EXPONENT:
+    number, rounded = Decimal(text), float(text)
+    # A field of type float would take the largest as infinity.
+    if math.isinf(rounded) or abs(number.adjusted()) > LARGEST_EXPONENT:
         raise ValueError(text)
-    return float(text) if Decimal(repr(float(text))) == number else number
+    return rounded if Decimal(repr(rounded)) == number else number
 
 
 def _constant(name: str) -> NoReturn:

@@ -1,6 +1,7 @@
 """CloudEvents over HTTP: the structured, binary and batch modes all become the kernel's input."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes
 
@@ -41,6 +42,14 @@ class Arrival:
 
 def media_type(headers: Headers) -> str:
     return headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def as_utf_8(body: bytes) -> bytes:
+    """A file from Windows that is posted as it stands has a BOM, and may be UTF-16."""
+    encoding = json.detect_encoding(body)
+    with suppress(UnicodeDecodeError):
+        return body if encoding == "utf-8" else body.decode(encoding).encode()
+    return body
 
 
 def batch_in(body: bytes) -> list[bytes]:

@@ -20,7 +20,8 @@ LONGEST_NAME = 200
 Right = Literal["read", "operate", "administer"]
 
 _TOKEN = re.compile(r"[!-~]+")
-_FORM = f'Write it as {TOKENS}="shop=TOKEN,fiona=TOKEN".'
+_ANOTHER_PAIR = re.compile(r";\w+=[^=]")
+_FORM = "Its value has the form shop=TOKEN,fiona=TOKEN."
 
 
 class WrongSetting(Error):
@@ -93,6 +94,9 @@ def _pair(item: str, place: int) -> tuple[str, str]:
     name, _, token = (part.strip() for part in item.partition("="))
     if not (0 < len(name) <= LONGEST_NAME and name.isprintable() and token.strip("=")):
         raise WrongSetting(f"item {place} of {TOKENS} is not NAME=TOKEN. {_FORM}")
+    if name[0] in "\"'" or _ANOTHER_PAIR.search(token):
+        # Docker's --env-file and Windows' `set` keep quotes. No token would then be the one meant.
+        raise WrongSetting(f"item {place} of {TOKENS} has a quote or a semicolon. {_FORM}")
     if not _TOKEN.fullmatch(token):
         raise WrongSetting(f"token {place} of {TOKENS} must be ASCII with no space. {_FORM}")
     return name, token

@@ -11,7 +11,15 @@ from bt_exec.kernel.events import Reply
 from bt_exec.model.errors import StoreError, brief
 from bt_exec.server.access import Name
 from bt_exec.server.backend import STOPPING
-from bt_exec.server.events import BATCH, STRUCTURED, Arrival, batch_in, event_in, media_type
+from bt_exec.server.events import (
+    BATCH,
+    STRUCTURED,
+    Arrival,
+    as_utf_8,
+    batch_in,
+    event_in,
+    media_type,
+)
 from bt_exec.server.problems import Refusal, documented
 from bt_exec.server.service import Served, Service
 from bt_exec.server.trace_context import with_trace_context
@@ -76,7 +84,7 @@ async def send_signals(request: Request, name: Name, service: Served) -> Respons
     if service.backlog.is_full and not _may_protect(service, name):
         raise service.backlog.refusal()
     try:
-        body = await request.body()
+        body = as_utf_8(await request.body())
     except ClientDisconnect:
         raise Refusal(400, "the body was cut short") from None
     if media_type(request.headers) == BATCH:

@@ -60,32 +60,38 @@ def test_files_as_other_systems_save_them(audit, encoding, ending):
     assert [(r["id"], r["rules"]) for r in rows(ended)] == [("é\u2028", ["held"]), ("开", ["held"])]
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_episodes_may_come_in_an_array_and_be_pretty_printed(audit, indent):
+    named, nameless = json.loads(episode("a")), {"calls": json.loads(episode("b"))["calls"]}
+    ended = audit(json.dumps([nameless, named], indent=indent), "--json")
+    assert [row["id"] for row in rows(ended)] == [f"line {2 if indent else 1}, item 1", "a"]
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
         (b'{"id": "cut', "not JSON"),
         (b'{"id": "caf\xe9", "calls": []}', "not UTF-8"),
-        (b"[1]", "not a JSON object"),
+        (b"1", "not a JSON object"),
         (b'{"id": "x"}', "calls: Field required"),
         (b'{"calls": [], "time": "2020-01-01T00:00:00"}', "timezone"),
         (b"[" * 9000, "nested too deep"),
-        (b"x" * 30_000, "over 10,000 characters"),
+        (b"x" * 30_000, "the episode is over"),
     ],
     ids=range(7),
 )
 def test_a_bad_line_is_reported_and_the_others_are_judged(audit, monkeypatch, line, cause):
-    monkeypatch.setattr(command, "LONGEST_EPISODE", 10_000)
+    monkeypatch.setattr(command, "_EPISODE", command._EPISODE._replace(largest=10_000))
     ended = audit(episode("a").encode() + line + b"\n" + episode("b").encode(), "--json")
     assert (ended.exit_code, [row["id"] for row in rows(ended)]) == (1, ["a", "b"])
     (warning,) = [each for each in ended.stderr.splitlines() if each != "noted"]
-    assert warning.startswith("line 2: ")
+    assert warning.startswith(("line 2: ", "line 2, item 1: "))
     assert cause in warning
 
 
 @pytest.mark.parametrize(
     ("episodes", "words", "world", "cause"),
     [
-        ("[\n{}\n]", [], None, "e is not JSON Lines"),
         ("", ["--episodes", "gone"], None, "cannot read episodes from gone"),
         ("", ["--world", "."], None, "cannot read the world from ."),
         ("", ["--start", "01/02/2020"], None, "Give a date or a time"),

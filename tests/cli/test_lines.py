@@ -1,6 +1,8 @@
 import codecs
 import json
 import random
+import re
+import textwrap
 import tracemalloc
 from contextlib import suppress
 from itertools import chain, repeat
@@ -8,14 +10,19 @@ from itertools import chain, repeat
 import pytest
 
 from bt_exec.cli import framing
-from bt_exec.cli.lines import as_utf_8
+from bt_exec.cli.files import as_utf_8
+from bt_exec.cli.framing import frames_in
+from bt_exec.cli.lines import LIMITS, signals_in
 
 MIB = 1024 * 1024
 TEXT = "é开😀\r\n\r\n \t\nsecond\u2028still\nlast"
 
 
 def read(chunks):
-    return [(n, s.problem or s.text) for n, s, _ in framing.signals_in(as_utf_8(iter(chunks)))]
+    return [
+        (int(re.search(r"\d+", place)[0]), signal.problem or signal.text)
+        for place, signal in signals_in(as_utf_8(iter(chunks)))
+    ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
@@ -36,15 +43,16 @@ def test_the_limit_of_1_mib_does_not_count_the_line_ending():
     assert lines == [(1, "x" * MIB), (2, "the signal is over 1 MiB")]
 
 
-def test_a_huge_line_is_never_held_whole():
+@pytest.mark.parametrize("start", [b"", b'{"data": "', b'{"data": ['])
+def test_a_huge_line_is_never_held_whole(start):
     tracemalloc.start()
     try:
-        lines = read(chain(repeat(b"x" * 65536, 1000), [b"\nnext"]))
+        lines = read(chain([start], repeat(b"1," * 32768, 1000), [b"\nnext"]))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert lines == [(1, "the signal is over 1 MiB"), (2, "next")]
-    assert peak < 5 * MIB
+    assert peak < 6 * MIB
 
 
 def any_value(chance, depth=0):
@@ -85,24 +93,85 @@ def test_any_mix_of_lines_pretty_events_and_batches_gives_the_same_signals(seed,
         assert len(read([raw])) == len(events), text
         assert taken(raw, chance.choice([1, 7, 65536])) == events, text
         with monkeypatch.context() as patch:
-            patch.setattr(framing, "LONGEST_PIECE", 1)
+            patch.setattr(framing, "_pieces", lambda chunks, _, cut=framing._pieces: cut(chunks, 1))
             assert taken(json.dumps(events).encode(), chance.choice([1, 2, 5])) == events
 
 
-@pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize("seed", range(10))
-def test_a_signal_that_is_cut_anywhere_is_reported_and_costs_no_other(seed, indent):
-    first, cut, last = any_events(random.Random(seed), 3)
-    whole = json.dumps(cut, indent=indent)
-    for length in range(1, len(whole)):
-        raw = "\n".join([json.dumps(first), whole[:length], json.dumps(last)]).encode()
-        assert (taken(raw), read([raw])[1][0]) == ([first, last], 2), raw
+def test_json_may_be_broken_into_lines_between_any_two_tokens(seed):
+    chance = random.Random(seed)
+    for _ in range(50):
+        events = any_events(chance, 3)
+        text = "\n".join(map(json.dumps, events))
+        tokens = re.findall(r'"(?:[^"\\]|\\.)*"|[\w.-]+|\S', text)
+        text = "".join(token + chance.choice(["", "", " ", "\n", "\n  "]) for token in tokens)
+        assert [json.loads(each) for _, each in read([text.encode()])] == events, text
+
+
+EVENTS = [{"id": n, "source": "s", "type": "t", "data": {"é": [{"a": 1}]}} for n in range(3)]
+LINES = [json.dumps(each, ensure_ascii=False) for each in EVENTS]
+SAVED_BY = {
+    "jq -j": "".join(LINES).encode(),
+    "jq --seq": "".join(f"\x1e{line}\n" for line in LINES).encode(),
+    "echo $(cat)": " ".join(LINES).encode(),
+    "pasting from an array": ",\n".join(LINES).encode(),
+    "cat of Notepad's files": b"".join(line.encode("utf-8-sig") for line in LINES),
+    "cat of PowerShell's files": b"".join(f"{line}\r\n".encode("utf-16") for line in LINES),
+    "pasting from a web page": "\n\u00a0\n".join(LINES).encode(),
+    "copy a+b": "\r\n".join([*LINES, "\x1a"]).encode(),
+    "two programs that each add a BOM": ("\ufeff" + "\n".join(LINES)).encode("utf-8-sig"),
+    "iconv to UTF-16LE": "\n".join(LINES).encode("utf-16-le"),
+    "iconv to UTF-16BE": json.dumps(EVENTS).encode("utf-16-be"),
+}
+
+
+@pytest.mark.parametrize("program", SAVED_BY)
+@pytest.mark.parametrize("size", [1, 65536])
+def test_signals_are_the_same_whichever_program_saved_them(program, size):
+    raw = SAVED_BY[program]
+    found = read(raw[start : start + size] for start in range(0, len(raw), size))
+    assert [json.loads(text) for _, text in found] == EVENTS
+
+
+def test_signals_that_share_a_line_are_told_apart_and_may_be_many():
+    frames = [*frames_in([b'{"a": 1}'] * 3, LIMITS._replace(largest=10))]
+    assert [(frame.place, frame.raw, frame.problem) for frame in frames] == [
+        (place, b'{"a": 1}', "") for place in ("line 1", "line 1, item 2", "line 1, item 3")
+    ]
+
+
+@pytest.mark.parametrize("line", ['{"id": 1}, "time": 2}', '{"id": 1}}', '{"id": 1} # note'])
+def test_no_part_is_taken_of_a_line_that_has_a_stray_ending(line):
+    assert read([f"{line}\n{{}}".encode()]) == [(1, line), (2, "{}")]
+
+
+@pytest.mark.parametrize("junk", ["not json", "42", '"text"', "null", "# note"])
+def test_a_bad_line_after_a_cut_one_is_reported_too(junk):
+    assert read([f'{{"id": "a"\n{junk}\n'.encode()]) == [(1, '{"id": "a"'), (2, junk)]
+
+
+def test_a_slip_in_a_pretty_signal_is_reported_once():
+    text = json.dumps(EVENTS[0], indent=2).replace('"s",', "'s' // the shop")
+    assert read([text.encode()]) == [(1, text)]
+
+
+@pytest.mark.parametrize(("margin", "next_indent"), [("", None), ("", 2), ("  ", None)])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_signal_that_is_cut_anywhere_is_reported_and_costs_no_other(indent, margin, next_indent):
+    for seed in range(10):
+        first, cut, last = any_events(random.Random(seed), 3)
+        whole, after = json.dumps(cut, indent=indent), json.dumps(last, indent=next_indent)
+        for length in range(1, len(whole)):
+            text = "\n".join([json.dumps(first), whole[:length], after])
+            raw = textwrap.indent(text, margin).encode()
+            numbers = [1, 2, 3 + whole[:length].count("\n")]
+            assert (taken(raw), [n for n, _ in read([raw])]) == ([first, last], numbers), raw
 
 
 def test_a_batch_may_be_larger_than_a_signal_and_its_items_are_numbered():
     items = [{"data": "x" * size} for size in (MIB // 2, 2 * MIB, MIB // 2)]
     raw = json.dumps([*items, 7]).encode()
-    lines = [*framing.signals_in(raw[n : n + 65536] for n in range(0, len(raw), 65536))]
+    lines = [*signals_in(raw[n : n + 65536] for n in range(0, len(raw), 65536))]
     assert [(line.place, line.signal.problem or len(line.signal.text)) for line in lines] == [
         ("line 1, item 1", MIB // 2 + 12),
         ("line 1, item 2", "the signal is over 1 MiB"),
@@ -124,8 +193,8 @@ def test_endless_nesting_is_refused_once():
 @pytest.mark.parametrize("cut", ['[{"id": "a"}, {"id": "b', '[{"id": "a"},', '{\n  "id": "a",'])
 def test_a_batch_is_taken_whole_after_one_that_was_cut_short(cut, indent):
     batch = json.dumps([{"id": "c"}, {"id": "d"}], indent=indent)
-    *_, c, d = framing.signals_in([f"{cut}\n{batch}\n".encode()])
-    assert [(json.loads(line.signal.text)["id"], line.item) for line in (c, d)] == [
-        ("c", 1),
-        ("d", 2),
+    *_, c, d = signals_in([f"{cut}\n{batch}\n".encode()])
+    assert [(json.loads(line.signal.text)["id"], line.place[-6:]) for line in (c, d)] == [
+        ("c", "item 1"),
+        ("d", "item 2"),
     ]

@@ -67,7 +67,17 @@ def test_the_rights_of_one_who_holds_a_role(settings, is_a_source, rights):
 
 
 @pytest.mark.parametrize(
-    "tokens", ["hush", "=hush", "a=hush,b=hush", "a=hush hush", "a=hushé", "a=hush,b="]
+    "tokens",
+    [
+        "hush",
+        "=hush",
+        "a=hush,b=hush",
+        "a=hush hush",
+        "a=hushé",
+        "a=hush,b=",
+        '"a=hush"',
+        "a=hush;b=hush2",
+    ],
 )
 def test_a_wrong_setting_is_refused_without_being_quoted(tokens):
     with pytest.raises(WrongSetting, match="BT_EXEC_TOKENS") as refusal:

@@ -42,6 +42,22 @@ def test_the_official_sdk_is_understood_and_a_repeat_counts_once(desk, mode):
     assert accepted["time"].startswith("2026-03-02T09:00:00")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("mode", ["structured", "batch", "binary"])
+def test_a_file_from_windows_may_be_posted_as_it_stands(desk, mode, encoding):
+    order = f"é {mode} {encoding}"
+    data = {"order": order, "amount": 1, "reason": "late"}
+    whole = {"id": order, "source": "shop", "type": "refund.requested", "data": data}
+    value, headers = {
+        "structured": (whole, {"content-type": STRUCTURED}),
+        "batch": ([whole], {"content-type": BATCH}),
+        "binary": (data, BINARY | {"ce-id": f"binary-{encoding}"}),
+    }[mode]
+    text = json.dumps(value, indent=2, ensure_ascii=False).replace("\n", "\r\n")
+    assert desk.ask("POST", "/signals", "shop", text.encode(encoding), headers).status == 202
+    assert order in keys(desk)
+
+
 def test_a_batch_of_the_sdks_events_is_taken_in_order(desk):
     bodies = [to_structured_event(by_the_sdk(f"b{n}", f"B{n}")).body for n in (1, 2, 1)]
     headers = {"content-type": f"{BATCH}; charset=UTF-8"}

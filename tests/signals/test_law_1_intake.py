@@ -65,9 +65,21 @@ def test_law_1_source_and_id_are_not_confused_by_joining_them(glue):
 
 
 INVALID = {
-    "empty": ("", "not JSON: Expecting value at column 1"),
-    "cut short": ('{"id": "e1', "not JSON: Unterminated string starting at column 8"),
-    "two objects": ("{} {}", "not JSON: Extra data at column 4"),
+    "empty": ("", "not JSON: it is empty"),
+    "cut short": ('{"id": "e1', "not JSON: it is cut short, in the string that starts at column 8"),
+    "cut after a value": ('{"id": "e1"', "not JSON: it is cut short at column 12"),
+    "last comma": ('{"id": "e1",}', "not JSON: there is a comma too many at column 12"),
+    "comment": ("# monday", "not JSON: Expecting value at column 1, found '#'"),
+    "UTF-16": (
+        "{}".encode("utf-16-le"),
+        "not JSON: it holds NUL bytes, as UTF-16 or a damaged file does",
+    ),
+    "bare data": (
+        '{"amount": 1}',
+        "id, source and type are missing. A signal is a CloudEvent: "
+        '{"id": ..., "source": ..., "type": ..., "data": {...}}',
+    ),
+    "two objects": ("{} {}", "not JSON: Extra data at column 4, found '{'"),
     "array": ("[]", "a signal is a JSON object"),
     "null": ("null", "a signal is a JSON object"),
     "not UTF-8": (b'{"id": "\xff"}', "not UTF-8 at byte 9"),
@@ -91,6 +103,7 @@ INVALID = {
     "NaN in a dict": (event(data={"amount": float("nan")}), "NaN is not a JSON number"),
     "infinity": (with_amount("-Infinity"), "-Infinity is not a JSON number"),
     "huge exponent": (with_amount("1e999999999"), "a number has too many digits"),
+    "past any float": (with_amount("1e309"), "a number has too many digits"),
     "huge integer": (with_amount("9" * 5000), "a number has too many digits"),
     "said twice": (with_amount('1, "amount": 9'), '"amount" is given twice, with different values'),
     "true and 1": (
@@ -153,6 +166,25 @@ def test_law_1_an_unusual_but_valid_signal_counts(kind):
     sim = simulator()
     assert sim.send(VALID[kind]) == bt.Reply()
     assert sim.world.total == 1
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "2025-06-01t10:30:00.250000000z",
+        "2025-06-01 10:30:00.25-00:00",
+        "2025-06-01T16:00:00.2500000+05:30",
+        "2025-06-01T16:00:00,250+0530",
+        "2025-05-31 23:30:00.25-11",
+    ],
+)
+def test_law_1_a_time_is_the_same_however_it_is_written(time):
+    sim = simulator()
+    sim.send(event(time=time))
+    [accepted] = sim.ledger(kind="signal.accepted")
+    assert datetime.fromisoformat(accepted.data["time"]) == datetime.fromisoformat(
+        "2025-06-01T10:30:00.25Z"
+    )
 
 
 def test_law_1_numbers_arrive_exact():
