@@ -18,6 +18,7 @@ from trees import airline_desk, refund_desk
         (lambda sim: sim.cancel("A", by=None), "None is not a person's name"),
         (lambda sim: sim.artifact("sha256:0"), "there is no artifact 'sha256:0'"),
         (lambda sim: sim.artifact("12"), "there is no artifact '12'"),
+        (lambda sim: bt.replay(desk()), r"bt.replay\(store"),
         (lambda sim: bt.check_replay(refund_desk.unit, "desk.db"), "or a bt.Store"),
         (lambda sim: bt.audit(refund_desk.unit, [], start=datetime(2026, 1, 1)), "a time zone"),
     ],

@@ -75,7 +75,7 @@ class Truth:
         return otherwise if text is None else json.decode(text)
 
     def save(self, key: str, value: object) -> None:
-        self.view.put(key, encode(value) if value else None)
+        self.view.apply({key: encode(value) if value else None})
 
     def landing(self, run: str, call: str) -> Landing | None:
         text = self.view.get(of_run(run, "landed", call))

@@ -98,9 +98,9 @@ def replay(
     It has the run's `last` entries. `fold` and `depth` are as for `bt.draw`. A `note` stands
     beneath the title, to tell the reader what to look for.
     """
-    require(type(last) is int and last > 0, "viewer", "last", last, "Give 1 or more.")
-    require(isinstance(note, str), "viewer", "note", note, "Give text.")
-    records, run = find_run(subject, run, "viewer")
+    require(type(last) is int and last > 0, "replay", "last", last, "Give 1 or more.")
+    require(isinstance(note, str), "replay", "note", note, "Give text.")
+    records, run = find_run(subject, run, "replay")
     # One moment of the store, though an executive goes on writing to it.
     with records._snapshot():
         history = diagram.RunHistory(records, run)
