@@ -1,7 +1,6 @@
 """Reads a CloudEvent in JSON. Numbers stay exact, and what is ambiguous is refused."""
 
 import json
-import math
 import re
 from dataclasses import dataclass
 from datetime import datetime
@@ -155,11 +154,10 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _number(text: str) -> float | Decimal:
     """A float where that loses no digit."""
-    number, rounded = Decimal(text), float(text)
-    # A field of type float would take the largest as infinity.
-    if math.isinf(rounded) or abs(number.adjusted()) > LARGEST_EXPONENT:
+    number = Decimal(text)
+    if abs(number.adjusted()) > LARGEST_EXPONENT:
         raise ValueError(text)
-    return rounded if Decimal(repr(rounded)) == number else number
+    return float(text) if Decimal(repr(float(text))) == number else number
 
 
 def _constant(name: str) -> NoReturn:

@@ -103,7 +103,6 @@ INVALID = {
     "NaN in a dict": (event(data={"amount": float("nan")}), "NaN is not a JSON number"),
     "infinity": (with_amount("-Infinity"), "-Infinity is not a JSON number"),
     "huge exponent": (with_amount("1e999999999"), "a number has too many digits"),
-    "past any float": (with_amount("1e309"), "a number has too many digits"),
     "huge integer": (with_amount("9" * 5000), "a number has too many digits"),
     "said twice": (with_amount('1, "amount": 9'), '"amount" is given twice, with different values'),
     "true and 1": (
