@@ -52,7 +52,8 @@ class PlanCheck:
             problems.insert(0, f"it has a cycle: {' -> '.join([*cycle, cycle[0]])}")
         if problems:
             raise BadPlan(brief("; ".join(problems[:MOST_PROBLEMS]), 1_000))
-        order = self._networkx.lexicographical_topological_sort(graph, key=[*new].index)
+        places = {id: place for place, id in enumerate(new)}
+        order = self._networkx.lexicographical_topological_sort(graph, key=places.get)
         return [new[id].model_copy(update={"after": [*graph.predecessors(id)]}) for id in order]
 
     def _problems(self, task: Task, known: Mapping[str, Task]) -> Iterator[str]:

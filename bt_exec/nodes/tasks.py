@@ -1,7 +1,7 @@
 """The subtree that a plan becomes: a call for each task, made once those before it are done."""
 
 import json
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from py_trees.common import Status
@@ -42,7 +42,7 @@ class PlannedAct(Act):
         """Only now are its inputs known, and so whether it would repeat an earlier plan's work."""
         assert self.parent.parent is not None
         plans = plans_of(self.parent.parent.children)
-        sources = {id for each in self.task.inputs.values() for id in possible_sources(each)}
+        sources = [id for each in self.task.inputs.values() for id in possible_sources(each)]
         arguments = Finished(plans, sources).arguments_of(self.task, self.tool)
         earlier = Finished(plan for plan in plans if plan is not self.parent)
         if id := earlier.effect_like(self.tool, arguments):
@@ -69,12 +69,14 @@ class Tasks(Node):
         return self._trace
 
     def update(self) -> Status:
-        for act in self.acts.values():
-            is_ready = all(self.acts[name].stage == SUCCEEDED for name in act.task.after)
-            if act.stage != SUCCEEDED and is_ready and self.run(act) is Status.FAILURE:
-                return self.fail(f"task '{act.name}' failed: {self.context.why}")
-        is_done = all(act.stage == SUCCEEDED for act in self.acts.values())
-        return Status.SUCCESS if is_done else Status.RUNNING
+        done: set[str] = set()
+        for name, act in self.acts.items():
+            is_due = act.stage != SUCCEEDED and done.issuperset(act.task.after)
+            if is_due and self.run(act) is Status.FAILURE:
+                return self.fail(f"task '{name}' failed: {self.context.why}")
+            if act.stage == SUCCEEDED:
+                done.add(name)
+        return Status.SUCCESS if len(done) == len(self.acts) else Status.RUNNING
 
 
 def plans_of(children: Iterable[object]) -> list[Tasks]:
@@ -84,11 +86,11 @@ def plans_of(children: Iterable[object]) -> list[Tasks]:
 class Finished(dict[str, tuple[PlannedAct, CallRecord]]):
     """The tasks of some plans whose calls are done and not undone, by id."""
 
-    def __init__(self, plans: Iterable[Tasks], among: Container[str] | None = None) -> None:
-        acts = (act for plan in plans for act in plan.acts.values())
-        for act in (act for act in acts if among is None or act.name in among):
-            if (call := act.context.calls.of(act)) and call.phase == "done":
-                self[act.name] = act, call
+    def __init__(self, plans: Iterable[Tasks], among: Collection[str] | None = None) -> None:
+        for plan in plans:
+            for act in filter(None, map(plan.acts.get, plan.acts if among is None else among)):
+                if (call := act.context.calls.of(act)) and call.phase == "done":
+                    self[act.name] = act, call
 
     def arguments_of(self, task: Task, tool: Tool) -> JsonText:
         """Raises BadPlan if an input is missing, or is a secret that the tool would lay bare."""

@@ -66,11 +66,13 @@ class Workflow(bt.Node):
         if self.status is not bt.Status.RUNNING:
             # After a stop or an undo each step is asked again, and gives its result if it stands.
             memory.done = ()
+        done = set(memory.done)
         for step in self.children:
-            if step.name in memory.done or not set(self._after[step.name]) <= set(memory.done):
+            if step.name in done or not done.issuperset(self._after[step.name]):
                 continue
             if self.run(step) is bt.Status.FAILURE:
                 return self.fail(f"step '{step.name}' failed: {self.context.why}")
             if step.status is bt.Status.SUCCESS:
                 memory.done += (step.name,)
+                done.add(step.name)
         return bt.Status.SUCCESS if len(memory.done) == len(self.children) else bt.Status.RUNNING
