@@ -4,6 +4,7 @@ A reply is found by what was asked, and not by its place in the file. So runs ma
 order, and a prompt that has changed is told so, and not given another prompt's reply.
 """
 
+import codecs
 import hashlib
 import inspect
 import json
@@ -17,18 +18,27 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
+from bt_exec.drivers.json_files import require_readable
 from bt_exec.model.call import Refused
 from bt_exec.model.codec import Codec
-from bt_exec.model.errors import DefinitionError, brief, describe, require
+from bt_exec.model.errors import DefinitionError, Error, brief, describe, require
 from bt_exec.model.reasoner import Answer, Observation, Prompt, Reasoner, Use
 from bt_exec.model.secrets import masked
 
 _PARTS = ("version", "instructions", "schema", "case", "tools", "history", "repairs")
+_FORMAT = 1
 _START = b'{"prompt":'
+
+
+class _Format(BaseModel):
+    """A line that names none is of the first."""
+
+    format: int = 1
 
 
 class _Line(BaseModel, extra="forbid"):
     prompt: str
+    format: int = 1
     case: Any
     """For whoever reads the file."""
     answer: str = ""
@@ -103,12 +113,13 @@ class Playback:
 
 def _read(path: str | os.PathLike[str]) -> list[_Line]:
     try:
-        texts = Path(path).read_bytes().split(b"\n")
+        texts = Path(path).read_bytes().removeprefix(codecs.BOM_UTF8).split(b"\n")
     except OSError as error:
         raise DefinitionError(f"cannot read the recording {path}: {error.strerror}.") from None
     lines = []
     for number, text in enumerate(texts, 1):
         try:
+            require_readable(_Format.model_validate_json(text).format, _FORMAT)
             lines.append(_Line.model_validate_json(text))
         except ValidationError as error:
             # What a killed recorder left of a line is passed over: that reply was never given.
@@ -116,6 +127,8 @@ def _read(path: str | os.PathLike[str]) -> list[_Line]:
             if text.strip() and not (is_cut and _START.startswith(text[: len(_START)])):
                 problem = f"{path}, line {number}, is not a recorded reply: {describe(error)}"
                 raise DefinitionError(problem) from None
+        except Error as error:
+            raise DefinitionError(f"{path}, line {number}: {error}") from None
     return lines
 
 

@@ -4,12 +4,14 @@ from datetime import timedelta
 from typing import Any
 
 from py_trees.common import Status
+from pydantic import BaseModel
 
 from bt_exec.kernel import sketch
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import SECOND, Duration, positive_span
+from bt_exec.nodes.room import room_for
 
 
 class AskPerson(Node):
@@ -36,6 +38,8 @@ class AskPerson(Node):
     def prepare(self, site: Site) -> None:
         site.asks(self.role, self._answer)
         site.state_field(self._into)
+        if isinstance(self._answer, type(BaseModel)):
+            room_for(self._answer, self._into, site)
         given = self._given
         self._question = site.bind(given if callable(given) else lambda: given)
 

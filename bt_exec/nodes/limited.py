@@ -28,7 +28,7 @@ class Limited(Node):
         require(is_right, name, "allowance", allowance, "Give a bt.Allowance.")
         self.allowance = allowance
         self._span = allowance.span() if allowance else None
-        self._limits = repr(allowance)
+        self._limits = repr(allowance)  # For the definition's version.
 
     def diagram_facts(self) -> sketch.Row:
         given = vars(self.allowance) if self.allowance else {}

@@ -1,4 +1,4 @@
-"""Whether the state has room for what a reasoner gives. Found out later, the work is lost."""
+"""Whether the state has room for what a node gives. Found out later, the work is lost."""
 
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin

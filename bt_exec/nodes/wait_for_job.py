@@ -15,6 +15,7 @@ from bt_exec.model.errors import require
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.nodes.act import Act, Arguments
+from bt_exec.nodes.room import room_for
 
 
 class WaitForJob(Act):
@@ -43,9 +44,7 @@ class WaitForJob(Act):
     ) -> None:
         super().__init__(start, arguments, into=into, approval=approval, name=name, version=version)
         self._ended = ended
-        require(
-            isinstance(match, Mapping | None), self.name, "match", match, "Map fields to functions."
-        )
+        require(isinstance(match, Mapping), self.name, "match", match, "Map fields to functions.")
         self._functions = dict(match)
         self._judge = succeeded or (lambda: True)
         self._at_hand: Any = None
@@ -53,6 +52,7 @@ class WaitForJob(Act):
     def prepare(self, site: Site) -> None:
         super().prepare(site)
         self._mailbox = site.awaits(self._ended, list(self._functions))
+        room_for(self._ended, self._into, site)
         kind = self.tool.result_type if isinstance(self.tool.result_type, type) else None
         self._match = {
             field: self._bind(function, "result", kind)

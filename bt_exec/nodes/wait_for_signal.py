@@ -10,6 +10,7 @@ from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function
 from bt_exec.model.errors import require
 from bt_exec.model.signal import Signal
+from bt_exec.nodes.room import room_for
 
 
 class WaitForSignal(Node):
@@ -38,7 +39,7 @@ class WaitForSignal(Node):
     def prepare(self, site: Site) -> None:
         self._mailbox = site.awaits(self._signal, list(self._functions))
         self._match = {field: site.bind(function) for field, function in self._functions.items()}
-        site.state_field(self._into)
+        room_for(self._signal, self._into, site)
 
     def diagram_facts(self) -> sketch.Row:
         return {"family": "wait", "note": sketch.of_signal(self._signal)}

@@ -17,7 +17,7 @@ def host_driven(
     permission: Literal["read-only", "ask", "act"] = "read-only",
     asks: bt.Approval | None = None,
     max_steps: int = 50,
-    within: float | timedelta = timedelta(hours=1),
+    within: timedelta | float | str = timedelta(hours=1),
     name: str = "host-driven",
 ) -> bt.Behaviour:
     """Run the `task` of each `signal` that fits `match`, until one comes whose task is None.
@@ -26,6 +26,8 @@ def host_driven(
     again. It fails if the host is silent for the time `within`, or goes past `max_steps`.
     """
     require_count(name, "max_steps", max_steps)
+    if not isinstance(match, Mapping):
+        raise bt.DefinitionError(f"{name}: match is {match!r}. Map fields to functions.")
     field = getattr(signal, "model_fields", {}).get("task")
     if field is None or field.annotation != bt.Task | None:
         raise bt.DefinitionError(f"{name}: give its signal the field 'task: bt.Task | None'.")

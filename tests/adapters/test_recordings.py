@@ -121,6 +121,18 @@ def test_a_file_of_another_kind_is_refused_untouched(tape, text):
     assert tape.read_text() == text
 
 
+def test_a_newer_releases_recording_is_refused_as_that(tape):
+    tape.write_text('{"prompt":"count","format":2,"replies":[]}\n')
+    with pytest.raises(bt.DefinitionError, match="line 1: it has format 2, from a newer release"):
+        Playback(tape)
+
+
+def test_a_recording_that_an_editor_on_windows_has_saved_is_played(tape):
+    Recorder(counter, tape)(prompt("a"))
+    tape.write_text(tape.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert Playback(tape)(prompt("a")).value == '{"count":1}'
+
+
 def test_a_wrong_path_is_an_error_before_any_request(tape):
     with pytest.raises(bt.DefinitionError, match="cannot read the recording"):
         Playback(tape)

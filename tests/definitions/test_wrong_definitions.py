@@ -338,6 +338,10 @@ TREES = {
         "job",
         "match",
     ),
+    "job with no match": (lambda t: job(t, match=None), "job", "Map fields"),
+    "no room for a job's end": (lambda t: job(t, into="count"), "job", "cannot hold"),
+    "no room for a signal": (lambda t: bt.WaitForSignal(Ended, into="count"), "job", "cannot hold"),
+    "no room for an answer": (lambda t: ask(answer=Verdict), "job", "cannot hold"),
     "job with an untyped end": (lambda t: job(t, ended=Untyped), "job", 'type="..."'),
     "restrict to a list": (lambda t: bt.Restrict([t.a], wait()), "job", "bt.Authority"),
     "authority by tool names": (

@@ -66,6 +66,8 @@ def test_an_approved_payment_is_not_made_if_the_order_closed_during_a_compromise
     desk = Desk(requested("A", 900), compromised())
     desk.approve(desk.request_for(), by="fiona")
     desk.send(closed())
+    # The key is revoked, so a release now could only be refused.
+    assert desk.outcome() == ("hybrid", "suspended", "assess reserve")
     desk.send(rotated())
     assert desk.outcome() == ("hybrid", "cancelled", "assess reserve release")
 

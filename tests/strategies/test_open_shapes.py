@@ -146,3 +146,8 @@ def test_after_an_undo_the_hosts_steps_are_run_again_but_not_those_that_stand(si
     rig.send(Next(task=PAY)).send(Next(task=X)).send(Next()).set(alarm=True).advance(10)
     assert rig.effects == ["pay 40", "reserve x", "release x", "reserve x"]
     assert rig.status == "succeeded"
+
+
+def test_a_host_is_matched_by_fields_and_not_by_a_predicate():
+    with pytest.raises(bt.DefinitionError, match="Map fields to functions"):
+        strategies.host_driven(Next, match=lambda signal: True, tools=[], into="results")

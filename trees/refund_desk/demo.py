@@ -40,7 +40,7 @@ def main() -> None:
 
     heading("The bank key is compromised. A reflex revokes it, and A-8 is suspended.")
     take(10, 11, quiet=True)
-    bt_exec("runs", "--all")
+    bt_exec("runs", "--responses")
 
     heading("The key is rotated, and A-8 goes on. A-9 is left for you to approve.")
     take(12, 13)

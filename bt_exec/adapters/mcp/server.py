@@ -43,7 +43,8 @@ class McpServer:
         self._label = _label(target)
         if not all(isinstance(text, str) for pair in (env or {}).items() for text in pair):
             raise DefinitionError("McpServer: give the names and values of env as text.")
-        if env if isinstance(target, str) else token:
+        is_url = isinstance(target, str)
+        if (env and is_url) or (token and not is_url):
             raise DefinitionError("McpServer: env goes with a command, and token with a URL.")
         with needs_extra("agents"):
             from bt_exec.adapters.mcp.connection import Connection
