@@ -34,6 +34,17 @@ def draw_the_readmes_program(file: Path) -> None:
         shutil.copyfile(Path(folder, "desk.svg"), file)
 
 
+def the_tutorials_program() -> str:
+    page = (Path(__file__).parents[1] / "tutorial.md").read_text(encoding="utf-8")
+    blocks = page.split("\n## 3.")[0].split("```python\n")[1:]
+    return "\n\n".join(block.split("```")[0] for block in blocks)
+
+
+def draw_the_tutorials_program(file: Path) -> None:
+    program = f"{the_tutorials_program()}\nbt.draw(unit).save({str(file)!r})"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def photograph_the_viewer(file: Path, chromium: str) -> None:
     from playwright.sync_api import sync_playwright
 
@@ -51,6 +62,7 @@ def photograph_the_viewer(file: Path, chromium: str) -> None:
 if __name__ == "__main__":
     draw_diagrams(Path(__file__).parent)
     draw_the_readmes_program(Path(__file__).with_name("readme.svg"))
+    draw_the_tutorials_program(Path(__file__).with_name("tutorial.svg"))
     if (chromium := shutil.which("chromium")) is None:
         sys.exit("viewer.png is left as it is, because there is no chromium on PATH.")
     photograph_the_viewer(Path(__file__).with_name("viewer.png"), chromium)
