@@ -17,6 +17,8 @@ from bt_exec.kernel.tree import Tree, pack_blackboard
 from bt_exec.kernel.values import unpack
 from bt_exec.model.errors import NotStorable
 
+_UNSET = {"unset": None}
+
 
 class Layout:
     """Only nodes that the run has reached are restored, and only those it touches are saved."""
@@ -56,7 +58,7 @@ class Layout:
             self._checkpoint = None
             return problems
         try:
-            blackboard = pack_blackboard(Blackboard.storage, self._tree.stored_as)
+            blackboard = self._packed_blackboard()
             is_as_built = repr(blackboard) == repr(self._tree.blackboard)
             self._run.blackboard, self._checkpoint = None if is_as_built else blackboard, None
         except NotStorable as error:
@@ -84,14 +86,21 @@ class Layout:
     def checkpoint_blackboard(self) -> None:
         """What has been written so far stands, even if a later node raises."""
         if Blackboard.storage or self._run.blackboard or self._checkpoint:
-            self._checkpoint = pack_blackboard(Blackboard.storage, self._tree.stored_as)
+            self._checkpoint = self._packed_blackboard()
 
     def revert_blackboard(self) -> None:
         versions = (self._checkpoint, self._run.blackboard, self._tree.blackboard)
         stored = next(version for version in versions if version is not None)
+        # New code may have built the tree with keys that this run has never had.
+        added = {key: value for key, value in self._tree.blackboard.items() if key not in stored}
         Blackboard.storage.clear()
-        keys = self._tree.restored_as
-        Blackboard.storage.update({keys.get(k, k): unpack(value) for k, value in stored.items()})
+        for key, value in (stored | added).items():
+            if value != _UNSET:
+                Blackboard.storage[self._tree.restored_as.get(key, key)] = unpack(value)
+
+    def _packed_blackboard(self) -> dict[str, Any]:
+        packed = pack_blackboard(Blackboard.storage, self._tree.stored_as)
+        return packed | {key: _UNSET for key in self._tree.blackboard if key not in packed}
 
     def renew(self, subtree: Behaviour) -> None:
         """Make its finished nodes new, for the next turn of a loop."""

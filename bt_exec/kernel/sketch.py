@@ -37,10 +37,15 @@ def of_program(program: "Program") -> dict[str, Any]:
 
 def of_sites(sites: Iterable[Site]) -> list[Row]:
     """A row a node, each before its children. Grafts are recorded in the same form."""
-    return [
-        _row(site.node, site.path, _calls(site.tool, site.approval, tools_of(site)) | site.facts)
-        for site in sites
-    ]
+    return [_row(site.node, site.path, _calls_at(site) | site.facts) for site in sites]
+
+
+def _calls_at(site: Site) -> Row:
+    row = _calls(site.tool, site.approval, tools_of(site))
+    if not site.undoable:
+        # Only a saga makes an undo.
+        row.pop("undo", None)
+    return row
 
 
 def of_subtree(root: Behaviour) -> list[Row]:

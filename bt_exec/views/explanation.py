@@ -59,9 +59,15 @@ class _Story:
     def __init__(self, records: Records) -> None:
         self._records = records
         self._of_kind: dict[str, list[Entry]] = {}
+        self._just_told: Entry | None = None
 
     def lines(self, entry: Entry) -> Iterator[Line]:
+        before, self._just_told = self._just_told, entry
         match entry.kind, entry.data:
+            case "call.delayed", {"reason": reason} if (
+                before and before.data.get("reason") == reason
+            ):
+                yield Line(entry.seq, entry.time, _words(entry).replace(f" s: {reason}", " s", 1))
             case "run.started", _:
                 yield from self._origin(entry)
                 yield _line(entry)

@@ -86,3 +86,10 @@ def test_a_definition_takes_lengths_of_time_as_the_simulator_does(unit):
     assert not sim.approvals()
     sim.advance(1)
     assert f"{sim.approvals()[0].expires:%H:%M}" == "01:40"
+
+
+@pytest.mark.parametrize("around", [bt.Saga, bt.Steps])
+def test_a_picture_promises_an_undo_only_beneath_a_saga(unit, around):
+    undo = unit.tool(deploy, name="withdraw", effect="reversible")
+    release(unit, around(bt.Act(unit.tool(deploy, undo=undo))))
+    assert ("undone by withdraw" in str(bt.draw(unit))) == (around is bt.Saga)

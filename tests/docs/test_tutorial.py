@@ -30,9 +30,12 @@ def steady(text):
 
 
 def is_as_shown(printed, shown):
-    """A line of three dots stands for any lines."""
-    pattern = (r"(?:.*\n)*" if s == "..." else re.escape(f"{s}\n") for s in steady(shown))
-    return re.fullmatch("".join(pattern), "".join(f"{line}\n" for line in steady(printed)))
+    """Three dots stand for any lines, or for the rest of a line."""
+    pattern = "".join(
+        r"(?:.*\n)*" if line == "..." else re.escape(line).replace(r"\ \.\.\.", ".*") + r"\n"
+        for line in steady(shown)
+    )
+    return re.fullmatch(pattern, "".join(f"{line}\n" for line in steady(printed)))
 
 
 def typed(command, store):

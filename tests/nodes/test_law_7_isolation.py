@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 import pytest
+from py_trees import behaviours
 from py_trees.blackboard import Blackboard
 from py_trees.common import Access
 
 import bt_exec as bt
-from tests.nodes.rig import RUNNING, SUCCESS, Leaf, Rig, bump
+from tests.nodes.rig import RUNNING, SUCCESS, Go, Leaf, Rig, bump, declare
 
 
 def two_runs_tick_twice(rig, build):
@@ -175,3 +176,28 @@ def test_law_7_changing_a_copy_of_the_world_or_state_changes_nothing():
     r = Rig(lambda t: bt.Wait(1)).go()
     r.sim.world.rows["x"], r.state.count = 1, 5
     assert (r.sim.world.rows, r.state.count) == ({}, 0)
+
+
+def test_a_live_run_gets_the_blackboard_keys_that_new_code_adds_and_keeps_its_own_changes():
+    seen = []
+
+    class Look(bt.Behaviour):
+        def update(self):
+            seen.append(dict(Blackboard.storage))
+            return bt.Status.SUCCESS
+
+    def release(**built):
+        def build(t):
+            for key, value in built.items():
+                Blackboard.set(key, value)
+            change = behaviours.SetBlackboardVariable("change", "changed", 2, overwrite=True)
+            unset = behaviours.UnsetBlackboardVariable("unset", "gone")
+            return bt.Steps(change, unset, bt.Wait(60), Look("look"))
+
+        return declare(build)[0]
+
+    sim = bt.Simulator(release(changed=1, gone=1))
+    sim.send(Go())
+    sim.restart(release(changed=1, gone=1, added=3))
+    sim.advance(60)
+    assert seen == [{"/changed": 2, "/added": 3}]
