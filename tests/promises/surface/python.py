@@ -12,6 +12,7 @@ from typing import Literal, Union, Unpack, get_args, get_origin
 from pydantic import BaseModel
 
 import bt_exec as bt
+from bt_exec.drivers.scenario.chance import Conditions, Person
 from bt_exec.model.tool import Terms
 from tests.promises.surface import reference
 
@@ -29,6 +30,7 @@ RESULTS = {
 }
 """Where the classes of results are just now. These paths are private, and may change."""
 
+KEYWORD_MODELS = {"conditions": Conditions, "habits": Person}
 OPERATORS = "call enter aenter bool invert and or init_subclass"
 
 
@@ -88,11 +90,15 @@ def _operators(kind):
 
 def _constructor(kind):
     if issubclass(kind, BaseModel):
-        return _written(
-            Parameter(name, Parameter.KEYWORD_ONLY, default=_field_default(field))
-            for name, field in kind.model_fields.items()
-        )
+        return _written(_fields(kind))
     return _signature(kind.__init__) if inspect.isfunction(kind.__init__) else ""
+
+
+def _fields(model):
+    return [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=_field_default(field))
+        for name, field in model.model_fields.items()
+    ]
 
 
 def _field_default(field):
@@ -121,6 +127,8 @@ def _signature(function):
     for parameter in inspect.signature(function).parameters.values():
         if get_origin(parameter.annotation) is Unpack:
             parameters += _keywords(*get_args(parameter.annotation))
+        elif parameter.kind is Parameter.VAR_KEYWORD and parameter.name in KEYWORD_MODELS:
+            parameters += _fields(KEYWORD_MODELS[parameter.name])
         elif parameter.name not in ("self", "cls"):
             parameters.append(parameter)
     return _written(parameters)
