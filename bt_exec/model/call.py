@@ -1,12 +1,12 @@
 """What a tool is told about its call, and how it says that nothing happened."""
 
 import threading
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
 
 from bt_exec.model.clock import Duration
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Call:
     """Ask for it with a parameter annotated `bt.Call`.
 
@@ -17,7 +17,12 @@ class Call:
     key: str
     _: KW_ONLY
     attempt: int = 1
-    stop: threading.Event = field(default_factory=threading.Event, repr=False, compare=False)
+
+    @property
+    def stop(self) -> threading.Event:
+        # Few tools ask for it, and it costs more to make than all the rest of an attempt.
+        own: dict[str, threading.Event] = vars(self)
+        return own.get("_stop") or own.setdefault("_stop", threading.Event())
 
 
 class Refused(Exception):

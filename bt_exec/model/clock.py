@@ -57,7 +57,7 @@ def to_instant(moment: datetime) -> int:
 
 
 def to_datetime(instant: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=instant)
+    return _EPOCH + _MICROSECOND * instant
 
 
 def to_text(instant: int) -> str:

@@ -5,11 +5,12 @@ import hashlib
 import json
 from collections import deque
 from collections.abc import Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
+from fractions import Fraction
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
@@ -19,6 +20,9 @@ from bt_exec.model.errors import DefinitionError, NotStorable, brief, describe
 from bt_exec.model.secrets import holds_secret, marked_json, secret_names
 
 _EXACT_IN_JSON = (str, bool, int, type(None))
+# The commonest values that have no parts, which spares them the slower questions.
+_WITHOUT_NAN = frozenset({*_EXACT_IN_JSON, Fraction, datetime, date, timedelta, bytes})
+_WITHOUT_PARTS = _WITHOUT_NAN | {float, Decimal}
 
 
 class Codec:
@@ -40,20 +44,21 @@ class Codec:
                 f"{label}{_arbitrary_field(annotation)} has an arbitrary type. "
                 "Use a type that pydantic can store."
             )
+        self._validator, self._serializer = self._adapter.validator, self._adapter.serializer
         self._plain = _plain_fields(annotation)
         self._annotation = type(None) if annotation is None else annotation
         self._has_sets = "set'" in schema
         self._has_secrets = "Secret" in schema or "_secret" in schema
 
     def validate(self, value: object) -> Any:
-        return self._adapter.validator.validate_python(value, by_name=True)
+        return self._validator.validate_python(value, by_name=True)
 
     def load(self, text: str) -> Any:
-        return self._adapter.validator.validate_json(text, by_name=True, by_alias=False)
+        return self._validator.validate_json(text, by_name=True, by_alias=False)
 
     def parse(self, text: str) -> Any:
         """JSON from outside, which follows `schema` and so may use aliases."""
-        return self._adapter.validator.validate_json(text, by_name=True)
+        return self._validator.validate_json(text, by_name=True)
 
     def stored(self, text: str) -> str:
         """JSON from outside, as `load` takes it."""
@@ -61,10 +66,9 @@ class Codec:
 
     def dump(self, value: object) -> str:
         """JSON that `load` turns back into `value`, or NotStorable naming the field."""
-        if self._is_plain(value):
-            with suppress(ValueError):
-                return self._adapter.serializer.to_json(value, by_alias=False).decode()
         try:
+            if self._is_plain(value):
+                return self._serializer.to_json(value, by_alias=False).decode()
             text = self.dump_unchecked(value)
         except Exception as error:
             field = _unserialisable(value, self.label)
@@ -78,8 +82,9 @@ class Codec:
         return text
 
     def dump_unchecked(self, value: object) -> str:
-        options: dict[str, Any] = {"round_trip": True, "warnings": False, "by_alias": False}
-        plain = self._adapter.dump_python(value, mode="json", **options)
+        plain = self._serializer.to_python(
+            value, mode="json", round_trip=True, warnings=False, by_alias=False
+        )
         if self._has_secrets and holds_secret(value):
             return marked_json(value, plain)
         if self._has_sets:
@@ -151,10 +156,15 @@ def _digest(schema: dict[str, Any]) -> str:
 
 def parts(value: object) -> Mapping[Any, Any] | None:
     """The fields, rows or items of a container, by name. None for anything else."""
+    if type(value) in _WITHOUT_PARTS:
+        return None
     if isinstance(value, BaseModel):
-        fields = {name: vars(value).get(name) for name in type(value).__pydantic_fields__}
-        return fields | (value.__pydantic_extra__ or {}) | (value.__pydantic_private__ or {})
-    if isinstance(value, list | tuple | deque):
+        fields, names = vars(value), type(value).__pydantic_fields__
+        if [*fields] != [*names]:
+            fields = {name: fields.get(name) for name in names}
+        extra, private = value.__pydantic_extra__, value.__pydantic_private__
+        return fields | (extra or {}) | (private or {}) if extra or private else fields
+    if isinstance(value, (list, tuple, deque)):
         return dict(enumerate(value))
     if isinstance(value, Mapping):
         return value
@@ -169,17 +179,19 @@ def difference(before: Any, after: Any, path: str) -> str | None:
     if kind is not type(after):
         if kind is int and isinstance(after, float | Decimal) and before == after:
             return None
-    elif (old := None if kind in (str, int, bool, Decimal) else parts(before)) is not None:
-        new = parts(after) or {}
-        if _typed(old) == _typed(new) and _bound(before) == _bound(after):
-            found = (difference(old[name], new[name], f"{path}.{name}") for name in old)
-            return next(filter(None, found), None)
-    elif kind in (set, frozenset):
-        if _typed(before) == _typed(after):
-            return None
     elif kind is datetime:
         # In the repeated hour of autumn, == is false across zones even for one instant.
-        if before.isoformat() == after.isoformat():
+        if before.utcoffset() == after.utcoffset() and not before - after:
+            return None
+    elif (old := parts(before)) is not None:
+        new = parts(after) or {}
+        if _typed(old) == _typed(new) and _bound(before) == _bound(after):
+            for name, part in old.items():
+                if found := difference(part, new[name], f"{path}.{name}"):
+                    return found
+            return None
+    elif kind in (set, frozenset):
+        if _typed(before) == _typed(after):
             return None
     elif before == after or (is_nan(before) and is_nan(after)):
         return None
@@ -209,14 +221,18 @@ def is_nan(value: object) -> bool:
 
 def holds_nan(value: Any, depth: int = 0) -> bool:
     """Looks into containers, arrays and the attributes of plain objects."""
-    if isinstance(value, str | int | Enum | type) or depth > 20:
+    if (kind := type(value)) in _WITHOUT_PARTS:
+        return kind not in _WITHOUT_NAN and is_nan(value)
+    if isinstance(value, (str, int, Enum, type)) or depth > 20:
         return False
-    if hasattr(value, "tolist"):
+    if hasattr(kind, "tolist"):
         value = value.tolist()
-    inner = parts([*value] if isinstance(value, set | frozenset) else value)
+    inner = parts([*value] if isinstance(value, (set, frozenset)) else value)
     if inner is None:
+        if is_nan(value):
+            return True
         inner = getattr(value, "__dict__", {})
-    return is_nan(value) or any(holds_nan(part, depth + 1) for part in inner.values())
+    return any(map(holds_nan, inner.values(), repeat(depth + 1)))
 
 
 def _arbitrary_field(model: Any) -> str:
@@ -233,7 +249,7 @@ def _bound(container: object) -> int | None:
 
 
 def _typed(items: Any) -> set[tuple[type, Any]]:
-    return {(type(item), item) for item in items}
+    return set(zip(map(type, items), items, strict=True))
 
 
 def _unserialisable(value: object, path: str, depth: int = 0) -> str:

@@ -37,7 +37,7 @@ class Tier:
             require(is_right, self.where, role, given, "Give a function of a bt.Prompt.")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Consultation(Call):
     """One request to a reasoner, with the conversation so far."""
 

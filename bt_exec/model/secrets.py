@@ -9,6 +9,9 @@ import dataclasses
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping
+from datetime import datetime
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 from urllib.parse import quote
 
@@ -20,6 +23,7 @@ from bt_exec.model.errors import Error
 MASK = "**********"
 WHOLE = ""
 SECRETS = (SecretStr, SecretBytes, Secret)
+_NEVER_SECRET = frozenset({str, int, float, bool, type(None), Decimal, Fraction, datetime})
 _MARKED = re.compile(r'\t("(?:[^"\\]|\\.)*"|[^\t"]*)\t')
 
 
@@ -37,6 +41,8 @@ def scrubbed(message: str, stored: str) -> str:
 
 
 def holds_secret(value: object, depth: int = 0) -> bool:
+    if type(value) in _NEVER_SECRET:
+        return False
     return isinstance(value, SECRETS) or (
         depth < 64 and any(holds_secret(part, depth + 1) for part in _parts(value).values())
     )
@@ -119,10 +125,10 @@ def _texts(nested: object) -> Iterator[str]:
 
 def _parts(value: object) -> Mapping[Any, Any]:
     if isinstance(value, BaseModel):
-        fields = type(value).model_fields
+        fields = type(value).__pydantic_fields__
         aliases = {f.serialization_alias: getattr(value, n) for n, f in fields.items()}
         return aliases | dict(value)
-    if isinstance(value, list | tuple | set | frozenset | deque):
+    if isinstance(value, (list, tuple, set, frozenset, deque)):
         return dict(enumerate(value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

@@ -142,7 +142,9 @@ class Tool:
 
     def invoke(self, arguments: BaseModel, call: Call) -> Any:
         named = vars(arguments) if self._whole is None else {self._whole: arguments}
-        return self.function(**named, **dict.fromkeys(self._call_parameters, call))
+        if self._call_parameters:
+            named = named | dict.fromkeys(self._call_parameters, call)
+        return self.function(**named)
 
     def helper(self, function: Function) -> Function:
         """`reconcile` or `simulate`, made callable in the same way as `invoke`."""

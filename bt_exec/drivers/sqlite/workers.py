@@ -17,7 +17,7 @@ from bt_exec.model.call import Busy
 MOST_HUNG = 256
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class _Job:
     attempt: Attempt
     deadline: float
@@ -46,6 +46,15 @@ class Workers:
         self._flying: dict[tuple[str, int], _Job] = {}
         self._hung: list[_Job] = []
         self._threads = _Threads()
+        self._async = {
+            (name, errand)
+            for name, contract in program.contracts.items()
+            for errand, function in (
+                ("call", contract.tool.function),
+                ("reconcile", contract.tool.reconcile),
+            )
+            if inspect.iscoroutinefunction(function)
+        }
 
     @property
     def in_flight(self) -> int:
@@ -66,10 +75,9 @@ class Workers:
             job = _Job(attempt, time.monotonic() + attempt.tool.timeout_span / 1e6)
             self._flying[command.key, command.send] = job
             self.free[command.lane] -= 1
-            function = attempt.tool.function if command.errand == "call" else attempt.tool.reconcile
-            if report := self._obstacle(attempt):
+            if self._hung and (report := self._obstacle(attempt)):
                 self._report(report)
-            elif inspect.iscoroutinefunction(function):
+            elif (command.tool, command.errand) in self._async:
                 for_the_loop.append(job)
             else:
                 self._threads.run(self._on_a_thread, job)
