@@ -287,7 +287,7 @@ def _bare(schema: Any, definitions: dict[str, Any], open_refs: tuple[str, ...]) 
         if name in open_refs:
             return open_refs.index(name)
         return _bare(definitions.get(name), definitions, (*open_refs, name))
-    bare: dict[str, Any] = {}
+    schema, bare = _as_any_pydantic_writes_it(schema), dict[str, Any]()
     for keyword, part in schema.items():
         if keyword == "properties":
             bare[keyword] = {n: _bare(field, definitions, open_refs) for n, field in part.items()}
@@ -296,3 +296,15 @@ def _bare(schema: Any, definitions: dict[str, Any], open_refs: tuple[str, ...]) 
         elif keyword not in ("title", "description", "examples", "default", "$defs"):
             bare[keyword] = _bare(part, definitions, open_refs)
     return bare
+
+
+def _as_any_pydantic_writes_it(schema: dict[str, Any]) -> dict[str, Any]:
+    """Its releases differ on Decimal and Fraction, and upgrading it must park no run."""
+    if str(schema.get("pattern")).startswith("^(?!^[-+.]*$)"):
+        return {keyword: part for keyword, part in schema.items() if keyword != "pattern"}
+    options = schema.get("anyOf", ())
+    if {"format": "fraction", "type": "string"} in options and {"type": "number"} in options:
+        rest = [option for option in options if option != {"type": "number"}]
+        others = {keyword: part for keyword, part in schema.items() if keyword != "anyOf"}
+        return others | ({"anyOf": rest} if rest[1:] else rest[0])
+    return schema
