@@ -215,10 +215,12 @@ class Simplex(Node):
             return False
         duty, breached = self._duty(), []
         # Nothing re-arms a shadow monitor, so it looks only at what is new.
-        shadow_duty = replace(duty, armed_at=max(duty.armed_at, self.memory.shadow_checked))
+        since = max(duty.armed_at, self.memory.shadow_checked)
         for monitor in self.monitors:
-            if breach := _consult(monitor.check, shadow_duty if self._is_shadow(monitor) else duty):
-                if not self._is_shadow(monitor):
+            is_shadow = self._is_shadow(monitor)
+            told = replace(duty, armed_at=since) if is_shadow else duty
+            if breach := _consult(monitor.check, told):
+                if not is_shadow:
                     self._switch(monitor.name, breach)
                     return True
                 breached.append(monitor.name)

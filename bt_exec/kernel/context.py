@@ -125,7 +125,8 @@ class Context:
 
     @property
     def watch(self) -> RunWatch:
-        return RunWatch(self._txn, self._run, self.clock, self._topics)
+        self._watch = self._watch or RunWatch(self._txn, self._run, self.clock, self._topics)
+        return self._watch
 
     def take_sample(self, node: Node, signal: type[Signal], after: int | None) -> int | None:
         """Keep the newest such signal for the node, if its ledger position is past `after`.
@@ -282,6 +283,7 @@ class Context:
         self.suspended: list[str] = []
         self.paused: list[str] = []
         self._topics: set[str] = set()
+        self._watch: RunWatch | None = None
         self._world = None
         self._state = None
         self._state_was_read = False

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Saved = list[Any]
 
 _STATUSES = {status.name[0]: status for status in Status}
+_NO_DEFAULT = object()
 _COMPOSITES = (composites.Sequence, composites.Selector, composites.Parallel)
 _NODE_PLUMBING = frozenset({"stage", "memory", "site", "_visited", "why_failed"})
 # These run only because a child does, so they need no polling of their own.
@@ -101,7 +102,8 @@ class NodeKeeper(Keeper):
         return {
             name: value if type(value) is int else pack(value, f"memory.{name}")
             for name, value in vars(self.node.memory).items()
-            if name not in blank or type(value) is not type(blank[name]) or value != blank[name]
+            if value is not (default := blank.get(name, _NO_DEFAULT))
+            and (type(value) is not type(default) or value != default)
         }
 
 

@@ -117,6 +117,7 @@ def superseded(run_id: str, key: str) -> str:
     return f"superseded/{_of(run_id)}/{key}"
 
 
+@lru_cache
 def queue(lane: str) -> str:
     return f"{QUEUES}{lane}/"
 
@@ -206,6 +207,7 @@ def latches(run_id: str) -> str:
     return f"{LATCHES}{part(_of(run_id)) if run_id else 'unit'}/"
 
 
+@lru_cache(1024)
 def latch(run_id: str, rule: str) -> str:
     return latches(run_id) + part(rule)
 

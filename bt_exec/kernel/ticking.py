@@ -222,7 +222,8 @@ class Ticker:
         wakeups.watch(self._txn, run, topics, context.clock.next_look(poll))
 
     def _needs_polling(self) -> bool:
-        return any(site.keeper.needs_polling() for site in self._context.layout.touched.values())
+        keepers = [site.keeper for site in self._context.layout.touched.values()]
+        return any(keeper.needs_polling() for keeper in keepers if keeper.is_foreign)
 
     def _still_held(self, paths: list[str]) -> list[str]:
         """A node that held its child may itself have been stopped later in the tick."""

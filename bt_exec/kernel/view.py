@@ -20,10 +20,8 @@ class View(Protocol):
 
 
 def first(view: View, prefix: str, limit: int = 1, after: str = "") -> list[Row]:
-    while isinstance(view, Overlay) and not view.has_writes_under(prefix):
-        if view.base is None:
-            return []
-        view = view.base
+    if isinstance(view, Overlay):
+        return view.first(prefix, limit, after)
     return list(islice(view.scan(prefix, after), limit))
 
 
@@ -32,20 +30,20 @@ class Overlay:
 
     def __init__(self, base: View | None = None) -> None:
         self.writes: dict[str, str | None] = {}
-        self.base = base
+        self._base = base
         # Sorted only when scanned. A dict keeps its order, so the keys still missing are its last.
         self._sorted: list[str] = []
 
     def get(self, key: str) -> str | None:
         if key in self.writes:
             return self.writes[key]
-        return None if self.base is None else self.base.get(key)
+        return None if self._base is None else self._base.get(key)
 
     def put(self, key: str, value: str = "") -> None:
         self.writes[key] = value
 
     def delete(self, key: str) -> None:
-        if self.base is not None:
+        if self._base is not None:
             self.writes[key] = None
         elif key in self.writes:
             keys = self._keys()
@@ -53,19 +51,25 @@ class Overlay:
 
     def apply(self, writes: Mapping[str, str | None]) -> None:
         self.writes.update(writes)
-        if self.base is None and None in writes.values():
+        if self._base is None and None in writes.values():
             for key, value in writes.items():
                 if value is None:
                     self.delete(key)
 
-    def has_writes_under(self, prefix: str) -> bool:
+    def first(self, prefix: str, limit: int, after: str) -> list[Row]:
+        """Most ranges that a step asks for are empty, or lie wholly in one layer."""
         keys = self._keys()
-        index = bisect_right(keys, prefix)
-        return index < len(keys) and keys[index].startswith(prefix)
+        index = bisect_right(keys, max(prefix, after))
+        if index == len(keys) or not keys[index].startswith(prefix):
+            return [] if self._base is None else first(self._base, prefix, limit, after)
+        if self._base is None:
+            found = keys[index : index + limit]
+            return [(key, self.writes[key] or "") for key in found if key.startswith(prefix)]
+        return list(islice(self.scan(prefix, after), limit))
 
     def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
-        own = self._own_rows(prefix, after)
-        return own if self.base is None else self._merged(own, self.base.scan(prefix, after))
+        own = self.scan_own(prefix, after)
+        return own if self._base is None else self._merged(own, self._base.scan(prefix, after))
 
     def _merged(self, own: Iterator[Row], beneath: Iterator[Row]) -> Iterator[Row]:
         mine = next(own, None)
@@ -79,7 +83,8 @@ class Overlay:
             yield mine
             yield from own
 
-    def _own_rows(self, prefix: str, after: str) -> Iterator[Row]:
+    def scan_own(self, prefix: str, after: str = "") -> Iterator[Row]:
+        """Only the rows that have been written here."""
         key, writes = max(prefix, after), self.writes
         while True:
             # The caller may have written since the last row.

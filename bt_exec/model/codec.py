@@ -225,7 +225,7 @@ def holds_nan(value: Any, depth: int = 0) -> bool:
         return kind not in _WITHOUT_NAN and is_nan(value)
     if isinstance(value, (str, int, Enum, type)) or depth > 20:
         return False
-    if hasattr(kind, "tolist"):
+    if not isinstance(value, BaseModel) and hasattr(value, "tolist"):
         value = value.tolist()
     inner = parts([*value] if isinstance(value, (set, frozenset)) else value)
     if inner is None:

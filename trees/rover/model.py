@@ -9,10 +9,10 @@ from trees.rover.spec import Spec, seconds
 
 def predict(spec: Spec, motion: Motion, throttle: float, time: timedelta) -> Motion:
     push, moving = spec.acceleration * Fraction(throttle), seconds(time)
-    if push < 0:
-        moving = min(moving, motion.speed / -push)
-    position = motion.position + motion.speed * moving + push * moving**2 / 2
-    return Motion(position=position, speed=motion.speed + push * moving)
+    speed = motion.speed + push * moving
+    if speed < 0:
+        speed, moving = Fraction(0), motion.speed / -push
+    return Motion(position=motion.position + (motion.speed + speed) * moving / 2, speed=speed)
 
 
 def stopping_point(spec: Spec, motion: Motion) -> Fraction:

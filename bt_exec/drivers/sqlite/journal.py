@@ -1,21 +1,17 @@
 """The executive's hold on its store: many steps are gathered in memory and committed as one."""
 
-import sqlite3
-from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from pydantic_core import to_json
 
 from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite.cache import CachedState
 from bt_exec.drivers.sqlite.inbox import Inbox
 from bt_exec.drivers.sqlite.sweep import Sweep
-from bt_exec.drivers.sqlite.tables import StateTable
 from bt_exec.kernel.events import Effects, Entry
-from bt_exec.kernel.view import Overlay, Row
+from bt_exec.kernel.view import Overlay
 from bt_exec.model.errors import StoreError
-
-CACHE_CHARACTERS = 8_000_000
 
 
 class Journal:
@@ -35,7 +31,7 @@ class Journal:
                 files = (path.resolve(), schema.beside(path, "wal"))
                 self._inodes = {file: _inode(file) for file in files}
                 self._opened = opened.pop_all()
-        self._committed = _Cached(self._db)
+        self._committed = CachedState(self._db)
         self._entries: list[Entry] = []
         self.sweep: Sweep | None = None
         self.view = Overlay(self._committed)
@@ -73,7 +69,7 @@ class Journal:
             self.sweep = None
         db.execute("COMMIT")
         self._require_in_place()
-        self._committed.remember(writes)
+        self._committed.committed(self.view)
         self._entries = []
         self.view = Overlay(self._committed)
 
@@ -100,46 +96,3 @@ def _inode(file: Path) -> int | None:
         return file.stat().st_ino
     except FileNotFoundError:
         return None
-
-
-class _Cached:
-    """Recently written values, which the next steps are likely to read. Its size is bounded."""
-
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        self._state = StateTable(db)
-        self._values: dict[str, str | None] = {}
-        self._size = 0
-        self.fault: sqlite3.Error | None = None
-
-    @property
-    def _table(self) -> StateTable:
-        # Reads that share a transaction take SQLite's file locks only once.
-        if not self._db.in_transaction:
-            self._db.execute("BEGIN")
-        return self._state
-
-    def get(self, key: str) -> str | None:
-        if key not in self._values:
-            try:
-                value = self._table.get(key)
-            except sqlite3.Error as error:
-                self.fault = error
-                raise
-            self.remember({key: value})
-            return value
-        return self._values[key]
-
-    def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
-        try:
-            yield from self._table.scan(prefix, after)
-        except sqlite3.Error as error:
-            self.fault = error
-            raise
-
-    def remember(self, values: dict[str, str | None]) -> None:
-        self._size += sum(map(len, values)) + sum(map(len, filter(None, values.values())))
-        if self._size > CACHE_CHARACTERS:
-            self._values, self._size = {}, 0
-        else:
-            self._values.update(values)
