@@ -96,6 +96,7 @@ def test_every_run_is_finished_and_nothing_is_done_twice(path):
         outside.saw(
             executive,
             "note hunter2 ['FAST', 'SLOW'] 2026-03-02T11:00:00+02:00",
+            "note timer",
             "release rejected",
             "reserve queued",
             "note queued is done",
@@ -105,6 +106,7 @@ def test_every_run_is_finished_and_nothing_is_done_twice(path):
     with clock_at(timedelta(hours=4)), bt.Executive(depot.declare(outside), path) as executive:
         outside.saw(executive)
         assert [switch.name for switch in executive.switches()] == ["rearm"]
+        assert executive.world.heat == 0, "the migration was applied already"
         assert executive.redrive(kept.number, by="olga").accepted
         assert dict(executive.world.stock) == {"bolt/8": 3, "nut": 4}
         assert (executive.world.paid, executive.world.is_leaked) == (Decimal("60.00"), True)
@@ -170,3 +172,7 @@ def test_every_run_is_finished_and_nothing_is_done_twice(path):
             == dict.fromkeys(" ".join(AS_LEFT.values()).split(), "succeeded") | ends
         )
         assert (executive.world.paid, executive.world.heat) == (Decimal("90.00"), 3)
+
+    with clock_at(timedelta(hours=25)), bt.Executive(depot.declare(outside), path) as executive:
+        executive.send(depot.Job(tree="pay", job="next day", amount="70.00"))
+        outside.saw(executive, "pay next day 70.00", "note next day is done")

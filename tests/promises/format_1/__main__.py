@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import closing
 from datetime import timedelta, timezone
+from functools import partial
 from pathlib import Path
 
 import bt_exec as bt
@@ -26,17 +27,21 @@ def receive(tool, text, call):
         may_return.wait(PATIENCE)
 
 
+# No plain function, whose code would count in the version: the test has another.
+outside = partial(receive)
+
+
 def start(executive, tree, job=None, **fields):
     signal = depot.Job(tree=tree, job=job or tree, **fields)
     assert executive.send(signal, id=signal.job).accepted
 
 
 def live(path, copy):
-    with bt.Executive(depot.declare(receive, is_older=True), path) as executive:
+    with bt.Executive(depot.declare(outside, is_older=True), path) as executive:
         start(executive, "renamed")
         executive.wait_until_idle()
 
-    with bt.Executive(depot.declare(receive), path, slots=1) as executive:
+    with bt.Executive(depot.declare(outside), path, slots=1) as executive:
 
         def send(*signals):
             for signal in signals:

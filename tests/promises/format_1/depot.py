@@ -200,7 +200,13 @@ def declare(receive, *, is_older=False):
         speeds = sorted(speed.name for speed in state.speeds)
         return f"{state.token.get_secret_value()} {speeds} {state.promised.isoformat()}"
 
-    tree("timer", bt.Act(reserve), bt.Wait(HOUR), say(describe))
+    tree(
+        "timer",
+        bt.Act(reserve),
+        bt.Wait(HOUR),
+        say(describe),
+        bt.Act(note, lambda envelope: {"text": envelope.id}, name="id"),
+    )
 
     this_job = {"job": lambda state: state.job}
     tree(
