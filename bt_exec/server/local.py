@@ -1,7 +1,9 @@
 """The SQLite executive as the server's backend."""
 
 from concurrent.futures import Future
+from typing import Self
 
+from bt_exec.drivers.counts import Counts
 from bt_exec.drivers.sqlite.executive import Executive
 from bt_exec.drivers.sqlite.pages import PagedRecords
 from bt_exec.kernel.events import Event, Reply
@@ -9,6 +11,10 @@ from bt_exec.server.backend import Backend
 
 
 class ServedExecutive(Executive, PagedRecords, Backend):
+    def __enter__(self) -> Self:
+        self.counts = self._counts = Counts()
+        return super().__enter__()
+
     def take(self, event: Event) -> Future[Reply]:
         return self._engine.submit(event)
 

@@ -14,12 +14,12 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from bt_exec.drivers.counts import BUCKETS, Totals
-from bt_exec.drivers.sqlite.executive import Executive
 from bt_exec.drivers.sqlite.gauges import Gauges
 from bt_exec.kernel import keys
 from bt_exec.kernel.program import Program
 from bt_exec.model.clock import SECOND
 from bt_exec.server.access import Reader
+from bt_exec.server.local import ServedExecutive
 from bt_exec.server.service import Served, Service
 
 router = APIRouter(tags=["Metrics"])
@@ -62,8 +62,8 @@ class _Unit(Collector):
         yield CounterMetricFamily(
             "bt_exec_requests_turned_away", "Posts that got 429 for overload.", backlog.turned_away
         )
-        if isinstance(executive, Executive):
-            yield from _counted(executive._engine.counts.totals())
+        if isinstance(executive, ServedExecutive):
+            yield from _counted(executive.counts.totals())
             yield from _open(Gauges.of(executive), executive.program, executive._instant())
 
 

@@ -1,7 +1,7 @@
 """The committed state as the executive reads it, with what it has lately used kept in memory."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from bt_exec.drivers.sqlite.tables import StateTable
 from bt_exec.kernel import keys
@@ -17,8 +17,9 @@ _POLLED = frozenset({keys.TIMERS, keys.QUEUES, *map(keys.queue, LANES)})
 class CachedState:
     """It is right only because nothing but its executive writes the state."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, wait_for_db: Callable[[], None]) -> None:
         self._db = db
+        self._wait_for_db = wait_for_db
         self._state = StateTable(db)
         self._values: dict[str, str | None] = {}
         self._size = 0
@@ -56,6 +57,7 @@ class CachedState:
             self._empty.add(prefix)
 
     def _table(self) -> StateTable:
+        self._wait_for_db()
         # Reads that share a transaction take SQLite's file locks only once.
         if not self._db.in_transaction:
             self._db.execute("BEGIN")

@@ -3,6 +3,9 @@
 Each round takes what has arrived, steps the kernel over it, lets queued calls meet the gate, and
 commits it all at once. Only then do calls start and senders hear back (laws 1 and 8). If anything
 fails, the round is dropped whole and the engine stops: the store is as after a crash.
+
+When many calls end together, a round takes half of them, and the next round's steps over the other
+half are made while SQLite writes.
 """
 
 import asyncio
@@ -43,6 +46,7 @@ from bt_exec.model.errors import Error
 Inputs = deque[tuple[Event, Future[Reply]]]
 
 MOST_INPUTS_A_ROUND = 64
+FEWEST_REPORTS_TO_SPLIT = 16
 INBOX_SECONDS = 0.1
 HEAD_START_SECONDS = 0.005
 
@@ -55,14 +59,17 @@ class Engine:
         slots: dict[Lane, int],
         loop: asyncio.AbstractEventLoop,
         is_held: bool,
+        counts: Counts | None,
     ) -> None:
         self._is_held = is_held
         self._program = program
         self._path = path
         self._journal = Journal(path)
-        self._workers = Workers(program, slots, loop, self._take_report)
+        self._workers = Workers(program, slots, loop, self._queue_report)
         self._news = threading.Condition()
         self._reports: deque[AttemptEnded] = deque()
+        self._reports_a_round = max(slots["ordinary"] // 2, FEWEST_REPORTS_TO_SPLIT)
+        self._reports_taken = 0
         self._urgent: Inputs = deque()
         self._inputs: Inputs = deque()
         self._answers: Inputs = deque()
@@ -70,7 +77,8 @@ class Engine:
         self._replies: list[tuple[Future[Reply], Reply]] = []
         self._commands: list[Command] = []
         self._entries: list[Entry] = []
-        self.counts = Counts()
+        self._counts = counts
+        self._due: int | None = None
         self._stop_by: float | None = None
         self._now = 0
         self._inbox_due = 0.0
@@ -84,7 +92,8 @@ class Engine:
         except BaseException:
             self._journal.close()
             raise
-        self._tell_of_the_commit([])
+        entries, self._entries = self._entries, []
+        self._tell_of_the_commit(entries, [])
         threading.Thread(target=self._serve, name="bt-exec engine", daemon=True).start()
 
     def submit(self, event: Event) -> Future[Reply]:
@@ -131,7 +140,7 @@ class Engine:
         if self._stop_by is not None:
             raise Error("the executive is closed")
 
-    def _take_report(self, report: AttemptEnded) -> None:
+    def _queue_report(self, report: AttemptEnded) -> None:
         with self._news:
             self._reports.append(report)
             self._news.notify()
@@ -160,9 +169,7 @@ class Engine:
             or self._take(self._inputs, MOST_INPUTS_A_ROUND)
             or self._take_posted_signals()
         ):
-            for report in [*self._drain_reports(), *self._workers.timed_out()]:
-                self._workers.release(report)
-                self._step(report)
+            self._take_reports()
         # Every answer given by this instant is heard before the timers due by then fire.
         now = self._tick()
         inbox = self._journal.inbox
@@ -173,15 +180,19 @@ class Engine:
         if self._stop_by is None and waiting.needs_a_step(now, free := self._free_slots()):
             self._step(Advanced(free), now)
             waiting = agenda(self._journal.view)
-        self._journal.commit()
-        commands, self._commands = self._commands, []
+        commands, entries = self._commands, self._entries
+        self._commands, self._entries, self._reports_taken, self._due = [], [], 0, waiting.due
+        is_urgent = any(
+            type(command) is Send and command.lane != "ordinary" for command in commands
+        )
+        self._journal.commit(self._get_ahead if self._may_get_ahead() and not is_urgent else None)
         self._workers.carry_out(commands)
-        self._tell_of_the_commit(commands)
+        self._tell_of_the_commit(entries, commands)
         replies, self._replies = self._replies, []
         for future, answer in replies:
             if future.set_running_or_notify_cancel():
                 future.set_result(answer)
-        if any(isinstance(command, Send) and command.lane != "ordinary" for command in commands):
+        if is_urgent:
             self._give_a_head_start()
         return waiting
 
@@ -200,8 +211,27 @@ class Engine:
             free["ordinary"] = 0
         return free
 
-    def _drain_reports(self) -> list[AttemptEnded]:
-        return [self._reports.popleft() for _ in range(len(self._reports))]
+    def _take_reports(self) -> None:
+        now, count = self._tick(), len(self._reports)
+        # A deadline must not pass while the outcome that meets it waits here.
+        if self._due is None or self._due > now:
+            count = min(count, self._reports_a_round - self._reports_taken)
+        reports = [self._reports.popleft() for _ in range(count)]
+        for report in [*reports, *self._workers.timed_out()]:
+            self._take_report(report, now)
+
+    def _take_report(self, report: AttemptEnded, now: int) -> Effects:
+        self._reports_taken += 1
+        self._workers.release(report)
+        return self._step(report, now)
+
+    def _may_get_ahead(self) -> bool:
+        has_room = self._reports_taken < self._reports_a_round
+        return has_room and len(self._reports) > 0 and not (self._urgent or self._inputs)
+
+    def _get_ahead(self) -> bool:
+        effects = self._take_report(self._reports.popleft(), self._tick())
+        return self._may_get_ahead() and not effects.has_fired
 
     def _take(self, inputs: Inputs, most: int, now: int | None = None) -> bool:
         """Stops early, and says so, if a reflex fires."""
@@ -238,16 +268,17 @@ class Engine:
                 self._journal.sweep = Sweep.after(entry, self._journal.view)
         return effects
 
-    def _tell_of_the_commit(self, commands: list[Command]) -> None:
-        entries, self._entries = self._entries, []
-        self.counts.add(entries, commands)
+    def _tell_of_the_commit(self, entries: list[Entry], commands: list[Command]) -> None:
+        if self._counts:
+            self._counts.add(entries, commands)
         log_entries(entries, self._program.unit.name)
 
     def _wait(self, waiting: Agenda) -> bool:
         """Sleep until there is something to do. False means that it is time to stop."""
         workers, now = self._workers, self.clock.now()
         with self._news:
-            if self._has_news() or self._journal.inbox.has_more or self._is_sweeping():
+            is_under_way = self._entries or self._journal.inbox.has_more or self._is_sweeping()
+            if is_under_way or self._has_news():
                 return True
             wake = [self._inbox_due, workers.next_deadline(), self._stop_by]
             if self._stop_by is not None:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Self
 
 from bt_exec.drivers.controls import Controls
+from bt_exec.drivers.counts import Counts
 from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.drivers.records import UnitRecords
 from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
@@ -25,6 +26,9 @@ GRACE = 30
 
 
 class _Handle(StoreRecords, UnitRecords):
+    _counts: Counts | None = None
+    """Kept only where something serves them."""
+
     def __init__(
         self, unit: Unit, path: StorePath, *, slots: int = DEFAULT_SLOTS, held: bool = False
     ) -> None:
@@ -50,7 +54,9 @@ class _Handle(StoreRecords, UnitRecords):
         self._engine.release()
 
     def _start(self, loop: asyncio.AbstractEventLoop) -> None:
-        self._running = Engine(self._program, self._path, self._slots, loop, self._is_held)
+        self._running = Engine(
+            self._program, self._path, self._slots, loop, self._is_held, self._counts
+        )
 
     def _stop(self, grace: Duration) -> Future[None]:
         self._engine.stop(span(grace, "grace") / 1e6)

@@ -1,11 +1,13 @@
 """The executive's hold on its store: many steps are gathered in memory and committed as one."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from pydantic_core import to_json
 
 from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite.background import Background, Batch, batch_of
 from bt_exec.drivers.sqlite.cache import CachedState
 from bt_exec.drivers.sqlite.inbox import Inbox
 from bt_exec.drivers.sqlite.sweep import Sweep
@@ -27,11 +29,11 @@ class Journal:
                 if not schema.is_store(path):
                     schema.create(path)
                 self._db = opened.enter_context(closing(schema.connect(path)))
-                self._inbox = Inbox(self._db)
+                self._inbox, self._background = Inbox(self._db), Background(self._db)
                 files = (path.resolve(), schema.beside(path, "wal"))
                 self._inodes = {file: _inode(file) for file in files}
                 self._opened = opened.pop_all()
-        self._committed = CachedState(self._db)
+        self._committed = CachedState(self._db, self._background.wait)
         self._entries: list[Entry] = []
         self.sweep: Sweep | None = None
         self.view = Overlay(self._committed)
@@ -49,29 +51,46 @@ class Journal:
         self._end_reading()
         return self._inbox
 
-    def commit(self) -> None:
+    def commit(self, meanwhile: Callable[[], bool] | None = None) -> None:
+        """While SQLite writes, `meanwhile` may add steps to the next commit, until it is False."""
         self._end_reading()
-        if not (self._entries or self._inbox.replies or self.sweep):
+        is_more_than_steps = self._inbox.replies or self.sweep
+        if not (self._entries or is_more_than_steps):
             return
-        writes, db = self.view.writes, self._db
-        entries = [
-            (*e[:6], to_json(e.data, inf_nan_mode="strings").decode()) for e in self._entries
-        ]
+        writes, entries = self.view.writes, self._entries
+        self._committed.committed(self.view)
+        self.view, self._entries = Overlay(self._committed), []
+        if meanwhile and not is_more_than_steps and (batch := batch_of(writes, entries)):
+            self._write_in_the_background(batch, meanwhile)
+        else:
+            self._write(writes, entries)
+        self._require_in_place()
+
+    def _write_in_the_background(self, batch: Batch, meanwhile: Callable[[], bool]) -> None:
+        self._background.begin(batch)
+        try:
+            while self._background.is_busy() and meanwhile():
+                pass
+        finally:
+            self._background.wait()
+            # It comes first: after it, a step may have failed for want of what was not stored.
+            if self._background.failure:
+                raise self._background.failure
+
+    def _write(self, writes: dict[str, str | None], entries: list[Entry]) -> None:
+        db = self._db
+        rows = [(*e[:6], to_json(e.data, inf_nan_mode="strings").decode()) for e in entries]
         puts = [row for row in writes.items() if row[1] is not None]
         deletes = [(key,) for key, value in writes.items() if value is None]
         db.execute("BEGIN IMMEDIATE")
         db.executemany("INSERT OR REPLACE INTO state VALUES (?, ?)", puts)
         db.executemany("DELETE FROM state WHERE key = ?", deletes)
-        db.executemany("INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
+        db.executemany("INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
         if self._inbox.replies:
             self._inbox.write_replies()
         if self.sweep and not self.sweep.go_on(db):
             self.sweep = None
         db.execute("COMMIT")
-        self._require_in_place()
-        self._committed.committed(self.view)
-        self._entries = []
-        self.view = Overlay(self._committed)
 
     def _require_in_place(self) -> None:
         """SQLite goes on committing to a deleted file, which no restart would find."""
