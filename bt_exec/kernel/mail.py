@@ -9,6 +9,7 @@ from bt_exec.kernel import cloudevent, keys
 from bt_exec.kernel.records import SignalRecord, decode
 from bt_exec.model.codec import Codec, canonical
 from bt_exec.model.errors import DefinitionError
+from bt_exec.model.numbers import require_real_numbers
 from bt_exec.model.signal import Outcome, Signal
 
 LONGEST_REMEMBERED = 4096
@@ -39,7 +40,9 @@ def validated(signal: type[Signal], data: object) -> Signal:
     if not isinstance(data, dict | None):
         raise cloudevent.InvalidSignal("data is not a JSON object")
     text = _as_json(data)
-    return signal.model_validate(data) if text is None else signal.model_validate_json(text)
+    value = signal.model_validate(data) if text is None else signal.model_validate_json(text)
+    require_real_numbers(text or json.dumps(data, default=str), signal.model_validate_json)
+    return value
 
 
 def opened(signal: type[Signal], record: SignalRecord) -> Signal:

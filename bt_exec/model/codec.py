@@ -17,6 +17,7 @@ from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_json, to_jsonable_python
 
 from bt_exec.model.errors import DefinitionError, NotStorable, brief, describe
+from bt_exec.model.numbers import require_real_numbers
 from bt_exec.model.secrets import holds_secret, marked_json, secret_names
 
 _EXACT_IN_JSON = (str, bool, int, type(None))
@@ -58,7 +59,9 @@ class Codec:
 
     def parse(self, text: str) -> Any:
         """JSON from outside, which follows `schema` and so may use aliases."""
-        return self._validator.validate_json(text, by_name=True)
+        value = self._validator.validate_json(text, by_name=True)
+        require_real_numbers(text, self._validator.validate_json, by_name=True)
+        return value
 
     def stored(self, text: str) -> str:
         """JSON from outside, as `load` takes it."""

@@ -69,7 +69,7 @@ WRONG = {
     "task 'w': wipe is not on the allowlist": [task("w", "wipe")],
     "task 'w': planner is not on the allowlist": [task("w", "planner", order="A")],
     "task 'p': amount: Input should be a valid number": [task("p", "pay", amount="lots")],
-    "task 'p': its arguments hold NaN": [task("p", "pay", amount="NaN")],
+    "task 'p': amount: Input should be a finite number": [task("p", "pay", amount="NaN")],
     "task 'p': sum: Extra inputs": [task("p", "pay", sum=1)],
     "task 'r': item: Field required": [task("r", "reserve")],
     "must be integer or number, not string": [X, task("p", "pay", inputs={"amount": "x"})],
