@@ -78,7 +78,6 @@ class Engine:
         self._commands: list[Command] = []
         self._entries: list[Entry] = []
         self._counts = counts
-        self._due: int | None = None
         self._stop_by: float | None = None
         self._now = 0
         self._inbox_due = 0.0
@@ -181,7 +180,7 @@ class Engine:
             self._step(Advanced(free), now)
             waiting = agenda(self._journal.view)
         commands, entries = self._commands, self._entries
-        self._commands, self._entries, self._reports_taken, self._due = [], [], 0, waiting.due
+        self._commands, self._entries, self._reports_taken = [], [], 0
         is_urgent = any(
             type(command) is Send and command.lane != "ordinary" for command in commands
         )
@@ -212,11 +211,8 @@ class Engine:
         return free
 
     def _take_reports(self) -> None:
-        now, count = self._tick(), len(self._reports)
-        # A deadline must not pass while the outcome that meets it waits here.
-        if self._due is None or self._due > now:
-            count = min(count, self._reports_a_round - self._reports_taken)
-        reports = [self._reports.popleft() for _ in range(count)]
+        count = min(len(self._reports), self._reports_a_round - self._reports_taken)
+        reports, now = [self._reports.popleft() for _ in range(count)], self._tick()
         for report in [*reports, *self._workers.timed_out()]:
             self._take_report(report, now)
 

@@ -1,0 +1,123 @@
+"""When many calls end together, the engine steps over some while SQLite commits the others."""
+
+import sqlite3
+import threading
+import time
+from contextlib import closing, contextmanager
+
+import pytest
+
+import bt_exec as bt
+from tests.executive.parts import (
+    PATIENCE,
+    Hold,
+    Job,
+    entries,
+    finish,
+    new_unit,
+    on_each_job,
+    sql,
+    statuses,
+    until,
+)
+
+JOBS = 64
+
+
+class Crowd:
+    """Each job makes two calls, and all the first ones end between two rounds."""
+
+    def __init__(self, path, *, result=lambda name: name):
+        self.path, self.unit = path, new_unit()
+        self.hold, self.go = Hold(self.unit), threading.Event()
+        self.begun, self.stepped, self.seconds = [], [], []
+
+        def was_stepped(result):
+            self.stepped.append(result)
+            return True
+
+        @self.unit.tool(grant=True, resend="idempotent", backoff=0, verify=was_stepped)
+        def first(name: str) -> str | float:
+            self.begun.append(name)
+            assert self.go.wait(PATIENCE)
+            return result(name)
+
+        @self.unit.tool(grant=True)
+        def second(name: str) -> None:
+            self.seconds.append(name)
+
+        on_each_job(self.unit, lambda: bt.Steps(bt.Act(first), bt.Act(second)))
+
+    @contextmanager
+    def ending_together(self, names=None):
+        """The engine is held within the block, with every first outcome waiting for it."""
+        with bt.Executive(self.unit, self.path) as executive:
+            for name in names or map(str, range(JOBS)):
+                executive.submit(Job(name=name))
+            until(lambda: len(self.begun) == JOBS)
+            self.hold.take(executive)
+            self.go.set()
+            until(lambda: len(executive._engine._reports) == JOBS)
+            try:
+                yield executive
+            finally:
+                self.hold.release()
+            finish(executive)
+
+
+def test_law_8_no_call_starts_while_outcomes_are_stepped_beside_its_commit(tmp_path):
+    crowd = Crowd(tmp_path / "db")
+    with crowd.ending_together(), closing(sqlite3.connect(crowd.path)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        crowd.hold.release()
+        until(lambda: len(crowd.stepped) == JOBS)
+        time.sleep(0.05)
+        assert (crowd.seconds, entries(bt.Store(crowd.path), "call.done")) == ([], [])
+    assert sorted(crowd.seconds) == sorted(crowd.begun)
+    store = bt.Store(crowd.path)
+    kinds = [e.kind for e in store.ledger() if e.kind in ("attempt.ended", "driver.advanced")]
+    after_the_first = kinds[kinds.index("attempt.ended") :]
+    assert after_the_first.index("driver.advanced") == JOBS // 2
+
+
+@pytest.mark.parametrize(
+    "text", ["'\"\\ \\u0000 \t\n é😀", "\x00 cut here?", "'); DROP TABLE state"]
+)
+def test_law_19_any_text_is_stored_the_same_beside_a_commit(tmp_path, text):
+    crowd = Crowd(tmp_path / "db", result=lambda name: name if "1" in name else float("nan"))
+    names = [f"{text}{number}" for number in range(JOBS)]
+    with crowd.ending_together(names):
+        pass
+    store = bt.Store(crowd.path)
+    assert statuses(store) == dict.fromkeys(names, "succeeded")
+    assert bt.check_replay(crowd.unit, store).difference is None
+
+
+def test_law_8_if_that_commit_fails_nothing_after_it_is_stored_or_called(tmp_path):
+    crowd = Crowd(tmp_path / "db")
+    with pytest.raises(bt.StoreError, match="the disk is full"), crowd.ending_together():
+        sql(
+            crowd.path,
+            "CREATE TRIGGER broken BEFORE INSERT ON ledger WHEN new.kind = 'call.sent'"
+            " BEGIN SELECT raise(ABORT, 'the disk is full'); END",
+        )
+    assert (crowd.seconds, entries(bt.Store(crowd.path), "attempt.ended")) == ([], [])
+    sql(crowd.path, "DROP TRIGGER broken")
+    with bt.Executive(crowd.unit, crowd.path) as executive:
+        finish(executive)
+    assert sorted(crowd.seconds, key=int) == [*map(str, range(JOBS))]
+    assert bt.check_replay(crowd.unit, executive).difference is None
+
+
+def test_a_step_that_must_read_the_store_waits_for_the_commit(tmp_path, monkeypatch):
+    monkeypatch.setattr("bt_exec.drivers.sqlite.cache.MOST_BYTES", 0)
+    crowd = Crowd(tmp_path / "db")
+    with crowd.ending_together(), closing(sqlite3.connect(crowd.path)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        crowd.hold.release()
+        until(lambda: len(crowd.stepped) == JOBS // 2)
+        time.sleep(0.05)
+        assert len(crowd.stepped) == JOBS // 2
+    store = bt.Store(crowd.path)
+    assert set(statuses(store).values()) == {"succeeded"}
+    assert bt.check_replay(crowd.unit, store).difference is None
