@@ -177,7 +177,7 @@ MUTATIONS = [
              "duty.last_active + self._within", "duty.last_active + 2 * self._within"),
     Mutation(17, "The advanced side goes on after a switch",
              "assurance.simplex:Simplex._leave_advanced",
-             "if self.advanced.status is Status.RUNNING:", "if False:"),
+             "if self.advanced.status is RUNNING:", "if False:"),
     Mutation(17, "A dwell counts time before the switch", "kernel.latches:release_if_due",
              "max(dwell.since, latch.engaged_at)", "max(dwell.since, latch.engaged_at - 10**6)"),
     Mutation(17, "Anyone may re-arm", "kernel.latches:rearm",
