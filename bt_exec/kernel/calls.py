@@ -112,7 +112,8 @@ def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
         budgets.spend(txn, call, call.key)
     move(txn, call, "done")
     properties.observe_call(txn, "done", call)
-    _leave_trail(txn, call, seq)
+    if call.is_in_a_saga and not call.undoes:
+        _leave_trail(txn, call, seq)
     if call.undoes:
         original = txn.call(call.run, call.undoes)
         note(txn, "call.undone", original, seq)
@@ -174,7 +175,8 @@ def resolve_doubt(txn: Transaction, call: CallRecord, reason: str, pause: int = 
 
 def uncount(txn: Transaction, call: CallRecord) -> None:
     """It certainly has not happened, so it takes no capacity."""
-    budgets.free(txn, call)
+    if call.is_pending:
+        budgets.free(txn, call)
     if call.predicted:
         forget_prediction(txn, call.predicted)
         call.predicted = ""
@@ -214,8 +216,6 @@ def _give_up(txn: Transaction, call: CallRecord, reason: str) -> None:
 
 
 def _leave_trail(txn: Transaction, call: CallRecord, seq: int) -> None:
-    if call.undoes or not call.is_in_a_saga:
-        return
     if call.effect == "irreversible":
         txn.run(call.run).irreversible[call.path] = seq
     elif call.has_undo:

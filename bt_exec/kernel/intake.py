@@ -23,7 +23,7 @@ def receive(txn: Transaction, received: SignalReceived) -> None:
         return
     if route is None:
         routing.do_nothing(txn, "irrelevant", f"nothing here listens for {kind}")
-    elif issubclass(route.signal, Outcome) or not _may_send(event.source, route.signal):
+    elif Outcome in route.signal.__mro__ or not _may_send(event.source, route.signal):
         routing.do_nothing(txn, "unauthorised", f"{source} may not send {kind}")
     else:
         try:

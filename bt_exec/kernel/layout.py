@@ -70,7 +70,8 @@ class Layout:
         self._laid |= self.touched
         for site in self._laid.values():
             site.keeper.reset()
-        self._tree.detach_all()
+        if self._run.grafts:
+            self._tree.detach_all()
 
     def revert(self, site: Site) -> None:
         """Put back what the node held when this tick began, except its status."""

@@ -37,7 +37,7 @@ class Mailbox:
 
 
 def validated(signal: type[Signal], data: object) -> Signal:
-    if not isinstance(data, dict | None):
+    if not (data is None or isinstance(data, dict)):
         raise cloudevent.InvalidSignal("data is not a JSON object")
     text = _as_json(data)
     value = signal.model_validate(data) if text is None else signal.model_validate_json(text)
@@ -60,7 +60,7 @@ def reopened(signal: type[Signal], stored: str) -> Signal:
     return opened(signal, decode(SignalRecord, stored))
 
 
-@lru_cache(512)
+@lru_cache(1024)
 def _data_as_json(stored: str) -> str | None:
     return _as_json(cloudevent.data_of(decode(SignalRecord, stored).text))
 

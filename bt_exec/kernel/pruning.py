@@ -3,7 +3,7 @@
 Signal ids, run keys and reducers' orders are never dropped, so whatever counted once still does.
 """
 
-from bt_exec.kernel import artifacts, keys
+from bt_exec.kernel import artifacts, keys, properties
 from bt_exec.kernel.events import PruneAsked
 from bt_exec.kernel.records import (
     Pruning,
@@ -53,9 +53,7 @@ def _weigh_run(txn: Transaction, pruning: Pruning, run: RunRecord) -> None:
     for prefix in keys.all_of_run(run.id):
         for key, _ in list(txn.view.scan(prefix)):
             txn.view.delete(key)
-    for name in txn.program.trackers:
-        if txn.program.trackers[name].per == "run":
-            txn.view.delete(keys.history(name, run.id))
+    properties.forget_run(txn, run.id)
     txn.view.delete(keys.run_input(run.id))
     txn.view.delete(keys.run(run.id))
     pruning.runs += 1

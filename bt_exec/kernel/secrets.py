@@ -17,7 +17,7 @@ _ALL_MASKED = f'"{MASK}"'
 
 def shown(stored: str) -> Any:
     """Stored JSON as data that anyone may see."""
-    return from_json(masked(stored))
+    return None if stored == "null" else from_json(masked(stored))
 
 
 def masked_signal(text: str, names: Set[str]) -> str:

@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from py_trees import decorators
@@ -75,6 +76,10 @@ class Graft:
     root: Site
     sites: dict[str, Site]
 
+    @cached_property
+    def by_node(self) -> dict[int, Site]:
+        return {id(site.node): site for site in self.sites.values()}
+
     @property
     def outline(self) -> dict[str, dict[str, Any]]:
         return {path: site.traits for path, site in self.sites.items()}
@@ -93,6 +98,7 @@ class Tree:
         self._grown: dict[tuple[str, str], Graft] = {}
         self._attached: dict[str, Graft] = {}
         self._attached_sites: dict[str, Site] = {}
+        self._attached_by_node: dict[int, Site] = {}
 
         state = declaration.state
         self.state = Codec(state, state.__name__) if state else None
@@ -126,7 +132,7 @@ class Tree:
         return self.context
 
     def site_of(self, node: Behaviour) -> Site:
-        if (site := self._by_node.get(id(node))) is None:
+        if (site := self._by_node.get(id(node)) or self._attached_by_node.get(id(node))) is None:
             raise Error(f"{node.name} was not in the tree when the unit was built")
         return site
 
@@ -149,7 +155,7 @@ class Tree:
         graft.root.parent.node.children.append(graft.root.node)
         self._attached[graft.root.path] = graft
         self._attached_sites |= graft.sites
-        self._by_node |= {id(site.node): site for site in graft.sites.values()}
+        self._attached_by_node |= graft.by_node
 
     def detach(self, root: str) -> Graft:
         graft = self._attached.pop(root)
@@ -157,18 +163,22 @@ class Tree:
         graft.root.parent.node.children.remove(graft.root.node)
         for path, site in graft.sites.items():
             site.keeper.reset()
-            del self._attached_sites[path], self._by_node[id(site.node)]
+            del self._attached_sites[path], self._attached_by_node[id(site.node)]
         return graft
 
     def detach_all(self) -> None:
-        for root in [*self._attached]:
-            self.detach(root)
+        """Their nodes must be as they were built already."""
+        for graft in self._attached.values():
+            assert graft.root.parent is not None
+            graft.root.parent.node.children.remove(graft.root.node)
+        self._attached, self._attached_sites, self._attached_by_node = {}, {}, {}
 
     def culprit(self, error: BaseException, otherwise: Site) -> Site:
         """The innermost node on the error's way up."""
         site, trace = otherwise, error.__traceback__
         while trace is not None:
-            site = self._by_node.get(id(trace.tb_frame.f_locals.get("self")), site)
+            node = id(trace.tb_frame.f_locals.get("self"))
+            site = self._by_node.get(node) or self._attached_by_node.get(node, site)
             trace = trace.tb_next
         return site
 
