@@ -12,6 +12,7 @@ from tests.executive.parts import (
     PATIENCE,
     Hold,
     Job,
+    Site,
     entries,
     finish,
     new_unit,
@@ -109,15 +110,31 @@ def test_law_8_if_that_commit_fails_nothing_after_it_is_stored_or_called(tmp_pat
     assert bt.check_replay(crowd.unit, executive).difference is None
 
 
-def test_a_step_that_must_read_the_store_waits_for_the_commit(tmp_path, monkeypatch):
-    monkeypatch.setattr("bt_exec.drivers.sqlite.cache.MOST_BYTES", 0)
+def test_rows_that_are_not_in_memory_are_read_beside_the_commit(tmp_path, monkeypatch):
+    monkeypatch.setattr("bt_exec.drivers.sqlite.cache.GENERATION_BYTES", 0)
     crowd = Crowd(tmp_path / "db")
     with crowd.ending_together(), closing(sqlite3.connect(crowd.path)) as writer:
         writer.execute("BEGIN IMMEDIATE")
         crowd.hold.release()
-        until(lambda: len(crowd.stepped) == JOBS // 2)
+        until(lambda: len(crowd.stepped) == JOBS)
+    store = bt.Store(crowd.path)
+    assert set(statuses(store).values()) == {"succeeded"}
+    assert bt.check_replay(crowd.unit, store).difference is None
+
+
+def test_a_step_that_scans_the_store_waits_for_the_commit(tmp_path):
+    crowd = Crowd(tmp_path / "db")
+
+    @crowd.unit.reducer(on=crowd.unit.tools["first"].done)
+    def toggle(site: Site):
+        site.alarm = not site.alarm
+
+    with crowd.ending_together(), closing(sqlite3.connect(crowd.path)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        crowd.hold.release()
+        until(lambda: len(crowd.stepped) > JOBS // 2)
         time.sleep(0.05)
-        assert len(crowd.stepped) == JOBS // 2
+        assert len(crowd.stepped) == JOBS // 2 + 1
     store = bt.Store(crowd.path)
     assert set(statuses(store).values()) == {"succeeded"}
     assert bt.check_replay(crowd.unit, store).difference is None

@@ -1,48 +1,62 @@
 """The committed state as the executive reads it, with what it has lately used kept in memory."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
+from bt_exec.drivers.sqlite.background import Background
 from bt_exec.drivers.sqlite.tables import StateTable
 from bt_exec.kernel import keys
 from bt_exec.kernel.events import LANES
 from bt_exec.kernel.view import Overlay, Row
 
-MOST_BYTES = 8_000_000
+GENERATION_BYTES = 4_000_000
 _BYTES_A_ROW = 200
 # Each round asks for these, and most are empty.
 _POLLED = frozenset({keys.TIMERS, keys.QUEUES, *map(keys.queue, LANES)})
 
 
 class CachedState:
-    """It is right only because nothing but its executive writes the state."""
+    """It is right only because nothing but its executive writes the state.
 
-    def __init__(self, db: sqlite3.Connection, wait_for_db: Callable[[], None]) -> None:
-        self._db = db
-        self._wait_for_db = wait_for_db
-        self._state = StateTable(db)
-        self._values: dict[str, str | None] = {}
+    The rows of the latest commit are always in memory. Any other row is the same before and after
+    that commit, so `second_db` can read it while `db` is still writing.
+    """
+
+    def __init__(
+        self, db: sqlite3.Connection, second_db: sqlite3.Connection, background: Background
+    ) -> None:
+        self._db, self._background = db, background
+        self._state, self._second_state = StateTable(db), StateTable(second_db)
+        self._latest: dict[str, str | None] = {}
+        self._newer: dict[str, str | None] = {}
+        self._older: dict[str, str | None] = {}
         self._size = 0
         self._empty: set[str] = set()
         self.fault: sqlite3.Error | None = None
 
     def get(self, key: str) -> str | None:
-        if key in self._values:
-            return self._values[key]
-        try:
-            value = self._table().get(key)
-        except sqlite3.Error as error:
-            self.fault = error
-            raise
+        if key in self._newer:
+            return self._newer[key]
+        known = self._latest if key in self._latest else self._older
+        value = known[key] if key in known else self._read(key)
         self._remember({key: value})
         return value
 
     def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
         return iter(()) if prefix in self._empty else self._scan(prefix, after)
 
-    def committed(self, changes: Overlay) -> None:
+    def take(self, changes: Overlay) -> None:
+        """They are about to be committed. If that fails, nothing reads this again."""
         self._empty = {prefix for prefix in self._empty if not any(changes.scan_own(prefix))}
+        self._latest = changes.writes
         self._remember(changes.writes)
+
+    def _read(self, key: str) -> str | None:
+        try:
+            return (self._second_state if self._background.is_busy() else self._table()).get(key)
+        except sqlite3.Error as error:
+            self.fault = error
+            raise
 
     def _scan(self, prefix: str, after: str) -> Iterator[Row]:
         is_empty = prefix in _POLLED and not after
@@ -57,15 +71,14 @@ class CachedState:
             self._empty.add(prefix)
 
     def _table(self) -> StateTable:
-        self._wait_for_db()
+        self._background.wait()
         # Reads that share a transaction take SQLite's file locks only once.
         if not self._db.in_transaction:
             self._db.execute("BEGIN")
         return self._state
 
     def _remember(self, values: dict[str, str | None]) -> None:
+        if self._size > GENERATION_BYTES:
+            self._older, self._newer, self._size = self._newer, {}, 0
         self._size += _BYTES_A_ROW * len(values) + sum(map(len, filter(None, values.values())))
-        if self._size > MOST_BYTES:
-            self._values, self._size = {}, 0
-        else:
-            self._values.update(values)
+        self._newer.update(values)

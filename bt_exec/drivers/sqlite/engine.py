@@ -179,11 +179,13 @@ class Engine:
         if self._stop_by is None and waiting.needs_a_step(now, free := self._free_slots()):
             self._step(Advanced(free), now)
             waiting = agenda(self._journal.view)
+        self._commit()
+        return waiting
+
+    def _commit(self) -> None:
         commands, entries = self._commands, self._entries
         self._commands, self._entries, self._reports_taken = [], [], 0
-        is_urgent = any(
-            type(command) is Send and command.lane != "ordinary" for command in commands
-        )
+        is_urgent = any(isinstance(each, Send) and each.lane != "ordinary" for each in commands)
         self._journal.commit(self._get_ahead if self._may_get_ahead() and not is_urgent else None)
         self._workers.carry_out(commands)
         self._tell_of_the_commit(entries, commands)
@@ -193,7 +195,6 @@ class Engine:
                 future.set_result(answer)
         if is_urgent:
             self._give_a_head_start()
-        return waiting
 
     def _give_a_head_start(self) -> None:
         """A busy engine would make an urgent call wait for Python's lock at each of its I/Os."""

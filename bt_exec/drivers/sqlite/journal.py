@@ -29,11 +29,12 @@ class Journal:
                 if not schema.is_store(path):
                     schema.create(path)
                 self._db = opened.enter_context(closing(schema.connect(path)))
+                second_db = opened.enter_context(closing(schema.connect(path)))
                 self._inbox, self._background = Inbox(self._db), Background(self._db)
                 files = (path.resolve(), schema.beside(path, "wal"))
                 self._inodes = {file: _inode(file) for file in files}
                 self._opened = opened.pop_all()
-        self._committed = CachedState(self._db, self._background.wait)
+        self._committed = CachedState(self._db, second_db, self._background)
         self._entries: list[Entry] = []
         self.sweep: Sweep | None = None
         self.view = Overlay(self._committed)
@@ -58,7 +59,7 @@ class Journal:
         if not (self._entries or is_more_than_steps):
             return
         writes, entries = self.view.writes, self._entries
-        self._committed.committed(self.view)
+        self._committed.take(self.view)
         self.view, self._entries = Overlay(self._committed), []
         if meanwhile and not is_more_than_steps and (batch := batch_of(writes, entries)):
             self._write_in_the_background(batch, meanwhile)
