@@ -2,8 +2,11 @@
 
 
 def main() -> None:
+    from typer.main import get_command
+
     from bt_exec.cli.app import app
     from bt_exec.cli.output import prepare_streams
 
     prepare_streams()
-    app(prog_name="bt-exec")
+    # Not app(), which would put in an exception hook of its own.
+    get_command(app)(prog_name="bt-exec")

@@ -1,5 +1,7 @@
 """The list of commands. To add one, write a function in its own file and name it here."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -7,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from bt_exec.cli.exits import without_tracebacks
+from bt_exec.cli.output import printable_lines
 from bt_exec.cli.stores import on_any_store
 
 # Under each heading of --help, its commands as module.function.
@@ -33,6 +36,14 @@ _MODULES = {
 class _OnDemand(TyperGroup):
     """Imports only the command that is given, so that each starts quickly."""
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _printable_usage_errors():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with _printable_usage_errors():
+            return super().invoke(ctx)
+
     def list_commands(self, ctx: Any) -> list[str]:
         return [*_MODULES]
 
@@ -56,6 +67,17 @@ class _OnDemand(TyperGroup):
                 )
 
 
+@contextmanager
+def _printable_usage_errors() -> Iterator[None]:
+    """They quote the command line. Their class is not in the same place in every typer."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(message := vars(error).get("message"), str):
+            vars(error)["message"] = printable_lines(message)
+        raise
+
+
 def _command(name: str) -> Any:
     function = getattr(import_module(f"bt_exec.cli.{_MODULES[name]}"), name)
     alone = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -69,7 +91,6 @@ app = typer.Typer(
     epilog="Exit 0 is success, 1 a finding or a refusal, 2 a wrong call or definition.",
     no_args_is_help=True,
     add_completion=False,
-    pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -6,6 +6,11 @@ from pathlib import Path
 from bt_exec.cli.output import command_line, say
 from bt_exec.cli.switches import rearm_command
 from bt_exec.drivers.records import Records
+from bt_exec.drivers.rows import Switch
+from bt_exec.kernel import keys
+from bt_exec.kernel.records import LatchRecord, RequestRecord, decode
+from bt_exec.kernel.transaction import read
+from bt_exec.kernel.view import View
 from bt_exec.views.text import counted, moment
 
 _RETURNS = {
@@ -16,12 +21,34 @@ _RETURNS = {
 
 
 class Attention:
+    """It keeps counts and examples, as a million runs may be waiting."""
+
     def __init__(self, records: Records) -> None:
-        switches = records.switches()
-        self._of_the_unit = [switch for switch in switches if not switch.run]
-        self._runs_to_rearm = {s.run for s in switches if s.run and s.back == "rearm"}
-        self._questions = records.questions()
-        self._has_approvals = bool(records.approvals())
+        self._of_the_unit: list[Switch] = []
+        self._runs_to_rearm = self._questions = 0
+        self._oldest_question, self._has_approvals = "", False
+        with records._snapshot() as view:
+            self._count_switches(view)
+            self._count_requests(view)
+
+    def _count_switches(self, view: View) -> None:
+        last_run = ""
+        for _, text in view.scan(keys.LATCHES):
+            if not (latch := decode(LatchRecord, text)).is_engaged:
+                continue
+            if not latch.run:
+                self._of_the_unit.append(Switch._of(latch))
+            elif latch.back == "rearm" and latch.run != last_run:
+                self._runs_to_rearm, last_run = self._runs_to_rearm + 1, latch.run
+
+    def _count_requests(self, view: View) -> None:
+        for _, request_id in view.scan(keys.OPEN_REQUESTS):
+            request = read(view, RequestRecord, keys.request(request_id))
+            if request and request.tool:
+                self._has_approvals = True
+            elif request:
+                self._questions += 1
+                self._oldest_question = self._oldest_question or request_id
 
     def print(self) -> None:
         for switch in self._of_the_unit:
@@ -30,7 +57,7 @@ class Attention:
                 f"{moment(switch.since)} UTC {_RETURNS[switch.back]}: {switch.reason}."
             )
         if self._questions:
-            say(f"Waiting for a person: {counted(len(self._questions), 'question')}.")
+            say(f"Waiting for a person: {counted(self._questions, 'question')}.")
 
     def print_next_steps(self, db: Path) -> None:
         for command, purpose in self._steps(db):
@@ -41,11 +68,11 @@ class Attention:
             if switch.back == "rearm":
                 yield rearm_command(switch, db), "give control back"
         if self._runs_to_rearm:
-            runs = counted(len(self._runs_to_rearm), "run")
+            runs = counted(self._runs_to_rearm, "run")
             yield command_line("switches", "--db", db), f"{runs} to re-arm"
         if self._questions:
             yield command_line("questions", "--db", db), "what is asked, and in what form"
-            words = ("answer", self._questions[0].id, "VALUE", "--as", "NAME", "--db", db)
+            words = ("answer", self._oldest_question, "VALUE", "--as", "NAME", "--db", db)
             yield command_line(*words), "answer the oldest"
         if self._has_approvals:
             yield command_line("approvals", "--db", db), "what waits for an approval"

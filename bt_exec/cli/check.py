@@ -10,7 +10,7 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.exits import FINDING, WrongCall
-from bt_exec.cli.loading import load_unit
+from bt_exec.cli.loading import Application, load_application
 from bt_exec.cli.options import App, Json, OptionalDb
 from bt_exec.cli.output import command_line, keeping_stdout_clean, print_json, say
 from bt_exec.cli.stores import open_store
@@ -44,8 +44,8 @@ def check(
     With a store, it also says which live runs this code would park, and why.
     """
     sys.dont_write_bytecode = True
-    unit = _loaded(app, as_json)
-    program, module = program_of(unit), _module_of(app)
+    unit, module, _ = _loaded(app, as_json)
+    program = program_of(unit)
     path = given or _folder_of(module) / snapshot.FILE_NAME
     to_update = command_line("check", app, *(["--snapshot", given] if given else []), "--update")
     findings = [*unauthorised(program), *never_undone(program), *leaks(unit, module)]
@@ -72,10 +72,10 @@ def check(
         raise typer.Exit(FINDING)
 
 
-def _loaded(app: str, as_json: bool) -> bt.Unit:
+def _loaded(app: str, as_json: bool) -> Application:
     try:
         with keeping_stdout_clean(as_json):
-            return load_unit(app)
+            return load_application(app)
     except bt.DefinitionError as error:
         if as_json:
             print_json([Finding("definition", app, str(error))])
@@ -102,18 +102,6 @@ def _updated(program: Program, path: Path) -> list[Finding]:
         raise WrongCall(f"{path}: {error}") from None
     accepted = [replace(finding, level="note") for finding in drift(units.get(name, now), now)]
     return [*accepted, Finding("snapshot", str(path), "written. Commit it.", "note")]
-
-
-def _module_of(app: str) -> ModuleType:
-    """The module that `load_unit` has imported for APP."""
-    place, _, name = app.rpartition(":")
-    place = place if place and name.isidentifier() else app
-    if place in sys.modules and not Path(place).is_file():
-        return sys.modules[place]
-    path = Path(place).resolve()
-    path = path / "__init__.py" if path.is_dir() else path
-    files = {getattr(module, "__file__", None): module for module in [*sys.modules.values()]}
-    return next(module for file, module in files.items() if file and Path(file).resolve() == path)
 
 
 def _folder_of(module: ModuleType) -> Path:

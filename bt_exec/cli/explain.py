@@ -10,9 +10,9 @@ from bt_exec.cli.output import print_json, say
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tables import print_table
 from bt_exec.views import explanation
+from bt_exec.views.story import LATEST_STEPS
+from bt_exec.views.subject import heading_of
 from bt_exec.views.text import moment
-
-LATEST_STEPS = 100
 
 
 def explain(
@@ -34,8 +34,7 @@ def explain(
     if as_json:
         print_json(lines)
         return
-    key = "" if found.key in (None, found.tree) else f" for {found.key}"
-    say(f"Run {found.id} of '{found.tree}'{key}: {found.status}")
+    say(heading_of(found))
     if not whole:
         lines = list(lines)
         if any(line.left_out for line in lines):

@@ -7,6 +7,7 @@ from types import FrameType
 
 from bt_exec.cli.exits import BY_SIGNAL
 
+STOPPING = "Stopping: letting the calls in flight end. Press Ctrl-C to leave at once."
 _LEAVING = b"\nLeaving now. The next run recovers the calls that were in flight.\n"
 _SHOW_CURSOR = b"\x1b[?25h"
 

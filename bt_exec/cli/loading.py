@@ -6,30 +6,63 @@ import os
 import sys
 import sysconfig
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import Any, NamedTuple
 
 import bt_exec as bt
 from bt_exec.cli.exits import WrongCall
-from bt_exec.model.errors import describe
+from bt_exec.model.errors import brief, describe
 
 _FORMS = "APP is a module, module:unit or a Python file, found from the current folder."
 
 
+class Application(NamedTuple):
+    unit: bt.Unit
+    module: ModuleType
+    names_its_unit: bool
+    """APP has the form module:unit."""
+
+
 def load_unit(app: str) -> bt.Unit:
+    return load_application(app).unit
+
+
+def load_application(app: str) -> Application:
     place, _, name = app.rpartition(":")
     if not (place and name.isidentifier()):
         place, name = app, ""
     sys.path.insert(0, os.getcwd())
-    try:
-        unit = _unit_in(_module_at(place), place, name)
+    with as_a_definition(place):
+        module = _module_at(place)
+        unit = _unit_in(module, place, name)
         bt.check(unit)
+    return Application(unit, module, bool(name))
+
+
+def load_object(name: str, where: str) -> Any:
+    module, _, attribute = name.partition(":")
+    if not (module and attribute.isidentifier()):
+        raise WrongCall(f"{where} is '{brief(name, 80)}'. Give module:name.")
+    sys.path.insert(0, os.getcwd())
+    try:
+        return getattr(importlib.import_module(module), attribute)
+    except Exception as error:
+        raise WrongCall(f"{where}: cannot load {name}: {describe(error)}") from None
+
+
+@contextmanager
+def as_a_definition(place: str) -> Iterator[None]:
+    """Whatever the user's module raises becomes one line that points into it."""
+    try:
+        yield
     except WrongCall:
         raise
     except (Exception, SystemExit) as error:
         cause = str(error) if isinstance(error, bt.Error) else describe(error)
         raise bt.DefinitionError(f"{_where(error) or place}: {cause}") from error
-    return unit
 
 
 def _module_at(place: str) -> ModuleType:

@@ -1,16 +1,15 @@
 """From --temporal, --unit and --partition to a connection and a partition."""
 
-import importlib
 import os
-import sys
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import bt_exec as bt
 from bt_exec.cli.exits import WrongCall
+from bt_exec.cli.loading import load_object
 from bt_exec.cli.options import OnTemporal
 from bt_exec.drivers.temporal.names import CODEC_SETTING, DEFAULT
-from bt_exec.model.errors import brief, describe, needs_extra
+from bt_exec.model.errors import brief, needs_extra
 from bt_exec.views.text import counted
 
 if TYPE_CHECKING:
@@ -59,17 +58,6 @@ def partitions_of(address: str, unit: str | None) -> list[str]:
     with connect(address) as connection:
         name = _only_unit(connection) if unit is None else unit
         return [DEFAULT, *_open(connection, name, DEFAULT).partitions()]
-
-
-def load_object(name: str, where: str) -> Any:
-    module, _, attribute = name.partition(":")
-    if not (module and attribute.isidentifier()):
-        raise WrongCall(f"{where} is '{brief(name, 80)}'. Give module:name.")
-    sys.path.insert(0, os.getcwd())
-    try:
-        return getattr(importlib.import_module(module), attribute)
-    except Exception as error:
-        raise WrongCall(f"{where}: cannot load {name}: {describe(error)}") from None
 
 
 def _open(connection: "Connection", unit: str, partition: str) -> "PartitionStore":

@@ -2,8 +2,11 @@
 
 import io
 import json
+import logging
 import shlex
 import sys
+import threading
+import traceback
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
 from datetime import datetime
@@ -16,6 +19,25 @@ from bt_exec.views.text import printable
 def prepare_streams() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Libraries log, and Python reports, exceptions that may quote a signal.
+    if logging.lastResort:
+        logging.lastResort.setFormatter(_PrintableFormatter())
+    sys.excepthook = lambda _, error, __: _report(error)
+    threading.excepthook = lambda hook: _report(hook.exc_value)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+class _PrintableFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable_lines(super().format(record))
+
+
+def _report(error: BaseException | None) -> None:
+    if error and not isinstance(error, SystemExit):
+        sys.stderr.write(printable_lines("".join(traceback.format_exception(error))))
 
 
 def say(line: str = "") -> None:
@@ -29,10 +51,11 @@ def warn(line: str) -> None:
 
 
 def print_json(rows: Iterable[Any]) -> None:
-    """Each row is a dataclass with slots. The output is ASCII, so it is safe on any terminal."""
+    """Each row is a dict or a dataclass with slots. The output is ASCII, safe on any terminal."""
     encode = json.JSONEncoder(default=_rfc_3339).encode
     for row in rows:
-        sys.stdout.write(encode({name: getattr(row, name) for name in row.__slots__}) + "\n")
+        fields = row if isinstance(row, dict) else {n: getattr(row, n) for n in row.__slots__}
+        sys.stdout.write(encode(fields) + "\n")
 
 
 def keeping_stdout_clean(as_json: bool) -> AbstractContextManager[object]:

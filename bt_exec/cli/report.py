@@ -1,6 +1,5 @@
 """`bt-exec report`."""
 
-import json
 import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -10,7 +9,7 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.options import Db, Json
-from bt_exec.cli.output import _rfc_3339, say
+from bt_exec.cli.output import print_json, say
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tables import print_table
 from bt_exec.cli.values import time_of
@@ -32,7 +31,7 @@ def report(db: Db, since: Annotated[str | None, _SINCE] = None, as_json: Json = 
     except sqlite3.Error as error:
         raise bt.Error(f"the report needs room for a temporary file: {error}") from None
     if as_json:
-        print(json.dumps(asdict(figures), default=_rfc_3339))
+        print_json([asdict(figures)])
     elif figures.first is None or figures.last is None:
         say("The ledger has nothing in that time." if since else "The ledger is empty.")
     else:

@@ -1,17 +1,16 @@
 """`bt-exec run`."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import bt_exec as bt
-from bt_exec.cli.alerts import show_alerts
 from bt_exec.cli.attention import Attention
+from bt_exec.cli.executing import take_over_the_process
 from bt_exec.cli.exits import FINDING
 from bt_exec.cli.feed import Feed
-from bt_exec.cli.interrupts import Interrupts
+from bt_exec.cli.interrupts import STOPPING, Interrupts
 from bt_exec.cli.lines import SignalFile
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.options import SIGNALS, App, DbFile, Json, Slots
@@ -39,9 +38,7 @@ def run(
     with keeping_stdout_clean(as_json):
         executive = bt.Executive(load_unit(app), db, slots=slots, held=True)
         source = None if signals is None else SignalFile(signals)
-        show_alerts()
-        _collect_garbage_less_often()
-        interrupts = Interrupts()
+        interrupts = take_over_the_process()
         _work(executive, source, tally, interrupts, Progress(source, tally, wanted=not as_json))
     if interrupts.exit_code:
         warn(f"Stopped. {tally} Run again to go on: a signal that is sent twice counts once.")
@@ -61,12 +58,6 @@ def run(
         summary.print_next_steps(db)
     if tally.has_bad_lines:
         raise typer.Exit(FINDING)
-
-
-def _collect_garbage_less_often() -> None:
-    """This process is ours, and a step makes many small objects that die without a collection."""
-    gc.freeze()
-    gc.set_threshold(20_000)
 
 
 def _print_what_waits(executive: bt.Executive, db: Path) -> None:
@@ -91,5 +82,5 @@ def _work(
         finally:
             feed.stop()
         if interrupts.exit_code:
-            warn("Stopping: letting the calls in flight end. Press Ctrl-C to leave at once.")
+            warn(STOPPING)
     feed.count_replies()

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import bt_exec as bt
-from bt_exec.cli.alerts import show_alerts
+from bt_exec.cli.executing import take_over_the_process
 from bt_exec.cli.exits import WrongCall
-from bt_exec.cli.interrupts import Interrupts
+from bt_exec.cli.interrupts import STOPPING
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.on_temporal import connect
 from bt_exec.cli.options import App, Db, OnTemporal, Place, Slots
 from bt_exec.cli.output import say, warn
-from bt_exec.cli.run import _collect_garbage_less_often
 from bt_exec.cli.tracing import traced_if_asked
 from bt_exec.drivers.slots import DEFAULT_SLOTS
 from bt_exec.model.errors import needs_extra
@@ -54,9 +53,7 @@ def serve(
 
     identities, new_token = _identities()
     executive = _backend(load_unit(app), db, slots)
-    show_alerts()
-    _collect_garbage_less_often()
-    interrupts = Interrupts()
+    interrupts = take_over_the_process()
     service = Service(executive, identities)
     with (
         bind(host, port) as listening,
@@ -83,7 +80,7 @@ def serve(
         elif not interrupts.exit_code:
             raise bt.Error("the HTTP server has stopped")
         else:
-            warn("Stopping: letting the calls in flight end. Press Ctrl-C to leave at once.")
+            warn(STOPPING)
 
 
 def _backend(unit: bt.Unit, db: Place, slots: int) -> "ServedExecutive | ServedOnTemporal":

@@ -1,6 +1,5 @@
 """`bt-exec simulate`."""
 
-import json
 import sys
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -131,8 +130,9 @@ def _summarise(simulator: bt.Simulator, saved: Path | None) -> None:
     Attention(simulator).print()
     if saved:
         summary.print_next_steps(saved)
-    elif summary.is_partial:
-        say("Add --json to get every run.")
+    else:
+        every_run = " Add --json to get every run." if summary.is_partial else ""
+        say(f"Add --save PATH to get a store that `explain` can read.{every_run}")
 
 
 def _play_trials(
@@ -153,7 +153,7 @@ def _play_trials(
                 " ".join([str(error), *map("({})".format, error.__notes__)])
             ) from None
     if as_json:
-        sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)
+        print_json(rows)
         return
     say(f"{counted(trials, 'trial')}. Runs in each, by status:")
     say()

@@ -8,8 +8,11 @@ import typer
 import bt_exec as bt
 from bt_exec.cli.exits import FINDING
 from bt_exec.cli.output import print_json, say, warn
+from bt_exec.kernel.events import AnswerGiven
 
 PATIENCE_SECONDS = 10
+_NOT_YET = "The executive has not judged it yet. The ledger will tell."
+_NOBODY_UP = "No executive is up. It is judged when one next starts."
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,9 +25,10 @@ class Verdict:
     detail: str = ""
 
 
-def tell(store: bt.Store, asked: dict[str, bt.Posted], as_json: bool) -> None:
-    """`asked` has each command by its words, such as "cancel r1". A refusal exits 1."""
-    patience = PATIENCE_SECONDS if store.has_executive() else 0
+def tell(store: bt.Store, asked: dict[str, bt.Posted], as_json: bool) -> bool:
+    """Whether all were judged. `asked` has each by its words, as "cancel r1". A refusal exits 1."""
+    is_up = store.has_executive()
+    patience = PATIENCE_SECONDS if is_up else 0
     verdicts = []
     for words, posted in asked.items():
         if (reply := store.reply(posted, wait=patience)) is None:
@@ -33,12 +37,24 @@ def tell(store: bt.Store, asked: dict[str, bt.Posted], as_json: bool) -> None:
         else:
             status: Literal["accepted", "refused"] = "accepted" if reply.accepted else "refused"
             verdicts.append(Verdict(words, status, reply.reason, reply.detail))
+    is_judged = all(verdict.status != "recorded" for verdict in verdicts)
     if as_json:
         print_json(verdicts)
     else:
         _print(verdicts)
+        if not is_judged:
+            say(_NOT_YET if is_up else _NOBODY_UP)
     if any(verdict.status == "refused" for verdict in verdicts):
         raise typer.Exit(FINDING)
+    return is_judged
+
+
+def say_what_is_answered(store: bt.Store, requests: list[bt.Request]) -> None:
+    """Or whoever has answered while no executive is up would think that it was lost."""
+    listed = {request.id for request in requests}
+    for posted in store.pending():
+        if posted.kind == AnswerGiven.KIND and (given := posted.data)["request"] in listed:
+            say(f"The answer of {given['by']} to {given['request']} waits for an executive.")
 
 
 def _print(verdicts: list[Verdict]) -> None:
@@ -47,5 +63,3 @@ def _print(verdicts: list[Verdict]) -> None:
             warn(f"Refused to {verdict.asked}: {verdict.detail.removesuffix('.')}.")
         else:
             say(f"{verdict.status.capitalize()}: {verdict.asked}.")
-    if any(verdict.status == "recorded" for verdict in verdicts):
-        say("It counts once an executive accepts it.")

@@ -2,7 +2,6 @@
 
 import importlib
 import importlib.util
-import json
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -15,10 +14,9 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.exits import FINDING, WrongCall
-from bt_exec.cli.loading import _module_at, _where, load_unit
+from bt_exec.cli.loading import Application, as_a_definition, load_application
 from bt_exec.cli.options import App, Json
-from bt_exec.cli.output import command_line, keeping_stdout_clean, say, warn
-from bt_exec.model.errors import describe
+from bt_exec.cli.output import command_line, keeping_stdout_clean, print_json, say, warn
 
 if TYPE_CHECKING:
     from bt_exec.drivers.verifier import Examples
@@ -72,7 +70,8 @@ def verify(
     if view and view.suffix.lower() not in (".html", ".htm"):
         raise WrongCall(f"--view writes a web page. End '{view}' in .html.")
     with keeping_stdout_clean(as_json):
-        declared = _examples_of(app, only)
+        application = load_application(app)
+        declared = _examples_of(application, app, only)
     most_states, most_seconds = max_states or MOST_STATES, max_seconds or MOST_SECONDS
     passes = 0
     for number, examples in enumerate(declared):
@@ -88,8 +87,8 @@ def verify(
         found = verdict.counterexample
         saved = _save(found, examples.unit, save) if found else None
         if as_json:
-            print(json.dumps(_as_data(verdict, saved)))
-        elif saved and examples.unit is load_unit(app):
+            print_json([_as_data(verdict, saved)])
+        elif saved and examples.unit is application.unit:
             say(f"Replay it: {command_line('simulate', app, '--scenario', saved)}")
         elif saved:
             say(f"The scenario is in {saved}.")
@@ -112,17 +111,12 @@ def verify(
         raise typer.Exit(FINDING)
 
 
-def _examples_of(app: str, only: str | None) -> list["Examples"]:
-    unit, (place, _, name) = load_unit(app), app.rpartition(":")
-    is_named = bool(place) and name.isidentifier()
-    module = _module_at(place if is_named else app)
+def _examples_of(application: Application, app: str, only: str | None) -> list["Examples"]:
+    unit, module, is_named = application
     members, submodule = dict(vars(module)), f"{module.__name__}.examples"
-    try:
+    with as_a_definition(submodule):
         if hasattr(module, "__path__") and importlib.util.find_spec(submodule):
             members |= vars(importlib.import_module(submodule))
-    except (Exception, SystemExit) as error:
-        cause = str(error) if isinstance(error, bt.Error) else describe(error)
-        raise bt.DefinitionError(f"{_where(error) or submodule}: {cause}") from error
     found = {
         variable: sets
         for variable, value in members.items()

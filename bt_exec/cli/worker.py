@@ -6,14 +6,13 @@ from typing import Annotated
 
 import typer
 
-from bt_exec.cli.alerts import show_alerts
+from bt_exec.cli.executing import take_over_the_process
 from bt_exec.cli.exits import WrongCall
-from bt_exec.cli.interrupts import Interrupts
-from bt_exec.cli.loading import load_unit
-from bt_exec.cli.on_temporal import connect, load_object
+from bt_exec.cli.interrupts import STOPPING
+from bt_exec.cli.loading import load_object, load_unit
+from bt_exec.cli.on_temporal import connect
 from bt_exec.cli.options import App, Temporal
 from bt_exec.cli.output import say, warn
-from bt_exec.cli.run import _collect_garbage_less_often
 from bt_exec.drivers.slots import DEFAULT_SLOTS
 from bt_exec.drivers.temporal.limits import MOST_SLOTS
 from bt_exec.kernel.program import program_of
@@ -47,9 +46,7 @@ def worker(
     connection = connect(address)
     from bt_exec.drivers.temporal.worker import Worker
 
-    show_alerts()
-    _collect_garbage_less_often()
-    interrupts = Interrupts()
+    interrupts = take_over_the_process()
     with connection, Worker(unit, connection, slots=slots, sink=function) as running:
         version, namespace = program_of(unit).version, connection.client.namespace
         say(f"Working on '{unit.name}' ({version}) at {address}, in the namespace '{namespace}'.")
@@ -57,4 +54,4 @@ def worker(
         while not (interrupts.exit_code or running.stopped.done()):
             time.sleep(LOOK_SECONDS)
         if interrupts.exit_code:
-            warn("Stopping: letting the calls in flight end. Press Ctrl-C to leave at once.")
+            warn(STOPPING)

@@ -1,4 +1,7 @@
+from typer.testing import CliRunner
+
 import bt_exec as bt
+from bt_exec.cli.app import app
 from tests.cli.commands import DB, DESK, bt_exec, request, rows, started, statuses, wait_for
 
 RUN = ("run", DESK, "--signals", "-", *DB, "--json")
@@ -29,3 +32,18 @@ def test_an_executive_that_is_waiting_for_input_gives_its_verdict_on_an_answer(t
         assert (refused.returncode, rows(refused)[0]["reason"]) == (1, "unauthorised")
         assert rows(bt_exec(tmp_path, *approve, "fiona"))[0]["status"] == "accepted"
         wait_for(lambda: store.run("A").status == "succeeded")
+
+
+def test_whoever_answers_while_nothing_runs_is_told_what_to_expect(tmp_path):
+    def command(*words):
+        return CliRunner().invoke(app, [*words, "--db", str(tmp_path / "s.db")])
+
+    bt_exec(tmp_path, *RUN, stdin=request("A", 600))
+    [asked] = bt.Store(tmp_path / "s.db").approvals()
+    by_key = command("approve", "A", "--as", "fiona")
+    assert (by_key.exit_code, f"{asked.id} is for pay" in by_key.stderr) == (1, True)
+    assert "waits for an executive" not in command("approvals").stdout
+    by_sam, by_fiona = (command("approve", asked.id, "--as", name) for name in ("sam", "fiona"))
+    assert "sam does not hold the role finance" in by_sam.stderr
+    assert (by_fiona.stderr, "No executive is up" in by_fiona.stdout) == ("", True)
+    assert f"of fiona to {asked.id} waits for an executive" in command("approvals").stdout

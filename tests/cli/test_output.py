@@ -4,7 +4,9 @@ import sys
 from contextlib import suppress
 
 import pytest
+from typer.testing import CliRunner
 
+from bt_exec.cli.app import app
 from tests.cli.commands import DB, DESK, PATIENCE, bt_exec, event, request, rows, started
 
 ODD = "[bold]x[/nope] :smile: \x1b[2J\x9b\u202e\r\n开"
@@ -28,6 +30,40 @@ def test_users_text_stays_text(folder, words):
     assert ESCAPED in table
     assert table.replace("\n", "").isprintable()
     assert bt_exec(folder, *words.split(), *DB, "--json").stdout.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("words", [[ODD], [f"--{ODD}"], ["runs", ODD], ["runs", f"--{ODD}"]])
+def test_a_wrong_command_line_is_quoted_as_text(words):
+    complaint = CliRunner().invoke(app, words).stderr
+    assert r"\u202e" in complaint
+    assert complaint.replace("\n", "").isprintable()
+
+
+def test_what_python_and_libraries_report_of_an_exception_stays_text():
+    code = """
+import logging, threading
+from bt_exec.cli.output import prepare_streams
+prepare_streams()
+def fail():
+    raise ValueError(SAID)
+logging.getLogger("asyncio").error(SAID)
+thread = threading.Thread(target=fail)
+thread.start()
+thread.join()
+fail()
+""".replace("SAID", ascii("\x1b[2J\u202e"))
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert ended.stderr.count("\\x1b[2J\\u202e\n") == 3
+    assert ended.stderr.replace("\n", "").isprintable()
+
+
+def test_the_setting_names_the_store_only_where_one_is_required(folder, monkeypatch):
+    monkeypatch.delenv("BT_EXEC_DB", raising=False)
+    assert "or set BT_EXEC_DB" in CliRunner().invoke(app, ["runs"]).stderr
+    monkeypatch.setenv("BT_EXEC_DB", str(folder / "s.db"))
+    assert LONG in CliRunner().invoke(app, ["runs"]).stdout
+    assert "no store at other.db" in CliRunner().invoke(app, ["runs", "--db", "other.db"]).stderr
+    assert "Give a run and --db" in CliRunner().invoke(app, ["draw", "r1", "--at", "1"]).stderr
 
 
 def test_json_gives_back_the_exact_text(folder):
