@@ -28,10 +28,7 @@ def draw_diagrams(folder: Path) -> None:
 
 def draw_the_readmes_program(file: Path) -> None:
     readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-    with tempfile.TemporaryDirectory() as folder:
-        program = readme.split("```python\n")[1].split("```")[0]
-        subprocess.run([sys.executable, "-c", program], cwd=folder, check=True)
-        shutil.copyfile(Path(folder, "desk.svg"), file)
+    draw_the_unit_of(readme.split("```python\n")[1].split("```")[0], file)
 
 
 def the_tutorials_program() -> str:
@@ -40,9 +37,9 @@ def the_tutorials_program() -> str:
     return "\n\n".join(block.split("```")[0] for block in blocks)
 
 
-def draw_the_tutorials_program(file: Path) -> None:
-    program = f"{the_tutorials_program()}\nbt.draw(unit).save({str(file)!r})"
-    subprocess.run([sys.executable, "-c", program], check=True)
+def draw_the_unit_of(program: str, file: Path) -> None:
+    program += f"\nbt.draw(unit).save({str(file)!r})"
+    subprocess.run([sys.executable, "-c", program], check=True, stdout=subprocess.DEVNULL)
 
 
 def photograph_the_viewer(file: Path, chromium: str) -> None:
@@ -62,7 +59,7 @@ def photograph_the_viewer(file: Path, chromium: str) -> None:
 if __name__ == "__main__":
     draw_diagrams(Path(__file__).parent)
     draw_the_readmes_program(Path(__file__).with_name("readme.svg"))
-    draw_the_tutorials_program(Path(__file__).with_name("tutorial.svg"))
+    draw_the_unit_of(the_tutorials_program(), Path(__file__).with_name("tutorial.svg"))
     if (chromium := shutil.which("chromium")) is None:
         sys.exit("viewer.png is left as it is, because there is no chromium on PATH.")
     photograph_the_viewer(Path(__file__).with_name("viewer.png"), chromium)

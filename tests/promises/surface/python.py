@@ -18,6 +18,7 @@ from tests.promises.surface import reference
 
 RESULTS = {
     "draw()": "views.diagram.picture:Diagram",
+    "draw(unit)": "views.diagram.drawing:UnitDiagram",
     "replay()": "views.viewer:Viewer",
     "timeline()": "views.timeline:Timeline",
     "check_replay()": "drivers.replay:Replay",
