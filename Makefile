@@ -14,7 +14,7 @@ help:
 	@echo "make verify     verify each application exhaustively"
 	@echo "make soak       check the kernel on random days, for DURATION=600"
 	@echo "make lint       check style, types and the layers"
-	@echo "make bench      measure throughput, reflex latency and ingress (several minutes)"
+	@echo "make bench      measure speed beside DBOS and LangGraph (about 12 minutes)"
 
 demo: .venv/installed
 	@BANK_URL= REFUND_MODEL= $(BIN)/python -m trees.refund_desk.demo
@@ -39,11 +39,8 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
-	@$(COMPILE)
-	@$(BIN)/python -m benchmarks.throughput
-	@$(BIN)/python -m benchmarks.reflex_latency
-	@$(BIN)/python -m benchmarks.ingress
+bench: .venv/installed
+	@$(BIN)/python -m benchmarks $(BENCH)
 
 # Each of these files is made last, so a step that was cut short is done again.
 .venv/created:

@@ -28,6 +28,6 @@ def run_command(app: str, signals: Path | str, db: Path) -> list[str]:
     return [sys.executable, "-m", "bt_exec", *words]
 
 
-def line(id: str, source: str, type: str, **data: str) -> bytes:
+def line(id: str, source: str, type: str, **data: object) -> bytes:
     event = {"specversion": "1.0", "id": id, "source": source, "type": type, "data": data}
     return f"{json.dumps(event)}\n".encode()

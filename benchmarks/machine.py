@@ -27,21 +27,27 @@ def folder_on_disk(parent: Path) -> Iterator[Path]:
         yield Path(name).resolve()
 
 
-def print_hardware(folder: Path) -> None:
+def hardware(folder: Path) -> dict[str, str]:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
-    print(f"  machine   {_processor()}, {os.cpu_count()} cores, {memory:.0f} GiB")
-    print(f"  disk      {_file_system(folder)}, {_fsync_seconds(folder) * 1000:.2f} ms an fsync")
-    print(
-        f"  software  {platform.system()} {platform.release()}, "
-        f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
-    )
-    print(f"  load      {os.getloadavg()[0]:.1f} before the start", flush=True)
+    system = f"{platform.system()} {platform.release().partition('-')[0]}"
+    python = f"Python {platform.python_version()}"
+    return {
+        "machine": f"{_processor()}, {os.cpu_count()} cores, {memory:.0f} GiB",
+        "disk": f"{_file_system(folder)}, {_fsync_seconds(folder) * 1000:.2f} ms an fsync",
+        "software": f"{system}, {python}, SQLite {sqlite3.sqlite_version}",
+        "load": f"{os.getloadavg()[0]:.1f} before the start",
+    }
 
 
-def node_visit_seconds() -> float:
+def print_hardware(folder: Path) -> None:
+    for name, fact in hardware(folder).items():
+        print(f"  {name:<9} {fact}", flush=True)
+
+
+def node_visit_seconds(ticks: int) -> float:
     """A fixed piece of work, which shows how fast a shared machine is just now."""
     leaves = [Success(str(number)) for number in range(9)]
-    tree, ticks = Sequence("all", memory=True, children=leaves), 3000
+    tree = Sequence("all", memory=True, children=leaves)
     return timeit.timeit(tree.tick_once, number=ticks) / ticks / (len(leaves) + 1)
 
 

@@ -1,1 +1,1 @@
-"""The peers' programs. Each runs as a script, in an environment that has that peer alone."""
+"""The peers. Each `with_` program runs in an environment that has that peer alone."""

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import json
 import time
 from collections.abc import Awaitable, Callable
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 FULL = 2
+PRAGMAS = "SELECT * FROM pragma_journal_mode, pragma_synchronous"
 
 
 class Trial:
@@ -17,10 +19,10 @@ class Trial:
     def __init__(self, *ways: str) -> None:
         parser = argparse.ArgumentParser()
         parser.add_argument("db")
-        parser.add_argument("--runs", type=int, required=True)
-        parser.add_argument("--steps", type=int, required=True)
-        parser.add_argument("--way", choices=ways, default=ways[0])
-        parser.add_argument("--at-once", type=int, default=1)
+        parser.add_argument("runs", type=int)
+        parser.add_argument("steps", type=int)
+        parser.add_argument("way", choices=ways)
+        parser.add_argument("at_once", type=int)
         given = parser.parse_args()
         self.db: str = given.db
         self.steps: int = given.steps
@@ -29,9 +31,14 @@ class Trial:
         self.jobs = [f"job-{number}" for number in range(given.runs)]
         self.ran: list[None] = []
 
-    def begin(self, journal_mode: str, synchronous: int) -> None:
+    def require_durable(self, journal_mode: str, synchronous: int) -> None:
         if (journal_mode, synchronous) != ("wal", FULL):
             raise SystemExit(f"not fully durable: {journal_mode=}, {synchronous=}")
+
+    def begin(self) -> None:
+        # As `bt-exec run` does for itself.
+        gc.freeze()
+        gc.set_threshold(20_000)
         self._began = time.perf_counter()
 
     def end(self) -> None:

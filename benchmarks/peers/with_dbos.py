@@ -1,14 +1,17 @@
 """Jobs of no-op steps as DBOS workflows on SQLite."""
+# mypy: disable-error-code="import-not-found, untyped-decorator, misc"
 
 import asyncio
 import sqlite3
 from contextlib import closing
+from typing import Any
 
-import sqlalchemy
 from dbos import DBOS, SetWorkflowID
-from trial import Trial
 
-trial = Trial("threads", "tasks")
+from benchmarks.peers.trial import PRAGMAS, Trial
+
+POLL_SECONDS = 0.02
+trial = Trial("threads", "tasks", "background", "queue")
 
 
 @DBOS.step()
@@ -33,6 +36,11 @@ async def steps_async(job: str) -> None:
         await nothing_async(job)
 
 
+@DBOS.workflow()
+def ready() -> None:
+    pass
+
+
 def run(job: str) -> None:
     with SetWorkflowID(job):
         steps(job)
@@ -43,6 +51,17 @@ async def run_async(job: str) -> None:
         await steps_async(job)
 
 
+def start(job: str) -> None:
+    with SetWorkflowID(job):
+        DBOS.start_workflow(steps, job).get_result()
+
+
+def through(queue: Any) -> None:
+    handles = [queue.enqueue(steps, job) for job in trial.jobs]
+    for handle in handles:
+        handle.get_result(polling_interval_sec=POLL_SECONDS)
+
+
 def main() -> None:
     # DBOS leaves the journal mode alone, and is much slower without a write-ahead log.
     with closing(sqlite3.connect(trial.db)) as db:
@@ -51,12 +70,23 @@ def main() -> None:
     dbos = DBOS(config={"name": "five-steps", "system_database_url": url, "log_level": "ERROR"})
     DBOS.launch()
     with dbos._sys_db.engine.connect() as connection:
-        pragmas = (sqlalchemy.text(f"PRAGMA {name}") for name in ("journal_mode", "synchronous"))
-        trial.begin(*[connection.execute(pragma).scalar() for pragma in pragmas])
-    if trial.way == "threads":
-        trial.on_threads(run)
-    else:
-        asyncio.run(trial.on_tasks(run_async))
+        trial.require_durable(*connection.exec_driver_sql(PRAGMAS).one())
+    if trial.way == "queue":
+        queue = DBOS.register_queue(
+            "jobs", worker_concurrency=trial.at_once, polling_interval_sec=POLL_SECONDS
+        )
+        # The queue's thread starts up to a second later, which is start-up too.
+        queue.enqueue(ready).get_result(polling_interval_sec=POLL_SECONDS)
+    trial.begin()
+    match trial.way:
+        case "threads":
+            trial.on_threads(run)
+        case "tasks":
+            asyncio.run(trial.on_tasks(run_async))
+        case "background":
+            trial.on_threads(start)
+        case "queue":
+            through(queue)
     trial.end()
     DBOS.destroy()
 

@@ -1,0 +1,1 @@
+"""The rows of the table. Each function measures some, and says what they are held to."""

@@ -1,0 +1,46 @@
+"""Durable steps a second over many runs, beside the peers, and the store's bytes for each."""
+
+from collections.abc import Iterator
+
+from benchmarks.bench import Bench
+from benchmarks.five_steps import STEPS
+from benchmarks.jobs import FIVE_STEPS, RUNS, Work, work
+from benchmarks.peers.survey import at_its_best
+from benchmarks.table import Bound, Figure, Row, best
+
+MORE_SLOTS = 256
+PEER_RUNS = 200
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    runs, works = bench.size(RUNS), list[Work]()
+
+    def ours() -> float:
+        works.append(work(bench, FIVE_STEPS, runs))
+        return works[-1].rate
+
+    peers = {
+        peer.title: at_its_best(bench, peer, peer.for_many_runs, bench.size(PEER_RUNS), STEPS)
+        for peer in bench.peers
+    }
+    trials = {
+        "more slots": lambda: work(bench, FIVE_STEPS, runs, f"--slots={MORE_SLOTS}").rate,
+        "bt_exec": ours,
+    }
+    rates = bench.interleaved(trials | peers, "steps/s")
+    whole = Figure([each.steps / each.whole_seconds for each in works], "steps/s")
+    yield Row(f"**Throughput**, {runs:,} runs of {STEPS} steps", rates["bt_exec"])
+    yield Row(f"The same with `--slots {MORE_SLOTS}`", rates["more slots"])
+    yield Row("The same with start-up and exit", whole)
+    yield from (Row(name, rates[name]) for name in peers)
+    if peers:
+        faster = best(max, [rates[name] for name in peers])
+        ratio = rates["bt_exec"].over(faster)
+        yield Row("Against the faster peer", ratio, must=Bound("≥", 5), aim=Bound("≥", 20))
+        yield Row("The same with our start-up and exit, but not the peer's", whole.over(faster))
+    yield Row("Store for each step", Figure([*map(_bytes_a_step, works)], "bytes"))
+
+
+def _bytes_a_step(work: Work) -> float:
+    files = work.db.parent.glob(f"{work.db.name}*")
+    return sum(file.stat().st_size for file in files) / work.steps

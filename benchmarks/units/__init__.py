@@ -1,0 +1,1 @@
+"""The applications that the rows run, beside `benchmarks.five_steps`."""

@@ -1,0 +1,26 @@
+"""Each job waits for its release, under a deadline, and then answers on stdout."""
+
+import bt_exec as bt
+from benchmarks.five_steps import JobRequested
+
+
+class JobReleased(bt.Signal, type="job.released", source="bench"):
+    job: str
+
+
+unit = bt.Unit("waiting")
+
+
+@unit.tool(effect="reversible", resend="idempotent")
+async def answer(job: str) -> None:
+    print(job, flush=True)
+
+
+def its_job(request: JobRequested) -> str:
+    return request.job
+
+
+@unit.tree(on=JobRequested, key=its_job)
+def wait() -> bt.Behaviour:
+    released = bt.WaitForSignal(JobReleased, match={"job": its_job})
+    return bt.Steps(bt.Deadline("30d", released), bt.Act(answer))
