@@ -4,68 +4,21 @@ import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from py_trees.behaviour import Behaviour
-from py_trees.common import Status
-
-from bt_exec.assurance.back import Dwell, Rearm
-from bt_exec.assurance.fresh import Fresh
-from bt_exec.assurance.holds import Holds
-from bt_exec.assurance.invariant import Invariant
-from bt_exec.assurance.look_ahead import LookAhead
-from bt_exec.assurance.monitor import Breach, Duty, Monitor
-from bt_exec.assurance.simplex import Simplex
-from bt_exec.assurance.subsume import Subsume
-from bt_exec.assurance.timely import Timely
-from bt_exec.kernel.context import Context
-from bt_exec.kernel.events import Reply
-from bt_exec.kernel.node import Node
-from bt_exec.kernel.program import check
-from bt_exec.kernel.proposal import Proposal
-from bt_exec.kernel.site import Site
-from bt_exec.model.allowance import Allowance
-from bt_exec.model.authority import Approval, Authority
-from bt_exec.model.budget import Budget
-from bt_exec.model.call import Busy, Call, Refused, Stopped
-from bt_exec.model.clock import Clock
-from bt_exec.model.declarations import Reflex
-from bt_exec.model.errors import DefinitionError, Error, StoreError
-from bt_exec.model.reasoner import (
-    Answer,
-    Note,
-    Observation,
-    Prompt,
-    Rejection,
-    Scripted,
-    ToolSpec,
-    Use,
-)
-from bt_exec.model.signal import Envelope, Outcome, Signal
-from bt_exec.model.table import Table
-from bt_exec.model.tool import Tool
-from bt_exec.model.unit import Unit
-from bt_exec.nodes.act import Act
-from bt_exec.nodes.ask import Ask
-from bt_exec.nodes.ask_person import AskPerson
-from bt_exec.nodes.composites import Fallback, Steps
-from bt_exec.nodes.condition import Condition
-from bt_exec.nodes.deadline import Deadline
-from bt_exec.nodes.every import Every
-from bt_exec.nodes.finally_ import Finally
-from bt_exec.nodes.for_each import ForEach
-from bt_exec.nodes.modes import Mode, Modes
-from bt_exec.nodes.parallel import Parallel
-from bt_exec.nodes.repeat import Repeat
-from bt_exec.nodes.restrict import Restrict
-from bt_exec.nodes.retry import Retry
-from bt_exec.nodes.saga import Saga
-from bt_exec.nodes.update import Update
-from bt_exec.nodes.wait import Wait
-from bt_exec.nodes.wait_for_job import WaitForJob
-from bt_exec.nodes.wait_for_signal import WaitForSignal
-from bt_exec.nodes.wait_until import WaitUntil
 from bt_exec.views.logs import in_words as _in_words
 
 if TYPE_CHECKING:
+    from py_trees.behaviour import Behaviour
+    from py_trees.common import Status
+
+    from bt_exec.assurance.back import Dwell, Rearm
+    from bt_exec.assurance.fresh import Fresh
+    from bt_exec.assurance.holds import Holds
+    from bt_exec.assurance.invariant import Invariant
+    from bt_exec.assurance.look_ahead import LookAhead
+    from bt_exec.assurance.monitor import Breach, Duty, Monitor
+    from bt_exec.assurance.simplex import Simplex
+    from bt_exec.assurance.subsume import Subsume
+    from bt_exec.assurance.timely import Timely
     from bt_exec.drivers.audit import audit
     from bt_exec.drivers.flights import Flight
     from bt_exec.drivers.monte_carlo import monte_carlo
@@ -80,9 +33,56 @@ if TYPE_CHECKING:
     from bt_exec.drivers.sqlite.store import Store
     from bt_exec.drivers.verifier import Examples, verify
     from bt_exec.drivers.verifier.verdict import Verdict
+    from bt_exec.kernel.context import Context
+    from bt_exec.kernel.events import Reply
+    from bt_exec.kernel.node import Node
+    from bt_exec.kernel.program import check
+    from bt_exec.kernel.proposal import Proposal
+    from bt_exec.kernel.site import Site
+    from bt_exec.model.allowance import Allowance
+    from bt_exec.model.authority import Approval, Authority
+    from bt_exec.model.budget import Budget
+    from bt_exec.model.call import Busy, Call, Refused, Stopped
+    from bt_exec.model.clock import Clock
+    from bt_exec.model.declarations import Reflex
+    from bt_exec.model.errors import DefinitionError, Error, StoreError
+    from bt_exec.model.reasoner import (
+        Answer,
+        Note,
+        Observation,
+        Prompt,
+        Rejection,
+        Scripted,
+        ToolSpec,
+        Use,
+    )
+    from bt_exec.model.signal import Envelope, Outcome, Signal
+    from bt_exec.model.table import Table
     from bt_exec.model.task_graph import Task, TaskGraph
+    from bt_exec.model.tool import Tool
+    from bt_exec.model.unit import Unit
+    from bt_exec.nodes.act import Act
     from bt_exec.nodes.agent import Agent
+    from bt_exec.nodes.ask import Ask
+    from bt_exec.nodes.ask_person import AskPerson
+    from bt_exec.nodes.composites import Fallback, Steps
+    from bt_exec.nodes.condition import Condition
+    from bt_exec.nodes.deadline import Deadline
+    from bt_exec.nodes.every import Every
+    from bt_exec.nodes.finally_ import Finally
+    from bt_exec.nodes.for_each import ForEach
+    from bt_exec.nodes.modes import Mode, Modes
+    from bt_exec.nodes.parallel import Parallel
     from bt_exec.nodes.plan import Plan
+    from bt_exec.nodes.repeat import Repeat
+    from bt_exec.nodes.restrict import Restrict
+    from bt_exec.nodes.retry import Retry
+    from bt_exec.nodes.saga import Saga
+    from bt_exec.nodes.update import Update
+    from bt_exec.nodes.wait import Wait
+    from bt_exec.nodes.wait_for_job import WaitForJob
+    from bt_exec.nodes.wait_for_signal import WaitForSignal
+    from bt_exec.nodes.wait_until import WaitUntil
     from bt_exec.views.diagram import draw
     from bt_exec.views.story import explain
     from bt_exec.views.timeline import timeline
@@ -91,38 +91,80 @@ if TYPE_CHECKING:
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 logging.getLogger(__name__).addFilter(_in_words)
 
-# Loaded when first used, because few programs need more than one or two of them.
-_LAZY = {
-    "audit": "drivers.audit",
-    "Flight": "drivers.flights",
-    "monte_carlo": "drivers.monte_carlo",
-    "Records": "drivers.records",
-    "check_replay": "drivers.replay",
-    "Entry": "drivers.rows",
-    "Kept": "drivers.rows",
-    "Request": "drivers.rows",
-    "Run": "drivers.rows",
-    "Switch": "drivers.rows",
-    "Scenario": "drivers.scenario",
-    "After": "drivers.script",
-    "Unknown": "drivers.script",
-    "Simulator": "drivers.simulator",
-    "AsyncExecutive": "drivers.sqlite.executive",
-    "Executive": "drivers.sqlite.executive",
-    "Posted": "drivers.sqlite.inbox",
-    "Store": "drivers.sqlite.store",
-    "Examples": "drivers.verifier",
-    "verify": "drivers.verifier",
-    "Verdict": "drivers.verifier.verdict",
-    "Task": "model.task_graph",
-    "TaskGraph": "model.task_graph",
-    "Agent": "nodes.agent",
-    "Plan": "nodes.plan",
-    "draw": "views.diagram",
-    "explain": "views.story",
-    "timeline": "views.timeline",
-    "replay": "views.viewer",
+# Each is loaded when first used, so that a program starts with only what it needs.
+_NAMES = {
+    "bt_exec.assurance.back": "Dwell Rearm",
+    "bt_exec.assurance.fresh": "Fresh",
+    "bt_exec.assurance.holds": "Holds",
+    "bt_exec.assurance.invariant": "Invariant",
+    "bt_exec.assurance.look_ahead": "LookAhead",
+    "bt_exec.assurance.monitor": "Breach Duty Monitor",
+    "bt_exec.assurance.simplex": "Simplex",
+    "bt_exec.assurance.subsume": "Subsume",
+    "bt_exec.assurance.timely": "Timely",
+    "bt_exec.drivers.audit": "audit",
+    "bt_exec.drivers.flights": "Flight",
+    "bt_exec.drivers.monte_carlo": "monte_carlo",
+    "bt_exec.drivers.records": "Records",
+    "bt_exec.drivers.replay": "check_replay",
+    "bt_exec.drivers.rows": "Entry Kept Request Run Switch",
+    "bt_exec.drivers.scenario": "Scenario",
+    "bt_exec.drivers.script": "After Unknown",
+    "bt_exec.drivers.simulator": "Simulator",
+    "bt_exec.drivers.sqlite.executive": "AsyncExecutive Executive",
+    "bt_exec.drivers.sqlite.inbox": "Posted",
+    "bt_exec.drivers.sqlite.store": "Store",
+    "bt_exec.drivers.verifier": "Examples verify",
+    "bt_exec.drivers.verifier.verdict": "Verdict",
+    "bt_exec.kernel.context": "Context",
+    "bt_exec.kernel.events": "Reply",
+    "bt_exec.kernel.node": "Node",
+    "bt_exec.kernel.program": "check",
+    "bt_exec.kernel.proposal": "Proposal",
+    "bt_exec.kernel.site": "Site",
+    "bt_exec.model.allowance": "Allowance",
+    "bt_exec.model.authority": "Approval Authority",
+    "bt_exec.model.budget": "Budget",
+    "bt_exec.model.call": "Busy Call Refused Stopped",
+    "bt_exec.model.clock": "Clock",
+    "bt_exec.model.declarations": "Reflex",
+    "bt_exec.model.errors": "DefinitionError Error StoreError",
+    "bt_exec.model.reasoner": "Answer Note Observation Prompt Rejection Scripted ToolSpec Use",
+    "bt_exec.model.signal": "Envelope Outcome Signal",
+    "bt_exec.model.table": "Table",
+    "bt_exec.model.task_graph": "Task TaskGraph",
+    "bt_exec.model.tool": "Tool",
+    "bt_exec.model.unit": "Unit",
+    "bt_exec.nodes.act": "Act",
+    "bt_exec.nodes.agent": "Agent",
+    "bt_exec.nodes.ask": "Ask",
+    "bt_exec.nodes.ask_person": "AskPerson",
+    "bt_exec.nodes.composites": "Fallback Steps",
+    "bt_exec.nodes.condition": "Condition",
+    "bt_exec.nodes.deadline": "Deadline",
+    "bt_exec.nodes.every": "Every",
+    "bt_exec.nodes.finally_": "Finally",
+    "bt_exec.nodes.for_each": "ForEach",
+    "bt_exec.nodes.modes": "Mode Modes",
+    "bt_exec.nodes.parallel": "Parallel",
+    "bt_exec.nodes.plan": "Plan",
+    "bt_exec.nodes.repeat": "Repeat",
+    "bt_exec.nodes.restrict": "Restrict",
+    "bt_exec.nodes.retry": "Retry",
+    "bt_exec.nodes.saga": "Saga",
+    "bt_exec.nodes.update": "Update",
+    "bt_exec.nodes.wait": "Wait",
+    "bt_exec.nodes.wait_for_job": "WaitForJob",
+    "bt_exec.nodes.wait_for_signal": "WaitForSignal",
+    "bt_exec.nodes.wait_until": "WaitUntil",
+    "bt_exec.views.diagram": "draw",
+    "bt_exec.views.story": "explain",
+    "bt_exec.views.timeline": "timeline",
+    "bt_exec.views.viewer": "replay",
+    "py_trees.behaviour": "Behaviour",
+    "py_trees.common": "Status",
 }
+_MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 # What those who know other behaviour-tree libraries try first.
 _KNOWN_AS = {
@@ -135,10 +177,10 @@ _KNOWN_AS = {
 
 
 def _load(name: str) -> Any:
-    if name not in _LAZY:
+    if name not in _MODULES:
         advice = f". Use bt.{_KNOWN_AS[name]}" if name in _KNOWN_AS else ""
         raise AttributeError(f"module 'bt_exec' has no attribute '{name}'{advice}")
-    value = globals()[name] = getattr(import_module(f"bt_exec.{_LAZY[name]}"), name)
+    value = globals()[name] = getattr(import_module(_MODULES[name]), name)
     return value
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from bt_exec.cli.options import Place
 from bt_exec.cli.output import command_line, say
-from bt_exec.cli.switches import rearm_command
 from bt_exec.drivers.records import Records
 from bt_exec.drivers.rows import Switch
 from bt_exec.kernel import keys
@@ -76,3 +76,8 @@ class Attention:
             yield command_line(*words), "answer the oldest"
         if self._has_approvals:
             yield command_line("approvals", "--db", db), "what waits for an approval"
+
+
+def rearm_command(switch: Switch, db: Place) -> str:
+    of_a_run = ["--run", switch.run] if switch.run else []
+    return command_line("rearm", switch.name, *of_a_run, "--as", "NAME", "--db", db)

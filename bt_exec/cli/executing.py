@@ -8,7 +8,6 @@ from bt_exec.cli.interrupts import Interrupts
 
 def take_over_the_process() -> Interrupts:
     show_alerts()
-    # A step makes many small objects that die without a collection.
+    # What is loaded by now lives as long as the process, so no collection need look at it.
     gc.freeze()
-    gc.set_threshold(20_000)
     return Interrupts()

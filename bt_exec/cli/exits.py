@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 
 import typer
 
@@ -16,6 +17,9 @@ BY_SIGNAL = 128
 """A shell reports death by a signal as this plus the signal's number."""
 BROKEN_PIPE = BY_SIGNAL + 13
 
+connections = ExitStack()
+"""Those that the command has opened. They are closed as it ends."""
+
 
 class WrongCall(bt.Error):
     """The command line names something that is not there."""
@@ -26,7 +30,8 @@ def without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
     def guarded(**arguments: object) -> None:
         try:
             try:
-                command(**arguments)
+                with connections:
+                    command(**arguments)
             finally:
                 sys.stdout.flush()
         except bt.Error as error:

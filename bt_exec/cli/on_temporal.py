@@ -1,11 +1,10 @@
 """From --temporal, --unit and --partition to a connection and a partition."""
 
 import os
-from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import bt_exec as bt
-from bt_exec.cli.exits import WrongCall
+from bt_exec.cli.exits import WrongCall, connections
 from bt_exec.cli.loading import load_object
 from bt_exec.cli.options import OnTemporal
 from bt_exec.drivers.temporal.names import CODEC_SETTING, DEFAULT
@@ -17,9 +16,6 @@ if TYPE_CHECKING:
     from bt_exec.drivers.temporal.store import PartitionStore
 
 MOST_NAMED = 5
-
-connections = ExitStack()
-"""Those that the command has opened. It runs within this."""
 
 
 def connect(address: str) -> "Connection":
@@ -55,9 +51,9 @@ def open_partition(place: OnTemporal) -> bt.Store:
 
 
 def partitions_of(address: str, unit: str | None) -> list[str]:
-    with connect(address) as connection:
-        name = _only_unit(connection) if unit is None else unit
-        return [DEFAULT, *_open(connection, name, DEFAULT).partitions()]
+    connection = connect(address)
+    name = _only_unit(connection) if unit is None else unit
+    return [DEFAULT, *_open(connection, name, DEFAULT).partitions()]
 
 
 def _open(connection: "Connection", unit: str, partition: str) -> "PartitionStore":

@@ -11,7 +11,6 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.exits import WrongCall
-from bt_exec.cli.on_temporal import connections, open_partition
 from bt_exec.cli.options import Db, DbFile, OnTemporal, OptionalDb, Place, WholeDb
 
 DB = "BT_EXEC_DB"
@@ -32,6 +31,8 @@ _OPTIONS_OF: dict[object, list[str]] = {
 
 def open_store(db: Place) -> bt.Store:
     if isinstance(db, OnTemporal):
+        from bt_exec.cli.on_temporal import open_partition
+
         return open_partition(db)
     if not os.path.exists(db):
         raise WrongCall(f"there is no store at {db}. `bt-exec run` makes one.")
@@ -58,8 +59,7 @@ def on_any_store(command: Callable[..., None]) -> Callable[..., None]:
                 or_temporal = " or --temporal HOST:PORT" * ("temporal" in added)
                 raise WrongCall(f"which store? Give --db PATH{or_temporal}, or set {DB}.")
             place = Path(os.environ[DB])
-        with connections:
-            command(**arguments, db=place)
+        command(**arguments, db=place)
 
     parameters = [*own.values(), *(_parameter(name, is_required) for name in added)]
     with_a_place.__annotations__ = {each.name: each.annotation for each in parameters}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bt_exec as bt
 from bt_exec.cli.output import command_line, say
-from bt_exec.cli.runs import print_runs
+from bt_exec.cli.tables import print_table
 from bt_exec.views.text import counted
 
 MOST_LISTED = 20
@@ -47,3 +47,11 @@ class Summary:
             steps.append((["explain", run.id], f"the story of {run.id} ({run.status})"))
         for words, purpose in steps:
             say(f"Next: {command_line(*words, '--db', db)}  # {purpose}")
+
+
+def print_runs(runs: Iterable[bt.Run]) -> None:
+    print_table(
+        ["RUN", "TREE", "KEY", "MODE", "STATUS", "REASON"],
+        ([run.id, run.tree, run.key, run.mode, run.status, run.reason] for run in runs),
+        empty="No runs.",
+    )

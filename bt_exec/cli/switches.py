@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 import bt_exec as bt
-from bt_exec.cli.options import By, Db, Json, Place
-from bt_exec.cli.output import command_line, print_json, say
+from bt_exec.cli.attention import rearm_command
+from bt_exec.cli.options import By, Db, Json
+from bt_exec.cli.output import print_json, say
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tables import print_table
 from bt_exec.cli.verdicts import tell
@@ -64,11 +65,6 @@ def rearm(
     except bt.Error as error:
         raise bt.Error(f"{error}.{_hint(store, name, run_id)}") from None
     tell(store, {f"rearm '{name}' for {run_id or 'the unit'}": posted}, as_json)
-
-
-def rearm_command(switch: bt.Switch, db: Place) -> str:
-    of_a_run = ["--run", switch.run] if switch.run else []
-    return command_line("rearm", switch.name, *of_a_run, "--as", "NAME", "--db", db)
 
 
 def _hint(store: bt.Store, name: str, run: str | None) -> str:

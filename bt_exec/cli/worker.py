@@ -47,7 +47,7 @@ def worker(
     from bt_exec.drivers.temporal.worker import Worker
 
     interrupts = take_over_the_process()
-    with connection, Worker(unit, connection, slots=slots, sink=function) as running:
+    with Worker(unit, connection, slots=slots, sink=function) as running:
         version, namespace = program_of(unit).version, connection.client.namespace
         say(f"Working on '{unit.name}' ({version}) at {address}, in the namespace '{namespace}'.")
         sys.stdout.flush()

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -6,8 +7,8 @@ from contextlib import suppress
 import pytest
 from typer.testing import CliRunner
 
-from bt_exec.cli.app import app
-from tests.cli.commands import DB, DESK, PATIENCE, bt_exec, event, request, rows, started
+from bt_exec.cli.app import _MODULES, app
+from tests.cli.commands import DB, DESK, JOBS, PATIENCE, bt_exec, event, job, request, rows, started
 
 ODD = "[bold]x[/nope] :smile: \x1b[2J\x9b\u202e\r\n开"
 ESCAPED = r"[bold]x[/nope] :smile: \x1b[2J\x9b\u202e\r\n开"
@@ -112,7 +113,11 @@ def test_a_closed_pipe_is_quiet(folder, words):
         assert (child.wait(PATIENCE), child.stderr.read()) == (141, b"")
 
 
-@pytest.mark.parametrize(("module", "heavy"), [("bt_exec", "typer"), ("bt_exec.cli.app", "rich")])
-def test_nothing_heavy_is_loaded_before_it_is_needed(module, heavy):
-    code = f"import sys, {module}; sys.exit(bool({{'rich', '{heavy}'}} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+def test_run_loads_nothing_that_it_does_not_use(tmp_path):
+    words = ("run", JOBS, "--signals", "-", *DB)
+    ended = bt_exec(tmp_path, *words, stdin=job("a"), PYTHONVERBOSE="1")
+    loaded = set(re.findall(r"^import '([\w.]+)'", ended.stderr, re.MULTILINE))
+    assert {"bt_exec.cli.run", "bt_exec.nodes.act"} <= loaded
+    commands = {f"bt_exec.cli.{module}" for module in _MODULES.values()} - {"bt_exec.cli.run"}
+    ours = {f"bt_exec.{name}" for name in ("assurance", "drivers.temporal", "views.diagram")}
+    assert not loaded & {*commands, *ours, "graphviz", "networkx", "rich"}

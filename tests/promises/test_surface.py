@@ -97,8 +97,8 @@ def test_an_addition_is_no_break(before, after):
 def test_importing_loads_no_driver_and_no_heavy_library():
     code = "import sys, bt_exec; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    unneeded = {"bt_exec.drivers", "bt_exec.nodes.agent", "networkx", "rich", "sqlite3", "typer"}
-    assert "bt_exec.nodes.act" in loaded
+    unneeded = {"bt_exec.drivers", "bt_exec.nodes", "networkx", "rich", "sqlite3", "typer"}
+    assert "bt_exec" in loaded
     assert not unneeded.intersection(loaded)
 
 
