@@ -26,7 +26,7 @@ Resend = Literal["never", "same-key", "idempotent"]
 
 
 class Terms(TypedDict, total=False):
-    """The keywords of `Unit.tool`. `docs/tools.md` explains each."""
+    """The keywords of `Unit.tool`. `docs/lookup/tools.md` explains each."""
 
     name: str
     version: int

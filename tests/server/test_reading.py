@@ -119,7 +119,7 @@ def test_the_apis_page_lists_every_route_and_loads_nothing(desk):
 
 
 def test_the_manual_names_every_route(desk):
-    manual = (ROOT / "docs" / "server.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "lookup" / "server.md").read_text(encoding="utf-8")
     for path in desk.read("/openapi.json", None)["paths"]:
         whole, last = re.sub(r"{\w+}", "[A-Z]+", path), path.rpartition("/")[2]
         assert re.search(rf"{whole}`|`/runs/RUN/cancel`.*`/{re.escape(last)}`", manual), path

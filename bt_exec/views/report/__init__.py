@@ -1,4 +1,4 @@
-"""How a unit has done, in figures worked out from its ledger. docs/telemetry.md defines each."""
+"""How a unit has done, in figures worked out from its ledger: see docs/lookup/telemetry.md."""
 
 from contextlib import closing
 from datetime import datetime
