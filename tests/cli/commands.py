@@ -8,6 +8,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests import forking
+
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "trees/refund_desk/sample_day.jsonl"
 COMMAND = [sys.executable, "-m", "bt_exec"]
@@ -33,14 +35,13 @@ def environment(**more):
 
 
 def bt_exec(folder, *words, stdin=b"", **settings):
-    ended = subprocess.run(
-        [*COMMAND, *map(str, words)],
-        cwd=folder,
-        input=stdin,
-        capture_output=True,
-        env=environment(**settings),
-        timeout=PATIENCE,
-    )
+    """Only a setting of Python's own, such as PYTHONPATH, costs a new interpreter."""
+    words = [*map(str, words)]
+    how = {"cwd": folder, "input": stdin, "env": environment(**settings), "timeout": PATIENCE}
+    if any(name.startswith("PYTHON") for name in settings):
+        ended = subprocess.run([*COMMAND, *words], capture_output=True, **how)
+    else:
+        ended = forking.run("bt_exec", words, **how)
     ended.stdout, ended.stderr = ended.stdout.decode(), ended.stderr.decode()
     assert "Traceback" not in ended.stderr, ended.stderr
     return ended

@@ -54,7 +54,7 @@ def deploy(folder, first="reserve", more="", migration=""):
 def run(folder, *names, app="app.py"):
     words = ("run", app, "--signals", "-", *DB, "--json")
     stdin = b"".join(map(job, names))
-    return statuses(bt_exec(folder, *words, stdin=stdin, PYTHONDONTWRITEBYTECODE="1"))
+    return statuses(bt_exec(folder, *words, stdin=stdin))
 
 
 def test_law_21_a_deploy_is_checked_parks_runs_and_a_migration_resumes_them(tmp_path):
