@@ -33,7 +33,7 @@ def log_entries(entries: Iterable[Entry], unit: str, partition: str = "") -> Non
     is_debugging = log.isEnabledFor(logging.DEBUG)
     for entry in entries:
         if (is_debugging or entry.kind in LEVELS) and log.isEnabledFor(level := _level(entry)):
-            where = f"{partition} {entry.run or 'unit'}".lstrip()
+            where = f"{partition} {entry.run or unit}".lstrip()
             about = {"unit": unit, "run": entry.run, "kind": entry.kind, "seq": entry.seq}
             # A handler that raises is no reason to stop the executive.
             with suppress(Exception):

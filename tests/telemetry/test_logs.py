@@ -34,6 +34,12 @@ def test_info_tells_a_runs_outline_in_words_with_attributes_to_filter_by(tmp_pat
     assert of_the_run[-1].seq == next(executive.ledger(kind="run.ended")).seq
 
 
+def test_an_entry_of_no_run_is_told_under_the_units_name(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "bt_exec")
+    work_on(one_call(), tmp_path / "db")
+    assert {r.getMessage().split(":")[0] for r in caplog.records if r.run is None} == {"jobs"}
+
+
 def test_debug_has_every_entry_once_in_order(tmp_path, caplog):
     caplog.set_level(logging.DEBUG, "bt_exec")
     executive = work_on(one_call(), tmp_path / "db")
