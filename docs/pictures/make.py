@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import bt_exec as bt
@@ -42,24 +41,12 @@ def draw_the_unit_of(program: str, file: Path) -> None:
     subprocess.run([sys.executable, "-c", program], check=True, stdout=subprocess.DEVNULL)
 
 
-def photograph_the_viewer(file: Path, chromium: str) -> None:
-    from playwright.sync_api import sync_playwright
-
-    day = bt.Scenario.load(BAD_DAY).run(refund_desk.unit)
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
-        bt.replay(day, "A-2").save(replay := Path(folder, "replay.html"))
-        flags = ["--disable-background-networking", "--disable-component-update"]
-        browser = driver.chromium.launch(executable_path=chromium, args=flags)
-        page = browser.new_page(viewport={"width": 1200, "height": 680})
-        page.goto(replay.as_uri())
-        page.locator(".flags .alarm").first.click()
-        page.screenshot(path=file)
-
-
 if __name__ == "__main__":
     draw_diagrams(Path(__file__).parent)
     draw_the_readmes_program(Path(__file__).with_name("readme.svg"))
     draw_the_unit_of(the_tutorials_program(), Path(__file__).with_name("tutorial.svg"))
     if (chromium := shutil.which("chromium")) is None:
-        sys.exit("viewer.png is left as it is, because there is no chromium on PATH.")
-    photograph_the_viewer(Path(__file__).with_name("viewer.png"), chromium)
+        sys.exit("The PNG pictures are left as they are, because there is no chromium on PATH.")
+    from docs.pictures.photographs import photograph
+
+    photograph(Path(__file__).parent, bt.Scenario.load(BAD_DAY).run(refund_desk.unit), chromium)
