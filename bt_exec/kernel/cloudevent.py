@@ -21,10 +21,11 @@ TOO_DEEP = f"the signal is nested more than {DEEPEST_NESTING} deep"
 
 # Also what `date -Ins`, strftime's %z and PostgreSQL write: a comma, +0100 and +01.
 _RFC_3339 = re.compile(
-    r"(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d):([0-5]\d|60)(?:[.,](\d+))?([Zz]|[+-]\d\d(?::?[0-5]\d)?)",
+    r"(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d):([0-5]\d|60)(?:[.,](\d+))?([Zz]|[+-]\d\d(?::?[0-5]\d)?)?",
     re.ASCII,
 )
 _REQUIRED = frozenset(("id", "source", "type"))
+_KNOWN = _REQUIRED | {"specversion", "time", "data"}
 _FORM = '{"id": ..., "source": ..., "type": ..., "data": {...}}'
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -47,9 +48,11 @@ def parse(text: str) -> CloudEvent:
     event = _json(text)
     if not isinstance(event, dict):
         raise InvalidSignal("a signal is a JSON object")
+    if not _KNOWN.issuperset(event):
+        _require_lower_case(event)
     if _REQUIRED.isdisjoint(event):
         raise InvalidSignal(f"id, source and type are missing. A signal is a CloudEvent: {_FORM}")
-    if event.get("specversion", "1.0") != "1.0":
+    if event.get("specversion") not in ("1.0", None):
         raise InvalidSignal(f'specversion is {_shown(event["specversion"])}, not "1.0"')
     if event.get("data_base64") is not None:
         raise InvalidSignal("data_base64 is not supported: send JSON in data")
@@ -67,6 +70,13 @@ class _OnlyData(msgspec.Struct):
     data: Any = None
 
 
+def _require_lower_case(event: dict[str, Any]) -> None:
+    """Or "Time", as C# and Go write it, would pass for an extension and the time be lost."""
+    for name in event:
+        if (meant := name.strip().lower()) in _KNOWN and meant not in event:
+            raise InvalidSignal(f'{_shown(name)} must be spelt "{meant}"')
+
+
 def _attribute(event: dict[str, Any], name: str) -> str:
     value = event.get(name)
     if value is None:
@@ -79,18 +89,20 @@ def _attribute(event: dict[str, Any], name: str) -> str:
 
 
 def _time(value: object) -> tuple[int, int]:
-    if isinstance(value, str) and (match := _RFC_3339.fullmatch(value)):
-        day, minute, seconds, fraction, offset = match.groups("")
-        microseconds, nanoseconds = divmod(int(fraction[:9].ljust(9, "0")), 1000)
-        try:
-            start = to_instant(datetime.fromisoformat(f"{day}T{minute}:00{offset.upper()}"))
-            instant = start + int(seconds) * SECOND + microseconds
-            to_datetime(instant)
-        except (ValueError, OverflowError):
-            pass
-        else:
-            return instant, nanoseconds
-    raise InvalidSignal(f"time is {_shown(value)}, not RFC 3339 such as 2026-03-02T09:00:00Z")
+    if not (isinstance(value, str) and (match := _RFC_3339.fullmatch(value))):
+        raise InvalidSignal(f"time is {_shown(value)}, not RFC 3339 such as 2026-03-02T09:00:00Z")
+    day, minute, seconds, fraction, offset = match.groups("")
+    if not offset:
+        raise InvalidSignal(f"time is {_shown(value)}, with no offset. Add Z if it is in UTC")
+    microseconds, nanoseconds = divmod(int(fraction[:9].ljust(9, "0")), 1000)
+    try:
+        start = to_instant(datetime.fromisoformat(f"{day}T{minute}:00{offset.upper()}"))
+        instant = start + int(seconds) * SECOND + microseconds
+        to_datetime(instant)
+    except (ValueError, OverflowError):
+        problem = "which is no moment in the years 1 to 9999"
+        raise InvalidSignal(f"time is {_shown(value)}, {problem}") from None
+    return instant, nanoseconds
 
 
 def _json(text: str) -> Any:

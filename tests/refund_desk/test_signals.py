@@ -40,6 +40,7 @@ def test_an_amount_is_paid_exactly_with_two_decimals(given, paid):
             "-5",
             '"-5"',
             "0.001",
+            '"1.200"',
             "19.999",
             "1e-3",
             "50.000000000000000000000000000001",

@@ -91,6 +91,21 @@ INVALID = {
     "no type": (event(type=...), "type is missing"),
     "empty id": (event(id=""), 'id is "", not text of 1 to 1,024 characters'),
     "number id": (event(id=7), "id is 7, not text of 1 to 1,024 characters"),
+    "Time": (event(Time="2026-01-01T00:00:00Z"), '"Time" must be spelt "time"'),
+    "Id": ('{"Id": "e1", "Source": "s", "Type": "t"}', '"Id" must be spelt "id"'),
+    "data and a space": (event(data=..., **{"data ": {}}), '"data " must be spelt "data"'),
+    "local time": (
+        event(time="2026-01-01T00:00:00"),
+        'time is "2026-01-01T00:00:00", with no offset. Add Z if it is in UTC',
+    ),
+    "no such day": (
+        event(time="2026-02-30T00:00:00Z"),
+        'time is "2026-02-30T00:00:00Z", which is no moment in the years 1 to 9999',
+    ),
+    "before year 1": (
+        event(time="0001-01-01T00:00:00+01:00"),
+        'time is "0001-01-01T00:00:00+01:00", which is no moment in the years 1 to 9999',
+    ),
     "old spec": (event(specversion="0.3"), 'specversion is "0.3", not "1.0"'),
     "base64": (event(data_base64="e30="), "data_base64 is not supported: send JSON in data"),
     "list data": (event(data=[]), "data is not a JSON object"),
@@ -118,11 +133,8 @@ INVALID = {
     for time in (
         "today",
         "2026-01-01",
-        "2026-01-01T00:00:00",
-        "2026-02-30T00:00:00Z",
         1767225600,
         "",
-        "0001-01-01T00:00:00+01:00",
     )
 }
 
@@ -150,6 +162,7 @@ VALID = {
     "exactly 1 MiB": of_size(MIB),
     "as deep as allowed": nested(63),
     "no specversion": event(specversion=...),
+    "null for what is not set": event(specversion=None, time=None, data_base64=None),
     "extensions": event(traceparent="00-1", data={"amount": "1", "more": 2}),
     "bytes": json.dumps(event(id="开始"), ensure_ascii=False).encode() + b"\r\n",
     "whole surrogate pair": json.dumps(event(id="😀")),

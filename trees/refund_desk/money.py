@@ -8,10 +8,13 @@ from typing import Annotated
 from pydantic import BeforeValidator, WithJsonSchema
 
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_MAY_BE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def in_cents(given: object) -> Decimal:
     """Nothing is rounded or guessed: "1,200", true and 0.001 are all refused."""
+    if isinstance(given, str) and _MAY_BE_THOUSANDS.fullmatch(given):
+        raise ValueError(f"{given!r} may mean thousands. Give two decimals at most")
     if isinstance(given, Decimal | float):
         given = format(Decimal(str(given)), "f")
     text = given if isinstance(given, str) else json.dumps(given, default=str)
