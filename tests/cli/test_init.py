@@ -40,7 +40,8 @@ def test_the_refund_desk_runs_where_it_is_copied(tmp_path, installed):
 
 
 def test_the_blank_application_passes_its_own_tests(tmp_path, installed):
-    bt_exec(tmp_path, "init", "blank", ".", **installed)
+    bt_exec(tmp_path, "init", "blank", ".", "--name", "order-desk", **installed)
+    assert 'Unit("order-desk"' in (tmp_path / "trees/order_desk/app.py").read_text()
     command = [sys.executable, "-m", "pytest", "-q"]
     ended = subprocess.run(command, cwd=tmp_path, env=environment(**installed), capture_output=True)
     assert b"4 passed" in ended.stdout, ended.stdout
@@ -54,3 +55,4 @@ def test_no_file_is_overwritten(tmp_path):
     assert (ended.returncode, "is in the way" in ended.stderr) == (1, True)
     assert ([*mine.parent.iterdir()], mine.read_text()) == ([mine], "mine")
     assert bt_exec(tmp_path, "init", "../etc", ".").returncode == 2
+    assert bt_exec(tmp_path, "init", "blank", ".", "--name", "../up").returncode == 2
