@@ -9,12 +9,13 @@ from bt_exec.views.text import counted
 _BAD = ("invalid", "failed")
 # No error, but a misspelt type or source looks just the same.
 _SUSPECT = ("irrelevant", "unauthorised")
+MOST_CAUSES = 5
 
 
 class Tally:
     def __init__(self) -> None:
         self._reasons: Counter[str] = Counter()
-        self._first_suspects: dict[str, str] = {}
+        self._first_places: dict[str, dict[str, str]] = {reason: {} for reason in _SUSPECT}
         self.total = 0
 
     @property
@@ -26,13 +27,14 @@ class Tally:
         self._reasons[reply.reason or "accepted"] += 1
         if reply.reason in _BAD:
             warn(f"{place}: {reply.detail}")
-        elif reply.reason in _SUSPECT and reply.reason not in self._first_suspects:
-            self._first_suspects[reply.reason] = f"{place}: {reply.detail}"
+        elif reply.reason in _SUSPECT and len(self._first_places[reply.reason]) < MOST_CAUSES:
+            self._first_places[reply.reason].setdefault(reply.detail, place)
 
     def print(self) -> None:
         say(str(self))
-        for reason, words in sorted(self._first_suspects.items()):
-            say(f"The first that is {reason} is on {words}.")
+        for reason, places in self._first_places.items():
+            for cause, place in places.items():
+                say(f"  {reason}, first on {place}: {cause}.")
 
     def __str__(self) -> str:
         parts = ", ".join(f"{count:,} {reason}" for reason, count in sorted(self._reasons.items()))

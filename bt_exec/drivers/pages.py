@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from bt_exec.drivers.records import Records, is_listed, run_named
+from bt_exec.drivers.records import Records, is_listed, open_requests_of, run_named
 from bt_exec.drivers.rows import Entry, Request, Run
 from bt_exec.kernel import keys
-from bt_exec.kernel.records import CallRecord, RequestRecord, RunRecord, RunStatus
+from bt_exec.kernel.records import RequestRecord, RunRecord, RunStatus
 from bt_exec.kernel.transaction import read
 
 T = TypeVar("T")
@@ -83,7 +83,4 @@ class Paged(Records):
         """The open ones of one run, however many other runs have some."""
         with self._snapshot() as view:
             run = run_named(view, run_id)
-            calls = (read(view, CallRecord, keys.call(run.id, id)) for id in run.calls)
-            ids = [call.request for call in calls if call and call.request] + run.questions
-            requests = (read(view, RequestRecord, keys.request(id)) for id in ids)
-            return [Request._of(each, run) for each in requests if each and each.status == "open"]
+            return [Request._of(request, run) for request in open_requests_of(view, run)]

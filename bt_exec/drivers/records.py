@@ -162,4 +162,12 @@ def run_named(view: View, id_or_key: str) -> RunRecord:
 def row_of(view: View, run: RunRecord) -> Run:
     doubtful = [id for id, call in run.calls.items() if call.phase == "in_doubt"]
     calls = (read(view, CallRecord, keys.call(run.id, id)) for id in doubtful)
-    return Run._of(run, [call for call in calls if call])
+    requests = open_requests_of(view, run) if run.status == "waiting" else []
+    return Run._of(run, [call for call in calls if call], requests)
+
+
+def open_requests_of(view: View, run: RunRecord) -> list[RequestRecord]:
+    calls = (read(view, CallRecord, keys.call(run.id, id)) for id in run.calls)
+    ids = [call.request for call in calls if call and call.request] + run.questions
+    requests = (read(view, RequestRecord, keys.request(id)) for id in ids)
+    return [request for request in requests if request and request.status == "open"]

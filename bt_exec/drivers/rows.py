@@ -40,7 +40,7 @@ class _Traceable(Displayed):
 
 @dataclass(frozen=True, slots=True)
 class Run(_Traceable):
-    """`reason` says why it failed, was cancelled, is parked or in doubt, or who suspended it."""
+    """`reason` says why it failed, was cancelled, is parked or in doubt, or who holds it up."""
 
     id: str
     key: str | None
@@ -52,12 +52,17 @@ class Run(_Traceable):
     """The keys of its calls that a person must settle."""
 
     @classmethod
-    def _of(cls, run: RunRecord, in_doubt: list[CallRecord]) -> "Run":
+    def _of(
+        cls, run: RunRecord, in_doubt: list[CallRecord], requests: list[RequestRecord]
+    ) -> "Run":
         reason = "; ".join(run.parked or [f"{call.tool}: {call.reason}" for call in in_doubt])
         keys = tuple(call.key for call in in_doubt)
         reason = run.reason if run.ended else reason
         if run.status == "suspended" and run.suspended_by is not None:
             reason = f"suspended by {run.suspended_by}"
+        if requests:
+            asked = (f"{r.role} to {f'approve {r.tool}' if r.tool else 'answer'}" for r in requests)
+            reason = f"for {' and '.join(dict.fromkeys(asked))}"
         return cls(run.id, run.key, run.mode, run.status, run.tree, reason, keys)
 
 

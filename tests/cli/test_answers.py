@@ -40,6 +40,7 @@ def test_whoever_answers_while_nothing_runs_is_told_what_to_expect(tmp_path):
 
     bt_exec(tmp_path, *RUN, stdin=request("A", 600))
     [asked] = bt.Store(tmp_path / "s.db").approvals()
+    assert "waiting  for finance to approve pay" in command("runs").stdout
     by_key = command("approve", "A", "--as", "fiona")
     assert (by_key.exit_code, f"{asked.id} is for pay" in by_key.stderr) == (1, True)
     assert "waits for an executive" not in command("approvals").stdout

@@ -48,8 +48,8 @@ def test_signals_that_come_to_nothing_are_counted_and_are_no_error(tmp_path):
     lines = job("a") * 2 + event("2", "other", "test") + event("3", "job", "stranger", name="b")
     ended = bt_exec(tmp_path, *RUN, stdin=lines)
     assert "Read 4 signals: 1 accepted, 1 duplicate, 1 irrelevant, 1 unauthorised." in ended.stdout
-    assert "irrelevant is on line 3: nothing here listens for other." in ended.stdout
-    assert "unauthorised is on line 4: stranger may not send job." in ended.stdout
+    assert "irrelevant, first on line 3: nothing here listens for other." in ended.stdout
+    assert "unauthorised, first on line 4: stranger may not send job." in ended.stdout
     assert (ended.returncode, ended.stderr) == (0, "")
 
 
