@@ -7,6 +7,8 @@ import threading
 from collections import Counter
 from contextlib import suppress
 
+import pytest
+
 import bt_exec as bt
 from bt_exec.drivers.slots import DEFAULT_SLOTS
 from tests.executive.parts import PATIENCE, entries, statuses, until
@@ -14,9 +16,7 @@ from tests.refund_desk.children import desk_process, run_to_the_end, write_signa
 from tests.refund_desk.servers import HANG_UP, Bank
 from tests.refund_desk.signals import compromised, requested, rotated
 
-QUEUED = 500
-ORDERS = [f"order-{n}" for n in range(DEFAULT_SLOTS + QUEUED)]
-PAYING = ORDERS[: DEFAULT_SLOTS // 2]
+PAYING = [f"paying-{n}" for n in range(DEFAULT_SLOTS // 2)]
 """These hang in `pay`. The other slots hang in `reserve`."""
 AMOUNT = "8.00"
 """All the orders fit under the daily cap."""
@@ -67,15 +67,15 @@ def calls(store, kind, *tools):
     return [entry for entry in store.ledger(kind=kind) if entry.data["tool"] in tools]
 
 
-def compromise_a_jammed_desk_and_kill_it(folder, bank):
+def compromise_a_jammed_desk_and_kill_it(folder, bank, others):
     fifo = folder / "signals.jsonl"
     os.mkfifo(fifo)
     with desk_process(folder, bank) as child, until(lambda: open_for_writing(fifo)) as pipe:
         store = bt.Store(folder / "desk.db")
         hand_over(pipe, [requested(order, AMOUNT) for order in PAYING])
         until(lambda: len(bank.hung) >= len(PAYING))
-        hand_over(pipe, [requested(order, AMOUNT) for order in ORDERS[len(PAYING) :]])
-        until(lambda: len(entries(store, "run.started")) == len(ORDERS))
+        hand_over(pipe, [requested(order, AMOUNT) for order in others])
+        until(lambda: len(entries(store, "run.started")) == len(PAYING) + len(others))
         until(lambda: len(bank.hung) >= DEFAULT_SLOTS)
         hand_over(pipe, [compromised(time=at(9))])
         until(lambda: calls(store, "call.done", "revoke"))
@@ -90,9 +90,11 @@ def go_on(folder, bank, *signals):
     run_to_the_end(folder, bank)
 
 
-def test_law_16_a_compromise_passes_hung_slots_and_holds_until_a_true_rotation(tmp_path):
+@pytest.mark.parametrize("queued", [20, pytest.param(500, marks=pytest.mark.long)])
+def test_law_16_a_compromise_passes_hung_slots_and_holds_until_a_true_rotation(tmp_path, queued):
+    others = [f"order-{n}" for n in range(DEFAULT_SLOTS - len(PAYING) + queued)]
     with HangingBank() as bank:
-        store = compromise_a_jammed_desk_and_kill_it(tmp_path, bank)
+        store = compromise_a_jammed_desk_and_kill_it(tmp_path, bank, others)
 
         # Revoke went out with no ordinary slot free, and waited for no call to end.
         [fired] = store.ledger(kind="reflex.fired")
@@ -106,7 +108,7 @@ def test_law_16_a_compromise_passes_hung_slots_and_holds_until_a_true_rotation(t
         # The bank is well again, yet nothing is sent: not a resend, a queued call or a new one.
         bank.let_go.set()
         go_on(tmp_path, bank, rotated(time=at(8)), requested("late", AMOUNT))
-        orders = [*ORDERS, "late"]
+        orders = [*PAYING, *others, "late"]
         assert statuses(store) == dict.fromkeys(orders, "suspended")
         assert [each["reason"] for each in entries(store, "signal.ignored")] == ["stale"]
         sent = calls(store, "call.sent", "reserve", "pay")

@@ -18,7 +18,9 @@ def untrusted(seed, **options):
     return Trial(seed, spec_of(seed, ticks=3), planner, **options)
 
 
-@pytest.mark.parametrize("share", range(SHARES))
+@pytest.mark.parametrize(
+    "share", [0, 1, *(pytest.param(n, marks=pytest.mark.long) for n in range(2, SHARES))]
+)
 def test_law_17_no_planner_takes_the_rover_across_the_fence(share):
     seen, reached = set(), []
     for seed in range(EPISODES)[share::SHARES]:

@@ -27,7 +27,7 @@ from trees.refund_desk import unit as desk
 def patient_commands(monkeypatch):
     """On a slow machine a command would stop waiting for its verdict, and say something else."""
     monkeypatch.setattr("bt_exec.cli.send.REPLY_SECONDS", PATIENCE)
-    monkeypatch.setattr("bt_exec.cli.verdicts.PATIENCE", PATIENCE)
+    monkeypatch.setattr("bt_exec.cli.verdicts.PATIENCE_SECONDS", PATIENCE)
 
 
 @contextmanager
@@ -131,7 +131,7 @@ def test_send_leaves_signals_in_a_file_store_whether_or_not_an_executive_is_up(t
 @pytest.mark.parametrize(
     ("words", "complaint"),
     [
-        ("runs", "Give --db PATH, or --temporal HOST:PORT"),
+        ("runs", "Give --db PATH or --temporal HOST:PORT"),
         ("runs --db x --temporal y:1", "Drop one"),
         ("runs --db x --partition y", "go with --temporal"),
         ("runs --temporal localhost", "Give HOST:PORT"),

@@ -92,7 +92,7 @@ def observed(view, now, landed):
     runs = []
     for _, text in view.scan(keys.RUNS):
         run = decode(RunRecord, text)
-        inside = [] if run.ended else [run.state, run.why, run.calls, len(run.questions)]
+        inside = [] if run.ended else [run.state, run.why, repr(run.calls), len(run.questions)]
         runs.append([run.is_response, run.origin, run.status, run.mode, *inside])
     runs.sort(key=lambda run: run[0])
     due = agenda(view).due
