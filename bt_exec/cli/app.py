@@ -20,7 +20,7 @@ _SECTIONS = {
         runs.runs explain.explain replay.replay ledger.ledger report.report
         partitions.partitions""",
     "Answer": """
-        approvals.approvals answers.approve answers.reject questions.questions answers.answer""",
+        requests.approvals answers.approve answers.reject requests.questions answers.answer""",
     "Move what is stuck": """
         recovery.cancel recovery.suspend recovery.resume recovery.settle recovery.retry
         recovery.migrate switches.switches switches.rearm redrive.kept redrive.redrive""",

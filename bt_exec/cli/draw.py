@@ -1,18 +1,15 @@
 """`bt-exec draw`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.loading import load_unit
-from bt_exec.cli.options import OptionalDb
+from bt_exec.cli.options import Depth, Fold, OptionalDb
 from bt_exec.cli.output import say
 from bt_exec.cli.stores import open_store
-
-if TYPE_CHECKING:
-    from bt_exec.views.diagram import Picture
 
 _SUBJECT = typer.Argument(
     metavar="APP|RUN", help="module, module:unit or a file. With --db, a run's id or key."
@@ -23,8 +20,6 @@ _OUTPUT = typer.Option(
 _TREE = typer.Option("--tree", metavar="NAME", help="Only this tree or reflex.")
 _OVERVIEW = typer.Option("--overview", help="The unit's signals, reflexes, trees and tools.")
 _AT = typer.Option("--at", metavar="SEQ", min=1, help="The run as it was at this ledger entry.")
-_FOLD = typer.Option("--fold", metavar="NAME", help="Fold each subtree of this name or path.")
-_DEPTH = typer.Option("--depth", metavar="N", min=0, help="Show N levels beneath the root.")
 _ALL = typer.Option("--all", help="Draw every node. Otherwise a large tree is folded to fit.")
 
 
@@ -35,8 +30,8 @@ def draw(
     overview: Annotated[bool, _OVERVIEW] = False,
     db: OptionalDb = None,
     at: Annotated[int | None, _AT] = None,
-    fold: Annotated[list[str] | None, _FOLD] = None,
-    depth: Annotated[int | None, _DEPTH] = None,
+    fold: Fold = None,
+    depth: Depth = None,
     whole: Annotated[bool, _ALL] = False,
     legend: Annotated[bool, typer.Option(help="Explain the shapes beneath the trees.")] = True,
 ) -> None:
@@ -50,7 +45,7 @@ def draw(
     if overview and (tree or fold or depth is not None):
         raise WrongCall("--overview shows no tree's nodes. Drop --tree, --fold and --depth.")
     names = fold or ([] if whole else None)
-    picture: Picture
+    picture: diagram.Picture
     if db:
         store = open_store(db)
         picture = diagram.draw(store, subject, at=at, fold=names, depth=depth, legend=legend)

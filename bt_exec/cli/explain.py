@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bt_exec.cli.options import Db, Json
+from bt_exec.cli.options import Db, Json, Run
 from bt_exec.cli.output import print_json, say
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tables import print_table
@@ -16,7 +16,7 @@ from bt_exec.views.text import moment
 
 
 def explain(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or its key.")],
+    run: Run,
     db: Db,
     whole: Annotated[
         bool, typer.Option("--all", help="Tell every step, however many there are.")

@@ -48,9 +48,15 @@ By = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
-Slots = Annotated[
-    int, typer.Option("--slots", metavar="N", min=1, help="The most calls in flight at once.")
+SLOTS = typer.Option("--slots", metavar="N", min=1, help="The most calls in flight at once.")
+Slots = Annotated[int, SLOTS]
+Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or its key.")]
+Fold = Annotated[
+    list[str] | None,
+    typer.Option("--fold", metavar="NAME", help="Fold each subtree of this name or path."),
 ]
-SIGNALS = typer.Option(
-    "--signals", metavar="FILE", help="CloudEvents as JSON Lines. Give - for standard input."
-)
+Depth = Annotated[
+    int | None, typer.Option("--depth", metavar="N", min=0, help="Show N levels beneath the root.")
+]
+SIGNAL_FILE = "CloudEvents in JSON, one a line or in batches. Give - for standard input."
+Signals = Annotated[str | None, typer.Option("--signals", metavar="FILE", help=SIGNAL_FILE)]

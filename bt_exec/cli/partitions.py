@@ -1,6 +1,5 @@
 """`bt-exec partitions`."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 import typer
@@ -8,11 +7,6 @@ import typer
 from bt_exec.cli.on_temporal import partitions_of
 from bt_exec.cli.options import Json, Temporal
 from bt_exec.cli.output import print_json, say
-
-
-@dataclass(frozen=True, slots=True)
-class _Partition:
-    name: str
 
 
 def partitions(
@@ -25,7 +19,7 @@ def partitions(
     """List a unit's partitions on Temporal. The default one has the empty name."""
     names = partitions_of(address, unit)
     if as_json:
-        print_json(map(_Partition, names))
+        print_json({"name": name} for name in names)
         return
     for name in names:
         say(name or "''  (the default)")

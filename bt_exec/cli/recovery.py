@@ -1,24 +1,25 @@
 """The commands that move a stuck run: cancel, suspend, resume, retry, migrate and settle."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
 import bt_exec as bt
 from bt_exec.cli.exits import WrongCall
-from bt_exec.cli.options import By, Db, Json
+from bt_exec.cli.options import By, Db, Json, Run
 from bt_exec.cli.output import say
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.values import value_of
 from bt_exec.cli.verdicts import tell
+from bt_exec.kernel.records import Result
 from bt_exec.model.errors import brief
 
-Runs = Annotated[list[str], typer.Argument(metavar="RUN...", help="Each by its id or its key.")]
+Runs = Annotated[list[str], typer.Argument(metavar="RUN", help="Each by its id or its key.")]
 SomeRuns = Annotated[
-    list[str] | None, typer.Argument(metavar="[RUN]...", help="Each by its id or its key.")
+    list[str] | None, typer.Argument(metavar="RUN", help="Each by its id or its key.")
 ]
-_ENDED = ("succeeded", "failed", "cancelled")
+_ENDED = get_args(Result)
 # Fewer than the inbox holds, so that other operators are not kept out.
 _MOST_AT_ONCE = 500
 
@@ -82,7 +83,7 @@ def migrate(
 
 
 def settle(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="By its id or its key.")],
+    run: Run,
     by: By,
     db: Db,
     happened: Annotated[

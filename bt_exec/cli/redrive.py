@@ -31,7 +31,7 @@ def kept(db: Db, as_json: Json = False) -> None:
 
 
 def redrive(
-    numbers: Annotated[list[int], typer.Argument(metavar="NUMBER...", help="As `kept` lists it.")],
+    numbers: Annotated[list[int], typer.Argument(metavar="NUMBER", help="As `kept` lists it.")],
     by: By,
     db: Db,
     as_json: Json = False,

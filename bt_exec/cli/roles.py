@@ -1,6 +1,5 @@
 """`bt-exec roles`, `bt-exec assign` and `bt-exec unassign`."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 import typer
@@ -19,19 +18,13 @@ Person = Annotated[
 ]
 
 
-@dataclass(frozen=True, slots=True)
-class _Row:
-    role: str
-    holders: list[str]
-
-
 def roles(db: Db, as_json: Json = False) -> None:
     """List who holds each role now."""
-    rows = [_Row(*pair) for pair in open_store(db).roles().items()]
+    held = open_store(db).roles().items()
     if as_json:
-        print_json(rows)
+        print_json({"role": role, "holders": holders} for role, holders in held)
     else:
-        lines = ([row.role, ", ".join(row.holders) or "nobody"] for row in rows)
+        lines = ([role, ", ".join(holders) or "nobody"] for role, holders in held)
         print_table(["ROLE", "HELD BY"], lines, empty="The unit has no roles.")
 
 

@@ -1,7 +1,6 @@
 """`bt-exec run`."""
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -13,7 +12,7 @@ from bt_exec.cli.feed import Feed
 from bt_exec.cli.interrupts import STOPPING, Interrupts
 from bt_exec.cli.lines import SignalFile
 from bt_exec.cli.loading import load_unit
-from bt_exec.cli.options import SIGNALS, App, DbFile, Json, Slots
+from bt_exec.cli.options import App, DbFile, Json, Signals, Slots
 from bt_exec.cli.output import keeping_stdout_clean, print_json, warn
 from bt_exec.cli.progress import Progress
 from bt_exec.cli.summary import Summary
@@ -25,7 +24,7 @@ from bt_exec.drivers.slots import DEFAULT_SLOTS
 def run(
     app: App,
     db: DbFile,
-    signals: Annotated[str | None, SIGNALS] = None,
+    signals: Signals = None,
     slots: Slots = DEFAULT_SLOTS,
     as_json: Json = False,
 ) -> None:

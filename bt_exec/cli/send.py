@@ -13,16 +13,14 @@ from bt_exec.cli.exits import FINDING, WrongCall
 from bt_exec.cli.lines import Line, SignalFile
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.on_temporal import connect
-from bt_exec.cli.options import App, OnTemporal, WholeDb
+from bt_exec.cli.options import SIGNAL_FILE, App, OnTemporal, WholeDb
 from bt_exec.cli.output import say, warn
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tally import Tally
+from bt_exec.drivers.records import meta_of
 from bt_exec.drivers.temporal.router import read_signal
-from bt_exec.kernel import keys
 from bt_exec.kernel.events import SignalReceived
 from bt_exec.kernel.program import program_of
-from bt_exec.kernel.records import Meta
-from bt_exec.kernel.transaction import read
 
 LINES_AT_ONCE = 500
 CHARACTERS_AT_ONCE = 4_000_000
@@ -31,7 +29,7 @@ REPLY_SECONDS = 15
 Fate = bt.Reply | Exception | None
 """What became of a signal. With an exception it was not taken; with None it is yet to be judged."""
 
-_FILE = typer.Argument(metavar="FILE", help="CloudEvents as JSON Lines. Give - for standard input.")
+_FILE = typer.Argument(metavar="FILE", help=SIGNAL_FILE)
 
 
 def send(app: App, file: Annotated[str, _FILE], db: WholeDb) -> None:
@@ -73,7 +71,7 @@ class _File:
     def __init__(self, unit: bt.Unit, path: Path) -> None:
         self._store, self.is_answering = open_store(path), True
         with self._store._snapshot() as view:
-            owner = (read(view, Meta, keys.META) or Meta()).unit
+            owner = meta_of(view).unit
         if owner not in ("", unit.name):
             raise WrongCall(f"{path} belongs to the unit '{owner}', not '{unit.name}'.")
 

@@ -15,7 +15,7 @@ from bt_exec.cli.attention import Attention
 from bt_exec.cli.exits import FINDING, WrongCall
 from bt_exec.cli.lines import Line, SignalFile
 from bt_exec.cli.loading import load_unit
-from bt_exec.cli.options import SIGNALS, App, Json
+from bt_exec.cli.options import SLOTS, App, Json, Signals
 from bt_exec.cli.output import keeping_stdout_clean, print_json, say
 from bt_exec.cli.progress import Progress
 from bt_exec.cli.stores import open_store
@@ -47,12 +47,11 @@ _AT = typer.Option(
 )
 _THEN = typer.Option("--then", metavar="LENGTH", help="Go on this long at the end, such as 2d.")
 _SAVE = typer.Option("--save", metavar="PATH", help="Write a new store, for explain and replay.")
-_SLOTS = typer.Option("--slots", metavar="N", min=1, help="The most calls in flight at once.")
 
 
 def simulate(
     app: App,
-    signals: Annotated[str | None, SIGNALS] = None,
+    signals: Signals = None,
     scenario_file: Annotated[Path | None, _SCENARIO] = None,
     seed: Annotated[int | None, _SEED] = None,
     trials: Annotated[int | None, _TRIALS] = None,
@@ -60,7 +59,7 @@ def simulate(
     at: Annotated[str | None, _AT] = None,
     then: Annotated[str | None, _THEN] = None,
     save: Annotated[Path | None, _SAVE] = None,
-    slots: Annotated[int | None, _SLOTS] = None,
+    slots: Annotated[int | None, SLOTS] = None,
     as_json: Json = False,
 ) -> None:
     """Play signals or a scenario on a virtual clock, with no real call.

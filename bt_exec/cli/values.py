@@ -3,12 +3,12 @@
 import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from decimal import Decimal
 from typing import Any
 
 from pydantic_core import from_json
 
 from bt_exec.cli.exits import WrongCall
+from bt_exec.kernel.cloudevent import exact_number
 from bt_exec.model.errors import brief
 from bt_exec.views.shapes import shape, takes_only_text
 
@@ -41,6 +41,6 @@ def time_of(text: str, option: str) -> datetime:
 def _exactly(digits: str) -> float | str:
     """A number that a float would round travels as text, which every numeric type accepts."""
     try:
-        return float(digits) if Decimal(repr(float(digits))) == Decimal(digits) else digits
-    except ArithmeticError:
+        return number if isinstance(number := exact_number(digits), float) else digits
+    except (ValueError, ArithmeticError):
         return digits

@@ -8,7 +8,6 @@ import typer
 import bt_exec as bt
 from bt_exec.cli.exits import FINDING
 from bt_exec.cli.output import print_json, say, warn
-from bt_exec.kernel.events import AnswerGiven
 
 PATIENCE_SECONDS = 10
 _NOT_YET = "The executive has not judged it yet. The ledger will tell."
@@ -47,14 +46,6 @@ def tell(store: bt.Store, asked: dict[str, bt.Posted], as_json: bool) -> bool:
     if any(verdict.status == "refused" for verdict in verdicts):
         raise typer.Exit(FINDING)
     return is_judged
-
-
-def say_what_is_answered(store: bt.Store, requests: list[bt.Request]) -> None:
-    """Or whoever has answered while no executive is up would think that it was lost."""
-    listed = {request.id for request in requests}
-    for posted in store.pending():
-        if posted.kind == AnswerGiven.KIND and (given := posted.data)["request"] in listed:
-            say(f"The answer of {given['by']} to {given['request']} waits for an executive.")
 
 
 def _print(verdicts: list[Verdict]) -> None:

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from bt_exec.model.errors import Error, brief, describe
+from bt_exec.kernel.cloudevent import TOO_MANY_DIGITS, exact_number
+from bt_exec.model.errors import Error, brief
 
 LARGEST_FILE = 64 * 1024 * 1024
 
@@ -41,7 +41,7 @@ def require_readable(format: object, newest: int) -> None:
 def parsed(text: str | bytes, as_object: Callable[[Members], object] | None = None) -> Any:
     """Bytes may be UTF-8 or UTF-16, with a BOM. NaN is let through, for the caller to judge."""
     try:
-        return json.loads(text, parse_float=_exact, object_pairs_hook=as_object)
+        return json.loads(text, parse_float=exact_number, object_pairs_hook=as_object)
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at")
         if "escape" in cause:
@@ -53,12 +53,8 @@ def parsed(text: str | bytes, as_object: Callable[[Members], object] | None = No
         raise Error(f"not {error.encoding.upper()} at byte {error.start + 1}") from None
     except RecursionError:
         raise Error("not JSON: it is nested too deep") from None
-    except (ValueError, ArithmeticError) as error:
-        raise Error(f"not JSON: {describe(error)}") from None
-
-
-def _exact(text: str) -> float | Decimal:
-    return float(text) if Decimal(repr(float(text))) == Decimal(text) else Decimal(text)
+    except (ValueError, ArithmeticError):
+        raise Error(f"not JSON: {TOO_MANY_DIGITS}") from None
 
 
 def _each_once(pairs: Members) -> dict[str, Any]:

@@ -17,6 +17,7 @@ DEEPEST_NESTING = 64
 LONGEST_ATTRIBUTE = 1024
 LARGEST_EXPONENT = 4000
 TOO_LARGE = "the signal is over 1 MiB"
+TOO_MANY_DIGITS = "a number has too many digits"
 TOO_DEEP = f"the signal is nested more than {DEEPEST_NESTING} deep"
 
 # Also what `date -Ins`, strftime's %z and PostgreSQL write: a comma, +0100 and +01.
@@ -116,7 +117,7 @@ def _json(text: str) -> Any:
     except InvalidSignal:
         raise
     except (ValueError, ArithmeticError):
-        raise InvalidSignal("a number has too many digits") from None
+        raise InvalidSignal(TOO_MANY_DIGITS) from None
     if text.count("{") + text.count("[") > DEEPEST_NESTING and _is_too_deep(value):
         raise too_deep
     if "\\u" in text and _SURROGATE.search(json.dumps(value, ensure_ascii=False, default=str)):
@@ -164,11 +165,11 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _number(text: str) -> float | Decimal:
+def exact_number(text: str) -> float | Decimal:
     """A float where that loses no digit."""
     number = Decimal(text)
     if abs(number.adjusted()) > LARGEST_EXPONENT:
-        raise ValueError(text)
+        raise ValueError(TOO_MANY_DIGITS)
     return float(text) if Decimal(repr(float(text))) == number else number
 
 
@@ -181,6 +182,6 @@ def _shown(value: object) -> str:
 
 
 _DECODER = json.JSONDecoder(
-    parse_float=_number, parse_constant=_constant, object_pairs_hook=_object
+    parse_float=exact_number, parse_constant=_constant, object_pairs_hook=_object
 )
-_DATA_DECODER = msgspec.json.Decoder(_OnlyData, float_hook=_number)
+_DATA_DECODER = msgspec.json.Decoder(_OnlyData, float_hook=exact_number)

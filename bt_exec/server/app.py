@@ -7,13 +7,13 @@ from fastapi import APIRouter, FastAPI
 from bt_exec.server import (
     actions,
     console,
+    holdups,
     live,
     metrics,
     problems,
     reading,
     reference,
     signals,
-    standing,
 )
 from bt_exec.server.door import Door
 from bt_exec.server.service import Service
@@ -43,5 +43,5 @@ def create_app(service: Service) -> FastAPI:
 
 
 def routers() -> list[APIRouter]:
-    parts = (signals, reading, standing, live, actions, metrics, reference)
+    parts = (signals, reading, holdups, live, actions, metrics, reference)
     return [part.router for part in parts] + console.ROUTERS

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bt_exec.kernel.program import Program, Route
-from bt_exec.server.events import Arrival
+from bt_exec.server.arrivals import Arrival
 from bt_exec.server.problems import Refusal
 
 MOST_WAITING = 2000

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bt_exec.kernel.cloudevent import LARGEST_SIGNAL
 from bt_exec.server.access import identify
-from bt_exec.server.events import BATCH, media_type
+from bt_exec.server.arrivals import BATCH, media_type
 from bt_exec.server.identity import Identities
 from bt_exec.server.problems import Refusal, response_to
 

@@ -10,8 +10,7 @@ from starlette.requests import ClientDisconnect
 from bt_exec.kernel.events import Reply
 from bt_exec.model.errors import StoreError, brief
 from bt_exec.server.access import Name
-from bt_exec.server.backend import STOPPING
-from bt_exec.server.events import (
+from bt_exec.server.arrivals import (
     BATCH,
     STRUCTURED,
     Arrival,
@@ -20,6 +19,7 @@ from bt_exec.server.events import (
     event_in,
     media_type,
 )
+from bt_exec.server.backend import STOPPING
 from bt_exec.server.problems import Refusal, documented
 from bt_exec.server.service import Served, Service
 from bt_exec.server.trace_context import with_trace_context

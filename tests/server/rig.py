@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from bt_exec.server.app import routers
-from bt_exec.server.events import BATCH, STRUCTURED
+from bt_exec.server.arrivals import BATCH, STRUCTURED
 from bt_exec.server.identity import Identities
 from bt_exec.server.listener import Listener, bind
 from bt_exec.server.local import ServedExecutive

@@ -7,7 +7,7 @@ import pytest
 from cloudevents.core.bindings.http import to_binary_event, to_structured_event
 from cloudevents.core.v1.event import CloudEvent
 
-from bt_exec.server.events import BATCH, STRUCTURED
+from bt_exec.server.arrivals import BATCH, STRUCTURED
 from tests.executive.parts import entries, until
 from tests.refund_desk.signals import compromised, event, requested
 from tests.server.rig import answer_on, bearer

@@ -8,11 +8,11 @@ from fastapi import Query
 
 from bt_exec.drivers.pages import RunFilter
 from bt_exec.drivers.rows import Kept, Request, Run
-from bt_exec.server import standing
+from bt_exec.server import holdups
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import Field, data_router, fields_of
+from bt_exec.server.holdups import CallInDoubt
 from bt_exec.server.service import Served, Service
-from bt_exec.server.standing import CallInDoubt
 from bt_exec.views.text import as_written, printable
 
 MOST_CARDS = 200
@@ -74,9 +74,9 @@ def inbox(
     with executive._snapshot():
         mine = executive.requests_page(lambda r: r.role in caller.roles, None, limit)
         others = executive.requests_page(lambda r: r.role not in caller.roles, None, limit)
-        doubts = standing.calls_in_doubt(caller, service, None, limit)
+        doubts = holdups.calls_in_doubt(caller, service, None, limit)
         parked = executive.runs_page(RunFilter("parked"), None, limit)
-        kept = standing.kept_signals(caller, service, None, limit)
+        kept = holdups.kept_signals(caller, service, None, limit)
     return Inbox(
         [request_card(service, request) for request in mine.items],
         [request_card(service, request) for request in others.items],

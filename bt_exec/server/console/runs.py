@@ -10,7 +10,7 @@ from bt_exec.drivers.records import run_named
 from bt_exec.drivers.rows import Run
 from bt_exec.kernel.records import RunStatus
 from bt_exec.model.errors import Error
-from bt_exec.server import standing
+from bt_exec.server import holdups
 from bt_exec.server.access import Reader
 from bt_exec.server.console.background import Fact, background_of
 from bt_exec.server.console.data import data_router
@@ -78,7 +78,7 @@ def one_run(name: str, caller: Reader, service: Served) -> RunPage:
         run = service.run(name)
         latest = executive.ledger_page(None, 1, run=run.id, order="newest").items
         requests = executive.requests_of(run.id)
-        doubts = [standing.call_in_doubt(service, view, run, key) for key in run.in_doubt]
+        doubts = [holdups.call_in_doubt(service, view, run, key) for key in run.in_doubt]
         return RunPage(
             run,
             _started(service, run),

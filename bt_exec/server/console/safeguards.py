@@ -6,12 +6,12 @@ from datetime import datetime
 from bt_exec.drivers.rows import Switch
 from bt_exec.kernel import sketch
 from bt_exec.kernel.records import Back
-from bt_exec.server import standing
+from bt_exec.server import holdups
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
+from bt_exec.server.holdups import ReflexState
 from bt_exec.server.identity import Caller
 from bt_exec.server.service import Served, Service
-from bt_exec.server.standing import ReflexState
 
 MOST_SWITCHES = 100
 
@@ -57,7 +57,7 @@ def safeguards(caller: Reader, service: Served) -> Safeguards:
         switches = service.executive.switches()
         switches.sort(key=lambda switch: (switch.run is not None, switch.back != "rearm"))
         cards = [switch_card(service, caller, switch) for switch in switches[:MOST_SWITCHES]]
-        guards, reflexes = _guards(service, switches), standing.reflexes(caller, service)
+        guards, reflexes = _guards(service, switches), holdups.reflexes(caller, service)
     return Safeguards(reflexes, guards, cards, len(switches) - len(cards))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bt_exec.kernel import keys
 from bt_exec.kernel.records import RunStatus
 from bt_exec.kernel.view import first
-from bt_exec.server import standing
+from bt_exec.server import holdups
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
 from bt_exec.server.identity import Caller
@@ -46,7 +46,7 @@ def summary(caller: Reader, service: Served) -> Summary:
         if "operate" in caller.rights:
             inbox += runs.get("in_doubt", 0) + runs.get("parked", 0)
             inbox += len(first(view, keys.FAILED_SIGNALS, MOST_COUNTED))
-        reflexes = [reflex.name for reflex in standing.reflexes(caller, service) if reflex.holds]
+        reflexes = [reflex.name for reflex in holdups.reflexes(caller, service) if reflex.holds]
         switches = executive.switches()
     unit_wide = [switch.name for switch in switches if switch.run is None]
     to_rearm = sum(switch.back == "rearm" for switch in switches if switch.run)
