@@ -116,7 +116,7 @@ def test_shell_blocks_run(page, tmp_path):
 
 
 def test_the_readmes_first_screen_runs(tmp_path):
-    """From its third line on: tests/cli/test_init.py installs the wheel."""
+    """From its third line on: tests/test_installing.py has the installs."""
     venv, install, *lines = lines_of(blocks(text_of(README), "sh")[0])
     assert " venv " in venv
     assert install.startswith("pip install . ")
