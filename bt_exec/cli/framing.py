@@ -12,14 +12,15 @@ from typing import NamedTuple
 
 import msgspec
 
-# Up to here it is worth following the brackets of a value that will be refused, to find its end.
+# Up to here it is worth following the brackets of a value that will be refused, to find its end on
+# the line where it began.
 DEEPEST_FOLLOWED = 1024
 MOST_LIMITS_FOLLOWED = 4
 
 _LINE_END = re.compile(rb"\r*\n|\r")
 # Joined files bring their marks, `copy` adds Ctrl-Z, `jq --seq` writes record separators, and text
 # from a web page has no-break spaces.
-_GAP = re.compile(rb"(?:[\s,\x1a\x1e]|\xef\xbb\xbf|\xc2\xa0)*+")
+_GAP = re.compile(rb"(?:[ \t-\r,\x1a\x1e]++|\xef\xbb\xbf|\xc2\xa0)*+")
 _STRUCTURE = re.compile(rb'["{}\[\],]')
 _REST_OF_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 _UP_TO_A_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|"(?:[^"\\]++|\\.)*+")*+', re.DOTALL)
@@ -81,6 +82,8 @@ class _Framer:
     _last: bytes
     _is_in_a_string: bool
     _is_escaped: bool
+    _is_refused: bool
+    """It is past a limit and has been reported, and is followed only to find its end."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -103,6 +106,9 @@ class _Framer:
                 yield from self._cut_out()
             else:
                 self._keep(b"\n")
+        if self._problem and not self._is_refused:
+            self._is_refused = True
+            yield self._frame()
 
     def finish(self) -> Iterator[Frame]:
         if self._began:
@@ -121,7 +127,7 @@ class _Framer:
         if self._began or not text:
             return
         self._margin = margin
-        if text.startswith(b"[") and not margin:
+        if text.startswith(b"[") and not margin and (self._items or text.rstrip() != b"["):
             # No item is a list, so a batch that is still open was cut short.
             yield from self.finish()
         if self._items is None and _stands_alone(text, is_whole):
@@ -186,8 +192,8 @@ class _Framer:
     def _end_of_value(self, piece: bytes, start: int) -> int | None:
         """None if it goes on beyond this piece."""
         at = start + self._is_escaped
-        self._is_escaped = False
-        while len(self._open) <= DEEPEST_FOLLOWED:
+        self._is_escaped, deepest = False, self._deepest_followed()
+        while len(self._open) <= deepest:
             if self._is_in_a_string:
                 at = _after(_REST_OF_STRING, piece, at)
                 if piece[at : at + 1] != b'"':
@@ -203,14 +209,19 @@ class _Framer:
                 self._is_in_a_string = True
             elif mark in b"{[":
                 self._open += mark
+                if len(self._open) > DEEPEST_FOLLOWED:
+                    self._problem = self._limits.too_deep
             elif not self._open:
                 return found.start() if self._size or found.start() > start else at
             else:
                 del self._open[-1]
                 if not self._open:
                     return at
-        self._problem = self._limits.too_deep
         return None
+
+    def _deepest_followed(self) -> int:
+        """Beyond its first line, each bracket left behind would be reported as a value."""
+        return DEEPEST_FOLLOWED if self._began == self._line else self._limits.largest
 
     def _keep(self, part: bytes) -> None:
         self._size += len(part)
@@ -225,10 +236,13 @@ class _Framer:
         is_endless = self._size > MOST_LIMITS_FOLLOWED * self._limits.largest
         # In a batch, that would lose the items after it.
         fills_a_line = self._began == self._line and self._items is None
-        return len(self._open) > DEEPEST_FOLLOWED or (is_endless and fills_a_line)
+        return len(self._open) > self._deepest_followed() or (is_endless and fills_a_line)
+
+    def _frame(self) -> Frame:
+        return Frame(self._began, self._item, bytes(self._text).rstrip(), self._problem)
 
     def _cut_out(self) -> Iterator[Frame]:
-        frame = Frame(self._began, self._item, bytes(self._text).rstrip(), self._problem)
+        frame, is_refused = self._frame(), self._is_refused
         is_cut_short = bool(self._open) and not self._problem
         self._clear()
         head, line_end, tail = frame.raw.rpartition(b"\n{") if is_cut_short else (b"", b"", b"")
@@ -236,14 +250,14 @@ class _Framer:
             # It was cut where a value was due, and the next one has passed for that value.
             yield frame._replace(raw=head)
             yield Frame(frame.line + head.count(b"\n") + 1, 0, whole)
-        else:
+        elif not is_refused:
             yield frame
 
     def _clear(self) -> None:
         self._began = self._item = self._size = 0
         self._text, self._open = bytearray(), bytearray()
         self._last, self._problem = b"", ""
-        self._is_in_a_string = self._is_escaped = False
+        self._is_in_a_string = self._is_escaped = self._is_refused = False
 
 
 def _stands_alone(text: bytes, is_whole: bool) -> bool:

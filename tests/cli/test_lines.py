@@ -189,6 +189,19 @@ def test_endless_nesting_is_refused_once():
     assert lines == [(1, "the signal is nested more than 64 deep"), (2, "next")]
 
 
+@pytest.mark.parametrize(("opens", "closes"), [("[", "]"), ('{"a":', "}")])
+def test_nesting_over_many_lines_is_refused_once(opens, closes):
+    text = "\n".join([*[opens] * 5000, "1", *[closes] * 5000, LINES[0]])
+    assert [text for _, text in read([text.encode()])] == [LIMITS.too_deep, LINES[0]]
+
+
+@pytest.mark.parametrize(("start", "more"), [(b'[{"data": [', b'"x",'), (b'{"data": [\n', b"1,\n")])
+def test_a_huge_item_or_pretty_signal_is_refused_before_its_end_is_read(start, more):
+    chunks = chain([start], repeat(b" " * 65000 + more, 100))
+    assert next(signals_in(chunks)).signal.problem == "the signal is over 1 MiB"
+    assert len([*chunks]) > 60
+
+
 @pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize("cut", ['[{"id": "a"}, {"id": "b', '[{"id": "a"},', '{\n  "id": "a",'])
 def test_a_batch_is_taken_whole_after_one_that_was_cut_short(cut, indent):
