@@ -35,7 +35,8 @@ class Batch(NamedTuple):
 
 def batch_of(writes: Mapping[str, str | None], entries: list[Entry]) -> Batch | None:
     """None if it is too large, or may hold a NUL, at which SQLite's JSON would cut a text."""
-    parts = json.encode(writes), to_json(entries, inf_nan_mode="strings")
+    # Pydantic is much slower on a subclass of tuple.
+    parts = json.encode(writes), to_json([*map(tuple, entries)], inf_nan_mode="strings")
     if any(len(part) > LARGEST_BATCH or b"\\u0000" in part for part in parts):
         return None
     return Batch(parts[0].decode(), parts[1].decode())

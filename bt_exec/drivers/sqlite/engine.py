@@ -69,7 +69,7 @@ class Engine:
         self._news = threading.Condition()
         self._reports: deque[AttemptEnded] = deque()
         self._reports_a_round = max(slots["ordinary"] // 2, FEWEST_REPORTS_TO_SPLIT)
-        self._reports_taken = 0
+        self._reports_taken = self._signals_taken = 0
         self._urgent: Inputs = deque()
         self._inputs: Inputs = deque()
         self._answers: Inputs = deque()
@@ -148,8 +148,9 @@ class Engine:
         failure: BaseException | None = None
         try:
             with schema.explained(self._path):
-                while self._wait(self._round()):
-                    pass
+                self._round()
+                while self._is_busy() or self._wait(agenda(self._journal.view)):
+                    self._round()
         except BaseException as error:
             failure = error
             log_failure(error, self._program.unit.name)
@@ -160,14 +161,10 @@ class Engine:
                 self._journal.close()
             self._finish(failure)
 
-    def _round(self) -> Agenda:
+    def _round(self) -> None:
         self._inbox_due = time.monotonic() + INBOX_SECONDS
         # After a reflex has fired, outcomes wait a round, so that its response goes out first.
-        if not (
-            self._take(self._urgent, MOST_INPUTS_A_ROUND)
-            or self._take(self._inputs, MOST_INPUTS_A_ROUND)
-            or self._take_posted_signals()
-        ):
+        if not (self._take_signals() or self._take_posted_signals()):
             self._take_reports()
         # Every answer given by this instant is heard before the timers due by then fire.
         now = self._tick()
@@ -178,13 +175,12 @@ class Engine:
         waiting = agenda(self._journal.view)
         if self._stop_by is None and waiting.needs_a_step(now, free := self._free_slots()):
             self._step(Advanced(free), now)
-            waiting = agenda(self._journal.view)
         self._commit()
-        return waiting
 
     def _commit(self) -> None:
         commands, entries = self._commands, self._entries
-        self._commands, self._entries, self._reports_taken = [], [], 0
+        self._commands, self._entries = [], []
+        self._reports_taken = self._signals_taken = 0
         is_urgent = any(isinstance(each, Send) and each.lane != "ordinary" for each in commands)
         self._journal.commit(self._get_ahead if self._may_get_ahead() and not is_urgent else None)
         self._workers.carry_out(commands)
@@ -212,9 +208,14 @@ class Engine:
         return free
 
     def _take_reports(self) -> None:
-        count = min(len(self._reports), self._reports_a_round - self._reports_taken)
-        reports, now = [self._reports.popleft() for _ in range(count)], self._tick()
-        for report in [*reports, *self._workers.timed_out()]:
+        """A signal that comes meanwhile is taken at once, as it may fire a reflex."""
+        now = self._tick()
+        for _ in range(min(len(self._reports), self._reports_a_round - self._reports_taken)):
+            self._take_report(self._reports.popleft(), now)
+            has_room = self._signals_taken < MOST_INPUTS_A_ROUND
+            if (self._urgent or self._inputs) and has_room and self._take_signals():
+                return
+        for report in self._workers.timed_out():
             self._take_report(report, now)
 
     def _take_report(self, report: AttemptEnded, now: int) -> Effects:
@@ -229,6 +230,13 @@ class Engine:
     def _get_ahead(self) -> bool:
         effects = self._take_report(self._reports.popleft(), self._tick())
         return self._may_get_ahead() and not effects.has_fired
+
+    def _take_signals(self) -> bool:
+        for inputs in (self._urgent, self._inputs):
+            self._signals_taken += len(inputs)
+            if self._take(inputs, MOST_INPUTS_A_ROUND):
+                return True
+        return False
 
     def _take(self, inputs: Inputs, most: int, now: int | None = None) -> bool:
         """Stops early, and says so, if a reflex fires."""
@@ -274,8 +282,7 @@ class Engine:
         """Sleep until there is something to do. False means that it is time to stop."""
         workers, now = self._workers, self.clock.now()
         with self._news:
-            is_under_way = self._entries or self._journal.inbox.has_more or self._is_sweeping()
-            if is_under_way or self._has_news():
+            if self._has_news():
                 return True
             wake = [self._inbox_due, workers.next_deadline(), self._stop_by]
             if self._stop_by is not None:
@@ -290,8 +297,10 @@ class Engine:
             self._news.wait(min(t for t in wake if t is not None) - time.monotonic())
         return True
 
-    def _is_sweeping(self) -> bool:
-        return self._journal.sweep is not None and self._stop_by is None
+    def _is_busy(self) -> bool:
+        is_sweeping = self._journal.sweep is not None and self._stop_by is None
+        is_under_way = self._entries or self._journal.inbox.has_more or is_sweeping
+        return bool(is_under_way) or self._has_news()
 
     def _release_idlers(self, quiet_for: int | None) -> None:
         for idler in [*self._idlers]:
