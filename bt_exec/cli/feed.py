@@ -65,7 +65,7 @@ class Feed:
                 line, reply = self._ahead.popleft()
                 self._characters_ahead -= len(line.signal.text)
                 if reply.exception() is None:
-                    self._tally.add(line.place, reply.result())
+                    self._tally.add(line, reply.result())
 
     def _read(self, lines: Iterable[Line]) -> None:
         try:

@@ -50,7 +50,7 @@ def send(app: App, file: Annotated[str, _FILE], db: WholeDb) -> None:
                     warn(f"{line.place}: {fate}.")
                 refusals.add(str(fate))
                 fate = bt.Reply("refused")
-            tally.add(line.place, fate or _foreseen(unit, line.signal))
+            tally.add(line, fate or _foreseen(unit, line.signal))
     tally.print()
     if not receiver.is_answering:
         say(f"Those that are waiting are durable. They count once {receiver.JUDGE} takes them.")

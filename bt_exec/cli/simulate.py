@@ -100,7 +100,7 @@ def simulate(
         start = simulator.now
         for line, time in lines:
             simulator.advance(time or 0)
-            tally.add(line.place, simulator.send(line.signal))
+            tally.add(line, simulator.send(line.signal))
             progress.show()
         end = min(max(scenario.ends(start), simulator.now), LATEST)
         end += min(coda, LATEST + AFTER_THE_LAST - end)

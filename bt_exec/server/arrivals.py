@@ -55,8 +55,11 @@ def as_utf_8(body: bytes) -> bytes:
 def batch_in(body: bytes) -> list[bytes]:
     try:
         events = msgspec.json.decode(body, type=list[msgspec.Raw])
-    except (ValueError, RecursionError) as error:
-        raise Refusal(400, f"a batch is a JSON array of CloudEvents: {error}") from None
+    except RecursionError:
+        raise Refusal(400, f"{cloudevent.TOO_DEEP}. Nothing was taken.") from None
+    except ValueError as error:
+        problem = f"a batch is a JSON array of CloudEvents: {error}. Nothing was taken."
+        raise Refusal(400, problem) from None
     if len(events) > MOST_IN_A_BATCH:
         raise Refusal(413, f"a batch holds at most {MOST_IN_A_BATCH:,} signals")
     return [bytes(event) for event in events]
@@ -86,7 +89,9 @@ def _from_binary(headers: Headers, body: bytes) -> bytes:
     try:
         # One value and no more, or the body could add attributes of its own.
         data = msgspec.json.decode(body, type=msgspec.Raw)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise Refusal(400, cloudevent.TOO_DEEP) from None
+    except ValueError as error:
         raise Refusal(400, f"the data is not JSON: {error}") from None
     return msgspec.json.encode({**attributes, "data": data})
 

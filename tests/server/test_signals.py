@@ -128,7 +128,7 @@ def test_a_token_cannot_speak_as_another_in_any_mode(desk):
         ('{"id": "1", "source": "shop", "source": "security", "type": "t"}', {}, 400, "twice"),
         ("[]", {"content-type": STRUCTURED}, 400, "Send a batch as"),
         ("{}", {"content-type": BATCH}, 400, "JSON array"),
-        ("[" * 50_000, {"content-type": BATCH}, 400, "JSON array"),
+        ("[" * 50_000, {"content-type": BATCH}, 400, "more than 64 deep"),
         (json.dumps([{}] * 1001), {"content-type": BATCH}, 413, "1,000 signals"),
         ("{}", {"content-type": "application/cloudevents+xml"}, 415, "not supported"),
         (DATA, BINARY, 400, "id is missing"),
