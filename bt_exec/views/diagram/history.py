@@ -52,7 +52,8 @@ class RunHistory:
     def _outcome(self) -> str:
         run = self.run
         outcome = run.status.replace("_", " ") + (f" in mode {run.mode}" if run.mode else "")
-        return f"{outcome}: {run.reason}" if run.reason else outcome
+        # The tree itself shows whom it waits for.
+        return f"{outcome}: {run.reason}" if run.reason and run.status != "waiting" else outcome
 
     def _figure(self, followed: "_Followed", grafted: dict[str, Row], caption: str) -> Figure:
         run = self.run
