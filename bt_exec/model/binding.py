@@ -16,6 +16,7 @@ from typing import Annotated, Any, get_args, get_origin
 from bt_exec.model.errors import DefinitionError, Error
 
 Function = Callable[..., Any]
+UNNAMED = "<lambda>"
 UNANNOTATED = inspect.Parameter.empty
 _OFFERED_ELSEWHERE = ("signal", "world", "state", "arguments", "result")
 
@@ -49,9 +50,9 @@ class Bound:
             raise Error(f"{self.name} raised SystemExit") from None
 
 
-def name_of(function: object, otherwise: str = "<lambda>") -> str:
+def name_of(function: object, otherwise: str = UNNAMED) -> str:
     name = getattr(function, "__name__", None) or type(function).__name__
-    return otherwise if name == "<lambda>" else name
+    return otherwise if name == UNNAMED else name
 
 
 def resolve(annotation: Any, function: Function) -> Any:

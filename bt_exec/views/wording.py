@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from bt_exec.model.binding import UNNAMED
 from bt_exec.model.errors import brief
 from bt_exec.views.text import LONGEST_VALUE, as_written, counted, moment, shown
 
@@ -40,6 +41,8 @@ def _because(reason: object) -> str:
 def _guard_answer(row: Data) -> str:
     if row["guard"] is None:
         return f"{row['mode']} has no guard"
+    if row["guard"] == UNNAMED:
+        return f"the guard of {row['mode']} is {'true' if row['holds'] else 'false'}"
     if row["holds"]:
         return f"{row['guard']} is true"
     return f"{row['guard']} is false, so not {row['mode']}"

@@ -40,6 +40,16 @@ def test_it_tells_the_signal_each_guard_each_attempt_and_each_answer():
     )
 
 
+def test_a_guard_with_no_name_is_called_after_its_mode():
+    guards = [
+        {"mode": "rule", "guard": "<lambda>", "holds": False},
+        {"mode": "agent", "guard": "<lambda>", "holds": True},
+    ]
+    assert sentence("mode.chosen", {"mode": "agent", "guards": guards}) == (
+        "Mode agent is chosen: the guard of rule is false; the guard of agent is true."
+    )
+
+
 def test_it_tells_a_refusal_its_undo_and_the_switch():
     desk = bt.Simulator(unit)
     desk.script(tools.pay, bt.Refused("no funds"))

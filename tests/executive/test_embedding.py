@@ -115,6 +115,20 @@ def test_a_tool_can_send_a_signal_to_its_own_executive(tmp_path):
     assert statuses(executive) == {"first": "succeeded", "second": "succeeded"}
 
 
+def test_the_wait_for_idleness_takes_any_length_of_time_as_its_timeout(tmp_path):
+    go = threading.Event()
+
+    def work(name: str) -> None:
+        go.wait(PATIENCE)
+
+    with bt.Executive(one_call(work), tmp_path / "db") as executive:
+        executive.send(Job(name="a"))
+        with pytest.raises(TimeoutError):
+            executive.wait_until_idle(timeout="0.01s")
+        go.set()
+        executive.wait_until_idle(timeout="1m")
+
+
 def test_use_outside_the_with_block_is_explained(tmp_path):
     executive = bt.Executive(one_call(), tmp_path / "db")
     with pytest.raises(bt.Error, match="has not started"):

@@ -10,6 +10,7 @@ import pytest
 import bt_exec as bt
 from tests.executive.parts import (
     PATIENCE,
+    Alarm,
     Hold,
     Job,
     Site,
@@ -32,9 +33,11 @@ class Crowd:
         self.path, self.unit = path, new_unit()
         self.hold, self.go = Hold(self.unit), threading.Event()
         self.begun, self.stepped, self.seconds = [], [], []
+        self.after_each_step = lambda: None
 
         def was_stepped(result):
             self.stepped.append(result)
+            self.after_each_step()
             return True
 
         @self.unit.tool(grant=True, resend="idempotent", backoff=0, verify=was_stepped)
@@ -79,6 +82,17 @@ def test_law_8_no_call_starts_while_outcomes_are_stepped_beside_its_commit(tmp_p
     kinds = [e.kind for e in store.ledger() if e.kind in ("attempt.ended", "driver.advanced")]
     after_the_first = kinds[kinds.index("attempt.ended") :]
     assert after_the_first.index("driver.advanced") == JOBS // 2
+
+
+def test_law_16_a_reflex_does_not_wait_for_the_outcomes_of_its_round(tmp_path):
+    crowd = Crowd(tmp_path / "db")
+    halt = crowd.unit.tool(lambda: None, name="halt", effect="reversible")
+    crowd.unit.reflex("alarm", when=lambda site: site.alarm, do=bt.Act(halt))
+    with crowd.ending_together() as executive:
+        crowd.after_each_step = lambda: len(crowd.stepped) == 3 and executive.submit(Alarm())
+    ledger = list(bt.Store(crowd.path).ledger())
+    sent = next(e.seq for e in ledger if e.kind == "call.sent" and e.data["tool"] == "halt")
+    assert sum(e.kind == "attempt.ended" and e.seq < sent for e in ledger) == 3
 
 
 @pytest.mark.parametrize(

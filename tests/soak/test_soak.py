@@ -26,6 +26,15 @@ def test_a_seed_gives_the_same_day_again():
     assert one.driver.history == other.driver.history
 
 
+@pytest.mark.parametrize("seed", short_days(4))
+def test_a_day_is_the_same_when_every_record_is_decoded_anew(seed, monkeypatch):
+    with_spares, without = Day(seed), Day(seed)
+    with_spares.violations(replay=False)
+    monkeypatch.setattr("bt_exec.kernel.transaction.LONGEST_SPARE", 0)
+    without.violations(replay=False)
+    assert with_spares.driver.history == without.driver.history
+
+
 def test_the_checker_shares_no_code_with_the_kernel():
     here = Path(__file__).parent
     for file in [here / "spec.py", here / "receivers.py", *here.glob("checker/*.py")]:

@@ -105,9 +105,12 @@ class Executive(_Handle, Controls[Reply]):
         """`send` without waiting, so that many signals can share one commit."""
         return self._engine.submit(received(signal, self._new_id))
 
-    def wait_until_idle(self, horizon: Duration = HORIZON, *, timeout: float | None = None) -> None:
+    def wait_until_idle(
+        self, horizon: Duration = HORIZON, *, timeout: Duration | None = None
+    ) -> None:
         """Wait until nothing is in flight, or due within `horizon`."""
-        self._idle(horizon).result(timeout)
+        seconds = None if timeout is None else span(timeout, "timeout") / 1e6
+        self._idle(horizon).result(seconds)
 
     def close(self, grace: Duration = GRACE) -> None:
         """Start no more calls, and wait up to `grace` for those in flight. Ctrl-C ends the wait."""
