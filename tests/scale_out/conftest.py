@@ -12,7 +12,7 @@ PROMPT = ["--dynamic-config-value", 'history.timerProcessorMaxTimeShift="10ms"']
 PROMPT += ["--dynamic-config-value", 'history.transferProcessorUpdateAckInterval="1s"']
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def program():
     if not shutil.which("temporal"):
         pytest.skip("there is no `temporal` program on PATH. It is conda-forge's temporalio-cli.")
@@ -24,7 +24,7 @@ def program():
         yield
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def server(program, tmp_path_factory):
     folder = tmp_path_factory.mktemp("temporal")
     with DevServer(folder, *PROMPT, "--namespace", "alone") as running:

@@ -111,9 +111,12 @@ def test_serve_takes_signals_for_every_partition_and_shows_one(server, connectio
         assert ask("/ledger?run=r1&limit=1", "a")[1]["items"][0]["kind"] == "run.started"
 
 
-def test_send_leaves_signals_in_a_file_store_whether_or_not_an_executive_is_up(tmp_path):
+def test_send_leaves_signals_in_a_file_store_whether_or_not_an_executive_is_up(
+    tmp_path, monkeypatch
+):
     from tests.cli.jobs import unit
 
+    monkeypatch.chdir(tmp_path)
     db, lines = tmp_path / "s.db", tmp_path / "jobs.jsonl"
     lines.write_bytes(job("a") + b"{oops\n")
     with bt.Executive(unit, db):
