@@ -112,7 +112,7 @@ def test_signals_that_arrive_together_share_a_commit(tmp_path, commits):
         replies = [executive.submit(Job(name=str(n))) for n in range(50)]
         hold.release()
         assert all(reply.result(PATIENCE).accepted for reply in replies)
-    assert len(commits) == 2
+    assert len(commits) == 1
     assert [run.key for run in executive.runs()] == [str(n) for n in range(50)]
 
 

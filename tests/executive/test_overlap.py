@@ -84,6 +84,26 @@ def test_law_8_no_call_starts_while_outcomes_are_stepped_beside_its_commit(tmp_p
     assert after_the_first.index("driver.advanced") == JOBS // 2
 
 
+def test_law_1_a_signal_stepped_beside_a_commit_is_answered_only_after_its_own(tmp_path):
+    crowd, seen = Crowd(tmp_path / "db"), []
+
+    def note_what_is_stored(_):
+        seen.append(statuses(bt.Store(crowd.path)))
+
+    with crowd.ending_together() as executive, closing(sqlite3.connect(crowd.path)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+
+        def submit_beside_the_commit():
+            if len(crowd.stepped) == JOBS // 2 + 1:
+                executive.submit(Job(name="late")).add_done_callback(note_what_is_stored)
+
+        crowd.after_each_step = submit_beside_the_commit
+        crowd.hold.release()
+        until(lambda: len(crowd.stepped) == JOBS)
+        assert not executive._engine._inputs
+    assert ["late" in stored for stored in seen] == [True]
+
+
 def test_law_16_a_reflex_does_not_wait_for_the_outcomes_of_its_round(tmp_path):
     crowd = Crowd(tmp_path / "db")
     halt = crowd.unit.tool(lambda: None, name="halt", effect="reversible")

@@ -4,8 +4,8 @@ Each round takes what has arrived, steps the kernel over it, lets queued calls m
 commits it all at once. Only then do calls start and senders hear back (laws 1 and 8). If anything
 fails, the round is dropped whole and the engine stops: the store is as after a crash.
 
-When many calls end together, a round takes half of them, and the next round's steps over the other
-half are made while SQLite writes.
+When much is waiting, the next round's first steps are made while SQLite writes. So that some are
+left for that, a round takes the outcomes of at most half the slots.
 """
 
 import asyncio
@@ -45,8 +45,8 @@ from bt_exec.model.errors import Error
 
 Inputs = deque[tuple[Event, Future[Reply]]]
 
-MOST_INPUTS_A_ROUND = 64
-FEWEST_REPORTS_TO_SPLIT = 16
+MOST_SIGNALS_AT_ONCE = 64
+FEWEST_TO_OVERLAP = 16
 INBOX_SECONDS = 0.1
 HEAD_START_SECONDS = 0.005
 
@@ -68,8 +68,9 @@ class Engine:
         self._workers = Workers(program, slots, loop, self._queue_report)
         self._news = threading.Condition()
         self._reports: deque[AttemptEnded] = deque()
-        self._reports_a_round = max(slots["ordinary"] // 2, FEWEST_REPORTS_TO_SPLIT)
+        self._reports_a_round = max(slots["ordinary"] // 2, FEWEST_TO_OVERLAP)
         self._reports_taken = self._signals_taken = 0
+        self._has_fired = False
         self._urgent: Inputs = deque()
         self._inputs: Inputs = deque()
         self._answers: Inputs = deque()
@@ -163,29 +164,32 @@ class Engine:
 
     def _round(self) -> None:
         self._inbox_due = time.monotonic() + INBOX_SECONDS
-        # After a reflex has fired, outcomes wait a round, so that its response goes out first.
-        if not (self._take_signals() or self._take_posted_signals()):
-            self._take_reports()
+        for take in (self._take_signals, self._take_posted_signals, self._take_reports):
+            # Once a reflex has fired, the rest waits a round, so that its response goes out first.
+            if not self._has_fired:
+                take()
         # Every answer given by this instant is heard before the timers due by then fire.
         now = self._tick()
         inbox = self._journal.inbox
         for number, event in inbox.commands():
             inbox.replies[number] = self._step(event, now).reply
-        self._take(self._answers, len(self._answers), now)
+        for _ in range(len(self._answers)):
+            self._take(self._answers, now)
         waiting = agenda(self._journal.view)
         if self._stop_by is None and waiting.needs_a_step(now, free := self._free_slots()):
             self._step(Advanced(free), now)
         self._commit()
 
     def _commit(self) -> None:
-        commands, entries = self._commands, self._entries
+        commands, entries, senders = self._commands, self._entries, len(self._replies)
         self._commands, self._entries = [], []
-        self._reports_taken = self._signals_taken = 0
+        self._reports_taken, self._signals_taken, self._has_fired = 0, 0, False
         is_urgent = any(isinstance(each, Send) and each.lane != "ordinary" for each in commands)
-        self._journal.commit(self._get_ahead if self._may_get_ahead() and not is_urgent else None)
+        is_crowded = self._workers.in_flight + len(self._inputs) >= FEWEST_TO_OVERLAP
+        self._journal.commit(self._take_one if is_crowded and not is_urgent else None)
         self._workers.carry_out(commands)
         self._tell_of_the_commit(entries, commands)
-        replies, self._replies = self._replies, []
+        replies, self._replies = self._replies[:senders], self._replies[senders:]
         for future, answer in replies:
             if future.set_running_or_notify_cancel():
                 future.set_result(answer)
@@ -207,56 +211,51 @@ class Engine:
             free["ordinary"] = 0
         return free
 
-    def _take_reports(self) -> None:
-        """A signal that comes meanwhile is taken at once, as it may fire a reflex."""
-        now = self._tick()
-        for _ in range(min(len(self._reports), self._reports_a_round - self._reports_taken)):
-            self._take_report(self._reports.popleft(), now)
-            has_room = self._signals_taken < MOST_INPUTS_A_ROUND
-            if (self._urgent or self._inputs) and has_room and self._take_signals():
-                return
-        for report in self._workers.timed_out():
-            self._take_report(report, now)
+    def _take_signals(self) -> None:
+        for inputs in (self._urgent, self._inputs):
+            for _ in range(min(len(inputs), MOST_SIGNALS_AT_ONCE)):
+                if self._has_fired:
+                    return
+                self._take_signal(inputs)
 
-    def _take_report(self, report: AttemptEnded, now: int) -> Effects:
+    def _take_posted_signals(self) -> None:
+        inbox = self._journal.inbox
+        for number, event in inbox.signals(MOST_SIGNALS_AT_ONCE if self._stop_by is None else 0):
+            inbox.replies[number] = self._step(event).reply
+            if self._has_fired:
+                return
+
+    def _take_reports(self) -> None:
+        while self._take_one():
+            pass
+        for report in self._workers.timed_out():
+            self._take_report(report)
+
+    def _take_one(self) -> bool:
+        """Step over an outcome, but first a signal that has come meanwhile. False if neither."""
+        if self._has_fired:
+            return False
+        if (inputs := self._urgent or self._inputs) and self._signals_taken < MOST_SIGNALS_AT_ONCE:
+            self._take_signal(inputs)
+        elif self._reports and self._reports_taken < self._reports_a_round:
+            self._take_report(self._reports.popleft())
+        else:
+            return False
+        return True
+
+    def _take_signal(self, inputs: Inputs) -> None:
+        self._signals_taken += 1
+        self._take(inputs, self._tick())
+
+    def _take_report(self, report: AttemptEnded) -> None:
         self._reports_taken += 1
         self._workers.release(report)
-        return self._step(report, now)
+        self._step(report)
 
-    def _may_get_ahead(self) -> bool:
-        has_room = self._reports_taken < self._reports_a_round
-        return has_room and len(self._reports) > 0 and not (self._urgent or self._inputs)
-
-    def _get_ahead(self) -> bool:
-        effects = self._take_report(self._reports.popleft(), self._tick())
-        return self._may_get_ahead() and not effects.has_fired
-
-    def _take_signals(self) -> bool:
-        for inputs in (self._urgent, self._inputs):
-            self._signals_taken += len(inputs)
-            if self._take(inputs, MOST_INPUTS_A_ROUND):
-                return True
-        return False
-
-    def _take(self, inputs: Inputs, most: int, now: int | None = None) -> bool:
-        """Stops early, and says so, if a reflex fires."""
-        for _ in range(min(len(inputs), most)):
-            event, future = inputs[0]
-            effects = self._step(event, now)
-            self._replies.append((future, effects.reply))
-            inputs.popleft()
-            if effects.has_fired and inputs is not self._answers:
-                return True
-        return False
-
-    def _take_posted_signals(self) -> bool:
-        inbox = self._journal.inbox
-        for number, event in inbox.signals(MOST_INPUTS_A_ROUND if self._stop_by is None else 0):
-            effects = self._step(event)
-            inbox.replies[number] = effects.reply
-            if effects.has_fired:
-                return True
-        return False
+    def _take(self, inputs: Inputs, now: int) -> None:
+        event, future = inputs[0]
+        self._replies.append((future, self._step(event, now).reply))
+        inputs.popleft()
 
     def _tick(self) -> int:
         """No two signals arrive in one instant, so a time that counts as now cannot tie."""
@@ -266,6 +265,7 @@ class Engine:
     def _step(self, event: Event, now: int | None = None) -> Effects:
         effects = step(self._program, self._journal.view, now or self._tick(), event)
         self._journal.add(effects)
+        self._has_fired |= effects.has_fired
         self._commands += effects.commands
         self._entries += effects.entries
         for entry in effects.entries:
