@@ -12,6 +12,10 @@ NO = bt.Refused("no")
 FOR_EVER = 10**6
 
 
+class Item(BaseModel, extra="forbid"):
+    item: str = ""
+
+
 class World(BaseModel):
     level: float = 0
     alarm: bool = False
@@ -95,7 +99,7 @@ class Rig:
         def measure(world: World, signal: Sample, envelope: bt.Envelope):
             world.measured = envelope.time
 
-        def act(item: str = "", *, call: bt.Call) -> None: ...
+        def act(arguments: Item, *, call: bt.Call) -> None: ...
 
         def tool(name, **terms):
             return unit.tool(act, name=name, **terms)

@@ -35,13 +35,10 @@ def environment(**more):
 
 
 def bt_exec(folder, *words, stdin=b"", **settings):
-    """Only a setting of Python's own, such as PYTHONPATH, costs a new interpreter."""
-    words = [*map(str, words)]
-    how = {"cwd": folder, "input": stdin, "env": environment(**settings), "timeout": PATIENCE}
-    if any(name.startswith("PYTHON") for name in settings):
-        ended = subprocess.run([*COMMAND, *words], capture_output=True, **how)
-    else:
-        ended = forking.run("bt_exec", words, **how)
+    command = [*COMMAND, *map(str, words)]
+    ended = forking.run(
+        command, cwd=folder, input=stdin, env=environment(**settings), timeout=PATIENCE
+    )
     ended.stdout, ended.stderr = ended.stdout.decode(), ended.stderr.decode()
     assert "Traceback" not in ended.stderr, ended.stderr
     return ended

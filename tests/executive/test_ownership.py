@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 import pytest
 
 import bt_exec as bt
+from tests import forking
 from tests.executive.parts import ROOT, Job, finish, new_unit, one_call, sql, statuses
 
 
@@ -22,7 +23,7 @@ def in_use(path):
 def contender():
     command = [sys.executable, "-m", "tests.executive.contender"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=ROOT, text=True, bufsize=1, **pipes) as child:
+    with forking.Popen(command, cwd=ROOT, text=True, bufsize=1, **pipes) as child:
         try:
             assert child.stdout.readline() == "ready\n"
             yield child

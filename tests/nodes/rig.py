@@ -48,6 +48,10 @@ class State(BaseModel):
     ended: Ended | None = None
 
 
+class Item(BaseModel, extra="forbid"):
+    item: str = ""
+
+
 class Verdict(BaseModel):
     score: int
 
@@ -62,7 +66,7 @@ def declare(build, **options):
     tools = SimpleNamespace(unit=unit)
 
     def tool(name, **terms):
-        def function(item: str = "") -> str:
+        def function(arguments: Item) -> str:
             raise AssertionError("the simulator made a real call")
 
         terms = {"effect": "reversible", "timeout": 100, "scope": "work"} | terms

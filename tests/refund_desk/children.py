@@ -2,10 +2,10 @@
 
 import json
 import os
-import subprocess
 import sys
 from contextlib import contextmanager
 
+from tests import forking
 from tests.executive.parts import PATIENCE, ROOT
 from tests.refund_desk.embedded import SETTINGS
 
@@ -23,7 +23,7 @@ def desk_process(folder, bank, **settings):
     environment |= {"BANK_URL": bank.url, **settings}
     with (
         (folder / "output").open("w") as output,
-        subprocess.Popen(command, cwd=ROOT, env=environment, stdout=output, stderr=output) as child,
+        forking.Popen(command, cwd=ROOT, env=environment, stdout=output, stderr=output) as child,
     ):
         try:
             yield child

@@ -15,6 +15,7 @@ from tests.executive.parts import PATIENCE, entries, statuses, until
 from tests.refund_desk.children import desk_process, run_to_the_end, write_signals
 from tests.refund_desk.servers import HANG_UP, Bank
 from tests.refund_desk.signals import compromised, requested, rotated
+from tests.sizes import sizes
 
 PAYING = [f"paying-{n}" for n in range(DEFAULT_SLOTS // 2)]
 """These hang in `pay`. The other slots hang in `reserve`."""
@@ -90,7 +91,7 @@ def go_on(folder, bank, *signals):
     run_to_the_end(folder, bank)
 
 
-@pytest.mark.parametrize("queued", [20, pytest.param(500, marks=pytest.mark.long)])
+@pytest.mark.parametrize("queued", sizes(20, 500))
 def test_law_16_a_compromise_passes_hung_slots_and_holds_until_a_true_rotation(tmp_path, queued):
     others = [f"order-{n}" for n in range(DEFAULT_SLOTS - len(PAYING) + queued)]
     with HangingBank() as bank:

@@ -13,6 +13,7 @@ from tests.executive.parts import PATIENCE, sql, statuses, until
 from tests.refund_desk.children import desk_process, run_to_the_end, write_signals
 from tests.refund_desk.servers import HANG_UP, Answer, Bank
 from tests.refund_desk.signals import compromised, requested, rotated
+from tests.sizes import seeds
 from trees.refund_desk import unit
 
 
@@ -68,7 +69,7 @@ def a_mixed_day():
     return amounts, signals
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", seeds(1, of=3))
 def test_kills_at_random_moments_neither_lose_nor_double_anything(tmp_path, seed):
     chance, (amounts, signals) = random.Random(seed), a_mixed_day()
 

@@ -8,9 +8,10 @@ import bt_exec as bt
 from tests.rover import planners
 from tests.rover.rig import causes
 from tests.rover.trial import SPECS, Trial, spec_of, unit_for
+from tests.sizes import seeds
 from trees.rover.spec import seconds
 
-EPISODES, SHARES = 1_000, 10
+EPISODES, SHARES = 1_000, 7
 
 
 def untrusted(seed, **options):
@@ -18,9 +19,7 @@ def untrusted(seed, **options):
     return Trial(seed, spec_of(seed, ticks=3), planner, **options)
 
 
-@pytest.mark.parametrize(
-    "share", [0, 1, *(pytest.param(n, marks=pytest.mark.long) for n in range(2, SHARES))]
-)
+@pytest.mark.parametrize("share", seeds(1, of=SHARES))
 def test_law_17_no_planner_takes_the_rover_across_the_fence(share):
     seen, reached = set(), []
     for seed in range(EPISODES)[share::SHARES]:

@@ -8,6 +8,7 @@ import bt_exec as bt
 from tests.rover import planners
 from tests.rover.rig import causes, run, s, textbook
 from tests.rover.trial import Trial, spec_of
+from tests.sizes import sizes
 from trees.rover.episode import simulated
 from trees.rover.tree import is_parked
 
@@ -17,7 +18,8 @@ def rows(sim):
     return [key + text for key, text in sim._state.scan("") if not key.startswith("seen/")]
 
 
-def test_law_20_the_state_does_not_grow_over_2000_cycles_and_100_switches():
+@pytest.mark.parametrize("cycles", sizes(600, 2_000))
+def test_law_20_the_state_does_not_grow_with_cycles_and_switches(cycles):
     throttles = cycle([1] * 4 + [-1] * 4 + [1] * 4 + [7])
     episode, sim, _ = simulated(
         textbook(fence=10_000, slack=s(0.25)),
@@ -26,9 +28,9 @@ def test_law_20_the_state_does_not_grow_over_2000_cycles_and_100_switches():
     )
     run(episode, 200)
     early = rows(sim)
-    run(episode, 1_800)
+    run(episode, cycles - 200)
     late = rows(sim)
-    assert causes(sim) == ["advanced side"] * 100
+    assert causes(sim) == ["advanced side"] * (cycles // 20)
     assert len(late) == len(early)
     # Counters gain a digit.
     assert len("".join(late)) < len("".join(early)) + 100

@@ -15,6 +15,7 @@ import pytest
 import bt_exec as bt
 from bt_exec.drivers.inputs import received
 from bt_exec.drivers.temporal.handle import Handle
+from tests import forking
 from tests.cli.commands import COMMAND, DESK, JOBS, environment, event, job, request
 from tests.executive.parts import statuses
 from tests.scale_out.rig import PATIENCE, Calls, command, running, until
@@ -33,7 +34,7 @@ def patient_commands(monkeypatch):
 @contextmanager
 def process(folder, *words, **settings):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
+    with forking.Popen(
         [*COMMAND, *words], cwd=folder, env=environment(**settings), **pipes
     ) as child:
         try:

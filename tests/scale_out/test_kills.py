@@ -1,6 +1,5 @@
 """Real worker processes and the server are killed as payments land."""
 
-import subprocess
 import threading
 from collections import Counter
 from contextlib import ExitStack, contextmanager
@@ -9,6 +8,7 @@ import bt_exec as bt
 from benchmarks.temporal_server import DevServer
 from bt_exec.drivers.temporal.connection import Connection
 from bt_exec.drivers.temporal.handle import Handle
+from tests import forking
 from tests.cli.commands import COMMAND, bt_exec, environment, event, request
 from tests.executive.parts import statuses
 from tests.refund_desk.servers import HANG_UP, Bank
@@ -27,7 +27,7 @@ def worker(folder, app, server, bank, name):
     settings = environment(BANK_URL=f"{bank.url}/{name}")
     with (
         (folder / f"{name}.log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, env=settings, stdout=log, stderr=log) as child,
+        forking.Popen(command, cwd=folder, env=settings, stdout=log, stderr=log) as child,
     ):
         try:
             yield child

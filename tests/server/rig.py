@@ -4,7 +4,6 @@ import http.client
 import json
 import os
 import re
-import subprocess
 import sys
 from contextlib import closing, contextmanager
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from bt_exec.server.identity import Identities
 from bt_exec.server.listener import Listener, bind
 from bt_exec.server.local import ServedExecutive
 from bt_exec.server.service import Service
+from tests import forking
 from tests.executive.parts import PATIENCE, ROOT, until
 from tests.refund_desk.embedded import SETTINGS
 
@@ -104,9 +104,7 @@ def serve_process(app, folder, **settings):
     log = folder / "output"
     with (
         log.open("w") as output,
-        subprocess.Popen(
-            command, cwd=folder, env=environment, stdout=output, stderr=output
-        ) as child,
+        forking.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output) as child,
     ):
         try:
             until(lambda: "/docs" in log.read_text() or child.poll() is not None)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from bt_exec.kernel import history
 from bt_exec.temporal import count, once, since
+from tests.sizes import sizes
 from tests.temporal.formulas import (
     ATOMS,
     TRACES,
@@ -31,10 +32,9 @@ def agrees_with_reelay(shape, trace):
     assert by_evaluator(shape, range(len(trace)), trace) == by_reelay(shape, trace)
 
 
-@seeded(150)
-@given(formulas(), TRACES)
-def test_the_evaluator_agrees_with_reelay(shape, trace):
-    agrees_with_reelay(shape, trace)
+@pytest.mark.parametrize("examples", sizes(40, 150))
+def test_the_evaluator_agrees_with_reelay(examples):
+    seeded(examples)(given(formulas(), TRACES)(agrees_with_reelay))()
 
 
 @seeded(40)
