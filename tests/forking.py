@@ -22,6 +22,7 @@ from pathlib import Path
 
 _SETTINGS = {"PYTHONPATH": str(Path(__file__).parents[1]), "PYTHONIOENCODING": "utf-8"}
 _PRELOADED = "app run runs explain simulate check verify answers recovery"
+_PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 _MOST_BYTES = 2**20
 _one_at_a_time = threading.Lock()
 
@@ -69,8 +70,7 @@ class Popen(subprocess.Popen):
 
 def run(command, *, input=None, timeout, **options):
     """As `subprocess.run` with `capture_output`."""
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with Popen(command, **pipes | options) as child:
+    with Popen(command, **_PIPES | options) as child:
         try:
             output = child.communicate(input, timeout)
         finally:
@@ -93,8 +93,8 @@ def _line_to_the_parent():
         parent = Popen(
             [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
             env=os.environ | _SETTINGS,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
+            # A fork keeps these streams' objects, which must not believe that they can seek.
+            **_PIPES,
             pass_fds=[theirs.fileno()],
         )
     atexit.register(parent.communicate)
