@@ -24,7 +24,7 @@ help:
 	@echo "make verify        verify each application exhaustively"
 	@echo "make soak          check the kernel on random days, for DURATION=600"
 	@echo "make lint          check style, types and the layers"
-	@echo "make bench         measure throughput, reflex latency and ingress (several minutes)"
+	@echo "make bench         measure speed beside DBOS and LangGraph (a quarter of an hour)"
 
 demo: $(VENV)/installed
 	@BANK_URL= REFUND_MODEL= $(BIN)/python -m trees.refund_desk.demo
@@ -62,10 +62,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/installed-dev
-	@$(BIN)/python -m compileall -q bt_exec trees reflexes benchmarks
-	@$(BIN)/python -m benchmarks.throughput
-	@$(BIN)/python -m benchmarks.reflex_latency
-	@$(BIN)/python -m benchmarks.ingress
+	@$(BIN)/python -m benchmarks $(ARGS)
 
 # Each of these files is made last, so a step that was cut short is done again.
 $(VENV)/created:

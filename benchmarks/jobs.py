@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
 import bt_exec as bt
@@ -33,6 +34,12 @@ def requested(id: str, job: str) -> bytes:
     return line(id, "bench", "job.requested", job=job)
 
 
+def random_ids(seed: str, how_many: int) -> list[str]:
+    """As real ones are. Ids that ascend would spare the store most of its writes."""
+    chance = Random(seed)
+    return [chance.randbytes(16).hex() for _ in range(how_many)]
+
+
 def signal_file(bench: Bench, lines: Iterable[bytes]) -> Path:
     with (path := bench.new_path(".jsonl")).open("wb") as file:
         file.writelines(lines)
@@ -49,8 +56,7 @@ def work(
     bench: Bench, app: str, runs: int, *flags: str, db: Path | None = None, steps: int = STEPS
 ) -> Work:
     """On a new store, unless one is given."""
-    db, batch = db or bench.new_path(), bench.new_path().stem
-    jobs = [f"job-{batch}-{number}" for number in range(runs)]
+    db, jobs = db or bench.new_path(), random_ids(bench.new_path().stem, runs)
     signals = signal_file(bench, map(requested, jobs, jobs))
     began = time.perf_counter()
     feed(app, signals, db, *flags)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+from uuid import uuid4
 
 FULL = 2
 PRAGMAS = "SELECT * FROM pragma_journal_mode, pragma_synchronous"
@@ -28,7 +29,7 @@ class Trial:
         self.steps: int = given.steps
         self.way: str = given.way
         self.at_once: int = given.at_once
-        self.jobs = [f"job-{number}" for number in range(given.runs)]
+        self.jobs = [uuid4().hex for _ in range(given.runs)]
         self.ran: list[None] = []
 
     def require_durable(self, journal_mode: str, synchronous: int) -> None:
@@ -36,6 +37,8 @@ class Trial:
             raise SystemExit(f"not fully durable: {journal_mode=}, {synchronous=}")
 
     def begin(self) -> None:
+        """Call it after a first job, which pays for lazy imports and compiled queries."""
+        self.ran.clear()
         # As `bt-exec run` does for itself.
         gc.freeze()
         gc.set_threshold(20_000)

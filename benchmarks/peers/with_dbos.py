@@ -77,6 +77,7 @@ def main() -> None:
         )
         # The queue's thread starts up to a second later, which is start-up too.
         queue.enqueue(ready).get_result(polling_interval_sec=POLL_SECONDS)
+    run("first")
     trial.begin()
     match trial.way:
         case "threads":

@@ -67,6 +67,7 @@ def on_threads() -> None:
         graph.invoke(**arguments(job))
         graphs.put(graph)
 
+    run("first")
     trial.begin()
     trial.on_threads(run)
     trial.end()
@@ -77,6 +78,7 @@ async def on_tasks() -> None:
         await saver.setup()
         graph = chain_of(nothing_async, saver)
         trial.require_durable(*(await saver.conn.execute_fetchall(PRAGMAS))[0])
+        await graph.ainvoke(**arguments("first"))
         trial.begin()
         await trial.on_tasks(lambda job: graph.ainvoke(**arguments(job)))
         trial.end()

@@ -9,7 +9,7 @@ from pathlib import Path
 import bt_exec as bt
 from benchmarks.bench import Bench, Trial, note
 from benchmarks.command import line
-from benchmarks.jobs import FIVE_STEPS, RUNS, feed, requested, signal_file, work
+from benchmarks.jobs import FIVE_STEPS, RUNS, feed, random_ids, requested, signal_file, work
 from benchmarks.table import Bound, Figure, Row
 from benchmarks.units.wide_tree import UNVISITED
 from bt_exec.drivers.sqlite.gauges import Gauges
@@ -31,7 +31,7 @@ def many_runs(bench: Bench) -> Iterator[Row]:
         many.db.replace(bench.folder / MANY_RUNS_STORE)
         return many.rate
 
-    yield _kept(f"with {runs:,} runs", _plain(bench), trial, rounds=1)
+    yield _kept(f"with {runs:,} runs, in one round", _plain(bench), trial, rounds=1)
 
 
 def long_ledger(bench: Bench) -> Iterator[Row]:
@@ -52,7 +52,7 @@ def unvisited_nodes(bench: Bench) -> Iterator[Row]:
 
 def large_world(bench: Bench) -> Iterator[Row]:
     db, runs, rows = bench.new_path(), bench.size(RUNS), bench.size(WORLD_ROWS)
-    closed = [f"job-{number}" for number in range(rows)]
+    closed = random_ids("closed", rows)
     lines = (
         line(f"closed-{at}", "bench", "jobs.closed", jobs=closed[at : at + ROWS_A_SIGNAL])
         for at in range(0, rows, ROWS_A_SIGNAL)
@@ -84,7 +84,5 @@ def _kept(what: str, plain: Trial, grown: Trial, rounds: int) -> Row:
 def _lengthen(bench: Bench, db: Path, entries: int) -> None:
     """With new signals that ask for one job again and again, each of which leaves 3 entries."""
     while (had := Gauges.of(bt.Store(db)).position) < entries:
-        numbers = range(math.ceil((entries - had) / 3))
-        feed(
-            FIVE_STEPS, signal_file(bench, (requested(f"{had}-{n}", "again") for n in numbers)), db
-        )
+        ids = random_ids(f"after {had}", math.ceil((entries - had) / 3))
+        feed(FIVE_STEPS, signal_file(bench, (requested(id, "again") for id in ids)), db)

@@ -10,17 +10,26 @@ from benchmarks.bench import Bench
 from benchmarks.command import ROOT
 from benchmarks.table import Bound, Row, best
 
+# The package loads each name when it is first used, so the bare import says little.
+WHAT_A_PROGRAM_NEEDS = "from bt_exec import Act, Executive, Signal, Steps, Unit"
+
 
 def measure(bench: Bench) -> Iterator[Row]:
-    peers = {peer.title: partial(_ms, peer.python, peer.imports) for peer in bench.peers}
-    times = bench.interleaved({"bt_exec": partial(_ms, sys.executable, "bt_exec"), **peers}, "ms")
-    yield Row("**`import bt_exec`**", times["bt_exec"], aim=Bound("≤", 200))
+    peers = {p.title: partial(_ms, p.python, f"import {p.imports}") for p in bench.peers}
+    ours = {
+        "bare": partial(_ms, sys.executable, "import bt_exec"),
+        "bt_exec": partial(_ms, sys.executable, WHAT_A_PROGRAM_NEEDS),
+    }
+    times = bench.interleaved(ours | peers, "ms")
+    yield Row("**`import bt_exec`**", times["bare"], aim=Bound("≤", 200))
+    yield Row("With the names that a durable program needs", times["bt_exec"])
     yield from (Row(name, times[name]) for name in peers)
     if peers:
         faster = best(min, [times[name] for name in peers])
-        yield Row("Against the faster peer", times["bt_exec"].over(faster), must=Bound("<", 1))
+        yield Row("Against the faster peer", times["bare"].over(faster), must=Bound("<", 1))
+        yield Row("The same with those names", times["bt_exec"].over(faster), must=Bound("<", 1))
 
 
-def _ms(python: Path | str, modules: str) -> float:
-    code = f"from time import perf_counter as now; t = now(); import {modules}; print(now() - t)"
+def _ms(python: Path | str, statement: str) -> float:
+    code = f"from time import perf_counter as now; t = now(); {statement}; print(now() - t)"
     return 1000 * float(subprocess.check_output([python, "-c", code], cwd=ROOT))

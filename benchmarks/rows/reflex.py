@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from random import Random
 
+import bt_exec as bt
 from benchmarks.bench import Bench, note
 from benchmarks.command import line
 from benchmarks.process import Child, running
@@ -25,11 +26,13 @@ SITUATIONS = {
 def measure(bench: Bench) -> Iterator[Row]:
     queued, onsets = bench.size(QUEUED), bench.size(ONSETS, least=2)
     for signal, situation in SITUATIONS.items():
-        with running("benchmarks.units.jammed", bench.new_path()) as child:
+        with running("benchmarks.units.jammed", db := bench.new_path()) as child:
             child.send(*(line(f"run-{n}", "bench", signal) for n in range(queued + DEFAULT_SLOTS)))
             plant = _Plant(child)
             plant.wait_until_jammed()
             times = sorted(plant.onset() for _ in range(onsets))
+        if (started := sum(run.tree == signal for run in bt.Store(db).each_run())) <= queued:
+            raise SystemExit(f"The work is not right: only {started:,} runs started.")
         note(f"{signal}: median {statistics.median(times):.1f} ms, worst {times[-1]:.1f} ms")
         p99 = Figure([times[math.ceil(0.99 * onsets) - 1]], "ms")
         what = f"**Signal to reflex call**, p99 of {onsets:,}: {queued:,} runs queued, {situation}"

@@ -28,7 +28,8 @@ def measure(bench: Bench) -> Iterator[Row]:
     taken = sum(1 for _ in bt.Store(db).ledger(kind="signal.accepted"))
     if child.returncode or taken != lines:
         raise SystemExit(f"bt-exec run took {taken:,} lines, and exited with {child.returncode}.")
+    what = f"**A file of {lines:,} signals**, of which one in {LINES_A_JOB:,} starts a run"
     growth = Figure([peaks[-1] / peaks[len(peaks) // 10]], TIMES)
-    yield Row(f"**A file of {lines:,} signals**", Figure([lines / seconds], "signals/s"))
+    yield Row(what, Figure([lines / seconds], "signals/s"))
     yield Row("Peak memory", Figure(peaks[-1:], "MB"))
     yield Row("Against the peak in the first tenth of the time", growth, must=Bound("≤", 1.1))

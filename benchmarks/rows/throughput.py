@@ -9,30 +9,33 @@ from benchmarks.peers.survey import at_its_best
 from benchmarks.table import Bound, Figure, Row, best
 
 MORE_SLOTS = 256
+# The peers are no faster over more runs, and would make each round several times as long.
 PEER_RUNS = 200
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    runs, works = bench.size(RUNS), list[Work]()
+    runs, peer_runs, works = bench.size(RUNS), bench.size(PEER_RUNS), list[Work]()
 
     def ours() -> float:
         works.append(work(bench, FIVE_STEPS, runs))
         return works[-1].rate
 
     peers = {
-        peer.title: at_its_best(bench, peer, peer.for_many_runs, bench.size(PEER_RUNS), STEPS)
+        peer.title: at_its_best(bench, peer, peer.for_many_runs, peer_runs, STEPS)
         for peer in bench.peers
     }
     trials = {
         "more slots": lambda: work(bench, FIVE_STEPS, runs, f"--slots={MORE_SLOTS}").rate,
+        "sync": lambda: work(bench, "benchmarks.units.sync_tool", runs).rate,
         "bt_exec": ours,
     }
     rates = bench.interleaved(trials | peers, "steps/s")
     whole = Figure([each.steps / each.whole_seconds for each in works], "steps/s")
     yield Row(f"**Throughput**, {runs:,} runs of {STEPS} steps", rates["bt_exec"])
     yield Row(f"The same with `--slots {MORE_SLOTS}`", rates["more slots"])
+    yield Row("The same with a sync tool, which takes a thread", rates["sync"])
     yield Row("The same with start-up and exit", whole)
-    yield from (Row(name, rates[name]) for name in peers)
+    yield from (Row(f"{name}, {peer_runs:,} runs", rates[name]) for name in peers)
     if peers:
         faster = best(max, [rates[name] for name in peers])
         ratio = rates["bt_exec"].over(faster)

@@ -79,7 +79,7 @@ def test_we_are_set_against_the_best_set_up_of_the_faster_peer(tmp_path, in_proc
     bench = Bench(tmp_path, 1, 0.0005, [KnownPeer("slow", 2, 1), KnownPeer("fast", 5, 40, 3, 4)])
 
     rates = {row.what: row.figure.median for row in throughput.measure(bench)}
-    assert (rates["slow"], rates["fast"]) == (2, 40)
+    assert (rates["slow, 1 runs"], rates["fast, 1 runs"]) == (2, 40)
     assert rates["Against the faster peer"] == pytest.approx(next(iter(rates.values())) / 40)
 
     times = {row.what: row.figure.median for row in sequential.measure(bench)}
