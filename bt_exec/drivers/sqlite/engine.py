@@ -163,7 +163,6 @@ class Engine:
             self._finish(failure)
 
     def _round(self) -> None:
-        self._inbox_due = time.monotonic() + INBOX_SECONDS
         for take in (self._take_signals, self._take_posted_signals, self._take_reports):
             # Once a reflex has fired, the rest waits a round, so that its response goes out first.
             if not self._has_fired:
@@ -206,8 +205,9 @@ class Engine:
 
     def _free_slots(self) -> dict[Lane, int]:
         free = dict(self._workers.free)
-        # What was left while no executive was up may be a reason not to make a queued call.
-        if self._is_held or self._journal.inbox.has_old_signals:
+        # What was left while no executive was up, or by a round that a reflex has cut short, may
+        # be a reason not to make a queued call.
+        if self._is_held or self._has_fired or self._journal.inbox.has_old_signals:
             free["ordinary"] = 0
         return free
 
@@ -219,6 +219,7 @@ class Engine:
                 self._take_signal(inputs)
 
     def _take_posted_signals(self) -> None:
+        self._inbox_due = time.monotonic() + INBOX_SECONDS
         inbox = self._journal.inbox
         for number, event in inbox.signals(MOST_SIGNALS_AT_ONCE if self._stop_by is None else 0):
             inbox.replies[number] = self._step(event).reply

@@ -76,7 +76,7 @@ class Workers:
             self._flying[command.key, command.send] = job
             self.free[command.lane] -= 1
             if self._hung and (report := self._obstacle(attempt)):
-                self._report(report)
+                self._end(job, report)
             elif (command.tool, command.errand) in self._async:
                 for_the_loop.append(job)
             else:
