@@ -29,7 +29,8 @@ def in_process(monkeypatch):
     """Spares the start of a Python for each trial."""
 
     def feed(app, signals, db, *flags):
-        with bt.Executive(import_module(app).unit, db) as executive:
+        module, _, unit = app.partition(":")
+        with bt.Executive(getattr(import_module(module), unit or "unit"), db) as executive:
             for line in SignalFile(str(signals)):
                 executive.submit(line.signal)
             executive.wait_until_idle()
