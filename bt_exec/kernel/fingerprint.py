@@ -1,10 +1,12 @@
 """What of a function goes into the definition's version: its code, and the constants it names."""
 
+import dis
 import hashlib
 from datetime import timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -37,6 +39,16 @@ def _named_by(function: FunctionType) -> list[object]:
             named.append(cell.cell_contents)
         except ValueError:
             named.append(None)
-    found = (function.__globals__.get(name) for name in function.__code__.co_names)
+    found = (function.__globals__.get(name) for name in _globals_in(function.__code__))
     module = function.__module__
     return named + [v for v in found if not callable(v) or getattr(v, "__module__", "") == module]
+
+
+@lru_cache(maxsize=1024)
+def _globals_in(code: CodeType) -> tuple[str, ...]:
+    """Not `co_names`, which has attributes too, and lacks what a nested expression names."""
+    names = [each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"]
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names += _globals_in(constant)
+    return tuple(dict.fromkeys(names))
