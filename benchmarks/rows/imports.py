@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.bench import Bench
+from benchmarks.bench import Bench, Trial
 from benchmarks.command import ROOT
 from benchmarks.table import Bound, Row, best
 
@@ -16,7 +16,7 @@ WHAT_A_PROGRAM_NEEDS = "from bt_exec import Act, Executive, Signal, Steps, Unit"
 
 def measure(bench: Bench) -> Iterator[Row]:
     peers = {p.title: partial(_ms, p.python, f"import {p.imports}") for p in bench.peers}
-    ours = {
+    ours: dict[str, Trial] = {
         "bare": partial(_ms, sys.executable, "import bt_exec"),
         "bt_exec": partial(_ms, sys.executable, WHAT_A_PROGRAM_NEEDS),
     }

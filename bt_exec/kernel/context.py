@@ -44,6 +44,7 @@ class Context:
 
     _world: World | None
     _state: Any
+    _watch: RunWatch | None
 
     def __init__(self, txn: Transaction, run: RunRecord, tree: Tree) -> None:
         self._txn = txn
@@ -125,7 +126,8 @@ class Context:
 
     @property
     def watch(self) -> RunWatch:
-        self._watch = self._watch or RunWatch(self._txn, self._run, self.clock, self._topics)
+        if self._watch is None:
+            self._watch = RunWatch(self._txn, self._run, self.clock, self._topics)
         return self._watch
 
     def take_sample(self, node: Node, signal: type[Signal], after: int | None) -> int | None:
@@ -283,7 +285,7 @@ class Context:
         self.suspended: list[str] = []
         self.paused: list[str] = []
         self._topics: set[str] = set()
-        self._watch: RunWatch | None = None
+        self._watch = None
         self._world = None
         self._state = None
         self._state_was_read = False
