@@ -21,6 +21,8 @@ _EMS = {
     **dict.fromkeys("mwM%", 0.84),
     **dict.fromkeys("W@", 1.0),
 }
+# A bare Linux has none of them, and falls back on DejaVu Sans, which is this much wider.
+_FALLBACK_FONT = 1.13
 # The width of each shape for a text's width, as a factor and an addition.
 _ROOM = {"ellipse": (1.1, 22), "hexagon": (1.22, 24), "octagon": (1.14, 26), "component": (1, 26)}
 
@@ -48,7 +50,7 @@ def wrapped(text: str, width: int = LONGEST_LINE) -> list[str]:
 
 
 def width_of(text: str, size: float) -> float:
-    return size * sum(map(_ems, text))
+    return size * _FALLBACK_FONT * sum(map(_ems, text))
 
 
 def size_of(box: Box) -> tuple[int, int]:
@@ -61,7 +63,7 @@ def size_of(box: Box) -> tuple[int, int]:
     is_tapered = look.shape in ("ellipse", "hexagon", "octagon")
     height += 3 * (len(names) + len(notes) - 1) if is_tapered else 0
     height += 12 if look.shape == "cylinder" else 0
-    return max(44, round(max(widths) * 1.03 * factor + extra)), height
+    return max(44, round(max(widths) * factor + extra)), height
 
 
 def _ems(character: str) -> float:
