@@ -17,7 +17,7 @@ help:
 	@echo "make demo          run the refund desk on a sample day"
 	@echo "make notebooks     open the notebooks in JupyterLab"
 	@echo "make test          run the tests"
-	@echo "make test-long     run the largest tests at their full size"
+	@echo "make test-long     run the slowest tests, and the largest at full size"
 	@echo "make test-install  install from a wheel, an sdist and a git URL, and use each"
 	@echo "make test-3.13     run test and test-long on Python 3.13"
 	@echo "make test-lowest   run test and test-long with the oldest libraries allowed"

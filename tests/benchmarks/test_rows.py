@@ -56,6 +56,7 @@ def test_a_row_runs(name, bench, in_process):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("name", WITH_THE_COMMAND)
+@pytest.mark.long
 def test_a_row_runs_with_the_command(name, bench):
     assert_measured(ROWS[name](bench))
 

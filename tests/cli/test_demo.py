@@ -6,7 +6,6 @@ import pytest
 
 import bt_exec as bt
 from tests.cli.commands import environment
-from tests.sizes import sizes
 
 BOOKS = """
 A-1  reserve 19.90, pay 19.90, notify
@@ -18,26 +17,17 @@ A-8  reserve 45.00, pay 45.00, notify
 A-9  reserve 800.00
 key  revoke
 """
-AS_MAKE_DOES = ["-m", "trees.refund_desk.demo"]
-WITH_FORKS = [
-    "-c",
-    """
-import runpy, subprocess, tests.forking
-subprocess.Popen = tests.forking.Popen
-runpy.run_module("trees.refund_desk.demo", run_name="__main__")
-""",
-]
 IDS_AND_TIMES = re.compile(r"\b[0-9a-f]{10}\b|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d|(?<=\w-)\d+\.|\s")
 
 
-@pytest.mark.parametrize("demo", sizes(WITH_FORKS, AS_MAKE_DOES), ids=["forks", "new processes"])
-def test_the_demo_tells_the_same_day_twice_and_its_advice_works(tmp_path, demo):
+@pytest.mark.long
+def test_the_demo_tells_the_same_day_twice_and_its_advice_works(tmp_path):
     def output(*command):
         nowhere = "http://127.0.0.1:1"
         settings = environment(BANK_URL=nowhere, REFUND_MODEL="absent", OPENAI_BASE_URL=nowhere)
         return subprocess.check_output(command, cwd=tmp_path, env=settings, text=True)
 
-    first, second = (output(sys.executable, *demo) for _ in range(2))
+    first, second = (output(sys.executable, "-m", "trees.refund_desk.demo") for _ in range(2))
     assert IDS_AND_TIMES.sub("", first) == IDS_AND_TIMES.sub("", second)
     for shown in ("1 duplicate", "sam does not hold the role", "(daily cap)", "suspended", BOOKS):
         assert shown in second

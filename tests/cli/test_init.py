@@ -39,6 +39,7 @@ def test_the_refund_desk_runs_where_it_is_copied(tmp_path, installed):
     assert rows(bt_exec(tmp_path / "new/desk", *words, **installed))[0]["status"] == "succeeded"
 
 
+@pytest.mark.long
 def test_the_blank_application_passes_its_own_tests(tmp_path, installed):
     bt_exec(tmp_path, "init", "blank", ".", "--name", "order-desk", **installed)
     assert 'Unit("order-desk"' in (tmp_path / "trees/order_desk/app.py").read_text()

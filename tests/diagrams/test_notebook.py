@@ -1,4 +1,5 @@
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 import bt_exec as bt
@@ -27,6 +28,7 @@ SHOWN = [
 ]
 
 
+@pytest.mark.long
 def test_each_shows_itself_in_a_real_kernel():
     cells = [nbformat.v4.new_code_cell(code) for code in [SET_UP, *(row[0] for row in SHOWN)]]
     notebook = nbformat.v4.new_notebook(cells=cells)

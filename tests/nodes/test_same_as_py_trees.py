@@ -216,6 +216,7 @@ def compare(examples, *, rebuild=False, phases=tuple(Phase)):
     return seen
 
 
+@pytest.mark.long
 def test_stock_trees_tick_as_in_py_trees_with_a_save_and_restore_between_ticks():
     seen = compare(200)
     assert seen.pop("ticks") >= 4000

@@ -29,6 +29,7 @@ def gist(output):
 
 
 @each_notebook
+@pytest.mark.long
 def test_it_runs_and_prints_what_is_saved(path):
     saved, fresh = nbformat.read(path, as_version=4), executed(path)
     for old, new in zip(cells(saved, "code"), cells(fresh, "code"), strict=True):

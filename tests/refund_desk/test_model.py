@@ -109,6 +109,7 @@ def test_why_the_model_failed_is_on_record(day):
     assert "it is not JSON" in desk.run("chats").reason
 
 
+@pytest.mark.long
 def test_a_kill_after_the_answer_does_not_ask_again(tmp_path):
     reached, killed = threading.Event(), threading.Event()
     amounts = iter([60, 90])

@@ -5,6 +5,7 @@ import random
 import threading
 from datetime import timedelta
 
+import pytest
 from temporalio import activity
 from temporalio import worker as sdk
 
@@ -23,6 +24,7 @@ from tests.scale_out.rig import (
 from tests.scale_out.tenants import AllClear, Breach, Payout, build
 
 
+@pytest.mark.long
 def test_a_cancel_reaches_the_tool_in_flight(connection, called):
     began = threading.Event()
 

@@ -4,6 +4,8 @@ import threading
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 
+import pytest
+
 import bt_exec as bt
 from benchmarks.temporal_server import DevServer
 from bt_exec.drivers.temporal.connection import Connection
@@ -35,6 +37,7 @@ def worker(folder, app, server, bank, name):
             child.kill()
 
 
+@pytest.mark.long
 def test_killing_workers_as_payments_land_and_restarting_the_server_loses_and_repeats_nothing(
     program, tmp_path
 ):

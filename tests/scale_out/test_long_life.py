@@ -57,6 +57,7 @@ def noise(seed, size):
     return base64.b64encode(random.Random(seed).randbytes(size * 3 // 4)).decode()
 
 
+@pytest.mark.long
 def test_under_load_hand_overs_lose_no_signal_repeat_no_call_and_keep_the_ledger_in_order(
     connection, called
 ):
@@ -106,6 +107,7 @@ def test_under_load_hand_overs_lose_no_signal_repeat_no_call_and_keep_the_ledger
     assert newest == ledger[-2::-1]
 
 
+@pytest.mark.long
 def test_a_state_over_the_payload_limit_is_handed_over_and_read_by_another_worker(
     connection, called
 ):
@@ -211,6 +213,7 @@ def test_a_full_state_refuses_work_until_it_is_pruned(connection, called):
         assert driver.send(payout(1)).reason == "duplicate"
 
 
+@pytest.mark.long
 def test_when_old_histories_expire_the_state_is_whole_and_the_ledger_starts_later(
     server, connection, called
 ):

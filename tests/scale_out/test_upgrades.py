@@ -3,6 +3,7 @@
 import logging
 import threading
 
+import pytest
 from pydantic import BaseModel
 
 import bt_exec as bt
@@ -79,6 +80,7 @@ def test_a_call_in_flight_on_a_worker_that_is_leaving_is_not_put_in_doubt(connec
     assert not entries(partition, "call.unknown")
 
 
+@pytest.mark.long
 def test_code_that_cannot_read_the_world_changes_nothing_and_the_right_code_goes_on(
     connection, called, caplog
 ):
