@@ -1,5 +1,6 @@
 """Makes one attempt with a real function, and puts what came of it in the kernel's terms."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -11,8 +12,9 @@ from bt_exec.kernel.program import Program
 from bt_exec.model.call import Busy, Call, Refused, Stopped
 from bt_exec.model.clock import span
 from bt_exec.model.codec import as_json
-from bt_exec.model.errors import DefinitionError, brief, describe, describe_in_full
-from bt_exec.model.secrets import scrubbed
+from bt_exec.model.errors import DefinitionError, brief, describe
+from bt_exec.model.exposure import chain_of, cleared, expose, hiding_secrets, message_of
+from bt_exec.model.secrets import marked_in
 
 
 class Attempt:
@@ -35,7 +37,9 @@ class Attempt:
             return self.contract.reconcile(self.arguments, self.call)
         return self.tool.invoke(self.arguments, self.call)
 
+    @hiding_secrets
     def returned(self, value: object) -> AttemptEnded:
+        expose(self.send.arguments, marked_in)
         if self.tool.prompt:
             return report(self.send, self.tool, value)
         if self.send.errand == "reconcile":
@@ -59,10 +63,13 @@ class Attempt:
             return self.unknown(f"its result cannot be stored: {describe(error)}")
         return self.send.ended("done", result=text)
 
+    @hiding_secrets
     def raised(self, error: BaseException) -> AttemptEnded:
+        expose(self.send.arguments, marked_in)
+        expose(error, self._meant_for_its_result)
         if not isinstance(error, Refused):
-            return self.unknown(brief(scrubbed(describe_in_full(error), self.send.arguments)))
-        reason = brief(scrubbed(str(error), self.send.arguments)) or "no reason given"
+            return self.unknown(describe(error))
+        reason = brief(cleared(message_of(error), error)) or "no reason given"
         if isinstance(error, Busy):
             try:
                 pause = span(error.retry_after, "retry_after")
@@ -79,3 +86,13 @@ class Attempt:
 
     def unknown(self, reason: str) -> AttemptEnded:
         return self.send.ended("unknown", reason=reason)
+
+    def _meant_for_its_result(self, error: BaseException) -> Iterator[object]:
+        """The secrets in a result that the tool failed to build."""
+        names = self.tool.result.secret_names
+        for link in chain_of(error) if names else ():
+            for problem in link.errors() if isinstance(link, ValidationError) else ():
+                if isinstance(given := problem["input"], dict):
+                    yield from self.tool.result.form.suspects(given)
+                elif problem["type"] == "extra_forbidden" or names.intersection(problem["loc"]):
+                    yield given

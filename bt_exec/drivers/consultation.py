@@ -10,6 +10,7 @@ from bt_exec.kernel.transcript import ROWS
 from bt_exec.model.codec import as_json
 from bt_exec.model.cut_short import CutShort
 from bt_exec.model.errors import brief, describe
+from bt_exec.model.exposure import cleared
 from bt_exec.model.prompt import Consultation
 from bt_exec.model.reasoner import Answer, Rejection, ToolSpec, Use
 from bt_exec.model.tool import Tool
@@ -44,8 +45,10 @@ def report(send: Send, tool: Tool, reply: object) -> AttemptEnded:
         if len(text) > LONGEST_REPLY:
             raise ValueError(f"it is over {LONGEST_REPLY:,} characters")
     except Exception as error:
-        start = brief(value if isinstance(value, str) else repr(value), _KEPT_OF_UNREADABLE)
-        cause = str(error) if type(error) is ValueError else describe(error)
+        start = brief(
+            cleared(value if isinstance(value, str) else repr(value)), _KEPT_OF_UNREADABLE
+        )
+        cause = cleared(str(error), error) if type(error) is ValueError else describe(error)
         reason = brief(f"the answer cannot be read: {cause}")
         return send.ended("done", result=as_json(start), reason=reason, usage=usage)
     return send.ended("proposed" if is_uses else "done", result=text, usage=usage)

@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Mapping
-from functools import lru_cache
-from typing import Any
+from copy import deepcopy
+from functools import lru_cache, partial
+from typing import Any, cast
 
 from bt_exec.kernel import cloudevent, keys
 from bt_exec.kernel.records import SignalRecord, decode
 from bt_exec.model.codec import Codec, canonical
 from bt_exec.model.errors import DefinitionError
+from bt_exec.model.exposure import expose
+from bt_exec.model.form import Form
 from bt_exec.model.numbers import require_real_numbers
 from bt_exec.model.signal import Outcome, Signal
 
@@ -36,7 +39,18 @@ class Mailbox:
         return keys.mailbox(self.type, " ".join(match))
 
 
+@lru_cache(1024)
+def form_of(signal: type[Signal]) -> Form:
+    return Form(cast(dict[str, Any], signal.__pydantic_core_schema__))
+
+
 def validated(signal: type[Signal], data: object) -> Signal:
+    if (form := form_of(signal)).secret_names:
+        return form.watch(partial(_validated, signal, data), data)
+    return _validated(signal, data)
+
+
+def _validated(signal: type[Signal], data: object) -> Signal:
     if not (data is None or isinstance(data, dict)):
         raise cloudevent.InvalidSignal("data is not a JSON object")
     text = _as_json(data)
@@ -48,7 +62,8 @@ def validated(signal: type[Signal], data: object) -> Signal:
 def opened(signal: type[Signal], record: SignalRecord) -> Signal:
     """A stored signal as its class. It is read as it was on arrival, so it is equal."""
     if issubclass(signal, Outcome):
-        return signal.model_validate_json(record.text, by_name=True)
+        load = partial(signal.model_validate_json, record.text, by_name=True)
+        return form.watch(load, record.text) if (form := form_of(signal)).secret_names else load()
     return validated(signal, cloudevent.data_of(record.text))
 
 
@@ -56,8 +71,17 @@ def reopened(signal: type[Signal], stored: str) -> Signal:
     """As `opened`, from the record's text, for a signal that a run may read on every tick."""
     is_remembered = len(stored) < LONGEST_REMEMBERED and Outcome not in signal.__mro__
     if is_remembered and (data := _data_as_json(stored)):
+        if (form := form_of(signal)).secret_names:
+            return form.watch(partial(signal.model_validate_json, data), data)
         return signal.model_validate_json(data)
     return opened(signal, decode(SignalRecord, stored))
+
+
+def for_a_migration(signal: type[Signal] | None, data: Any) -> Any:
+    """A stored signal's data. What the new class does not declare may be a secret's old name."""
+    if signal and (form := form_of(signal)).secret_names:
+        expose(deepcopy(data), form.suspects)
+    return data
 
 
 @lru_cache(1024)

@@ -4,11 +4,10 @@ A large result is put aside as an artifact. An input that holds a secret is reco
 and sealed whole in the state.
 """
 
-from collections.abc import Set
 from dataclasses import replace
 from typing import Any
 
-from bt_exec.kernel import artifacts, keys, secrets
+from bt_exec.kernel import artifacts, keys, mail, secrets
 from bt_exec.kernel.events import (
     AnswerGiven,
     AttemptEnded,
@@ -16,10 +15,16 @@ from bt_exec.kernel.events import (
     RearmAsked,
     SettleAsked,
     SignalReceived,
+    Started,
 )
 from bt_exec.kernel.grafts import site_of
 from bt_exec.kernel.records import CallRecord, RequestRecord, SealedRecord, encode
 from bt_exec.kernel.transaction import Transaction, id_of
+from bt_exec.kernel.view import View, first
+from bt_exec.model.form import ANYTHING, NOTHING, Form
+
+TAKES_SECRETS = "takes-secrets"
+"""A row of the state, for readers who do not have the unit's code."""
 
 
 def record(txn: Transaction, given: Event) -> Event:
@@ -30,12 +35,25 @@ def record(txn: Transaction, given: Event) -> Event:
         run, cause = given.run, call.sent if call else None
     elif isinstance(given, (SettleAsked, RearmAsked)) and given.run:
         given = replace(given, run=id_of(txn.view, given.run) or given.run)
+    elif isinstance(given, Started) and txn.program.secret_names:
+        txn.view.put(TAKES_SECRETS)
     public = event = _put_aside(txn, given)
     if txn.program.secret_names and (masked := _masked(txn, given)) != given:
         txn.view.put(keys.sealed(txn.meta.seq + 1), encode(SealedRecord(txn.now, _data(event))))
         public = _put_aside(txn, masked)
     txn.cause = txn.enter(event.KIND, run, cause, _data(public))
     return event
+
+
+def unjudged(view: View, kind: str, data: dict[str, Any]) -> dict[str, Any]:
+    """An input's data as it may be shown before its step, when its type is not at hand."""
+    if view.get(TAKES_SECRETS) is None and not first(view, keys.SEALED):
+        return data
+    if kind == SignalReceived.KIND:
+        text = secrets.masked_signal(str(data.get("text")), set(), lambda _: NOTHING)
+        return data | {"text": text}
+    values = data.keys() & {"value", "result"}
+    return data | {name: secrets.masked_value(str(data[name]), set(), NOTHING) for name in values}
 
 
 def _data(event: Event) -> dict[str, Any]:
@@ -50,30 +68,36 @@ def _put_aside(txn: Transaction, event: Event) -> Event:
 
 
 def _masked(txn: Transaction, event: Event) -> Event:
-    names = txn.program.secret_names
+    names, routes = txn.program.secret_names, txn.program.routes
+
+    def form_of(kind: str) -> Form:
+        return mail.form_of(routes[kind].signal) if kind in routes else NOTHING
+
     match event:
         case SignalReceived():
-            return replace(event, text=secrets.masked_signal(event.text, names))
+            return replace(event, text=secrets.masked_signal(event.text, names, form_of))
         case AnswerGiven():
-            expected = _secrets_of_answer(txn, event)
-            return replace(event, value=secrets.masked_value(event.value, names, expected))
+            form = _form_of_answer(txn, event)
+            return replace(event, value=secrets.masked_value(event.value, names, form))
         case AttemptEnded() | SettleAsked():
-            expected = _secrets_of_result(txn, event)
-            return replace(event, result=secrets.masked_value(event.result, names, expected))
+            form = _form_of_result(txn, event)
+            return replace(event, result=secrets.masked_value(event.result, names, form))
     return event
 
 
-def _secrets_of_answer(txn: Transaction, event: AnswerGiven) -> Set[str]:
+def _form_of_answer(txn: Transaction, event: AnswerGiven) -> Form:
     """If it answers nothing that is open, it may have been meant for any question."""
     request = txn.load(RequestRecord, keys.request(event.request))
     if request and request.status == "open":
         site = site_of(txn, txn.run(request.run), request.path)
         if site and site.answer:
-            return site.answer.secret_names
-    return txn.program.secret_names
+            return site.answer.form
+    return NOTHING
 
 
-def _secrets_of_result(txn: Transaction, event: AttemptEnded | SettleAsked) -> Set[str]:
+def _form_of_result(txn: Transaction, event: AttemptEnded | SettleAsked) -> Form:
+    if isinstance(event, AttemptEnded) and event.ending == "proposed":
+        return ANYTHING
     call = txn.load(CallRecord, keys.call(event.run, event.key.partition("-")[0]))
     contract = txn.program.contracts.get(call.tool) if call else None
-    return contract.tool.result.secret_names if contract else txn.program.secret_names
+    return contract.tool.result.form if contract else NOTHING

@@ -1,18 +1,25 @@
 """Keeps secrets out of what is shown.
 
 Stored JSON has its secrets marked. JSON from outside is not yet typed, and may not even fit its
-type, so there a secret is known by the name of its field.
+type. There a value is masked if it has the name of a secret, or if its type does not take it in
+that place, since it may be a secret under a misspelt name. Names stay, to show the mistake.
 """
 
 import json
-from collections.abc import Set
+from collections.abc import Callable, Set
 from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.model.secrets import MASK, WHOLE, masked
+from bt_exec.model.exposure import expose
+from bt_exec.model.form import ANYTHING, NOTHING, Form
+from bt_exec.model.secrets import MASK, marked_in, masked
 
 _ALL_MASKED = f'"{MASK}"'
+_ATTRIBUTES = frozenset(
+    {"specversion", "id", "source", "type", "time", "subject", "datacontenttype", "dataschema"}
+    | {"traceparent", "tracestate"}
+)
 
 
 def shown(stored: str) -> Any:
@@ -20,53 +27,63 @@ def shown(stored: str) -> Any:
     return None if stored == "null" else from_json(masked(stored))
 
 
-def masked_signal(text: str, names: Set[str]) -> str:
-    """Data that is encoded once more has no fields to go by, so all of it is masked."""
-    event = _parsed(text)
-    if not isinstance(event, list):
-        return _ALL_MASKED
-    members = event if isinstance(event, _Members) else []
-    encoded = {name for name, part in members if name == "data" and isinstance(part, str)}
-    return _masked_by_name(text, event, {*names, *encoded, "data_base64"})
+def opened(stored: str) -> Any:
+    """Stored JSON as data for a user's function, with its secrets as plain text."""
+    return from_json(expose(stored, marked_in))
 
 
-def masked_value(text: str, names: Set[str], expected: Set[str]) -> str:
-    """`names` are all the unit's, and `expected` those of the type that the value should have."""
-    value = _parsed(text := masked(text))
-    is_shapeless = bool(expected) and not isinstance(value, list)
-    if value is not None and (WHOLE in expected or is_shapeless):
-        return _ALL_MASKED
-    return _ALL_MASKED if value is _UNREADABLE else _masked_by_name(text, value, names)
+def masked_signal(text: str, names: Set[str], form_of: Callable[[str], Form]) -> str:
+    """`names` are all the unit's, and `form_of` gives the form of a type of signal."""
+
+    def hide(event: Any) -> Any:
+        if not isinstance(event, _Members):
+            return _hidden(event, NOTHING, names) if isinstance(event, list) else MASK
+        kinds = [kind for name, kind in event if name == "type"]
+        form = form_of(kinds[0]) if len(kinds) == 1 and isinstance(kinds[0], str) else NOTHING
+
+        def member(name: str, part: Any) -> Any:
+            if isinstance(part, list):
+                return _hidden(part, form if name == "data" else NOTHING, names)
+            return _hidden(part, ANYTHING if name in _ATTRIBUTES else NOTHING, names)
+
+        return _Members((n, MASK if n in names else member(n, part)) for n, part in event)
+
+    return _rewritten(text, hide)
+
+
+def masked_value(text: str, names: Set[str], form: Form) -> str:
+    """`form` is that of the type that the answer or result should have."""
+    return _rewritten(masked(text), lambda value: _hidden(value, form, names))
 
 
 class _Members(list[tuple[str, Any]]):
     """An object's members, with any that are given twice."""
 
 
-_UNREADABLE = object()
-
-
-def _parsed(text: str) -> Any:
+def _rewritten(text: str, hide: Callable[[Any], Any]) -> str:
     try:
-        return json.loads(text, object_pairs_hook=_Members)
+        hidden = hide(value := json.loads(text, object_pairs_hook=_Members))
+        return text if hidden == value else json.dumps(_as_data(hidden))
     except (ValueError, RecursionError):
-        return _UNREADABLE
-
-
-def _masked_by_name(text: str, value: Any, names: Set[str]) -> str:
-    try:
-        return json.dumps(_hidden(value, names)) if _has_any(value, names) else text
-    except RecursionError:
         return _ALL_MASKED
 
 
-def _has_any(value: Any, names: Set[str]) -> bool:
+def _hidden(value: Any, form: Form, names: Set[str]) -> Any:
+    if value is None:
+        return None
+    if form.is_secret:
+        return MASK
     if isinstance(value, _Members):
-        return any(name in names or _has_any(part, names) for name, part in value)
-    return isinstance(value, list) and any(_has_any(part, names) for part in value)
+        return _Members(
+            (name, MASK if name in names else _hidden(part, form.member(name), names))
+            for name, part in value
+        )
+    if isinstance(value, list):
+        return [_hidden(part, form.item, names) for part in value]
+    return value if isinstance(value, bool) or form.takes(value) else MASK
 
 
-def _hidden(value: Any, names: Set[str]) -> Any:
+def _as_data(value: Any) -> Any:
     if isinstance(value, _Members):
-        return {name: MASK if name in names else _hidden(part, names) for name, part in value}
-    return [_hidden(part, names) for part in value] if isinstance(value, list) else value
+        return {name: _as_data(part) for name, part in value}
+    return [*map(_as_data, value)] if isinstance(value, list) else value

@@ -7,6 +7,8 @@ from pydantic_core import to_jsonable_python
 
 from bt_exec.model.codec import parts
 from bt_exec.model.errors import brief
+from bt_exec.model.exposure import SECRETS
+from bt_exec.model.secrets import MASK
 
 DEEPEST = 6
 MOST_ITEMS = 50
@@ -16,6 +18,8 @@ LONGEST_TEXT = 2_000
 def shown(value: Any, depth: int = 0) -> Any:
     if type(value) is str:
         return brief(value, LONGEST_TEXT)
+    if isinstance(value, SECRETS):
+        return MASK
     if isinstance(value, set | frozenset):
         return sorted((shown(item, depth + 1) for item in value), key=repr)[:MOST_ITEMS]
     inner = parts(value)

@@ -9,16 +9,18 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_json, to_jsonable_python
 
 from bt_exec.model.errors import DefinitionError, NotStorable, brief, describe
+from bt_exec.model.exposure import cleared, expose
+from bt_exec.model.form import Form
 from bt_exec.model.numbers import require_real_numbers
-from bt_exec.model.secrets import holds_secret, marked_json, secret_names
+from bt_exec.model.secrets import holds_secret, marked_in, marked_json
 
 _EXACT_IN_JSON = (str, bool, int, type(None))
 # The commonest values that have no parts, which spares them the slower questions.
@@ -52,14 +54,26 @@ class Codec:
         self._has_secrets = "Secret" in schema or "_secret" in schema
 
     def validate(self, value: object) -> Any:
+        if self._has_secrets:
+            validate = partial(self._validator.validate_python, value, by_name=True)
+            return self.form.watch(validate, value)
         return self._validator.validate_python(value, by_name=True)
 
     def load(self, text: str) -> Any:
-        return self._validator.validate_json(text, by_name=True, by_alias=False)
+        if self._has_secrets:
+            load = partial(self._validator.validate_json, text, by_name=True, by_alias=False)
+            return self.form.watch(load, text)
+        try:
+            return self._validator.validate_json(text, by_name=True, by_alias=False)
+        except Exception:
+            # Earlier code may have stored a secret here.
+            expose(text, marked_in)
+            raise
 
     def parse(self, text: str) -> Any:
         """JSON from outside, which follows `schema` and so may use aliases."""
-        value = self._validator.validate_json(text, by_name=True)
+        parse = partial(self._validator.validate_json, text, by_name=True)
+        value = self.form.watch(parse, text) if self._has_secrets else parse()
         require_real_numbers(text, self._validator.validate_json, by_name=True)
         return value
 
@@ -74,6 +88,7 @@ class Codec:
                 return self._serializer.to_json(value, by_alias=False).decode()
             text = self.dump_unchecked(value)
         except Exception as error:
+            expose(value)
             field = _unserialisable(value, self.label)
             raise NotStorable(f"{field} cannot be stored: {describe(error)}") from None
         try:
@@ -81,7 +96,7 @@ class Codec:
         except ValidationError as error:
             problem = f"{self.label} does not fit its declared type: {describe(error)}"
         if problem:
-            raise NotStorable(problem)
+            raise NotStorable(cleared(problem))
         return text
 
     def dump_unchecked(self, value: object) -> str:
@@ -108,8 +123,12 @@ class Codec:
             return {}
 
     @cached_property
+    def form(self) -> Form:
+        return Form(cast(dict[str, Any], self._adapter.core_schema))
+
+    @cached_property
     def secret_names(self) -> frozenset[str]:
-        return secret_names(self._adapter.core_schema) if self._has_secrets else frozenset()
+        return self.form.secret_names if self._has_secrets else frozenset()
 
     @cached_property
     def shape(self) -> str:

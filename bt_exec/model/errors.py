@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from pydantic import ValidationError
 
+from bt_exec.model.exposure import cleared, message_of
+
 LONGEST_REASON = 500
 
 
@@ -53,26 +55,19 @@ def brief(text: str, limit: int = LONGEST_REASON) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """One short line that names the cause."""
-    return brief(describe_in_full(error))
-
-
-def describe_in_full(error: BaseException) -> str:
+    """One short line that names the cause, and no secret. Every error is shown through this."""
     if isinstance(error, ValidationError):
-        return "; ".join(_complaints(error))
+        return brief("; ".join(_complaints(error)))
+    message = cleared(message_of(error), error)
     if isinstance(error, Error):
-        return str(error)
-    try:
-        message = str(error)
-    except Exception:
-        message = ""
-    return f"{type(error).__name__}: {message}" if message else type(error).__name__
+        return brief(message)
+    return brief(f"{type(error).__name__}: {message}" if message else type(error).__name__)
 
 
 def _complaints(error: ValidationError) -> list[str]:
     complaints = []
     for problem in error.errors(include_url=False)[:3]:
         field = brief(".".join(map(str, problem["loc"])), 60)
-        message = problem["msg"].removeprefix("Value error, ")
+        message = cleared(problem["msg"].removeprefix("Value error, "), error)
         complaints.append(f"{field}: {message}" if field else message)
     return complaints

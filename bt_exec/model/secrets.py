@@ -9,20 +9,20 @@ import dataclasses
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
-from urllib.parse import quote
 
-from pydantic import BaseModel, RootModel, Secret, SecretBytes, SecretStr
+from pydantic import BaseModel, RootModel
 from pydantic_core import from_json, to_json
 
 from bt_exec.model.errors import Error
+from bt_exec.model.exposure import SECRETS
+from bt_exec.model.spellings import MASK as MASK
 
-MASK = "**********"
 WHOLE = ""
-SECRETS = (SecretStr, SecretBytes, Secret)
 _NEVER_SECRET = frozenset({str, int, float, bool, type(None), Decimal, Fraction, datetime})
 _MARKED = re.compile(r'\t("(?:[^"\\]|\\.)*"|[^\t"]*)\t')
 
@@ -31,13 +31,11 @@ def masked(text: str) -> str:
     return _MARKED.sub(f'"{MASK}"', text) if "\t" in text else text
 
 
-def scrubbed(message: str, stored: str) -> str:
-    """A message without any secret that the `stored` JSON holds."""
+def marked_in(stored: str) -> Iterator[object]:
+    """The secrets that stored JSON holds."""
     for marked in _MARKED.findall(stored):
-        if isinstance(secret := from_json(marked), str) and secret:
-            for spelling in (secret, repr(secret)[1:-1], marked[1:-1], quote(secret, safe="")):
-                message = message.replace(spelling, MASK)
-    return message
+        with suppress(ValueError):
+            yield from_json(marked)
 
 
 def holds_secret(value: object, depth: int = 0) -> bool:
@@ -86,7 +84,7 @@ def secret_names(core_schema: Any) -> frozenset[str]:
 
     def find(schema: Any, names: frozenset[str]) -> Iterator[str]:
         if isinstance(schema, dict) and isinstance(schema.get("type"), str):
-            if _is_secret(schema):
+            if is_secret(schema):
                 yield from names
             elif "schema_ref" in schema:
                 references.add((schema["schema_ref"], names))
@@ -109,11 +107,13 @@ def secret_names(core_schema: Any) -> frozenset[str]:
     return frozenset(found)
 
 
-def _is_secret(schema: dict[str, Any]) -> bool:
-    """A generic `Secret` is known only by the function that masks it."""
+def is_secret(schema: dict[str, Any]) -> bool:
+    """In JSON, a secret is known only by the function that masks it."""
     masks = getattr(schema.get("serialization", {}).get("function"), "__name__", "")
     kind = schema.get("cls")
-    return masks == "_serialize_secret" or (isinstance(kind, type) and issubclass(kind, SECRETS))
+    return masks.startswith("_serialize_secret") or (
+        isinstance(kind, type) and issubclass(kind, SECRETS)
+    )
 
 
 def _texts(nested: object) -> Iterator[str]:
