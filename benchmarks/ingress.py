@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import re
+import secrets
 import statistics
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from benchmarks.machine import folder_on_disk, print_hardware
 CLIENTS, BATCH = 16, 100
 FLOOD_BATCH, FLOOD_PAUSE = 500, 0.05
 SAMPLES = 6
+TOKENS = {name: secrets.token_hex(24) for name in ("shop", "security")}
 
 
 def closed(order: str) -> bytes:
@@ -38,7 +40,7 @@ class Server:
 
     def post(self, source: str, signals: list[bytes]) -> int:
         headers = {
-            "Authorization": f"Bearer {source}-token",
+            "Authorization": f"Bearer {TOKENS[source]}",
             "Content-Type": "application/cloudevents-batch+json",
         }
         with closing(http.client.HTTPConnection(self._address)) as connection:
@@ -69,7 +71,7 @@ def serving(db: Path) -> Iterator[Server]:
     command = [sys.executable, "-m", "bt_exec", "serve", "trees.refund_desk", "--port", "0"]
     settings = {name: value for name, value in os.environ.items() if "BT_EXEC_" not in name}
     settings |= {"BANK_URL": "", "BANK_BOOKS": f"{db}.bank", "REFUND_MODEL": ""}
-    settings["BT_EXEC_TOKENS"] = "shop=shop-token,security=security-token"
+    settings["BT_EXEC_TOKENS"] = ",".join(map("=".join, TOKENS.items()))
     with subprocess.Popen(
         [*command, "--db", str(db)], cwd=ROOT, env=settings, stdout=subprocess.PIPE, text=True
     ) as child:

@@ -19,7 +19,7 @@ from bt_exec.cli.output import say, warn
 from bt_exec.cli.tracing import traced_if_asked
 from bt_exec.drivers.slots import DEFAULT_SLOTS
 from bt_exec.model.errors import needs_extra
-from bt_exec.server.identity import OWNER, TOKENS, Identities, WrongSetting
+from bt_exec.server.identity import OPERATORS, OWNER, TOKENS, Identities, WrongSetting
 
 if TYPE_CHECKING:
     from bt_exec.server.local import ServedExecutive
@@ -43,9 +43,9 @@ def serve(
 ) -> None:
     """Recover the store and stay up, with an HTTP API for signals and for people.
 
-    BT_EXEC_TOKENS="shop=TOKEN,fiona=TOKEN" says who each token is. With none set, one is made and
-    printed. BT_EXEC_READERS, BT_EXEC_OPERATORS and BT_EXEC_ADMINS name who may read, operate runs
-    and change roles.
+    BT_EXEC_TOKENS="shop=TOKEN,fiona=TOKEN" says who each token is. A token has at least 20
+    characters. With none set, one is made and printed. BT_EXEC_READERS, BT_EXEC_OPERATORS and
+    BT_EXEC_ADMINS name who may read, operate runs and change roles.
     """
     with needs_extra("server"):
         from bt_exec.server.listener import Listener, bind
@@ -70,6 +70,8 @@ def serve(
         say(f"Serving '{service.program.unit.name}' on {listener.url}")
         say(f"Console: {listener.url}/console/  API: {listener.url}/docs")
         sys.stdout.flush()
+        if not identities.operators:
+            warn(f"Nobody may cancel, retry or settle here. Name who may in {OPERATORS}.")
         # A sender that is retrying an alarm gets in before the calls that the store has queued.
         _wait(is_over, NEWS_SECONDS)
         executive.release()

@@ -13,7 +13,7 @@ from bt_exec.server.service import Served
 
 _ADVICE: dict[Right, str] = {
     "read": f"That takes a role in the unit, or a place in {READERS} or {OPERATORS}.",
-    "operate": f"That takes a place in {OPERATORS} or, if that is not set, a role in the unit.",
+    "operate": f"That takes a place in {OPERATORS}. No role gives it.",
     "administer": f"That takes a place in {ADMINS}.",
 }
 

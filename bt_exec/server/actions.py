@@ -2,15 +2,24 @@
 
 import json
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from fastapi import APIRouter, Path, Response
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StrictBool
+from fastapi import APIRouter, Depends, Path, Response
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    model_validator,
+)
 
 from bt_exec.kernel.events import Reply
 from bt_exec.model.codec import as_json
 from bt_exec.server.access import Administrator, Operator, Reader, require
 from bt_exec.server.identity import LONGEST_NAME
+from bt_exec.server.members import refuse_a_query
 from bt_exec.server.problems import documented
 from bt_exec.server.reading import LAST_POSITION
 from bt_exec.server.service import Served, Service
@@ -20,11 +29,13 @@ _REFUSALS = {
     403: "The token lacks the right or the role.",
     404: "There is no such thing.",
     409: "It is too late, or it is done already.",
-    422: "The value does not fit.",
+    422: "The value does not fit, or the body has a member that the route does not take.",
     503: "The store has failed, or the executive is stopping.",
 }
 
-router = APIRouter(tags=["Acting"], responses=documented(_REFUSALS))
+router = APIRouter(
+    tags=["Acting"], responses=documented(_REFUSALS), dependencies=[Depends(refuse_a_query)]
+)
 
 
 def _storable(value: Any) -> Any:
@@ -57,6 +68,12 @@ class Answer(Body):
 class Settlement(Body):
     happened: StrictBool
     result: Value = None
+
+    @model_validator(mode="after")
+    def _has_no_idle_result(self) -> Self:
+        if not self.happened and self.result is not None:
+            raise ValueError("a call that did not happen has no result. Leave it out")
+        return self
 
 
 class Rearming(Body):
@@ -146,9 +163,9 @@ def settle(
 @router.post("/switches/rearm")
 def rearm(body: Rearming, caller: Reader, service: Served, response: Response) -> Reply:
     """Needs the role that the switch names or, if it names none, the right to operate."""
-    if not service.rearming_roles(body.switch, body.run):
-        require(caller, "operate")
     run = service.run(body.run).id if body.run else ""
+    if not service.rearming_roles(body.switch, run):
+        require(caller, "operate")
     if _has_tripped_again(service, body, run):
         return judged(Reply("stale", f"'{body.switch}' has switched again since then"), response)
     return judged(service.executive.rearm(body.switch, by=caller.name, run=run), response)

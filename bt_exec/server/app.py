@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 
 from bt_exec.server import (
     actions,
@@ -16,6 +16,7 @@ from bt_exec.server import (
     signals,
 )
 from bt_exec.server.door import Door
+from bt_exec.server.members import refuse_stray_members
 from bt_exec.server.service import Service
 
 _DESCRIPTION = """Send signals to a unit, read what it did, and answer what it asks.
@@ -38,7 +39,9 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     app.add_middleware(Door, identities=service.identities)
     for router in routers():
-        app.include_router(router)
+        # Signals are CloudEvents, which say for themselves what members they may have.
+        checks = [] if router is signals.router else [Depends(refuse_stray_members)]
+        app.include_router(router, dependencies=checks)
     return app
 
 

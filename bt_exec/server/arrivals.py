@@ -37,7 +37,17 @@ class Arrival:
             event = cloudevent.parse(signal.text)
         except cloudevent.InvalidSignal as error:
             return cls(unreadable(raw, str(error)))
+        if stray := _stray_member(signal.text):
+            problem = f"'{brief(stray, 60)}' is no attribute of a CloudEvent. Put it in data"
+            signal = unreadable(raw, problem)
         return cls(signal, event.id, event.source, event.type)
+
+
+def _stray_member(event: str) -> str | None:
+    """An extension attribute may have any name, but is never an object or an array."""
+    members = msgspec.json.decode(event, type=dict[str, msgspec.Raw])
+    members.pop("data", None)
+    return next((name for name, raw in members.items() if memoryview(raw)[0] in b"[{"), None)
 
 
 def media_type(headers: Headers) -> str:

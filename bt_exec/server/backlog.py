@@ -22,10 +22,8 @@ class Backlog:
         self.turned_away = 0
         """Requests, since the start."""
         self._characters = 0
-        self._routes = program.routes
         self._protective = {kind: r for kind, r in program.routes.items() if _is_protective(r)}
         self._in_reserve: Counter[str] = Counter()
-        self._in_line: Counter[str] = Counter()
 
     @property
     def is_full(self) -> bool:
@@ -40,29 +38,21 @@ class Backlog:
 
     @contextmanager
     def place_for(self, name: str, arrivals: list[Arrival]) -> Iterator[bool]:
-        """Yields whether they go ahead of the others that wait.
-
-        A request is taken whole or not at all, so that its signals keep their order. An alarm
-        never overtakes its own sender's signals, since one of those may be an older all-clear.
-        """
-        protective = [arrival for arrival in arrivals if self._protects(arrival)]
-        if self.is_full and not (protective and self._in_reserve[name] < RESERVE_OF_A_NAME):
+        """Yields whether any is protective. A request is taken whole or not at all."""
+        protects = any(map(self._protects, arrivals))
+        if self.is_full and not (protects and self._in_reserve[name] < RESERVE_OF_A_NAME):
             raise self.refusal()
         reserved = Counter({name: len(arrivals) if self.is_full else 0})
-        goes_ahead = bool(protective) and not self._in_line[name]
-        in_line = Counter({name: 0 if goes_ahead else len(arrivals)})
         characters = sum(len(arrival.signal.text) for arrival in arrivals)
         self.waiting += len(arrivals)
         self._characters += characters
         self._in_reserve += reserved
-        self._in_line += in_line
         try:
-            yield goes_ahead
+            yield protects
         finally:
             self.waiting -= len(arrivals)
             self._characters -= characters
             self._in_reserve -= reserved
-            self._in_line -= in_line
 
     def _protects(self, arrival: Arrival) -> bool:
         route = self._protective.get(arrival.type or "")

@@ -46,8 +46,13 @@ class Door:
                     headers.setdefault(name, value)
             await send(message)
 
-        if scope["type"] != "http" or scope["method"] in ("GET", "HEAD"):
-            await self._app(scope, receive, send_with_headers)
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        if scope["method"] in ("GET", "HEAD"):
+            # No such route takes a body, but one is read so that it can be refused.
+            unread = _bounded(receive, SMALL_BODY, _Hold(Counter(), ""))
+            await self._app(scope, unread, send_with_headers)
             return
         headers = Headers(scope=scope)
         try:
@@ -106,7 +111,8 @@ def _bounded(receive: Receive, limit: int, hold: _Hold) -> Receive:
 
 def _require_within(size: int, limit: int) -> None:
     if size > limit:
-        raise Refusal(413, f"the body is over {limit // MIB} MiB")
+        most = f"{limit // MIB} MiB" if limit >= MIB else f"{limit:,} bytes"
+        raise Refusal(413, f"the body is over {most}")
 
 
 def _require_this_origin(headers: Headers) -> None:

@@ -16,6 +16,7 @@ OPERATORS = "BT_EXEC_OPERATORS"
 READERS = "BT_EXEC_READERS"
 OWNER = "admin"
 LONGEST_NAME = 200
+SHORTEST_TOKEN = 20
 
 Right = Literal["read", "operate", "administer"]
 
@@ -79,13 +80,16 @@ class Identities:
         """It holds the token that was made at the start, which may speak as any source."""
         return name == self._owner
 
-    def rights_of(self, name: str, *, holds_a_role: bool, is_a_source: bool) -> list[Right]:
-        """No role lets its holder administer, so nobody can turn one role into another."""
+    @property
+    def operators(self) -> list[str]:
+        """The admins are among them."""
+        return sorted(self._operators | self._admins)
+
+    def rights_of(self, name: str, *, holds_a_role: bool) -> list[Right]:
+        """A role lets its holder read, and answer for that role. All else is given by name."""
         if name in self._admins:
             return ["read", "operate", "administer"]
         if name in self._operators:
-            return ["read", "operate"]
-        if holds_a_role and not (self._operators or is_a_source or name in self._readers):
             return ["read", "operate"]
         return ["read"] if holds_a_role or name in self._readers else []
 
@@ -99,6 +103,11 @@ def _pair(item: str, place: int) -> tuple[str, str]:
         raise WrongSetting(f"item {place} of {TOKENS} has a quote or a semicolon. {_FORM}")
     if not _TOKEN.fullmatch(token):
         raise WrongSetting(f"token {place} of {TOKENS} must be ASCII with no space. {_FORM}")
+    if len(token) < SHORTEST_TOKEN:
+        raise WrongSetting(
+            f"token {place} of {TOKENS} has under {SHORTEST_TOKEN} characters, so it could be "
+            "guessed. Make one with 'openssl rand -hex 24'."
+        )
     return name, token
 
 

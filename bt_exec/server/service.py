@@ -1,15 +1,19 @@
 """What every route works with: the executive, and who may speak to it."""
 
+import asyncio
 from collections import Counter
 from typing import Annotated
 
 from fastapi import Depends, Request
 
 from bt_exec.drivers.rows import Run
+from bt_exec.kernel import keys
+from bt_exec.kernel.records import LatchRecord, RoleRecord, decode
 from bt_exec.model.errors import Error, StoreError
 from bt_exec.server.backend import Backend
 from bt_exec.server.backlog import Backlog
 from bt_exec.server.identity import Caller, Identities
+from bt_exec.server.lanes import Lanes
 from bt_exec.server.problems import Refusal
 
 
@@ -19,23 +23,37 @@ class Service:
         self.identities = identities
         self.program = executive.program
         self.backlog = Backlog(self.program)
+        self.lanes = Lanes(executive)
+        self.doorway = asyncio.Lock()
+        """Keeps requests with signals in their order while their senders are looked up."""
         self.streams: Counter[str] = Counter()
         self.is_closing = False
-        routes = self.program.routes.values()
-        self._sources = {source for route in routes for source in route.signal.__signal_sources__}
 
     def caller(self, name: str) -> Caller:
         roles = [role for role, people in self.executive.roles().items() if name in people]
-        rights = self.identities.rights_of(
-            name, holds_a_role=bool(roles), is_a_source=name in self._sources
-        )
-        return Caller(name, roles, rights)
+        return Caller(name, roles, self.identities.rights_of(name, holds_a_role=bool(roles)))
+
+    def is_a_person(self, name: str) -> bool:
+        """One who has lost a role still is, or losing it would let their token send more."""
+        if self.identities.rights_of(name, holds_a_role=False):
+            return True
+        with self.executive._snapshot() as view:
+            roles = [decode(RoleRecord, text) for _, text in view.scan(keys.ROLES)]
+        return any(name in (role.declared or ()) or name in role.changes for role in roles)
 
     def rearming_roles(self, switch: str, run: str | None) -> list[str]:
-        """Empty if the kernel may let anyone re-arm it. The right to operate then decides."""
-        if switch in self.program.trackers and not run:
+        """Empty if the kernel may let anyone re-arm it. The right to operate then decides.
+
+        Switches in several places may share a name, so those that have tripped are the ones asked.
+        """
+        program = self.program
+        if not run and (switch in program.trackers or switch in program.contracts):
             return []
-        roles = [rule.role for rule in self.program.latch_rules.values() if rule.name == switch]
+        with self.executive._snapshot() as view:
+            latches = [decode(LatchRecord, text) for _, text in view.scan(keys.latches(run or ""))]
+        tripped = {latch.rule for latch in latches if latch.is_engaged and latch.name == switch}
+        named = {id: rule.role for id, rule in program.latch_rules.items() if rule.name == switch}
+        roles = [named.get(id) for id in tripped or named]
         return sorted({role for role in roles if role}) if all(roles) else []
 
     def run(self, id_or_key: str) -> Run:

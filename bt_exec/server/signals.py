@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
-from starlette.requests import ClientDisconnect
 
-from bt_exec.kernel.events import Reply
 from bt_exec.model.errors import StoreError, brief
 from bt_exec.server.access import Name
 from bt_exec.server.arrivals import (
@@ -20,6 +18,7 @@ from bt_exec.server.arrivals import (
     media_type,
 )
 from bt_exec.server.backend import STOPPING
+from bt_exec.server.members import body_of
 from bt_exec.server.problems import Refusal, documented
 from bt_exec.server.service import Served, Service
 from bt_exec.server.trace_context import with_trace_context
@@ -60,7 +59,7 @@ _BODIES = {
 }
 _REFUSALS = {
     400: "It is no CloudEvent.",
-    403: "Its source is not the token's name. Nothing was taken.",
+    403: "Its source is not the token's name, or a person's that its class does not name.",
     413: "A signal is over 1 MiB, or a batch over 4 MiB or 1,000 signals.",
     415: "The data is not JSON.",
     422: "The data does not fit its type, or a signal in the batch is invalid.",
@@ -83,10 +82,7 @@ async def send_signals(request: Request, name: Name, service: Served) -> Respons
     """
     if service.backlog.is_full and not _may_protect(service, name):
         raise service.backlog.refusal()
-    try:
-        body = as_utf_8(await request.body())
-    except ClientDisconnect:
-        raise Refusal(400, "the body was cut short") from None
+    body = as_utf_8(await body_of(request))
     if media_type(request.headers) == BATCH:
         arrivals = [with_trace_context(Arrival.of(raw), request.headers) for raw in batch_in(body)]
         return _batch_answer(await _take(service, name, arrivals))
@@ -102,20 +98,35 @@ def _may_protect(service: Service, name: str) -> bool:
     return service.identities.is_owner(name) or service.backlog.may_protect(name)
 
 
-async def _take(service: Service, name: str, arrivals: list[Arrival]) -> list[Receipt]:
+async def _require_may_send(service: Service, name: str, arrivals: list[Arrival]) -> None:
     for arrival in arrivals:
-        if arrival.source not in (None, name) and not service.identities.is_owner(name):
+        if arrival.source not in (None, name):
             source = brief(arrival.source or "", 80)
             raise Refusal(403, f"this token is {name}'s, and cannot speak as {source}")
-    executive = service.executive
-    with service.backlog.place_for(name, arrivals) as goes_ahead:
-        take = executive.take_ahead if goes_ahead else executive.take
+    routes = service.program.routes
+    named = {kind for kind, route in routes.items() if name in route.signal.__signal_sources__}
+    # What is no CloudEvent is only recorded as invalid, which any named source may cause.
+    others = [a.type for a in arrivals if a.type not in named and (a.type or not named)]
+    # Not on the routes' threads, which may all be waiting for the executive.
+    loop = asyncio.get_running_loop()
+    asked = loop.run_in_executor(None, service.is_a_person, name) if others else None
+    async with service.doorway:
+        is_refused = asked and await asked
+    if is_refused:
+        kind = brief(others[0] or "signals", 80)
+        raise Refusal(
+            403,
+            f"{name} may not send {kind}. Whoever may read, or has had a role, sends only the "
+            f"signals whose class names them: source={name!r}. Nothing was taken.",
+        )
+
+
+async def _take(service: Service, name: str, arrivals: list[Arrival]) -> list[Receipt]:
+    if not service.identities.is_owner(name):
+        await _require_may_send(service, name, arrivals)
+    with service.backlog.place_for(name, arrivals) as protects:
         try:
-            futures = [take(arrival.signal) for arrival in arrivals]
-            if futures:
-                # They are answered in order, so one wake-up of the loop is enough.
-                await asyncio.wrap_future(futures[-1])
-            replies: list[Reply] = [future.result() for future in futures]
+            replies = await service.lanes.take(name, arrivals, protects=protects)
         except (StoreError, Refusal):
             raise
         except Exception as error:

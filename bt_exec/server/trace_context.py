@@ -8,7 +8,6 @@ import msgspec
 from starlette.datastructures import Headers
 
 from bt_exec.kernel.cloudevent import LARGEST_SIGNAL
-from bt_exec.kernel.events import SignalReceived
 from bt_exec.server.arrivals import Arrival
 
 LONGEST_STATE = 512
@@ -23,7 +22,7 @@ class _Own(msgspec.Struct):
 def with_trace_context(arrival: Arrival, headers: Headers) -> Arrival:
     """A signal's own context comes first. Its text is added to, and never written anew."""
     parent, text = headers.get("traceparent", ""), arrival.signal.text
-    if arrival.source is None or not _TRACEPARENT.fullmatch(parent):
+    if arrival.signal.problem or not _TRACEPARENT.fullmatch(parent):
         return arrival
     own = msgspec.json.decode(text, type=_Own)
     if own.traceparent or own.tracestate:
@@ -34,4 +33,4 @@ def with_trace_context(arrival: Arrival, headers: Headers) -> Arrival:
     joined = f"{text.rstrip().removesuffix('}')},{json.dumps(context)[1:]}"
     if len(joined.encode()) > LARGEST_SIGNAL:
         return arrival
-    return replace(arrival, signal=SignalReceived(joined))
+    return replace(arrival, signal=replace(arrival.signal, text=joined))

@@ -1,6 +1,7 @@
 """What a person does in the console, by the words on the page."""
 
 from tests.executive.parts import finish
+from tests.server.rig import token_of
 
 
 def happen(api, *signals):
@@ -19,7 +20,7 @@ def sign_in(page, api, name):
         page.goto(api.url)
     else:
         press(page, "Sign out")
-    give_token(page, f"{name}-token")
+    give_token(page, token_of(name))
     see(page.locator(".me"), name)
 
 

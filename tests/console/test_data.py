@@ -14,7 +14,7 @@ from tests.server.rig import served
 
 @pytest.fixture
 def api(tmp_path):
-    with served(office(), tmp_path, BT_EXEC_ADMINS="root") as client:
+    with served(office(), tmp_path, BT_EXEC_ADMINS="root", BT_EXEC_OPERATORS="bea") as client:
         yield client
 
 

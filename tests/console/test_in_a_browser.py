@@ -30,7 +30,7 @@ from tests.refund_desk.embedded import SETTINGS
 from tests.refund_desk.servers import HANG_UP, Bank
 from tests.refund_desk.signals import compromised, event, requested
 from tests.server.office import HUGE, PASSWORD, job, login, office
-from tests.server.rig import served
+from tests.server.rig import served, token_of
 from trees.refund_desk import unit
 
 MARKUP = "<img src=x onerror=alert(1)></svg><script>alert(2)</script><b>bold</b>"
@@ -58,7 +58,7 @@ def bank(monkeypatch):
 
 @pytest.fixture
 def desk(bank, serve):
-    return serve(unit, BT_EXEC_READERS="sam")
+    return serve(unit, BT_EXEC_READERS="sam", BT_EXEC_OPERATORS="fiona")
 
 
 def by(api, kind):
@@ -111,10 +111,14 @@ def test_a_person_approves_a_payment_watches_it_finish_and_settles_a_doubt(page,
 def test_someone_without_the_role_cannot_act(page, desk, bank):
     happen(desk, requested("BIG", "600"), requested("LOST"))
     page.goto(desk.url)
-    for token, refusal in (("guess", "not known"), ("é", "not known"), ("shop-token", "no role")):
+    for token, refusal in {
+        "guess": "not known",
+        "é": "not known",
+        token_of("shop"): "no role",
+    }.items():
         give_token(page, token)
         see(page.get_by_role("alert"), refusal)
-    give_token(page, "sam-token")
+    give_token(page, token_of("sam"))
     see(card(page, "Approve pay"), "Only someone in the role finance can answer.")
     assert buttons(page.get_by_role("main")) == []
     open_run(page, "BIG")
@@ -143,6 +147,21 @@ def test_someone_without_the_role_cannot_act(page, desk, bank):
     forgive(page, "401", "403")
 
 
+@pytest.mark.parametrize(
+    ("operators", "advice"), [("", "names them in BT_EXEC_OPERATORS"), ("olga", "ask olga.")]
+)
+def test_a_roles_holder_is_told_who_can_operate(page, serve, operators, advice):
+    api = serve(office(), BT_EXEC_OPERATORS=operators)
+    happen(api, job("lost"), job("poison"))
+    sign_in(page, api, "bea")
+    for title in ("Did begin happen", "could not be applied"):
+        see(card(page, title), advice)
+    assert buttons(page.get_by_role("main")) == []
+    open_run(page, "lost")
+    see(page.locator(".heading"), advice)
+    assert buttons(page.get_by_role("main")) == []
+
+
 def test_no_page_is_asked_for_before_a_token_is_accepted_or_after_signing_out(page, serve):
     def hold(pattern, cause):
         held = []
@@ -164,15 +183,15 @@ def test_no_page_is_asked_for_before_a_token_is_accepted_or_after_signing_out(pa
     wake()
     check.continue_()
     see(page.get_by_role("alert"), "That token is not known.")
-    give_token(page, "bea-token")
+    give_token(page, token_of("bea"))
     see(page, "Nothing is waiting for a person.")
     look = hold("**/data/position", wake)
     press(page, "Sign out")
     with page.expect_event("requestfinished", lambda sent: sent.url.endswith("/position")):
         look.continue_()
-    give_token(page, "bea-token")
+    give_token(page, token_of("bea"))
     see(page, "Nothing is waiting for a person.")
-    assert tokens == {"Bearer bea-token"}
+    assert tokens == {f"Bearer {token_of('bea')}"}
     forgive(page, "401")
 
 
@@ -211,9 +230,9 @@ def test_another_sites_page_cannot_act_read_or_frame_the_console(page, desk, tmp
         f'<iframe src="{desk.url}/console/"></iframe>'
         f'<form method="post" action="{approve}"><button>Win a prize</button></form>'
     )
-    attempts = """([approve, runs]) => Promise.all([
+    attempts = """([approve, runs, token]) => Promise.all([
         fetch(approve, {method: "POST", mode: "no-cors", credentials: "include"}),
-        fetch(approve, {method: "POST", headers: {Authorization: "Bearer fiona-token"}}),
+        fetch(approve, {method: "POST", headers: {Authorization: `Bearer ${token}`}}),
         fetch(runs, {credentials: "include"}),
     ].map((asked) => asked.then((answer) => answer.type, () => "blocked")))"""
     handler = partial(SimpleHTTPRequestHandler, directory=site)
@@ -223,7 +242,9 @@ def test_another_sites_page_cannot_act_read_or_frame_the_console(page, desk, tmp
             page.goto(f"http://127.0.0.1:{other.server_port}/")
         finally:
             other.shutdown()
-    assert page.evaluate(attempts, [approve, f"{desk.url}/runs"]) == ["blocked"] * 3
+    assert (
+        page.evaluate(attempts, [approve, f"{desk.url}/runs", token_of("fiona")]) == ["blocked"] * 3
+    )
     assert any("frame-ancestors" in said for said in page.problems)
     with page.expect_response(approve) as posted:
         press(page, "Win a prize")

@@ -1,4 +1,4 @@
-"""A unit served on loopback, in this process or by the real command. Each token is `NAME-token`."""
+"""A unit served on loopback, in this process or by the real command."""
 
 import http.client
 import json
@@ -19,7 +19,13 @@ from tests.executive.parts import PATIENCE, ROOT, until
 from tests.refund_desk.embedded import SETTINGS
 
 NAMES = ("shop", "security", "test", "fiona", "bea", "olga", "sam", "root")
-TOKENS = ",".join(f"{name}={name}-token" for name in NAMES)
+
+
+def token_of(name):
+    return f"{name}-token-that-is-long-enough"
+
+
+TOKENS = ",".join(f"{name}={token_of(name)}" for name in NAMES)
 
 
 class Answer(NamedTuple):
@@ -73,7 +79,7 @@ class Client:
 
 
 def bearer(name):
-    return {"authorization": f"Bearer {name}-token"}
+    return {"authorization": f"Bearer {token_of(name)}"}
 
 
 def answer_on(connection):
@@ -85,9 +91,18 @@ def answer_on(connection):
 
 @contextmanager
 def served(unit, folder, **settings):
+    with (
+        ServedExecutive(unit, folder / "db") as executive,
+        serving(executive, **settings) as client,
+    ):
+        yield client
+
+
+@contextmanager
+def serving(executive, **settings):
     """A client that also has the `executive` and the `service`."""
     identities = Identities.of({"BT_EXEC_TOKENS": TOKENS, **settings})
-    with ServedExecutive(unit, folder / "db") as executive, bind("127.0.0.1", 0) as listening:
+    with bind("127.0.0.1", 0) as listening:
         service = Service(executive, identities)
         with Listener(service, listening) as listener:
             client = Client(listener.url)

@@ -88,6 +88,7 @@ def test_a_call_in_doubt_is_settled_with_a_result_that_fits(api):
     one, two = (f"/runs/{call['run']}/calls/{call['key']}/settle" for call in (first, second))
     for wrong in ({}, {"happened": "yes"}, {"happened": True}, {"happened": False, "by": "bea"}):
         assert act(api, one, "olga", wrong) == 422
+    assert act(api, one, "olga", {"happened": False, "result": {"number": 7}}) == 422
     assert act(api, one, "olga", {"happened": True, "result": {"number": 7}}) == 200
     assert [act(api, two, "olga", {"happened": False}) for _ in "12"] == [200, 404]
     assert [run.status for run in api.executive.runs()] == ["waiting", "failed"]

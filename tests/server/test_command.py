@@ -37,6 +37,12 @@ def test_a_wrong_setting_is_one_line_that_does_not_quote_it(tmp_path):
     assert not (tmp_path / "db").exists()
 
 
+def test_it_says_at_the_start_if_nobody_may_operate(tmp_path):
+    with serve_process(DESK, tmp_path) as desk:
+        until(lambda: "Name who may in BT_EXEC_OPERATORS" in desk.output())
+        assert desk.read("/me", "fiona")["rights"] == ["read"]
+
+
 def test_a_probe_of_health_may_use_head(desk):
     with desk.connect() as connection:
         connection.request("HEAD", "/healthz")
@@ -49,7 +55,7 @@ def test_a_port_in_use_is_told():
 
 
 def test_once_the_executive_has_stopped_nothing_is_acknowledged(tmp_path):
-    with served(office(), tmp_path) as api:
+    with served(office(), tmp_path, BT_EXEC_OPERATORS="bea") as api:
         api.send(job("a"))
         api.executive.close()
         answers = [api.get("/healthz", None), api.send(job("b")), api.post("/runs/a/cancel", "bea")]

@@ -23,6 +23,7 @@ class Summary:
     unit: str
     trees: list[str]
     me: Caller
+    operators: list[str]
     runs: dict[RunStatus, int]
     inbox: int
     reflexes: list[str]
@@ -51,4 +52,5 @@ def summary(caller: Reader, service: Served) -> Summary:
     unit_wide = [switch.name for switch in switches if switch.run is None]
     to_rearm = sum(switch.back == "rearm" for switch in switches if switch.run)
     name, trees = program.unit.name, [*program.trees]
-    return Summary(name, trees, caller, runs, inbox, reflexes, unit_wide, to_rearm)
+    operators = service.identities.operators
+    return Summary(name, trees, caller, operators, runs, inbox, reflexes, unit_wide, to_rearm)

@@ -5,9 +5,12 @@ import { fill, h } from "./dom.js";
 import { formFor } from "./forms.js";
 import { badge, button, fields, runLink, time } from "./parts.js";
 
-const NEEDS_AN_OPERATOR = "Only an operator can do this.";
-
 export const mayOperate = (me) => me.rights.includes("operate");
+
+export const needsAnOperator = ({ operators }, action) =>
+  operators.length
+    ? `Only an operator can ${action}: ask ${operators.join(" or ")}.`
+    : `Only an operator can ${action}, and none is named. Whoever runs this service names them in BT_EXEC_OPERATORS.`;
 
 function card(tone, title, aside, ...content) {
   const head = h("header", h("h3", title), h("span.faint", aside));
@@ -149,7 +152,7 @@ export function doubtCard(doubt, me) {
     ["Did ", h("code", call.tool), " happen for ", runLink(doubt.run, doubt.run_key), "?"],
     doubt.first_sent && ["Sent ", time(doubt.first_sent)],
     h("div.columns", callColumn("Exactly what was sent", call), advice),
-    footer(mayOperate(me), NEEDS_AN_OPERATOR,
+    footer(mayOperate(me), needsAnOperator(me, "settle it"),
       button("plain", "It did not happen…", didNotHappen), button("plain", "It happened…", happened)),
   );
 }
@@ -169,16 +172,17 @@ export function keptCard(signal, me) {
     [h("code", signal.type), " from ", h("bdi", signal.source), " could not be applied"],
     time(signal.time),
     h("div.body", details()),
-    footer(mayOperate(me), NEEDS_AN_OPERATOR, button("plain", "Try again…", redrive)),
+    footer(mayOperate(me), needsAnOperator(me, "try it again"), button("plain", "Try again…", redrive)),
   );
 }
 
-export function parkedCard(run) {
+export function parkedCard(run, me) {
   const title = [runLink(run.id, run.key), " no longer fits the code"];
-  return card("parked", title, "Open it to migrate or cancel it", h("p.body", run.reason));
+  const advice = mayOperate(me) ? "Open it to migrate or cancel it." : needsAnOperator(me, "migrate or cancel it");
+  return card("parked", title, "", h("p.body", run.reason), footer(false, advice));
 }
 
-export function switchCard(tripped) {
+export function switchCard(tripped, me) {
   const { name, run, since, roles } = tripped;
   const reach = () => (run ? runLink(run, tripped.run_key) : "the whole unit");
   const effect = tripped.is_a_property
@@ -195,7 +199,7 @@ export function switchCard(tripped) {
   const otherwise = {
     never: "It is declared never to hand control back.",
     dwell: "It hands control back by itself, once its condition has held long enough.",
-    rearm: roles.length ? `Only someone in the role ${roles.join(" or ")} can re-arm it.` : NEEDS_AN_OPERATOR,
+    rearm: roles.length ? `Only someone in the role ${roles.join(" or ")} can re-arm it.` : needsAnOperator(me, "re-arm it"),
   };
   return card(
     "failed",

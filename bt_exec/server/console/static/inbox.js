@@ -10,7 +10,7 @@ export function inbox(values, { me }) {
   const sections = {
     mine: section("Waiting for your answer", (request) => requestCard(request, me)),
     doubts: section("Calls in doubt", (doubt) => doubtCard(doubt, me)),
-    parked: section("Parked runs", parkedCard),
+    parked: section("Parked runs", (run) => parkedCard(run, me)),
     kept: section("Signals that failed", (signal) => keptCard(signal, me)),
     others: section("Waiting for someone else", (request) => requestCard(request, me)),
   };

@@ -48,7 +48,8 @@ function topBar({ unit, me, inbox, alarms, current }) {
     const attributes = { href: address(name), "aria-current": name === current && "page" };
     return h("a", attributes, text, Boolean(count) && h(`span.count.${name}`, count));
   };
-  const standing = me.roles.join(", ") || { 1: "reader", 2: "operator", 3: "admin" }[me.rights.length];
+  const rank = { 2: "operator", 3: "admin" }[me.rights.length];
+  const standing = [...new Set([...me.roles, rank])].filter(Boolean).join(", ") || "reader";
   return h(
     "header.bar",
     h("span.brand", h("img", { src: "static/icon.svg", alt: "" }), unit),
@@ -88,7 +89,7 @@ async function refresh() {
   const asked = token.get();
   const latest = await data("summary");
   if (token.get() !== asked) return;
-  summary = latest;
+  summary = { ...latest, me: { ...latest.me, operators: latest.operators } };
   show();
   await page.refresh(summary);
 }

@@ -1,7 +1,7 @@
 // One run: what it waits for, its live tree and story, its replay, and the operator's controls.
 import { confirming } from "./acting.js";
 import { data, get, path, post } from "./api.js";
-import { doubtCard, mayOperate, requestCard, switchCard } from "./cards.js";
+import { doubtCard, mayOperate, needsAnOperator, requestCard, switchCard } from "./cards.js";
 import { fill, h, sync } from "./dom.js";
 import { address, button, section, statusBadge, time, timeInUtc } from "./parts.js";
 
@@ -39,7 +39,7 @@ export function run(values, { me }) {
   const lists = {
     requests: section("", (request) => requestCard(request, me)),
     doubts: section("", (doubt) => doubtCard(doubt, me)),
-    switches: section("", switchCard),
+    switches: section("", (each) => switchCard(each, me)),
   };
   const view = values.view === "replay" ? replay() : live();
   const tab = (text, name) =>
@@ -77,12 +77,15 @@ function header(run, started, isHeld, me) {
       });
     return button("plain", `${verb}…`, ask);
   }
-  const controls = Object.entries(CONTROLS).filter(([, each]) => mayOperate(me) && each.applies(run, isHeld));
+  const controls = Object.entries(CONTROLS).filter(([, each]) => each.applies(run, isHeld));
+  const verbs = `${controls.map(([action]) => action).join(" or ")} it`;
   const facts = [`Run ${run.id} of ${run.tree}`, run.mode && `, in mode ${run.mode}`, started && [", started ", time(started)]];
   return h(
     "header.heading.with-controls",
     h("div", h("h1", name(), " ", statusBadge(run.status)), h("p.faint", facts), run.reason && h("p.reason", run.reason)),
-    h("div.buttons", controls.map(control)),
+    mayOperate(me)
+      ? h("div.buttons", controls.map(control))
+      : controls.length > 0 && h("small", needsAnOperator(me, verbs)),
   );
 }
 

@@ -20,8 +20,8 @@ function guardCells({ name, tree, is_unit_wide, back, monitors, tripped }) {
   return [h("strong", name), state, scope, watched.length ? watched : "Only a failure trips it", WAYS_BACK[back]];
 }
 
-export function safeguards() {
-  const tripped = section("Tripped", switchCard);
+export function safeguards(_, { me }) {
+  const tripped = section("Tripped", (each) => switchCard(each, me));
   const more = h("p.faint");
   const reflexes = table(["Reflex", "State", "Blocks", "Has fired", "Note"], reflexCells, "This unit has no reflex.");
   const guards = table(["Switch", "State", "Covers", "Monitors", "Hands back"], guardCells, "This unit has no switch.");
