@@ -35,7 +35,9 @@ class Service:
 
     def is_a_person(self, name: str) -> bool:
         """One who has lost a role still is, or losing it would let their token send more."""
-        if self.identities.rights_of(name, holds_a_role=False):
+        # On Temporal the stored roles lag behind the code until a worker has taken a step.
+        is_in_the_code = any(name in people for people in self.program.unit.roles.values())
+        if self.identities.rights_of(name, holds_a_role=is_in_the_code):
             return True
         with self.executive._snapshot() as view:
             roles = [decode(RoleRecord, text) for _, text in view.scan(keys.ROLES)]
