@@ -45,10 +45,14 @@ def record(txn: Transaction, given: Event) -> Event:
     return event
 
 
-def unjudged(view: View, kind: str, data: dict[str, Any]) -> dict[str, Any]:
-    """An input's data as it may be shown before its step, when its type is not at hand."""
-    if view.get(TAKES_SECRETS) is None and not first(view, keys.SEALED):
-        return data
+def may_take_secrets(view: View) -> bool:
+    """Whether the unit's inputs can hold any. Before its first start, nobody can tell."""
+    is_known = view.get(TAKES_SECRETS) is not None or bool(first(view, keys.SEALED))
+    return is_known or view.get(keys.META) is None
+
+
+def unjudged(kind: str, data: dict[str, Any]) -> dict[str, Any]:
+    """The data of such a unit's input, as it may be shown while its type is not at hand."""
     if kind == SignalReceived.KIND:
         text = secrets.masked_signal(str(data.get("text")), set(), lambda _: NOTHING)
         return data | {"text": text}
