@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from bt_exec.drivers.monte_carlo import monte_carlo
     from bt_exec.drivers.records import Records
     from bt_exec.drivers.replay import check_replay
-    from bt_exec.drivers.rows import Entry, Kept, Request, Run, Switch
+    from bt_exec.drivers.rows import Entry, HeldCall, Kept, Request, Restored, Run, Switch
     from bt_exec.drivers.scenario import Scenario
     from bt_exec.drivers.script import After, Unknown
     from bt_exec.drivers.simulator import Simulator
@@ -107,7 +107,7 @@ _NAMES = {
     "bt_exec.drivers.monte_carlo": "monte_carlo",
     "bt_exec.drivers.records": "Records",
     "bt_exec.drivers.replay": "check_replay",
-    "bt_exec.drivers.rows": "Entry Kept Request Run Switch",
+    "bt_exec.drivers.rows": "Entry HeldCall Kept Request Restored Run Switch",
     "bt_exec.drivers.scenario": "Scenario",
     "bt_exec.drivers.script": "After Unknown",
     "bt_exec.drivers.simulator": "Simulator",
@@ -227,6 +227,7 @@ __all__ = [
     "Flight",
     "ForEach",
     "Fresh",
+    "HeldCall",
     "Holds",
     "Invariant",
     "Kept",
@@ -251,6 +252,7 @@ __all__ = [
     "Repeat",
     "Reply",
     "Request",
+    "Restored",
     "Restrict",
     "Retry",
     "Run",

@@ -17,6 +17,7 @@ from bt_exec.kernel.events import (
     PruneAsked,
     RearmAsked,
     RedriveAsked,
+    ReleaseAsked,
     ResumeAsked,
     RetryAsked,
     RoleChangeAsked,
@@ -73,11 +74,21 @@ class Controls(ABC, Generic[R]):
         return self._submit(SuspendAsked(name_in(run), _person(by)))
 
     def resume(self, run: str, *, by: str) -> R:
+        """Let a run go on that a person has suspended, or that a restore holds."""
         return self._submit(ResumeAsked(name_in(run), _person(by)))
 
-    def retry(self, run: str, *, by: str) -> R:
-        """Let a failed run go on from the step that failed. No call that stands is repeated."""
-        return self._submit(RetryAsked(name_in(run), _person(by)))
+    def release_runs(self, *, by: str) -> R:
+        """End the hold that a restore has put on every run, old and new."""
+        return self._submit(ReleaseAsked(_person(by)))
+
+    def retry(self, run: str, *, by: str, not_acted: bool = False) -> R:
+        """Let a failed run go on from the step that failed. No call that stands is repeated.
+
+        If its fallback has handed the job to a person, state that they have `not_acted`.
+        """
+        if not isinstance(not_acted, bool):
+            raise TypeError(f"not_acted is {not_acted!r}. Give True or False.")
+        return self._submit(RetryAsked(name_in(run), _person(by), not_acted))
 
     def migrate(self, run: str, *, by: str) -> R:
         """Apply to a parked run the migrations declared since it last fitted the code."""

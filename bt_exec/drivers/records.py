@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.drivers.rows import Entry, Kept, Request, Run, Switch
-from bt_exec.kernel import keys, roles, secrets
+from bt_exec.drivers.rows import Entry, HeldCall, Kept, Request, Restored, Run, Switch
+from bt_exec.kernel import keys, restores, roles, secrets
 from bt_exec.kernel.events import Entry as KernelEntry
 from bt_exec.kernel.program import Program
 from bt_exec.kernel.records import (
@@ -24,6 +24,7 @@ from bt_exec.kernel.records import (
 from bt_exec.kernel.transaction import id_of, read
 from bt_exec.kernel.view import View, first
 from bt_exec.kernel.world import World
+from bt_exec.model.clock import to_datetime
 from bt_exec.model.errors import Error, brief
 
 PAGE = 500
@@ -65,6 +66,15 @@ class Records(ABC):
         with self._snapshot() as view:
             rows = view.scan(keys.FAILED_SIGNALS)
             return [Kept._of(key, decode(SignalRecord, text)) for key, text in rows]
+
+    def restored(self) -> Restored | None:
+        """What a restore is holding, or None. A backup counts before an executive starts on it."""
+        with self._snapshot() as view:
+            restore, backup = meta_of(view).restore, view.get(keys.BACKUP)
+            if restore is None or restore.last_run is not None:
+                return None if backup is None else Restored(to_datetime(int(backup)), [])
+            held = [HeldCall._of(call, restore) for call in restores.held_calls(view)]
+        return Restored(to_datetime(restore.taken), held)
 
     def roles(self) -> dict[str, list[str]]:
         """Who holds each role now."""

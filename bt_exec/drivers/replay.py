@@ -47,7 +47,8 @@ def check_replay(unit: Unit, source: Records) -> Replay:
             if as_text(again) != as_text(entry):
                 return verdict(f"entry {entry.seq} was {_shown(entry)}, and is now {_shown(again)}")
             count += 1
-        for was, now in zip_longest(stored.scan(""), state.scan("")):
+        rows = (row for row in stored.scan("") if row[0] != keys.BACKUP)
+        for was, now in zip_longest(rows, state.scan("")):
             if was != now:
                 return verdict(f"the state held {_shown(was)}, and now holds {_shown(now)}")
     return verdict(None)

@@ -13,12 +13,14 @@ from bt_exec.kernel.records import (
     CallRecord,
     LatchRecord,
     RequestRecord,
+    Restore,
     RunRecord,
     RunStatus,
     SignalRecord,
 )
 from bt_exec.model.clock import to_datetime
 from bt_exec.model.displayed import Displayed
+from bt_exec.model.tool import Resend
 
 if TYPE_CHECKING:
     from bt_exec.drivers.records import Records
@@ -60,6 +62,8 @@ class Run(_Traceable):
         reason = run.reason if run.ended else reason
         if run.status == "suspended" and run.suspended_by is not None:
             reason = f"suspended by {run.suspended_by}"
+        elif run.status == "suspended" and any(c.awaits_release for c in run.calls.values()):
+            reason = "held since the store was restored from a backup"
         if requests:
             asked = (f"{r.role} to {f'approve {r.tool}' if r.tool else 'answer'}" for r in requests)
             reason = f"for {' and '.join(dict.fromkeys(asked))}"
@@ -99,7 +103,8 @@ class Request:
 class Switch:
     """A Simplex whose fallback has control, in one `run` or, if that is None, in the whole unit.
 
-    A temporal property that has failed is listed too, because it also waits for a re-arm.
+    A temporal property that has failed and a tool that is set aside are listed too, because
+    they also wait for a re-arm.
     """
 
     name: str
@@ -129,6 +134,31 @@ class Kept:
     def _of(cls, key: str, signal: SignalRecord) -> "Kept":
         number, time = int(key.rpartition("/")[2]), to_datetime(signal.time)
         return cls(number, signal.id, signal.source, signal.type, time, signal.error)
+
+
+@dataclass(frozen=True, slots=True)
+class HeldCall:
+    """A call that a restore holds. It is `checked` if it is known not to have been made."""
+
+    run: str
+    key: str
+    tool: str
+    arguments: Any
+    checked: bool
+    resend: Resend
+
+    @classmethod
+    def _of(cls, call: CallRecord, restore: Restore) -> "HeldCall":
+        arguments, checked = secrets.shown(call.arguments), call.checked > restore.seq
+        return cls(call.run, call.key, call.tool, arguments, checked, call.resend)
+
+
+@dataclass(frozen=True, slots=True)
+class Restored:
+    """The store comes from a backup that was `taken` then, and its runs are not yet released."""
+
+    taken: datetime
+    held: list[HeldCall]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """The simulator's engine: it steps the kernel, starts attempts, and moves the virtual clock."""
 
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Self
 
@@ -12,7 +12,16 @@ from bt_exec.drivers.flights import Flights
 from bt_exec.drivers.memory import MemoryRecords
 from bt_exec.drivers.receivers import Receivers
 from bt_exec.drivers.seeds import whole_seed
-from bt_exec.kernel.events import Advanced, Effects, Event, Lane, Reply, Send, Started
+from bt_exec.kernel.events import (
+    Advanced,
+    Effects,
+    Event,
+    Lane,
+    Reply,
+    Send,
+    SignalReceived,
+    Started,
+)
 from bt_exec.kernel.program import Program
 from bt_exec.kernel.step import agenda, step
 from bt_exec.model.clock import to_datetime
@@ -74,8 +83,8 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         due = _earliest(self._settle(), self._cues.due)
         return None if due is None else to_datetime(max(due, self._now))
 
-    def _recover(self, program: Program) -> None:
-        effects = step(program, self._state, self._now, Started("simulator"))
+    def _recover(self, program: Program, *, was_down: bool = False) -> None:
+        effects = step(program, self._state, self._now, Started("simulator", was_down=was_down))
         self._program, self._flights = program, Flights(self._slots)
         self._carry_out(effects)
 
@@ -85,6 +94,7 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
             self._downtime.until = max(self._downtime.until, until)
             return
         self._flights = Flights(self._slots)
+        crashed_at = self._now
         downtime = self._downtime = Downtime(until)
         try:
             while (due := self._cues.due) is not None and max(due, self._now) < downtime.until:
@@ -92,13 +102,15 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
                 self._cues.pop()(self)
         finally:
             self._downtime, self._now = None, downtime.until
-            self._recover(program)
+            self._recover(program, was_down=self._now > crashed_at)
             for event in downtime.inbox:
                 self._step(event)
         self._settle()
 
     def _submit(self, event: Event) -> Reply:
         if self._downtime:
+            if isinstance(event, SignalReceived):
+                event = replace(event, at=self._now)
             self._downtime.inbox.append(event)
             return Reply()
         if not self._has_begun:

@@ -1,8 +1,8 @@
 """What the end of an attempt means for its call (laws 8 and 10)."""
 
-from bt_exec.kernel import artifacts, calls, consulting, keys, late_reports
+from bt_exec.kernel import artifacts, calls, consulting, deaths, keys, late_reports, restores
 from bt_exec.kernel.acceptance import objection_to
-from bt_exec.kernel.events import AttemptEnded, SettleAsked
+from bt_exec.kernel.events import AttemptEnded, SettleAsked, Started
 from bt_exec.kernel.records import CallRecord, Waiter
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.model.errors import describe
@@ -21,6 +21,11 @@ def ended(txn: Transaction, event: AttemptEnded) -> None:
     run = txn.run(call.run)
     run.refusals = 0
     txn.to_tick.setdefault(run.id, txn.cause)
+    if event.died:
+        deaths.count(txn, [call])
+        _excuse(call)
+    else:
+        txn.meta.deaths.pop(call.tool, None)
     if call.landed:
         calls.done(txn, call, call.result, "an earlier attempt")
         if event.ending == "done" and call.errand == "call" and call.resend == "never":
@@ -48,48 +53,69 @@ def ended(txn: Transaction, event: AttemptEnded) -> None:
         calls.refuse(txn, call, "receiver", event.reason)
 
 
-def lost_in_a_crash(txn: Transaction, calls_survive: bool) -> None:
+def lost_in_a_crash(txn: Transaction, event: Started) -> None:
     """A call whose tool is gone never survives, since no report on it could be judged."""
-    for _, text in list(txn.view.scan(keys.FLYING)):
-        waiter = Waiter.of(text)
-        call = txn.call(waiter.run, waiter.call)
-        if calls_survive and call.tool in txn.program.contracts:
+    waiters = [Waiter.of(text) for _, text in txn.view.scan(keys.FLYING)]
+    in_flight = [txn.call(waiter.run, waiter.call) for waiter in waiters]
+    if not (event.calls_survive or event.backup is not None or txn.meta.has_stopped):
+        deaths.count(txn, in_flight)
+    txn.meta.has_stopped = False
+    for call in in_flight:
+        if event.calls_survive and call.tool in txn.program.contracts:
             continue
         # Even if the call is only dropped: a saga may be waiting for it to settle.
         txn.to_tick.setdefault(call.run, txn.cause)
         if call.landed:
             calls.done(txn, call, call.result, "an earlier attempt")
         else:
-            if call.effect == "none":
-                # A reasoner has not failed because we did. The bound stops a call that crashes us.
-                call.excused = min(call.excused + 1, MOST_CRASHES_EXCUSED)
+            _excuse(call)
             _unknown(txn, call, "the executive stopped while it was in flight")
 
 
 def settle(txn: Transaction, event: SettleAsked) -> None:
+    """A call that a restore holds can be settled too: it may have been made in the lost time."""
     run = txn.find_run(event.run)
     call_id = event.key.partition("-")[0]
     call = txn.load(CallRecord, keys.call(run.id, call_id)) if run else None
-    if call is None or call.key != event.key or call.phase != "in_doubt":
+    is_held = bool(run and call_id in run.calls and run.calls[call_id].awaits_release)
+    if call is None or call.key != event.key or not (is_held or call.phase == "in_doubt"):
         txn.decline("settle.refused", "unknown", f"{event.run} has no call {event.key} in doubt")
-    elif not event.happened:
+    elif event.happened:
+        _settle_as_done(txn, call, event)
+    elif is_held:
+        call.checked = calls.note(txn, "call.reconciled", call, reason="", by=event.by)
+        call.doubt, call.first_sent = False, None
+        calls.uncount(txn, call)
+        if not call.wanted:
+            calls.drop(txn, call)
+            txn.to_tick.setdefault(call.run, txn.cause)
+    else:
         call.doubt = False
         calls.refuse(txn, call, event.by, "it did not happen")
+
+
+def _settle_as_done(txn: Transaction, call: CallRecord, event: SettleAsked) -> None:
+    contract = txn.program.contracts.get(call.tool)
+    try:
+        result = event.result
+        if contract:
+            stored = contract.tool.result.stored(artifacts.fetch(txn.view, result))
+            result = artifacts.keep(txn.view, stored, call.run)
+            if not call.doubt:
+                restores.presume_sent(txn, call)
+    except Exception as error:
+        fields = contract and contract.tool.result.schema.get("properties")
+        form = f", with the fields {', '.join(fields)}" if fields else ""
+        detail = f"give the result that {call.tool} would have returned{form}: {describe(error)}"
+        txn.decline("settle.refused", "invalid", detail, call.run)
     else:
-        try:
-            result = event.result
-            if contract := txn.program.contracts.get(call.tool):
-                stored = contract.tool.result.stored(artifacts.fetch(txn.view, result))
-                result = artifacts.keep(txn.view, stored, call.run)
-        except Exception as error:
-            fields = contract and contract.tool.result.schema.get("properties")
-            form = f", with the fields {', '.join(fields)}" if fields else ""
-            detail = (
-                f"give the result that {call.tool} would have returned{form}: {describe(error)}"
-            )
-            txn.decline("settle.refused", "invalid", detail, call.run)
-        else:
-            calls.done(txn, call, result, event.by)
+        calls.done(txn, call, result, event.by)
+
+
+def _excuse(call: CallRecord) -> None:
+    """A reasoner has not failed because we did. The bound stops a call that crashes us."""
+    if call.effect == "none":
+        call.excused = min(call.excused + 1, MOST_CRASHES_EXCUSED)
 
 
 def _unknown(txn: Transaction, call: CallRecord, reason: str) -> None:
@@ -107,7 +133,7 @@ def _did_not_happen(txn: Transaction, call: CallRecord, reason: str, pause: int 
     tool = txn.program.contracts[call.tool].tool
     calls.uncount(txn, call)
     call.errand, call.first_sent = "call", None
-    pause = max(pause, tool.pause_after(call.attempts - call.excused))
+    pause = max(pause, tool.pause_after(call.attempts - call.excused) if call.attempts else 0)
     if call.attempts - call.excused >= tool.tries or call.no_resend:
         calls.refuse(txn, call, "tries", f"gave up after try {call.attempts}: {reason}")
     elif call.wanted:
@@ -119,8 +145,8 @@ def _did_not_happen(txn: Transaction, call: CallRecord, reason: str, pause: int 
 
 def _reconciled(txn: Transaction, call: CallRecord, event: AttemptEnded) -> None:
     if event.ending == "refused":
-        calls.note(txn, "call.reconciled", call, reason=event.reason)
-        call.doubt = False
+        seq = calls.note(txn, "call.reconciled", call, reason=event.reason)
+        call.doubt, call.checked = False, seq if txn.meta.restore else 0
         _did_not_happen(txn, call, f"reconcile found that it did not happen: {event.reason}")
     else:
         calls.resolve_doubt(txn, call, event.reason, event.retry_after)

@@ -25,7 +25,7 @@ def objection(txn: Transaction, budget: Budget, call: CallRecord, amount: Decima
     others = _EXACT.subtract(record.pending, own)
     room = _EXACT.subtract(_EXACT.subtract(budget.limit, others), amount)
     prefix = keys.spending(budget.name)
-    window_start = prefix + keys.instant(txn.now - budget.window + 1)
+    window_start = prefix + keys.instant(txn.elapsed - budget.window + 1)
     expired: list[str] = []
     for key, spent in txn.view.scan(prefix):
         if key >= window_start or (record.spent <= room and len(expired) >= _TIDIED_EACH_TIME):
@@ -59,7 +59,7 @@ def spend(txn: Transaction, call: CallRecord, label: str) -> None:
     for name, amount in call.spends.items():
         record = _record(txn, name)
         record.spent = _EXACT.add(record.spent, amount)
-        txn.view.put(f"{keys.spending(name)}{keys.instant(txn.now)}/{label}", str(amount))
+        txn.view.put(f"{keys.spending(name)}{keys.instant(txn.elapsed)}/{label}", str(amount))
     free(txn, call)
 
 

@@ -41,6 +41,7 @@ NEXT: dict[Phase, set[Phase]] = {
 
 KERNEL = "bt-exec"
 """The source of the signals that report outcomes."""
+_RESTORED = keys.watchers(keys.RESTORE_TOPIC)
 
 
 def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> None:
@@ -62,7 +63,7 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
     else:
         is_final = call.effect == "irreversible"
         may_be_final = is_final and (phase == "sent" or call.doubt)
-        run.calls[call.id] = OpenCall(call.path, phase, may_be_final)
+        run.calls[call.id] = OpenCall(call.path, phase, may_be_final, place.startswith(_RESTORED))
 
 
 def note(
@@ -72,11 +73,19 @@ def note(
 
 
 def enqueue(txn: Transaction, call: CallRecord) -> None:
+    """The oldest run goes first, so that work in hand ends before new work starts.
+
+    But a node's later calls go behind every run that exists by then, so that no loop starves them.
+    """
+    run = txn.run(call.run)
+    is_new = call.cause == txn.meta.seq
+    if is_new and call.path in run.nodes and not call.undoes:
+        call.queues_as = f"r{txn.meta.runs + 1}"
     if call.not_before is not None and call.not_before > txn.now:
         move(txn, call, "backoff", keys.timer(call.not_before, call.id))
     else:
-        priority = txn.run(call.run).priority
-        move(txn, call, "queued", keys.queued(call.lane, priority, call.run, call.cause))
+        place = keys.queued(call.lane, run.priority, call.queues_as or run.id, call.cause)
+        move(txn, call, "queued", place)
 
 
 def try_later(txn: Transaction, call: CallRecord, pause: int, reason: str) -> None:
@@ -111,6 +120,9 @@ def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
     if call.spends:
         budgets.spend(txn, call, call.key)
     move(txn, call, "done")
+    if not call.attempts:
+        # It went out in time that a restore has lost.
+        properties.observe_call(txn, "called", call)
     properties.observe_call(txn, "done", call)
     if call.is_in_a_saga and not call.undoes:
         _leave_trail(txn, call, seq)

@@ -35,7 +35,10 @@ _NOUNS = """
     answer attempt call cancel definition driver dwell migrate property prune rearm reasoner
     redrive reflex request resume retry role run settle signal store subtree suspend switch world
 """
-_THE_KERNELS = tuple(f"{noun}." for noun in _NOUNS.split())
+_THE_KERNELS = (
+    *(f"{noun}." for noun in _NOUNS.split()),
+    *("release.asked", "release.refused", "tool.set_aside", "tool.rearmed"),
+)
 _ALSO_OF_NODES = ("run.suspended", "run.resumed", "retry.scheduled")
 
 

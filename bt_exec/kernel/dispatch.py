@@ -1,9 +1,20 @@
 """Takes queued calls to the gate as slots come free, and acts on each verdict."""
 
-from bt_exec.kernel import allowances, budgets, calls, consulting, gate, keys, properties, requests
+from bt_exec.kernel import (
+    allowances,
+    budgets,
+    calls,
+    consulting,
+    gate,
+    keys,
+    properties,
+    requests,
+    restores,
+)
 from bt_exec.kernel.events import Send
 from bt_exec.kernel.records import CallRecord, RunRecord, encode
 from bt_exec.kernel.transaction import Transaction
+from bt_exec.model.errors import describe
 
 
 def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> None:
@@ -17,14 +28,28 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> None:
         case gate.Allow():
             send(txn, call, verdict)
         case gate.Hold(topic, reason):
+            if topic == keys.RESTORE_TOPIC:
+                restores.note_terms(txn, call)
             calls.note(txn, "call.held", call, call.cause, reason=reason)
             calls.move(txn, call, "held", keys.watching(topic, call.run, call.id))
         case gate.Refuse(check, reason):
             run.refusals += 1
             txn.to_tick.setdefault(run.id, txn.meta.seq + 1)
             calls.refuse(txn, call, check, reason, call.cause)
+        case gate.Reconcile():
+            _reconcile_first(txn, call)
         case _:
             requests.ask_approval(txn, call, verdict)
+
+
+def _reconcile_first(txn: Transaction, call: CallRecord) -> None:
+    try:
+        restores.presume_sent(txn, call)
+    except Exception as error:
+        calls.refuse(txn, call, "rules", f"it raised {describe(error)}", call.cause)
+    else:
+        call.errand = "reconcile"
+        send(txn, call, gate.Allow())
 
 
 def _may_not_resend(txn: Transaction, call: CallRecord) -> tuple[str, str] | None:
@@ -60,7 +85,7 @@ def send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
             txn.view.put(call.predicted, encode(allow.prediction))
         calls.note(txn, "call.sent", call, call.cause, attempt=call.attempts, passed=allow.passed)
     call.sent = txn.meta.seq
-    if call.sends == 1:
+    if call.attempts == 1 and call.errand == "call":
         properties.observe_call(txn, "called", call)
     calls.move(txn, call, "sent", keys.flying(call.run, call.id))
     txn.commands.append(

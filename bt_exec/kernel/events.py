@@ -26,6 +26,17 @@ class Started:
     partition: str = ""
     calls_survive: bool = False
     """Unless this is set: the calls in flight will still be reported, as on Temporal."""
+    was_down: bool = True
+    """The unit could not see for a time before this."""
+    backup: int | None = None
+    """The state is a backup, taken at this instant."""
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """A driver is stopping on purpose, so the calls that it leaves in flight did not kill it."""
+
+    KIND: ClassVar[str] = "driver.stopping"
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,8 @@ class SignalReceived:
     KIND: ClassVar[str] = "signal.received"
     text: str
     problem: str = ""
+    at: int | None = None
+    """When it became durable, if that was before this step."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,16 @@ class Advanced:
 
     KIND: ClassVar[str] = "driver.advanced"
     slots: dict[Lane, int]
+    only: list[str] | None = None
+    """If given, the places in the ordinary queue whose calls may go. The others stay queued."""
+
+
+@dataclass(frozen=True)
+class ClockSet:
+    """The unit's time has leapt `by` to meet a clock that was set forward. No such time passed."""
+
+    KIND: ClassVar[str] = "driver.clock_set"
+    by: int
 
 
 @dataclass
@@ -60,6 +83,8 @@ class AttemptEnded:
     retry_after: int = 0
     usage: dict[str, Any] | None = None
     """The model that replied, and its tokens."""
+    died: bool = False
+    """Its outcome is unknown because the process that made it was lost."""
 
 
 @dataclass(frozen=True)
@@ -129,8 +154,19 @@ class ResumeAsked:
 
 @dataclass(frozen=True)
 class RetryAsked:
+    """`not_acted` states that the person to whom a fallback handed the job has not done it."""
+
     KIND: ClassVar[str] = "retry.asked"
     run: str
+    by: str
+    not_acted: bool = False
+
+
+@dataclass(frozen=True)
+class ReleaseAsked:
+    """End the hold that a restore has put on every run."""
+
+    KIND: ClassVar[str] = "release.asked"
     by: str
 
 
@@ -161,8 +197,10 @@ class PruneAsked:
 
 Event = (
     Started
+    | Stopping
     | SignalReceived
     | Advanced
+    | ClockSet
     | AttemptEnded
     | AnswerGiven
     | CancelAsked
@@ -172,10 +210,26 @@ Event = (
     | SuspendAsked
     | ResumeAsked
     | RetryAsked
+    | ReleaseAsked
     | MigrateAsked
     | RoleChangeAsked
     | PruneAsked
 )
+_RARE = {
+    "at": None,
+    "only": None,
+    "died": False,
+    "was_down": True,
+    "backup": None,
+    "not_acted": False,
+}
+
+
+def data_of(event: Event) -> dict[str, Any]:
+    """As it is stored: without the fields that are seldom set, unless they are."""
+    return {name: value for name, value in vars(event).items() if _RARE.get(name, ...) is not value}
+
+
 EVENTS: dict[str, type[Event]] = {event.KIND: event for event in get_args(Event)}
 
 

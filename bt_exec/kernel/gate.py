@@ -15,7 +15,7 @@ from types import SimpleNamespace
 from msgspec import Struct, field
 from pydantic import BaseModel
 
-from bt_exec.kernel import allowances, budgets, keys, properties
+from bt_exec.kernel import allowances, budgets, deaths, keys, properties, restores
 from bt_exec.kernel.contracts import Contract
 from bt_exec.kernel.grafts import site_of
 from bt_exec.kernel.node import is_concurrent
@@ -54,7 +54,11 @@ class Refuse:
     reason: str
 
 
-Verdict = Allow | Hold | Refuse | Approval
+class Reconcile:
+    """Ask the receiver first: the call may have been made in time that a restore has lost."""
+
+
+Verdict = Allow | Hold | Refuse | Approval | Reconcile
 
 
 def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Verdict:
@@ -75,17 +79,19 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Verdict:
         _authority(txn, site, contract, call)
         or (None if is_exempt else _closed_scope(txn, contract))
         or _held_by_its_run(run, call, site)
+        or _set_aside(txn, call)
     )
     if objection or call.errand == "reconcile":
         return objection or Allow()
+    if txn.meta.restore and (doubt := _restored(txn, run, call, contract)):
+        return doubt
     allow = Allow()
     if broken := next(_broken_rules(txn, call, contract, arguments, allow), None):
         return broken
-    verdict: Verdict = allow
-    if site.approval and not call.undoes:
-        verdict = _approved(txn, call, site.approval, allow)
-    elif not is_exempt:
-        verdict = _granted(txn, call, contract, arguments, allow)
+    needed = [site.approval] if site.approval and not call.undoes else []
+    verdict: Verdict = _authorised(
+        txn, call, None if is_exempt else contract, arguments, needed, allow
+    )
     if site.judges and not call.undoes and not isinstance(verdict, Refuse):
         return (
             _monitors(txn, run, site, Proposal(txn, call, goes_out=isinstance(verdict, Allow)))
@@ -102,7 +108,7 @@ def objections(
     if closed := _closed_scope(txn, contract):
         yield closed
     yield from _broken_rules(txn, call, contract, arguments, allow)
-    if not isinstance(verdict := _granted(txn, call, contract, arguments, allow), Allow):
+    if not isinstance(verdict := _authorised(txn, call, contract, arguments, [], allow), Allow):
         yield verdict
 
 
@@ -165,6 +171,22 @@ def _held_by_its_run(run: RunRecord, call: CallRecord, site: Site) -> Hold | Non
         if not is_concurrent(fork.node):
             return Hold(keys.run_topic(run.id), f"{path} is still cleaning up")
     return None
+
+
+def _set_aside(txn: Transaction, call: CallRecord) -> Hold | None:
+    if call.lane == "ordinary" and deaths.is_set_aside(txn, call.tool):
+        return Hold(keys.set_aside(call.tool), f"{call.tool} is set aside until it is re-armed")
+    return None
+
+
+def _restored(
+    txn: Transaction, run: RunRecord, call: CallRecord, contract: Contract
+) -> Hold | Reconcile | None:
+    if call.lane != "ordinary" or contract.tool.effect == "none":
+        return None
+    if contract.reconcile and restores.may_have_been_made(txn, run, call):
+        return Reconcile()
+    return Hold(keys.RESTORE_TOPIC, restores.HELD) if restores.holds(txn, run) else None
 
 
 def _broken_rules(
@@ -231,30 +253,41 @@ def _is_to_blame(call: CallRecord, invariant: Bound, scenario: Scenario) -> bool
     return not (call.undoes and _objection(invariant, scenario.without_proposal()))
 
 
-def _granted(
-    txn: Transaction, call: CallRecord, contract: Contract, arguments: BaseModel, allow: Allow
-) -> Verdict:
-    tool, reason = contract.tool, "no grant covers it, and nobody is asked to approve it"
-    if tool.effect != "irreversible" and not (tool.grant or tool.approval):
-        return allow
-    is_granted = tool.grant is True
+def _authorised(
+    txn: Transaction,
+    call: CallRecord,
+    contract: Contract | None,
+    arguments: BaseModel,
+    needed: list[Approval],
+    allow: Allow,
+) -> Allow | Refuse | Approval:
+    """Law 14. What the `contract` asks is added to the approvals that are `needed` already."""
+    if contract and (contract.tool.approval or not needed):
+        reason = _outside_the_grant(txn, contract, arguments)
+        if reason is None:
+            allow.passed += ["grant"] if contract.tool.grant and not needed else []
+        elif contract.tool.approval:
+            needed = contract.tool.approval.added_to(needed)
+        else:
+            return Refuse("grant", reason)
+    given = call.also_approved | {call.approved_as: call.approved_until} if needed else {}
+    if any((until := given.get(each.role)) and txn.now >= until for each in needed):
+        return Refuse("approval", "the approval lapsed before the call could be sent")
+    allow.passed += ["approval"] if needed else []
+    return next((each for each in needed if given.get(each.role) is None), allow)
+
+
+def _outside_the_grant(txn: Transaction, contract: Contract, arguments: BaseModel) -> str | None:
+    """Why the call needs a person, or None if it does not."""
+    tool = contract.tool
+    if tool.grant is True or not (tool.effect == "irreversible" or tool.grant or tool.approval):
+        return None
     if contract.grant:
         world = World(txn.program.world, txn.view)
         given = SimpleNamespace(arguments=arguments, world=world.model, now=txn.moment)
         try:
-            is_granted = truth(contract.grant(given), world, arguments)
+            if truth(contract.grant(given), world, arguments):
+                return None
         except Exception as error:
-            reason = f"its grant failed: {describe(error)}"
-    if is_granted:
-        allow.passed.append("grant")
-        return allow
-    return _approved(txn, call, tool.approval, allow) if tool.approval else Refuse("grant", reason)
-
-
-def _approved(txn: Transaction, call: CallRecord, approval: Approval, allow: Allow) -> Verdict:
-    if call.approved_until is None or call.approved_as != approval.role:
-        return approval
-    if txn.now >= call.approved_until:
-        return Refuse("approval", "the approval lapsed before the call could be sent")
-    allow.passed.append("approval")
-    return allow
+            return f"its grant failed: {describe(error)}"
+    return "no grant covers it, and nobody is asked to approve it"

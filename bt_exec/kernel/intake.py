@@ -32,7 +32,8 @@ def receive(txn: Transaction, received: SignalReceived) -> None:
             cause = str(error) if isinstance(error, cloudevent.InvalidSignal) else describe(error)
             routing.do_nothing(txn, "invalid", cause)
             return
-        routing.deliver(txn, _record_of(event, received.text, txn.now), signal)
+        arrived = txn.now if received.at is None else min(received.at, txn.now)
+        routing.deliver(txn, _record_of(event, received.text, arrived), signal)
     txn.view.put(seen, str(txn.now))
 
 
@@ -40,10 +41,10 @@ def _may_send(source: str, signal: type[Signal]) -> bool:
     return not signal.__signal_sources__ or source in signal.__signal_sources__
 
 
-def _record_of(event: cloudevent.CloudEvent, text: str, now: int) -> SignalRecord:
-    record = SignalRecord(event.type, event.source, event.id, now, text)
+def _record_of(event: cloudevent.CloudEvent, text: str, arrived: int) -> SignalRecord:
+    record = SignalRecord(event.type, event.source, event.id, arrived, text)
     if event.time is not None:
         record.stated_time = f"{event.time}.{event.nanoseconds}"
-        if event.time < now:
-            record.time, record.nanoseconds = event.time, event.nanoseconds
+        if event.time < arrived:
+            record.time, record.nanoseconds, record.arrived = event.time, event.nanoseconds, arrived
     return record

@@ -25,9 +25,12 @@ MAIL = "mail/"
 SEALED = "sealed/"
 FIELDS = "field/"
 WORLD_MIGRATIONS = "migrated"
+BACKUP = "backup"
+"""In a backup alone: the instant at which it was taken."""
 
 DEFINITION_TOPIC = "definition"
 PREDICTION_TOPIC = "prediction"
+RESTORE_TOPIC = "restore"
 
 # Stashed by the kernel. No escaped name ends like these.
 CALL_MARK = "%call"
@@ -123,7 +126,7 @@ def queue(lane: str) -> str:
 
 
 def queued(lane: str, priority: int, run_id: str, seq: int) -> str:
-    """By priority, then the oldest run first, so that work in hand ends before new work starts."""
+    """By priority, then the oldest run first."""
     return f"{QUEUES}{lane}/{999 - priority:03}{_of(run_id)}/{seq:012}"
 
 
@@ -227,6 +230,10 @@ def property_shape(name: str) -> str:
 def property_error(name: str) -> str:
     """Among the latches, since it too stays until it is re-armed."""
     return f"{LATCHES}property/{part(name)}"
+
+
+def set_aside(tool: str) -> str:
+    return f"{LATCHES}tool/{part(tool)}"
 
 
 def field(name: str) -> str:

@@ -8,7 +8,7 @@ counts even if no run was ticked while it lasted.
 from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 
-from bt_exec.kernel import keys, roles, wakeups
+from bt_exec.kernel import deaths, keys, roles, wakeups
 from bt_exec.kernel.events import RearmAsked
 from bt_exec.kernel.handback import LatchRule
 from bt_exec.kernel.records import DwellRecord, LatchRecord, decode
@@ -91,6 +91,15 @@ def review(txn: Transaction) -> Iterator[int | None]:
             yield release_if_due(txn, keys.latch("", rule.name), rule)
 
 
+def interrupt_dwells(txn: Transaction) -> None:
+    """The unit could not see, so no condition is known to have held without a break."""
+    for rule in txn.program.latch_rules.values():
+        dwell = txn.load(DwellRecord, keys.dwell(rule.id)) if rule.dwell else None
+        if dwell and dwell.since is not None:
+            dwell.since, txn.needs_review = txn.now, True
+            wakeups.changed(txn, keys.dwell(rule.id))
+
+
 def adopt(txn: Transaction) -> None:
     """Bring the unit's latches into line with a new definition."""
     for key, _ in list(txn.view.scan(keys.latches(""))):
@@ -107,6 +116,9 @@ def rearm(txn: Transaction, event: RearmAsked) -> None:
         txn.view.delete(keys.property_error(event.name))
         txn.record("property.rearmed", property=event.name, by=event.by)
         wakeups.changed(txn, keys.property_error(event.name))
+        return
+    if deaths.is_set_aside(txn, event.name) and not event.run:
+        deaths.rearm(txn, event.name, event.by)
         return
     stored = (
         (key, decode(LatchRecord, text)) for key, text in txn.view.scan(keys.latches(event.run))

@@ -64,6 +64,10 @@ class Route:
     trips: list[str] = field(default_factory=list)
     is_sampled: bool = False
 
+    @property
+    def is_protective(self) -> bool:
+        return bool(self.trips) or any(reducer.protective for reducer in self.reducers)
+
 
 def check(unit: Unit) -> None:
     """Build the unit, as every driver does first. Raises DefinitionError if it is wrong."""

@@ -79,8 +79,8 @@ def judge(txn: Transaction, tracker: Tracker, call: CallRecord, arguments: objec
     atoms.update(zip(tracker.lookbacks, call.previously.get(tracker.name, ()), strict=False))
     is_event = call.attempts == 0 and tracker.hears("called", call.tool)
     look = tracker.evaluator.at_event if is_event else tracker.evaluator.glance
-    reading = look(history.memory if history else None, txn.now, atoms)
-    return Finding(None if reading.holds else _evidence(reading, key), set())
+    reading = look(history.memory if history else None, txn.elapsed, atoms)
+    return Finding(None if reading.holds else _evidence(txn, reading, key), set())
 
 
 def check(txn: Transaction, tracker: Tracker, key: str, since: int) -> Finding:
@@ -90,10 +90,11 @@ def check(txn: Transaction, tracker: Tracker, key: str, since: int) -> Finding:
         return Finding({"error": error}, topics)
     history = txn.load(HistoryRecord, keys.history(tracker.name, key)) or HistoryRecord()
     world = World(txn.program.world, txn.view)
-    reading = tracker.evaluator.glance(history.memory, txn.now, tracker.atoms(None, world))
-    evidence = None if reading.holds else _evidence(reading, key)
+    reading = tracker.evaluator.glance(history.memory, txn.elapsed, tracker.atoms(None, world))
+    evidence = None if reading.holds else _evidence(txn, reading, key)
     evidence = history.evidence if history.broken_at > since else evidence
-    return Finding(evidence, topics | world.reads, reading.changes_at)
+    due = reading.changes_at and reading.changes_at + txn.meta.skipped
+    return Finding(evidence, topics | world.reads, due)
 
 
 def forget_run(txn: Transaction, run_id: str) -> None:
@@ -128,21 +129,24 @@ def _observe(txn: Transaction, tracker: Tracker, happening: Happening | None) ->
     history = txn.load_or_new(HistoryRecord, keys.history(name, key))
     if not happening and all(evaluator.held(history.memory, p) is now for p, now in atoms.items()):
         return None
-    reading = evaluator.at_event(history.memory, txn.now, atoms)
+    reading = evaluator.at_event(history.memory, txn.elapsed, atoms)
     history.memory = reading.memory
     if not reading.holds:
-        history.evidence = _evidence(reading, key)
+        history.evidence = _evidence(txn, reading, key)
         history.evidence["event"] = f"{happening.what} {happening.name}" if happening else "world"
         history.broken_at = txn.record("property.broken", property=name, evidence=history.evidence)
     wakeups.changed(txn, keys.history(name, key))
     return history.memory
 
 
-def _evidence(reading: Reading, key: str) -> dict[str, Any]:
+def _evidence(txn: Transaction, reading: Reading, key: str) -> dict[str, Any]:
     evidence: dict[str, Any] = {"key": brief(key, 80)} if key else {}
     if reading.evidence:
         evidence["counts"] = [
-            {"at least": len(times), "latest": [to_text(t) for t in times[-MOST_TIMES_SHOWN:]]}
+            {
+                "at least": len(times),
+                "latest": [to_text(t + txn.meta.skipped) for t in times[-MOST_TIMES_SHOWN:]],
+            }
             for times in reading.evidence
         ]
     return evidence

@@ -20,7 +20,7 @@ class Proposal:
         self.arguments = self.tool.arguments.load(call.arguments)
         self.path = call.path
         self.goes_out = goes_out
-        self.is_resend = call.sends > 0
+        self.is_resend = call.attempts > 0
         self.may_have_happened = call.doubt
 
     def scenarios(self) -> Iterator[Scenario]:

@@ -46,6 +46,22 @@ class Pruning(Record):
     runs: int = 0
 
 
+class Restore(Record):
+    """The latest start on a backup, which was `taken` at that instant."""
+
+    taken: int
+    seq: int
+    last_run: int | None = None
+    """Set when the hold ends: the number of the last run that may have acted in the lost time."""
+
+
+class DeathsRecord(Record):
+    """How many deaths in a row a tool was in flight at, and the ledger position of the latest."""
+
+    count: int = 0
+    latest: int = 0
+
+
 class Meta(Record):
     """`pulse` counts ticks and changes, which orders them more finely than `now` can."""
 
@@ -61,6 +77,12 @@ class Meta(Record):
     review_due: int | None = None
     pruning: Pruning | None = None
     pruned_before: int | None = None
+    skipped: int = 0
+    """By how much the unit's time has leapt, in all."""
+    restore: Restore | None = None
+    has_stopped: bool = False
+    deaths: dict[str, DeathsRecord] = field(default_factory=dict)
+    set_aside: list[str] = field(default_factory=list)
 
 
 class CallRecord(Record):
@@ -80,6 +102,8 @@ class CallRecord(Record):
     place: str = ""
     """The key that lists it in a queue, among the timers, in flight or on hold."""
     lane: Lane = "ordinary"
+    queues_as: str = ""
+    """The run in whose place it queues, if not its own."""
     undoes: str = ""
     wanted: bool = True
     reopened: bool = False
@@ -99,6 +123,8 @@ class CallRecord(Record):
     resend: Resend = "idempotent"
     """As with `effect`, the term under which it went out: the code may change later."""
     no_resend: bool = False
+    checked: int = 0
+    """After a restore, the ledger position at which it was found not to have happened."""
     done_by: int = 0
     landed: bool = False
     """A late report said that it is done, while another attempt was in flight."""
@@ -106,6 +132,8 @@ class CallRecord(Record):
     request: str = ""
     approved_as: str = ""
     approved_until: int | None = None
+    also_approved: dict[str, int] = field(default_factory=dict)
+    """Until when the yes of each role that was asked before `approved_as` holds."""
     spends: dict[str, Decimal] = field(default_factory=dict)
     is_pending: bool = False
     """Its `spends` are held against the budgets."""
@@ -151,13 +179,14 @@ class Waiter(NamedTuple):
         return cls(*text.split(" "))
 
 
-class OpenCall(Struct, array_like=True, frozen=True):
+class OpenCall(Struct, array_like=True, frozen=True, omit_defaults=True):
     """What a run needs to know of an unsettled call without loading it."""
 
     path: str
     phase: Phase
     may_be_final: bool
     """It is irreversible, and may have happened."""
+    awaits_release: bool = False
 
 
 class RunRecord(Record):
@@ -187,6 +216,10 @@ class RunRecord(Record):
     suspended_by: str | None = None
     retried_by: str | None = None
     """Set until the tree has been reopened, which may have to wait for a migration."""
+    not_acted: bool = False
+    """What the person who had it retried has stated."""
+    released: int = 0
+    """The ledger position at which it was last released from a restore's hold."""
     beyond_retry: str = ""
     """Why its record no longer says what stands, so that going on could do something twice."""
     last_latches: "dict[str, LatchRecord]" = field(default_factory=dict)
@@ -357,6 +390,8 @@ class SignalRecord(Record):
     text: str
     nanoseconds: int = 0
     stated_time: str = ""
+    arrived: int = 0
+    """When it became durable, if that is not its `time`."""
     kept_as: int = 0
     seq: int = 0
     predicted: str = ""
@@ -366,6 +401,22 @@ class SignalRecord(Record):
     @property
     def envelope(self) -> Envelope:
         return Envelope(self.id, self.source, self.type, to_datetime(self.time))
+
+
+class Mark(Record):
+    """A signal that an order has taken. `time` is as it was stated, or else when it `arrived`."""
+
+    time: int
+    arrived: int
+    seq: int
+    nanoseconds: int = 0
+    clock: str | None = None
+    """The source that stated its time. None is the unit's own clock."""
+    is_protective: bool = False
+
+
+class OrderRecord(Record):
+    marks: list[Mark]
 
 
 class TrailRecord(NamedTuple):

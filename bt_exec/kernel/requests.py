@@ -54,6 +54,8 @@ def answer(txn: Transaction, event: AnswerGiven) -> None:
     elif event.decision == "approve":
         calls.close_request(txn, request.id, "approved", by=event.by)
         call = txn.call(request.run, request.call)
+        if call.approved_until is not None:
+            call.also_approved[call.approved_as] = call.approved_until
         call.approved_as, call.approved_until = request.role, given_at + request.valid_for
         calls.enqueue(txn, call)
     elif event.decision == "answer":

@@ -33,6 +33,7 @@ def retry(txn: Transaction, event: RetryAsked) -> None:
             _propose_again(txn, run, undo)
     else:
         run.result, run.retried_by, run.refusals = None, event.by, 0
+        run.not_acted = event.not_acted
     runs.tick(txn, run)
 
 

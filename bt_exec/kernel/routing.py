@@ -1,13 +1,12 @@
 """What an accepted signal does, in order: reducers, reflexes, mailboxes, triggers."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.kernel import calls, keys, mail, properties, reflexes, runs, wakeups
+from bt_exec.kernel import calls, keys, mail, ordering, properties, reflexes, runs, wakeups
 from bt_exec.kernel.events import RedriveAsked, Reply
 from bt_exec.kernel.program import BoundReducer, Route, Trigger
 from bt_exec.kernel.records import SignalRecord, encode
@@ -65,8 +64,8 @@ def deliver(txn: Transaction, record: SignalRecord, signal: Signal | None = None
         return
     if record.predicted:
         calls.forget_prediction(txn, record.predicted)
-    if writes is None:
-        do_nothing(txn, "stale", f"a newer signal than this {record.type} has been taken")
+    if isinstance(writes, str):
+        do_nothing(txn, "stale", f"{record.type}: {writes}")
         return
     has_changed = _change_world(txn, given, writes)
     properties.observe_signal(txn, record.type, given.signal, changed_world=has_changed)
@@ -104,40 +103,38 @@ def redrive(txn: Transaction, event: RedriveAsked) -> None:
     reflexes.review(txn, record)
 
 
-def _reduce(txn: Transaction, route: Route, given: Given) -> dict[str, str | None] | None:
-    """What the reducers would write, or None if the signal is too old for all of them."""
+def _reduce(txn: Transaction, route: Route, given: Given) -> dict[str, str | None] | str:
+    """What the reducers would write, or why the signal is too old for all of them."""
     if not route.reducers:
         return {}
     world = World(txn.program.world, txn.view, writable=True)
     given.world = world.model
     stamps: dict[str, str | None] = {}
-    applied = False
+    applied, objection = False, None
     for reducer in route.reducers:
         try:
-            if reducer.order is None or _is_newest(txn, reducer, given, stamps):
+            objection = reducer.order and _out_of_order(txn, reducer, given, stamps)
+            if not objection:
                 in_place(reducer.apply(given), world.model)
                 applied = True
         except Exception as error:
             how = "failed:" if type(error) is Error else "raised"
             raise Error(f"the reducer {reducer.name} {how} {describe(error)}") from error
-    return world.changes() | stamps if applied else None
+    return world.changes() | stamps if applied else str(objection)
 
 
-def _is_newest(
+def _out_of_order(
     txn: Transaction, reducer: BoundReducer, given: Given, stamps: dict[str, str | None]
-) -> bool:
-    """Law 2. A signal with no time of its own cannot tie: it came after what came before."""
+) -> str | None:
+    """Why the signal is stale. If it is not, its mark is put in `stamps`."""
     assert reducer.order is not None
-    record = given.record
     key = keys.newest(reducer.order, as_key(reducer.order_key(given)) if reducer.order_key else "")
-    time = [record.time, record.nanoseconds]
-    if (stored := txn.view.get(key)) is not None:
-        newest, seq, stated, was_protective = json.loads(stored)
-        is_tie = bool(record.stated_time) and (time == newest or record.stated_time == stated)
-        if was_protective if is_tie else (time, record.seq) < (newest, seq):
-            return False
-    stamps[key] = json.dumps([time, record.seq, record.stated_time, reducer.protective])
-    return True
+    marks = ordering.marks_in(txn.view.get(key))
+    mark = ordering.mark_of(given.record, is_protective=reducer.protective)
+    objection = ordering.objection(mark, marks)
+    if not objection and (reducer.protective or key not in stamps):
+        stamps[key] = encode(ordering.with_mark(marks, mark))
+    return objection
 
 
 def _change_world(txn: Transaction, given: Given, writes: dict[str, str | None]) -> bool:

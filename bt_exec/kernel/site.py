@@ -103,7 +103,7 @@ class Site:
             raise self.error(f"into='{name}' names no field. Add it to {owner}.")
 
     def calls(self, tool: Tool, approval: Approval | None = None) -> None:
-        """Declare that this node calls `tool`. An `approval` overrides the tool's grant."""
+        """Declare that this node calls `tool`. An `approval` adds to what the tool asks."""
         self._check_call(tool, approval)
         self.tool, self.approval = tool, approval
         self.traits |= {

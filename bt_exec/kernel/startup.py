@@ -8,6 +8,7 @@ from bt_exec.kernel import (
     latches,
     properties,
     reflexes,
+    restores,
     roles,
     runs,
     sketch,
@@ -18,7 +19,14 @@ from bt_exec.kernel.events import Started
 from bt_exec.kernel.records import ReflexRecord, decode
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.tree import Tree
+from bt_exec.kernel.view import View
 from bt_exec.model.errors import StoreError
+
+
+def started(view: View, identity: str) -> Started:
+    """The event with which a driver takes over this state. It says if the state is a backup."""
+    taken = view.get(keys.BACKUP)
+    return Started(identity, backup=None if taken is None else int(taken))
 
 
 def start(txn: Transaction, event: Started) -> None:
@@ -27,7 +35,11 @@ def start(txn: Transaction, event: Started) -> None:
         meta.unit, meta.identity = program.unit.name, event.identity
         meta.partition = event.partition
     adopt(txn)
-    attempts.lost_in_a_crash(txn, event.calls_survive)
+    if event.backup is not None:
+        restores.begin(txn, event.backup)
+    attempts.lost_in_a_crash(txn, event)
+    if event.was_down:
+        latches.interrupt_dwells(txn)
     reflexes.review(txn)
     for tree in program.standing:
         _stand(txn, tree)

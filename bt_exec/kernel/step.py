@@ -26,6 +26,7 @@ from bt_exec.kernel import (
     recording,
     reflexes,
     requests,
+    restores,
     retries,
     roles,
     routing,
@@ -40,6 +41,7 @@ from bt_exec.kernel.events import (
     AnswerGiven,
     AttemptEnded,
     CancelAsked,
+    ClockSet,
     Effects,
     Event,
     Lane,
@@ -47,6 +49,7 @@ from bt_exec.kernel.events import (
     PruneAsked,
     RearmAsked,
     RedriveAsked,
+    ReleaseAsked,
     Reply,
     ResumeAsked,
     RetryAsked,
@@ -54,21 +57,26 @@ from bt_exec.kernel.events import (
     SettleAsked,
     SignalReceived,
     Started,
+    Stopping,
     SuspendAsked,
 )
 from bt_exec.kernel.program import Program
 from bt_exec.kernel.records import Meta, Waiter
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.view import View, first
+from bt_exec.model.clock import SECOND
 
 MOST_WAKEUPS = 8
 MOST_TIMERS = 32
 MOST_TURNED_AWAY = 32
+LONGEST_STALL = 10 * SECOND
 
 
 def step(program: Program, view: View, now: int, event: Event) -> Effects:
     txn = Transaction(program, view, now)
     event = recording.record(txn, event)
+    if txn.now - txn.last_step > LONGEST_STALL and program.latch_rules and _has_stalled(txn, view):
+        latches.interrupt_dwells(txn)
     match event:
         case AttemptEnded():
             attempts.ended(txn, event)
@@ -80,6 +88,13 @@ def step(program: Program, view: View, now: int, event: Event) -> Effects:
             requests.answer(txn, event)
         case Started():
             startup.start(txn, event)
+        case ClockSet():
+            txn.meta.skipped += event.by
+            latches.interrupt_dwells(txn)
+        case Stopping():
+            txn.meta.has_stopped = True
+        case ReleaseAsked():
+            restores.release_all(txn, event)
         case CancelAsked():
             runs.cancel(txn, event)
         case SettleAsked():
@@ -131,6 +146,12 @@ def agenda(view: View) -> Agenda:
     return Agenda(meta.wakeups > 0 or meta.pruning is not None, queued, due)
 
 
+def _has_stalled(txn: Transaction, before: View) -> bool:
+    """With no step for long, a timer that is long overdue tells a stall from a quiet time."""
+    due = agenda(before).due
+    return due is not None and txn.now - due > LONGEST_STALL
+
+
 def _follow_through(txn: Transaction) -> None:
     cause, reply = txn.cause, txn.reply
     while txn.needs_review or txn.outcomes or txn.to_tick:
@@ -165,7 +186,7 @@ def _advance(txn: Transaction, event: Advanced) -> None:
     _wake(txn)
     # Every lane, because the timers and wake-ups may have queued responses too.
     for lane in LANES:
-        _dispatch(txn, lane, event.slots[lane])
+        _dispatch(txn, lane, event.slots[lane], event.only if lane == "ordinary" else None)
 
 
 def _wake(txn: Transaction) -> None:
@@ -183,11 +204,14 @@ def _rouse(txn: Transaction, waiter: Waiter, cause: int | None) -> None:
         calls.enqueue(txn, call)
 
 
-def _dispatch(txn: Transaction, lane: Lane, slots: int) -> int:
+def _dispatch(txn: Transaction, lane: Lane, slots: int, only: list[str] | None = None) -> int:
     """Judge the lane's oldest calls until its slots are full. Returns how many were sent."""
     sent = turned_away = 0
     while sent < slots and turned_away < MOST_TURNED_AWAY:
-        batch = first(txn.view, keys.queue(lane), slots - sent)
+        if only is None:
+            batch = first(txn.view, keys.queue(lane), slots - sent)
+        else:
+            batch = [(key, text) for key in only if (text := txn.view.get(key))][: slots - sent]
         for place, text in batch:
             run_id, call_id = text.split()
             run = txn.run(run_id)

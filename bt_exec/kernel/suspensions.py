@@ -1,6 +1,6 @@
 """A person suspends a run, and resumes it. Meanwhile it is not ticked, and sends nothing."""
 
-from bt_exec.kernel import keys, runs, wakeups
+from bt_exec.kernel import keys, restores, runs, wakeups
 from bt_exec.kernel.events import ResumeAsked, SuspendAsked
 from bt_exec.kernel.records import RunRecord
 from bt_exec.kernel.transaction import Transaction
@@ -23,6 +23,8 @@ def resume(txn: Transaction, event: ResumeAsked) -> None:
         run.suspended_by = None
         txn.to_tick[run.id] = txn.record("run.resumed", run.id, person=event.by)
         wakeups.changed(txn, keys.run_topic(run.id))
+    elif restores.holds(txn, run) and not run.ended:
+        restores.release(txn, run, event.by)
     elif run.suspended:
         detail = f"a reflex has suspended {run.id}, which goes on when that reflex clears"
         txn.decline("resume.refused", "invalid", detail, run.id)

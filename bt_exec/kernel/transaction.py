@@ -60,6 +60,7 @@ class Transaction:
         self._runs: dict[str, RunRecord] = {}
         self._loaded: dict[str, tuple[Any, str | None]] = {}
         meta = self.meta = self.load(Meta, keys.META) or self.add(keys.META, Meta())
+        self.last_step = now if meta.now is None else meta.now
         # The unit's time never goes back, whatever the machine's clock does.
         self.now = meta.now = now if meta.now is None or meta.now < now else meta.now
         self.cause: int | None = None
@@ -75,6 +76,11 @@ class Transaction:
     @property
     def moment(self) -> datetime:
         return to_datetime(self.now)
+
+    @property
+    def elapsed(self) -> int:
+        """`now` without its leaps, for windows that a clock must not cut short."""
+        return self.now - self.meta.skipped
 
     def record(
         self, kind: str, run: str | None = None, cause: int | None = None, /, **data: Any
@@ -161,6 +167,8 @@ def status_of(run: RunRecord) -> RunStatus:
     if "in_doubt" in phases:
         return "in_doubt"
     if run.suspended or run.suspended_by is not None:
+        return "suspended"
+    if "held" in phases and any(call.awaits_release for call in run.calls.values()):
         return "suspended"
     if "approval" in phases or run.questions:
         return "waiting"

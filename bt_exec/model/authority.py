@@ -31,6 +31,17 @@ class Approval:
     def __post_init__(self) -> None:
         self.spans()
 
+    def added_to(self, others: "list[Approval]") -> "list[Approval]":
+        """One yes serves all that name one role, within the shortest of their times."""
+        same = [each.spans() for each in (*others, self) if each.role == self.role]
+        if len(same) == 1:
+            return [*others, self]
+        within, valid_for = (
+            timedelta(microseconds=min(times)) for times in zip(*same, strict=True)
+        )
+        joint = Approval(self.role, within=within, valid_for=valid_for)
+        return [joint if each.role == self.role else each for each in others]
+
     def spans(self) -> tuple[int, int]:
         valid_for = self.within if self.valid_for is None else self.valid_for
         return (

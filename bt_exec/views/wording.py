@@ -176,6 +176,19 @@ def _released(data: Data) -> str:
 
 WORDS: dict[str, str | Callable[[Data], str]] = {
     "driver.started": "An executive takes over the store.",
+    "driver.clock_set": lambda d: f"The unit follows its clock {d['by'] / 1e6:,.0f} s forward.",
+    "driver.stopping": "The executive stops, with calls in flight.",
+    "store.restored": lambda d: (
+        f"The store is a backup from {moment(d['backup'])}, so its runs are held."
+    ),
+    "release.asked": "{by} asks to release every run.",
+    "release.refused": "The release is refused: {detail}.",
+    "store.released": "{by} ends the hold of the restore.",
+    "run.released": "{by} releases the run from the hold of the restore.",
+    "tool.set_aside": (
+        "{tool} is set aside until it is re-armed: it was in flight at {deaths} deaths in a row."
+    ),
+    "tool.rearmed": "{by} re-arms the tool {tool}.",
     "driver.advanced": "Timers and queued calls get their turn.",
     "definition.adopted": lambda d: (
         f"The definition has changed from version {d['previous']}."
@@ -234,7 +247,14 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "suspend.refused": "Suspending is refused: {detail}.",
     "resume.asked": "{by} asks to resume {run}.",
     "resume.refused": "Resuming is refused: {detail}.",
-    "retry.asked": "{by} asks to retry {run}.",
+    "retry.asked": lambda d: (
+        f"{d['by']} asks to retry {d['run']}"
+        + (
+            ", and states that the person who got its job has not acted."
+            if d.get("not_acted")
+            else "."
+        )
+    ),
     "retry.refused": "The retry is refused: {detail}.",
     "migrate.asked": "{by} asks to migrate {run}.",
     "migrate.refused": "The migration is refused: {detail}.",
@@ -286,7 +306,10 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "call.delayed": _delayed,
     "call.resend_refused": "Sending {tool} again is refused ({by}): {reason}.",
     "call.reconciling": "The receiver is asked whether {tool} happened.",
-    "call.reconciled": "The receiver says that {tool} did not happen: {reason}.",
+    "call.reconciled": lambda d: (
+        f"{d.get('by', 'The receiver')} says that {d['tool']} did not happen"
+        f"{_because(d['reason'])}."
+    ),
     "call.in_doubt": ("{tool} is in doubt, and a person must settle it (key {key}): {reason}."),
     "call.stop_asked": "{tool} is asked to stop.",
     "call.withdrawn": "{tool} is withdrawn: the tree no longer wants it.",

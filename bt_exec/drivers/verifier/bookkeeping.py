@@ -11,16 +11,26 @@ from functools import lru_cache
 from typing import Any
 
 from msgspec import json
+from msgspec.structs import replace
 
 from bt_exec.drivers.verifier.states import Rows
-from bt_exec.kernel import keys
+from bt_exec.kernel import keys, ordering
 from bt_exec.kernel.program import Program
-from bt_exec.kernel.records import SETTLED, encode
+from bt_exec.kernel.records import SETTLED, Mark, OrderRecord, encode
 
 OF_ANY_CALL = frozenset({"sent", "done_by", "was_doubted"})
 OF_A_SETTLED_CALL = frozenset(
     {"errand", "sends", "attempts", "excused", "first_sent", "not_before", "stop_asked", "wanted"}
-    | {"resend", "no_resend", "approved_as", "approved_until", "spends", "previously"}
+    | {
+        "resend",
+        "no_resend",
+        "approved_as",
+        "approved_until",
+        "also_approved",
+        "queues_as",
+        "spends",
+        "previously",
+    }
 )
 OF_ANY_RUN = frozenset({"ticked", "refusals"})
 """At rest no wake-up is pending, so every change to come is later than every tick.
@@ -71,13 +81,9 @@ class Bookkeeping:
                 return "0"
             case "mail":
                 # A wait gets only the data, and the key has the position.
-                return encode(_without(json.decode(text), {"seq"}) | {"time": 0})
+                return encode(_without(json.decode(text), {"seq", "arrived"}) | {"time": 0})
             case "order":
-                time, _, stated, protective = json.decode(text)
-                if not stated and self._newest_before is not None:
-                    # It is newer than any signal that states its time, and older than any other.
-                    time, protective = [self._newest_before, 0], False
-                return encode([time, 0, stated, protective])
+                return encode(OrderRecord([*map(self._mark, ordering.marks_in(text))]))
             case "reflex" if key not in self._keeps_onset:
                 return encode(_without(json.decode(text), {"fired_at"}))
         return text
@@ -122,6 +128,14 @@ class Bookkeeping:
         calls = (json.decode(text) for key, text in rows.items() if key.startswith("call/"))
         return {c["cause"] for c in calls if c["cause"] and contracts[c["tool"]].changes}
 
+    def _mark(self, mark: Mark) -> Mark:
+        if (before := self._newest_before) is None:
+            return replace(mark, seq=0)
+        if mark.clock is None:
+            # It is newer than any signal that states its time, and older than any other.
+            return Mark(before, before, 0)
+        return replace(mark, seq=0, arrived=before)
+
     def _call_row(self, text: str, trail: tuple[str, ...]) -> str:
         call = _without(json.decode(text), OF_ANY_CALL)
         if call.get("phase") in _FINAL:
@@ -139,7 +153,7 @@ class Bookkeeping:
         return encode(call)
 
     def _input_row(self, text: str) -> str:
-        signal = _without(json.decode(text), {"seq"})
+        signal = _without(json.decode(text), {"seq", "arrived"})
         return encode(signal if self._keeps_arrival else signal | {"time": 0})
 
 

@@ -65,7 +65,7 @@ class Machine:
         self.known: set[tuple[str, str]] = set()
         """The news of the moves that the search has taken."""
         self.moves_made = 0
-        self._normal_form = NormalForm(setting.bookkeeping())
+        self._normal_form = NormalForm(setting.bookkeeping(), setting.examples.crashes)
 
     def make(self, move: moves.Input, look: Look) -> Report:
         self.moves_made += 1
@@ -149,7 +149,7 @@ class _Making:
                     run, call = text.split()
                     self.view.delete(rows.of_run(run, "flight", call))
                 is_first = not self._meta().unit
-                self._step(events.Started("simulator"))
+                self._step(events.Started("simulator", was_down=False))
                 self._judge(self._claims.see_the_world(truth) if is_first else ())
 
     def _receive(self, signal: steps.Send) -> None:

@@ -11,15 +11,16 @@ from msgspec import json
 from bt_exec.drivers.verifier import cells, positions
 from bt_exec.drivers.verifier.bookkeeping import Bookkeeping
 from bt_exec.drivers.verifier.states import Look, Rows
-from bt_exec.kernel import keys
-from bt_exec.kernel.records import Meta, TrailRecord, decode, encode
+from bt_exec.kernel import deaths, keys
+from bt_exec.kernel.records import DeathsRecord, Meta, TrailRecord, decode, encode
 
 _META = cells.cell_of(keys.META)
 _NOT_SHARED = cells.EMPTY_AT_REST.union(cells.INDEXES)
 
 
 class NormalForm:
-    def __init__(self, bookkeeping: Bookkeeping) -> None:
+    def __init__(self, bookkeeping: Bookkeeping, crashes: int) -> None:
+        self._counts_deaths = crashes >= deaths.MOST_IN_A_ROW
         self._bookkeeping = bookkeeping
 
     def store(self, look: Look, writes: Mapping[str, str | None]) -> None:
@@ -54,6 +55,8 @@ class NormalForm:
             numbers = positions.ranks(own, ranked, number, unrelated, began)
             _put_run(look, number, _with_trail_keys(positions.renumbered(rows, numbers)))
         meta.seq, meta.pulse, meta.now, meta.runs = positions.beyond(ranked), 0, None, 0
+        counted = sorted(meta.deaths.items()) if self._counts_deaths else []
+        meta.deaths = {tool: DeathsRecord(record.count) for tool, record in counted}
         look.replace(_META, {keys.META: encode(meta)})
 
     def _changed(

@@ -11,6 +11,7 @@ from bt_exec.drivers.verifier import positions, times
 from bt_exec.drivers.verifier.bookkeeping import Bookkeeping, has_own_code
 from bt_exec.drivers.verifier.examples import Examples
 from bt_exec.drivers.verifier.numbering import responses_can_stand_apart
+from bt_exec.kernel.ordering import SKEW
 from bt_exec.kernel.program import Program, program_of
 from bt_exec.kernel.view import Overlay
 from bt_exec.model.clock import to_instant
@@ -108,4 +109,4 @@ def _asked_about(examples: Examples) -> Iterator[str]:
 
 def _are_all_past(signals: list[steps.Send], examples: Examples) -> bool:
     start = to_instant(examples._start)
-    return all(to_instant(signal.time) < start - 1 for signal in signals if signal.time)
+    return all(to_instant(signal.time) < start - 1 - SKEW for signal in signals if signal.time)
