@@ -37,6 +37,10 @@ class Backend(Paged, UnitRecords, Controls[Reply]):
         """The same, before all that waits from `take`, if the driver can."""
         return self.take(event)
 
+    def blocked_by(self) -> str | None:
+        """Never blocks. The guard, rule, reducer or monitor that holds up the unit, in words."""
+        return None
+
     def _submit(self, event: Event) -> Reply:
         try:
             return self.take(event).result()

@@ -21,5 +21,8 @@ class ServedExecutive(Executive, PagedRecords, Backend):
     def take_ahead(self, event: Event) -> Future[Reply]:
         return self._engine.submit_ahead(event)
 
+    def blocked_by(self) -> str | None:
+        return self._engine.watchdog.blocked_by
+
     def _submit(self, event: Event) -> Reply:
         return Backend._submit(self, event)

@@ -41,5 +41,8 @@ class ServedOnTemporal(Handle, Backend):
     def take_ahead(self, event: Event) -> Future[Reply]:
         return self.take(event, ahead=True)
 
+    def blocked_by(self) -> str | None:
+        return self._worker.blocked_by()
+
     def _in_words(self, error: Exception) -> Exception:
         return Refusal(429, str(error)) if isinstance(error, Full) else super()._in_words(error)

@@ -26,6 +26,7 @@ from bt_exec.drivers.sqlite.journal import Journal
 from bt_exec.drivers.sqlite.store import last_instant
 from bt_exec.drivers.sqlite.sweep import Sweep
 from bt_exec.drivers.sqlite.workers import Workers
+from bt_exec.drivers.watchdog import Watchdog
 from bt_exec.kernel.events import (
     Advanced,
     AttemptEnded,
@@ -84,12 +85,15 @@ class Engine:
         self._inbox_due = 0.0
         self.stopped: Future[None] = Future()
         self.stopped.set_running_or_notify_cancel()
+        self.watchdog = Watchdog(program.unit)
         try:
+            self.watchdog.watch_this_thread()
             with schema.explained(path):
                 self.clock = SteadyClock(last_instant(self._journal.view))
                 self._step(Started(uuid.uuid4().hex))
                 self._journal.commit()
         except BaseException:
+            self.watchdog.close()
             self._journal.close()
             raise
         entries, self._entries = self._entries, []
@@ -147,6 +151,7 @@ class Engine:
 
     def _serve(self) -> None:
         failure: BaseException | None = None
+        self.watchdog.watch_this_thread()
         try:
             with schema.explained(self._path):
                 self._round()
@@ -156,6 +161,7 @@ class Engine:
             failure = error
             log_failure(error, self._program.unit.name)
         finally:
+            self.watchdog.close()
             with suppress(Exception):
                 self._workers.close()
             with suppress(Exception):

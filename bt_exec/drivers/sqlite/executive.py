@@ -1,7 +1,6 @@
 """The executive, for sync code and for asyncio. Both are handles on one `Engine`."""
 
 import asyncio
-import threading
 import uuid
 from collections.abc import Awaitable
 from concurrent.futures import Future
@@ -11,6 +10,7 @@ from typing import Self
 from bt_exec.drivers.controls import Controls
 from bt_exec.drivers.counts import Counts
 from bt_exec.drivers.inputs import Sendable, received
+from bt_exec.drivers.loops import LoopThread
 from bt_exec.drivers.records import UnitRecords
 from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.drivers.sqlite.engine import Engine
@@ -81,21 +81,13 @@ class Executive(_Handle, Controls[Reply]):
     """
 
     def __enter__(self) -> Self:
-        started: Future[asyncio.AbstractEventLoop] = Future()
-        closed: Future[None] = Future()
-
-        async def host_async_tools() -> None:
-            started.set_result(asyncio.get_running_loop())
-            await asyncio.wrap_future(closed)
-
-        host = threading.Thread(target=lambda: asyncio.run(host_async_tools()), daemon=True)
-        host.start()
+        home = LoopThread("bt-exec async tools")
         try:
-            self._start(started.result())
+            self._start(home.loop)
         except BaseException:
-            closed.set_result(None)
+            home.close()
             raise
-        self._engine.stopped.add_done_callback(lambda _: closed.set_result(None))
+        self._engine.stopped.add_done_callback(lambda _: home.close())
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -126,7 +118,7 @@ class Executive(_Handle, Controls[Reply]):
 
 
 class AsyncExecutive(_Handle, Controls[Awaitable[Reply]]):
-    """The same in an `async with` block. Async tools run on the caller's event loop."""
+    """The same in an `async with` block. Ordinary async calls run on the caller's loop."""
 
     async def __aenter__(self) -> Self:
         starting = asyncio.ensure_future(asyncio.to_thread(self._start, asyncio.get_running_loop()))

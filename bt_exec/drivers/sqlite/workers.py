@@ -1,15 +1,13 @@
 """Runs attempts: sync tools on threads, async tools on an event loop, each under its timeout."""
 
 import asyncio
-import inspect
 import threading
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Any
 
 from bt_exec.drivers.attempt import Attempt
+from bt_exec.drivers.loops import Performance, is_async
 from bt_exec.kernel.events import AttemptEnded, Command, Lane, Send
 from bt_exec.kernel.program import Program
 from bt_exec.model.call import Busy
@@ -17,12 +15,29 @@ from bt_exec.model.call import Busy
 MOST_HUNG = 256
 
 
-@dataclass(eq=False, slots=True)
-class _Job:
-    attempt: Attempt
-    deadline: float
-    task: asyncio.Task[None] | None = None
-    has_ended: bool = False
+class _Job(Performance):
+    __slots__ = ("_report", "deadline", "has_ended")
+
+    def __init__(
+        self,
+        attempt: Attempt,
+        home: asyncio.AbstractEventLoop,
+        report: Callable[[AttemptEnded], None],
+    ) -> None:
+        super().__init__(attempt, home)
+        self._report = report
+        self.deadline = time.monotonic() + attempt.tool.timeout_span / 1e6
+        self.has_ended = False
+
+    def end(self, report: AttemptEnded) -> None:
+        if self.deadline or report.ending == "done":
+            self._report(report)
+        self.has_ended = True
+
+    def time_out(self) -> AttemptEnded:
+        self.deadline = 0
+        self.interrupt()
+        return self.attempt.timed_out()
 
 
 class Workers:
@@ -46,15 +61,6 @@ class Workers:
         self._flying: dict[tuple[str, int], _Job] = {}
         self._hung: list[_Job] = []
         self._threads = _Threads()
-        self._async = {
-            (name, errand)
-            for name, contract in program.contracts.items()
-            for errand, function in (
-                ("call", contract.tool.function),
-                ("reconcile", contract.tool.reconcile),
-            )
-            if inspect.iscoroutinefunction(function)
-        }
 
     @property
     def in_flight(self) -> int:
@@ -72,17 +78,16 @@ class Workers:
                         job.attempt.call.stop.set()
                 continue
             attempt = Attempt(self._program, command)
-            job = _Job(attempt, time.monotonic() + attempt.tool.timeout_span / 1e6)
-            self._flying[command.key, command.send] = job
+            job = self._flying[command.key, command.send] = _Job(attempt, self._loop, self._report)
             self.free[command.lane] -= 1
             if self._hung and (report := self._obstacle(attempt)):
-                self._end(job, report)
-            elif (command.tool, command.errand) in self._async:
+                job.end(report)
+            elif command.lane == "ordinary" and is_async(attempt):
                 for_the_loop.append(job)
             else:
-                self._threads.run(self._on_a_thread, job)
+                self._threads.run(job.run_on_this_thread)
         if for_the_loop:
-            self._loop.call_soon_threadsafe(self._start_tasks, for_the_loop)
+            self._loop.call_soon_threadsafe(_start_all, for_the_loop)
 
     def release(self, report: AttemptEnded) -> None:
         if job := self._flying.pop((report.key, report.send), None):
@@ -92,11 +97,11 @@ class Workers:
         now = time.monotonic()
         late = [job for job in self._flying.values() if job.deadline <= now and not job.has_ended]
         self._hung += late
-        return [self._interrupt(job) for job in late]
+        return [job.time_out() for job in late]
 
     def close(self) -> None:
         for job in self._flying.values():
-            self._interrupt(job)
+            job.time_out()
         self._threads.close()
 
     def _obstacle(self, attempt: Attempt) -> AttemptEnded | None:
@@ -109,56 +114,25 @@ class Workers:
             return attempt.raised(Busy(f"{MOST_HUNG} earlier attempts have not returned"))
         return None
 
-    def _interrupt(self, job: _Job) -> AttemptEnded:
-        if job.task and not self._loop.is_closed():
-            self._loop.call_soon_threadsafe(job.task.cancel)
-        job.deadline = 0
-        return job.attempt.timed_out()
 
-    def _on_a_thread(self, job: _Job) -> None:
-        try:
-            value = job.attempt.perform()
-            if inspect.isawaitable(value):
-                self._loop.call_soon_threadsafe(self._start_task, job, value)
-            else:
-                self._end(job, job.attempt.returned(value))
-        except BaseException as error:
-            self._end(job, job.attempt.raised(error))
-
-    def _start_tasks(self, jobs: list[_Job]) -> None:
-        for job in jobs:
-            self._start_task(job, None)
-
-    def _start_task(self, job: _Job, started: Awaitable[Any] | None) -> None:
-        job.task = self._loop.create_task(self._on_the_loop(job, started))
-
-    async def _on_the_loop(self, job: _Job, started: Awaitable[Any] | None) -> None:
-        try:
-            if not (job.deadline or started):
-                raise TimeoutError("the event loop was blocked until after the timeout")
-            self._end(job, job.attempt.returned(await (started or job.attempt.perform())))
-        except BaseException as error:
-            self._end(job, job.attempt.raised(error))
-
-    def _end(self, job: _Job, report: AttemptEnded) -> None:
-        if job.deadline or report.ending == "done":
-            self._report(report)
-        job.has_ended = True
+def _start_all(jobs: list[_Job]) -> None:
+    for job in jobs:
+        job.start_here()
 
 
 class _Threads:
     """Grows on demand. Unlike ThreadPoolExecutor's, its threads do not hold up an exit."""
 
     def __init__(self) -> None:
-        self._work: SimpleQueue[tuple[Callable[[_Job], None], _Job] | None] = SimpleQueue()
+        self._work: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._idle = threading.Semaphore(0)
         self._started = 0
 
-    def run(self, function: Callable[[_Job], None], job: _Job) -> None:
+    def run(self, function: Callable[[], None]) -> None:
         if not self._idle.acquire(blocking=False):
             threading.Thread(target=self._serve, name="bt-exec tool", daemon=True).start()
             self._started += 1
-        self._work.put((function, job))
+        self._work.put(function)
 
     def close(self) -> None:
         for _ in range(self._started):
@@ -166,5 +140,5 @@ class _Threads:
 
     def _serve(self) -> None:
         while work := self._work.get():
-            work[0](work[1])
+            work()
             self._idle.release()

@@ -1,22 +1,22 @@
-"""The activity that makes one attempt: a sync tool on a thread, an async one on the loop."""
+"""The activity that makes one attempt: never on the loop that beats and takes rounds."""
 
 import asyncio
 import hashlib
-import inspect
 import json
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from concurrent.futures import Future
-from contextlib import suppress
-from typing import Any
+from contextvars import copy_context
+from functools import partial
 
 from temporalio import activity
 from temporalio.service import RPCError
 
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.logs import log
+from bt_exec.drivers.loops import Performance, is_async
 from bt_exec.drivers.sqlite.workers import MOST_HUNG
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.history import is_missing
@@ -39,9 +39,28 @@ def contract_digest(contract: Contract) -> str:
     return hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:8]
 
 
+class _Job(Performance):
+    def __init__(self, attempt: Attempt, home: asyncio.AbstractEventLoop) -> None:
+        super().__init__(attempt, home)
+        self._report: Future[AttemptEnded] = Future()
+        self._report.set_running_or_notify_cancel()
+
+    def start(self) -> asyncio.Future[AttemptEnded]:
+        if self.attempt.send.lane == "ordinary" and is_async(self.attempt):
+            self._home.call_soon_threadsafe(self.start_here)
+        else:
+            # The context tells the SDK's `activity.info()` which activity this is.
+            work = partial(copy_context().run, self.run_on_this_thread)
+            threading.Thread(target=work, name="bt-exec tool", daemon=True).start()
+        return asyncio.wrap_future(self._report)
+
+    def end(self, report: AttemptEnded) -> None:
+        self._report.set_result(report)
+
+
 class Attempts:
-    def __init__(self, program: Program, parcels: Parcels) -> None:
-        self._program, self._parcels = program, parcels
+    def __init__(self, program: Program, parcels: Parcels, home: asyncio.AbstractEventLoop) -> None:
+        self._program, self._parcels, self._home = program, parcels, home
         self._contracts = {name: contract_digest(c) for name, c in program.contracts.items()}
         self._hung: Counter[Lane] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -53,7 +72,8 @@ class Attempts:
         if obstacle := self._obstacle(flight):
             return wire.encode(await self._report(partition, send.ended("busy", reason=obstacle)))
         attempt = Attempt(self._program, send)
-        work = asyncio.create_task(_outcome_of(attempt))
+        job = _Job(attempt, self._home)
+        work = job.start()
         await _watch(attempt, work, flight.timeout)
         if not work.done():
             overdue = flight.can_be_reconciled
@@ -61,7 +81,7 @@ class Attempts:
             timed_out = attempt.timed_out()
             if activity.is_worker_shutdown():
                 timed_out.reason = "its worker stopped while it was in flight"
-            work.cancel()
+            job.interrupt()
             return wire.encode(await self._report(partition, timed_out, overdue=overdue))
         if (report := work.result()).ending == "done":
             token = activity.info().task_token
@@ -81,7 +101,7 @@ class Attempts:
         return Post(f"{report.key}.{report.send}", "report", events, overdue=overdue)
 
     async def _await_the_end(
-        self, partition: str, send: Send, work: asyncio.Task[AttemptEnded], overdue: bool
+        self, partition: str, send: Send, work: asyncio.Future[AttemptEnded], overdue: bool
     ) -> None:
         self._hung[send.lane] += 1
         report = await work
@@ -129,7 +149,7 @@ class Attempts:
         return task
 
 
-async def _watch(attempt: Attempt, work: asyncio.Task[AttemptEnded], timeout: float) -> None:
+async def _watch(attempt: Attempt, work: asyncio.Future[AttemptEnded], timeout: float) -> None:
     """Wait for the work, its timeout or the worker's end, and let Temporal know that it lives."""
     end = time.monotonic() + timeout
     while not work.done() and (left := end - time.monotonic()) > 0:
@@ -144,37 +164,3 @@ async def _watch(attempt: Attempt, work: asyncio.Task[AttemptEnded], timeout: fl
                 attempt.call.stop.set()
         if not work.done():
             activity.heartbeat()
-
-
-async def _outcome_of(attempt: Attempt) -> AttemptEnded:
-    """Cancelling it interrupts an async tool. A thread cannot be, so it is waited for."""
-    function = attempt.tool.function if attempt.send.errand == "call" else attempt.tool.reconcile
-    try:
-        if inspect.iscoroutinefunction(function):
-            value = attempt.perform()
-        else:
-            thread = on_a_thread(attempt.perform)
-            with suppress(asyncio.CancelledError):
-                await asyncio.wait([thread])
-            value = await thread
-        return attempt.returned(await value if inspect.isawaitable(value) else value)
-    except BaseException as error:
-        return attempt.raised(error)
-
-
-def on_a_thread(function: Callable[[], Any]) -> asyncio.Future[Any]:
-    """Unlike an executor's, the thread does not hold up an exit."""
-    result: Future[Any] = Future()
-    result.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            result.set_result(function())
-        except (StopIteration, asyncio.CancelledError) as error:
-            # A future of asyncio's would take these for something else.
-            result.set_exception(RuntimeError(describe(error)))
-        except BaseException as error:
-            result.set_exception(error)
-
-    threading.Thread(target=run, name="bt-exec tool", daemon=True).start()
-    return asyncio.wrap_future(result)

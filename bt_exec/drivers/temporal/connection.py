@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from functools import cache
@@ -14,6 +13,7 @@ from temporalio.envconfig import ClientConfig
 from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 from temporalio.service import RPCError
 
+from bt_exec.drivers.loops import LoopThread
 from bt_exec.drivers.temporal import names
 from bt_exec.model.errors import StoreError, brief, describe
 
@@ -27,16 +27,8 @@ class Connection:
 
     def __init__(self, address: str, codec: PayloadCodec | None = None) -> None:
         self.address = address
-        started: Future[asyncio.AbstractEventLoop] = Future()
-        self._closed: Future[None] = Future()
-
-        async def host() -> None:
-            started.set_result(asyncio.get_running_loop())
-            await asyncio.wrap_future(self._closed)
-
-        self._thread = threading.Thread(target=lambda: asyncio.run(host()), daemon=True)
-        self._thread.start()
-        self._loop = started.result()
+        self._host = LoopThread("bt-exec temporal")
+        self._loop = self._host.loop
         try:
             self.client = self.run(self._connect(codec))
         except BaseException:
@@ -50,9 +42,8 @@ class Connection:
         self.close()
 
     def close(self) -> None:
-        if not self._closed.done():
-            self._closed.set_result(None)
-            self._thread.join(CONNECT_SECONDS)
+        self._host.close()
+        self._host.thread.join(CONNECT_SECONDS)
 
     def start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(self._explained(work), self._loop)

@@ -2,15 +2,18 @@
 
 import asyncio
 import inspect
+import threading
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from functools import partial
+from typing import Any
 
 from temporalio import activity
 
 from bt_exec.drivers.logs import log
 from bt_exec.drivers.rows import Entry
 from bt_exec.drivers.temporal import names, wire
-from bt_exec.drivers.temporal.attempts import BEAT_SECONDS, on_a_thread
+from bt_exec.drivers.temporal.attempts import BEAT_SECONDS
 from bt_exec.drivers.temporal.history import standing
 from bt_exec.drivers.temporal.parcels import Parcels, first_input
 from bt_exec.drivers.temporal.posting import each_at_once, new_post, post_to
@@ -24,8 +27,10 @@ ENTRIES_AT_ONCE = 1000
 
 
 class Errands:
-    def __init__(self, parcels: Parcels, sink: Sink | None) -> None:
-        self._parcels, self._sink = parcels, sink
+    def __init__(
+        self, parcels: Parcels, sink: Sink | None, home: asyncio.AbstractEventLoop
+    ) -> None:
+        self._parcels, self._sink, self._home = parcels, sink, home
 
     @activity.defn(name=names.COMMIT)
     async def commit(self) -> None:
@@ -74,9 +79,15 @@ class Errands:
         entries = [Entry._of(entry) for entry in found if entry.seq > delivery.after]
         for at in range(0, len(entries), ENTRIES_AT_ONCE):
             batch = entries[at : at + ENTRIES_AT_ONCE]
-            result = await on_a_thread(partial(self._sink, delivery.partition, batch))
+            result = await _on_a_thread(partial(self._sink, delivery.partition, batch))
             if inspect.isawaitable(result):
-                await result
+                # On the tools' loop, since one that blocked this loop would stop the worker.
+                awaiting = asyncio.run_coroutine_threadsafe(_awaited(result), self._home)
+                await asyncio.wrap_future(awaiting)
+
+
+async def _awaited(result: Awaitable[object]) -> None:
+    await result
 
 
 async def _beating(work: Awaitable[object]) -> None:
@@ -88,3 +99,21 @@ async def _beating(work: Awaitable[object]) -> None:
         task.result()
     finally:
         task.cancel()
+
+
+def _on_a_thread(function: Callable[[], Any]) -> asyncio.Future[Any]:
+    """Unlike an executor's, the thread does not hold up an exit."""
+    result: Future[Any] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            result.set_result(function())
+        except (StopIteration, asyncio.CancelledError) as error:
+            # A future of asyncio's would take these for something else.
+            result.set_exception(RuntimeError(describe(error)))
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, name="bt-exec sink", daemon=True).start()
+    return asyncio.wrap_future(result)

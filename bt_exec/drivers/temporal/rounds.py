@@ -21,6 +21,7 @@ from bt_exec.drivers.temporal.replica import Replica
 from bt_exec.drivers.temporal.router import Router
 from bt_exec.drivers.temporal.stepping import Opened, Stepping
 from bt_exec.drivers.temporal.wire import Body, Flight, Leaf, Post, Record, Round, Written
+from bt_exec.drivers.watchdog import Watchdog
 from bt_exec.kernel.events import Lane, Send
 from bt_exec.kernel.program import Program
 from bt_exec.model.clock import SECOND
@@ -40,8 +41,13 @@ class Rounds:
         self._router = Router(program)
         self._contracts = {name: contract_digest(c) for name, c in program.contracts.items()}
         self._replicas: OrderedDict[str, tuple[str, Replica]] = OrderedDict()
+        self.watchdog = Watchdog(program.unit)
         # Partitions share the unit's trees, so only one of them may be stepped at a time.
-        self.kernel_thread = ThreadPoolExecutor(1, "bt-exec kernel")
+        self._kernel = ThreadPoolExecutor(1, "bt-exec kernel", self.watchdog.watch_this_thread)
+
+    def close(self) -> None:
+        self._kernel.shutdown(wait=False)
+        self.watchdog.close()
 
     @activity.defn(name=names.ROUND)
     async def round(self, data: bytes) -> bytes:
@@ -61,7 +67,7 @@ class Rounds:
         posts = await self._open(request.posts)
         stepping = Stepping(self._program, self._router, replica, run_id, request.now)
         thread = asyncio.get_running_loop().run_in_executor
-        record, hands_over = await thread(self.kernel_thread, self._step, request, stepping, posts)
+        record, hands_over = await thread(self._kernel, self._step, request, stepping, posts)
         record.has_sink = replica.has_sink or self._has_sink
         await self._wrap_up(record, stepping, replica)
         replica.note(record)

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from temporalio import worker as sdk
 
+from bt_exec.drivers.loops import LoopThread
 from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.drivers.temporal import names
 from bt_exec.drivers.temporal.attempts import BEAT_SECONDS, Attempts
@@ -53,8 +54,7 @@ class Worker:
         self._connection, self._has_sink, self._grace = connection, sink is not None, grace
         self._parcels = Parcels(connection.client, unit.name, limits)
         self._rounds = Rounds(program, self._parcels, slots_by_lane(slots), self._has_sink)
-        self._attempts = Attempts(program, self._parcels)
-        self._errands = Errands(self._parcels, sink)
+        self._program, self._sink = program, sink
         self._stop: Future[None] = Future()
         self._has_started_the_unit = False
         self.stopped: Future[None] = Future()
@@ -62,6 +62,7 @@ class Worker:
 
     def __enter__(self) -> Self:
         self.start_the_unit()
+        self._home = LoopThread("bt-exec async tools")
         self._connection.start(self._work()).add_done_callback(self._end)
         return self
 
@@ -71,7 +72,11 @@ class Worker:
         try:
             self.stopped.result()
         finally:
-            self._rounds.kernel_thread.shutdown(wait=False)
+            self._rounds.close()
+            self._home.close()
+
+    def blocked_by(self) -> str | None:
+        return self._rounds.watchdog.blocked_by
 
     def start_the_unit(self) -> None:
         """Make the default partition if it is new, and have it look at the code that runs it."""
@@ -87,7 +92,9 @@ class Worker:
             self.stopped.set_result(None)
 
     async def _work(self) -> None:
-        unit, attempt, errands = self._parcels.unit, self._attempts.attempt, self._errands
+        unit, home = self._parcels.unit, self._home.loop
+        attempt = Attempts(self._program, self._parcels, home).attempt
+        errands = Errands(self._parcels, self._sink, home)
         workers = [
             self._on(
                 names.queue(unit), [self._rounds.round, attempt, errands.is_needed], WORKFLOWS
