@@ -11,7 +11,16 @@ import bt_exec as bt
 from bt_exec.drivers import loops, watchdog
 from bt_exec.drivers.sharing import shares_an_async_object
 from bt_exec.server.local import ServedExecutive
-from tests.executive.parts import PATIENCE, Alarm, Job, new_unit, on_each_job, one_call, until
+from tests.executive.parts import (
+    PATIENCE,
+    Alarm,
+    Job,
+    entries,
+    new_unit,
+    on_each_job,
+    one_call,
+    until,
+)
 
 
 class Blocker:
@@ -30,7 +39,7 @@ class Blocker:
 
     def await_the_response(self, records):
         try:
-            until(lambda: ("alarm", "succeeded") in [(r.tree, r.status) for r in records.runs()])
+            until(lambda: "respond" in [done["tool"] for done in entries(records, "call.done")])
         finally:
             self.is_over.set()
 

@@ -75,3 +75,20 @@ def test_law_1_senders_that_race_a_close_are_each_stored_or_told(tmp_path):
         until(lambda: len(acknowledged) > 20)
     assert [sender.result() for sender in senders] == [None] * 4
     assert sorted(statuses(executive)) == sorted(acknowledged)
+
+
+def test_stopping_on_purpose_with_a_call_in_flight_is_no_death(tmp_path):
+    begun, go = threading.Semaphore(0), threading.Event()
+
+    def slow():
+        begun.release()
+        go.wait(PATIENCE)
+
+    unit = one_call(slow, effect="none")
+    for _ in range(6):
+        with bt.Executive(unit, tmp_path / "db") as executive:
+            executive.send(Job(name="a"))
+            assert begun.acquire(timeout=PATIENCE)
+            executive.close(0)
+    go.set()
+    assert executive.switches() == []

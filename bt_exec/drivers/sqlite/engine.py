@@ -38,9 +38,10 @@ from bt_exec.kernel.events import (
     Reply,
     Send,
     SignalReceived,
-    Started,
+    Stopping,
 )
 from bt_exec.kernel.program import Program
+from bt_exec.kernel.startup import started
 from bt_exec.kernel.step import Agenda, agenda, step
 from bt_exec.model.errors import Error
 
@@ -81,6 +82,7 @@ class Engine:
         self._entries: list[Entry] = []
         self._counts = counts
         self._stop_by: float | None = None
+        self._has_said_it_stops = False
         self._now = 0
         self._inbox_due = 0.0
         self.stopped: Future[None] = Future()
@@ -90,7 +92,7 @@ class Engine:
             self.watchdog.watch_this_thread()
             with schema.explained(path):
                 self.clock = SteadyClock(last_instant(self._journal.view))
-                self._step(Started(uuid.uuid4().hex))
+                self._step(started(self._journal.view, uuid.uuid4().hex))
                 self._journal.commit()
         except BaseException:
             self.watchdog.close()
@@ -183,7 +185,15 @@ class Engine:
         waiting = agenda(self._journal.view)
         if self._stop_by is None and waiting.needs_a_step(now, free := self._free_slots()):
             self._step(Advanced(free), now)
+        if self._must_say_it_stops():
+            self._has_said_it_stops = True
+            self._step(Stopping(), now)
         self._commit()
+
+    def _must_say_it_stops(self) -> bool:
+        """Before the grace and not after, since whoever asked may not wait that long."""
+        is_stopping = self._stop_by is not None
+        return is_stopping and bool(self._workers.in_flight) and not self._has_said_it_stops
 
     def _commit(self) -> None:
         commands, entries, senders = self._commands, self._entries, len(self._replies)
@@ -289,7 +299,7 @@ class Engine:
         """Sleep until there is something to do. False means that it is time to stop."""
         workers, now = self._workers, self.clock.now()
         with self._news:
-            if self._has_news():
+            if self._has_news() or self._must_say_it_stops():
                 return True
             wake = [self._inbox_due, workers.next_deadline(), self._stop_by]
             if self._stop_by is not None:

@@ -12,7 +12,10 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.kernel.events import EVENTS, Event, Reply, SignalReceived
+from bt_exec.drivers.sqlite.tables import StateTable
+from bt_exec.kernel import recording
+from bt_exec.kernel.events import EVENTS, Event, Reply, SignalReceived, data_of
+from bt_exec.kernel.view import View
 from bt_exec.model.clock import to_datetime
 from bt_exec.model.codec import as_json
 from bt_exec.model.errors import Error, brief, describe
@@ -27,7 +30,7 @@ IS_COMMAND = f"kind != '{SignalReceived.KIND}'"
 
 @dataclass(frozen=True, slots=True)
 class Posted:
-    """An input that is durable in the inbox. `kind` and `data` are as the ledger will have them."""
+    """An input that is durable in the inbox. `kind` and `data` are the ledger's, or more masked."""
 
     number: int
     time: datetime
@@ -39,7 +42,7 @@ def post(db: sqlite3.Connection, events: Sequence[Event], now: int) -> list[Post
     """Signals and commands have bounds of their own, so a flood cannot keep an operator out."""
     posted = []
     for event in events:
-        row = (now, event.KIND, as_json(dataclasses.asdict(event)))
+        row = (now, event.KIND, as_json(data_of(event)))
         number = db.execute("INSERT INTO inbox VALUES (NULL, ?, ?, ?)", row).lastrowid
         posted.append(_posted((number, *row)))
     [[commands]] = db.execute(f"SELECT count(*) FROM inbox WHERE {IS_COMMAND}")
@@ -49,11 +52,18 @@ def post(db: sqlite3.Connection, events: Sequence[Event], now: int) -> list[Post
             f"the inbox is full: it holds {MOST_SIGNALS:,} signals and {MOST_COMMANDS:,} commands. "
             "Start an executive to work it off, then try again."
         )
-    return posted
+    return masked(StateTable(db), posted)
 
 
 def pending(db: sqlite3.Connection) -> list[Posted]:
-    return [_posted(row) for row in db.execute("SELECT * FROM inbox ORDER BY id")]
+    rows = db.execute("SELECT * FROM inbox ORDER BY id").fetchall()
+    return masked(StateTable(db), [*map(_posted, rows)])
+
+
+def masked(view: View, posted: list[Posted]) -> list[Posted]:
+    if not recording.may_take_secrets(view):
+        return posted
+    return [dataclasses.replace(p, data=recording.unjudged(p.kind, p.data)) for p in posted]
 
 
 def reply_to(db: sqlite3.Connection, number: int) -> Reply | None:

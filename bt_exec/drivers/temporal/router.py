@@ -11,6 +11,7 @@ from bt_exec.kernel.events import SignalReceived
 from bt_exec.kernel.program import Program, Route
 from bt_exec.model.clock import to_text
 from bt_exec.model.errors import DefinitionError, Error, brief, describe
+from bt_exec.model.exposure import hiding_secrets
 from bt_exec.model.signal import Outcome, Signal
 
 LONGEST_NAME = 100
@@ -33,6 +34,7 @@ class Router:
         self.everywhere = {signal.__signal_type__: self._orders(signal) for signal in signals}
         """For each type that goes to every partition, the orders of its reducers."""
 
+    @hiding_secrets
     def route(self, received: SignalReceived) -> Routed:
         """What no partition would accept goes to the default one, whose kernel records why."""
         signal = read_signal(self._routes, received)
@@ -58,6 +60,7 @@ class Router:
         return [order for order in orders if order]
 
 
+@hiding_secrets
 def read_signal(routes: dict[str, Route], received: SignalReceived) -> Signal | str | None:
     """The signal, or why it is invalid, or None if the unit does not listen to it."""
     try:

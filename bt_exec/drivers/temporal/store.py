@@ -11,7 +11,7 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 
 from bt_exec.drivers.inputs import Sendable
 from bt_exec.drivers.sqlite.clock import wall_clock
-from bt_exec.drivers.sqlite.inbox import Posted
+from bt_exec.drivers.sqlite.inbox import Posted, masked
 from bt_exec.drivers.sqlite.store import Store
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.connection import Connection
@@ -54,12 +54,14 @@ class PartitionStore(PartitionRecords, Store):
     def pending(self) -> list[Posted]:
         with self._snapshot():
             waiting = [*self._mirror.waiting.values()]
-        return [
+        posted = [
             _posted(post.id, instant, event)
             for post, instant in waiting
             if post.events and post.kind in ("signals", "commands")
             for event in self._connection.run(self._parcels.open(list[Written], post.events))
         ]
+        with self._snapshot() as view:
+            return masked(view, posted)
 
     def has_executive(self) -> bool:
         return self._connection.run(has_worker(self._parcels))

@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 from msgspec import DecodeError, Struct, field, json, msgpack
 from pydantic_core import from_json, to_json
 
-from bt_exec.kernel.events import EVENTS, Entry, Event, Lane
+from bt_exec.kernel.events import EVENTS, Entry, Event, Lane, data_of
 from bt_exec.model.errors import StoreError
 
 T = TypeVar("T")
@@ -185,7 +185,7 @@ def _of_this_release(kind: type[T], data: bytes) -> T:
 
 
 def written(event: Event) -> Written:
-    return event.KIND, json.encode(event).decode()
+    return event.KIND, json.encode(data_of(event)).decode()
 
 
 def event_of(event: Written) -> Event:
