@@ -19,6 +19,7 @@ from bt_exec.model.secrets import marked_in
 
 class Attempt:
     def __init__(self, program: Program, send: Send) -> None:
+        self._program = program
         self.send = send
         self.contract = program.contracts[send.tool]
         self.tool = self.contract.tool
@@ -41,7 +42,7 @@ class Attempt:
     def returned(self, value: object) -> AttemptEnded:
         expose(self.send.arguments, marked_in)
         if self.tool.prompt:
-            return report(self.send, self.tool, value)
+            return report(self._program, self.send, value)
         if self.send.errand == "reconcile":
             if value is None or value is False:
                 return self.unknown(

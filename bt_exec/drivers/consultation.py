@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import SecretStr, ValidationError
 from pydantic_core import from_json, to_json
 
 from bt_exec.kernel.events import AttemptEnded, Send
+from bt_exec.kernel.program import Program
 from bt_exec.kernel.transcript import ROWS
 from bt_exec.model.codec import as_json
 from bt_exec.model.cut_short import CutShort
@@ -34,14 +35,19 @@ def consultation(send: Send) -> Consultation:
     )
 
 
-def report(send: Send, tool: Tool, reply: object) -> AttemptEnded:
+def report(program: Program, send: Send, reply: object) -> AttemptEnded:
     """The kernel judges the reply. A `reason` says that it could not even be read."""
+    tool = program.contracts[send.tool].tool
     answer = reply if isinstance(reply, Answer) else Answer(reply)
     value, usage = answer.value, _usage(answer)
     uses = [value] if isinstance(value, Use) else value
     is_uses = isinstance(uses, list | tuple) and uses and all(isinstance(u, Use) for u in uses)
     try:
-        text = as_json([*map(_as_data, uses)]) if is_uses else _answer_text(tool, value)
+        text = (
+            as_json([_as_data(program, use) for use in uses])
+            if is_uses
+            else _answer_text(tool, value)
+        )
         if len(text) > LONGEST_REPLY:
             raise ValueError(f"it is over {LONGEST_REPLY:,} characters")
     except Exception as error:
@@ -67,14 +73,19 @@ def _answer_text(tool: Tool, value: object) -> str:
         return codec.dump(codec.parse(value) if isinstance(value, str) else codec.validate(value))
     except ValidationError:
         # The kernel will turn it down. The ledger should still show what came back.
-        return value.strip() if isinstance(value, str) else as_json(value)
+        # Its tabs are only white space, and must not pass for the marks of secrets.
+        return value.strip().replace("\t", " ") if isinstance(value, str) else as_json(value)
 
 
-def _as_data(use: Use) -> dict[str, str]:
+def _as_data(program: Program, use: Use) -> dict[str, str | SecretStr]:
+    """Arguments that may hold a secret are one as a whole, until the tool's type has read them."""
     given = use.arguments
     text = given if isinstance(given, str) else to_json(given).decode()
     name = str(getattr(use.tool, "name", use.tool))
-    return {"tool": brief(name, 200), "arguments": brief(text, LONGEST_REPLY)}
+    meant = [program.contracts[name]] if name in program.contracts else program.contracts.values()
+    is_secret = any(contract.tool.arguments.secret_names for contract in meant)
+    text = brief(text, LONGEST_REPLY)
+    return {"tool": brief(name, 200), "arguments": SecretStr(text) if is_secret else text}
 
 
 def _usage(answer: Answer) -> dict[str, Any]:

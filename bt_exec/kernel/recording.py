@@ -22,6 +22,7 @@ from bt_exec.kernel.records import CallRecord, RequestRecord, SealedRecord, enco
 from bt_exec.kernel.transaction import Transaction, id_of
 from bt_exec.kernel.view import View, first
 from bt_exec.model.form import ANYTHING, NOTHING, Form
+from bt_exec.model.secrets import masked
 
 TAKES_SECRETS = "takes-secrets"
 """A row of the state, for readers who do not have the unit's code."""
@@ -38,9 +39,10 @@ def record(txn: Transaction, given: Event) -> Event:
     elif isinstance(given, Started) and txn.program.secret_names:
         txn.view.put(TAKES_SECRETS)
     public = event = _put_aside(txn, given)
-    if txn.program.secret_names and (masked := _masked(txn, given)) != given:
+    hidden = _masked(txn, given) if txn.program.secret_names else _without_marked(given)
+    if hidden is not given and hidden != given:
         txn.view.put(keys.sealed(txn.meta.seq + 1), encode(SealedRecord(txn.now, _data(event))))
-        public = _put_aside(txn, masked)
+        public = _put_aside(txn, hidden)
     txn.cause = txn.enter(event.KIND, run, cause, _data(public))
     return event
 
@@ -69,6 +71,15 @@ def _put_aside(txn: Transaction, event: Event) -> Event:
         return event
     kept = artifacts.keep(txn.view, event.result, event.run)
     return event if kept is event.result else replace(event, result=kept)
+
+
+def _without_marked(event: Event) -> Event:
+    """A tool or a person may give a secret where no type asks for one."""
+    if isinstance(event, (AttemptEnded, SettleAsked)) and "\t" in event.result:
+        return replace(event, result=masked(event.result))
+    if isinstance(event, AnswerGiven) and "\t" in event.value:
+        return replace(event, value=masked(event.value))
+    return event
 
 
 def _masked(txn: Transaction, event: Event) -> Event:

@@ -38,8 +38,8 @@ def masked_signal(text: str, names: Set[str], form_of: Callable[[str], Form]) ->
     def hide(event: Any) -> Any:
         if not isinstance(event, _Members):
             return _hidden(event, NOTHING, names) if isinstance(event, list) else MASK
-        kinds = [kind for name, kind in event if name == "type"]
-        form = form_of(kinds[0]) if len(kinds) == 1 and isinstance(kinds[0], str) else NOTHING
+        kinds = {str(kind) for name, kind in event if name == "type"}
+        form = form_of(kinds.pop()) if len(kinds) == 1 else NOTHING
 
         def member(name: str, part: Any) -> Any:
             if isinstance(part, list):

@@ -40,7 +40,7 @@ def hiding_secrets(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def hiding(*arguments: P.args, **named: P.kwargs) -> R:
-        token = _notes.set(_notes.get() or [])
+        token = _notes.set([] if (outer := _notes.get()) is None else outer)
         try:
             return function(*arguments, **named)
         except BaseException as error:

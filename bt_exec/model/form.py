@@ -27,6 +27,7 @@ _ARRAYS = frozenset({"list", "set", "frozenset", "tuple", "generator", "deque"})
 _UNDERSTOOD = _SCALARS | _OBJECTS | _MAPPINGS | _ARRAYS
 _WITHIN = ("schema", "json_schema", "lax_schema")
 _ANY: Schema = {"type": "any"}
+_TEXT: Schema = {"type": "str"}
 
 
 class Form:
@@ -127,6 +128,12 @@ class Form:
         inner = [*(choices.values() if isinstance(choices, dict) else choices)]
         inner += [schema[name] for name in _WITHIN if schema.get(name)]
         inner = [each[0] if isinstance(each, tuple) else each for each in inner]
+        if schema["type"] in ("function-before", "function-wrap") and _is_scalar(inner[0]):
+            # The validator may read any text as such a value.
+            inner.append(_TEXT)
+        config = schema.get("config", {})
+        if config.get("extra_fields_behavior") == "allow" and not self._whole.secret_names:
+            inner.append(_ANY)
         # A check of the class says nothing of the JSON.
         return [each for each in inner if isinstance(each, dict) and each["type"] != "is-instance"]
 
@@ -195,6 +202,10 @@ def _at(path: list[Any], schema: Schema) -> Schema:
         else:
             schema = {"type": "typed-dict", "fields": {step: {"schema": schema}}}
     return schema
+
+
+def _is_scalar(schema: Schema) -> bool:
+    return (schema["schema"] if schema["type"] == "nullable" else schema)["type"] in _SCALARS
 
 
 def _fits(schema: Schema, scalar: object) -> bool:

@@ -90,7 +90,9 @@ def secret_names(core_schema: Any) -> frozenset[str]:
                 references.add((schema["schema_ref"], names))
             if "ref" in schema:
                 definitions[schema["ref"]] = schema
-            for name, field in _parts(schema.get("fields")).items():
+            # A dataclass lists only names there. Its fields are in the schema within.
+            fields = None if schema["type"] == "dataclass" else schema.get("fields")
+            for name, field in _parts(fields).items():
                 given = [field.get("name", name), field.get("validation_alias")]
                 yield from find(field, frozenset(_texts(given)))
             for name, part in schema.items():

@@ -22,7 +22,15 @@ def spellings_of(secret: object) -> set[str]:
     else:
         text = str(secret)
         raw = text.encode(errors="backslashreplace")
-    found = {text, text.strip(), text.lower(), text.upper(), *_escaped(text), repr(raw)[2:-1]}
+    found = {
+        text,
+        text.strip(),
+        " ".join(text.split()),
+        text.lower(),
+        text.upper(),
+        *_escaped(text),
+        repr(raw)[2:-1],
+    }
     found |= {twice for once in found for twice in _escaped(once)}
     found |= {quote(raw), quote(raw, safe=""), quote_plus(raw)}
     if len(raw) >= SHORTEST_WITHIN_A_WORD:

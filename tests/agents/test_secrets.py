@@ -60,3 +60,11 @@ def test_law_18_a_planner_cannot_route_a_secret_into_a_plain_argument(steady, le
     rig = steady(plan, planner=[graph(FETCH, leak)]).go()
     assert "holds a secret" in rig.reason
     assert "hunter" not in all_that_is_shown(rig)
+
+
+@pytest.mark.parametrize("tool", ["unlock", "unlcok"])
+def test_a_secret_that_an_agent_gives_to_a_tool_is_masked_in_the_ledger(steady, tool):
+    uses = [bt.Use(tool, {"token": KEY}), DONE]
+    rig = steady(lambda t: bt.Agent(t.solve, **vault(t)), solve=uses).go()
+    assert (rig.told() == [True]) == (tool == "unlock")
+    assert "hunter" not in repr([*rig.driver.ledger()])

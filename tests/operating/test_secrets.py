@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import dataclass
 
 import pytest
 from pydantic import AliasChoices, BaseModel, Field, RootModel, Secret, SecretBytes, SecretStr
@@ -154,6 +155,11 @@ class Strict(BaseModel, strict=True):
     token: SecretStr
 
 
+@dataclass
+class Pair:
+    token: SecretStr
+
+
 SHAPES = {
     "strict": (Strict, {"token": "hunter"}),
     "optional": (SecretStr | None, "hunter"),
@@ -165,6 +171,7 @@ SHAPES = {
     "root model": (RootModel[SecretStr], "hunter"),
     "second alias": (Spelt, {"pass": "hunter"}),
     "name, not alias": (Login, {"user": "ann", "password": "hunter"}),
+    "dataclass": (Pair, {"token": "hunter"}),
     "recursive": (Chain, {"link": {"token": "hunter"}}),
     "large": (Session, {"tokens": ["hunter"], "padding": "x" * 5000}),
     "large and wrong": (Session, {"tokens": "hunter", "padding": "x" * 5000}),
