@@ -12,10 +12,11 @@ log = logging.getLogger("bt_exec")
 STOPPED = "executive.stopped"
 
 _KINDS = {
-    logging.ERROR: "node.failed reflex.failed property.failed dwell.failed signal.kept",
+    logging.ERROR: """
+        node.failed reflex.failed property.failed dwell.failed signal.kept tool.set_aside""",
     logging.WARNING: """
         call.in_doubt run.escalated run.parked reflex.fired simplex.switched
-        answer.refused rearm.refused""",
+        answer.refused rearm.refused store.restored""",
     logging.INFO: """
         driver.started definition.adopted world.migrated store.pruned signal.ignored role.changed
         run.started run.ended run.suspended run.resumed run.cancelling run.retried run.migrated
@@ -24,7 +25,8 @@ _KINDS = {
         property.rearmed simplex.shadowed switch.released settle.asked redrive.asked
         request.opened request.approved request.rejected request.answered request.expired
         cancel.refused settle.refused redrive.refused suspend.refused resume.refused
-        retry.refused migrate.refused role.refused prune.refused""",
+        retry.refused migrate.refused role.refused prune.refused
+        store.released run.released release.refused tool.rearmed definition.migrated""",
 }
 LEVELS = {kind: level for level, kinds in _KINDS.items() for kind in kinds.split()}
 

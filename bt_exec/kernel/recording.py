@@ -16,6 +16,7 @@ from bt_exec.kernel.events import (
     SettleAsked,
     SignalReceived,
     Started,
+    data_of,
 )
 from bt_exec.kernel.grafts import site_of
 from bt_exec.kernel.records import CallRecord, RequestRecord, SealedRecord, encode
@@ -41,9 +42,9 @@ def record(txn: Transaction, given: Event) -> Event:
     public = event = _put_aside(txn, given)
     hidden = _masked(txn, given) if txn.program.secret_names else _without_marked(given)
     if hidden is not given and hidden != given:
-        txn.view.put(keys.sealed(txn.meta.seq + 1), encode(SealedRecord(txn.now, _data(event))))
+        txn.view.put(keys.sealed(txn.meta.seq + 1), encode(SealedRecord(txn.now, data_of(event))))
         public = _put_aside(txn, hidden)
-    txn.cause = txn.enter(event.KIND, run, cause, _data(public))
+    txn.cause = txn.enter(event.KIND, run, cause, data_of(public))
     return event
 
 
@@ -60,10 +61,6 @@ def unjudged(kind: str, data: dict[str, Any]) -> dict[str, Any]:
         return data | {"text": text}
     values = data.keys() & {"value", "result"}
     return data | {name: secrets.masked_value(str(data[name]), set(), NOTHING) for name in values}
-
-
-def _data(event: Event) -> dict[str, Any]:
-    return vars(event).copy()
 
 
 def _put_aside(txn: Transaction, event: Event) -> Event:
