@@ -11,7 +11,7 @@ from enum import Enum
 from fractions import Fraction
 from functools import cached_property, partial
 from itertools import repeat
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_json, to_jsonable_python
@@ -50,6 +50,7 @@ class Codec:
         self._validator, self._serializer = self._adapter.validator, self._adapter.serializer
         self._plain = _plain_fields(annotation)
         self._annotation = type(None) if annotation is None else annotation
+        self._keeps_extras = "behavior': 'allow'" in schema
         self._has_sets = "set'" in schema
         self._has_secrets = "Secret" in schema or "_secret" in schema
 
@@ -70,16 +71,16 @@ class Codec:
             expose(text, marked_in)
             raise
 
-    def parse(self, text: str) -> Any:
+    def parse(self, text: str, extra: Literal["forbid"] | None = None) -> Any:
         """JSON from outside, which follows `schema` and so may use aliases."""
-        parse = partial(self._validator.validate_json, text, by_name=True)
+        parse = partial(self._validator.validate_json, text, by_name=True, extra=extra)
         value = self.form.watch(parse, text) if self._has_secrets else parse()
         require_real_numbers(text, self._validator.validate_json, by_name=True)
         return value
 
     def stored(self, text: str) -> str:
-        """JSON from outside, as `load` takes it."""
-        return self.dump(self.parse(text))
+        """A person's JSON, as `load` takes it. A misspelt member is refused, not ignored."""
+        return self.dump(self.parse(text, None if self._keeps_extras else "forbid"))
 
     def dump(self, value: object) -> str:
         """JSON that `load` turns back into `value`, or NotStorable naming the field."""
