@@ -5,7 +5,7 @@ from typing import Literal
 
 from bt_exec.kernel import sketch
 from bt_exec.kernel.fingerprint import digest
-from bt_exec.kernel.handback import LatchRule
+from bt_exec.kernel.handback import LatchRule, unit_wide
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.tree import clock_offers
 from bt_exec.model.binding import Function, name_of
@@ -60,7 +60,7 @@ def declare_latch(site: Site, scope: Scope, back: Rearm | Dwell | None) -> Latch
     shared = program.latch_rules.setdefault(rule.id, rule)
     program.note_settings(rule)
     # Under another latch, a run that is on the fallback would be handed back by no rule.
-    site.traits["switch"] = f"'{name}' of the unit" if is_unit_wide else "its own"
+    site.traits["switch"] = unit_wide(name) if is_unit_wide else "its own"
     if shared != rule:
         raise site.error(f"another unit-wide Simplex is named '{name}', with another back=.")
     return shared

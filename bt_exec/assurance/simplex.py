@@ -22,6 +22,7 @@ from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Offer
 from bt_exec.model.errors import describe, require
 from bt_exec.nodes.every import Every
+from bt_exec.nodes.repeat import Repeat
 from bt_exec.nodes.saga import Saga
 
 ADVANCED_SIDE = "advanced side"
@@ -47,6 +48,8 @@ class Simplex(Node):
         first_calls: list[str] | None = None
         """Those that the fallback made on its first tick."""
         has_escalated: bool = False
+        has_handed_over: bool = False
+        """The fallback gave the job to a person before a retry, and must not do so again."""
         is_handing_back: bool = False
         last_active: int | None = None
         shadow_breaches: list[str] = field(default_factory=list)
@@ -76,9 +79,14 @@ class Simplex(Node):
 
     def prepare(self, site: Site) -> None:
         self._rule = declare_latch(site, self.scope, self.back)
-        # If its standing run ended, a restart would hand control back by no rule.
+        # A control loop stays up, to take control back when its rule says so.
         is_endless = any(isinstance(node, Every) for node in self.advanced.iterate())
         self._outlasts_its_fallback = is_endless and site.tree.is_standing and not site.loops
+        is_endless |= any(
+            isinstance(n, Repeat) and n.times is None for n in self.advanced.iterate()
+        )
+        # A job is handed over once, but a loop must be made safe as often as it goes wrong.
+        self._is_one_job = not (is_endless or site.tree.is_standing or self.immediate)
         for monitor in self.monitors:
             if not isinstance(monitor, Monitor):
                 raise site.error(
@@ -153,8 +161,27 @@ class Simplex(Node):
     def reopen(self) -> None:
         super().reopen()
         self.memory.last_active, self.memory.has_escalated = None, False
-        if self.fallback.stage == SUCCEEDED and not self.recovers:
-            self.context.watch.release_if_retried(self._rule, by_monitor=self.memory.by_monitor)
+        if self.memory.why is not None and self.context.watch.is_retried:
+            self._follow_a_retry()
+
+    def _follow_a_retry(self) -> None:
+        """Control goes back if it may, unless the fallback has yet to finish what stands."""
+        watch, memory = self.context.watch, self.memory
+        is_over = memory.has_handed_over or (self.fallback.stage == SUCCEEDED and not self.recovers)
+        stands = memory.has_handed_over or self.fallback.is_committed
+        if is_over or not stands or (watch.has_not_acted and not self.recovers):
+            objection = watch.release_for_a_retry(self._rule, by_monitor=memory.by_monitor)
+            if objection and is_over:
+                watch.refuse_the_retry(*objection)
+        if stands and not watch.latch(self._rule).is_engaged:
+            memory.has_handed_over = self._is_one_job
+            if not watch.has_not_acted:
+                watch.refuse_the_retry(
+                    "handed_over",
+                    f"the fallback of '{self.name}' has done something irreversible, such as to "
+                    "hand the job to a person. Retry only if they have not acted, and state "
+                    "that: --not-acted, or not_acted=True",
+                )
 
     def _judge_recovery(self, proposal: Proposal) -> tuple[str, str] | None:
         """A fallback that does the job another way must not do for good what is done already."""
@@ -185,7 +212,9 @@ class Simplex(Node):
             context.layout.renew(self.fallback)
             context.layout.reopen(self.advanced)
             context.record(self, "simplex.returned", switch=self.name)
-            memory = self.memory = self.Memory(onset=memory.onset)
+            memory = self.memory = self.Memory(
+                onset=memory.onset, has_handed_over=memory.has_handed_over
+            )
         if latch.is_engaged and memory.why is None:
             self._leave_advanced(latch.why)
             context.record(self, "simplex.followed", switch=self.name, reason=latch.why)
@@ -235,6 +264,8 @@ class Simplex(Node):
         context, why = self.context, self.memory.why
         if not (self.immediate or context.is_calm(self.advanced)):
             return RUNNING
+        if self.memory.has_handed_over:
+            return self.fail(why)
         status = self.run(self.fallback)
         if self.immediate and self.memory.first_calls is None:
             self.memory.first_calls = context.calls.unsettled(self.fallback)

@@ -1,6 +1,7 @@
 """The commands that move a stuck run: cancel, suspend, resume, retry, migrate and settle."""
 
 from collections.abc import Callable
+from functools import partial, update_wrapper
 from typing import Annotated, get_args
 
 import typer
@@ -49,21 +50,31 @@ def suspend(
 
 
 def resume(runs: Runs, by: By, db: Db, as_json: Json = False) -> None:
-    """Let runs that a person has suspended go on."""
+    """Let runs go on that a person has suspended, or that a restore holds."""
     store = open_store(db)
     _ask(store, store.resume, _unended(store, runs), by, as_json)
 
 
-def retry(runs: Runs, by: By, db: Db, as_json: Json = False) -> None:
-    """Let failed runs go on from the step that failed. No call that stands is repeated.
-
-    If a run has handed its job to a person, make sure first that they have not done it.
-    """
+def retry(
+    runs: Runs,
+    by: By,
+    db: Db,
+    not_acted: Annotated[
+        bool,
+        typer.Option(
+            "--not-acted",
+            help="State that the person to whom a fallback gave the job has not done it.",
+        ),
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Let failed runs go on from the step that failed. No call that stands is repeated."""
     store = open_store(db)
     found = [store.run(name) for name in runs]
     if other := next((run for run in found if run.status != "failed"), None):
         raise bt.Error(f"{other.id} has not failed: its status is {other.status}")
-    _ask(store, store.retry, found, by, as_json)
+    control = update_wrapper(partial(store.retry, not_acted=not_acted), store.retry)
+    _ask(store, control, found, by, as_json)
 
 
 def migrate(
@@ -105,7 +116,9 @@ def settle(
         raise WrongCall("a call that did not happen has no --result.")
     store = open_store(db)
     found = store.run(run)
-    key = _call_in_doubt(found, key)
+    restored = store.restored()
+    held = [call.key for call in restored.held if call.run == found.id] if restored else []
+    key = _call_in_doubt(found, [*found.in_doubt, *held], key)
     value = None if result is None else value_of(result, {})
     posted = store.settle(found.id, key, happened=happened, result=value, by=by)
     words = f"settle the call {key} of {found.id} as {'done' if happened else 'not done'}"
@@ -114,16 +127,14 @@ def settle(
     tell(store, {words: posted}, as_json)
 
 
-def _call_in_doubt(run: bt.Run, key: str | None) -> str:
-    if not run.in_doubt:
+def _call_in_doubt(run: bt.Run, keys: list[str], key: str | None) -> str:
+    if not keys:
         raise bt.Error(f"{run.id} has no call in doubt: its status is {run.status}")
-    if key is None and len(run.in_doubt) > 1:
-        raise WrongCall(
-            f"{run.id} has several calls in doubt. Give --key: {', '.join(run.in_doubt)}"
-        )
-    if key is not None and key not in run.in_doubt:
-        raise bt.Error(f"{run.id} has no call {brief(key, 60)} in doubt: {', '.join(run.in_doubt)}")
-    return key or run.in_doubt[0]
+    if key is None and len(keys) > 1:
+        raise WrongCall(f"{run.id} has several calls in doubt. Give --key: {', '.join(keys)}")
+    if key is not None and key not in keys:
+        raise bt.Error(f"{run.id} has no call {brief(key, 60)} in doubt: {', '.join(keys)}")
+    return key or keys[0]
 
 
 def _require_a_choice(runs: list[str] | None, every: bool) -> None:

@@ -60,14 +60,6 @@ class Contract:
         known = (dict(result) if isinstance(result, BaseModel) else {}) | dict(arguments)
         return {n: known[n] for n in self.tool.undo.arguments_type.model_fields if n in known}
 
-    def terms(self) -> list[Any]:
-        tool = self.tool
-        return [
-            *(tool.name, tool.version, tool.scope, tool.effect, tool.resend, tool.tries),
-            *(bool(tool.grant), repr(tool.approval), tool.undo and tool.undo.name, [*self.rules]),
-            tool.prompt and tool.prompt.instructions,
-        ]
-
     def _bind(self, function: Function, *offers: Offer, subject: str = "arguments") -> Bound:
         return self._program.bind(function, [self._arguments, *offers], self.tool.where, subject)
 

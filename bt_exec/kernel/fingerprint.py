@@ -6,18 +6,26 @@ from datetime import timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
-from functools import lru_cache
-from types import CodeType, FunctionType
+from functools import lru_cache, partial
+from operator import attrgetter, itemgetter
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType
 from typing import Any
 
 _CONSTANTS = (bool, int, float, str, bytes, Decimal, Fraction, timedelta, Enum, type(None))
+_SHOWN_WHOLE = (attrgetter, itemgetter)
 _DEEPEST = 4
 
 
 def fingerprint(value: object, depth: int = 0) -> Any:
     """Whatever may differ between two processes that run the same code is left out."""
-    if isinstance(value, _CONSTANTS):
+    if isinstance(value, _CONSTANTS + _SHOWN_WHOLE):
         return repr(value)
+    if isinstance(value, BuiltinFunctionType):
+        return value.__name__
+    if isinstance(value, MethodType):
+        return fingerprint(value.__func__, depth)
+    if isinstance(value, partial):
+        return fingerprint((value.func, value.args, *value.keywords.items()), depth)
     if isinstance(value, tuple | frozenset):
         parts = [fingerprint(part, depth) for part in value]
         return sorted(parts, key=repr) if isinstance(value, frozenset) else parts

@@ -19,3 +19,8 @@ class LatchRule:
     dwell_digest: str = ""
     dwell: Bound | None = field(default=None, compare=False)
     poll: int = field(default=0, compare=False)
+
+
+def unit_wide(name: str) -> str:
+    """The trait of a node whose switch is the unit's."""
+    return f"'{name}' of the unit"

@@ -24,7 +24,11 @@ REQUESTS = "request/"
 MAIL = "mail/"
 SEALED = "sealed/"
 FIELDS = "field/"
-WORLD_MIGRATIONS = "migrated"
+KEYED = "keyed/"
+ORDERS = "order/"
+ALL_CALLS = ("call/", "superseded/")
+PROTECTIONS = "protections"
+UNIT_MIGRATIONS = "migrated"
 BACKUP = "backup"
 """In a backup alone: the instant at which it was taken."""
 
@@ -45,6 +49,10 @@ _LAST = 10**12 - 1
 def part(text: str) -> str:
     """Users' text as one segment of a key or a path."""
     return text.replace("%", "%25").replace("/", "%2F")
+
+
+def name_in(segment: str) -> str:
+    return segment.replace("%2F", "/").replace("%25", "%")
 
 
 def number(value: int) -> str:
@@ -73,7 +81,7 @@ def run_input(run_id: str) -> str:
 
 
 def runs_with_key(key: str) -> str:
-    return f"keyed/{part(key)}/"
+    return f"{KEYED}{part(key)}/"
 
 
 def run_with_key(tree: str, key: str) -> str:
@@ -194,7 +202,7 @@ def seen(source: str, signal_id: str) -> str:
 
 
 def newest(order: str, key: str) -> str:
-    return f"order/{part(order)}/{part(key)}"
+    return f"{ORDERS}{part(order)}/{part(key)}"
 
 
 def mailbox(signal_type: str, match: str) -> str:
@@ -219,8 +227,12 @@ def dwell(rule: str) -> str:
     return f"dwell/{part(rule)}"
 
 
+def histories(name: str) -> str:
+    return f"history/{part(name)}/"
+
+
 def history(name: str, key: str) -> str:
-    return f"history/{part(name)}/={part(key)}"
+    return f"{histories(name)}={part(key)}"
 
 
 def property_shape(name: str) -> str:

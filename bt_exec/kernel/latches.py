@@ -5,7 +5,7 @@ condition of each dwell is followed here, through every change of the world, so 
 counts even if no run was ticked while it lasted.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace
 
 from bt_exec.kernel import deaths, keys, roles, wakeups
@@ -100,15 +100,18 @@ def interrupt_dwells(txn: Transaction) -> None:
             wakeups.changed(txn, keys.dwell(rule.id))
 
 
-def adopt(txn: Transaction) -> None:
-    """Bring the unit's latches into line with a new definition."""
-    for key, _ in list(txn.view.scan(keys.latches(""))):
-        latch = txn.load_or_new(LatchRecord, key)
-        rule = txn.program.latch_rules.get(latch.rule)
-        if rule and rule.is_unit_wide:
-            latch.back = rule.back
-        elif latch.is_engaged:
-            _release(txn, key, latch, "a definition that no longer has it")
+def engaged_in(txn: Transaction, run_id: str) -> dict[str, LatchRecord]:
+    """Copies of one run's engaged latches or, with no id, the unit's, by their keys."""
+    stored = {key: decode(LatchRecord, text) for key, text in txn.view.scan(keys.latches(run_id))}
+    return {key: latch for key, latch in stored.items() if latch.is_engaged}
+
+
+def adopt(txn: Transaction, standing_runs: Iterable[str | None]) -> None:
+    """The latches that may have no run to tick show the rules of a new definition."""
+    for run_id in ("", *filter(None, standing_runs)):
+        for key, latch in engaged_in(txn, run_id).items():
+            if rule := txn.program.latch_rules.get(latch.rule):
+                txn.load_or_new(LatchRecord, key).back = rule.back
 
 
 def rearm(txn: Transaction, event: RearmAsked) -> None:
@@ -120,14 +123,7 @@ def rearm(txn: Transaction, event: RearmAsked) -> None:
     if deaths.is_set_aside(txn, event.name) and not event.run:
         deaths.rearm(txn, event.name, event.by)
         return
-    stored = (
-        (key, decode(LatchRecord, text)) for key, text in txn.view.scan(keys.latches(event.run))
-    )
-    found = [
-        key
-        for key, latch in stored
-        if (latch.name, latch.run) == (event.name, event.run) and latch.is_engaged
-    ]
+    found = [key for key, latch in engaged_in(txn, event.run).items() if latch.name == event.name]
     if not found:
         place = f"of {brief(event.run, 40)}" if event.run else "of the unit"
         detail = f"no switch {place} named '{brief(event.name, 60)}' is on its fallback"
@@ -150,22 +146,24 @@ def rearm(txn: Transaction, event: RearmAsked) -> None:
 
 def release_for_a_retry(
     txn: Transaction, key: str, rule: LatchRule, by: str, *, by_monitor: bool
-) -> None:
-    """A retry answers a failure, and may stand for a re-arm. It overrules no monitor."""
+) -> tuple[str, str] | None:
+    """A retry answers a failure, and may stand for a re-arm. Returns why not, if it may not."""
     latch = txn.load(LatchRecord, key)
     if latch is None or not latch.is_engaged:
-        return
+        return None
     if rule.is_unit_wide:
-        detail = f"the whole unit is on the fallback of '{rule.name}'"
-        txn.decline("retry.refused", "invalid", detail, latch.run or None)
-    elif rule.role and not roles.holds(txn, by, rule.role):
-        detail = f"{brief(by, 60)} does not hold the role {rule.role}, which re-arms '{rule.name}'"
-        txn.decline("retry.refused", "unauthorised", detail, latch.run)
-    elif rule.back == "rearm" or not by_monitor:
+        return "invalid", f"the whole unit is on the fallback of '{rule.name}'"
+    if rule.role and not roles.holds(txn, by, rule.role):
+        lack = f"{brief(by, 60)} does not hold the role {rule.role}"
+        return "unauthorised", f"{lack}, which re-arms '{rule.name}'"
+    if rule.back == "rearm" or not by_monitor:
         _release(txn, key, latch, by)
     elif release_if_due(txn, key, rule) or latch.is_engaged:
-        detail = f"a monitor switched '{rule.name}', and its back= does not hand control back"
-        txn.decline("retry.refused", "invalid", detail, latch.run)
+        return (
+            "invalid",
+            f"a monitor switched '{rule.name}', and its back= does not hand control back",
+        )
+    return None
 
 
 def _release(txn: Transaction, key: str, latch: LatchRecord, by: str) -> None:

@@ -5,15 +5,17 @@ It is all done in a transaction apart, which counts only if the run then fits.
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import product
 from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.kernel import cloudevent, keys, renaming, runs, upgrades
+from bt_exec.kernel import cloudevent, fields, keys, renaming, runs, upgrades
 from bt_exec.kernel.events import MigrateAsked
 from bt_exec.kernel.grafts import site_of
+from bt_exec.kernel.handback import unit_wide
 from bt_exec.kernel.node import Node
 from bt_exec.kernel.records import CallRecord, RequestRecord, RunRecord, SignalRecord, decode
 from bt_exec.kernel.site import within
@@ -38,29 +40,50 @@ def migrate(txn: Transaction, event: MigrateAsked) -> None:
         except Error as error:
             txn.decline("migrate.refused", "invalid", f"{run.id}: {error}", run.id)
             return
-        txn.view.apply(trial.finish().writes)
-        txn.to_tick[run.id] = txn.record("run.migrated", run.id, migrations=applied, by=event.by)
-        # Views follow a run by its statuses, which may now be under other paths.
-        txn.record("run.ticked", run.id, statuses={p: saved[0] for p, saved in run.nodes.items()})
+        txn.to_tick[run.id] = _keep(txn, trial, run, applied, event.by)
+
+
+def follow_the_unit(txn: Transaction) -> None:
+    """Runs follow a renamed tree, reflex or switch at once, if that is all that they need."""
+    for _, text in list(txn.view.scan(keys.RUNS)):
+        stored = decode(RunRecord, text)
+        if stored.is_dropped or (stored.ended and stored.status != "failed"):
+            continue
+        trial = Transaction(txn.program, txn.view, txn.now)
+        run = trial.run(stored.id)
+        has_own = any(each.rewrites_runs for each in upgrades.due_migrations(trial, run))
+        if upgrades.differences(trial, run) and not has_own:
+            with suppress(Error):
+                _keep(txn, trial, run, apply(trial, run), "The deploy")
+
+
+def _keep(txn: Transaction, trial: Transaction, run: RunRecord, applied: list[str], by: str) -> int:
+    txn.view.apply(trial.finish().writes)
+    seq = txn.record("run.migrated", run.id, migrations=applied, by=by, tree=run.tree)
+    # Views follow a run by its statuses, which may now be under other paths.
+    txn.record("run.ticked", run.id, statuses={p: saved[0] for p, saved in run.nodes.items()})
+    return seq
 
 
 def apply(txn: Transaction, run: RunRecord) -> list[str]:
     """Returns the names of the migrations, or raises an error that says what is still wrong."""
-    if run.tree not in txn.program.trees:
+    if (tree := upgrades.tree_of(txn, run)) not in txn.program.trees:
         raise Error(f"the tree {run.tree} is gone. Declare it again, or cancel the run")
-    if not (due := upgrades.due_migrations(txn, run)):
+    if not (due := upgrades.unit_renames(txn, run) + upgrades.due_migrations(txn, run)):
         raise Error(f"no migration of the tree {run.tree} has been declared since it last fitted")
     before, renamings = upgrades.outline_of(txn, run), []
     accepted: set[str] = set()
     for migration in due:
-        _rewrite_data(txn, run, migration)
+        if migration.tree:
+            _rewrite_data(txn, run, migration)
+        nodes = migration.nodes if migration.tree else _follow(txn, run, migration, before, tree)
         # To rename a node that it never had would change the keys of one that it has.
-        if renames := {p: keys.part(new) for p, new in migration.renames.items() if p in before}:
+        if renames := {p: keys.part(new) for p, new in nodes.items() if p in before}:
             renamings.append(partial(renaming.renamed, renames=renames))
             before = _renamed_outline(before, renames)
             accepted = {*map(renamings[-1], accepted)}
             renaming.rename(txn, run, renames)
-        accepted |= {*migration.accepts}
+        accepted |= {*migration.accepted_nodes}
     _drop_gone_nodes(txn, run, before, accepted)
     if left := upgrades.changes_since(txn, run, before, accepted) or _unfit_calls(txn, run):
         raise Error(f"it would still not fit: {brief('; '.join(left))}")
@@ -70,6 +93,31 @@ def apply(txn: Transaction, run: RunRecord) -> list[str]:
     _tell_the_nodes(txn, run, before, renamings)
     _show_new_schemas(txn, run)
     return [migration.name for migration in due]
+
+
+def _follow(
+    txn: Transaction, run: RunRecord, migration: Migration, before: Outline, tree: str
+) -> dict[str, str]:
+    """Take the new names of the unit's parts. Returns those of the nodes named after them."""
+    root, after = keys.part(run.tree), txn.program.outline[tree]
+    nodes = {}
+    for path, traits in before.items():
+        parent, _, segment = path.rpartition("/")
+        name, moved = keys.name_in(segment), migration.new_name(path, "switch")
+        new = migration.new_name(name, "reflex")
+        if traits.get("switch") == unit_wide(name):
+            new = migration.new_name(name, "switch")
+            traits["switch"] = unit_wide(new)
+        elif moved != path and moved.rpartition("/")[0] == parent:
+            new = keys.name_in(moved.rpartition("/")[2])
+        is_gone = keys.part(tree) + path.removeprefix(root) not in after
+        if parent and new != name and is_gone:
+            nodes[path] = new
+    new = migration.new_name(run.tree, "reflex" if run.is_response else "tree")
+    if new != run.tree:
+        run.key = new if txn.program.trees[tree].is_standing else run.key
+        run.tree = nodes[root] = new
+    return nodes
 
 
 def _tell_the_nodes(
@@ -100,6 +148,8 @@ def _show_new_schemas(txn: Transaction, run: RunRecord) -> None:
 
 
 def _rewrite_data(txn: Transaction, run: RunRecord, migration: Migration) -> None:
+    if migration.names_fields:
+        run.state = _rewritten(migration, partial(_with_fields, migration), from_json(run.state))
     if migration.state:
         run.state = _rewritten(migration, migration.state, from_json(run.state))
     if migration.signal and (signal := txn.load(SignalRecord, keys.run_input(run.id))):
@@ -109,6 +159,11 @@ def _rewrite_data(txn: Transaction, run: RunRecord, migration: Migration) -> Non
         else:
             data = _rewritten(migration, migration.signal, cloudevent.data_of(signal.text))
             signal.text = f'{{"data":{data}}}'
+
+
+def _with_fields(migration: Migration, state: dict[str, Any]) -> dict[str, Any]:
+    fields.migrate(state, migration)
+    return state
 
 
 def _rewritten(migration: Migration, rewrite: Rewrite, old: Any) -> str:

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
+from bt_exec.kernel import settings
 from bt_exec.kernel.contracts import Contract
 from bt_exec.kernel.fingerprint import fingerprint
 from bt_exec.kernel.handback import LatchRule
 from bt_exec.kernel.mail import Mailbox
+from bt_exec.kernel.node import Node
 from bt_exec.kernel.safety import in_place
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.trackers import Tracker
@@ -164,9 +166,9 @@ class Program:
         return bound
 
     def note_settings(self, part: object) -> None:
-        """Let the constants that a node, monitor or formula holds count toward the version."""
+        """Let the settings of a node, monitor or formula count toward the version."""
         if not self._is_built:
-            self._code.append(fingerprint(tuple(vars(part).items())))
+            self._code.append(settings.of_part(part))
 
     def provide(self, tool: Tool, where: str) -> None:
         """Add a tool that a node brings with it."""
@@ -306,21 +308,22 @@ class Program:
             yield from (site.answer.secret_names for site in tree.sites.values() if site.answer)
 
     def _digest(self) -> str:
-        """Changes with the trees, limits, roles and the code of the bound functions."""
-        unit = self.unit
+        """Changes with every setting and schema, and with the code of the bound functions."""
+        nodes = [site.node for tree in self.trees.values() for site in tree.sites.values()]
         described = [
             self.outline,
             self._code,
-            unit.roles,
-            [(b.name, str(b.limit), b.window) for b in unit.budgets.values()],
-            [contract.terms() for contract in self.contracts.values()],
-            [(r.name, r.closes, r.priority, r.aborts) for r in unit.reflexes.values()],
+            settings.of_unit(self.unit),
+            [settings.of_part(node) for node in nodes if not isinstance(node, Node)],
+            [settings.of_tool(contract.tool) for contract in self.contracts.values()],
             [(name, tracker.shape) for name, tracker in self.trackers.items()],
             [tree.state and tree.state.shape for tree in self.trees.values()],
             [(name, codec.shape) for name, codec in self.world.values.items()],
             [(name, codec.shape) for name, codec in self.world.row_keys.items()],
-            [*unit.migrations],
-            [(kind, shape_of(route.signal)) for kind, route in self.routes.items()],
+            [
+                (kind, shape_of(route.signal), route.signal.__signal_sources__)
+                for kind, route in self.routes.items()
+            ],
         ]
         return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:12]
 

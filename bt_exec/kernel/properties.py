@@ -14,7 +14,7 @@ from bt_exec.kernel.trackers import Happening, Tracker
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.world import World
 from bt_exec.model.clock import to_text
-from bt_exec.model.errors import StoreError, brief, describe
+from bt_exec.model.errors import brief, describe
 
 MOST_TIMES_SHOWN = 10
 
@@ -53,17 +53,9 @@ def observe_signal(txn: Transaction, kind: str, signal: object, *, changed_world
 
 
 def adopt(txn: Transaction) -> None:
-    """A stored history fits only the formula that made it, and dropping it could be unsafe."""
-    declared = {keys.property_shape(name) for name in txn.program.trackers}
-    for key, _ in list(txn.view.scan(keys.PROPERTY_SHAPES)):
-        if key not in declared:
-            txn.view.put(key, "dropped, so its history has a gap")
+    """Those that are gone or have changed have no history, or the code would have been refused."""
+    txn.view.apply({key: None for key, _ in txn.view.scan(keys.PROPERTY_SHAPES)})
     for name, tracker in txn.program.trackers.items():
-        if txn.view.get(keys.property_shape(name)) not in (None, tracker.shape):
-            raise StoreError(
-                f"the property '{name}' has changed or was dropped for a time, so its stored "
-                "history no longer fits. Give it a new name to start with an empty history."
-            )
         txn.view.put(keys.property_shape(name), tracker.shape)
         _observe_world(txn, tracker)
 

@@ -319,11 +319,30 @@ class RoleRecord(Record):
 
 
 class FieldRecord(Record):
-    """A field of the world as it was last stored. It is idle once the code has dropped it."""
+    """A field of the world as it was last stored. An idle one is no longer in the code."""
 
     shape: str
     is_table: bool = False
     is_idle: bool = False
+
+
+class Protections(Record):
+    """What a definition's protections rest on, for the next one to be compared with.
+
+    A function is known by a digest, which only the same `python` can compare.
+    """
+
+    version: str
+    python: str = ""
+    keys: dict[str, str] = field(default_factory=dict)
+    """Each tree whose runs have keys, with its key function."""
+    windows: dict[str, int] = field(default_factory=dict)
+    orders: dict[str, dict[str, tuple[str, bool]]] = field(default_factory=dict)
+    """The signals of each order, with their key function and whether they are protective."""
+    properties: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The form of each, and its `per`."""
+    closed: dict[str, dict[str, bool]] = field(default_factory=dict)
+    """The tools that each reflex closes, and whether they are strict."""
 
 
 class SealedRecord(Record):

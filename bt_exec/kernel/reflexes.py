@@ -26,6 +26,15 @@ def record_of(txn: Transaction, name: str) -> ReflexRecord:
     return txn.load_or_new(ReflexRecord, keys.reflex(name))
 
 
+def onset_key(txn: Transaction, name: str) -> str | None:
+    """As this code would have had it at the step before. None if it would not have held."""
+    try:
+        holds, key = _evaluate(txn, txn.program.reflexes[name], Clock(txn.last_step))
+    except Exception:
+        return None
+    return key if holds else None
+
+
 def _review(txn: Transaction, reflex: BoundReflex, signal: SignalRecord | None) -> int | None:
     name, clock = reflex.declared.name, Clock(txn.now)
     record = record_of(txn, name)

@@ -41,7 +41,7 @@ def first_path(path: str, history: list[dict[str, str]]) -> str:
             siblings = {
                 new: old[len(here) :]
                 for old, new in renames.items()
-                if old.rpartition("/")[0] + "/" == here
+                if old[: old.rfind("/") + 1] == here
             }
             # A node that has taken over a name is not the node that had it.
             taken_over = here + name in renames

@@ -6,7 +6,7 @@ the tree is reopened as `bt.Retry` would reopen it, so nothing that is done is r
 
 import json
 
-from bt_exec.kernel import calls, keys, runs, secrets
+from bt_exec.kernel import calls, keys, runs, secrets, upgrades
 from bt_exec.kernel.events import RetryAsked
 from bt_exec.kernel.records import CallRecord, ReflexRecord, Result, RunRecord, decode, encode
 from bt_exec.kernel.transaction import Transaction
@@ -56,7 +56,9 @@ def _objection(txn: Transaction, run: RunRecord) -> str | None:
         return f"it was cancelled by {run.cancelled_by}, and only a clean-up is left for a person"
     if _tree_has_succeeded(run):
         return "its tree succeeded, and only a clean-up is left for a person"
-    latest = run.key is not None and txn.view.get(keys.run_with_key(run.tree, run.key))
+    latest = run.key is not None and txn.view.get(
+        keys.run_with_key(upgrades.tree_of(txn, run), run.key)
+    )
     if latest and latest != run.id:
         return f"the later run {latest} has its key"
     if run.is_response:

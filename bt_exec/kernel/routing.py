@@ -186,7 +186,7 @@ def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[str, str] |
     try:
         if trigger.when and not is_true(trigger.when, given):
             return "irrelevant", f"the trigger of {tree.name} does not hold"
-        key = _key(trigger.key(given)) if trigger.key else None
+        key = run_key(trigger.key(given)) if trigger.key else None
         earlier = key is not None and txn.view.get(keys.run_with_key(tree.name, key))
         if earlier and not (tree.declaration.again and runs.is_over(txn, earlier)):
             return "duplicate", f"{brief(str(key), 80)} already has the run {earlier}"
@@ -204,7 +204,7 @@ def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[str, str] |
     return None
 
 
-def _key(value: object) -> str:
+def run_key(value: object) -> str:
     key = as_key(value)
     if value is None or len(key) > LONGEST_KEY:
         raise Error(f"a key must be a value of at most {LONGEST_KEY:,} characters")

@@ -48,10 +48,23 @@ class RunWatch:
             self._run.latches.append(key)
             self._txn.load_or_new(LatchRecord, key).armed_at = self._run.cause
 
-    def release_if_retried(self, rule: LatchRule, *, by_monitor: bool) -> None:
-        """Call this in `reopen`. It does nothing unless a person is having the run retried."""
-        if (by := self._run.retried_by) is not None:
-            latches.release_for_a_retry(self._txn, self._key(rule), rule, by, by_monitor=by_monitor)
+    @property
+    def is_retried(self) -> bool:
+        """In `reopen`: whether it is a person who has the run tried again."""
+        return self._run.retried_by is not None
+
+    @property
+    def has_not_acted(self) -> bool:
+        """Whether they state that whoever was handed the job has not done it."""
+        return self._run.not_acted
+
+    def release_for_a_retry(self, rule: LatchRule, *, by_monitor: bool) -> tuple[str, str] | None:
+        """Returns why the latch stays engaged, if it does."""
+        key, by = self._key(rule), self._run.retried_by or ""
+        return latches.release_for_a_retry(self._txn, key, rule, by, by_monitor=by_monitor)
+
+    def refuse_the_retry(self, reason: str, detail: str) -> None:
+        self._txn.decline("retry.refused", reason, detail, self._run.id)
 
     def breach_of(self, tracker: Tracker, since: int) -> dict[str, Any] | None:
         """The evidence, if the property is broken now or was after the ledger position `since`."""

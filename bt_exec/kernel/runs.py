@@ -172,7 +172,10 @@ def _end(txn: Transaction, run: RunRecord) -> None:
     run.status, run.ended_at = run.result, txn.now
     # A failed run may be retried, so it keeps its latches and the histories of its properties.
     for key in run.latches:
-        if run.result == "failed" and (latch := txn.load(LatchRecord, key)):
+        latch = txn.load(LatchRecord, key)
+        if latch and latch.is_engaged and tree and tree.is_standing:
+            continue  # It is the next run's too.
+        if latch and run.result == "failed":
             run.last_latches[key] = latch
         txn.remove(key)
     if run.result != "failed":

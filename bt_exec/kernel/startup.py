@@ -6,19 +6,22 @@ from bt_exec.kernel import (
     attempts,
     keys,
     latches,
+    losses,
+    migrations,
     properties,
+    protections,
     reflexes,
     restores,
     roles,
-    runs,
     sketch,
+    standing,
     stored_world,
+    succession,
     wakeups,
 )
 from bt_exec.kernel.events import Started
-from bt_exec.kernel.records import ReflexRecord, decode
+from bt_exec.kernel.records import encode
 from bt_exec.kernel.transaction import Transaction
-from bt_exec.kernel.tree import Tree
 from bt_exec.kernel.view import View
 from bt_exec.model.errors import StoreError
 
@@ -42,7 +45,7 @@ def start(txn: Transaction, event: Started) -> None:
         latches.interrupt_dwells(txn)
     reflexes.review(txn)
     for tree in program.standing:
-        _stand(txn, tree)
+        standing.stand(txn, tree)
 
 
 def adopt(txn: Transaction) -> None:
@@ -57,31 +60,46 @@ def adopt(txn: Transaction) -> None:
         _adopt_definition(txn)
 
 
-def _stand(txn: Transaction, tree: Tree) -> None:
-    """Start a standing tree's run, unless one is under way. Its key is the tree's name."""
-    index = keys.run_with_key(tree.name, tree.name)
-    if (run_id := txn.view.get(index)) and not runs.is_over(txn, run_id):
-        return
-    run = runs.start(txn, tree, [txn.meta.identity, txn.meta.runs], tree.name)
-    run.state = tree.first_state()
-    txn.view.put(index, run.id)
-
-
 def _adopt_definition(txn: Transaction) -> None:
     program = txn.program
-    stored_world.adopt(txn)
+    has_renamed = _keep_protections(txn)
     roles.adopt(txn)
     txn.record("definition.adopted", previous=txn.meta.version or None, foreign=program.foreign())
     txn.meta.version = program.version
     txn.view.put(keys.definition(program.version), json.dumps(program.outline))
     txn.view.put(keys.migrations(program.version), json.dumps([*program.unit.migrations]))
     txn.view.put(keys.sketch(program.version), json.dumps(sketch.of_program(program)))
+    if has_renamed:
+        migrations.follow_the_unit(txn)
     wakeups.changed(txn, keys.DEFINITION_TOPIC)
     properties.adopt(txn)
-    latches.adopt(txn)
-    declared = {keys.reflex(name) for name in program.reflexes}
-    for key, text in list(txn.view.scan(keys.REFLEXES)):
-        # The reflex may be gone, or close other scopes now, so held calls are judged again.
+    latches.adopt(txn, [standing.latest_run(txn, tree.name) for tree in program.standing])
+    for key, _ in list(txn.view.scan(keys.REFLEXES)):
+        # It may close other scopes now, so held calls are judged again.
         wakeups.changed(txn, key)
-        if key not in declared and decode(ReflexRecord, text).holds:
-            txn.load_or_new(ReflexRecord, key).holds = False
+
+
+def _keep_protections(txn: Transaction) -> bool:
+    """Apply the migrations of the whole unit, once each. Returns whether any renames."""
+    declared = txn.program.unit.migrations
+    applied = json.loads(txn.view.get(keys.UNIT_MIGRATIONS) or "[]")
+    pending = [m for m in declared.values() if (m.world or not m.tree) and m.name not in applied]
+    txn.view.put(keys.UNIT_MIGRATIONS, json.dumps(applied + [each.name for each in pending]))
+    due = pending if txn.meta.version else []
+    of_the_unit = [migration for migration in due if not migration.tree]
+    old, new = protections.of_store(txn), protections.of_program(txn.program)
+    protections.note_held_calls(txn, old)
+    for migration in of_the_unit:
+        succession.apply(txn, migration, old)
+    lost = stored_world.adopt(txn, due)
+    for subject in (subject for migration in of_the_unit for subject in migration.accepts):
+        succession.accept(txn, subject, old, new)
+    if lost := [*lost, *protections.losses(txn, old, new)]:
+        raise losses.refusal(
+            [*{loss.subject: loss for loss in lost}.values()], {*applied, *declared}
+        )
+    succession.drop_idle_budgets(txn, old)
+    txn.view.put(keys.PROTECTIONS, encode(new))
+    if names := [m.name for m in of_the_unit if m.renames or m.retires or m.accepts]:
+        txn.record("definition.migrated", migrations=names)
+    return any(migration.renames for migration in of_the_unit)

@@ -31,6 +31,7 @@ from bt_exec.kernel import (
     roles,
     routing,
     runs,
+    standing,
     startup,
     suspensions,
     wakeups,
@@ -103,6 +104,7 @@ def step(program: Program, view: View, now: int, event: Event) -> Effects:
             routing.redrive(txn, event)
         case RearmAsked():
             latches.rearm(txn, event)
+            standing.after_a_rearm(txn, event.run)
         case SuspendAsked():
             suspensions.suspend(txn, event)
         case ResumeAsked():

@@ -1,11 +1,12 @@
 """Brings the stored world into line with a new definition, or refuses to start (law 21)."""
 
-import json
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.kernel import keys
+from bt_exec.kernel import fields, keys
+from bt_exec.kernel.losses import Loss
 from bt_exec.kernel.prediction import Prediction
 from bt_exec.kernel.records import CallRecord, FieldRecord, PredictionRecord, decode, encode
 from bt_exec.kernel.transaction import Transaction
@@ -17,72 +18,76 @@ from bt_exec.model.migration import Migration
 _ADVICE = "Declare unit.migration(NAME, world=...), or put the field back as it was."
 
 
-def adopt(txn: Transaction) -> None:
+def adopt(txn: Transaction, due: list[Migration]) -> list[Loss]:
+    """Returns the stored fields that this code would drop, once those migrations are applied."""
     schema = txn.program.world
     stored = {
         key[len(keys.FIELDS) :]: decode(FieldRecord, text)
         for key, text in txn.view.scan(keys.FIELDS)
     }
-    applied = json.loads(txn.view.get(keys.WORLD_MIGRATIONS) or "[]")
-    due = [m for m in txn.program.unit.migrations.values() if m.world and m.name not in applied]
-    if due and txn.meta.version:
-        _migrate(txn, stored, due)
-    else:
-        _check(txn, stored)
-    txn.view.put(keys.WORLD_MIGRATIONS, json.dumps(applied + [each.name for each in due]))
+    due = [each for each in due if each.world or each.names_fields]
+    lost = {
+        loss.subject: loss for loss in (_migrate(txn, stored, due) if due else _check(txn, stored))
+    }
     txn.view.apply(schema.missing(txn.view))
     for name, codec in schema.values.items():
         txn.view.put(keys.FIELDS + name, encode(FieldRecord(codec.shape, name in schema.row_keys)))
-    if due:
+    if due and not lost:
         _predict_again(txn)
+    return [*lost.values()]
 
 
-def _check(txn: Transaction, stored: dict[str, FieldRecord]) -> None:
-    """A field that is merely dropped stays in the store, so that a deploy can be rolled back."""
+def _check(txn: Transaction, stored: dict[str, FieldRecord]) -> Iterator[Loss]:
     schema = txn.program.world
-    gone = [name for name, was in stored.items() if name not in schema.values and not was.is_idle]
-    new = [name for name in schema.values if name not in stored]
-    if gone and new:
-        raise StoreError(
-            f"the world has lost the field '{gone[0]}' and gained '{new[0]}', which would start "
-            f"from its default. {_ADVICE}"
-        )
-    for name in gone:
-        stored[name].is_idle = True
-        txn.view.put(keys.FIELDS + name, encode(stored[name]))
-    for name in (name for name in schema.values if name in stored):
-        is_table = name in schema.row_keys
-        if stored[name].is_table != is_table:
+    for name, was in stored.items():
+        if name not in schema.values:
+            if not was.is_idle:
+                yield fields.loss((name,), [new for new in schema.values if new not in stored])
+            continue
+        is_table, codec = name in schema.row_keys, schema.values[name]
+        if was.is_table != is_table:
             raise StoreError(f"the world's '{name}' has changed to or from a table. {_ADVICE}")
-        try:
-            if not is_table:
-                World(schema, txn.view).field(name)
-            elif stored[name].shape != schema.values[name].shape:
-                for key, _ in txn.view.scan(keys.rows(name)):
-                    World(schema, txn.view).cell(key)
-        except Error as error:
-            raise StoreError(f"{error}. {_ADVICE}") from None
+        if is_table and was.shape == codec.shape:
+            continue
+        cells = txn.view.scan(keys.rows(name)) if is_table else [(keys.field(name), "")]
+        for key, _ in cells:
+            try:
+                World(schema, txn.view).cell(key)
+            except Error as error:
+                raise StoreError(f"{error}. {_ADVICE}") from None
+            path = (name, fields.EACH) if is_table else (name,)
+            yield from fields.lost(codec, txn.view.get(key) or "null", path)
 
 
-def _migrate(txn: Transaction, stored: dict[str, FieldRecord], due: list[Migration]) -> None:
+def _migrate(
+    txn: Transaction, stored: dict[str, FieldRecord], due: list[Migration]
+) -> Iterator[Loss]:
     schema = txn.program.world
     data = {name: _data(txn, name, field) for name, field in stored.items() if not field.is_idle}
     for migration in due:
-        assert migration.world is not None
         try:
-            data = dict(migration.world(data))
+            if not migration.tree:
+                fields.migrate(data, migration)
+            data = dict(migration.world(data)) if migration.world else data
         except Exception as error:
             raise StoreError(f"the migration '{migration.name}' raised {describe(error)}") from None
-    problem = f"the world that the migration '{due[-1].name}' gives"
-    if unknown := sorted(data.keys() - schema.values.keys()):
-        raise StoreError(f"{problem} has '{unknown[0]}', which is no field. Remove it there.")
     for prefix in (keys.WORLD, keys.FIELDS):
         txn.view.apply({key: None for key, _ in txn.view.scan(prefix)})
     for name, value in data.items():
+        if name not in schema.values:
+            yield fields.loss((name,), [new for new in schema.values if new not in data])
+            continue
+        is_table = name in schema.row_keys
         try:
             txn.view.apply(_writes(txn, name, value))
+            for cell in value.values() if is_table else [value]:
+                path = (name, fields.EACH) if is_table else (name,)
+                yield from fields.lost(schema.values[name], as_json(cell), path)
         except Exception as error:
-            raise StoreError(f"{problem} does not fit at '{name}': {describe(error)}") from None
+            raise StoreError(
+                f"the world that the migration '{due[-1].name}' gives does not fit at '{name}': "
+                f"{describe(error)}"
+            ) from None
     txn.record("world.migrated", migrations=[migration.name for migration in due])
 
 

@@ -50,7 +50,10 @@ class Tracker:
             self._add(program, part)
         self.lookbacks = [part for part in self.evaluator.parts if isinstance(part, Previously)]
         self._check_scope()
-        self.shape = hashlib.sha256(repr(self._outline()).encode()).hexdigest()[:12]
+        per, *parts = outline = self._outline()
+        self.shape = _digest(outline)
+        self.form = _digest([per, *([*part[:2], *part[4:]] for part in parts)])
+        """Its shape, whatever its tools and signals are named."""
 
     def hears(self, what: str, name: str) -> bool:
         return (what, name) in self._hears
@@ -121,3 +124,7 @@ class Tracker:
             ]
             for part in parts
         ]
+
+
+def _digest(outline: list[Any]) -> str:
+    return hashlib.sha256(repr(outline).encode()).hexdigest()[:12]

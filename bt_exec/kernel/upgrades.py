@@ -4,8 +4,9 @@ import json
 from collections.abc import Container
 from typing import Any
 
-from bt_exec.kernel import keys
+from bt_exec.kernel import fields, keys
 from bt_exec.kernel.grafts import Grafts
+from bt_exec.kernel.losses import remedies
 from bt_exec.kernel.mail import opened
 from bt_exec.kernel.records import RunRecord, SignalRecord
 from bt_exec.kernel.transaction import Transaction
@@ -20,13 +21,28 @@ ACCEPTABLE = ("schema", "version", "tool version", "earlier siblings")
 def outline_of(txn: Transaction, run: RunRecord) -> Outline:
     """Its tree and its grafts, as they were when it last fitted."""
     trees = json.loads(txn.view.get(keys.definition(run.version)) or "{}")
-    grafts = Grafts(txn, run, txn.program.trees[run.tree]).outline_when_kept() if run.grafts else {}
+    tree = txn.program.trees[tree_of(txn, run)]
+    grafts = Grafts(txn, run, tree).outline_when_kept() if run.grafts else {}
     return {**trees.get(run.tree, {}), **grafts}
+
+
+def unit_renames(txn: Transaction, run: RunRecord) -> list[Migration]:
+    """The migrations that have renamed parts of the unit since the run last fitted."""
+    past, declared = _past_migrations(txn, run), txn.program.unit.migrations.values()
+    return [each for each in declared if each.renames and not each.tree and each.name not in past]
+
+
+def tree_of(txn: Transaction, run: RunRecord) -> str:
+    """The name that its tree has in this code."""
+    name = run.tree
+    for migration in () if run.version == txn.program.version else unit_renames(txn, run):
+        name = migration.new_name(name, "reflex" if run.is_response else "tree")
+    return name
 
 
 def due_migrations(txn: Transaction, run: RunRecord) -> list[Migration]:
     past, declared = _past_migrations(txn, run), txn.program.unit.migrations.values()
-    return [each for each in declared if each.tree == run.tree and each.name not in past]
+    return [each for each in declared if each.tree == tree_of(txn, run) and each.name not in past]
 
 
 def take_this_version(txn: Transaction, run: RunRecord) -> None:
@@ -40,12 +56,14 @@ def _past_migrations(txn: Transaction, run: RunRecord) -> set[str]:
 
 def differences(txn: Transaction, run: RunRecord) -> list[str]:
     """Why it cannot go on as it is. A run that merely happens to fit still needs its migrations."""
+    if (tree := tree_of(txn, run)) != run.tree:
+        return [f"the tree {run.tree} is now {tree}"]
     if run.tree not in txn.program.trees:
         return [f"the tree {run.tree} is gone"]
     return changes_since(txn, run, outline_of(txn, run)) or [
         f"the migration '{each.name}' is due"
         for each in due_migrations(txn, run)
-        if each.renames or each.state or each.signal
+        if each.rewrites_runs
     ]
 
 
@@ -93,11 +111,12 @@ def _traits(path: str, outline: Outline) -> dict[str, Any]:
 def _unreadable(txn: Transaction, run: RunRecord) -> list[str]:
     tree, what = txn.program.trees[run.tree], "state"
     try:
-        kept = (
-            json.loads(tree.state.dump_unchecked(tree.state.load(run.state))) if tree.state else {}
-        )
-        if lost := sorted((json.loads(run.state) or {}).keys() - kept.keys()):
-            return [f"the state no longer has the field '{lost[0]}'"]
+        if tree.state is None and (stored := json.loads(run.state)):
+            return [f"the state no longer has the field '{min(stored)}'"]
+        for loss in fields.lost(tree.state, run.state) if tree.state else ():
+            ways = remedies(loss, txn.program.unit.migrations, run.tree)
+            lines = " or ".join(line for _, line in ways)
+            return [f"the state no longer has the field '{loss.subject.name}'. Declare {lines}"]
         what, signal = "signal", txn.load(SignalRecord, keys.run_input(run.id))
         if signal and tree.declaration.on:
             opened(tree.declaration.on, signal)

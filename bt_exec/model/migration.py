@@ -1,37 +1,104 @@
 """A migration: how what older code stored is brought into line with this code (law 21)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple, get_args
 
 from bt_exec.model.errors import DefinitionError, require
 
 Rewrite = Callable[[dict[str, Any]], Mapping[str, Any]]
+Kind = Literal["tree", "budget", "order", "property", "switch", "reflex", "scope of", "field"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+_ACCEPTABLE = ("tree", "order", "property", "reflex")
+
+
+class Subject(NamedTuple):
+    """Something that a store holds under a name. Users write it as "budget daily cap"."""
+
+    kind: Kind
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
 
 
 @dataclass(frozen=True)
 class Migration:
+    """With a `tree` it concerns that tree's runs, and otherwise the whole unit."""
+
     name: str
     tree: str | None
-    renames: Mapping[str, str]
-    accepts: tuple[str, ...]
+    nodes: Mapping[str, str]
+    """The new name of the node at each old path."""
+    accepted_nodes: tuple[str, ...]
+    renames: Mapping[Subject, str]
+    retires: tuple[Subject, ...]
+    accepts: tuple[Subject, ...]
     state: Rewrite | None
     signal: Rewrite | None
     world: Rewrite | None
 
-    def __post_init__(self) -> None:
-        where = f"migration {self.name}"
-        for role in ("state", "signal", "world"):
-            given = getattr(self, role)
-            require(given is None or callable(given), where, role, given, "Give a function.")
-        advice = "Map the old path of each node to its new name."
-        require(isinstance(self.renames, Mapping), where, "renames", self.renames, advice)
-        concerns_runs = self.renames or self.accepts or self.state or self.signal
-        if not (concerns_runs or self.world):
-            raise DefinitionError(f"{where} changes nothing. Say what it migrates.")
-        if concerns_runs and not isinstance(self.tree, str):
-            raise DefinitionError(f"{where}: whose runs does it migrate? Give tree= its name.")
-        for path, name in self.renames.items():
-            require(isinstance(path, str) and "/" in path, where, "a path", path, advice)
-            is_name = isinstance(name, str) and name and "/" not in name
-            require(is_name, where, f"the new name of {path}", name, "Give the name alone.")
+    @property
+    def rewrites_runs(self) -> bool:
+        return bool(self.tree and (self.nodes or self.names_fields or self.state or self.signal))
+
+    @property
+    def names_fields(self) -> bool:
+        return any(subject.kind == "field" for subject in (*self.renames, *self.retires))
+
+    def new_name(self, name: str, *kinds: Kind) -> str:
+        found = (self.renames.get(Subject(kind, name)) for kind in kinds)
+        return next(filter(None, found), name)
+
+
+def declare(
+    name: str,
+    tree: str | None,
+    renames: Mapping[str, str],
+    retires: Iterable[str],
+    accepts: Iterable[str],
+    rewrites: Mapping[str, Rewrite | None],
+) -> Migration:
+    where = f"migration {name}"
+    for role, given in rewrites.items():
+        require(given is None or callable(given), where, role, given, "Give a function.")
+    advice = "Map the old path of each node, or such as 'budget NAME', to the new name."
+    require(isinstance(renames, Mapping), where, "renames", renames, advice)
+    if not (renames or retires or accepts or any(rewrites.values())):
+        raise DefinitionError(f"{where} changes nothing. Say what it migrates.")
+    for old, new in renames.items():
+        require(isinstance(old, str), where, "a path", old, advice)
+        require(isinstance(new, str) and new, where, f"the new name of {old}", new, "Give text.")
+    if tree is None and not (rewrites["state"] or rewrites["signal"]):
+        nodes: dict[str, str] = {}
+        paths: tuple[str, ...] = ()
+        kinds = KINDS
+    elif isinstance(tree, str):
+        nodes = {old: new for old, new in renames.items() if "/" in old}
+        paths, accepts, kinds = tuple(accepts), (), ("field",)
+    else:
+        raise DefinitionError(f"{where}: whose runs does it migrate? Give tree= its name.")
+    renamable = [kind for kind in kinds if kind != "scope of"]
+    renamed = {
+        _subject(old, renamable, where): new for old, new in renames.items() if old not in nodes
+    }
+    fields = {str(old): new for old, new in renamed.items() if old.kind == "field"}
+    for old, new in (nodes | fields).items():
+        is_bare = ("/" if old in nodes else ".") not in new
+        require(is_bare, where, f"the new name of {old}", new, "Give the name alone.")
+    retired = tuple(_subject(text, kinds, where) for text in retires)
+    if both := [subject for subject in retired if subject in renamed]:
+        raise DefinitionError(f"{where} both renames and retires the {both[0]}. Choose one.")
+    accepted = tuple(_subject(text, _ACCEPTABLE, where) for text in accepts)
+    return Migration(name, tree, nodes, paths, renamed, retired, accepted, **rewrites)
+
+
+def _subject(text: str, kinds: Iterable[str], where: str) -> Subject:
+    for kind in KINDS:
+        if kind in kinds and text.startswith(f"{kind} ") and text != f"{kind} ":
+            return Subject(kind, text.removeprefix(f"{kind} "))
+    forms = ", ".join(f"'{kind} NAME'" for kind in kinds)
+    raise DefinitionError(
+        f"{where}: '{text}' names nothing that it can migrate. Write one of {forms}. "
+        "For a node, give its path, and tree= its tree's name."
+    )

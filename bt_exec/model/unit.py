@@ -7,6 +7,7 @@ from typing import Any, TypeVar, Unpack, overload
 from py_trees.behaviour import Behaviour
 from pydantic import BaseModel
 
+from bt_exec.model import migration
 from bt_exec.model.authority import Authority, names
 from bt_exec.model.binding import Function, name_of, required_parameters
 from bt_exec.model.budget import Budget, amount_of
@@ -308,6 +309,7 @@ class Unit(Displayed):
         *,
         tree: str | None = None,
         renames: Mapping[str, str] | None = None,
+        retires: str | Iterable[str] = (),
         accepts: str | Iterable[str] = (),
         state: Rewrite | None = None,
         signal: Rewrite | None = None,
@@ -315,14 +317,18 @@ class Unit(Displayed):
     ) -> None:
         """Declare how what older code stored is to fit this code.
 
-        `migrate` applies it to a parked run of `tree`. `renames` gives the new name of the node at
-        each old path. `accepts` lists nodes whose schema, version or place may change, or that
-        may go. `state`, `signal` and `world` turn old JSON data into new; `world` is applied
-        once, when the executive starts.
+        With `tree`, `migrate` applies it to a parked run. `renames` gives the new name of the node
+        at each old path, and `accepts` lists nodes whose schema, version or place may change, or
+        that may go. `state` and `signal` turn old JSON data into new.
+
+        With no `tree` it is applied once, when the executive starts. It `renames`, `retires` or
+        `accepts` a change in such as "budget daily cap", and `world` rewrites the world.
         """
+        retired = names(retires, f"migration {name}", "what it retires")
         accepted = names(accepts, f"migration {name}", "a path that it accepts")
-        migration = Migration(name, tree, renames or {}, accepted, state, signal, world)
-        self._add(self.migrations, "migration", name, migration)
+        rewrites = {"state": state, "signal": signal, "world": world}
+        declared = migration.declare(name, tree, renames or {}, retired, accepted, rewrites)
+        self._add(self.migrations, "migration", name, declared)
 
     def partition(
         self,
@@ -337,7 +343,7 @@ class Unit(Displayed):
         if self.partitioning:
             raise DefinitionError(f"unit {self.name} declares its partitions twice. Keep one.")
         signals = (*everywhere,) if isinstance(everywhere, list | tuple) else (everywhere,)
-        self.partitioning = Partitioning(by, signals)
+        self.partitioning, self.built = Partitioning(by, signals), None
 
     def _add_rule(self, function: F, name: str | None, tools: tuple[Tool, ...]) -> F:
         called = name or name_of(function)

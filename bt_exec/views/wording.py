@@ -171,6 +171,8 @@ def _shadowed(data: Data) -> str:
 def _released(data: Data) -> str:
     if data["by"] == "dwell":
         return f"'{data['switch']}' is released: its condition has held for the dwell time."
+    if data["by"] == "a migration":
+        return f"A migration retires '{data['switch']}'."
     return f"{data['by']} re-arms '{data['switch']}'."
 
 
@@ -242,6 +244,7 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
         f"{d['by']} has {'its failed undo' if d['undos'] else 'the run'} tried again."
     ),
     "run.migrated": lambda d: f"{d['by']} migrates the run: {', '.join(d['migrations'])}.",
+    "definition.migrated": lambda d: f"The unit is migrated: {', '.join(d['migrations'])}.",
     "world.migrated": lambda d: f"The world is migrated: {', '.join(d['migrations'])}.",
     "suspend.asked": "{by} asks to suspend {run}.",
     "suspend.refused": "Suspending is refused: {detail}.",

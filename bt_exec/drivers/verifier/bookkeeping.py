@@ -47,9 +47,16 @@ class Bookkeeping:
     def __init__(self, program: Program, *, keeps_ids: bool, newest_before: int | None) -> None:
         """`newest_before` is an instant after every time that a signal states, and before now."""
         self._program = program
-        self._dropped = {"open", "definition", "sketch", "uses", "used", "sealed", "migrations"} | (
-            set() if keeps_ids else {"seen"}
-        )
+        self._dropped = {
+            "open",
+            "definition",
+            "sketch",
+            "uses",
+            "used",
+            "sealed",
+            "migrations",
+            "protections",
+        } | (set() if keeps_ids else {"seen"})
         self._newest_before = newest_before
         is_opaque = has_own_code(program)
         self._keeps_arrival = is_opaque or "envelope" in program.taken
@@ -92,7 +99,10 @@ class Bookkeeping:
         key = keys.run(run_id)
         run = _without(json.decode(rows[key]), OF_ANY_RUN)
         if "result" in run and run.get("status") == run["result"]:
-            return {key: encode(_without(run, OF_AN_ENDED_RUN) | {"cause": 0})}
+            # A standing run leaves its switches to the next.
+            left = {key: text for key, text in rows.items() if key.startswith(keys.LATCHES)}
+            dropped = OF_AN_ENDED_RUN - {"reason"} if left else OF_AN_ENDED_RUN
+            return {key: encode(_without(run, dropped) | {"cause": 0})} | left
         # Where a run began only tells which signals and breaches came after that.
         run["cause"] = run["cause"] if self._keeps_start else 0
         run["nodes"] = dict(sorted(run.get("nodes", {}).items()))

@@ -80,6 +80,8 @@ class _Followed:
         self.statuses = Statuses()
 
     def take(self, entry: Entry) -> dict[str, Status]:
+        if entry.kind in ("run.started", "run.migrated"):
+            self._tree = entry.data.get("tree", self._tree)
         # A parked run has entries of a version that it does not follow, but no ticks.
         if entry.version != self.version and (entry.kind == "run.ticked" or not self.version):
             self.version = entry.version

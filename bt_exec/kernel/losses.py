@@ -1,0 +1,53 @@
+"""What new code would drop, and the refusal that says which migration would allow it (law 21)."""
+
+import json
+from collections.abc import Container, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from bt_exec.model.errors import StoreError
+from bt_exec.model.migration import Subject
+
+
+class Loss(NamedTuple):
+    """`successors` are the names that it may have been given. `if_the_same` says when to accept."""
+
+    subject: Subject
+    what: str
+    successors: Sequence[str] = ()
+    if_the_same: str = ""
+
+
+def refusal(losses: Sequence[Loss], taken: Container[str]) -> StoreError:
+    """Each remedy is a line of code by itself. `taken` are the names that migrations have had."""
+    lines = ["this code would drop what the store holds, so nothing has been changed."]
+    for loss in losses:
+        lines.append(f"The {loss.subject.kind} '{loss.subject.name}' {loss.what}.")
+        for condition, line in remedies(loss, taken):
+            lines += [f"  {condition}:", f"    {line}"]
+    return StoreError("\n".join(lines))
+
+
+def remedies(loss: Loss, taken: Container[str], tree: str | None = None) -> list[tuple[str, str]]:
+    subject = _quoted(str(loss.subject))
+
+    def line(title: str, argument: str) -> str:
+        names = (title if n == 1 else f"{title} ({n})" for n in count(1))
+        name = next(name for name in names if name not in taken)
+        of_runs = f"tree={_quoted(tree)}, " if tree else ""
+        return f"unit.migration({_quoted(name)}, {of_runs}{argument})"
+
+    found = [
+        (
+            f"If it is now '{new}'",
+            line(f"rename {loss.subject} to {new}", f"renames={{{subject}: {_quoted(new)}}}"),
+        )
+        for new in loss.successors
+    ]
+    if loss.if_the_same:
+        found += [(f"If {loss.if_the_same}", line(f"keep {loss.subject}", f"accepts={subject}"))]
+    return [*found, ("To give that up", line(f"retire {loss.subject}", f"retires={subject}"))]
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

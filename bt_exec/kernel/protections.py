@@ -1,0 +1,232 @@
+"""Finds what protects in a store, and would be dropped or reset by new code (law 21).
+
+Only state that is at work counts: a budget with nothing spent may go. Most of it shows in the
+state itself. The rest takes the `Protections` record of the definition that came before.
+"""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+
+from bt_exec.kernel import keys, latches, mail, reflexes, routing, standing
+from bt_exec.kernel.fingerprint import digest
+from bt_exec.kernel.losses import Loss
+from bt_exec.kernel.program import Program, Trigger
+from bt_exec.kernel.records import (
+    BudgetRecord,
+    CallRecord,
+    Protections,
+    ReflexRecord,
+    RunRecord,
+    SignalRecord,
+    Waiter,
+    decode,
+)
+from bt_exec.kernel.transaction import Transaction, read
+from bt_exec.kernel.view import View, first
+from bt_exec.model.errors import brief
+from bt_exec.model.migration import Subject
+
+MOST_KEYS_TRIED = 50
+_PYTHON = sys.implementation.cache_tag
+
+
+def of_program(program: Program) -> Protections:
+    unit = program.unit
+    found = Protections(program.version, _PYTHON)
+    found.keys = {name: digest(t.key) for name, t in unit.trees.items() if t.key or not t.on}
+    found.windows = {name: budget.window for name, budget in unit.budgets.items()}
+    for reducer in (each for each in unit.reducers if each.order):
+        terms = found.orders.setdefault(reducer.order or "", {})
+        kind = reducer.on.__signal_type__
+        was_protective = kind in terms and terms[kind][1]
+        terms[kind] = digest(reducer.order_key), reducer.protective or was_protective
+    found.properties = {name: (t.form, digest(t.per)) for name, t in program.trackers.items()}
+    found.closed = {
+        name: {
+            c.tool.name: c.tool.strict for c in program.contracts.values() if name in c.closed_by
+        }
+        for name in program.reflexes
+    }
+    return found
+
+
+def of_store(txn: Transaction) -> Protections:
+    """With no record of this version, its outline still says which trees there were."""
+    stored = read(txn.view, Protections, keys.PROTECTIONS)
+    if stored and stored.version == txn.meta.version:
+        return stored
+    trees = json.loads(txn.view.get(keys.definition(txn.meta.version)) or "{}")
+    return Protections(txn.meta.version, keys=dict.fromkeys(trees, ""))
+
+
+def losses(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:
+    for find in (_trees, _budgets, _orders, _properties, _switches, _reflexes):
+        yield from find(txn, old, new)
+
+
+def names_under(view: View, prefix: str) -> Iterator[str]:
+    """The names that come next in the keys under `prefix`, at the cost of one row each."""
+    after = ""
+    while rows := first(view, prefix, 1, after):
+        segment, slash, _ = rows[0][0].removeprefix(prefix).partition("/")
+        yield keys.name_in(segment)
+        after = f"{prefix}{segment}/\U0010ffff" if slash else rows[0][0]
+
+
+def _newcomers(new: Iterable[str], *old: Iterable[str]) -> list[str]:
+    known = set[str]().union(*old)
+    return [name for name in new if name not in known]
+
+
+def _differs(old: Protections, was: str, now: str) -> bool:
+    """A digest is of bytecode, so it says nothing of a function that another Python compiled."""
+    return old.python == _PYTHON and was != now
+
+
+def _trees(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:
+    triggers = {t.tree.name: t for route in txn.program.routes.values() for t in route.triggers}
+    for name, was in old.keys.items():
+        if was == new.keys.get(name):
+            continue
+        ending = f"/{keys.part(name)}"
+        found = (run for key, run in txn.view.scan(keys.KEYED) if key.endswith(ending))
+        subject, run_ids = Subject("tree", name), [*islice(found, MOST_KEYS_TRIED)]
+        if not run_ids:
+            continue
+        if name not in new.keys:
+            how = "has lost its key=" if name in txn.program.trees else "is gone"
+            what = f"{how}, and with it the keys by which its runs count once"
+            yield Loss(subject, what, _newcomers(new.keys, old.keys))
+        elif name in triggers:
+            tried = [*_keys_then_and_now(txn, triggers[name], run_ids)]
+            changed = [f"'{brief(a, 40)}' would be '{brief(b, 40)}'" for a, b in tried if a != b]
+            if changed or (not tried and _differs(old, was, new.keys[name])):
+                what = f"has another key=, so a key could run twice{': ' if changed else ''}"
+                yield Loss(subject, what + "".join(changed[:1]), (), "it gives the same keys")
+
+
+def _keys_then_and_now(
+    txn: Transaction, trigger: Trigger, run_ids: list[str]
+) -> Iterator[tuple[str, str]]:
+    """The signals that started runs are put to the new function, if it needs nothing else."""
+    kind = trigger.tree.declaration.on
+    if not (kind and trigger.key and trigger.key.takes <= {"signal", "envelope"}):
+        return
+    for run_id in run_ids:
+        run = read(txn.view, RunRecord, keys.run(run_id))
+        signal = read(txn.view, SignalRecord, keys.run_input(run_id))
+        if run and run.key is not None and signal:
+            try:
+                given = routing.Given(txn, signal, mail.opened(kind, signal))
+                yield run.key, routing.run_key(trigger.key(given))
+            except Exception:
+                continue
+
+
+def _budgets(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:
+    stored = [*names_under(txn.view, keys.budget(""))]
+    for name in _newcomers(stored, new.windows):
+        record = read(txn.view, BudgetRecord, keys.budget(name)) or BudgetRecord()
+        prefix, window = keys.spending(name), old.windows.get(name)
+        since = prefix + keys.instant(txn.elapsed - window + 1) if window else ""
+        if record.pending or first(txn.view, prefix, 1, since):
+            what = "is gone, and with it what has been spent"
+            yield Loss(Subject("budget", name), what, _newcomers(new.windows, stored, old.windows))
+
+
+def _orders(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:
+    stored = [*names_under(txn.view, keys.ORDERS)]
+    for name in stored:
+        subject, harm = Subject("order", name), "so an older signal could overwrite a newer one"
+        if name not in new.orders:
+            yield Loss(subject, f"is gone, {harm}", _newcomers(new.orders, stored, old.orders))
+            continue
+        for kind, (key, is_protective) in old.orders.get(name, {}).items():
+            route, now = txn.program.routes.get(kind), new.orders[name].get(kind)
+            if now is None and route and route.reducers:
+                yield Loss(subject, f"no longer has {kind} in it, {harm}", (), "that is meant")
+            elif now and is_protective and not now[1]:
+                yield Loss(subject, f"no longer has {kind} as protective", (), "that is meant")
+            elif now and _differs(old, key, now[0]):
+                what = f"has another order_key for {kind}, {harm}"
+                yield Loss(subject, what, (), "it gives the same keys")
+
+
+def _properties(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:
+    stored = [*names_under(txn.view, keys.PROPERTY_SHAPES)]
+    for name in stored:
+        has_failed = txn.view.get(keys.property_error(name)) is not None
+        if not (has_failed or first(txn.view, keys.histories(name))):
+            continue
+        subject, tracker = Subject("property", name), txn.program.trackers.get(name)
+        form, per = old.properties.get(name, ("", ""))
+        if tracker is None:
+            yield Loss(
+                subject, "is gone, and with it its history", _newcomers(new.properties, stored)
+            )
+        elif txn.view.get(keys.property_shape(name)) != tracker.shape:
+            remedy = "only the names of its tools or signals differ" if form == tracker.form else ""
+            yield Loss(subject, "has another formula, which its history does not fit", (), remedy)
+        elif per and _differs(old, per, new.properties[name][1]):
+            what = "has another per=, so its history could be passed over"
+            yield Loss(subject, what, (), "it gives the same keys")
+
+
+def _switches(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:
+    rules, what = txn.program.latch_rules, "is on its fallback, and this code would release it"
+    outline = json.loads(txn.view.get(keys.definition(txn.meta.version)) or "{}")
+    paths = {path for tree in outline.values() for path in tree}
+    names = {keys.name_in(path.rpartition("/")[2]) for path in paths}
+    for latch in latches.engaged_in(txn, "").values():
+        if latch.rule not in rules:
+            unit_wide = [rule.name for rule in rules.values() if rule.is_unit_wide]
+            yield Loss(Subject("switch", latch.name), what, _newcomers(unit_wide, names))
+    for tree in txn.program.standing:
+        run_id = standing.latest_run(txn, tree.name)
+        for latch in latches.engaged_in(txn, run_id).values() if run_id else ():
+            if standing.rule_now(txn, tree.name, latch.rule) not in rules:
+                own = [path for path in tree.sites if f"/{path}" in rules]
+                yield Loss(Subject("switch", latch.rule[1:]), what, _newcomers(own, paths))
+
+
+def _reflexes(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:
+    stored = {
+        keys.name_in(key.removeprefix(keys.REFLEXES)): decode(ReflexRecord, text)
+        for key, text in txn.view.scan(keys.REFLEXES)
+    }
+    holding = [name for name, record in stored.items() if record.holds]
+    for name in holding:
+        subject = Subject("reflex", name)
+        if name not in txn.program.reflexes:
+            what = "holds, and is gone: its scopes would open, or it would respond a second time"
+            yield Loss(subject, what, _newcomers(txn.program.reflexes, stored))
+            continue
+        if reflexes.onset_key(txn, name) not in (None, stored[name].onset_key):
+            what = "holds, and its onset= gives another value, so it would respond a second time"
+            yield Loss(subject, what, (), "it is the same onset")
+        still_closed = {
+            tool: is_strict for n in holding for tool, is_strict in new.closed.get(n, {}).items()
+        }
+        yield from _opened(txn, name, old.closed.get(name, {}), still_closed)
+
+
+def _opened(
+    txn: Transaction, reflex: str, was: Mapping[str, bool], now: Mapping[str, bool]
+) -> Iterator[Loss]:
+    """Each mapping has the tools that are closed, and whether their undos and responses are too."""
+    for tool, was_strict in was.items():
+        if tool in txn.program.contracts and not (tool in now and now[tool] >= was_strict):
+            what = f"is closed by the reflex '{reflex}', and this code would let its calls out"
+            yield Loss(Subject("scope of", tool), what)
+
+
+def note_held_calls(txn: Transaction, old: Protections) -> None:
+    """A call that a reflex holds shows that its tool is closed, also where no record says so."""
+    for name in names_under(txn.view, keys.REFLEXES):
+        for _, text in txn.view.scan(keys.watchers(keys.reflex(name))):
+            waiter = Waiter.of(text)
+            if call := waiter.call and read(txn.view, CallRecord, keys.call(*waiter[:2])):
+                closed, is_exempt = old.closed.setdefault(name, {}), call.lane == "reflex"
+                closed[call.tool] = closed.get(call.tool) or is_exempt or bool(call.undoes)
