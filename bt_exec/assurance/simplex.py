@@ -21,6 +21,7 @@ from bt_exec.kernel.proposal import Proposal
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Offer
 from bt_exec.model.errors import describe, require
+from bt_exec.model.exposure import cleared
 from bt_exec.nodes.every import Every
 from bt_exec.nodes.repeat import Repeat
 from bt_exec.nodes.saga import Saga
@@ -320,6 +321,8 @@ def _consult(look: Callable[..., Breach | None], *given: object) -> Breach | Non
         raise
     except Exception as error:
         return Breach(f"it could not be checked: {describe(error)}")
-    if breach is None or isinstance(breach, Breach):
-        return breach
-    return Breach(f"it returned {breach!r}, not a bt.Breach or None")
+    if isinstance(breach, Breach):
+        return replace(breach, reason=cleared(str(breach.reason)))
+    if breach is None:
+        return None
+    return Breach(f"it returned {cleared(repr(breach))}, not a bt.Breach or None")

@@ -178,6 +178,9 @@ def _constant(name: str) -> NoReturn:
 
 
 def _shown(value: object) -> str:
+    if value and isinstance(value, dict | list):
+        # It may be the data, in the wrong place, and hold a secret.
+        return "an object" if isinstance(value, dict) else "a list"
     return brief(str(value) if isinstance(value, Decimal) else json.dumps(value, default=str), 60)
 
 

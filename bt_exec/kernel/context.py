@@ -28,6 +28,7 @@ from bt_exec.kernel.view import first
 from bt_exec.kernel.world import World
 from bt_exec.model.clock import Clock, Duration, span
 from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.exposure import cleared
 from bt_exec.model.signal import Envelope, Signal
 
 # Whatever reads the ledger trusts these kinds, and replay takes some of them for inputs.
@@ -89,7 +90,7 @@ class Context:
 
     @why.setter
     def why(self, reason: str) -> None:
-        self._run.why = brief(reason)
+        self._run.why = brief(cleared(reason))
 
     @property
     def escalation(self) -> str:
@@ -211,11 +212,11 @@ class Context:
 
     def call_off(self, reason: str) -> None:
         """If the tree goes on to succeed, the run ends as cancelled."""
-        self._run.called_off, self._run.reason = True, reason
+        self._run.called_off, self._run.reason = True, cleared(reason)
 
     def escalate(self, node: Node, reason: str) -> None:
         """Report that a clean-up did not happen. The run will end as failed."""
-        calls.escalate(self._txn, self._run.id, node.site.path, reason)
+        calls.escalate(self._txn, self._run.id, node.site.path, cleared(reason))
 
     # Control of subtrees
 

@@ -28,9 +28,8 @@ def loss(path: tuple[str, ...], successors: list[str]) -> Loss:
 
 def migrate(data: Any, migration: Migration) -> None:
     """In place. Every path is as it was before this migration, so two fields can swap names."""
-    new_names = dict.fromkeys(migration.retires) | migration.renames
     moved = []
-    for subject, new in new_names.items():
+    for subject, new in migration.new_names.items():
         *above, old = subject.name.split(".")
         holders = _holders(data, above) if subject.kind == "field" else ()
         moved += [(holder, old, new, holder[old]) for holder in holders if old in holder]

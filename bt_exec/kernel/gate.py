@@ -32,6 +32,7 @@ from bt_exec.model.binding import Bound
 from bt_exec.model.budget import amount_of
 from bt_exec.model.codec import holds_nan
 from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.exposure import cleared
 
 
 class Allow(Struct):
@@ -121,7 +122,7 @@ def _monitors(
             for node in site.judges:
                 context.touch(node.site)
                 if objection := node.judge(proposal):
-                    return Refuse(*objection)
+                    return Refuse(objection[0], cleared(objection[1]))
         except Crowded:
             return Hold(keys.PREDICTION_TOPIC, "too many unsettled calls bear on a monitor")
         except Exception as error:
@@ -235,7 +236,7 @@ def _objection(rule: Bound, scenario: Scenario) -> str | None:
     try:
         answer = rule(scenario)
         if isinstance(answer, str):
-            return brief(answer) or "it does not hold"
+            return brief(cleared(answer)) or "it does not hold"
         holds = truth(answer)
     except Error as error:
         return describe(error)

@@ -123,7 +123,10 @@ def rearm(txn: Transaction, event: RearmAsked) -> None:
     if deaths.is_set_aside(txn, event.name) and not event.run:
         deaths.rearm(txn, event.name, event.by)
         return
-    found = [key for key, latch in engaged_in(txn, event.run).items() if latch.name == event.name]
+    engaged = engaged_in(txn, event.run)
+    found = [
+        k for k, latch in engaged.items() if (latch.name, latch.run) == (event.name, event.run)
+    ]
     if not found:
         place = f"of {brief(event.run, 40)}" if event.run else "of the unit"
         detail = f"no switch {place} named '{brief(event.name, 60)}' is on its fallback"

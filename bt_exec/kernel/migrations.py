@@ -10,9 +10,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-from pydantic_core import from_json
-
-from bt_exec.kernel import cloudevent, fields, keys, renaming, runs, upgrades
+from bt_exec.kernel import cloudevent, fields, keys, mail, renaming, runs, secrets, upgrades
 from bt_exec.kernel.events import MigrateAsked
 from bt_exec.kernel.grafts import site_of
 from bt_exec.kernel.handback import unit_wide
@@ -24,6 +22,7 @@ from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.upgrades import Outline
 from bt_exec.model.codec import as_json
 from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.exposure import hiding_secrets
 from bt_exec.model.migration import Migration, Rewrite
 from bt_exec.model.signal import Outcome
 
@@ -65,6 +64,7 @@ def _keep(txn: Transaction, trial: Transaction, run: RunRecord, applied: list[st
     return seq
 
 
+@hiding_secrets
 def apply(txn: Transaction, run: RunRecord) -> list[str]:
     """Returns the names of the migrations, or raises an error that says what is still wrong."""
     if (tree := upgrades.tree_of(txn, run)) not in txn.program.trees:
@@ -149,15 +149,18 @@ def _show_new_schemas(txn: Transaction, run: RunRecord) -> None:
 
 def _rewrite_data(txn: Transaction, run: RunRecord, migration: Migration) -> None:
     if migration.names_fields:
-        run.state = _rewritten(migration, partial(_with_fields, migration), from_json(run.state))
+        run.state = _rewritten(
+            migration, partial(_with_fields, migration), secrets.opened(run.state)
+        )
     if migration.state:
-        run.state = _rewritten(migration, migration.state, from_json(run.state))
+        run.state = _rewritten(migration, migration.state, secrets.opened(run.state))
     if migration.signal and (signal := txn.load(SignalRecord, keys.run_input(run.id))):
         kind = txn.program.trees[run.tree].declaration.on
         if kind and issubclass(kind, Outcome):
-            signal.text = _rewritten(migration, migration.signal, from_json(signal.text))
+            signal.text = _rewritten(migration, migration.signal, secrets.opened(signal.text))
         else:
-            data = _rewritten(migration, migration.signal, cloudevent.data_of(signal.text))
+            old = mail.for_a_migration(kind, cloudevent.data_of(signal.text))
+            data = _rewritten(migration, migration.signal, old)
             signal.text = f'{{"data":{data}}}'
 
 

@@ -227,6 +227,6 @@ def note_held_calls(txn: Transaction, old: Protections) -> None:
     for name in names_under(txn.view, keys.REFLEXES):
         for _, text in txn.view.scan(keys.watchers(keys.reflex(name))):
             waiter = Waiter.of(text)
-            if call := waiter.call and read(txn.view, CallRecord, keys.call(*waiter[:2])):
+            if call := read(txn.view, CallRecord, keys.call(waiter.run, waiter.call)):
                 closed, is_exempt = old.closed.setdefault(name, {}), call.lane == "reflex"
                 closed[call.tool] = closed.get(call.tool) or is_exempt or bool(call.undoes)

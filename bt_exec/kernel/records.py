@@ -324,6 +324,8 @@ class FieldRecord(Record):
     shape: str
     is_table: bool = False
     is_idle: bool = False
+    default: str = ""
+    """A digest of it. A field that is still at its default may go."""
 
 
 class Protections(Record):

@@ -24,6 +24,7 @@ from bt_exec.kernel.records import encode
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.view import View
 from bt_exec.model.errors import StoreError
+from bt_exec.model.exposure import hiding_secrets
 
 
 def started(view: View, identity: str) -> Started:
@@ -48,6 +49,7 @@ def start(txn: Transaction, event: Started) -> None:
         standing.stand(txn, tree)
 
 
+@hiding_secrets
 def adopt(txn: Transaction) -> None:
     """Make the state this definition's, or refuse it."""
     meta, program = txn.meta, txn.program

@@ -66,6 +66,7 @@ from bt_exec.kernel.records import Meta, Waiter
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.view import View, first
 from bt_exec.model.clock import SECOND
+from bt_exec.model.exposure import hiding_secrets
 
 MOST_WAKEUPS = 8
 MOST_TIMERS = 32
@@ -73,6 +74,7 @@ MOST_TURNED_AWAY = 32
 LONGEST_STALL = 10 * SECOND
 
 
+@hiding_secrets
 def step(program: Program, view: View, now: int, event: Event) -> Effects:
     txn = Transaction(program, view, now)
     event = recording.record(txn, event)

@@ -1,8 +1,10 @@
 """Brings the stored world into line with a new definition, or refuses to start (law 21)."""
 
+import hashlib
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
 from pydantic_core import from_json
 
 from bt_exec.kernel import fields, keys
@@ -10,6 +12,7 @@ from bt_exec.kernel.losses import Loss
 from bt_exec.kernel.prediction import Prediction
 from bt_exec.kernel.records import CallRecord, FieldRecord, PredictionRecord, decode, encode
 from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.view import Overlay
 from bt_exec.kernel.world import World
 from bt_exec.model.codec import as_json
 from bt_exec.model.errors import Error, StoreError, describe
@@ -30,18 +33,30 @@ def adopt(txn: Transaction, due: list[Migration]) -> list[Loss]:
         loss.subject: loss for loss in (_migrate(txn, stored, due) if due else _check(txn, stored))
     }
     txn.view.apply(schema.missing(txn.view))
+    # A field that is gone stays in the store, so that a deploy can be rolled back.
+    for name in stored.keys() - schema.values.keys():
+        if txn.view.get(keys.field(name)) is not None:
+            txn.view.put(keys.FIELDS + name, encode(replace(stored[name], is_idle=True)))
+    defaults = schema.missing(Overlay())
     for name, codec in schema.values.items():
-        txn.view.put(keys.FIELDS + name, encode(FieldRecord(codec.shape, name in schema.row_keys)))
+        field = FieldRecord(codec.shape, name in schema.row_keys)
+        is_fixed = not field.is_table or defaults[keys.field(name)] == "0"
+        field.default = _digest(defaults[keys.field(name)]) if is_fixed else ""
+        txn.view.put(keys.FIELDS + name, encode(field))
     if due and not lost:
         _predict_again(txn)
     return [*lost.values()]
+
+
+def _digest(stored: str | None) -> str:
+    return hashlib.sha256(str(stored).encode()).hexdigest()[:12]
 
 
 def _check(txn: Transaction, stored: dict[str, FieldRecord]) -> Iterator[Loss]:
     schema = txn.program.world
     for name, was in stored.items():
         if name not in schema.values:
-            if not was.is_idle:
+            if not (was.is_idle or was.default == _digest(txn.view.get(keys.field(name)))):
                 yield fields.loss((name,), [new for new in schema.values if new not in stored])
             continue
         is_table, codec = name in schema.row_keys, schema.values[name]
@@ -71,8 +86,11 @@ def _migrate(
             data = dict(migration.world(data)) if migration.world else data
         except Exception as error:
             raise StoreError(f"the migration '{migration.name}' raised {describe(error)}") from None
-    for prefix in (keys.WORLD, keys.FIELDS):
-        txn.view.apply({key: None for key, _ in txn.view.scan(prefix)})
+    retired = {subject.name for each in due for subject in each.retires if subject.kind == "field"}
+    for name, field in stored.items():
+        if name in data or not (field.is_idle or name in retired - schema.values.keys()):
+            gone = [keys.FIELDS + name, keys.field(name), *dict(txn.view.scan(keys.rows(name)))]
+            txn.view.apply(dict.fromkeys(gone))
     for name, value in data.items():
         if name not in schema.values:
             yield fields.loss((name,), [new for new in schema.values if new not in data])

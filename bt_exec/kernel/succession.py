@@ -29,9 +29,8 @@ Moves = list[tuple[str, str | None, str]]
 
 
 def apply(txn: Transaction, migration: Migration, old: Protections) -> None:
-    new_names = dict.fromkeys(migration.retires) | migration.renames
     for kind, follow in _FOLLOW.items():
-        if names := {s.name: new for s, new in new_names.items() if s.kind == kind}:
+        if names := {s.name: new for s, new in migration.new_names.items() if s.kind == kind}:
             try:
                 follow(txn, names, old)
             except FileExistsError as taken:
@@ -71,10 +70,10 @@ def _trees(txn: Transaction, names: NewNames, old: Protections) -> None:
     moves: Moves = []
     for key, run_id in txn.view.scan(keys.KEYED) if renamed else ():
         run_key, tree = key.removeprefix(keys.KEYED).split("/")
-        if new := renamed.get(tree):
-            is_standing = any(each.name == new for each in txn.program.standing)
+        if to := renamed.get(tree):
+            is_standing = any(each.name == to for each in txn.program.standing)
             moves.append(
-                (key, keys.run_with_key(new if is_standing else keys.name_in(run_key), new), run_id)
+                (key, keys.run_with_key(to if is_standing else keys.name_in(run_key), to), run_id)
             )
     for name, new in names.items():
         run_id = standing.latest_run(txn, name)

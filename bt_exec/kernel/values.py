@@ -26,6 +26,7 @@ from pydantic import BaseModel, SecretBytes, SecretStr
 
 from bt_exec.model.codec import parts
 from bt_exec.model.errors import NotStorable
+from bt_exec.model.exposure import expose
 
 DEEPEST = 24
 
@@ -41,11 +42,11 @@ _SCALARS: dict[type, tuple[str, Callable[[Any], Any], Callable[[Any], Any]]] = {
     UUID: ("uuid", str, UUID),
     type(Path()): ("path", str, Path),
     bytes: ("bytes", lambda raw: base64.b64encode(raw).decode(), base64.b64decode),
-    SecretStr: ("secret", SecretStr.get_secret_value, SecretStr),
+    SecretStr: ("secret", SecretStr.get_secret_value, lambda text: expose(SecretStr(text))),
     SecretBytes: (
         "secret bytes",
         lambda secret: secret.get_secret_value().hex(),
-        lambda digits: SecretBytes(bytes.fromhex(digits)),
+        lambda digits: expose(SecretBytes(bytes.fromhex(digits))),
     ),
     bytearray: ("bytearray", bytearray.hex, bytearray.fromhex),
     datetime: ("datetime", datetime.isoformat, datetime.fromisoformat),

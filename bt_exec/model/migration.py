@@ -46,6 +46,11 @@ class Migration:
     def names_fields(self) -> bool:
         return any(subject.kind == "field" for subject in (*self.renames, *self.retires))
 
+    @property
+    def new_names(self) -> dict[Subject, str | None]:
+        """None for what it retires."""
+        return {**dict.fromkeys(self.retires), **self.renames}
+
     def new_name(self, name: str, *kinds: Kind) -> str:
         found = (self.renames.get(Subject(kind, name)) for kind in kinds)
         return next(filter(None, found), name)

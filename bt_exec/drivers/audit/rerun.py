@@ -19,6 +19,7 @@ from bt_exec.kernel.view import Overlay, View
 from bt_exec.model.authority import Approval
 from bt_exec.model.clock import to_instant
 from bt_exec.model.errors import brief, describe
+from bt_exec.model.exposure import hiding_secrets
 
 RUN = "audit"
 LONGEST_NAME = 80
@@ -35,6 +36,7 @@ class Rerun:
         txn.add(keys.run(RUN), RunRecord(RUN, RUN, RUN, program.version, 0))
         self._state.apply(txn.finish().writes)
 
+    @hiding_secrets
     def take(self, index: int, recorded: Recorded) -> None:
         self._index = index
         self._now = to_instant(recorded.time) if recorded.time else self._now

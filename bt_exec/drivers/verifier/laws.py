@@ -19,6 +19,7 @@ from bt_exec.model.binding import Bound
 from bt_exec.model.budget import amount_of
 from bt_exec.model.clock import Clock, to_datetime
 from bt_exec.model.errors import brief
+from bt_exec.model.secrets import masked
 
 ONCE = "no effect lands twice"
 SCOPES = "no call passes a closed scope"
@@ -169,4 +170,4 @@ def _yes(send: Send) -> str:
 
 
 def _named(send: Send) -> str:
-    return f"{send.tool} {brief(send.arguments, 120)}"
+    return f"{send.tool} {brief(masked(send.arguments), 120)}"
