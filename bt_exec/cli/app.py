@@ -24,7 +24,8 @@ _SECTIONS = {
     "Move what is stuck": """
         recovery.cancel recovery.suspend recovery.resume recovery.settle recovery.retry
         recovery.migrate switches.switches switches.rearm redrive.kept redrive.redrive""",
-    "Administer": "roles.roles roles.assign roles.unassign upkeep.backup upkeep.prune",
+    "Administer": """
+        roles.roles roles.assign roles.unassign upkeep.backup restore.restore upkeep.prune""",
 }
 _MODULES = {
     name: module

@@ -12,6 +12,9 @@ import typer
 import bt_exec as bt
 from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.options import Db, DbFile, OnTemporal, OptionalDb, Place, WholeDb
+from bt_exec.cli.output import command_line, warn
+from bt_exec.drivers.sqlite import files
+from bt_exec.views.text import moment
 
 DB = "BT_EXEC_DB"
 
@@ -28,15 +31,41 @@ _OPTIONS_OF: dict[object, list[str]] = {
     OptionalDb: [*_OPTIONS],
 }
 
+# Their users would otherwise wait for work that does not go on.
+_SHOW_A_HOLD = ("run", "serve", "runs", "send")
+
 
 def open_store(db: Place) -> bt.Store:
     if isinstance(db, OnTemporal):
         from bt_exec.cli.on_temporal import open_partition
 
         return open_partition(db)
-    if not os.path.exists(db):
+    if not os.path.exists(local(db)):
+        from bt_exec.drivers.sqlite.damage import require_sound
+
+        require_sound(db)
         raise WrongCall(f"there is no store at {db}. `bt-exec run` makes one.")
     return bt.Store(db)
+
+
+def _warn_if_held(db: Path) -> None:
+    """A store that cannot be read is left for the command to refuse, in its own words."""
+    from bt_exec.drivers.sqlite.restoring import held_since
+
+    if taken := held_since(db):
+        again = command_line("restore", "APP", "--as", "NAME", "--db", db)
+        warn(
+            f"warning: {db} is from a backup of {moment(taken)} UTC, so its calls with an effect "
+            f"are held. To go through them, with no executive up: {again}"
+        )
+
+
+def local(given: files.StorePath) -> Path:
+    """The path of a store or a backup."""
+    try:
+        return files.path_of(given)
+    except bt.StoreError as error:
+        raise WrongCall(str(error)) from None
 
 
 def on_any_store(command: Callable[..., None]) -> Callable[..., None]:
@@ -58,7 +87,9 @@ def on_any_store(command: Callable[..., None]) -> Callable[..., None]:
             if not os.environ.get(DB):
                 or_temporal = " or --temporal HOST:PORT" * ("temporal" in added)
                 raise WrongCall(f"which store? Give --db PATH{or_temporal}, or set {DB}.")
-            place = Path(os.environ[DB])
+            place = local(os.environ[DB])
+        if isinstance(place, Path) and command.__name__ in _SHOW_A_HOLD:
+            _warn_if_held(place)
         command(**arguments, db=place)
 
     parameters = [*own.values(), *(_parameter(name, is_required) for name in added)]
@@ -84,7 +115,7 @@ def _place(
     if temporal is None:
         if unit is not None or partition is not None:
             raise WrongCall("--unit and --partition go with --temporal. A file holds only one.")
-        return db
+        return db and local(db)
     if db is not None:
         raise WrongCall("--db and --temporal each name a store. Drop one.")
     return OnTemporal(temporal, unit, partition)

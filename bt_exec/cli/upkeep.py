@@ -10,7 +10,7 @@ import typer
 from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.options import By, Db, DbFile, Json
 from bt_exec.cli.output import say
-from bt_exec.cli.stores import open_store
+from bt_exec.cli.stores import local, open_store
 from bt_exec.cli.verdicts import tell
 from bt_exec.model.errors import brief
 
@@ -22,6 +22,7 @@ def backup(
     to: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.")], db: DbFile
 ) -> None:
     """Copy the store as it is at one moment, whether or not an executive is up."""
+    to = local(to)
     open_store(db).backup(to)
     say(f"Wrote {to}, {to.stat().st_size:,} bytes.")
 

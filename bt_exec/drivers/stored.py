@@ -1,6 +1,5 @@
 """Carries a unit between a store and the simulator's memory, in both directions."""
 
-import os
 import tempfile
 from contextlib import closing
 from datetime import datetime
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from bt_exec.drivers.memory import State
 from bt_exec.drivers.records import Records, meta_of
 from bt_exec.drivers.replay import as_text, retold
-from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite import files, schema
 from bt_exec.drivers.sqlite.journal import Journal
 from bt_exec.drivers.sqlite.store import StorePath
 from bt_exec.kernel import keys
@@ -45,7 +44,8 @@ def read(program: Program, source: Records, at: int | datetime | str | None) -> 
             raise StoreError(f"this store {holds}, so '{program.unit.name}' cannot be loaded.")
         if at is None:
             state, ledger = State(), list(source._entries())
-            state.apply(dict(view.scan("")))
+            # A simulation makes no real call, so that of a backup is not held.
+            state.apply({key: value for key, value in view.scan("") if key != keys.BACKUP})
         else:
             state, ledger = _replayed(program, source, view, _position(source, at))
     return Past(state, ledger, to_instant(at) if isinstance(at, datetime) else ledger[-1].instant)
@@ -66,14 +66,12 @@ def in_flight(program: Program, past: Past) -> tuple[Send, ...]:
 
 def require_new(path: Path) -> None:
     with schema.explained(path):
-        for taken in (path, schema.beside(path, "wal")):
-            if os.path.lexists(taken):
-                raise StoreError(f"{taken} exists already. Name a new file for the simulation.")
+        files.require_new(files.path_of(path), "simulation")
 
 
 def write(state: State, ledger: list[Entry], to: StorePath) -> None:
     """The store appears whole, or not at all."""
-    path = Path(to)
+    path = files.path_of(to)
     require_new(path)
     with schema.explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -85,7 +83,7 @@ def write(state: State, ledger: list[Entry], to: StorePath) -> None:
             with closing(schema.connect(draft)) as db:
                 for table in ("ledger", "inbox"):
                     db.execute(_SEAL.format(table=table))
-            path.touch(exist_ok=False)
+            path.touch(files.PRIVATE, exist_ok=False)
             draft.replace(path)
 
 

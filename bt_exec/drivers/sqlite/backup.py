@@ -1,38 +1,48 @@
 """Copies a store at one moment. Its executive goes on meanwhile."""
 
-import os
 import sqlite3
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from bt_exec.drivers.sqlite import schema
-from bt_exec.model.errors import StoreError
+from bt_exec.drivers.sqlite import custody, damage, files, schema
+from bt_exec.drivers.sqlite.clock import wall_clock
+from bt_exec.drivers.sqlite.inbox import Inbox
+from bt_exec.kernel import keys
+from bt_exec.kernel.events import ReleaseAsked, Reply, ResumeAsked
+
+_OUTDATED = Reply("refused", "it was given before this backup was taken. Give it again")
 
 
 def back_up(path: Path, to: Path) -> None:
     """The copy appears whole and durable, or not at all."""
+    damage.require_sound(path)
     with closing(schema.connect(path)) as db, schema.explained(to):
-        for taken in (to, schema.beside(to, "wal")):
-            if os.path.lexists(taken):
-                raise StoreError(f"{taken} exists already. Name a new file for the backup.")
+        files.require_new(to, "backup")
         to.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".backup-", dir=to.parent) as folder:
-            draft = Path(folder, "store")
+            draft, taken = Path(folder, "store").absolute(), wall_clock()
+            files.make(draft)
             # Not SQLite's backup API, which would copy free pages, and with them pruned data.
-            db.execute("VACUUM INTO ?", (str(draft.absolute()),))
-            with closing(sqlite3.connect(draft)) as copy:
-                copy.execute("PRAGMA journal_mode = WAL")
-            draft.chmod(path.stat().st_mode & 0o777 | 0o600)
-            _sync(draft)
+            db.execute("VACUUM INTO ?", (str(draft),))
+            stamp(draft, taken)
             draft.replace(to)
-        if os.name == "posix":
-            _sync(to.parent)
+        files.sync(to.parent)
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def stamp(draft: Path, taken: int) -> None:
+    """Tell a copy that it is a backup. One that knows already keeps its own date."""
+    with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+        db.execute("BEGIN")
+        db.execute("INSERT OR IGNORE INTO state VALUES (?, ?)", (keys.BACKUP, str(taken)))
+        [[origin]] = db.execute("SELECT value FROM state WHERE key = ?", (keys.BACKUP,))
+        custody.write_row(db, 0, is_open=False, origin=int(origin))
+        # They would lift the hold as soon as it began.
+        inbox, query = Inbox(db), "SELECT id FROM inbox WHERE kind IN (?, ?)"
+        for [number] in db.execute(query, (ResumeAsked.KIND, ReleaseAsked.KIND)).fetchall():
+            inbox.replies[number] = _OUTDATED
+        if inbox.replies:
+            inbox.write_replies()
+        db.commit()
+        db.execute("PRAGMA journal_mode = WAL")
+    files.sync(draft)

@@ -3,15 +3,15 @@
 from contextlib import suppress
 from pathlib import Path
 
-from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite import files
 
 
 class Bookmark:
     """It is only a help: if it is lost, so is what lay between it and the ledger's end."""
 
     def __init__(self, store: Path, name: str) -> None:
-        self._path = schema.beside(store, name)
-        self._draft = schema.beside(store, f"{name}-new")
+        self._path = files.beside(store, name)
+        self._draft = files.beside(store, f"{name}-new")
 
     def read(self, end: int) -> int:
         """One that is missing, spoilt or past the end, as after a restore, is at the `end`."""
@@ -23,5 +23,6 @@ class Bookmark:
     def write(self, seq: int) -> None:
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
+            files.make(self._draft)
             self._draft.write_text(f"{seq}\n", encoding="ascii")
             self._draft.replace(self._path)

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite import damage, files, schema
 from bt_exec.drivers.sqlite.background import Background, Batch, batch_of
 from bt_exec.drivers.sqlite.cache import CachedState
+from bt_exec.drivers.sqlite.custody import Custody
 from bt_exec.drivers.sqlite.inbox import Inbox
+from bt_exec.drivers.sqlite.restoring import set_log_aside
 from bt_exec.drivers.sqlite.sweep import Sweep
 from bt_exec.kernel.events import Effects, Entry
 from bt_exec.kernel.view import Overlay
@@ -23,16 +25,22 @@ class Journal:
         self._path = path
         with schema.explained(path):
             # Asked before the lock too, so that nothing is left beside a file that is refused.
-            schema.is_store(path)
+            if not damage.is_backup_with_foreign_log(path):
+                damage.require_sound(path)
             with ExitStack() as opened:
                 opened.enter_context(closing(schema.claim(path)))
+                if damage.is_backup_with_foreign_log(path):
+                    set_log_aside(path)
+                damage.require_sound(path)
                 if not schema.is_store(path):
                     schema.create(path)
+                files.tighten(path)
                 self._db = opened.enter_context(closing(schema.connect(path)))
                 second_db = opened.enter_context(closing(schema.connect(path)))
                 self._inbox, self._background = Inbox(self._db), Background(self._db)
-                files = (path.resolve(), schema.beside(path, "wal"))
-                self._inodes = {file: _inode(file) for file in files}
+                self._custody = opened.enter_context(closing(Custody(path, self._db)))
+                in_use = (path.resolve(), files.beside(path, "wal"))
+                self._inodes = {file: _inode(file) for file in in_use}
                 self._opened = opened.pop_all()
         self._committed = CachedState(self._db, second_db, self._background)
         self._entries: list[Entry] = []
@@ -58,6 +66,7 @@ class Journal:
         is_more_than_steps = self._inbox.replies or self.sweep
         if not (self._entries or is_more_than_steps):
             return
+        self._custody.before_commit()
         writes, entries = self.view.writes, self._entries
         self._committed.take(self.view)
         self.view, self._entries = Overlay(self._committed), []
@@ -66,6 +75,7 @@ class Journal:
         else:
             self._write(writes, entries)
         self._require_in_place()
+        self._custody.after_commit(entries)
 
     def _write_in_the_background(self, batch: Batch, meanwhile: Callable[[], bool]) -> None:
         self._background.begin(batch)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from msgspec import DecodeError
 
+from bt_exec.drivers.sqlite import files
+from bt_exec.drivers.sqlite.files import beside
 from bt_exec.drivers.sqlite.inbox import IS_COMMAND
 from bt_exec.kernel import keys
 from bt_exec.model.errors import StoreError
@@ -42,7 +44,7 @@ COMMIT;
 """
 
 
-_RESTORE = "Restore it from a backup."
+_RESTORE = "Restore it from a backup, with `bt-exec restore`."
 _ADVICE = {
     sqlite3.SQLITE_FULL: "Free some space, and try again.",
     sqlite3.SQLITE_IOERR: "The disk may be full or failing. Mend that, and try again.",
@@ -50,6 +52,10 @@ _ADVICE = {
     sqlite3.SQLITE_CORRUPT: f"It is damaged or cut short. {_RESTORE}",
     sqlite3.SQLITE_NOTADB: "Name another file, or restore this one from a backup.",
 }
+
+
+class NotOurs(StoreError):
+    """The file is not a damaged store, but something that this release should leave alone."""
 
 
 @contextmanager
@@ -74,23 +80,31 @@ def connect(path: Path) -> sqlite3.Connection:
         return _connect(path, "rw")
 
 
+def look(path: Path) -> sqlite3.Connection:
+    """Open a file that may yet be refused. Closing a writable connection would checkpoint a log."""
+    return _connect(path, "ro" if beside(path, "wal").exists() else "rw")
+
+
+def connect_alone(path: Path) -> sqlite3.Connection:
+    """Read the one file, as if it had no log. It takes no lock, and makes no file."""
+    return _connect(path, "ro&immutable=1")
+
+
 def is_store(path: Path) -> bool:
     """False if there is nothing there yet. Anything else but a store of ours is refused."""
     if path.is_dir():
-        raise StoreError(f"{path} is a folder. Name a file for the store.")
+        raise NotOurs(f"{path} is a folder. Name a file for the store.")
     if not path.exists():
         return False
     # In this order, because a store that is being made gets its first page before its log.
-    has_log, size = _has_log(path), path.stat().st_size
+    has_log, size = files.has_log(path), path.stat().st_size
     if size == 0 and has_log:
         # SQLite would delete the log, and start afresh.
         raise StoreError(f"{path} has been cut short: it is empty, but has a log. {_RESTORE}")
     if size == 1:
         # SQLite would take it for an empty file, and write over it.
         raise StoreError(f"{path}: file is not a database")
-    # Closing a writable connection would checkpoint a log, and so change a file that is refused.
-    mode = "ro" if beside(path, "wal").exists() else "rw"
-    with closing(_connect(path, mode)) as db:
+    with closing(look(path)) as db:
         application, version, page_size, tables = db.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_schema)"
             " FROM pragma_application_id, pragma_user_version, pragma_page_size"
@@ -98,9 +112,9 @@ def is_store(path: Path) -> bool:
     if (application, version, tables) == (0, 0, 0):
         return False
     if application != APPLICATION_ID:
-        raise StoreError(f"{path} is a database, but not a bt-exec store. Name another file.")
+        raise NotOurs(f"{path} is a database, but not a bt-exec store. Name another file.")
     if version > FORMAT:
-        raise StoreError(
+        raise NotOurs(
             f"{path} has format {version}, from a newer release; this one reads up to {FORMAT}. "
             "Upgrade bt-exec."
         )
@@ -111,7 +125,9 @@ def is_store(path: Path) -> bool:
 
 
 def create(path: Path) -> None:
-    with closing(_connect(path, "rwc")) as db:
+    files.make(path.resolve())
+    files.tighten(path)
+    with closing(_connect(path, "rw")) as db:
         if db.execute("PRAGMA journal_mode = WAL").fetchone() != ("wal",):
             raise StoreError(f"{path} cannot use a write-ahead log. Put it on a local disk.")
         db.executescript(_TABLES)
@@ -120,29 +136,22 @@ def create(path: Path) -> None:
 def claim(path: Path) -> sqlite3.Connection:
     """Take the lock that one executive holds. It goes when this is closed, or the process dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    if not files.size_of(path):
+        # A lock with no mark, beside an empty file, would look like an old store that was emptied.
+        files.make(beside(path, "mark"), files.mode_of(path))
+    files.make(beside(path, "lock"), files.mode_of(path))
     # Long enough to outwait another process that is only asking `is_claimed`.
     if lock := _lock(path, 10 * GLANCE_SECONDS):
         return lock
     raise StoreError(f"another executive is using {path}. Stop it first.")
 
 
-def is_claimed(path: Path) -> bool:
+def is_claimed(path: Path, patience: float = GLANCE_SECONDS) -> bool:
     if not beside(path, "lock").exists():
         return False
-    if lock := _lock(path, GLANCE_SECONDS):
+    if lock := _lock(path, patience):
         lock.close()
     return lock is None
-
-
-def beside(path: Path, ending: str) -> Path:
-    return Path(f"{path.resolve()}-{ending}")
-
-
-def _has_log(path: Path) -> bool:
-    try:
-        return beside(path, "wal").stat().st_size > 0
-    except FileNotFoundError:
-        return False
 
 
 def _lock(path: Path, patience: float) -> sqlite3.Connection | None:

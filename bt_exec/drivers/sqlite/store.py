@@ -1,20 +1,20 @@
 """A store, opened to be read or answered, whether or not an executive is running on it."""
 
-import os
 import threading
 import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 from bt_exec.drivers.controls import Controls
 from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.drivers.records import Records
-from bt_exec.drivers.sqlite import inbox, schema
+from bt_exec.drivers.sqlite import custody, inbox, schema
 from bt_exec.drivers.sqlite.backup import back_up
 from bt_exec.drivers.sqlite.clock import wall_clock
+from bt_exec.drivers.sqlite.files import StorePath as StorePath
+from bt_exec.drivers.sqlite.files import path_of
 from bt_exec.drivers.sqlite.inbox import Posted
 from bt_exec.drivers.sqlite.tables import LARGEST_PAGE, StateTable, entry_of
 from bt_exec.kernel import keys
@@ -24,8 +24,6 @@ from bt_exec.kernel.transaction import read
 from bt_exec.kernel.view import View
 from bt_exec.model.clock import SECOND, Duration, span
 from bt_exec.model.errors import Error, brief
-
-StorePath = str | os.PathLike[str]
 
 LOOK_SECONDS = 0.02
 
@@ -39,8 +37,14 @@ class StoreRecords(Records):
     """Reads what is committed. It connects for as long as a read takes, so it needs no closing."""
 
     def __init__(self, path: StorePath) -> None:
-        self._path = Path(path).absolute()
+        self._path = path_of(path).absolute()
         self._open = threading.local()
+        self._is_inspected = False
+
+    def _inspect(self) -> None:
+        if not self._is_inspected:
+            custody.inspect(self._path)
+            self._is_inspected = True
 
     @contextmanager
     def _transaction(self) -> Iterator[Any]:
@@ -48,6 +52,7 @@ class StoreRecords(Records):
         if db := getattr(self._open, "db", None):
             yield db
             return
+        self._inspect()
         db = self._open.db = schema.connect(self._path)
         try:
             with schema.explained(self._path):
@@ -89,7 +94,7 @@ class Store(StoreRecords, Controls[Posted]):
 
     def __init__(self, path: StorePath) -> None:
         super().__init__(path)
-        schema.connect(self._path).close()
+        self._inspect()
 
     def send_all(self, signals: Iterable[Sendable]) -> list[Posted]:
         """`send` for many signals, in one commit."""
@@ -117,8 +122,11 @@ class Store(StoreRecords, Controls[Posted]):
             return schema.is_claimed(self._path)
 
     def backup(self, to: StorePath) -> None:
-        """Copy the store, as it is at one moment, to a new file."""
-        back_up(self._path, Path(to))
+        """Copy the store, as it is at one moment, to a new file.
+
+        An executive that starts on the copy holds its calls until an operator releases them.
+        """
+        back_up(self._path, path_of(to))
 
     def _submit(self, event: Event) -> Posted:
         # These mistakes can be told at once, with no executive up.
@@ -152,8 +160,5 @@ class Store(StoreRecords, Controls[Posted]):
             raise Error(f"request {request.id} is not open: it is {request.status}")
 
     def _post(self, events: list[Event]) -> list[Posted]:
-        with closing(schema.connect(self._path)) as db, schema.explained(self._path):
-            db.execute("BEGIN IMMEDIATE")
-            posted = inbox.post(db, events, wall_clock())
-            db.execute("COMMIT")
-        return posted
+        with custody.posting(self._path) as db:
+            return inbox.post(db, events, wall_clock())

@@ -1,0 +1,139 @@
+"""What each writer of a store records, so that `damage` can tell if commits have been lost.
+
+The order of the writes is such that a kill or a power cut between any two leaves a store that
+`damage` finds sound. A commit costs one small write more, and no sync.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from bt_exec.drivers.sqlite import damage, mark, schema
+from bt_exec.drivers.sqlite.damage import Standing
+from bt_exec.drivers.sqlite.mark import Mark, Progress
+from bt_exec.kernel.events import Entry
+
+# How long to wait for readers. One that stays longer folds the log in itself, as it closes.
+FOLD_SECONDS = 2
+BRIEF_FOLD_SECONDS = 0.1
+
+_TABLE = "CREATE TABLE IF NOT EXISTS custody (opening INTEGER, is_open INTEGER, origin INTEGER)"
+
+
+class Custody:
+    """The executive's part. It begins at the first commit, so a refused start writes nothing."""
+
+    def __init__(self, path: Path, db: sqlite3.Connection) -> None:
+        self._path, self._db = path, db
+        self._mark: Mark | None = None
+        self._progress = Progress()
+
+    def before_commit(self) -> None:
+        if self._mark:
+            return
+        db = self._db
+        db.execute("BEGIN IMMEDIATE")
+        now = Standing.of(db)
+        self._mark = Mark(self._path)
+        opening = now.opening + 1
+        self._progress = _adopt(self._path, self._mark, now)._replace(opening=opening)
+        self._mark.note(self._progress)
+        self._mark.sync()
+        write_row(db, opening, is_open=True, origin=now.origin)
+        db.commit()
+        if _fold(db, FOLD_SECONDS):
+            self._progress = self._progress._replace(folded=opening)
+
+    def after_commit(self, entries: list[Entry]) -> None:
+        assert self._mark
+        if not entries:
+            return
+        was, last = self._progress, entries[-1]
+        identity = was.identity or Standing.of(self._db).identity
+        self._progress = Progress(identity, was.opening, was.folded, last.seq, last.instant)
+        self._mark.note(self._progress)
+        if not was.seq:
+            self._mark.sync()
+
+    def close(self) -> None:
+        """If this fails, the store is as after a crash."""
+        with suppress(sqlite3.Error, OSError, ValueError):
+            self._db.rollback()
+            if (now := Standing.of(self._db)).is_open:
+                _close(self._db, now.opening, FOLD_SECONDS)
+        if self._mark:
+            with closing(self._mark), suppress(OSError):
+                self._mark.sync()
+
+
+@contextmanager
+def posting(path: Path) -> Iterator[sqlite3.Connection]:
+    """A write transaction on the inbox, from outside the executive."""
+    damage.require_sound(path)
+    with closing(schema.connect(path)) as db, schema.explained(path), closing(Mark(path)) as marked:
+        db.execute("BEGIN IMMEDIATE")
+        _adopt(path, marked, Standing.of(db))
+        yield db
+        db.execute("COMMIT")
+        # The input is durable, so nothing from here on may say that it failed.
+        with suppress(sqlite3.Error, OSError):
+            noted = None
+            # Or this could overwrite a higher number, of another who posted meanwhile.
+            while (posted := damage.last_posted(db)) != noted:
+                marked.note_posted(noted := posted)
+            _close_if_left_open(path, db)
+            if not Standing.of(db).is_open:
+                _fold(db, BRIEF_FOLD_SECONDS)
+
+
+def inspect(path: Path) -> None:
+    """Before a first read. Closing a reader folds in the log of a crash, so the file is told."""
+    damage.require_sound(path)
+    with closing(schema.connect(path)) as db, suppress(sqlite3.Error, OSError):
+        _close_if_left_open(path, db)
+
+
+def write_row(db: sqlite3.Connection, opening: int, *, is_open: bool, origin: int | None) -> None:
+    db.execute(_TABLE)
+    db.execute("DELETE FROM custody")
+    db.execute("INSERT INTO custody VALUES (?, ?, ?)", (opening, is_open, origin))
+
+
+def _adopt(path: Path, marked: Mark, now: Standing) -> Progress:
+    """Under the write lock. The mark may be that of a store whose place this one has taken."""
+    progress, posted = mark.read(path)
+    if progress is None or not now.is_of(progress) or now.is_behind(progress, posted):
+        marked.begin_again(progress := Progress(now.identity))
+    return progress
+
+
+def _close_if_left_open(path: Path, db: sqlite3.Connection) -> None:
+    now = Standing.of(db)
+    if now.is_open and not schema.is_claimed(path, patience=0):
+        _close(db, now.opening, BRIEF_FOLD_SECONDS)
+
+
+def _close(db: sqlite3.Connection, opening: int, patience: float) -> None:
+    """It does nothing if another executive has opened the store since."""
+    # First, so that the file does not say that it is whole before it is.
+    _fold(db, patience)
+    with _waiting(db, patience):
+        db.execute("UPDATE custody SET is_open = 0 WHERE opening = ?", (opening,))
+    _fold(db, patience)
+
+
+def _fold(db: sqlite3.Connection, patience: float) -> bool:
+    """Copy the log into the one file. False if a reader kept some of it out."""
+    with _waiting(db, patience):
+        _, frames, copied = db.execute("PRAGMA wal_checkpoint(FULL)").fetchone()
+    return bool(0 <= copied == frames)
+
+
+@contextmanager
+def _waiting(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
+    db.execute(f"PRAGMA busy_timeout = {int(min(seconds, schema.BUSY_SECONDS) * 1000)}")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {int(schema.BUSY_SECONDS * 1000)}")
