@@ -18,6 +18,7 @@ from bt_exec.kernel.node import Node
 from bt_exec.kernel.proposal import summary_of
 from bt_exec.kernel.records import CallRecord, RunRecord, TrailRecord, decode, encode
 from bt_exec.kernel.renaming import first_path
+from bt_exec.kernel.repeats import Repeats
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.transcript import Transcript
@@ -68,7 +69,7 @@ class RunCalls:
         call.wanted = True
         if call.phase == "withdrawn":
             calls.note(txn, "call.resumed", call)
-            calls.enqueue(txn, call)
+            self._enqueue(call)
         return call
 
     def of(self, node: Node) -> CallRecord | None:
@@ -130,6 +131,8 @@ class RunCalls:
         call = self._txn.call(self._run.id, call_id)
         if self._is_part_of_a_failed_undo(call):
             return
+        if self._tree.unrepeatable:
+            self._repeats.forget(call)
         if may_recur:
             call.reopened = True
         elif not (call.was_doubted and call.phase in ("refused", "withdrawn")):
@@ -229,8 +232,18 @@ class RunCalls:
         if problem:
             calls.refuse(txn, call, "schema", problem, call.cause)
         else:
-            calls.enqueue(txn, call)
+            self._enqueue(call)
         return call
+
+    def _enqueue(self, call: CallRecord) -> None:
+        if self._tree.unrepeatable and (reason := self._repeats.admit(call)):
+            calls.refuse(self._txn, call, "repeat", reason, call.cause)
+        else:
+            calls.enqueue(self._txn, call)
+
+    @property
+    def _repeats(self) -> Repeats:
+        return Repeats(self._txn, self._run, self._tree)
 
     def _latest(self, subtree: Behaviour, positions: dict[str, int]) -> int:
         site = self._tree.site_of(subtree)

@@ -94,6 +94,8 @@ class Tree:
         self.is_standing = declaration.on is None and not self.is_response
         self.context: Context | None = None
         self.sites: dict[str, Site] = {}
+        self.jobs = [keys.part(self.name)]
+        """The path of the root, and of each subtree whose every turn is a job of its own."""
         self._by_node: dict[int, Site] = {}
         self._grown: dict[tuple[str, str], Graft] = {}
         self._attached: dict[str, Graft] = {}
@@ -115,6 +117,13 @@ class Tree:
             for site in self.sites.values():
                 self._set_up(site)
         self.has_foreign = any(site.keeper.is_foreign for site in self.sites.values())
+        self.unrepeatable = {
+            tool.name: tool
+            for site in self.sites.values()
+            for tool in site.tools
+            if tool.effect == "irreversible" and not tool.repeats
+        }
+        """The tools that a reasoner may propose here, but not twice with the same arguments."""
         self.stored_as = _lasting_keys(self.sites)
         self.restored_as = {stored: key for key, stored in self.stored_as.items()}
         try:

@@ -43,6 +43,7 @@ class Terms(TypedDict, total=False):
     grant: Function | bool
     approval: Approval
     strict: bool
+    repeats: bool
     spends: Mapping[Budget, Function | int]
     changes: Function
     verify: Function
@@ -72,6 +73,7 @@ class Tool:
     grant: Function | bool = False
     approval: Approval | None = None
     strict: bool = False
+    repeats: bool = False
     spends: Mapping[Budget, Function | int] = field(default_factory=dict)
     changes: Function | None = None
     verify: Function | None = None
@@ -182,6 +184,8 @@ class Tool:
             problem = f"scope is {self.scope!r}. Give one name."
         elif not (callable(self.grant) or isinstance(self.grant, bool)):
             problem = f"grant is {self.grant!r}. Give True, or a function of the arguments."
+        elif not isinstance(self.repeats, bool):
+            problem = f"repeats is {self.repeats!r}. Give True or False."
         elif not all(callable(cost) or isinstance(cost, Number) for cost in costs):
             problem = f"spends is {self.spends!r}. Map each budget to a number or a function."
         elif self.effect not in EFFECTS:

@@ -24,7 +24,7 @@ class Act(Node):
 
     `arguments` is a model or a dict, or a function that returns one. Without it, they are the
     fields of the same names in the item of a ForEach, or else in the state or the signal.
-    The result goes `into` that field of the state. `approval` overrides the tool's grant.
+    The result goes `into` that field of the state. `approval` adds to what the tool asks.
     An `immediate` call has slots of its own, and does not wait for an aborted saga to unwind.
     """
 

@@ -48,6 +48,8 @@ class Every(Node):
             site.samples(self._signal)
 
     def enclose(self, child: Site) -> None:
+        if not child.is_grafted:
+            child.tree.jobs.append(child.path)
         if signal := self._signal:
             child.offer(Offer("sample", signal, lambda context: context.sample(self, signal)))
 

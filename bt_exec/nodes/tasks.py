@@ -106,7 +106,7 @@ class Finished(dict[str, tuple[PlannedAct, CallRecord]]):
     def effect_like(self, tool: Tool, arguments: JsonText) -> str | None:
         """The task whose effect this call would have a second time, if there is one."""
         calls = {id: call for id, (_, call) in self.items() if call.tool == tool.name}
-        if tool.effect == "none" or not calls:
+        if tool.effect == "none" or tool.repeats or not calls:
             return None
         try:
             wanted = tool.arguments.parse(arguments)

@@ -68,8 +68,8 @@ class Toolbox:
         return Authority(tools=[*self.tools.values(), *more], up_to=up_to)
 
     def approval_for(self, tool: Tool) -> Approval | None:
-        """A tool's own approver comes first, so that asking never gets round a stricter role."""
-        return (tool.approval or self.asks) if self.asks and tool.effect != "none" else None
+        """The gate asks for it besides whatever the tool's own contract asks (law 14)."""
+        return None if tool.effect == "none" else self.asks
 
     def terms(self) -> str:
         """For the definition's version."""

@@ -102,6 +102,10 @@ def declare(build, scripts, outside):
         outside.reach(call, f"pay {amount:g}")
         return "receipt"
 
+    @unit.tool(grant=True, repeats=True, **terms)
+    def tip(call: bt.Call, amount: int = 1) -> None:
+        outside.reach(call, f"tip {amount}")
+
     @unit.tool(approval=bt.Approval("ops"), **terms)
     def wipe(call: bt.Call) -> None:
         outside.reach(call, "wipe")

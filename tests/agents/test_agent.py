@@ -3,9 +3,10 @@
 import pytest
 
 import bt_exec as bt
-from tests.agents.shop import DONE, FINANCE, Verdict
+from tests.agents.shop import DONE, FINANCE, Verdict, graph, task
 
 LOOK, PAY = bt.Use("look_up", {"order": "A"}), bt.Use("pay", {"amount": 40})
+TIP = bt.Use("tip")
 
 
 def agent(*names, **options):
@@ -25,10 +26,10 @@ def test_it_uses_tools_until_it_answers(anywhere):
     assert shown == [("look_up", "Find an order."), ("pay", "Send money.")]
 
 
-def test_calls_of_one_turn_go_in_order_and_a_repeat_is_a_new_call(anywhere):
-    uses = [PAY, bt.Use("reserve", '{"item": "x"}'), PAY]
-    rig = anywhere(agent("reserve", "pay"), solve=[uses, PAY, DONE]).go()
-    assert rig.effects == ["pay 40", "reserve x", "pay 40", "pay 40"]
+def test_calls_of_one_turn_go_in_order_and_a_repeat_that_is_meant_is_a_new_call(anywhere):
+    uses = [TIP, bt.Use("reserve", '{"item": "x"}'), TIP]
+    rig = anywhere(agent("reserve", "tip"), solve=[uses, TIP, DONE]).go()
+    assert rig.effects == ["tip 1", "reserve x", "tip 1", "tip 1"]
     assert [row.turn for row in rig.prompts()[-1].history] == [0, 0, 0, 1]
 
 
@@ -92,7 +93,7 @@ def test_law_18_read_only_refuses_a_listed_tool_that_has_an_effect(anywhere):
 
 def test_law_18_ask_needs_a_yes_for_each_effect_whatever_the_grant(anywhere):
     asking = agent("look_up", "pay", permission="ask", asks=FINANCE)
-    rig = anywhere(asking, solve=[LOOK, PAY, PAY, DONE]).go()
+    rig = anywhere(asking, solve=[LOOK, PAY, bt.Use("pay"), DONE]).go()
     [request] = rig.driver.approvals()
     assert (request.tool, request.arguments, rig.effects) == ("pay", {"amount": 40}, [])
     rig.approve().reject()
@@ -100,11 +101,23 @@ def test_law_18_ask_needs_a_yes_for_each_effect_whatever_the_grant(anywhere):
     assert rig.told()[2] == "pay was refused (approval): fiona rejected it"
 
 
-@pytest.mark.parametrize("options", [{}, {"permission": "ask", "asks": FINANCE}])
-def test_law_18_no_permission_gets_round_a_tools_own_approver(steady, options):
-    rig = steady(agent("wipe", **options), solve=[bt.Use("wipe"), DONE]).go()
+def test_law_18_no_permission_gets_round_a_tools_own_approver(steady):
+    rig = steady(agent("wipe"), solve=[bt.Use("wipe"), DONE]).go()
     assert rig.approve("fiona").effects == []
     assert rig.approve("olga").effects == ["wipe"]
+
+
+@pytest.mark.parametrize("kind", [bt.Agent, bt.Plan])
+def test_law_14_the_role_that_is_asked_adds_to_the_tools_own(anywhere, kind):
+    def build(t):
+        prompt = t.solve if kind is bt.Agent else t.planner
+        return kind(prompt, tools=[t.wipe], permission="ask", asks=FINANCE)
+
+    scripts = {"solve": [bt.Use("wipe"), DONE], "planner": [graph(task("it", "wipe"))]}
+    rig = anywhere(build, **scripts).go()
+    assert rig.approve("olga").approve("fiona").effects == []
+    assert rig.approve("olga").effects == ["wipe"]
+    assert [request["role"] for request in rig.entries("request.opened")] == ["finance", "ops"]
 
 
 def test_law_18_an_authority_above_narrows_the_agent(steady):

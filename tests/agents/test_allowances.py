@@ -4,7 +4,7 @@ import pytest
 
 import bt_exec as bt
 from tests.agents.shop import DONE, Case, Verdict, unless_alarm
-from tests.agents.test_agent import LOOK, PAY, agent, delegate
+from tests.agents.test_agent import LOOK, PAY, TIP, agent, delegate
 
 
 def test_law_18_an_agent_that_loops_for_ever_is_stopped(anywhere):
@@ -40,8 +40,8 @@ def test_law_18_tokens_add_up_across_restarts(steady):
 
 
 def test_law_18_calls_run_out_and_a_resend_is_not_another(anywhere):
-    rig = anywhere(agent("pay", allowance=bt.Allowance(calls=2)), solve=[[PAY] * 3, DONE]).go()
-    assert (rig.effects, rig.status) == (["pay 40"] * 2, "succeeded")
+    rig = anywhere(agent("tip", allowance=bt.Allowance(calls=2)), solve=[[TIP] * 3, DONE]).go()
+    assert (rig.effects, rig.status) == (["tip 1"] * 2, "succeeded")
     assert rig.told()[2].endswith("solve has used up its calls: 2 are allowed")
 
 

@@ -4,7 +4,7 @@ import bt_exec as bt
 from bt_exec.temporal import called, previously
 from tests.agents.rigs import Steady
 from tests.agents.shop import DONE, FINANCE, declare, twice, unless_alarm, unless_closed
-from tests.agents.test_agent import LOOK, PAY, agent, delegate, team
+from tests.agents.test_agent import LOOK, PAY, TIP, agent, delegate, team
 
 
 def reserve(item):
@@ -90,17 +90,17 @@ def test_a_retry_asks_only_the_turn_that_failed(steady):
 
 def test_each_turn_of_a_loop_is_a_new_conversation_with_a_new_allowance(anywhere):
     def build(t):
-        return bt.Repeat(3, agent("pay", allowance=bt.Allowance(calls=1))(t))
+        return bt.Repeat(3, agent("tip", allowance=bt.Allowance(calls=1))(t))
 
-    rig = anywhere(build, solve=[PAY, DONE]).go()
-    assert (rig.effects, rig.status) == (["pay 40"] * 3, "succeeded")
+    rig = anywhere(build, solve=[TIP, DONE]).go()
+    assert (rig.effects, rig.status) == (["tip 1"] * 3, "succeeded")
 
 
 def test_a_loop_that_is_undone_repeats_only_what_was_undone(simulated):
-    script = [PAY, reserve("x"), DONE]
-    rig = simulated(lambda t: twice(bt.Repeat(2, agent("pay", "reserve")(t))), solve=script)
+    script = [TIP, reserve("x"), DONE]
+    rig = simulated(lambda t: twice(bt.Repeat(2, agent("tip", "reserve")(t))), solve=script)
     rig.go().set(alarm=True).advance(10)
-    assert rig.effects == [*["pay 40", "reserve x"] * 2, "release x", "reserve x"]
+    assert rig.effects == [*["tip 1", "reserve x"] * 2, "release x", "reserve x"]
 
 
 def test_a_simplex_falls_back_when_the_agent_fails(anywhere):

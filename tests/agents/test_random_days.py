@@ -105,6 +105,7 @@ def test_law_18_whatever_is_proposed_the_limits_hold(seed):
     assert rig.status in ("succeeded", "failed", "cancelled", "in_doubt")
     assert "pay 500" not in rig.effects or rig.entries("request.approved")
     assert "wipe" not in rig.effects
+    assert max(map(rig.effects.count, ("pay 5", "pay 500"))) <= 1
     assert sum(len(rig.sent(name)) for name in erratic(seed)) <= TURNS
     if seed % 2:
         standing = Counter()

@@ -129,9 +129,15 @@ def test_steps_sent_early_wait_their_turn_and_one_sent_twice_runs_once(simulated
 def test_the_hosts_steps_are_bounded(steady, last, reason):
     rig = steady(hosted).go()
     for number in range(4):
-        rig.send(Next(task=task(str(number), "pay")))
+        rig.send(Next(task=task(str(number), "pay", amount=number + 1)))
     rig.send(Next(task=last))
-    assert (rig.effects, rig.reason) == (["pay 1"] * 4, reason)
+    assert (rig.effects, rig.reason) == (["pay 1", "pay 2", "pay 3", "pay 4"], reason)
+
+
+def test_the_host_cannot_repeat_a_payment_under_another_id(steady):
+    rig = steady(hosted).go().send(Next(task=PAY)).send(Next(task=task("again", "pay", amount=40)))
+    assert rig.effects == ["pay 40"]
+    assert "(repeat)" in rig.state.results["again"]["refusal"]
 
 
 def test_a_silent_host_fails_the_run_and_its_steps_are_undone(simulated):
