@@ -57,7 +57,7 @@ def brief(text: str, limit: int = LONGEST_REASON) -> str:
 def describe(error: BaseException) -> str:
     """One short line that names the cause, and no secret. Every error is shown through this."""
     if isinstance(error, ValidationError):
-        return brief("; ".join(_complaints(error)))
+        return brief(cleared("; ".join(_complaints(error)), error))
     message = cleared(message_of(error), error)
     if isinstance(error, Error):
         return brief(message)
@@ -68,6 +68,6 @@ def _complaints(error: ValidationError) -> list[str]:
     complaints = []
     for problem in error.errors(include_url=False)[:3]:
         field = brief(".".join(map(str, problem["loc"])), 60)
-        message = cleared(problem["msg"].removeprefix("Value error, "), error)
+        message = problem["msg"].removeprefix("Value error, ")
         complaints.append(f"{field}: {message}" if field else message)
     return complaints

@@ -19,14 +19,13 @@ from typing import Any, ParamSpec, TypeVar
 from py_trees.blackboard import Blackboard, Client
 from pydantic import BaseModel, Secret, SecretBytes, SecretStr, ValidationError
 
-from bt_exec.model.spellings import spellings_of, without
+from bt_exec.model.spellings import without
 
 P = ParamSpec("P")
 R = TypeVar("R")
 Search = Callable[[Any], Iterable[object]]
 
 SECRETS = (SecretStr, SecretBytes, Secret)
-LONGEST_SEARCHED = 20_000
 DEEPEST = 64
 DEEPEST_IN_A_FRAME = 4
 MOST_IN_FRAMES = 2_000
@@ -78,12 +77,7 @@ def cleared(message: str, error: BaseException | None = None) -> str:
         # Another thread may be changing what the frames refer to.
         with suppress(RuntimeError):
             secrets += _at_hand(error)
-    if not secrets:
-        return message
-    if len(message) > LONGEST_SEARCHED:
-        message = f"{message[:LONGEST_SEARCHED]}…"
-    scalars = {*_scalars(secrets)}
-    return without(message, {each for scalar in scalars for each in spellings_of(scalar)})
+    return without(message, {*_scalars(secrets)}) if secrets else message
 
 
 def chain_of(error: BaseException) -> list[BaseException]:

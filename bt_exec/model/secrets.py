@@ -129,7 +129,7 @@ def _parts(value: object) -> Mapping[Any, Any]:
     if isinstance(value, BaseModel):
         fields = type(value).__pydantic_fields__
         aliases = {f.serialization_alias: getattr(value, n) for n, f in fields.items()}
-        return aliases | dict(value)
+        return aliases | dict(iter(value))  # A field named `keys` would pass for the method.
     if isinstance(value, (list, tuple, set, frozenset, deque)):
         return dict(enumerate(value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
