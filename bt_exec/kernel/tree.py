@@ -269,6 +269,8 @@ class Tree:
             if isinstance(site.node, Node):
                 self.program.note_settings(site.node)
         except Exception as error:
+            if isinstance(error, DefinitionError) and isinstance(site.node, Node):
+                raise
             raise site.error(f"setting it up raised {describe(error)}") from error
 
 

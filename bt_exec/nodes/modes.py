@@ -1,6 +1,7 @@
 """Modes: chooses the least open-ended way to handle a situation, and holds to it (law 4)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
@@ -82,6 +83,16 @@ class Modes(Node):
         if child.node.name == "deterministic":
             child.no_reasoner = "deterministic mode"
 
+    def setup(self, **kwargs: Any) -> None:
+        """Only now is every node beneath it prepared."""
+        if branch := self._branches.get("hybrid"):
+            sites = [node.site for node in branch.iterate() if isinstance(node, Node)]
+            if not any(map(_may_ask_someone, sites)):
+                raise self.site.error(
+                    "nobody is ever asked in its hybrid mode. Give a node there an approval=, "
+                    "add a bt.AskPerson, or make it another mode."
+                )
+
     def diagram_facts(self) -> sketch.Row:
         guards = {
             m: row.when and name_of(row.when, "its guard holds") for m, row in self.modes.items()
@@ -148,3 +159,11 @@ class Modes(Node):
         context.record(self, "mode.preempted", reason=self.modes["none"].reason)
         branch.abort(self.modes["none"].reason)
         return True
+
+
+def _may_ask_someone(site: Site) -> bool:
+    """A tool's own approval is never asked for if it grants all, or of a response (law 12)."""
+    return bool(site.answer or site.approvers) or any(
+        tool.approval and tool.grant is not True and (tool.strict or not site.tree.is_response)
+        for tool in filter(None, (site.tool, *site.tools))
+    )

@@ -5,9 +5,14 @@ from itertools import product
 import pytest
 
 import bt_exec as bt
-from tests.nodes.rig import NO, Rig, alarm, boom, closed, ready, unless_alarm
+from tests.nodes.rig import NO, Go, Rig, alarm, boom, closed, declare, ready, unless_alarm
 
 ORDER = ("none", "deterministic", "agent", "hybrid", "human")
+OPS = bt.Approval("ops")
+
+
+def ask():
+    return bt.AskPerson("ops", "How many?", answer=int, into="count")
 
 
 def closable(work):
@@ -16,11 +21,15 @@ def closable(work):
 
 @pytest.mark.parametrize("answers", list(product([False, True], repeat=5))[1:])
 def test_law_4_the_least_open_ended_mode_wins_whatever_the_order_written(answers):
+    def work(t, mode):
+        act = bt.Act(t.a, {"item": mode})
+        return bt.Fallback(act, ask()) if mode == "hybrid" else act
+
     def build(t):
         modes = {
             mode: bt.Mode(
                 when=lambda holds=holds: holds,
-                do=None if mode == "none" else bt.Act(t.a, {"item": mode}),
+                do=None if mode == "none" else work(t, mode),
             )
             for mode, holds in zip(ORDER, answers, strict=True)
         }
@@ -120,3 +129,45 @@ def test_law_4_a_retry_does_not_resume_work_that_none_has_made_needless(rig):
     r = rig(lambda t: bt.Retry(3, closable(bt.Steps(bt.Act(t.reserve), bt.Act(t.pay))), pause=5))
     r.script("pay", NO).go().set(closed=True).advance(60)
     assert (r.status, r.calls) == ("cancelled", ["reserve", "pay", "release"])
+
+
+def hybrid(work):
+    unit, t = declare(lambda t: bt.Modes(hybrid=bt.Mode(do=work(t))))
+    t.look = unit.tool(lambda: None, name="look", effect="none")
+    t.tip = unit.tool(lambda: None, name="tip", grant=True, approval=OPS)
+    t.wire = unit.tool(lambda: None, name="wire", grant=lambda: False, approval=OPS)
+    return unit
+
+
+def asking_agent(t, tool):
+    return bt.Agent(t.judge, tools=[tool], permission="ask", asks=OPS)
+
+
+NOBODY_IS_ASKED = {
+    "a granted tool": lambda t: bt.Act(t.pay),
+    "an approval behind a grant of all": lambda t: bt.Act(t.tip),
+    "a reasoner": lambda t: bt.Agent(t.judge, tools=[t.pay], permission="act"),
+    "asks= with nothing to approve": lambda t: asking_agent(t, t.look),
+    "a wait": lambda t: bt.WaitUntil(ready),
+}
+SOMEONE_MAY_BE = {
+    "the node's approval": lambda t: bt.Act(t.pay, approval=OPS),
+    "the tool's approval": lambda t: bt.Act(t.wire),
+    "a question": lambda t: bt.Steps(ask(), bt.Act(t.pay)),
+    "asks=": lambda t: asking_agent(t, t.pay),
+    "an agent's tool": lambda t: bt.Agent(t.judge, tools=[t.wire], permission="act"),
+    "a plan's approval": lambda t: bt.Plan(lambda: {"tasks": []}, tools=[t.pay], approval=OPS),
+}
+
+
+@pytest.mark.parametrize("work", NOBODY_IS_ASKED)
+def test_law_4_a_hybrid_mode_that_asks_nobody_is_a_definition_error(work):
+    with pytest.raises(bt.DefinitionError, match=r"^job: nobody is ever asked in its hybrid mode"):
+        bt.check(hybrid(NOBODY_IS_ASKED[work]))
+
+
+@pytest.mark.parametrize("work", SOMEONE_MAY_BE)
+def test_law_4_any_way_of_asking_makes_a_mode_hybrid(work):
+    sim = bt.Simulator(hybrid(SOMEONE_MAY_BE[work]), manual=True)
+    sim.send(Go())
+    assert sim.run("a").mode == "hybrid"
