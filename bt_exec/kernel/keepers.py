@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from py_trees import composites, decorators, timers
 from py_trees.behaviour import Behaviour
-from py_trees.common import Status
+from py_trees.common import ParallelPolicy, Status
 
 from bt_exec.kernel.attributes import HOOKS, Attributes
 from bt_exec.kernel.node import FAILED, FAILURE, FRESH, INVALID, RUNNING, SUCCESS, Node, checked
@@ -202,6 +202,63 @@ class ChoiceKeeper(CompositeKeeper):
         yield node
 
 
+class RaceKeeper(ChoiceKeeper):
+    """For a stock Parallel that can succeed without all its children, some of which have effects.
+
+    py_trees runs the race again whenever the node is ticked again. Once a child that has effects
+    has won, the others that have any are left out (law 9). The rest are ticked as ever.
+    """
+
+    def __init__(self, site: "Site") -> None:
+        super().__init__(site)
+        self._harmless = [child for child in self.node.children if not _acts(child)]
+
+    def _tick(self) -> Iterator[Behaviour]:
+        node, context = self.node, self.site.tree.current()
+        stored = context.stashed(self, "winners")
+        # Since it was decided the race has stayed "won", or has "lapsed", or been "undone".
+        won_by, since = stored or ([], "")
+        winners = [c for c in node.children if won_by and context.activation_of(c) in won_by]
+        is_reopened, self.is_reopened = self.is_reopened, False
+        if is_reopened and any(map(context.calls.undone, winners)):
+            since = "undone"
+        elif is_reopened and winners and since == "won":
+            context.touch(self.site)
+            node.status, node.current_child = SUCCESS, winners[-1]
+            context.again()
+            yield node
+            return
+        is_decided = any(winner not in self._harmless for winner in winners)
+        # While undone work is done again, not even a timer may end the race.
+        may_join = [] if since == "undone" else self._harmless
+        still_in = [child for child in node.children if child in winners or child in may_join]
+        visited = self._tick_only(still_in if is_decided else node.children)
+        if is_decided:
+            lapse = "undone" if since == "undone" else "lapsed"
+            kept = [won_by, "won" if node.status is SUCCESS else lapse]
+        else:
+            kept = self._outcome()
+        if kept != stored:
+            context.stash(self, "winners", kept)
+        yield from visited
+
+    def _tick_only(self, children: list[Behaviour]) -> list[Behaviour]:
+        everyone, self.node.children = self.node.children, children
+        try:
+            return [*self._tick_as_stock()]
+        finally:
+            self.node.children = everyone
+
+    def _outcome(self) -> list[Any] | None:
+        """One child may have won in the very tick in which another's failure failed the node."""
+        node, context = self.node, self.site.tree.current()
+        winners = [context.activation_of(c) for c in node.children if c.status is SUCCESS]
+        if node.status is SUCCESS:
+            return [winners, "won"]
+        is_enough = winners and isinstance(node.policy, ParallelPolicy.SuccessOnOne)
+        return [winners, "lapsed"] if is_enough else None
+
+
 class UsersNodeKeeper(NodeKeeper):
     """For a user's durable node, which may have the py_trees habit of changing its attributes."""
 
@@ -299,6 +356,9 @@ def keeper_of(site: "Site") -> Keeper:
         if getattr(vars(node).get(hook), "__module__", None) == __name__:
             delattr(node, hook)
     if any(_ticks_as(node, stock) for stock in _COMPOSITES):
+        if isinstance(node, composites.Parallel):
+            has_losers = not isinstance(node.policy, ParallelPolicy.SuccessOnAll)
+            return RaceKeeper(site) if has_losers and _acts(node) else CompositeKeeper(site)
         is_choice = isinstance(node, composites.Selector) and sum(map(_acts, node.children)) > 1
         return ChoiceKeeper(site) if is_choice else CompositeKeeper(site)
     return ForeignKeeper(site)

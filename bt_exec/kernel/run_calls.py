@@ -39,6 +39,10 @@ def _undo_id(call: CallRecord) -> str:
     return _digest(call.key, "undo")
 
 
+def _stands(call: CallRecord) -> bool:
+    return call.phase == "done" and call.effect != "none"
+
+
 @lru_cache(1024)
 def _digest(*parts: str | int | None) -> str:
     return hashlib.sha256(json.encode(parts)).hexdigest()[:32]
@@ -110,11 +114,12 @@ class RunCalls:
 
     def undone(self, subtree: Behaviour) -> list[dict[str, Any]]:
         """The calls beneath it that have been undone. This reads every call of the run."""
-        site = self._tree.site_of(subtree)
-        stored = [key for key, _ in self._txn.view.scan(keys.call(self._run.id, ""))]
-        found = (self._txn.load(CallRecord, key) for key in stored)
-        undone = [c for c in found if c and c.phase == "undone" and site.contains(c.path)]
+        undone = [call for call in self._beneath(subtree) if call.phase == "undone"]
         return [summary_of(call) for call in sorted(undone, key=lambda call: call.cause)]
+
+    def any_stands(self, subtree: Behaviour) -> bool:
+        """Whether any call beneath it stands, of whichever turn. This reads every call too."""
+        return any(_stands(call) and not call.undoes for call in self._beneath(subtree))
 
     def reopen(self, node: Node) -> None:
         """If the node's call was refused, let its next tick make a new one."""
@@ -149,7 +154,7 @@ class RunCalls:
     def stands(self, node: Node) -> bool:
         """Whether the node's call has had an effect that has not been undone."""
         call = self.of(node) if node.site.tool else None
-        return call is not None and call.phase == "done" and call.effect != "none"
+        return call is not None and _stands(call)
 
     def unsettled(self, subtree: Behaviour) -> list[str]:
         site = self._tree.site_of(subtree)
@@ -178,6 +183,12 @@ class RunCalls:
                 self._undo(self._txn.call(self._run.id, entry.call))
                 return entry.path
         return None
+
+    def _beneath(self, subtree: Behaviour) -> list[CallRecord]:
+        site = self._tree.site_of(subtree)
+        stored = [key for key, _ in self._txn.view.scan(keys.call(self._run.id, ""))]
+        found = (self._txn.load(CallRecord, key) for key in stored)
+        return [call for call in found if call and site.contains(call.path)]
 
     def _is_part_of_a_failed_undo(self, call: CallRecord) -> bool:
         """A person may yet have it tried again, which takes both the undo and its call."""

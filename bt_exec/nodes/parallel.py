@@ -60,6 +60,6 @@ class Parallel(Node):
         context = self.context
         won_by = context.stashed(self, "winner") if self._may_come_again else None
         for child in self.children if won_by else ():
-            if context.activation_of(child) == won_by and context.layout.has_had_effect(child):
+            if context.activation_of(child) == won_by and context.calls.any_stands(child):
                 return child
         return None
