@@ -25,6 +25,8 @@ class Attention:
 
     def __init__(self, records: Records) -> None:
         self._of_the_unit: list[Switch] = []
+        self._others: list[Switch] = []
+        """Failed properties, and tools that are set aside."""
         self._runs_to_rearm = self._questions = 0
         self._oldest_question, self._has_approvals = "", False
         with records._snapshot() as view:
@@ -36,7 +38,9 @@ class Attention:
         for _, text in view.scan(keys.LATCHES):
             if not (latch := decode(LatchRecord, text)).is_engaged:
                 continue
-            if not latch.run:
+            if not latch.rule:
+                self._others.append(Switch._of(latch))
+            elif not latch.run:
                 self._of_the_unit.append(Switch._of(latch))
             elif latch.back == "rearm" and latch.run != last_run:
                 self._runs_to_rearm, last_run = self._runs_to_rearm + 1, latch.run
@@ -56,6 +60,8 @@ class Attention:
                 f"The whole unit is on the fallback of '{switch.name}', from "
                 f"{moment(switch.since)} UTC {_RETURNS[switch.back]}: {switch.reason}."
             )
+        for switch in self._others:
+            say(f"'{switch.name}' waits for a re-arm: {switch.reason}.")
         if self._questions:
             say(f"Waiting for a person: {counted(self._questions, 'question')}.")
 
@@ -67,6 +73,8 @@ class Attention:
         for switch in self._of_the_unit:
             if switch.back == "rearm":
                 yield rearm_command(switch, db), "give control back"
+        for switch in self._others:
+            yield rearm_command(switch, db), "once the cause is mended"
         if self._runs_to_rearm:
             runs = counted(self._runs_to_rearm, "run")
             yield command_line("switches", "--db", db), f"{runs} to re-arm"

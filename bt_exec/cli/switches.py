@@ -17,7 +17,7 @@ _COMES_BACK = {"rearm": "on re-arm", "dwell": "after a dwell", "never": "never"}
 
 
 def switches(db: Db, as_json: Json = False) -> None:
-    """List each Simplex whose fallback has control."""
+    """List each Simplex on its fallback, each failed property, and each tool set aside."""
     engaged = open_store(db).switches()
     if as_json:
         print_json(engaged)
@@ -38,9 +38,7 @@ def switches(db: Db, as_json: Json = False) -> None:
 def rearm(
     name: Annotated[
         str,
-        typer.Argument(
-            metavar="SWITCH", help="As `switches` lists it, or a property whose history failed."
-        ),
+        typer.Argument(metavar="SWITCH", help="As `switches` lists it."),
     ],
     by: By,
     db: Db,

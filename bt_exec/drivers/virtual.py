@@ -20,9 +20,9 @@ from bt_exec.kernel.events import (
     Reply,
     Send,
     SignalReceived,
-    Started,
 )
 from bt_exec.kernel.program import Program
+from bt_exec.kernel.startup import started
 from bt_exec.kernel.step import agenda, step
 from bt_exec.model.clock import to_datetime
 from bt_exec.model.errors import Error
@@ -84,7 +84,8 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         return None if due is None else to_datetime(max(due, self._now))
 
     def _recover(self, program: Program, *, was_down: bool = False) -> None:
-        effects = step(program, self._state, self._now, Started("simulator", was_down=was_down))
+        event = replace(started(self._state, "simulator"), was_down=was_down)
+        effects = step(program, self._state, self._now, event)
         self._program, self._flights = program, Flights(self._slots)
         self._carry_out(effects)
 

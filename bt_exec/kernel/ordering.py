@@ -41,7 +41,8 @@ def objection(new: Mark, marks: list[Mark]) -> str | None:
     """Why the signal is stale, if it is."""
     for old in marks:
         is_either_protective = new.is_protective or old.is_protective
-        if (_is_surely_older if is_either_protective else _is_older)(new, old):
+        is_older = (_is_surely_older if is_either_protective else _is_older)(new, old)
+        if is_older or (new.is_protective and old.is_protective and _is_a_tie(new, old)):
             return "a newer signal has been taken"
         if old.is_protective and not (new.is_protective or _is_surely_newer(new, old)):
             return (
@@ -54,7 +55,7 @@ def objection(new: Mark, marks: list[Mark]) -> str | None:
 def with_mark(marks: list[Mark], new: Mark) -> OrderRecord:
     if not new.is_protective:
         return OrderRecord([new])
-    kept = [old for old in marks if not (_is_surely_newer(new, old) or _repeats(new, old))]
+    kept = [old for old in marks if not _is_surely_newer(new, old)]
     if len(kept) >= MOST_MARKS:
         latest = max(kept, key=lambda mark: mark.time)
         kept = [replace(latest, clock=_NO_SENDER, is_protective=True)]
@@ -77,14 +78,15 @@ def _is_surely_older(new: Mark, old: Mark) -> bool:
 def _is_surely_newer(new: Mark, old: Mark) -> bool:
     if new.clock is None:
         # Whatever the other's clock said, it had happened by the time that it arrived.
-        has_come_later = (new.arrived, new.seq) > (old.arrived, old.seq)
+        has_come_later = (new.arrived, new.seq) >= (old.arrived, old.seq)
         return has_come_later or new.time > old.time + SKEW
     earliest = new.time - _skew(new, old), new.nanoseconds
     return earliest > (old.time, old.nanoseconds) and _lead(new) <= _lead(old) + SKEW
 
 
-def _repeats(new: Mark, old: Mark) -> bool:
-    return not _skew(new, old) and (new.time, new.nanoseconds) == (old.time, old.nanoseconds)
+def _is_a_tie(new: Mark, old: Mark) -> bool:
+    is_one_clock = new.clock is not None and new.clock == old.clock
+    return is_one_clock and (new.time, new.nanoseconds) == (old.time, old.nanoseconds)
 
 
 def _skew(one: Mark, other: Mark) -> int:

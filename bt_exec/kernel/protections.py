@@ -11,6 +11,7 @@ from itertools import islice
 
 from bt_exec.kernel import keys, latches, mail, reflexes, routing, standing
 from bt_exec.kernel.fingerprint import digest
+from bt_exec.kernel.handback import unit_wide
 from bt_exec.kernel.losses import Loss
 from bt_exec.kernel.program import Program, Trigger
 from bt_exec.kernel.records import (
@@ -43,6 +44,11 @@ def of_program(program: Program) -> Protections:
         was_protective = kind in terms and terms[kind][1]
         terms[kind] = digest(reducer.order_key), reducer.protective or was_protective
     found.properties = {name: (t.form, digest(t.per)) for name, t in program.trackers.items()}
+    found.switches = {
+        rule.name: [name for name, nodes in program.outline.items() if _follows(nodes, rule.name)]
+        for rule in program.latch_rules.values()
+        if rule.is_unit_wide
+    }
     found.closed = {
         name: {
             c.tool.name: c.tool.strict for c in program.contracts.values() if name in c.closed_by
@@ -50,6 +56,10 @@ def of_program(program: Program) -> Protections:
         for name in program.reflexes
     }
     return found
+
+
+def _follows(nodes: Mapping[str, Mapping[str, object]], switch: str) -> bool:
+    return any(traits.get("switch") == unit_wide(switch) for traits in nodes.values())
 
 
 def of_store(txn: Transaction) -> Protections:
@@ -180,9 +190,13 @@ def _switches(txn: Transaction, old: Protections, new: Protections) -> Iterator[
     paths = {path for tree in outline.values() for path in tree}
     names = {keys.name_in(path.rpartition("/")[2]) for path in paths}
     for latch in latches.engaged_in(txn, "").values():
-        if latch.rule not in rules:
-            unit_wide = [rule.name for rule in rules.values() if rule.is_unit_wide]
-            yield Loss(Subject("switch", latch.name), what, _newcomers(unit_wide, names))
+        subject = Subject("switch", latch.name)
+        if latch.name not in new.switches:
+            yield Loss(subject, what, _newcomers(new.switches, old.switches or names))
+            continue
+        for name in old.switches.get(latch.name, ()):
+            if name in txn.program.trees and name not in new.switches[latch.name]:
+                yield Loss(subject, f"{what} for the tree '{name}'", (), "that is meant")
     for tree in txn.program.standing:
         run_id = standing.latest_run(txn, tree.name)
         for latch in latches.engaged_in(txn, run_id).values() if run_id else ():

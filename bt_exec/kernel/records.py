@@ -343,6 +343,8 @@ class Protections(Record):
     """The signals of each order, with their key function and whether they are protective."""
     properties: dict[str, tuple[str, str]] = field(default_factory=dict)
     """The form of each, and its `per`."""
+    switches: dict[str, list[str]] = field(default_factory=dict)
+    """The trees that follow each unit-wide switch."""
     closed: dict[str, dict[str, bool]] = field(default_factory=dict)
     """The tools that each reflex closes, and whether they are strict."""
 

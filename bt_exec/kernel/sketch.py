@@ -67,6 +67,10 @@ def of_tool(tool: Tool, approval: Approval | None = None) -> Row:
         is_spared = approval is None and bool(tool.grant)
         within = in_words(needed.within)
         row["approval"] = {"role": needed.role, "within": within, "unless granted": is_spared}
+        if tool.approval and tool.approval.role != needed.role and tool.grant is not True:
+            row["approval"]["then"] = tool.approval.role + (
+                ", unless granted" if tool.grant else ""
+            )
     return row
 
 

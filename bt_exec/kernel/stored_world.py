@@ -34,7 +34,7 @@ def adopt(txn: Transaction, due: list[Migration]) -> list[Loss]:
     }
     txn.view.apply(schema.missing(txn.view))
     # A field that is gone stays in the store, so that a deploy can be rolled back.
-    for name in stored.keys() - schema.values.keys():
+    for name in (gone := [name for name in stored if name not in schema.values]):
         if txn.view.get(keys.field(name)) is not None:
             txn.view.put(keys.FIELDS + name, encode(replace(stored[name], is_idle=True)))
     defaults = schema.missing(Overlay())
@@ -43,7 +43,7 @@ def adopt(txn: Transaction, due: list[Migration]) -> list[Loss]:
         is_fixed = not field.is_table or defaults[keys.field(name)] == "0"
         field.default = _digest(defaults[keys.field(name)]) if is_fixed else ""
         txn.view.put(keys.FIELDS + name, encode(field))
-    if due and not lost:
+    if not lost and (due or any(not stored[name].is_idle for name in gone)):
         _predict_again(txn)
     return [*lost.values()]
 

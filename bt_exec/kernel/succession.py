@@ -47,6 +47,8 @@ def accept(txn: Transaction, subject: Subject, old: Protections, new: Protection
         old.keys[name] = new.keys[name]
     elif subject.kind == "order":
         old.orders.pop(name, None)
+    elif subject.kind == "switch":
+        old.switches.pop(name, None)
     elif subject.kind == "property" and (tracker := txn.program.trackers.get(name)):
         if old.properties.pop(name, [""])[0] == tracker.form:
             txn.view.put(keys.property_shape(name), tracker.shape)
@@ -84,6 +86,7 @@ def _trees(txn: Transaction, names: NewNames, old: Protections) -> None:
         _switches(txn, {p: new and keys.part(new) + p.removeprefix(root) for p in paths}, old)
     _move(txn, moves)
     old.keys = _rekeyed(old.keys, names)
+    old.switches = {s: [*_rekeyed(dict.fromkeys(t), names)] for s, t in old.switches.items()}
 
 
 def _budgets(txn: Transaction, names: NewNames, old: Protections) -> None:
@@ -141,7 +144,10 @@ def _switches(txn: Transaction, names: NewNames, old: Protections) -> None:
                 *filter(None, (new_key if each == key else each for each in run.latches))
             ]
             txn.view.put(keys.run(owner), encode(run))
+        if new_key and not (read(txn.view, LatchRecord, new_key) or latch).is_engaged:
+            txn.view.delete(new_key)
     _move(txn, moves)
+    old.switches = _rekeyed(old.switches, names)
 
 
 def _reflexes(txn: Transaction, names: NewNames, old: Protections) -> None:

@@ -45,5 +45,5 @@ def test_law_17_a_standing_fallback_that_has_finished_keeps_control_across_a_res
 ):
     loop = bt.Every(Sample, bt.Act(r.drive))
     r.standing(r.simplex(loop, low(), fallback=bt.Act(r.brake), immediate=True, back=back))
-    r.sample().set(level=10).set(level=0).restart(after=10).sample()
+    r.sample().set(level=10).set(level=0).restart(after=10).advance(5).sample()
     assert (r.calls, r.statuses) == (calls, ["waiting"])

@@ -222,9 +222,16 @@ def test_a_dwell_counts_only_from_the_switch(dwelling):
     assert blip(r).advance(60).times("switch.released") == [110]
 
 
-def test_a_dwell_goes_on_across_a_restart(dwelling):
-    r = blip(dwelling().go()).advance(4).restart(after=2).advance(60)
-    assert r.times("switch.released") == [10]
+@pytest.mark.parametrize(("down", "released"), [(0, 10), (2, 16), (3600, 3614)])
+def test_law_17_a_dwell_begins_again_after_time_spent_down(dwelling, down, released):
+    r = blip(dwelling().go()).advance(4).restart(after=down).advance(60)
+    assert r.times("switch.released") == [released]
+
+
+def test_law_17_a_dwell_begins_again_after_a_stall(dwelling):
+    r = blip(dwelling().go()).advance(4)
+    r.sim._now += 3600 * 10**6
+    assert r.advance(60).times("switch.released") == [3614]
 
 
 def test_a_dwell_on_the_clock_lapses_with_no_signal(dwelling):

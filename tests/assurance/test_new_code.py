@@ -1,5 +1,7 @@
 """Switches and monitors across a restart with changed code."""
 
+from contextlib import suppress
+
 import pytest
 
 import bt_exec as bt
@@ -31,8 +33,10 @@ def test_law_17_dropping_the_monitor_does_not_release_its_switch(r, scope):
     ids=["wider", "narrower", "renamed"],
 )
 def test_law_17_a_change_of_scope_or_name_does_not_hand_a_switched_run_back(r, old, new):
-    switched(r, **old).restart(guarded(Rig(), low(), **new)).set(level=1).advance(60)
-    assert r.items(r.pay) == []
+    switched(r, **old)
+    with suppress(bt.StoreError):
+        r.restart(guarded(Rig(), low(), **new))
+    assert r.set(level=1).advance(60).items(r.pay) == []
 
 
 def test_new_code_may_declare_a_rule_for_a_switch_that_had_none(r):
@@ -41,12 +45,12 @@ def test_new_code_may_declare_a_rule_for_a_switch_that_had_none(r):
     assert r.rearm().calls == ["tell", "pay"]
 
 
-def test_a_switch_that_no_simplex_declares_any_more_holds_no_reflex(r):
+def test_a_retired_switch_holds_no_reflex(r):
     new = Rig()
+    new.unit.migration("m", retires=["tree job", "switch simplex"])
     for each in (r, new):
         each.unit.reflex("restricted", when=lambda switches: "simplex" in switches, closes="money")
     switched(r, scope="unit", back=bt.Rearm()).restart(new.tree(bt.Act(new.pay), "plain"))
-    r.sim.rearm("simplex", by="olga")
     assert r.go("b", tree="plain").items(r.pay) == ["b"]
 
 

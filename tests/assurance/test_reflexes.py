@@ -233,8 +233,9 @@ def test_new_code_that_adds_a_reflex_applies_it_before_any_call(r):
     assert r.set(alarm=True).go().restart(new, after=5).calls == ["brake"]
 
 
-def test_new_code_that_drops_a_reflex_opens_its_scope(r):
+def test_new_code_that_retires_a_reflex_opens_its_scope(r):
     new = Rig()
+    new.unit.migration("m", retires="reflex leak")
     r.unit.reflex("leak", when=alarm, closes="money")
     for each in (r, new):
         each.tree(bt.Act(each.pay))

@@ -1,5 +1,7 @@
 """A safeguard is stored under its name, so `check --db` tells what a new name would lose."""
 
+import re
+
 import pytest
 from pydantic import BaseModel
 
@@ -35,9 +37,9 @@ def oven(switch="too hot", reflex="fire/smoke", budget="gas"):
     [
         ([200, 600], {}, []),
         ([200], {"switch": "new", "reflex": "new"}, []),
-        ([400], {"switch": "new"}, [("switch too hot", "error")]),
-        ([600], {"reflex": "new"}, [("reflex fire/smoke", "note")]),
-        ([200], {"budget": "new"}, [("budget new", "note")]),
+        ([400], {"switch": "new"}, ["switch too hot"]),
+        ([600], {"reflex": "new"}, ["reflex fire/smoke"]),
+        ([200], {"budget": "new"}, ["budget gas"]),
         ([400], {"budget": "new"}, []),
     ],
 )
@@ -47,5 +49,6 @@ def test_a_renamed_safeguard_is_found_if_it_is_at_work(heats, renamed, found):
         sim.send(Heat(degrees=degrees))
     before = [*sim.ledger()], sim.switches()
     findings = upgrade(program_of(oven(**renamed)), sim)
-    assert [(finding.where, finding.level) for finding in findings] == found
+    errors = " ".join(finding.message for finding in findings if finding.level == "error")
+    assert re.findall(r'renames={"(.*)": "new"}', errors) == found
     assert ([*sim.ledger()], sim.switches()) == before

@@ -211,7 +211,7 @@ def test_a_migration_that_does_not_fit_changes_nothing(why):
         ({"tree": "job"}, "changes nothing"),
         ({"state": dict}, "whose runs"),
         ({"tree": "other", "state": dict}, "no tree 'other'"),
-        ({"tree": "job", "renames": {"job": "task"}}, "a path is 'job'"),
+        ({"tree": "job", "renames": {"job": "task"}}, "'job' names nothing"),
         ({"tree": "job", "renames": {"job/a": "job/b"}}, "the name alone"),
         ({"world": 3}, "Give a function"),
     ],

@@ -69,20 +69,21 @@ def test_law_13_a_call_in_doubt_still_counts_under_the_new_name():
     assert sim.statuses == ["in_doubt", "failed"]
 
 
-def test_a_dropped_field_is_there_again_after_a_rollback():
-    sim = stored()
-    sim.restart(release())
+def test_a_retired_field_is_there_again_after_a_rollback():
+    sim, unit = stored(), release()
+    unit.migration("m", retires="field owed")
+    sim.restart(unit)
     sim.restart(release(more=(int, 7)))
     sim.restart(release(more=(int, 7), owed=table(int)))
     assert dict(sim.world.owed) == {"ann": 150}
 
 
 REFUSED = {
-    "lost the field 'used' and gained 'spent'": lambda: release(None, "spent", owed=table(int)),
+    "'used' is stored.*\\n.*If it is now 'spent'": lambda: release(None, "spent", owed=table(int)),
     "to or from a table": lambda: release(owed=(int, 0)),
     "a row of World.owed in the store does not fit": lambda: release(owed=table(list[int])),
     "'m' raised KeyError": lambda: release(lambda old: old["x"]),
-    "has 'owed', which is no field": lambda: release(lambda old: old),
+    "'owed' is stored": lambda: release(lambda old: old),
     "does not fit at 'used'": lambda: release(lambda old: {"used": "many"}),
 }
 

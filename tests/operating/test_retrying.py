@@ -107,11 +107,11 @@ def test_a_run_that_fell_back_on_a_failure_tries_its_job_again():
     assert (sim.status, sim.switches()) == ("succeeded", [])
 
 
-def test_if_the_fallback_failed_only_that_is_tried_again():
+def test_if_the_fallback_never_landed_one_retry_goes_back_to_the_job():
     rig = Rig()
     sim = failed(rig, simplex(rig), pay=[NO], escalate=[NO])
     retry(sim)
-    assert (sim.status, sim.effects) == ("failed", ["reserve", "release", "escalate"])
+    assert (sim.status, sim.effects) == ("succeeded", ["reserve", "release", "reserve", "pay"])
 
 
 def tripped(**keywords):

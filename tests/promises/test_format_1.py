@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from datetime import timedelta
 from decimal import Decimal
+from unittest import mock
 
 import pytest
 
@@ -102,8 +103,10 @@ def test_every_run_is_finished_and_nothing_is_done_twice(path):
             "note queued is done",
         )
 
-    # Another Python has other bytecode, and a dwell whose condition has changed begins again.
-    with clock_at(timedelta(hours=4)), bt.Executive(depot.declare(outside), path) as executive:
+    # Time spent down is no dwell, so this release has a short one.
+    with mock.patch.object(bt, "Dwell", lambda when, _, real=bt.Dwell: real(when, 0.1)):
+        impatient = depot.declare(outside)
+    with clock_at(timedelta(hours=4)), bt.Executive(impatient, path) as executive:
         outside.saw(executive)
         assert [switch.name for switch in executive.switches()] == ["rearm"]
         assert executive.world.heat == 0, "the migration was applied already"

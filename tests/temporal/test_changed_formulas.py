@@ -34,13 +34,19 @@ def test_a_limit_may_change(r, limit, paid):
 )
 def test_another_formula_is_refused_and_the_store_is_untouched(r, formula, per):
     before = ruled(r, rate(2)).go().stored()
-    with pytest.raises(bt.StoreError, match=r"'p' has changed.*new name"):
+    with pytest.raises(bt.StoreError, match="'p' has another formula"):
         r.sim.restart(ruled(Rig(), formula, per=per).unit)
     assert r.stored() == before
 
 
-def test_a_new_name_starts_with_an_empty_history(r):
-    ruled(r, rate(1)).go("a").restart(ruled(Rig(), rate(1), "q"))
+def retiring(r):
+    r.unit.migration("m", retires="property p")
+    return r
+
+
+@pytest.mark.parametrize("name", ["p", "q"])
+def test_a_retired_property_starts_with_an_empty_history(r, name):
+    ruled(r, rate(1)).go("a").restart(ruled(retiring(Rig()), rate(1), name))
     assert r.go("b", "c").items(r.pay) == ["a", "b"]
 
 
@@ -71,7 +77,6 @@ def test_a_property_that_was_dropped_for_a_time_does_not_trust_its_old_history(r
     def unflagged(r):
         return once(signal(Verified)) & ~once(signal(Sample))
 
-    ruled(r, unflagged).send(Verified(item="")).restart(ruled(Rig(), rate(9), "q")).sample()
-    with suppress(bt.StoreError):
-        r.restart(ruled(Rig(), unflagged)).go()
+    ruled(r, unflagged).send(Verified(item="")).restart(ruled(retiring(Rig()), rate(9), "q"))
+    r.sample().restart(ruled(Rig(), unflagged)).go()
     assert r.items(r.pay) == []

@@ -123,7 +123,8 @@ def _approval(call: str, approval: Row) -> Box:
     note = f"within {approval.get('within')}"
     note += ", unless granted" if approval.get("unless granted") else ""
     name = f"{approval.get('role')} approves"
-    return Box(approval_path(call), name, "Approval", Family.PERSON, (note,))
+    then = [f"then {approval['then']}"] if "then" in approval else []
+    return Box(approval_path(call), name, "Approval", Family.PERSON, (note, *then))
 
 
 def _mapping(row: Row, name: str) -> Row:
