@@ -17,7 +17,7 @@ from bt_exec.cli.stores import open_store
 from bt_exec.kernel.program import Program, program_of
 from bt_exec.views.checks import snapshot
 from bt_exec.views.checks.authority import unauthorised
-from bt_exec.views.checks.deploy import upgrade
+from bt_exec.views.checks.deploy import STORE, upgrade
 from bt_exec.views.checks.drift import drift
 from bt_exec.views.checks.finding import Finding
 from bt_exec.views.checks.leaks import leaks
@@ -64,7 +64,9 @@ def check(
     else:
         for finding in findings:
             label = finding.check if finding.level == "error" else "note"
-            say(f"{label}: {finding.where}: {finding.message}")
+            text = f"{label}: {finding.where}: {finding.message}"
+            for line in text.split("\n") if finding.where == STORE else [text]:
+                say(line)
         if any(error.check == "drift" for error in errors):
             say(f"If the drift is meant, accept it with: {to_update}")
         say(f"{_size_of(program)}: {counted(len(errors), 'finding') if errors else 'no findings'}.")

@@ -10,6 +10,7 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.output import warn
+from bt_exec.kernel.losses import DeployRefused
 
 FINDING = 1
 WRONG_CALL = 2
@@ -35,7 +36,9 @@ def without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
             finally:
                 sys.stdout.flush()
         except bt.Error as error:
-            warn(f"error: {error}")
+            first, *rest = error.lines if isinstance(error, DeployRefused) else [error]
+            for line in (f"error: {first}", *rest):
+                warn(str(line))
             is_wrong = isinstance(error, WrongCall | bt.DefinitionError)
             raise typer.Exit(WRONG_CALL if is_wrong else FINDING) from None
         except OSError as error:

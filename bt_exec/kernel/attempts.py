@@ -24,7 +24,7 @@ def ended(txn: Transaction, event: AttemptEnded) -> None:
     if event.died:
         deaths.count(txn, [call])
         _excuse(call)
-    else:
+    elif call.errand == "call":
         txn.meta.deaths.pop(call.tool, None)
     if call.landed:
         calls.done(txn, call, call.result, "an earlier attempt")

@@ -48,6 +48,8 @@ class SignalReceived:
     problem: str = ""
     at: int | None = None
     """When it became durable, if that was before this step."""
+    ahead: int = 0
+    """How far the unit's time was ahead of the machine's clock, which had been put back."""
 
 
 @dataclass(frozen=True)
@@ -217,6 +219,7 @@ Event = (
 )
 _RARE = {
     "at": None,
+    "ahead": 0,
     "only": None,
     "died": False,
     "was_down": True,
@@ -227,7 +230,7 @@ _RARE = {
 
 def data_of(event: Event) -> dict[str, Any]:
     """As it is stored: without the fields that are seldom set, unless they are."""
-    return {name: value for name, value in vars(event).items() if _RARE.get(name, ...) is not value}
+    return {name: value for name, value in vars(event).items() if _RARE.get(name, ...) != value}
 
 
 EVENTS: dict[str, type[Event]] = {event.KIND: event for event in get_args(Event)}

@@ -33,7 +33,9 @@ def receive(txn: Transaction, received: SignalReceived) -> None:
             routing.do_nothing(txn, "invalid", cause)
             return
         arrived = txn.now if received.at is None else min(received.at, txn.now)
-        routing.deliver(txn, _record_of(event, received.text, arrived), signal)
+        record = _record_of(event, received.text, arrived)
+        record.ahead = received.ahead
+        routing.deliver(txn, record, signal)
     txn.view.put(seen, str(txn.now))
 
 

@@ -18,14 +18,16 @@ class Loss(NamedTuple):
     if_the_same: str = ""
 
 
-def refusal(losses: Sequence[Loss], taken: Container[str]) -> StoreError:
-    """Each remedy is a line of code by itself. `taken` are the names that migrations have had."""
-    lines = ["this code would drop what the store holds, so nothing has been changed."]
-    for loss in losses:
-        lines.append(f"The {loss.subject.kind} '{loss.subject.name}' {loss.what}.")
-        for condition, line in remedies(loss, taken):
-            lines += [f"  {condition}:", f"    {line}"]
-    return StoreError("\n".join(lines))
+class DeployRefused(StoreError):
+    """Of its `lines`, each remedy is one of code. `taken` are names that migrations have had."""
+
+    def __init__(self, losses: Sequence[Loss], taken: Container[str]) -> None:
+        self.lines = ["this code would drop what the store holds, so nothing has been changed."]
+        for loss in losses:
+            self.lines.append(f"The {loss.subject.kind} {loss.subject.name!r} {loss.what}.")
+            for condition, line in remedies(loss, taken):
+                self.lines += [f"  {condition}:", f"    {line}"]
+        super().__init__("\n".join(self.lines))
 
 
 def remedies(loss: Loss, taken: Container[str], tree: str | None = None) -> list[tuple[str, str]]:
@@ -39,7 +41,7 @@ def remedies(loss: Loss, taken: Container[str], tree: str | None = None) -> list
 
     found = [
         (
-            f"If it is now '{new}'",
+            f"If it is now {new!r}",
             line(f"rename {loss.subject} to {new}", f"renames={{{subject}: {_quoted(new)}}}"),
         )
         for new in loss.successors

@@ -23,7 +23,7 @@ def mark_of(signal: SignalRecord, *, is_protective: bool) -> Mark:
         return Mark(signal.time, signal.time, signal.seq, is_protective=is_protective)
     time, nanoseconds = map(int, signal.stated_time.split("."))
     arrived = signal.arrived or signal.time
-    return Mark(time, arrived, signal.seq, nanoseconds, signal.source, is_protective)
+    return Mark(time, arrived, signal.seq, nanoseconds, signal.source, is_protective, signal.ahead)
 
 
 def marks_in(stored: str | None) -> list[Mark]:
@@ -71,7 +71,7 @@ def _is_older(new: Mark, old: Mark) -> bool:
 def _is_surely_older(new: Mark, old: Mark) -> bool:
     if new.clock is old.clock is None:
         return (new.time, new.seq) < (old.time, old.seq)
-    latest = new.time + _skew(new, old), new.nanoseconds
+    latest = new.time + _skew(new, old) + (new.ahead if old.clock is None else 0), new.nanoseconds
     return _lead(old) <= SKEW and latest < _dated(old)
 
 

@@ -111,7 +111,7 @@ def _trees(txn: Transaction, old: Protections, new: Protections) -> Iterator[Los
             yield Loss(subject, what, _newcomers(new.keys, old.keys))
         elif name in triggers:
             tried = [*_keys_then_and_now(txn, triggers[name], run_ids)]
-            changed = [f"'{brief(a, 40)}' would be '{brief(b, 40)}'" for a, b in tried if a != b]
+            changed = [f"{brief(a, 40)!r} would be {brief(b, 40)!r}" for a, b in tried if a != b]
             if changed or (not tried and _differs(old, was, new.keys[name])):
                 what = f"has another key=, so a key could run twice{': ' if changed else ''}"
                 yield Loss(subject, what + "".join(changed[:1]), (), "it gives the same keys")

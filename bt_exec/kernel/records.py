@@ -415,6 +415,7 @@ class SignalRecord(Record):
     stated_time: str = ""
     arrived: int = 0
     """When it became durable, if that is not its `time`."""
+    ahead: int = 0
     kept_as: int = 0
     seq: int = 0
     predicted: str = ""
@@ -436,6 +437,8 @@ class Mark(Record):
     clock: str | None = None
     """The source that stated its time. None is the unit's own clock."""
     is_protective: bool = False
+    ahead: int = 0
+    """How far the unit's own clock was known to be ahead."""
 
 
 class OrderRecord(Record):

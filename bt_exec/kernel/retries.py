@@ -23,7 +23,7 @@ def retry(txn: Transaction, event: RetryAsked) -> None:
     if objection := run.beyond_retry or (None if undos else _objection(txn, run)):
         txn.decline("retry.refused", "invalid", f"{run.id} cannot be retried: {objection}", run.id)
         return
-    if not undos and runs.refuses_a_retry(txn, run.id, event.by):
+    if not undos and runs.refuses_a_retry(txn, run.id, event.by, event.not_acted):
         return
     txn.cause = txn.record("run.retried", run.id, by=event.by, undos=len(undos))
     runs.revive(txn, run)

@@ -57,7 +57,7 @@ def deliver(txn: Transaction, record: SignalRecord, signal: Signal | None = None
     record.seq = record.seq or txn.cause
     try:
         given = Given(txn, record, signal or mail.opened(route.signal, record))
-        letters = [box.address(dict(given.signal)) for box in route.mailboxes.values()]
+        letters = [box.address(dict(iter(given.signal))) for box in route.mailboxes.values()]
         writes = _reduce(txn, route, given)
     except Exception as error:
         _keep(txn, route, record, describe(error))

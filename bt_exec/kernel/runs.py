@@ -30,7 +30,11 @@ def tick(txn: Transaction, run: RunRecord) -> None:
     differences = [] if run.version == txn.program.version else upgrades.differences(txn, run)
     if not differences:
         # A retry that had to wait for new code, or a migration, can be judged only now.
-        if run.parked and run.retried_by and refuses_a_retry(txn, run.id, run.retried_by):
+        if (
+            run.parked
+            and run.retried_by
+            and refuses_a_retry(txn, run.id, run.retried_by, run.not_acted)
+        ):
             run.result, run.retried_by = "failed", None
         differences = _tick_on_the_tree(txn, run)
     if differences:
@@ -60,12 +64,12 @@ def revive(txn: Transaction, run: RunRecord) -> None:
     run.last_latches = {}
 
 
-def refuses_a_retry(txn: Transaction, run_id: str, by: str) -> bool:
+def refuses_a_retry(txn: Transaction, run_id: str, by: str, not_acted: bool) -> bool:
     """Rehearses the reopening: if one of its switches refuses, no other node may go again."""
     trial = Transaction(txn.program, txn.view, txn.now)
     run = trial.run(run_id)
     revive(trial, run)
-    run.retried_by = by
+    run.retried_by, run.not_acted = by, not_acted
     if not misfits(trial, run):
         # An error in a node is left for the real reopening, which records it.
         with Laid(trial, run) as context, suppress(Exception):

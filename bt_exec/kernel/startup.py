@@ -97,7 +97,7 @@ def _keep_protections(txn: Transaction) -> bool:
     for subject in (subject for migration in of_the_unit for subject in migration.accepts):
         succession.accept(txn, subject, old, new)
     if lost := [*lost, *protections.losses(txn, old, new)]:
-        raise losses.refusal(
+        raise losses.DeployRefused(
             [*{loss.subject: loss for loss in lost}.values()], {*applied, *declared}
         )
     succession.drop_idle_budgets(txn, old)

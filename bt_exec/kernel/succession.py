@@ -5,6 +5,7 @@ protected, and is kept in step. A new name of None retires.
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import TypeVar
 
 from bt_exec.kernel import keys, latches, reflexes, standing, wakeups
@@ -68,23 +69,21 @@ def drop_idle_budgets(txn: Transaction, old: Protections) -> None:
 
 def _trees(txn: Transaction, names: NewNames, old: Protections) -> None:
     """A retired tree's keys stay, so that they count again if it comes back."""
+    for name, new in names.items():
+        last, root = standing.latest_run(txn, name), keys.part(name)
+        paths = [latch.rule[1:] for latch in latches.engaged_in(txn, last).values()] if last else []
+        _switches(txn, {p: new and keys.part(new) + p.removeprefix(root) for p in paths}, old)
     renamed = {keys.part(name): new for name, new in names.items() if new}
-    moves: Moves = []
+    stands = {tree.name for tree in txn.program.standing}
+    moved: dict[str, tuple[str, str]] = {}
     for key, run_id in txn.view.scan(keys.KEYED) if renamed else ():
         run_key, tree = key.removeprefix(keys.KEYED).split("/")
         if to := renamed.get(tree):
-            is_standing = any(each.name == to for each in txn.program.standing)
-            moves.append(
-                (key, keys.run_with_key(to if is_standing else keys.name_in(run_key), to), run_id)
-            )
-    for name, new in names.items():
-        run_id = standing.latest_run(txn, name)
-        paths = (
-            [latch.rule[1:] for latch in latches.engaged_in(txn, run_id).values()] if run_id else []
-        )
-        root = keys.part(name)
-        _switches(txn, {p: new and keys.part(new) + p.removeprefix(root) for p in paths}, old)
-    _move(txn, moves)
+            run_key = to if to in stands else keys.name_in(run_key)
+            moved[key] = keys.run_with_key(to, run_key), run_id
+    txn.view.apply(dict.fromkeys(moved))
+    for key, run_id in moved.values():
+        txn.view.put(key, max(run_id, txn.view.get(key) or run_id, key=keys.run))
     old.keys = _rekeyed(old.keys, names)
     old.switches = {s: [*_rekeyed(dict.fromkeys(t), names)] for s, t in old.switches.items()}
 
@@ -101,7 +100,9 @@ def _budgets(txn: Transaction, names: NewNames, old: Protections) -> None:
 
 
 def _orders(txn: Transaction, names: NewNames, old: Protections) -> None:
-    _move(txn, [*_ranges(txn, lambda name: keys.newest(name, ""), names)])
+    # With no order_key, an order's one row has the very prefix as its key.
+    keyless = partial(keys.newest, key="")
+    _move(txn, [*_rows(txn, keyless, names), *_ranges(txn, keyless, names)])
     old.orders = _rekeyed(old.orders, names)
 
 

@@ -89,3 +89,14 @@ def test_endless_runs_share_the_slots_with_each_other_and_with_new_runs(slots):
     sim.advance(30)
     turns = [sum(attempt.run == run for attempt in sim.attempts) for run in ("r1", "r2", "r3")]
     assert (sim.run("r4").status, max(turns) - min(turns) <= 1) == ("succeeded", True)
+
+
+def test_a_reconcile_that_ends_does_not_clear_the_call_that_kills():
+    rig = Rig(reconcile=lambda call: None)
+    sim = rig.simulate(for_ever(rig.pay), manual=[rig.pay])
+    sim.go()
+    for _ in range(60):
+        for flight in sim.in_flight():
+            sim.end(flight, bt.Refused()) if flight.is_reconcile else sim.restart()
+        sim.advance(1)
+    assert (len([*sim.ledger(kind="driver.started")]) - 1, len(sim.switches())) == (5, 1)

@@ -69,9 +69,10 @@ def test_law_18_bad_answers_use_up_its_tries_across_restarts_but_a_crash_does_no
 def test_law_18_a_question_that_always_crashes_the_executive_is_given_up(sim):
     sim.script(sim.tools["haggle"], then=bt.After(30))
     sim.send(Asked(amount=5))
-    for _ in range(20):
+    for _ in range(8):
+        assert not any(sim.ledger(kind="call.refused"))
         sim.advance(5)
         sim.restart()
         sim.rearm("haggle", by="olga")
-    assert sent(sim).count(("haggle", 5)) == 8
+    assert sent(sim) == [("haggle", 5)] * 8
     assert next(sim.ledger(kind="call.refused")).data["by"] == "tries"

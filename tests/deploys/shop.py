@@ -60,7 +60,7 @@ def shop(
     unit.reducer(order=rotation_order or order, order_key=order_key)(rotate)
     spends = {unit.budget(budget, limit=1000, per=DAY): lambda p: p.amount} if budget else {}
     pay = unit.tool(transfer, name=tool, grant=True, scope=scope, spends=spends, resend="same-key")
-    hold = unit.tool(transfer, name="hold", effect="reversible", scope="money")
+    hold = unit.tool(transfer, name="hold", effect="reversible", scope="money", resend="same-key")
     revoke = unit.tool(lambda: None, name="revoke")
     if rule:
         unit.require(rule, count(called(pay)) <= 2, per=per)

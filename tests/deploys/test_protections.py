@@ -157,7 +157,7 @@ def test_law_21_a_changed_property_keeps_its_history(sim, change, verb):
 def test_law_17_a_renamed_switch_stays_on_its_fallback_until_it_is_rearmed(sim):
     switched(sim)
     deploy(sim, shop(switch="auto payouts"), "renames")
-    ask(sim, "B")
+    ask(sim, "B", 2)
     assert (paid(sim), [switch.name for switch in sim.switches()]) == ([], ["auto payouts"])
     sim.rearm("auto payouts", by="rita")
     sim.advance(20)
@@ -167,7 +167,7 @@ def test_law_17_a_renamed_switch_stays_on_its_fallback_until_it_is_rearmed(sim):
 def test_law_17_one_tree_cannot_leave_a_switch_that_another_still_has():
     def release(switch):
         unit = shop(switch=switch)
-        rest = dict(advanced=bt.Wait(0), fallback=bt.Wait(0), back=bt.Rearm("risk"))
+        rest = {"advanced": bt.Wait(0), "fallback": bt.Wait(0), "back": bt.Rearm("risk")}
         unit.tree(Rotated, name="other")(lambda: bt.Simplex(**rest, scope="unit", name="payouts"))
         return unit
 

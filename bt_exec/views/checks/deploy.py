@@ -11,6 +11,8 @@ from bt_exec.kernel.view import Overlay
 from bt_exec.model.errors import Error, StoreError
 from bt_exec.views.checks.finding import Finding
 
+STORE = "the store"
+
 
 def upgrade(program: Program, records: Records) -> Iterator[Finding]:
     with records._snapshot() as stored:
@@ -19,7 +21,7 @@ def upgrade(program: Program, records: Records) -> Iterator[Finding]:
         try:
             startup.adopt(txn)
         except StoreError as error:
-            yield Finding("upgrade", "the store", f"an executive would not start: {error}")
+            yield Finding("upgrade", STORE, f"an executive would not start: {error}")
             return
         adopted.apply(txn.finish().writes)
         for _, text in adopted.scan(keys.RUNS):
