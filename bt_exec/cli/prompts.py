@@ -16,7 +16,7 @@ from bt_exec.views.text import counted, printable
 _MEANINGS = {
     "happened": "The receiver has this call. It is recorded, and the run goes on to its next.",
     "not": "The receiver does not have it.",
-    "release": "The run should go ahead. It makes this call, and all its later ones unasked.",
+    "release": "After these questions, the run makes this call and all its later ones.",
     "cancel": "The run was called off. Its undos are held too.",
     "skip": "Decide later.",
     "quit": "Skip all the rest.",
@@ -31,8 +31,13 @@ def ask(operator: Operator) -> None:
     _for_signals(operator)
     _about_roles(operator)
     operator.held.print_runs()
+    to_release: list[bt.Run] = []
     with suppress(_Quit):
-        _about_runs(operator)
+        _about_runs(operator, to_release)
+    # Last, so that their calls meet rules and budgets that count all that has been recorded.
+    for run in to_release:
+        operator.release(run)
+    operator.let_runs_move()
     _whether_to_release_all(operator)
 
 
@@ -60,13 +65,13 @@ def _about_roles(operator: Operator) -> None:
             warn("Give, for example: unassign finance=fiona")
 
 
-def _about_runs(operator: Operator) -> None:
+def _about_runs(operator: Operator, to_release: list[bt.Run]) -> None:
     say()
     for choice, meaning in _MEANINGS.items():
         say(f"  {choice:<10}{meaning}")
     operator.warn_of_repeats()
     asked: set[str] = set()
-    _about_calls(operator, asked)
+    _about_calls(operator, asked, to_release)
     for run in operator.held.other_runs():
         if run.id not in asked:
             say()
@@ -74,33 +79,36 @@ def _about_runs(operator: Operator) -> None:
             if _choice("cancel") == "cancel":
                 operator.cancel(run)
                 operator.let_runs_move()
-    _about_calls(operator, asked)
+    _about_calls(operator, asked, to_release)
 
 
-def _about_calls(operator: Operator, asked: set[str]) -> None:
+def _about_calls(operator: Operator, asked: set[str], to_release: list[bt.Run]) -> None:
     """`asked` has the ids of runs and the keys of calls. The oldest run is followed to its end."""
     due: list[Call] = []
     while due := due or [call for call in operator.held.calls() if call.key not in asked]:
         call = due.pop(0)
         asked |= {call.run.id, call.key}
-        if _about_a_call(operator, call):
+        if _about_a_call(operator, call, to_release):
             operator.let_runs_move()
             due = []
 
 
-def _about_a_call(operator: Operator, call: Call) -> bool:
-    """Whether anything was decided."""
+def _about_a_call(operator: Operator, call: Call, to_release: list[bt.Run]) -> bool:
+    """Whether its run may have moved."""
     say()
     say(f"{_named(call.run)}: {call}")
     say(f"Its key is {call.key}. {call.advice}")
     others = ["not"] if call.known == "in_doubt" else ["release", "cancel"]
     while (choice := _choice("happened", *others)) != "skip":
+        if choice == "release":
+            to_release.append(call.run)
+            break
         if choice == "happened":
             is_accepted = operator.settle(call, happened=True, result=_result(operator, call))
         elif choice == "not":
             is_accepted = operator.settle(call, happened=False)
         else:
-            is_accepted = (operator.release if choice == "release" else operator.cancel)(call.run)
+            is_accepted = operator.cancel(call.run)
         if is_accepted:
             return True
     return False

@@ -31,6 +31,7 @@ SESSION = [
     "redrive 1 --as ann --db nowhere@",
     f"prune --keep @ {BY}",
     "backup copy@ --db s.db",
+    f"restore {APP} copy@ --cancel ask@ --as ann@ --db restored@",
     f"run {APP} --db s.db",
     f"draw {APP}",
     f"draw {APP} --overview",

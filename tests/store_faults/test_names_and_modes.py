@@ -65,6 +65,14 @@ def test_an_executive_tightens_a_store_unless_a_group_shares_it_on_purpose(tmp_p
     assert modes(tmp_path)["backup"] == 0o600
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_what_root_leaves_beside_a_store_belongs_to_the_stores_owner(tmp_path):
+    bt.Store(made(tmp_path / "db")).backup(copy := tmp_path / "theirs" / "db")
+    os.chown(copy, 1234, 1234)
+    bt.Store(copy).send(Job(name="b"))
+    assert {file.stat().st_uid for file in made(copy).parent.iterdir()} == {1234}
+
+
 @pytest.mark.parametrize("url", [*URLS, *map(Path, URLS), Path("/tmp", URLS[0])], ids=repr)
 def test_a_url_is_refused_wherever_python_takes_a_path(tmp_path, monkeypatch, url):
     unit, store = one_call(), bt.Store(made(tmp_path / "db"))

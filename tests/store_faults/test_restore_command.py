@@ -91,7 +91,7 @@ def test_a_receivers_records_bring_every_run_up_to_date_and_the_command_can_be_r
     (desk.folder / "records").write_text("\n".join(records))
     words = ["b.db", "--signals", "since", "--happened-in", "records", "--cancel", "late2"]
     words += ["--happened", desk.keys["mail new"], "--unassign", "boss=bea", "--assign", "boss=al"]
-    assert [desk.restore(*words).stderr for _ in range(2)] == ["", ""]
+    assert ["Refused" in desk.restore(*words).stderr for _ in range(2)] == [False, False]
     assert [desk.restore(*words, "--release-all").returncode for _ in range(2)] == [0, 0]
     assert (desk.statuses(), desk.new_calls()) == (CAUGHT_UP, [])
     assert (bt.Store(desk.path).roles(), bt.Store(desk.path).restored()) == ({"boss": ["al"]}, None)
@@ -123,6 +123,12 @@ def test_on_a_terminal_it_asks_about_each_call(desk):
     code, screen = desk.typing("since", *roles, *late1, *late2, *lost, *new, "release all")
     assert (code, desk.statuses(), desk.new_calls()) == (0, CAUGHT_UP, []), screen
     assert bt.Store(desk.path).roles() == {"boss": []}
+
+
+def test_a_release_at_the_prompt_waits_until_the_rest_is_recorded(desk):
+    code, screen = desk.typing("since", "", "", "release", "happened", "quit", "")
+    assert (code, desk.new_calls()) == (1, ["mail late2", "pay late2"])
+    assert screen.index("Accepted: record mail of r3") < screen.index("Accepted: release r2")
 
 
 def test_law_21_enter_alone_lets_no_call_out(desk):

@@ -59,8 +59,8 @@ def mode_of(path: Path) -> int:
     return SHARED if is_shared else PRIVATE
 
 
-def make(file: Path, mode: int = PRIVATE) -> None:
-    """Make it empty, unless it is there.
+def make(file: Path, mode: int = PRIVATE) -> bool:
+    """Make it empty. False if it is there already.
 
     Closing any descriptor of a file drops the process's POSIX locks on it. So a file that exists
     is not opened, and no other thread gets past here to lock a new one until it is closed.
@@ -68,6 +68,22 @@ def make(file: Path, mode: int = PRIVATE) -> None:
     with _making, suppress(FileExistsError):
         os.close(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
         _set_mode(file, mode)
+        return True
+    return False
+
+
+def make_beside(path: Path, ending: str) -> Path:
+    if make(file := beside(path, ending), mode_of(path)):
+        hand_over(file, path)
+    return file
+
+
+def hand_over(file: Path, like: Path) -> None:
+    """What root makes for a store must not lock the store's owner out. Others cannot do this."""
+    if os.name == "posix":
+        with suppress(OSError):
+            status = like.stat()
+            os.chown(file, status.st_uid, status.st_gid, follow_symlinks=False)
 
 
 def tighten(path: Path) -> None:

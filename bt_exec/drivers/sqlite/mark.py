@@ -47,8 +47,7 @@ class Mark:
     """The file, open for writing."""
 
     def __init__(self, path: Path) -> None:
-        self._path = files.beside(path, "mark")
-        files.make(self._path, files.mode_of(path))
+        self._path = files.make_beside(path, "mark")
         self._file = self._path.open("r+b", buffering=0)
 
     def begin_again(self, progress: Progress) -> None:

@@ -41,7 +41,9 @@ def put_in_place(backup: Path, path: Path, unit: str) -> Path | None:
                 holds = f"belongs to the unit '{meta.unit}'" if meta.unit else "is empty"
                 raise StoreError(f"{backup} {holds}. Name a backup of '{unit}'.")
             stamp(draft, meta.now or 0)
-            draft.chmod(files.mode_of(path))
+            old = path if path.exists() else files.beside(path, "lock")
+            draft.chmod(files.mode_of(old))
+            files.hand_over(draft, old)
             return _swap(draft, path)
 
 

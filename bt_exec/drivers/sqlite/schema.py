@@ -138,8 +138,8 @@ def claim(path: Path) -> sqlite3.Connection:
     path.parent.mkdir(parents=True, exist_ok=True)
     if not files.size_of(path):
         # A lock with no mark, beside an empty file, would look like an old store that was emptied.
-        files.make(beside(path, "mark"), files.mode_of(path))
-    files.make(beside(path, "lock"), files.mode_of(path))
+        files.make_beside(path, "mark")
+    files.make_beside(path, "lock")
     # Long enough to outwait another process that is only asking `is_claimed`.
     if lock := _lock(path, 10 * GLANCE_SECONDS):
         return lock
