@@ -19,7 +19,7 @@ from pydantic import BaseModel, RootModel
 from pydantic_core import from_json, to_json
 
 from bt_exec.model.errors import Error
-from bt_exec.model.exposure import SECRETS
+from bt_exec.model.exposure import SECRETS as SECRETS
 from bt_exec.model.spellings import MASK as MASK
 
 WHOLE = ""
