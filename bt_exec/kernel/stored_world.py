@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 from pydantic_core import from_json
 
-from bt_exec.kernel import fields, keys
+from bt_exec.kernel import fields, keys, secrets
 from bt_exec.kernel.losses import Loss
 from bt_exec.kernel.prediction import Prediction
 from bt_exec.kernel.records import CallRecord, FieldRecord, PredictionRecord, decode, encode
@@ -111,10 +111,10 @@ def _migrate(
 
 def _data(txn: Transaction, name: str, field: FieldRecord) -> Any:
     if not field.is_table:
-        return from_json(txn.view.get(keys.field(name)) or "null")
+        return secrets.opened(txn.view.get(keys.field(name)) or "null")
     prefix = keys.rows(name)
     return {
-        _hashable(from_json(key[len(prefix) :])): from_json(text)
+        _hashable(from_json(key[len(prefix) :])): secrets.opened(text)
         for key, text in txn.view.scan(prefix)
     }
 
