@@ -137,7 +137,12 @@ def _keys_then_and_now(
 
 def _budgets(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:
     stored = [*names_under(txn.view, keys.budget(""))]
-    for name in _newcomers(stored, new.windows):
+    for name in stored:
+        if name in new.windows:
+            if new.windows[name] > old.windows.get(name, new.windows[name]):
+                what = "has a longer window, and has forgotten what was spent before the old one"
+                yield Loss(Subject("budget", name), what, (), "that need not count")
+            continue
         record = read(txn.view, BudgetRecord, keys.budget(name)) or BudgetRecord()
         prefix, window = keys.spending(name), old.windows.get(name)
         since = prefix + keys.instant(txn.elapsed - window + 1) if window else ""

@@ -46,6 +46,8 @@ def accept(txn: Transaction, subject: Subject, old: Protections, new: Protection
     name = subject.name
     if subject.kind == "tree" and name in new.keys:
         old.keys[name] = new.keys[name]
+    elif subject.kind == "budget" and name in new.windows:
+        old.windows[name] = new.windows[name]
     elif subject.kind == "order":
         old.orders.pop(name, None)
     elif subject.kind == "switch":

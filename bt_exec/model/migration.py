@@ -9,7 +9,7 @@ from bt_exec.model.errors import DefinitionError, require
 Rewrite = Callable[[dict[str, Any]], Mapping[str, Any]]
 Kind = Literal["tree", "budget", "order", "property", "switch", "reflex", "scope of", "field"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-_ACCEPTABLE = ("tree", "order", "property", "switch", "reflex")
+_ACCEPTABLE = ("tree", "budget", "order", "property", "switch", "reflex")
 
 
 class Subject(NamedTuple):

@@ -42,6 +42,7 @@ def shop(
     tree="refund",
     key=lambda asked: asked.order,
     budget="cap",
+    window=DAY,
     order="key",
     rotation_order=None,
     order_key=None,
@@ -58,7 +59,7 @@ def shop(
     unit = bt.Unit("shop", world=Vault, roles={"risk": "rita"})
     unit.reducer(order=order, order_key=order_key, protective=protective and bool(order))(leak)
     unit.reducer(order=rotation_order or order, order_key=order_key)(rotate)
-    spends = {unit.budget(budget, limit=1000, per=DAY): lambda p: p.amount} if budget else {}
+    spends = {unit.budget(budget, limit=1000, per=window): lambda p: p.amount} if budget else {}
     pay = unit.tool(transfer, name=tool, grant=True, scope=scope, spends=spends, resend="same-key")
     hold = unit.tool(transfer, name="hold", effect="reversible", scope="money", resend="same-key")
     revoke = unit.tool(lambda: None, name="revoke")

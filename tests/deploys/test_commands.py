@@ -29,7 +29,8 @@ def test_law_21_a_renamed_tree_is_refused_until_the_printed_line_is_declared(tmp
     app.write_text(APP.format(name="refund"))
     assert "paid A" in command("run", 1)[1]
     app.write_text(APP.format(name="handle_refund"))
-    line = 'unit.migration("rename tree refund to handle_refund", renames={"tree refund": "handle_refund"})'
+    renames = '{"tree refund": "handle_refund"}'
+    line = f'unit.migration("rename tree refund to handle_refund", renames={renames})'
     for verb in ("check", "run"):
         status, output = command(verb, 2)
         assert (status, f"    {line}" in output) == (1, True)

@@ -92,6 +92,14 @@ def test_law_21_a_renamed_budget_keeps_what_is_spent_and_what_is_in_flight(sim):
     assert "1 on top of 1000" in sim.switches()[0].reason
 
 
+def test_law_21_a_longer_window_must_be_vouched_for_and_keeps_what_is_known(sim):
+    ask(sim, "A", 900)
+    deploy(sim, shop(window=7 * DAY), "accepts")
+    sim.advance(2 * DAY)
+    ask(sim, "B", 900)
+    assert paid(sim) == ["A"]
+
+
 def test_a_budget_may_go_once_its_window_is_empty(sim):
     ask(sim, "A", 900)
     sim.advance(DAY)
@@ -250,7 +258,7 @@ def test_a_name_is_printed_as_code_that_gives_it_back():
         ({"retires": "cap"}, "'cap' names nothing"),
         ({"renames": {"job/wait": "x"}}, "give its path, and tree="),
         ({"retires": "budget a", "renames": {"budget a": "b"}}, "both renames and retires"),
-        ({"accepts": "budget a"}, "names nothing"),
+        ({"accepts": "field a"}, "names nothing"),
         ({"renames": {"field a.b": "a.c"}}, "the name alone"),
         ({"tree": "refund", "retires": "budget a"}, "'field NAME'"),
     ],
