@@ -25,6 +25,7 @@ from bt_exec.server.reading import LAST_POSITION
 from bt_exec.server.service import Served, Service
 
 _STATUS = {"": 200, "unauthorised": 403, "unknown": 404, "invalid": 422}
+_HOW_TO_STATE_IT = 'Over HTTP, send {"not_acted": true}.'
 _REFUSALS = {
     403: "The token lacks the right or the role.",
     404: "There is no such thing.",
@@ -74,6 +75,12 @@ class Settlement(Body):
         if not self.happened and self.result is not None:
             raise ValueError("a call that did not happen has no result. Leave it out")
         return self
+
+
+class Retrying(Body):
+    """`not_acted` states that the person to whom a fallback handed the job has not done it."""
+
+    not_acted: StrictBool = False
 
 
 class Rearming(Body):
@@ -133,14 +140,20 @@ def suspend(run: str, caller: Operator, service: Served, response: Response) -> 
 
 @router.post("/runs/{run}/resume")
 def resume(run: str, caller: Operator, service: Served, response: Response) -> Reply:
-    """End a person's suspension. One by a reflex ends when that reflex clears."""
+    """End a person's suspension, or else a restore's hold. A reflex's ends when it clears."""
     return judged(service.executive.resume(service.run(run).id, by=caller.name), response)
 
 
 @router.post("/runs/{run}/retry")
-def retry(run: str, caller: Operator, service: Served, response: Response) -> Reply:
+def retry(
+    run: str, caller: Operator, service: Served, response: Response, body: Retrying | None = None
+) -> Reply:
     """Let a failed run go on from the step that failed. No call that stands is repeated."""
-    return judged(service.executive.retry(service.run(run).id, by=caller.name), response)
+    not_acted = body is not None and body.not_acted
+    reply = service.executive.retry(service.run(run).id, by=caller.name, not_acted=not_acted)
+    if reply.reason == "handed_over":
+        reply.detail = f"{reply.detail.removesuffix('.')}. {_HOW_TO_STATE_IT}"
+    return judged(reply, response)
 
 
 @router.post("/runs/{run}/migrate")
@@ -153,17 +166,23 @@ def migrate(run: str, caller: Operator, service: Served, response: Response) -> 
 def settle(
     run: str, key: str, body: Settlement, caller: Operator, service: Served, response: Response
 ) -> Reply:
-    """Say whether a call in doubt happened, and if so with what result."""
+    """Say whether a call in doubt, or one that a restore holds, happened, and with what result."""
     reply = service.executive.settle(
         service.run(run).id, key, happened=body.happened, result=body.result, by=caller.name
     )
     return judged(reply, response)
 
 
+@router.post("/restored/release")
+def release_runs(caller: Operator, service: Served, response: Response) -> Reply:
+    """End the hold that a restore has put on every run, old and new."""
+    return judged(service.executive.release_runs(by=caller.name), response)
+
+
 @router.post("/switches/rearm")
 def rearm(body: Rearming, caller: Reader, service: Served, response: Response) -> Reply:
     """Needs the role that the switch names or, if it names none, the right to operate."""
-    run = service.run(body.run).id if body.run else ""
+    run = _run_of_the_switch(service, body.run) if body.run else ""
     if not service.rearming_roles(body.switch, run):
         require(caller, "operate")
     if _has_tripped_again(service, body, run):
@@ -199,6 +218,12 @@ def prune(body: Retention, caller: Administrator, service: Served, response: Res
     """Start to drop what ended over `keep_days` ago. A `store.pruned` entry marks the end."""
     keep = timedelta(days=body.keep_days)
     return judged(service.executive.prune(keep=keep, by=caller.name), response)
+
+
+def _run_of_the_switch(service: Service, id_or_key: str) -> str:
+    """A standing run's switch stays when the run is pruned."""
+    is_an_id = any(switch.run == id_or_key for switch in service.executive.switches())
+    return id_or_key if is_an_id else service.run(id_or_key).id
 
 
 def _has_tripped_again(service: Service, body: Rearming, run: str) -> bool:

@@ -7,12 +7,14 @@ from fastapi import APIRouter, Depends, FastAPI
 from bt_exec.server import (
     actions,
     console,
+    health,
     holdups,
     live,
     metrics,
     problems,
     reading,
     reference,
+    restores,
     signals,
 )
 from bt_exec.server.door import Door
@@ -46,5 +48,5 @@ def create_app(service: Service) -> FastAPI:
 
 
 def routers() -> list[APIRouter]:
-    parts = (signals, reading, holdups, live, actions, metrics, reference)
+    parts = (signals, health, reading, holdups, restores, live, actions, metrics, reference)
     return [part.router for part in parts] + console.ROUTERS

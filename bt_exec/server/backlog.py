@@ -22,7 +22,7 @@ class Backlog:
         self.turned_away = 0
         """Requests, since the start."""
         self._characters = 0
-        self._protective = {kind: r for kind, r in program.routes.items() if _is_protective(r)}
+        self._protective = {kind: r for kind, r in program.routes.items() if r.is_protective}
         self._in_reserve: Counter[str] = Counter()
 
     @property
@@ -57,10 +57,6 @@ class Backlog:
     def _protects(self, arrival: Arrival) -> bool:
         route = self._protective.get(arrival.type or "")
         return route is not None and _accepts(route, arrival.source)
-
-
-def _is_protective(route: Route) -> bool:
-    return bool(route.trips) or any(reducer.protective for reducer in route.reducers)
 
 
 def _accepts(route: Route, source: str | None) -> bool:

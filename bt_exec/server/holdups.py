@@ -71,7 +71,7 @@ def reflexes(_: Reader, service: Served) -> list[ReflexState]:
 
 @router.get("/switches")
 def switches(_: Reader, service: Served) -> list[Switch]:
-    """Each Simplex whose fallback has control, and each property that waits for a re-arm."""
+    """Each Simplex whose fallback has control, and each property or tool that awaits a re-arm."""
     return service.executive.switches()
 
 

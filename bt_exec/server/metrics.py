@@ -57,7 +57,8 @@ class _Unit(Collector):
 
     def collect(self) -> Iterator[Metric]:
         executive, backlog = self._service.executive, self._service.backlog
-        yield _gauge("up", "1 while the executive takes input.", not executive.stopped.done())
+        is_up = not (executive.stopped.done() or executive.blocked_by())
+        yield _gauge("up", "1 while the executive takes input.", is_up)
         yield _gauge("signals_waiting", "Signals that are not yet durable.", backlog.waiting)
         yield CounterMetricFamily(
             "bt_exec_requests_turned_away", "Posts that got 429 for overload.", backlog.turned_away

@@ -9,9 +9,8 @@ from bt_exec.drivers.pages import Order, Page, RunFilter
 from bt_exec.drivers.rows import Entry, Request, Run
 from bt_exec.kernel.records import RunStatus
 from bt_exec.server.access import Name, Reader
-from bt_exec.server.backend import STOPPING
 from bt_exec.server.identity import Caller
-from bt_exec.server.problems import Refusal, documented
+from bt_exec.server.problems import documented
 from bt_exec.server.service import Served
 from bt_exec.views.explanation import Line, explain
 
@@ -28,11 +27,6 @@ NO_SUCH_RUN = documented({404: "There is no such run."})
 
 
 @dataclass(frozen=True, slots=True)
-class Health:
-    status: str
-
-
-@dataclass(frozen=True, slots=True)
 class Overview:
     """`position` is the ledger's latest `seq`. `runs` counts them by status."""
 
@@ -41,17 +35,6 @@ class Overview:
     position: int
     runs: dict[RunStatus, int]
     signals_waiting: int
-
-
-@router.head("/healthz", include_in_schema=False)
-@router.get("/healthz", responses=documented({503: "It has stopped, or is stopping."}))
-async def health(service: Served) -> Health:
-    """Needs no token."""
-    if service.executive.stopped.done():
-        service.executive.stopped.result()
-    if service.is_closing or service.executive.stopped.done():
-        raise Refusal(503, STOPPING)
-    return Health("ok")
 
 
 @router.get("/me")

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from bt_exec.drivers.records import meta_of
 from bt_exec.drivers.rows import Run
 from bt_exec.kernel import keys
 from bt_exec.kernel.records import LatchRecord, RoleRecord, decode
@@ -48,13 +49,15 @@ class Service:
 
         Switches in several places may share a name, so those that have tripped are the ones asked.
         """
-        program = self.program
-        if not run and (switch in program.trackers or switch in program.contracts):
-            return []
         with self.executive._snapshot() as view:
+            if not run and (
+                switch in meta_of(view).set_aside or view.get(keys.property_error(switch))
+            ):
+                return []
             latches = [decode(LatchRecord, text) for _, text in view.scan(keys.latches(run or ""))]
+        rules = self.program.latch_rules
         tripped = {latch.rule for latch in latches if latch.is_engaged and latch.name == switch}
-        named = {id: rule.role for id, rule in program.latch_rules.items() if rule.name == switch}
+        named = {id: rule.role for id, rule in rules.items() if rule.name == switch}
         roles = [named.get(id) for id in tripped or named]
         return sorted({role for role in roles if role}) if all(roles) else []
 

@@ -4,10 +4,11 @@ import re
 
 import pytest
 
+import bt_exec as bt
 from bt_exec.server.console import activity, assets
 from bt_exec.server.console.data import fields_of
 from tests.console.person import happen
-from tests.executive.parts import finish
+from tests.executive.parts import finish, new_unit
 from tests.server.office import job, office
 from tests.server.rig import served
 
@@ -67,3 +68,17 @@ def test_every_page_still_loads_after_a_prune(api):
     for path in api.routes("GET"):
         if path.startswith("/console/data"):
             api.read(f"{path.replace('{run}', 'a')}?name=a", "bea")
+
+
+def test_the_switch_of_a_standing_run_that_is_over_is_shown_and_rearmed(tmp_path):
+    unit, fails = new_unit(), bt.Condition(lambda: False)
+    guard = bt.Simplex(name="guard", advanced=fails, fallback=bt.Wait(3600), back=bt.Rearm("boss"))
+    unit.standing(name="watch")(lambda: guard)
+    with served(unit, tmp_path, BT_EXEC_ADMINS="root") as api:
+        finish(api.executive)
+        assert api.post("/runs/r1/cancel", "root").status == 200
+        assert api.post("/store/prune", "root", {"keep_days": 0}).status == 200
+        finish(api.executive)
+        [switch] = api.read("/console/data/safeguards", "bea")["switches"]
+        asked = {"switch": "guard", "run": switch["run"]}
+        assert [api.post("/switches/rearm", n, asked).status for n in ("root", "bea")] == [403, 200]

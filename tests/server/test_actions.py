@@ -5,6 +5,7 @@ import pytest
 from tests.cli import plant
 from tests.executive.parts import entries, finish
 from tests.refund_desk.signals import event
+from tests.server import troubles
 from tests.server.office import HUGE, PASSWORD, job, login, office
 from tests.server.rig import served
 
@@ -185,6 +186,7 @@ def test_a_question_stays_open_until_the_answer_fits(tmp_path):
         path = f"{request_of(api, 'verdict', 'questions')}/answer"
         for wrong in ({"action": "burn"}, {"action": "keep", "hours": float("inf")}, "\ud800"):
             assert act(api, path, "olga", {"value": wrong}) == 422
+        assert act(api, path, "olga", {"value": {"action": "keep", "hour": 3}}) == 422
         assert act(api, path, "root", {"value": {"action": "keep"}}) == 403
         assert act(api, path, "olga", {"value": {"action": "keep"}}) == 200
         assert api.executive.state("verdict").verdict == plant.Verdict(action="keep")
@@ -205,3 +207,22 @@ def test_a_switch_is_rearmed_by_its_role_and_only_as_it_was_seen(tmp_path):
         mixer = {"switch": "mixer", "run": "b"}
         assert [act(api, "/switches/rearm", n, mixer) for n in ("sam", "root")] == [403, 200]
         assert by(api, "switch.released") == ["olga", "olga", "root"]
+
+
+def test_a_tool_that_is_set_aside_is_rearmed_by_an_operator_alone(tmp_path):
+    troubles.set_the_tool_aside(tmp_path)
+    with served(troubles.unit, tmp_path, **STAFF) as api:
+        [switch] = api.read("/switches", "sam")
+        tool = {"switch": switch["name"], "since": switch["since"]}
+        assert [act(api, "/switches/rearm", n, tool) for n in ("bea", "olga")] == [403, 200]
+        assert (status(api, "a"), by(api, "tool.rearmed")) == ("succeeded", ["olga"])
+
+
+def test_a_retry_after_a_hand_over_is_told_what_to_state(tmp_path):
+    with served(troubles.handing_over(calls := []), tmp_path, **STAFF) as api:
+        start(api, job("a"))
+        refusal = api.post("/runs/a/retry", "olga")
+        assert (refusal.status, refusal.body["reason"]) == (409, "handed_over")
+        assert '{"not_acted": true}' in refusal.body["detail"]
+        stated = [act(api, "/runs/a/retry", "olga", {"not_acted": v}) for v in (False, "yes", True)]
+        assert (stated, calls) == ([409, 422, 200], ["work", "hand over", "work"])

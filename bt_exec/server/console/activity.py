@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import get_type_hints
 
 from bt_exec.drivers.pages import Page
 from bt_exec.drivers.rows import Entry
@@ -18,7 +19,7 @@ from bt_exec.views.text import shown
 from bt_exec.views.wording import sentence
 
 ACTIONS_A_PAGE = 50
-_BY_PEOPLE = [kind for kind, event in EVENTS.items() if "by" in event.__match_args__]
+_BY_PEOPLE = [kind for kind, event in EVENTS.items() if get_type_hints(event).get("by") is str]
 
 router = data_router()
 

@@ -7,8 +7,10 @@ from typing import Annotated, Any
 from fastapi import Query
 
 from bt_exec.drivers.pages import RunFilter
-from bt_exec.drivers.rows import Kept, Request, Run
-from bt_exec.server import holdups
+from bt_exec.drivers.records import run_named
+from bt_exec.drivers.rows import HeldCall, Kept, Request, Run
+from bt_exec.kernel.view import View
+from bt_exec.server import holdups, restores
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import Field, data_router, fields_of
 from bt_exec.server.holdups import CallInDoubt
@@ -55,12 +57,25 @@ class DoubtCard:
 
 
 @dataclass(frozen=True, slots=True)
+class HeldCard:
+    key: str
+    run: str
+    run_key: str | None
+    is_cancelled: bool
+    call: ShownCall
+    checked: bool
+    is_safe_to_resend: bool
+    schema: Any
+
+
+@dataclass(frozen=True, slots=True)
 class Inbox:
     """`mine` are the requests to one of the caller's roles."""
 
     mine: list[RequestCard]
     others: list[RequestCard]
     doubts: list[DoubtCard]
+    held: list[HeldCard]
     parked: list[Run]
     kept: list[Kept]
     has_more: bool
@@ -71,7 +86,9 @@ def inbox(
     caller: Reader, service: Served, limit: Annotated[int, Query(ge=1, le=MOST_CARDS)] = 20
 ) -> Inbox:
     executive = service.executive
-    with executive._snapshot():
+    with executive._snapshot() as view:
+        held = restores.held_page(view, None, limit)
+        held_cards = [held_card(service, view, call) for call in held.items]
         mine = executive.requests_page(lambda r: r.role in caller.roles, None, limit)
         others = executive.requests_page(lambda r: r.role not in caller.roles, None, limit)
         doubts = holdups.calls_in_doubt(caller, service, None, limit)
@@ -81,9 +98,10 @@ def inbox(
         [request_card(service, request) for request in mine.items],
         [request_card(service, request) for request in others.items],
         [doubt_card(service, call) for call in doubts.items],
+        held_cards,
         parked.items,
         kept.items,
-        any(page.next is not None for page in (mine, others, doubts, parked, kept)),
+        any(page.next is not None for page in (mine, others, doubts, held, parked, kept)),
     )
 
 
@@ -99,6 +117,20 @@ def doubt_card(service: Service, doubt: CallInDoubt) -> DoubtCard:
     call = _shown(service, doubt.tool, doubt.arguments)
     where = doubt.key, doubt.run, doubt.run_key
     return DoubtCard(*where, call, doubt.first_sent, doubt.reason, doubt.result_schema)
+
+
+def held_card(service: Service, view: View, held: HeldCall) -> HeldCard:
+    run, contract = run_named(view, held.run), service.program.contracts.get(held.tool)
+    return HeldCard(
+        held.key,
+        run.id,
+        run.key,
+        run.cancelled_by is not None,
+        _shown(service, held.tool, held.arguments),
+        held.checked,
+        held.resend != "never",
+        contract and contract.tool.result.schema,
+    )
 
 
 def _shown(service: Service, name: str, arguments: Any) -> ShownCall:

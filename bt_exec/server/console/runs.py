@@ -10,11 +10,18 @@ from bt_exec.drivers.records import run_named
 from bt_exec.drivers.rows import Run
 from bt_exec.kernel.records import RunStatus
 from bt_exec.model.errors import Error
-from bt_exec.server import holdups
+from bt_exec.server import holdups, restores
 from bt_exec.server.access import Reader
 from bt_exec.server.console.background import Fact, background_of
 from bt_exec.server.console.data import data_router
-from bt_exec.server.console.inbox import DoubtCard, RequestCard, doubt_card, request_card
+from bt_exec.server.console.inbox import (
+    DoubtCard,
+    HeldCard,
+    RequestCard,
+    doubt_card,
+    held_card,
+    request_card,
+)
 from bt_exec.server.console.safeguards import SwitchCard, switch_card
 from bt_exec.server.reading import After
 from bt_exec.server.service import Served, Service
@@ -43,6 +50,7 @@ class RunPage:
     position: int
     requests: list[RequestCard]
     doubts: list[DoubtCard]
+    held: list[HeldCard]
     switches: list[SwitchCard]
 
 
@@ -86,6 +94,7 @@ def one_run(name: str, caller: Reader, service: Served) -> RunPage:
             latest[0].seq if latest else 0,
             [request_card(service, request) for request in requests],
             [doubt_card(service, doubt) for doubt in doubts],
+            [held_card(service, view, call) for call in restores.held_in(view, run.id)],
             [switch_card(service, caller, s) for s in executive.switches() if s.run == run.id],
         )
 

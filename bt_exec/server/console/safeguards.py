@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
+from bt_exec.drivers.records import meta_of
 from bt_exec.drivers.rows import Switch
-from bt_exec.kernel import sketch
-from bt_exec.kernel.records import Back
+from bt_exec.kernel import keys, sketch
+from bt_exec.kernel.records import Back, RunRecord
+from bt_exec.kernel.transaction import read
 from bt_exec.server import holdups
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
@@ -14,6 +17,8 @@ from bt_exec.server.identity import Caller
 from bt_exec.server.service import Served, Service
 
 MOST_SWITCHES = 100
+
+Kind = Literal["simplex", "property", "tool"]
 
 router = data_router()
 
@@ -26,7 +31,7 @@ class SwitchCard:
     since: datetime
     back: Back
     reason: str
-    is_a_property: bool
+    kind: Kind
     roles: list[str]
     may_rearm: bool
 
@@ -64,23 +69,35 @@ def safeguards(caller: Reader, service: Served) -> Safeguards:
 def switch_card(service: Service, caller: Caller, switch: Switch) -> SwitchCard:
     roles = service.rearming_roles(switch.name, switch.run)
     is_allowed = bool({*roles} & {*caller.roles}) if roles else "operate" in caller.rights
-    rules = service.program.latch_rules.values()
     return SwitchCard(
         switch.name,
         switch.run,
-        switch.run and service.run(switch.run).key,
+        run.key if (run := _run_of(service, switch)) else None,
         switch.since,
         switch.back,
         switch.reason,
-        is_a_property=not (switch.run or any(rule.id == switch.name for rule in rules)),
+        kind_of(service, switch),
         roles=roles,
         may_rearm=is_allowed and switch.back == "rearm",
     )
 
 
+def kind_of(service: Service, switch: Switch) -> Kind:
+    with service.executive._snapshot() as view:
+        if not switch.run and switch.name in meta_of(view).set_aside:
+            return "tool"
+    return "simplex" if switch.run or switch.name in service.program.latch_rules else "property"
+
+
+def _run_of(service: Service, switch: Switch) -> RunRecord | None:
+    """A standing run's switch stays when the run is pruned."""
+    with service.executive._snapshot() as view:
+        return read(view, RunRecord, keys.run(switch.run)) if switch.run else None
+
+
 def _guards(service: Service, switches: list[Switch]) -> list[Guard]:
     rules, guards = service.program.latch_rules, []
-    trees = {switch.run: service.run(switch.run).tree for switch in switches if switch.run}
+    trees = {run.id: run.tree for switch in switches if (run := _run_of(service, switch))}
     for name, tree in service.program.trees.items():
         for row in sketch.of_sites(tree.sites.values()):
             rule = rules.get(f"/{row['path']}") or rules.get(row["name"])

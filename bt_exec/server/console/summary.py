@@ -1,13 +1,15 @@
 """What every page of the console shows: who is signed in, and what needs attention."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from bt_exec.kernel import keys
 from bt_exec.kernel.records import RunStatus
 from bt_exec.kernel.view import first
-from bt_exec.server import holdups
+from bt_exec.server import holdups, restores
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
+from bt_exec.server.console.safeguards import kind_of
 from bt_exec.server.identity import Caller
 from bt_exec.server.service import Served
 
@@ -28,13 +30,17 @@ class Summary:
     inbox: int
     reflexes: list[str]
     switches: list[str]
+    set_aside: list[str]
     runs_to_rearm: int
+    restored: datetime | None
+    """When the backup was taken, while a restore holds the runs."""
+    blocked_by: str | None
 
 
 @router.get("/position")
-def position(_: Reader, service: Served) -> int:
-    """The pages ask for this each second, and for the rest only once it has moved."""
-    return service.executive.position()
+def position(_: Reader, service: Served) -> str:
+    """The pages ask for this each second, and for the rest only once it has changed."""
+    return f"{service.executive.position()} {service.executive.blocked_by()}"
 
 
 @router.get("/summary")
@@ -47,10 +53,20 @@ def summary(caller: Reader, service: Served) -> Summary:
         if "operate" in caller.rights:
             inbox += runs.get("in_doubt", 0) + runs.get("parked", 0)
             inbox += len(first(view, keys.FAILED_SIGNALS, MOST_COUNTED))
-        reflexes = [reflex.name for reflex in holdups.reflexes(caller, service) if reflex.holds]
+            inbox += len(first(view, keys.watchers(keys.RESTORE_TOPIC), MOST_COUNTED))
         switches = executive.switches()
-    unit_wide = [switch.name for switch in switches if switch.run is None]
-    to_rearm = sum(switch.back == "rearm" for switch in switches if switch.run)
-    name, trees = program.unit.name, [*program.trees]
-    operators = service.identities.operators
-    return Summary(name, trees, caller, operators, runs, inbox, reflexes, unit_wide, to_rearm)
+        unit_wide = [(s.name, kind_of(service, s)) for s in switches if s.run is None]
+        return Summary(
+            program.unit.name,
+            [*program.trees],
+            caller,
+            service.identities.operators,
+            runs,
+            inbox,
+            reflexes=[reflex.name for reflex in holdups.reflexes(caller, service) if reflex.holds],
+            switches=[name for name, kind in unit_wide if kind != "tool"],
+            set_aside=[name for name, kind in unit_wide if kind == "tool"],
+            runs_to_rearm=sum(switch.back == "rearm" for switch in switches if switch.run),
+            restored=restores.backup_taken(view),
+            blocked_by=executive.blocked_by(),
+        )

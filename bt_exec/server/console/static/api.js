@@ -13,9 +13,10 @@ export const token = {
 
 // With no `status`, the server did not answer.
 export class Refusal extends Error {
-  constructor(status, detail) {
+  constructor(status, detail, reason) {
     super(/[.?]$/.test(detail) ? detail : `${detail}.`);
     this.status = status;
+    this.reason = reason;
   }
 }
 
@@ -46,5 +47,5 @@ async function ask(method, address, silence, body, bearer = token.get()) {
   });
   const answer = await response.json().catch(() => undefined);
   if (response.ok && answer !== undefined) return answer;
-  throw new Refusal(response.status, answer?.detail ?? `The server answered ${response.status}`);
+  throw new Refusal(response.status, answer?.detail ?? `The server answered ${response.status}`, answer?.reason);
 }

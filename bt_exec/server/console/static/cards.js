@@ -12,17 +12,17 @@ export const needsAnOperator = ({ operators }, action) =>
     ? `Only an operator can ${action}: ask ${operators.join(" or ")}.`
     : `Only an operator can ${action}, and none is named. Whoever runs this service names them in BT_EXEC_OPERATORS.`;
 
-function card(tone, title, aside, ...content) {
+export function card(tone, title, aside, ...content) {
   const head = h("header", h("h3", title), h("span.faint", aside));
   return h(`article.card.${tone}`, head, content);
 }
 
-const footer = (isAllowed, otherwise, ...buttons) =>
+export const footer = (isAllowed, otherwise, ...buttons) =>
   h("footer", isAllowed ? h("div.buttons", buttons) : h("p.faint", otherwise));
 
 const subject = ({ call, run, run_key }) => [h("code", call.tool), " for ", h("bdi", run_key ?? run)];
 
-function callColumn(title, call) {
+export function callColumn(title, call) {
   return h(
     "div.stack",
     h("h4", title),
@@ -111,23 +111,26 @@ function questionCard(request, me) {
   );
 }
 
+const settling = ({ run, key }) => path`runs/${run}/calls/${key}/settle`;
+
+export function recordAsDone(unsettled) {
+  const { call } = unsettled;
+  const result = formFor(unsettled.schema ?? {}, "Result");
+  confirming({
+    title: [subject(unsettled), " happened"],
+    content: [
+      h("div.exact", fields(call.fields)),
+      h("p", "It will count as done. ", result.element && "Give the result that the receiver has on record."),
+      result.element,
+    ],
+    verb: "Record as done",
+    send: () => post(settling(unsettled), `{"happened":true,"result":${result.read()}}`),
+    done: `${call.tool} is recorded as done.`,
+  });
+}
+
 export function doubtCard(doubt, me) {
   const { call } = doubt;
-  const address = path`runs/${doubt.run}/calls/${doubt.key}/settle`;
-  function happened() {
-    const result = formFor(doubt.schema ?? {}, "Result");
-    confirming({
-      title: [subject(doubt), " happened"],
-      content: [
-        h("div.exact", fields(call.fields)),
-        h("p", "It will count as done. ", result.element && "Give the result that the receiver has on record."),
-        result.element,
-      ],
-      verb: "Record as done",
-      send: () => post(address, `{"happened":true,"result":${result.read()}}`),
-      done: `${call.tool} is recorded as done.`,
-    });
-  }
   const didNotHappen = () =>
     confirming({
       title: [subject(doubt), " did not happen"],
@@ -138,7 +141,7 @@ export function doubtCard(doubt, me) {
       ],
       verb: "Record as not done",
       kind: "danger",
-      send: () => post(address, { happened: false }),
+      send: () => post(settling(doubt), { happened: false }),
       done: `${call.tool} is recorded as not done.`,
     });
   const advice = h(
@@ -153,7 +156,7 @@ export function doubtCard(doubt, me) {
     doubt.first_sent && ["Sent ", time(doubt.first_sent)],
     h("div.columns", callColumn("Exactly what was sent", call), advice),
     footer(mayOperate(me), needsAnOperator(me, "settle it"),
-      button("plain", "It did not happen…", didNotHappen), button("plain", "It happened…", happened)),
+      button("plain", "It did not happen…", didNotHappen), button("plain", "It happened…", () => recordAsDone(doubt))),
   );
 }
 
@@ -182,12 +185,22 @@ export function parkedCard(run, me) {
   return card("parked", title, "", h("p.body", run.reason), footer(false, advice));
 }
 
+const TRIPS = {
+  simplex: {
+    state: "is on its fallback",
+    effect: "Control goes back to the advanced side. If a monitor still objects, it switches again.",
+  },
+  property: { state: "counts as broken", effect: "The property will be judged on its history again." },
+  tool: {
+    state: "is set aside",
+    effect: "Its held calls go out again. If one of them kills the process, mend the tool or cancel that run first.",
+  },
+};
+
 export function switchCard(tripped, me) {
   const { name, run, since, roles } = tripped;
   const reach = () => (run ? runLink(run, tripped.run_key) : "the whole unit");
-  const effect = tripped.is_a_property
-    ? "The property will be judged on its history again."
-    : "Control goes back to the advanced side. If a monitor still objects, it switches again.";
+  const { state, effect } = TRIPS[tripped.kind];
   const rearm = () =>
     confirming({
       title: ["Re-arm ", h("q", name), " for ", reach(), "?"],
@@ -203,7 +216,7 @@ export function switchCard(tripped, me) {
   };
   return card(
     "failed",
-    [h("q", name), tripped.is_a_property ? " counts as broken for " : " is on its fallback for ", reach()],
+    [h("q", name), ` ${state} for `, reach()],
     ["Since ", time(since)],
     h("div.body", fields([["because", tripped.reason]])),
     footer(tripped.may_rearm, otherwise[tripped.back], button("primary", "Re-arm…", rearm)),

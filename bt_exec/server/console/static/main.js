@@ -6,7 +6,7 @@ import { activity } from "./activity.js";
 import { data, token } from "./api.js";
 import { fill, h, sync } from "./dom.js";
 import { inbox } from "./inbox.js";
-import { address, button } from "./parts.js";
+import { address, button, time } from "./parts.js";
 import { roles } from "./roles.js";
 import { run } from "./run.js";
 import { runs } from "./runs.js";
@@ -19,6 +19,7 @@ const [LOOK_MS, HIDDEN_LOOK_MS] = [1000, 15_000];
 // The executive shares a process with the server, so a slow refresh earns a longer rest.
 const REST_PER_WORK = 3;
 const MOST_COUNTED = 99;
+const RESTORED = "Calls are held until an operator releases them: this store is a backup from";
 
 const app = document.getElementById("app");
 const [bar, alarms, trouble, main] = [h("div"), h("div"), h("div", { role: "alert" }), h("main.page")];
@@ -73,16 +74,26 @@ function open() {
   scrollTo(0, 0);
 }
 
+function banner({ text, when, link }) {
+  return h("p.banner.alarm", text, when && [" ", time(when), "."], link && [" ", h("a", { href: link[0] }, link[1])]);
+}
+
 function show() {
   open();
   const { unit, me, inbox } = summary;
   const warnings = [
     ...summary.reflexes.map((name) => `The reflex “${name}” is holding work back.`),
     ...summary.switches.map((name) => `“${name}” has tripped for the whole unit.`),
+    ...summary.set_aside.map((name) => `The tool “${name}” is set aside, and its calls are held.`),
+  ];
+  const banners = [
+    summary.blocked_by && { text: `Nothing moves: ${summary.blocked_by} blocks the unit.` },
+    summary.restored && { text: RESTORED, when: summary.restored, link: ["#inbox", "See the inbox"] },
+    ...warnings.map((text) => ({ text, link: ["#safeguards", "See safeguards"] })),
   ];
   document.title = `${inbox ? `(${inbox}) ` : ""}${page.title} · ${unit}`;
   sync(bar, [{ unit, me, inbox, alarms: warnings.length + summary.runs_to_rearm, current: page.tab }], topBar);
-  sync(alarms, warnings, (text) => h("p.banner.alarm", text, " ", h("a", { href: "#safeguards" }, "See safeguards")));
+  sync(alarms, banners.filter(Boolean), banner);
 }
 
 async function refresh() {

@@ -18,6 +18,8 @@ export const badge = (tone, text) => h(`span.badge.${tone}`, text);
 export const statusBadge = (status) => badge(status, STATUSES[status]);
 export const runLink = (id, key) => h("a", { href: address("run", { name: id }) }, h("bdi", key ?? id));
 export const button = (kind, text, onclick) => h(`button.${kind}`, { type: "button", onclick }, text);
+// Its form cannot be sent until it is ticked.
+export const statement = (text) => h("label.check.statement", h("input", { type: "checkbox", required: true }), text);
 export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
 const LOCAL = new Intl.DateTimeFormat(undefined, {

@@ -3,9 +3,11 @@ import { confirming } from "./acting.js";
 import { data, get, path, post } from "./api.js";
 import { doubtCard, mayOperate, needsAnOperator, requestCard, switchCard } from "./cards.js";
 import { fill, h, sync } from "./dom.js";
-import { address, button, section, statusBadge, time, timeInUtc } from "./parts.js";
+import { address, button, section, statement, statusBadge, time, timeInUtc } from "./parts.js";
+import { heldCard } from "./restore.js";
 
 const ENDED = ["succeeded", "failed", "cancelled"];
+const RECORDED = "Done, and recorded in your name.";
 const isLive = (run) => !ENDED.includes(run.status);
 const CONTROLS = {
   suspend: {
@@ -17,9 +19,7 @@ const CONTROLS = {
   retry: {
     verb: "Retry",
     applies: (run) => run.status === "failed",
-    effect:
-      "It goes on from the step that failed, and repeats no call that stands. " +
-      "If it was handed to a person, check first that they have not done the work already.",
+    effect: "It goes on from the step that failed, and repeats no call that stands.",
   },
   migrate: {
     verb: "Migrate",
@@ -39,6 +39,7 @@ export function run(values, { me }) {
   const lists = {
     requests: section("", (request) => requestCard(request, me)),
     doubts: section("", (doubt) => doubtCard(doubt, me)),
+    held: section("", (held) => heldCard(held, me)),
     switches: section("", (each) => switchCard(each, me)),
   };
   const view = values.view === "replay" ? replay() : live();
@@ -65,6 +66,25 @@ export function run(values, { me }) {
 
 function header(run, started, isHeld, me) {
   const name = () => h("bdi", run.key ?? run.id);
+  // Only the unit knows of a hand-over, so the statement is asked for after it has refused.
+  function askIfHandedOver(refusal) {
+    if (refusal.reason === "handed_over") {
+      document.querySelector("dialog")?.close();
+      confirming({
+        title: [name(), " was handed to a person"],
+        content: [
+          h("p", "Its fallback passed the job on, and that cannot be undone. ",
+            h("strong", "If they have done it, or go on to, a retry does it twice.")),
+          statement("I have asked them. They have not acted, and will not."),
+        ],
+        verb: "Retry all the same",
+        kind: "danger",
+        send: () => post(path`runs/${run.id}/retry`, { not_acted: true }),
+        done: RECORDED,
+      });
+    }
+    throw refusal;
+  }
   function control([action, { verb, kind, effect }]) {
     const ask = () =>
       confirming({
@@ -72,8 +92,8 @@ function header(run, started, isHeld, me) {
         content: h("p", effect),
         verb: `${verb} the run`,
         kind,
-        send: () => post(path`runs/${run.id}/${action}`),
-        done: "Done, and recorded in your name.",
+        send: () => post(path`runs/${run.id}/${action}`).catch(askIfHandedOver),
+        done: RECORDED,
       });
     return button("plain", `${verb}…`, ask);
   }
