@@ -13,7 +13,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import NamedTuple
 
 import bt_exec as bt
-from bt_exec.cli.lines import Line
+from bt_exec.cli.lines import Line, Lookahead
 from bt_exec.cli.tally import Tally
 
 MOST_LINES_AHEAD = 512
@@ -28,9 +28,20 @@ class _Submitted(NamedTuple):
 
 
 class Feed:
-    """The executive is held at first, as lines that wait may stop a payment that it has queued."""
+    """The executive is held at first, as lines that wait may stop a payment that it has queued.
 
-    def __init__(self, executive: bt.Executive, lines: Iterable[Line], tally: Tally) -> None:
+    It stays so until a file's last protective signal has been read. A stream may never end, so that
+    holds it only for a moment.
+    """
+
+    def __init__(
+        self,
+        executive: bt.Executive,
+        lines: Iterable[Line],
+        tally: Tally,
+        lookahead: Lookahead | None = None,
+    ) -> None:
+        self._lookahead = lookahead
         self._executive = executive
         self._tally = tally
         self._lock = threading.Lock()
@@ -50,7 +61,8 @@ class Feed:
         for end in ended:
             end.result()
         is_quiet = self._tally.total == before and not self._ahead
-        if self._is_held and (is_quiet or time.monotonic() > self._hold_until):
+        must_hold = self._lookahead and self._lookahead.may_protect_after(self._tally.total)
+        if self._is_held and not must_hold and (is_quiet or time.monotonic() > self._hold_until):
             self._is_held = False
             self._executive.release()
         return not ended

@@ -18,6 +18,7 @@ from bt_exec.cli.progress import Progress
 from bt_exec.cli.summary import Summary
 from bt_exec.cli.tally import Tally
 from bt_exec.cli.tracing import traced_if_asked
+from bt_exec.drivers.protective import protective_signals
 from bt_exec.drivers.slots import DEFAULT_SLOTS
 
 
@@ -73,7 +74,8 @@ def _work(
     progress: Progress,
 ) -> None:
     with traced_if_asked(executive), executive:
-        feed = Feed(executive, source or (), tally)
+        lookahead = source.look_ahead(protective_signals(executive._program)) if source else None
+        feed = Feed(executive, source or (), tally, lookahead)
         try:
             with progress:
                 while not interrupts.exit_code and feed.is_working():

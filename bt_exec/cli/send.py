@@ -1,7 +1,9 @@
 """`bt-exec send`."""
 
 import threading
+import uuid
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from queue import Queue
 from typing import Annotated, Protocol
@@ -17,7 +19,10 @@ from bt_exec.cli.options import SIGNAL_FILE, App, OnTemporal, WholeDb
 from bt_exec.cli.output import say, warn
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tally import Tally
+from bt_exec.drivers.protective import Sieve, protective_signals
 from bt_exec.drivers.records import meta_of
+from bt_exec.drivers.sqlite import inbox, schema
+from bt_exec.drivers.sqlite.clock import wall_clock
 from bt_exec.drivers.temporal.router import read_signal
 from bt_exec.kernel.events import SignalReceived
 from bt_exec.kernel.program import program_of
@@ -25,6 +30,7 @@ from bt_exec.kernel.program import program_of
 LINES_AT_ONCE = 500
 CHARACTERS_AT_ONCE = 4_000_000
 REPLY_SECONDS = 15
+LOOKAHEAD_SECONDS = 1
 
 Fate = bt.Reply | Exception | None
 """What became of a signal. With an exception it was not taken; with None it is yet to be judged."""
@@ -41,16 +47,16 @@ def send(app: App, file: Annotated[str, _FILE], db: WholeDb) -> None:
     unit = load_unit(app)
     receiver: _Receiver = _Temporal(unit, db) if isinstance(db, OnTemporal) else _File(unit, db)
     tally, refusals = Tally(), set[str]()
-    for batch in _as_they_arrive(SignalFile(file)):
-        for line, fate in zip(batch, receiver.give([each.signal for each in batch]), strict=True):
-            if isinstance(fate, bt.StoreError):
-                raise bt.StoreError(f"{fate}. Send it again from {line.place}.")
-            if isinstance(fate, Exception):
-                if str(fate) not in refusals:
-                    warn(f"{line.place}: {fate}.")
-                refusals.add(str(fate))
-                fate = bt.Reply("refused")
-            tally.add(line, fate or _foreseen(unit, line.signal))
+    protective = protective_signals(program_of(unit))
+    for line, fate in _handed_over(SignalFile(file), protective, receiver):
+        if isinstance(fate, bt.StoreError):
+            raise bt.StoreError(f"{fate}. Send it again from {line.place}.")
+        if isinstance(fate, Exception):
+            if str(fate) not in refusals:
+                warn(f"{line.place}: {fate}.")
+            refusals.add(str(fate))
+            fate = bt.Reply("refused")
+        tally.add(line, fate or _foreseen(unit, line.signal))
     tally.print()
     if not receiver.is_answering:
         say(f"Those that are waiting are durable. They count once {receiver.JUDGE} takes them.")
@@ -64,12 +70,38 @@ class _Receiver(Protocol):
 
     def give(self, signals: list[SignalReceived]) -> list[Fate]: ...
 
+    def promise(self) -> None:
+        """Have ordinary calls wait a while for a protective signal that is still to be given."""
+
+    def end_promise(self) -> None: ...
+
+
+def _handed_over(
+    file: SignalFile, protective: Sieve, receiver: _Receiver
+) -> Iterator[tuple[Line, Fate]]:
+    """If this is cut short, its promise is left to run out: the signal has not been given."""
+    if lookahead := file.look_ahead(protective):
+        lookahead.wait(LOOKAHEAD_SECONDS)
+    given, has_promised = 0, False
+    for batch in _as_they_arrive(file):
+        given += len(batch)
+        if is_to_come := bool(lookahead and lookahead.may_protect_after(given)):
+            receiver.promise()
+        fates = receiver.give([each.signal for each in batch])
+        yield from zip(batch, fates, strict=True)
+        if has_promised and not is_to_come:
+            receiver.end_promise()
+        has_promised = is_to_come
+    if has_promised:
+        receiver.end_promise()
+
 
 class _File:
     JUDGE = "an executive"
 
     def __init__(self, unit: bt.Unit, path: Path) -> None:
         self._store, self.is_answering = open_store(path), True
+        self._path, self._name = path, uuid.uuid4().hex
         with self._store._snapshot() as view:
             owner = meta_of(view).unit
         if owner not in ("", unit.name):
@@ -85,6 +117,14 @@ class _File:
             is_up = store.has_executive()
             self.is_answering = is_up and store.reply(posted[-1], wait=REPLY_SECONDS) is not None
         return [store.reply(each) if self.is_answering else None for each in posted]
+
+    def promise(self) -> None:
+        with closing(schema.connect(self._path)) as db, schema.explained(self._path):
+            inbox.promise(db, self._name, wall_clock())
+
+    def end_promise(self) -> None:
+        with closing(schema.connect(self._path)) as db, schema.explained(self._path):
+            inbox.end_promise(db, self._name)
 
 
 class _Temporal:
@@ -105,6 +145,12 @@ class _Temporal:
         self.is_answering &= None not in replies
         in_turn = iter(replies)
         return [each if isinstance(each, Exception) else next(in_turn) for each in outcomes]
+
+    def promise(self) -> None:
+        self._handle.promise()
+
+    def end_promise(self) -> None:
+        self._handle.end_promise()
 
 
 def _foreseen(unit: bt.Unit, signal: SignalReceived) -> bt.Reply:

@@ -21,7 +21,8 @@ def shares_an_async_object(function: object) -> bool:
     found, waiting = {id(function): function}, [function]
     while waiting:
         each = waiting.pop()
-        if _is_bound_to_a_loop(type(each), own) or _may_keep_one(each, own):
+        kind: type = type(each)
+        if _is_bound_to_a_loop(kind, own) or _may_keep_one(each, own):
             return True
         for part in _parts_of(each, own):
             if id(part) not in found and (gc.is_tracked(part) or type(part) is ContextVar):

@@ -15,21 +15,24 @@ import uuid
 from collections import deque
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bt_exec.drivers.counts import Counts
+from bt_exec.drivers.holdback import Holdback
 from bt_exec.drivers.logs import log_entries, log_failure
+from bt_exec.drivers.protective import protective_signals
 from bt_exec.drivers.sqlite import schema
+from bt_exec.drivers.sqlite.backlog import Inputs, PostedSignals
 from bt_exec.drivers.sqlite.clock import SteadyClock
 from bt_exec.drivers.sqlite.journal import Journal
-from bt_exec.drivers.sqlite.store import last_instant
 from bt_exec.drivers.sqlite.sweep import Sweep
 from bt_exec.drivers.sqlite.workers import Workers
 from bt_exec.drivers.watchdog import Watchdog
 from bt_exec.kernel.events import (
-    Advanced,
     AttemptEnded,
+    ClockSet,
     Command,
     Effects,
     Entry,
@@ -44,8 +47,6 @@ from bt_exec.kernel.program import Program
 from bt_exec.kernel.startup import started
 from bt_exec.kernel.step import Agenda, agenda, step
 from bt_exec.model.errors import Error
-
-Inputs = deque[tuple[Event, Future[Reply]]]
 
 MOST_SIGNALS_AT_ONCE = 64
 FEWEST_TO_OVERLAP = 16
@@ -73,9 +74,9 @@ class Engine:
         self._reports_a_round = max(slots["ordinary"] // 2, FEWEST_TO_OVERLAP)
         self._reports_taken = self._signals_taken = 0
         self._has_fired = False
-        self._urgent: Inputs = deque()
-        self._inputs: Inputs = deque()
-        self._answers: Inputs = deque()
+        self._urgent, self._inputs, self._answers = Inputs(), Inputs(), Inputs()
+        self._protective = protective_signals(program)
+        self._holdback = Holdback()
         self._idlers: list[tuple[int, Future[None]]] = []
         self._replies: list[tuple[Future[Reply], Reply]] = []
         self._commands: list[Command] = []
@@ -91,7 +92,10 @@ class Engine:
         try:
             self.watchdog.watch_this_thread()
             with schema.explained(path):
-                self.clock = SteadyClock(last_instant(self._journal.view))
+                inbox = self._inbox = self._journal.inbox
+                self.clock = SteadyClock(inbox.db)
+                inbox.look(self._tick())
+                self._posted = PostedSignals(inbox, self._protective, program)
                 self._step(started(self._journal.view, uuid.uuid4().hex))
                 self._journal.commit()
         except BaseException:
@@ -113,9 +117,10 @@ class Engine:
 
     def _queue(self, inputs: Inputs, event: Event) -> Future[Reply]:
         reply: Future[Reply] = Future()
+        protects = isinstance(event, SignalReceived) and self._protective.catches(event.text)
         with self._news:
             self._require_running()
-            inputs.append((event, reply))
+            inputs.add(event, reply, is_protective=protects)
             self._news.notify()
         return reply
 
@@ -159,6 +164,7 @@ class Engine:
                 self._round()
                 while self._is_busy() or self._wait(agenda(self._journal.view)):
                     self._round()
+                self.clock.note_a_jump(self._journal.inbox.db)
         except BaseException as error:
             failure = error
             log_failure(error, self._program.unit.name)
@@ -171,24 +177,39 @@ class Engine:
             self._finish(failure)
 
     def _round(self) -> None:
+        self.clock.note_a_jump(self._journal.inbox.db)
+        if leap := self.clock.leap():
+            self._step(ClockSet(leap))
         for take in (self._take_signals, self._take_posted_signals, self._take_reports):
             # Once a reflex has fired, the rest waits a round, so that its response goes out first.
             if not self._has_fired:
                 take()
         # Every answer given by this instant is heard before the timers due by then fire.
-        now = self._tick()
+        now, answers = self._tick(), len(self._answers)
         inbox = self._journal.inbox
+        inbox.look(now)
         for number, event in inbox.commands():
             inbox.replies[number] = self._step(event, now).reply
-        for _ in range(len(self._answers)):
+        for _ in range(answers):
             self._take(self._answers, now)
-        waiting = agenda(self._journal.view)
-        if self._stop_by is None and waiting.needs_a_step(now, free := self._free_slots()):
-            self._step(Advanced(free), now)
+        if self._stop_by is None:
+            self._advance(now)
         if self._must_say_it_stops():
             self._has_said_it_stops = True
             self._step(Stopping(), now)
         self._commit()
+
+    def _advance(self, now: int) -> None:
+        if self._inbox.is_awaiting_a_promise:
+            self._holdback.forget()
+        view, free = self._journal.view, self._free_slots()
+        if not (waiting := agenda(view)).needs_a_step(now, free):
+            return
+        lines = self._urgent.unread(), self._inputs.unread(), self._posted.unread()
+        unread = {line: found for line, found in enumerate(lines) if found}
+        advanced = self._holdback.advanced(view, free, unread)
+        if waiting.needs_a_step(now, advanced.slots):
+            self._step(advanced, now)
 
     def _must_say_it_stops(self) -> bool:
         """Before the grace and not after, since whoever asked may not wait that long."""
@@ -221,9 +242,8 @@ class Engine:
 
     def _free_slots(self) -> dict[Lane, int]:
         free = dict(self._workers.free)
-        # What was left while no executive was up, or by a round that a reflex has cut short, may
-        # be a reason not to make a queued call.
-        if self._is_held or self._has_fired or self._journal.inbox.has_old_signals:
+        # What is left by a round that a reflex has cut short may be a reason not to make a call.
+        if self._is_held or self._has_fired or self._inbox.is_awaiting_a_promise:
             free["ordinary"] = 0
         return free
 
@@ -237,6 +257,7 @@ class Engine:
     def _take_posted_signals(self) -> None:
         self._inbox_due = time.monotonic() + INBOX_SECONDS
         inbox = self._journal.inbox
+        inbox.look(self._tick())
         for number, event in inbox.signals(MOST_SIGNALS_AT_ONCE if self._stop_by is None else 0):
             inbox.replies[number] = self._step(event).reply
             if self._has_fired:
@@ -272,7 +293,7 @@ class Engine:
     def _take(self, inputs: Inputs, now: int) -> None:
         event, future = inputs[0]
         self._replies.append((future, self._step(event, now).reply))
-        inputs.popleft()
+        inputs.drop_first()
 
     def _tick(self) -> int:
         """No two signals arrive in one instant, so a time that counts as now cannot tie."""
@@ -280,8 +301,11 @@ class Engine:
         return self._now
 
     def _step(self, event: Event, now: int | None = None) -> Effects:
+        if self.clock.ahead and isinstance(event, SignalReceived):
+            event = replace(event, ahead=self.clock.ahead)
         effects = step(self._program, self._journal.view, now or self._tick(), event)
         self._journal.add(effects)
+        self._holdback.observe(effects.writes)
         self._has_fired |= effects.has_fired
         self._commands += effects.commands
         self._entries += effects.entries
@@ -315,9 +339,8 @@ class Engine:
         return True
 
     def _is_busy(self) -> bool:
-        is_sweeping = self._journal.sweep is not None and self._stop_by is None
-        is_under_way = self._entries or self._journal.inbox.has_more or is_sweeping
-        return bool(is_under_way) or self._has_news()
+        has_chores = self._journal.sweep is not None or self._inbox.has_more
+        return bool(self._entries) or (has_chores and self._stop_by is None) or self._has_news()
 
     def _release_idlers(self, quiet_for: int | None) -> None:
         for idler in [*self._idlers]:
@@ -331,7 +354,7 @@ class Engine:
         with self._news:
             self._stop_by = 0
             waiters: list[Future[Any]] = [future for future, _ in self._replies]
-            waiters += [future for _, future in self._urgent + self._inputs + self._answers]
+            waiters += [future for _, future in (*self._urgent, *self._inputs, *self._answers)]
             waiters += [future for _, future in self._idlers]
             for future in waiters:
                 if not future.done() and future.set_running_or_notify_cancel():

@@ -68,6 +68,7 @@ class Errands:
     async def _relay_to(self, relay: Relay, member: str) -> None:
         try:
             post = await new_post(self._parcels, member, relay.kind, relay.events)
+            post.dates = relay.dates
             await post_to(self._parcels, member, post)
         except StoreError as error:
             log.error("%s", str(error))

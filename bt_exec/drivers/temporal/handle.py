@@ -9,8 +9,7 @@ from contextlib import suppress
 
 from bt_exec.drivers.controls import Controls
 from bt_exec.drivers.records import UnitRecords
-from bt_exec.drivers.sqlite.clock import wall_clock
-from bt_exec.drivers.sqlite.store import last_instant
+from bt_exec.drivers.sqlite.clock import last_instant, wall_clock
 from bt_exec.drivers.temporal import names
 from bt_exec.drivers.temporal.connection import Connection
 from bt_exec.drivers.temporal.limits import LIMITS, Limits
@@ -67,6 +66,13 @@ class Handle(PartitionRecords, UnitRecords, Controls[Reply]):
     def replies(self, tickets: list[Ticket], seconds: float) -> list[Reply | None]:
         """None for each that no worker has judged in that time."""
         return self._connection.run(self._replies.within(tickets, seconds))
+
+    def promise(self) -> None:
+        """Say that what is posted next is followed by a protective signal."""
+        self._connection.run(self._sender.promise())
+
+    def end_promise(self) -> None:
+        self._connection.run(self._sender.end_promise())
 
     def has_worker(self) -> bool:
         return self._connection.run(has_worker(self._parcels))

@@ -10,7 +10,7 @@ from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
 from bt_exec.drivers.temporal import names, wire
-from bt_exec.drivers.temporal.limits import Length
+from bt_exec.drivers.temporal.limits import MOST_SIGNALS_A_POST, Length
 from bt_exec.drivers.temporal.parcels import bytes_in
 from bt_exec.drivers.temporal.wire import Post, Record, Start
 from bt_exec.model.errors import StoreError
@@ -24,6 +24,8 @@ class Began(NamedTuple):
 
 
 class Arrived(NamedTuple):
+    """Its signals are dated `instant`, one microsecond after, and so on."""
+
     post: Post
     instant: int
 
@@ -76,6 +78,7 @@ class History:
         self.position = 0
         self._token = b""
         self._next_run = ""
+        self._latest = 0
 
     @property
     def is_closed(self) -> bool:
@@ -106,7 +109,19 @@ class History:
             self._next_run = (
                 last.workflow_execution_continued_as_new_event_attributes.new_execution_run_id
             )
-        return found
+        return [*map(self._in_order, found)]
+
+    def _in_order(self, happening: Happening) -> Happening:
+        """If the server's clock goes back, a post is still dated after all that came before it."""
+        match happening:
+            case Began(start, _):
+                self._latest = start.instant
+            case Record():
+                self._latest = max(self._latest, happening.instant)
+            case Arrived(post, instant):
+                happening = Arrived(post, max(instant, self._latest + 1))
+                self._latest = happening.instant + MOST_SIGNALS_A_POST
+        return happening
 
 
 async def _happening(client: Client, event: HistoryEvent) -> Happening | None:

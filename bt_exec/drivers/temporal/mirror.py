@@ -41,23 +41,24 @@ class Mirror:
         while self._history.position < now.length.events and not self._history.is_closed:
             await self.read_on()
 
-    async def reach(self, post_id: str) -> None:
-        """Read on until a post that was made since `catch_up`. Temporal may hold it a moment."""
-        while post_id not in await self.read_on():
+    async def reach(self, post_id: str) -> int:
+        """The date of a post that was made since `catch_up`. Temporal may hold it a moment."""
+        while post_id not in (arrived := await self.read_on()):
             pass
+        return arrived[post_id]
 
-    async def read_on(self) -> list[str]:
+    async def read_on(self) -> dict[str, int]:
         assert self._history is not None
-        arrived = []
+        arrived: dict[str, int] = {}
         try:
             for happening in await self._history.more():
                 match happening:
                     case Began(start, previous):
                         await self.replica.begin(start)
                         self.previous_run, self.waiting, self._taken = previous, {}, set()
-                    case Arrived(post, _):
+                    case Arrived(post, instant):
                         self.waiting[post.id] = happening
-                        arrived.append(post.id)
+                        arrived.setdefault(post.id, instant)
                     case Record():
                         await self.replica.follow(happening)
                         self._taken.update(happening.taken)

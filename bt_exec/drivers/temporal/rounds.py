@@ -7,12 +7,16 @@ workflow names the state that it means, and a replica with another name is read 
 import asyncio
 import uuid
 from collections import OrderedDict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from temporalio import activity
 
 from bt_exec.drivers.logs import log
+from bt_exec.drivers.protective import informative_signals, protective_signals
+from bt_exec.drivers.sqlite.clock import last_instant
 from bt_exec.drivers.temporal import names, wire
+from bt_exec.drivers.temporal.arrivals import Arrivals
 from bt_exec.drivers.temporal.attempts import contract_digest
 from bt_exec.drivers.temporal.history import Began, History
 from bt_exec.drivers.temporal.limits import INLINE_CALL, INLINE_RECORD, MB, Length
@@ -21,11 +25,13 @@ from bt_exec.drivers.temporal.replica import Replica
 from bt_exec.drivers.temporal.router import Router
 from bt_exec.drivers.temporal.stepping import Opened, Stepping
 from bt_exec.drivers.temporal.wire import Body, Flight, Leaf, Post, Record, Round, Written
+from bt_exec.drivers.temporal.witness import Witness
 from bt_exec.drivers.watchdog import Watchdog
 from bt_exec.kernel.events import Lane, Send
 from bt_exec.kernel.program import Program
 from bt_exec.model.clock import SECOND
-from bt_exec.model.errors import describe
+from bt_exec.model.errors import StoreError, describe
+from bt_exec.model.exposure import cleared
 
 MOST_REPLICAS = 1000
 REPLICAS_SIZE = 500 * MB
@@ -40,7 +46,9 @@ class Rounds:
         self._has_sink, self._limits = has_sink, parcels.limits
         self._router = Router(program)
         self._contracts = {name: contract_digest(c) for name, c in program.contracts.items()}
-        self._replicas: OrderedDict[str, tuple[str, Replica]] = OrderedDict()
+        self._replicas: OrderedDict[str, tuple[Arrivals, Replica]] = OrderedDict()
+        self._sieves = protective_signals(program), informative_signals(program)
+        self._witness = Witness()
         self.watchdog = Watchdog(program.unit)
         # Partitions share the unit's trees, so only one of them may be stepped at a time.
         self._kernel = ThreadPoolExecutor(1, "bt-exec kernel", self.watchdog.watch_this_thread)
@@ -53,51 +61,73 @@ class Rounds:
     async def round(self, data: bytes) -> bytes:
         request, run_id = wire.decode(Round, data), activity.info().workflow_run_id
         assert run_id is not None
+        uptime = self._witness.uptime()
         try:
-            replica = await self._take_replica(request, run_id)
-            record = await self._round(request, replica, run_id)
+            # Out of the cache, so that a round which fails or is overtaken leaves nothing there.
+            arrivals, kept = self._replicas.pop(request.partition, (None, None))
+            is_same_run = arrivals is not None and arrivals.run_id == run_id
+            replica = await self._replica_for(request, run_id, kept, is_same_run=is_same_run)
+            if arrivals is None or not is_same_run or replica is not kept:
+                arrivals = Arrivals(self._parcels, request.partition, run_id, *self._sieves)
+            record = await self._round(request, replica, arrivals, uptime)
         except Exception as error:
             partition = names.in_words(self._parcels.unit, request.partition)
-            log.error("%s cannot go on here, and keeps its inputs: %s", partition, describe(error))
+            # A deploy that is refused gives the lines to add to the code.
+            why = cleared(str(error), error) if isinstance(error, StoreError) else describe(error)
+            log.error("%s cannot go on here, and keeps its inputs: %s", partition, why)
             raise
-        self._keep(request.partition, run_id, replica)
+        self._keep(request.partition, arrivals, replica)
         return wire.encode(record)
 
-    async def _round(self, request: Round, replica: Replica, run_id: str) -> Record:
-        posts = await self._open(request.posts)
-        stepping = Stepping(self._program, self._router, replica, run_id, request.now)
-        thread = asyncio.get_running_loop().run_in_executor
-        record, hands_over = await thread(self._kernel, self._step, request, stepping, posts)
+    async def _round(
+        self, request: Round, replica: Replica, arrivals: Arrivals, uptime: int
+    ) -> Record:
+        await arrivals.catch_up(request)
+        posts, state = await self._open(request.posts, arrivals), replica.state
+        interval = self._witness.since(request.partition, last_instant(state), request.now, uptime)
+        stepping = Stepping(
+            self._program, self._router, replica, arrivals.holdback, arrivals.run_id, request.now
+        )
+
+        def step() -> tuple[Record, bool]:
+            stepping.take(posts, interval)
+            arrivals.forget(stepping.taken)
+            return self._advance(request, stepping, arrivals)
+
+        record, hands_over = await asyncio.get_running_loop().run_in_executor(self._kernel, step)
+        record.instant = last_instant(replica.state)
+        self._witness.note(request.partition, record.instant, request.now, uptime)
         record.has_sink = replica.has_sink or self._has_sink
         await self._wrap_up(record, stepping, replica)
         replica.note(record)
         record.full = self._why_full(replica, request.delivered)
         if hands_over:
             record.next = await replica.hand_over(request.delivered)
+            record.next.instant = record.instant
         return record
 
-    def _step(self, request: Round, stepping: Stepping, posts: list[Opened]) -> tuple[Record, bool]:
+    def _advance(
+        self, request: Round, stepping: Stepping, arrivals: Arrivals
+    ) -> tuple[Record, bool]:
         limits, length = self._limits, Length(request.history_events, request.history_bytes)
-        stepping.take(posts)
         is_behind = request.has_more_posts or len(stepping.taken) < len(request.posts)
         is_long, must_end = length.reaches(limits.hand_over), length.reaches(limits.abandon)
         is_quiet = not (request.flying or request.is_delivering)
         free = {lane: max(n - request.flying.get(lane, 0), 0) for lane, n in self._slots.items()}
-        # A signal that waits may be a reason not to make a queued call.
-        if is_behind or (is_long and is_quiet) or length.reaches(limits.drain):
+        if (is_long and is_quiet and not is_behind) or length.reaches(limits.drain):
             free["ordinary"] = 0
         if must_end and not is_behind:
             free = dict.fromkeys(free, 0)
             if request.flying:
                 stepping.give_up_calls_in_flight()
-        waiting, has_more = stepping.advance(free)
+        due, has_more = stepping.advance(free, arrivals.unread() if is_behind else {})
         hands_over = is_long and (is_quiet or must_end) and not (is_behind or stepping.sends)
         record = Record(uuid.uuid4().hex[:16], stepping.taken, stops=stepping.stops)
-        record.due, record.has_more = waiting.due, has_more or is_behind
+        record.due, record.has_more = due, has_more or is_behind
         record.awaits_hand_over = is_long
         return record, hands_over
 
-    async def _open(self, posts: list[Post]) -> list[Opened]:
+    async def _open(self, posts: list[Post], arrivals: Arrivals) -> list[Opened]:
         opened, size = [], 0
         for post in posts:
             if post.kind == "signals":
@@ -105,7 +135,10 @@ class Rounds:
                     continue
                 size += post.events.size if post.events else 0
             events = await self._parcels.open(list[Written], post.events) if post.events else []
-            opened.append(Opened(post, events))
+            dates: Sequence[int] = post.dates
+            if post.kind == "signals" and not dates:
+                dates = range(first := arrivals.dates[post.id], first + len(events))
+            opened.append(Opened(post, events, dates[: len(events)]))
         return opened
 
     async def _wrap_up(self, record: Record, stepping: Stepping, replica: Replica) -> None:
@@ -142,13 +175,13 @@ class Rounds:
             )
         return ""
 
-    async def _take_replica(self, request: Round, run_id: str) -> Replica:
-        """Out of the cache, so that a round which fails or is overtaken leaves nothing there."""
+    async def _replica_for(
+        self, request: Round, run_id: str, replica: Replica | None, *, is_same_run: bool
+    ) -> Replica:
         client = self._parcels.client
         workflow_id = names.workflow_id(self._parcels.unit, request.partition)
-        of_run, replica = self._replicas.pop(request.partition, ("", None))
         if replica and replica.tip == request.tip:
-            if of_run != run_id:
+            if not is_same_run:
                 await replica.begin(wire.start_in(await first_input(client, workflow_id, run_id)))
             return replica
         replica, history = (
@@ -165,9 +198,9 @@ class Rounds:
                     return replica
         raise LookupError("another worker has taken the partition further")
 
-    def _keep(self, partition: str, run_id: str, replica: Replica) -> None:
+    def _keep(self, partition: str, arrivals: Arrivals, replica: Replica) -> None:
         replicas = self._replicas
-        replicas[partition] = run_id, replica
+        replicas[partition] = arrivals, replica
         size = sum(kept.size for _, kept in replicas.values())
         while len(replicas) > MOST_REPLICAS or (size > REPLICAS_SIZE and len(replicas) > 1):
             size -= replicas.popitem(last=False)[1][1].size

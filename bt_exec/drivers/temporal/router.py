@@ -33,6 +33,8 @@ class Router:
         signals = self._partitioning.everywhere if self._partitioning else ()
         self.everywhere = {signal.__signal_type__: self._orders(signal) for signal in signals}
         """For each type that goes to every partition, the orders of its reducers."""
+        self.orders = _orders_with_alarms(program.routes) | self.everywhere
+        """The same, with the types that bear on an alarm, which new code may send everywhere."""
 
     @hiding_secrets
     def route(self, received: SignalReceived) -> Routed:
@@ -85,10 +87,19 @@ def with_time(text: str, instant: int) -> str:
 def _protective(routes: dict[str, Route]) -> set[str]:
     """With the other side of their orders, lest a refused all-clear be resent after an alarm."""
     reducers = [(kind, reducer) for kind, route in routes.items() for reducer in route.reducers]
-    alarms = {kind for kind, route in routes.items() if route.trips}
-    alarms |= {kind for kind, reducer in reducers if reducer.protective}
+    alarms = {kind for kind, route in routes.items() if route.is_protective}
     orders = {reducer.order for kind, reducer in reducers if kind in alarms and reducer.order}
     return alarms | {kind for kind, reducer in reducers if reducer.order in orders}
+
+
+def _orders_with_alarms(routes: dict[str, Route]) -> dict[str, list[str]]:
+    reducers = [reducer for route in routes.values() for reducer in route.reducers]
+    alarms = {reducer.order for reducer in reducers if reducer.protective}
+    orders = {
+        kind: [each.order for each in route.reducers if each.order and each.order in alarms]
+        for kind, route in routes.items()
+    }
+    return {kind: names for kind, names in orders.items() if names}
 
 
 def _name(value: object) -> str:

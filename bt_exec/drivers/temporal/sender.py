@@ -1,13 +1,13 @@
 """Hands inputs to their partitions. Each is durable when this returns, with no worker needed."""
 
 import asyncio
+import secrets
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
-from bt_exec.drivers.sqlite.clock import wall_clock
-from bt_exec.drivers.sqlite.store import last_instant
+from bt_exec.drivers.sqlite.inbox import PROMISE
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.history import Standing, standing
 from bt_exec.drivers.temporal.limits import MOST_SIGNALS_A_POST
@@ -15,10 +15,10 @@ from bt_exec.drivers.temporal.mirror import Mirror, NoSuchPartition
 from bt_exec.drivers.temporal.parcels import Parcels
 from bt_exec.drivers.temporal.posting import each_at_once, new_post, post_to
 from bt_exec.drivers.temporal.replies import Ticket
-from bt_exec.drivers.temporal.router import Routed, with_time
+from bt_exec.drivers.temporal.router import Routed
 from bt_exec.drivers.temporal.wire import PostKind
-from bt_exec.kernel import cloudevent
 from bt_exec.kernel.events import Event, SignalReceived
+from bt_exec.model.clock import SECOND
 from bt_exec.model.errors import Error
 
 PATIENCE_SECONDS = 30
@@ -36,7 +36,9 @@ class Sender:
         self._parcels, self._patience = parcels, patience
         self._default = Mirror(parcels, names.DEFAULT)
         self._one_broadcast = asyncio.Lock()
-        self._last_stamp = 0
+        self._promise = ""
+        self._promised: dict[str, float] = {}
+        """The partitions that have been told of it, and when they last were."""
         self._stuck: set[str] = set()
         """The partitions that were waited for in vain, and so are refused at once."""
 
@@ -50,6 +52,28 @@ class Sender:
     async def command(self, partition: str, event: Event) -> Ticket:
         await self._admission(partition, is_work=False)
         return await self._post(partition, "commands", [event])
+
+    async def promise(self) -> None:
+        """Each partition that is posted to holds its calls, for as long as this is repeated."""
+        self._promise = self._promise or secrets.token_hex(8)
+        long_ago = time.monotonic() - PROMISE / SECOND / 3
+
+        async def renew(partition: str) -> None:
+            await self._admission(partition, is_work=False)
+            await self._post(partition, "signals", [])
+
+        await each_at_once(renew, [name for name, at in self._promised.items() if at < long_ago])
+
+    async def end_promise(self) -> None:
+        promise, partitions = self._promise, self._promised
+        self._promise, self._promised = "", {}
+
+        async def tell(partition: str) -> None:
+            post = await new_post(self._parcels, partition, "signals")
+            post.promise, post.ends_promise = promise, True
+            await post_to(self._parcels, partition, post)
+
+        await each_at_once(tell, partitions)
 
     async def _to_each(self, signals: list[Routed]) -> list[Outcome]:
         places: defaultdict[str, list[int]] = defaultdict(list)
@@ -101,24 +125,17 @@ class Sender:
             await self._post(names.DEFAULT, "start", [])
             await self._default.catch_up()
         await self._admission(names.DEFAULT, is_work=False)
-        stamped = [self._stamped(signal) for signal in signals]
-        ticket = await self._post(names.DEFAULT, "signals", stamped)
-        await self._default.reach(ticket.post)
+        ticket = await self._post(names.DEFAULT, "signals", signals)
+        # Partitions hear them at different moments, but must all put them in the same order.
+        instant = await self._default.reach(ticket.post)
+        dates = range(instant, instant + len(signals))
 
         async def to_one(partition: str) -> None:
             await self._admission(partition, is_work=False)
-            await self._post(partition, "signals", stamped)
+            await self._post(partition, "signals", signals, dates)
 
         await each_at_once(to_one, self._default.partitions())
         return ticket
-
-    def _stamped(self, signal: SignalReceived) -> SignalReceived:
-        """Partitions hear it at different moments, but must all put it in the same order."""
-        if cloudevent.parse(signal.text).time is not None:
-            return signal
-        known = max(last_instant(self._default.replica.state), self._last_stamp)
-        self._last_stamp = max(wall_clock(), known + 1)
-        return SignalReceived(with_time(signal.text, self._last_stamp))
 
     async def _admission(self, partition: str, *, is_work: bool) -> None:
         """Wait a while for a long history to be handed over, and refuse if it is not."""
@@ -149,8 +166,13 @@ class Sender:
         workflow_id = names.workflow_id(self._parcels.unit, partition)
         return await standing(self._parcels.client, workflow_id)
 
-    async def _post(self, partition: str, kind: PostKind, events: Sequence[Event]) -> Ticket:
+    async def _post(
+        self, partition: str, kind: PostKind, events: Sequence[Event], dates: Sequence[int] = ()
+    ) -> Ticket:
         post = await new_post(self._parcels, partition, kind, [*map(wire.written, events)])
+        post.dates, post.promise = [*dates], self._promise
+        if self._promise:
+            self._promised[partition] = time.monotonic()
         return Ticket(partition, await post_to(self._parcels, partition, post), post.id)
 
 

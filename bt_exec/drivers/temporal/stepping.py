@@ -1,20 +1,27 @@
 """One round: the kernel is stepped over what has arrived, and queued calls meet the gate."""
 
 import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import zip_longest
 from typing import NamedTuple
 
+from bt_exec.drivers.holdback import Holdback, Unread
 from bt_exec.drivers.logs import log, log_entries
 from bt_exec.drivers.records import meta_of
+from bt_exec.drivers.sqlite.clock import SMALLEST_JUMP
+from bt_exec.drivers.sqlite.inbox import PROMISE
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.limits import MOST_SENDS_A_ROUND
 from bt_exec.drivers.temporal.replica import OWN, Replica, Writes
 from bt_exec.drivers.temporal.roster import Roster
 from bt_exec.drivers.temporal.router import Router
 from bt_exec.drivers.temporal.wire import Post, Written
+from bt_exec.drivers.temporal.witness import Interval
 from bt_exec.kernel import cloudevent, keys
 from bt_exec.kernel.events import (
-    Advanced,
     AttemptEnded,
+    ClockSet,
     Entry,
     Event,
     Lane,
@@ -22,34 +29,46 @@ from bt_exec.kernel.events import (
     Send,
     SignalReceived,
     Started,
+    Stopping,
 )
 from bt_exec.kernel.program import Program
-from bt_exec.kernel.step import Agenda, agenda, step
+from bt_exec.kernel.step import agenda, step
 from bt_exec.model.errors import brief, describe
 
 ROUND_SECONDS = 0.2
 _HUNG = f"{OWN}hung/"
+_PROMISES = f"{OWN}promise/"
 _ORDER = ("welcome", "relay", "signals", "join", "report", "commands", "start")
 
 
 class Opened(NamedTuple):
     post: Post
     events: list[Written]
+    dates: Sequence[int]
+    """When each of its signals became durable."""
 
 
 class Stepping:
     """It changes the replica as it goes, so after a failure the replica must be dropped."""
 
     def __init__(
-        self, program: Program, router: Router, replica: Replica, identity: str, now: int
+        self,
+        program: Program,
+        router: Router,
+        replica: Replica,
+        holdback: Holdback,
+        identity: str,
+        now: int,
     ) -> None:
+        self._holdback = holdback
         self._program, self._replica, self._identity = program, replica, identity
         self._partition = replica.start.partition
         meta = meta_of(replica.state)
         self._is_adopted = meta.version == program.version
         self._now = max(now, meta.now or 0)
+        self._ahead = self._now - now if self._now - now > SMALLEST_JUMP else 0
         self._end = 0.0
-        self._has_fired = False
+        self._has_fired = self._has_started = False
         self._written: dict[str, bool] = {}
         self.roster = Roster(replica, router, self._write)
         self.entries: list[Entry] = []
@@ -58,38 +77,51 @@ class Stepping:
         self.sends: list[Send] = []
         self.stops: list[str] = []
 
-    def take(self, posts: list[Opened]) -> None:
+    def take(self, posts: list[Opened], interval: Interval) -> None:
         """Signals are left over when time is up or a reflex has fired. Nothing else is."""
         self._end = time.monotonic() + ROUND_SECONDS
+        if interval.leap:
+            self._step(ClockSet(interval.leap))
+        if interval.was_down or not self._is_adopted:
+            self._start(was_down=interval.was_down)
         if not self._is_adopted:
-            self._step(Started(self._identity, self._partition, calls_survive=True))
             self.roster.announce_new_code()
         has_taken_signals = False
-        for post, events in sorted(posts, key=lambda each: _ORDER.index(each.post.kind)):
+        for post, events, dates in sorted(posts, key=lambda each: _ORDER.index(each.post.kind)):
             if post.kind == "signals":
                 if has_taken_signals and self._must_end():
                     continue
                 has_taken_signals = True
-            self._take(post, events)
+            self._take(post, events, dates)
             self.taken.append(post.id)
 
-    def advance(self, free: dict[Lane, int]) -> tuple[Agenda, bool]:
-        """Returns what is left, and whether some of that could be done now."""
-        free, is_first = dict(free), True
-        while (waiting := agenda(self._replica.state)).needs_a_step(self._now, free):
+    def advance(
+        self, free: dict[Lane, int], unread: Mapping[int, Unread]
+    ) -> tuple[int | None, bool]:
+        """Returns when something is next due, and whether more could be done now."""
+        free, is_first, state = dict(free), True, self._replica.state
+        if promised_until := self._promised_until():
+            free["ordinary"] = 0
+            self._holdback.forget()
+        while True:
+            waiting, allowed = agenda(state), self._holdback.advanced(state, free, unread)
+            due = min(filter(None, (waiting.due, promised_until)), default=None)
+            if not waiting.needs_a_step(self._now, allowed.slots):
+                return due, False
             room = MOST_SENDS_A_ROUND - len(self.sends)
             # A response goes out only when the round is committed, so that is not put off.
             is_urgent = any(send.lane != "ordinary" for send in self.sends)
             if not is_first and (room <= 0 or is_urgent or self._must_end()):
-                return waiting, True
+                return due, True
             before, is_first = len(self.sends), False
-            self._step(Advanced({lane: min(slots, room) for lane, slots in free.items()}))
+            slots = {lane: min(count, room) for lane, count in allowed.slots.items()}
+            self._step(replace(allowed, slots=slots))
             for send in self.sends[before:]:
                 free[send.lane] -= 1
-        return waiting, False
 
     def give_up_calls_in_flight(self) -> None:
-        self._step(Started(self._identity, self._partition))
+        self._step(Stopping())
+        self._step(Started(self._identity, self._partition, was_down=False))
 
     @property
     def writes(self) -> Writes:
@@ -100,34 +132,51 @@ class Stepping:
     def _must_end(self) -> bool:
         return self._has_fired or time.monotonic() >= self._end
 
-    def _take(self, post: Post, events: list[Written]) -> None:
+    def _start(self, *, was_down: bool) -> None:
+        self._has_started = True
+        self._step(Started(self._identity, self._partition, calls_survive=True, was_down=was_down))
+
+    def _promised_until(self) -> int | None:
+        ends = {key: int(until) for key, until in self._replica.own.scan(_PROMISES)}
+        self._write({key: None for key, until in ends.items() if until <= self._now})
+        return max((until for until in ends.values() if until > self._now), default=None)
+
+    def _take(self, post: Post, events: list[Written], dates: Sequence[int]) -> None:
+        if post.promise:
+            until = None if post.ends_promise else str(self._now + PROMISE)
+            self._write({_PROMISES + post.promise: until})
         match post.kind:
             case _ if post.format > wire.FORMAT:
                 self.replies[post.id] = [Reply("invalid", f"it has {wire.too_new(post.format)}")]
                 log.error("an input is refused: it has %s", wire.too_new(post.format))
             case "signals" | "commands":
-                self.replies[post.id] = [self._judge(event) for event in events]
+                self.replies[post.id] = [self._judge(*each) for each in zip_longest(events, dates)]
             case "report":
                 self._take_report(post, wire.event_of(events[0]))
             case "welcome" | "relay":
-                for event in map(wire.event_of, events):
-                    if not self._has_heard(event):
-                        self._step(event)
+                for written, date in zip_longest(events, dates):
+                    if not self._has_heard(event := wire.event_of(written)):
+                        self._step(self._dated(event, date))
             case "join":
                 self.roster.join(post.member)
             case "start":
-                if self._is_adopted:
-                    self._step(Started(self._identity, self._partition, calls_survive=True))
+                if not self._has_started:
+                    self._start(was_down=False)
                 self.replies[post.id] = []
 
-    def _judge(self, written: Written) -> Reply:
+    def _judge(self, written: Written, date: int | None) -> Reply:
         try:
             event = wire.event_of(written)
         except (KeyError, TypeError, ValueError) as error:
             # From another release, perhaps. It must not stop the partition.
             kind = brief(written[0], 60)
             return Reply("invalid", f"this release cannot read that {kind}: {describe(error)}")
-        return self._step(event)
+        return self._step(self._dated(event, date))
+
+    def _dated(self, event: Event, date: int | None) -> Event:
+        if date is None or not isinstance(event, SignalReceived):
+            return event
+        return replace(event, at=min(date, self._now + 1), ahead=self._ahead)
 
     def _has_heard(self, event: Event) -> bool:
         """Its sender has usually posted it here too, and one entry is enough."""
@@ -151,6 +200,7 @@ class Stepping:
         if self._partition == names.DEFAULT:
             self.roster.observe(event, effects)
         self._write(effects.writes)
+        self._holdback.observe(effects.writes)
         self.entries += effects.entries
         self._has_fired |= effects.has_fired
         log_entries(effects.entries, self._program.unit.name, self._partition)

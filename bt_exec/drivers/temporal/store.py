@@ -10,7 +10,7 @@ from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 
 from bt_exec.drivers.inputs import Sendable
-from bt_exec.drivers.sqlite.clock import wall_clock
+from bt_exec.drivers.sqlite.clock import last_instant, wall_clock
 from bt_exec.drivers.sqlite.inbox import Posted, masked
 from bt_exec.drivers.sqlite.store import Store
 from bt_exec.drivers.temporal import names, wire
@@ -75,6 +75,10 @@ class PartitionStore(PartitionRecords, Store):
             self._tickets[int(ticket.post)] = ticket
             posted.append(_posted(ticket.post, wall_clock(), wire.written(event)))
         return posted
+
+    def _instant(self) -> int:
+        with self._snapshot() as view:
+            return max(wall_clock(), last_instant(view))
 
     def _transaction(self) -> NoReturn:
         raise Error("this needs a store in a file. Give --db.")

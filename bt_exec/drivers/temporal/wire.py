@@ -49,6 +49,11 @@ class Post(Message):
     overdue: bool = False
     """It is one of the two reports on an attempt that outlived its timeout."""
     format: int = 1
+    dates: list[int] = field(default_factory=list)
+    """Of signals that go everywhere: when each entered the default partition's history."""
+    promise: str = ""
+    """Names a sender that has a protective signal still to post, unless it `ends_promise`."""
+    ends_promise: bool = False
 
 
 class Flight(Message):
@@ -85,6 +90,7 @@ class Relay(Message):
     kind: PostKind
     members: list[str]
     events: list[Written]
+    dates: list[int] = field(default_factory=list)
 
 
 class Start(Message):
@@ -102,6 +108,8 @@ class Start(Message):
     delivered: int = 0
     undelivered: Leaf | None = None
     relays: list[Parcel] = field(default_factory=list)
+    instant: int = 0
+    """No post of this run is dated before it."""
 
 
 class Round(Message):
@@ -137,6 +145,8 @@ class Record(Message):
     """Why senders should give it no new work."""
     awaits_hand_over: bool = False
     next: Start | None = None
+    instant: int = 0
+    """The unit's time at its end."""
 
 
 class Delivery(Message):

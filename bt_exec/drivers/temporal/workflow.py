@@ -160,6 +160,7 @@ class Partition:
                 await workflow.sleep(over - workflow.now())
             event = AttemptEnded(flight.run, flight.call, flight.key, flight.send, ending)
             event.reason = reason
+            event.died = ending == "unknown" and isinstance(error.__cause__, TimeoutError)
             report = Post(post_id, "report", inline([wire.written(event)]))
         del self._flying[post_id]
         self._take(report)
