@@ -35,7 +35,9 @@ _PYTHON = sys.implementation.cache_tag
 
 def of_program(program: Program) -> Protections:
     unit = program.unit
-    found = Protections(program.version, _PYTHON)
+    found = Protections(
+        program.version, _PYTHON, digest(unit.partitioning and unit.partitioning.by)
+    )
     found.keys = {name: digest(t.key) for name, t in unit.trees.items() if t.key or not t.on}
     found.windows = {name: budget.window for name, budget in unit.budgets.items()}
     for reducer in (each for each in unit.reducers if each.order):
@@ -72,7 +74,7 @@ def of_store(txn: Transaction) -> Protections:
 
 
 def losses(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:
-    for find in (_trees, _budgets, _orders, _properties, _switches, _reflexes):
+    for find in (_trees, _budgets, _orders, _properties, _switches, _reflexes, _partitions):
         yield from find(txn, old, new)
 
 
@@ -229,6 +231,12 @@ def _reflexes(txn: Transaction, old: Protections, new: Protections) -> Iterator[
             tool: is_strict for n in holding for tool, is_strict in new.closed.get(n, {}).items()
         }
         yield from _opened(txn, name, old.closed.get(name, {}), still_closed)
+
+
+def _partitions(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:
+    if txn.meta.is_a_partition and _differs(old, old.partitioning, new.partitioning):
+        what = "have another by=, so a signal could go where its key and its caps are not known"
+        yield Loss(Subject("partitions of", txn.meta.unit), what, (), "no tenant moves")
 
 
 def _opened(

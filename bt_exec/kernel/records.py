@@ -68,6 +68,7 @@ class Meta(Record):
     unit: str = ""
     identity: str = ""
     partition: str = ""
+    is_a_partition: bool = False
     version: str = ""
     now: int | None = None
     seq: int = 0
@@ -336,6 +337,7 @@ class Protections(Record):
 
     version: str
     python: str = ""
+    partitioning: str = ""
     keys: dict[str, str] = field(default_factory=dict)
     """Each tree whose runs have keys, with its key function."""
     windows: dict[str, int] = field(default_factory=dict)

@@ -100,13 +100,19 @@ def _rename_request(txn: Transaction, request_id: str, new: Callable[[str], str]
 
 
 def _rename_latches(txn: Transaction, run: RunRecord, new: Callable[[str], str]) -> None:
-    latches = [txn.load(LatchRecord, key) for key in run.latches]
+    """A failed run holds its own in `last_latches`."""
+    latches = [(txn.load(LatchRecord, key), run.last_latches.get(key)) for key in run.latches]
     for key in run.latches:
         txn.remove(key)
-    run.latches = []
-    for latch in filter(None, latches):
+    run.latches, run.last_latches = [], {}
+    for live, last in latches:
+        if (latch := live or last) is None:
+            continue
         latch.rule = f"/{new(latch.rule[1:])}"
         if rule := txn.program.latch_rules.get(latch.rule):
             latch.name = rule.name
-        run.latches.append(keys.latch(run.id, latch.rule))
-        txn.add(run.latches[-1], latch)
+        run.latches.append(key := keys.latch(run.id, latch.rule))
+        if live:
+            txn.add(key, latch)
+        else:
+            run.last_latches[key] = latch

@@ -38,6 +38,7 @@ def start(txn: Transaction, event: Started) -> None:
     if not meta.unit:
         meta.unit, meta.identity = program.unit.name, event.identity
         meta.partition = event.partition
+    meta.is_a_partition |= event.calls_survive
     adopt(txn)
     if event.backup is not None:
         restores.begin(txn, event.backup)

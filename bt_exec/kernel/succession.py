@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TypeVar
 
-from bt_exec.kernel import keys, latches, reflexes, standing, wakeups
+from bt_exec.kernel import keys, latches, protections, reflexes, standing, wakeups
 from bt_exec.kernel.records import (
     BudgetRecord,
     CallRecord,
@@ -48,6 +48,8 @@ def accept(txn: Transaction, subject: Subject, old: Protections, new: Protection
         old.keys[name] = new.keys[name]
     elif subject.kind == "budget" and name in new.windows:
         old.windows[name] = new.windows[name]
+    elif subject.kind == "partitions of":
+        old.partitioning = new.partitioning
     elif subject.kind == "order":
         old.orders.pop(name, None)
     elif subject.kind == "switch":
@@ -171,6 +173,10 @@ def _scopes(txn: Transaction, names: NewNames, old: Protections) -> None:
     old.closed = {reflex: _rekeyed(tools, names) for reflex, tools in old.closed.items()}
 
 
+def _partitions(txn: Transaction, names: NewNames, old: Protections) -> None:
+    old.partitioning = protections.of_program(txn.program).partitioning
+
+
 _FOLLOW: dict[Kind, Callable[[Transaction, NewNames, Protections], None]] = {
     "switch": _switches,
     "tree": _trees,
@@ -179,6 +185,7 @@ _FOLLOW: dict[Kind, Callable[[Transaction, NewNames, Protections], None]] = {
     "property": _properties,
     "reflex": _reflexes,
     "scope of": _scopes,
+    "partitions of": _partitions,
 }
 
 

@@ -7,9 +7,11 @@ from typing import Any, Literal, NamedTuple, get_args
 from bt_exec.model.errors import DefinitionError, require
 
 Rewrite = Callable[[dict[str, Any]], Mapping[str, Any]]
-Kind = Literal["tree", "budget", "order", "property", "switch", "reflex", "scope of", "field"]
+Kind = Literal[
+    "tree", "budget", "order", "property", "switch", "reflex", "scope of", "field", "partitions of"
+]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-_ACCEPTABLE = ("tree", "budget", "order", "property", "switch", "reflex")
+_ACCEPTABLE = ("tree", "budget", "order", "property", "switch", "reflex", "partitions of")
 
 
 class Subject(NamedTuple):
@@ -83,7 +85,7 @@ def declare(
         paths, accepts, kinds = tuple(accepts), (), ("field",)
     else:
         raise DefinitionError(f"{where}: whose runs does it migrate? Give tree= its name.")
-    renamable = [kind for kind in kinds if kind != "scope of"]
+    renamable = [kind for kind in kinds if not kind.endswith(" of")]
     renamed = {
         _subject(old, renamable, where): new for old, new in renames.items() if old not in nodes
     }

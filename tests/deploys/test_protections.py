@@ -6,6 +6,7 @@ import pytest
 
 import bt_exec as bt
 from bt_exec.kernel import keys
+from bt_exec.kernel.events import Started
 from tests.deploys.shop import DAY, Asked, Leaked, Rotated, ask, deploy, paid, remedies, shop
 
 
@@ -170,6 +171,28 @@ def test_law_17_a_renamed_switch_stays_on_its_fallback_until_it_is_rearmed(sim):
     sim.rearm("auto payouts", by="rita")
     sim.advance(20)
     assert sorted(paid(sim)) == ["B", "bad"]
+
+
+def test_law_17_a_failed_run_keeps_its_switch_under_its_trees_new_name():
+    def release(name):
+        unit, never = shop(), bt.Invariant("never", lambda: False)
+        sides = {"advanced": bt.Wait(0), "fallback": bt.Wait(0), "back": bt.Rearm("risk")}
+        unit.tree(Rotated, name=name, key=lambda: 1)(lambda: bt.Simplex(**sides, monitors=[never]))
+        return unit
+
+    sim = bt.Simulator(release("old"))
+    sim.send(Rotated())
+    deploy(sim, release("new"), "renames")
+    assert sim.retry("r1", by="olga").reason == "unauthorised"
+
+
+@pytest.mark.parametrize("verb", ["accepts", "retires"])
+def test_law_21_tenants_cannot_move_between_partitions_in_silence(sim, verb):
+    moved = shop()
+    moved.partition(by=lambda signal: signal.order)
+    sim.fork().restart(moved)
+    sim._step(Started("worker", calls_survive=True))
+    deploy(sim, moved, verb)
 
 
 def test_law_17_one_tree_cannot_leave_a_switch_that_another_still_has():
