@@ -9,7 +9,7 @@ from pydantic import BaseModel
 import bt_exec as bt
 from bt_exec.kernel.program import program_of
 from bt_exec.server.footprints import footprints
-from tests.executive.parts import Hold, entries, until
+from tests.executive.parts import Hold, entries, finish, until
 from tests.refund_desk.signals import event
 from tests.server.rig import served
 from trees import refund_desk
@@ -121,3 +121,12 @@ def test_the_desks_compromise_may_pass_its_requests_but_not_a_rotation():
     touched = footprints(program_of(refund_desk.unit))
     assert not touched["credential.compromised"] & touched["refund.requested"]
     assert touched["credential.compromised"] & touched["credential.rotated"]
+
+
+def test_law_16_no_call_starts_while_an_alarm_waits_its_turn(tmp_path):
+    unit = site()
+    unit.tree(on=Order, name="job")(lambda: bt.Act(unit.tools["work"]))
+    sent = some(300, "order", "shop"), some(1, "clear", "test"), some(1, "alarm", "security")
+    with after_a_backlog(unit, tmp_path, *sent) as executive:
+        finish(executive)
+        assert (len(executive.runs()), entries(executive, "call.sent")) == (300, [])
