@@ -57,7 +57,7 @@ def test_a_run_that_is_tried_again_waits_again():
     sim = desk(request("A", 900))
     sim.reject(sim.approvals()[0].id, by="fiona")
     assert story(sim)[-1].startswith("The run has failed")
-    sim.retry("A", by="olga")
+    sim.retry("A", by="olga", not_acted=True)
     assert story(sim)[-1].startswith("It is waiting for finance to answer")
 
 

@@ -34,7 +34,18 @@ def test_a_kernel_that_skips_an_approval_is_caught(monkeypatch, asks):
     on_job(unit, bt.Act(pay, approval=approval if asks == "the node" else None))
     examples = bt.Examples(unit, signals=jobs("small" if asks == "the node" else "large"))
     assert bt.verify(examples)
-    monkeypatch.setattr(gate, "_approved", lambda txn, call, approval, allow: allow)
+    monkeypatch.setattr(gate, "_authorised", lambda *given: given[-1])
+    assert broken_by(examples) == "no irreversible call lacks authority"
+
+
+def test_a_kernel_that_lets_a_node_replace_its_tools_approval_is_caught(monkeypatch):
+    unit = shop()
+    unit.roles["clerk"] = ("carl",)
+    pay = tool(unit, "pay", approval=bt.Approval("boss"), grant=False)
+    on_job(unit, bt.Act(pay, approval=bt.Approval("clerk")))
+    examples = bt.Examples(unit, signals=jobs("large"))
+    assert bt.verify(examples)
+    monkeypatch.setattr(bt.Approval, "added_to", lambda self, others: others)
     assert broken_by(examples) == "no irreversible call lacks authority"
 
 

@@ -44,13 +44,16 @@ def on_sending(truth: Truth, send: Send, before: View) -> Iterator[Broken]:
     for name in contract.closed_by:
         if all(_answer(truth, view, program.reflexes[name].when, True) for view in views):
             yield Broken(SCOPES, f"{_named(send)} went out while '{name}' had closed its scope")
-    if send.errand != "call" or truth.view.get(of_run(run.id, "approved", call.id)) == _yes(send):
+    if send.errand != "call":
         return
+    yes, roles = truth.load(of_run(run.id, "approved", call.id), ["", []])
+    roles, tool = roles if yes == _yes(send) else [], contract.tool
     site = program.trees[run.tree].sites.get(call.path)
-    if site and site.approval and not call.undoes:
+    if site and site.approval and not call.undoes and site.approval.role not in roles:
         yield Broken(AUTHORITY, f"{_named(send)} went out without the approval that its node asks")
-    elif contract.tool.effect == "irreversible" and contract.tool.grant is not True:
-        grant, arguments = contract.grant, contract.tool.arguments.load(send.arguments)
+    is_approved = tool.approval.role in roles if tool.approval else bool(roles)
+    if tool.effect == "irreversible" and tool.grant is not True and not is_approved:
+        grant, arguments = contract.grant, tool.arguments.load(send.arguments)
         if not (grant and any(_answer(truth, view, grant, False, arguments) for view in views)):
             yield Broken(AUTHORITY, f"{_named(send)} went out with neither a grant nor an approval")
 
@@ -59,7 +62,9 @@ def on_approval(truth: Truth, request: RequestRecord) -> None:
     """Only those who hold the role are ever made to approve."""
     call = read(truth.view, CallRecord, keys.call(request.run, request.call))
     assert call is not None
-    truth.view.put(of_run(request.run, "approved", call.id), f"{call.key} {request.arguments}")
+    key, yes = of_run(request.run, "approved", call.id), f"{call.key} {request.arguments}"
+    earlier, roles = truth.load(key, ["", []])
+    truth.save(key, [yes, [*roles, request.role] if earlier == yes else [request.role]])
 
 
 def on_landing(truth: Truth, send: Send, result: str, position: int) -> Iterator[Broken]:
