@@ -12,25 +12,20 @@ from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.drivers.records import Records
 from bt_exec.drivers.sqlite import custody, inbox, schema
 from bt_exec.drivers.sqlite.backup import back_up
-from bt_exec.drivers.sqlite.clock import wall_clock
+from bt_exec.drivers.sqlite.clock import last_instant, wall_clock
 from bt_exec.drivers.sqlite.files import StorePath as StorePath
 from bt_exec.drivers.sqlite.files import path_of
 from bt_exec.drivers.sqlite.inbox import Posted
 from bt_exec.drivers.sqlite.tables import LARGEST_PAGE, StateTable, entry_of
 from bt_exec.kernel import keys
 from bt_exec.kernel.events import AnswerGiven, Entry, Event, RearmAsked, Reply
-from bt_exec.kernel.records import Meta, RequestRecord
+from bt_exec.kernel.records import RequestRecord
 from bt_exec.kernel.transaction import read
 from bt_exec.kernel.view import View
 from bt_exec.model.clock import SECOND, Duration, span
 from bt_exec.model.errors import Error, brief
 
 LOOK_SECONDS = 0.02
-
-
-def last_instant(view: View) -> int:
-    """The unit's time at its latest step."""
-    return (read(view, Meta, keys.META) or Meta()).now or 0
 
 
 class StoreRecords(Records):
