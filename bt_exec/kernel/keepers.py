@@ -233,6 +233,7 @@ class RaceKeeper(ChoiceKeeper):
         may_join = [] if since == "undone" else self._harmless
         still_in = [child for child in node.children if child in winners or child in may_join]
         visited = self._tick_only(still_in if is_decided else node.children)
+        kept: list[Any] | None
         if is_decided:
             lapse = "undone" if since == "undone" else "lapsed"
             kept = [won_by, "won" if node.status is SUCCESS else lapse]

@@ -3,34 +3,31 @@
 Each unsettled call may or may not turn out to have happened, and a rule must hold either way.
 That is how a call which takes capacity counts at once, while one which frees it counts only when
 done, without anyone having to say which is which. Trying every subset would be exponential, so
-calls of one tool that move the same values in the same direction are taken together: if some of
-them break a limit, so do all of them.
+`unsettled.py` chooses those that decide the matter.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from itertools import combinations
 from types import SimpleNamespace
-from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import from_json
 
 from bt_exec.kernel import keys
+from bt_exec.kernel.extremes import Crowded as Crowded
+from bt_exec.kernel.extremes import Subset
 from bt_exec.kernel.records import CallRecord, PredictionRecord, decode
 from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.unsettled import Change, Unsettled
 from bt_exec.kernel.world import World
-from bt_exec.model.errors import Error
+from bt_exec.model.binding import Bound
+from bt_exec.model.errors import Error, describe
 
-MOST_GROUPS = 6
+FEW = 2
+"""With no more unsettled calls than this, trying every subset costs less than choosing."""
 
-Others = Sequence[PredictionRecord]
-
-
-class Crowded(Exception):
-    """Too many unlike calls are unsettled to judge another. It waits until one settles."""
+Others = Sequence[Change]
 
 
 class Scenario:
@@ -81,9 +78,22 @@ class Scenario:
         return any(world.read_nan() for world in self._used)
 
     def changed_by_proposal(self) -> set[str]:
-        before, after = self._without.changes(), self._with.changes()
-        cells = {k for k in before | after if before.get(k, ...) != after.get(k, ...)}
+        cells = self._cells_changed()
         return cells | {keys.field(keys.field_in(key)) for key in cells}
+
+    def invalidity(self, *, is_undo: bool) -> str | None:
+        """What the world's own class has against the proposed change.
+
+        As with an invariant, a world that is invalid without it does not block an undo.
+        """
+        changed = self._cells_changed()
+        objection = _objection_to(self.after, changed)
+        is_excused = objection and is_undo and _objection_to(self.without_proposal().after, changed)
+        return None if is_excused else objection
+
+    def _cells_changed(self) -> set[str]:
+        before, after = self._without, self._with
+        return {key for key in after.cells if before.text_of(key) != after.text_of(key)}
 
     def _look_at(self, world: World) -> BaseModel:
         if world not in self._used:
@@ -99,7 +109,7 @@ class Prediction:
         self.arguments = arguments
         self._call = call
         self._changes = txn.program.contracts[call.tool].changes
-        self._scenarios: dict[tuple[int, ...], Scenario] = {}
+        self._scenarios: dict[Subset, Scenario] = {}
 
     @cached_property
     def record(self) -> PredictionRecord | None:
@@ -108,125 +118,99 @@ class Prediction:
             return None
         world = self.world_after(())
         self.apply_proposal(world)
-        once = world.changes()
-        moves = [
-            (cell, leaf, direction)
-            for cell, text in once.items()
-            for leaf, direction in _moves(_json(self.txn.view.get(cell)), _json(text), "")
-        ]
+        world.differences()  # Raises if the change could not be stored.
         fields = sorted({keys.field_in(key) for key in world.reads | world.cells.keys()})
-        try:
-            self.apply_proposal(world)
-            twice = world.changes()
-        except Exception:
-            twice = once
-        overwrites = [cell for cell, text in once.items() if twice.get(cell, ...) == text]
-        overwrites = [cell for cell in overwrites if not self._is_a_tables_size(cell)]
-        return PredictionRecord(self._call.tool, self._call.arguments, fields, moves, overwrites)
+        return PredictionRecord(self._call.tool, self._call.arguments, fields, [])
+
+    def invalidity(self) -> str | None:
+        """Why the world's validators, or its fields' constraints, may not take the change."""
+        validators, record = self.txn.program.world.validators, self.record
+        if not (
+            record and (validators.exist or validators.constrained.intersection(record.fields))
+        ):
+            return None
+        objections = (each.invalidity(is_undo=bool(self._call.undoes)) for each in self.scenarios())
+        return next(filter(None, objections), None)
 
     def scenarios(self) -> Iterator[Scenario]:
         """Evaluate a check on each. What it reads in those so far decides which others matter."""
-        everyone = tuple(range(len(self._others)))
-        reads = {keys.field(name) for name in self.record.fields} if self.record else set()
-        rows: set[str] = set()
-        groups: list[list[int]] = []
-        tried: set[tuple[int, ...]] = set()
+        reads: set[str] = set()
+        named: set[str] = set()
+        tried: set[Subset] = set()
+        subsets = [tuple(range(len(self._others))), ()]
         while True:
-            untried = [c for c in (everyone, (), *_unions(groups)) if c not in tried]
-            for chosen in dict.fromkeys(untried):
-                tried.add(chosen)
-                scenario = self._scenario(chosen)
-                yield scenario
-                read = scenario.reads()
-                reads |= read
-                rows |= {key for key in read if keys.field(keys.field_in(key)) not in read}
-            previous, groups = groups, self._groups(set(map(keys.field_in, reads)), rows)
-            if groups == previous:
+            known = len(reads), len(named)
+            for chosen in subsets:
+                if chosen not in tried:
+                    tried.add(chosen)
+                    scenario = self._scenario(chosen)
+                    yield scenario
+                    read = scenario.reads()
+                    reads |= read
+                    named |= {key for key in read if keys.field(keys.field_in(key)) not in read}
+            if known == (len(reads), len(named)):
                 return
+            subsets = self._subsets(reads, named)
 
     def world_after(self, others: Others) -> World:
         world = World(self.txn.program.world, self.txn.view, writable=True)
         for other in others:
-            contract = self.txn.program.contracts.get(other.tool)
-            if contract is None:
-                raise Error(f"a call of {other.tool} is unsettled, and that tool is gone")
-            if contract.changes:
-                arguments = contract.tool.arguments.load(other.arguments)
-                contract.changes(SimpleNamespace(world=world.model, arguments=arguments))
+            other.apply(world)
         return world
 
     def apply_proposal(self, world: World) -> None:
-        if self._changes:
-            self._changes(SimpleNamespace(world=world.model, arguments=self.arguments))
+        _change(self._changes, self.arguments, world)
 
     @cached_property
     def _others(self) -> Others:
         rows = self.txn.view.scan(keys.PREDICTED)
-        return [decode(PredictionRecord, text) for key, text in rows if key != self._call.predicted]
+        others = (
+            decode(PredictionRecord, text) for key, text in rows if key != self._call.predicted
+        )
+        return [Change(other.tool, partial(_change_as, self.txn, other)) for other in others]
 
-    def _scenario(self, chosen: tuple[int, ...]) -> Scenario:
+    @cached_property
+    def _unsettled(self) -> Unsettled:
+        changes = [*self._others, Change(self._call.tool, self.apply_proposal)]
+        return Unsettled(self.txn.program.world, self.txn.view, changes)
+
+    def _subsets(self, reads: set[str], named: set[str]) -> list[Subset]:
+        if (count := len(self._others)) > FEW:
+            return self._unsettled.subsets(reads, named)
+        return [chosen for size in range(1, count) for chosen in combinations(range(count), size)]
+
+    def _scenario(self, chosen: Subset) -> Scenario:
         if chosen not in self._scenarios:
             self._scenarios[chosen] = Scenario(self, [self._others[index] for index in chosen])
         self._scenarios[chosen].forget_reads()
         return self._scenarios[chosen]
 
-    def _is_a_tables_size(self, cell: str) -> bool:
-        return cell.removeprefix(keys.WORLD) in self.txn.program.world.row_keys
 
-    def _groups(self, fields: set[str], rows: set[str]) -> list[list[int]]:
-        """The other calls that bear on `fields`.
-
-        Rows are alike unless the proposal changes them or a check names them. A call that
-        overwrites what another changes could hide that change, so it stands apart.
-        """
-        own = rows.union(cell for cell, _, _ in self.record.moves) if self.record else rows
-        changers = Counter(
-            cell for other in self._others for cell in {move[0] for move in other.moves}
-        )
-        groups: dict[object, list[int]] = {}
-        for index, other in enumerate(self._others):
-            if fields.intersection(other.fields):
-                moves = frozenset(
-                    (cell if cell in own else keys.field_in(cell), leaf, direction)
-                    for cell, leaf, direction in other.moves
-                )
-                may_hide = any(changers[cell] > 1 for cell in other.overwrites)
-                groups.setdefault((other.tool, moves, may_hide and other.arguments), []).append(
-                    index
-                )
-        if len(groups) > MOST_GROUPS:
-            raise Crowded
-        return list(groups.values())
+def _change_as(txn: Transaction, other: PredictionRecord, world: World) -> None:
+    if (contract := txn.program.contracts.get(other.tool)) is None:
+        raise Error(f"a call of {other.tool} is unsettled, and that tool is gone")
+    if contract.changes:
+        _change(contract.changes, contract.tool.arguments.load(other.arguments), world)
 
 
-def _unions(groups: list[list[int]]) -> Iterator[tuple[int, ...]]:
-    for size in range(1, len(groups) + 1):
-        for chosen in combinations(groups, size):
-            yield tuple(sorted(index for group in chosen for index in group))
+def _change(changes: Bound | None, arguments: BaseModel, world: World) -> None:
+    if changes:
+        changes(SimpleNamespace(world=world.model, arguments=arguments))
+        if world.schema.validators.exist:
+            # Validators may adjust what is stored. Whether they object is asked apart.
+            with suppress(Error):
+                world.validate(world.changed_cells())
 
 
-def _json(text: str | None) -> Any:
-    return None if text is None else from_json(text)
-
-
-def _moves(old: Any, new: Any, leaf: str) -> Iterator[tuple[str, int]]:
-    """Each value that differs, with 1 if it grew, -1 if it shrank, and otherwise 0."""
-    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
-        for name in old:
-            yield from _moves(old[name], new[name], f"{leaf}.{name}")
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for index, pair in enumerate(zip(old, new, strict=True)):
-            yield from _moves(pair[0], pair[1], f"{leaf}.{index}")
-    elif old != new:
-        before, after = _size(old), _size(new)
-        yield leaf, (after > before) - (after < before)
-
-
-def _size(value: Any) -> Decimal:
-    if isinstance(value, list | dict):
-        return Decimal(len(value))
+def _objection_to(world: World, changed: set[str]) -> str | None:
+    world.writable = True
     try:
-        size = Decimal(value or 0)
-    except ArithmeticError:
-        return Decimal(0)
-    return Decimal(0) if size.is_nan() else size
+        world.validate(changed)
+        for key in changed:
+            if keys.field_in(key) in world.schema.validators.constrained:
+                world.require_storable(key)
+    except Error as error:
+        return describe(error)
+    finally:
+        world.writable = False
+    return None

@@ -12,7 +12,7 @@ from datetime import datetime
 from decimal import Decimal
 from enum import Enum
 
-from pydantic import ValidationError
+from pydantic import Secret, SecretBytes, SecretStr, ValidationError
 
 from bt_exec.kernel import keys
 from bt_exec.kernel.records import CallRecord, RunRecord
@@ -20,7 +20,6 @@ from bt_exec.kernel.site import within
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.tree import Tree
 from bt_exec.model.codec import canonical, parts
-from bt_exec.model.secrets import SECRETS
 from bt_exec.model.tool import Tool
 
 _LISTS = "%made/"
@@ -121,7 +120,7 @@ def _digest(tool: Tool, call: CallRecord) -> str | None:
 
 def _spelling(value: object) -> str:
     """The same for values that are equal, such as 40 and 40.0, or two orders of one mapping."""
-    if isinstance(value, SECRETS):
+    if isinstance(value, SecretStr | SecretBytes | Secret):
         return _spelling(value.get_secret_value())
     if isinstance(value, Enum):
         return _spelling(value.value)

@@ -5,12 +5,14 @@ are read, which become subscriptions (law 5). What it loads is private to it, so
 changes a value in place affects nobody unless `changes` is then written back.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
 from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from bt_exec.kernel import keys
+from bt_exec.kernel.validators import Check, Validators, first_world
 from bt_exec.kernel.view import View
 from bt_exec.model.codec import Codec, canonical, holds_nan
 from bt_exec.model.errors import DefinitionError, Error, NotStorable, brief, describe
@@ -46,6 +48,7 @@ class WorldSchema:
             else:
                 parts = (info.annotation, *info.metadata)
                 self.values[name] = Codec(Annotated[parts] if info.metadata else parts[0], label)
+        self.validators = Validators(model, {*self.row_keys})
         self.lens = _lens_of(model)
 
     def missing(self, view: View) -> dict[str, str | None]:
@@ -54,6 +57,8 @@ class WorldSchema:
         for name, info in self.model.model_fields.items():
             if view.get(keys.field(name)) is None:
                 default = info.get_default(call_default_factory=True, validated_data={})
+                if self.validators.whole or self.model.model_config.get("validate_default"):
+                    default = getattr(first_world(self.model), name)
                 if name in self.row_keys:
                     if not isinstance(default, Mapping):
                         raise NotStorable(f"{self.model.__name__}.{name} is not a bt.Table.")
@@ -120,6 +125,49 @@ class World:
         return self.schema.model.model_construct(None, **values | tables)
 
     def changes(self) -> dict[str, str | None]:
+        """What is to be stored, once the world's validators have had their say."""
+        if self.schema.validators.exist:
+            self.validate(self.changed_cells())
+        return self.differences()
+
+    def changed_cells(self) -> set[str]:
+        return {key for key in self.cells if self.text_of(key) != self.view.get(key)}
+
+    def text_of(self, key: str) -> str | None:
+        """A cell as it would be stored, whether or not it can be."""
+        if key not in self.cells:
+            return self.view.get(key)
+        if (value := self.cells[key]) is _ABSENT:
+            return None
+        try:
+            return self.schema.values[keys.field_in(key)].dump_unchecked(value)
+        except Exception:
+            return "null"
+
+    def validate(self, changed: Collection[str]) -> None:
+        """Run the validators that `changed` bears on, and keep what they give. Raises if one fails.
+
+        One that reads nothing in `changed` was broken already, and must not block other work.
+        """
+        validators, fields = self.schema.validators, {*map(keys.field_in, changed)}
+        blamed = {*changed, *map(keys.field, fields)}
+        for key in sorted(changed):
+            name = keys.field_in(key)
+            if name in validators.frozen and self.text_of(key) != self.view.get(key):
+                raise Error(f"{self.schema.model.__name__}.{name} is frozen")
+            if name in validators.rows and self.cells.get(key, _ABSENT) is not _ABSENT:
+                self._run(partial(self._check_row, key, validators.rows[name]), name, blamed)
+        for name, check in validators.fields.items():
+            if name in fields or (changed and name in validators.read_others):
+                self._run(partial(self._check_field, name, check, name in fields), name, blamed)
+        for name, function in validators.whole.items() if changed else ():
+            self._run(partial(function, self.model), name, blamed)
+
+    def require_storable(self, key: str) -> None:
+        if (value := self.cell(key)) is not _ABSENT:
+            self.schema.values[keys.field_in(key)].dump(value)
+
+    def differences(self) -> dict[str, str | None]:
         """What differs from the view. A table's own key holds its size, and is its topic."""
         changed: dict[str, str | None] = {}
         sizes: dict[str, int] = {}
@@ -136,6 +184,30 @@ class World:
     def stored_size(self, table: str) -> int:
         return int(self.view.get(keys.field(table)) or 0)
 
+    def _run(self, validator: Callable[[], object], name: str, blamed: set[str]) -> None:
+        reads, self.reads = self.reads, set()
+        try:
+            validator()
+        except Exception as error:
+            if self.reads & blamed:
+                where = f"{self.schema.model.__name__}.{name}"
+                why = describe(error).removeprefix(f"{name}: ")
+                raise Error(f"the world would not be valid: {where}: {why}") from None
+        finally:
+            self.reads |= reads
+
+    def _check_row(self, key: str, check: Check) -> None:
+        self.cells[key] = check(self.cell(key))
+
+    def _check_field(self, name: str, check: Check, has_changed: bool) -> None:
+        if name in self.schema.row_keys and has_changed:
+            # A table's validators may count its rows, or read none of them, and still object.
+            self.reads.add(keys.field(name))
+        value = self.field(name)
+        valid = check(value, _Earlier(self, name))
+        if has_changed and valid is not value:
+            self.set_field(name, valid)
+
     def _load(self, key: str, text: str) -> Any:
         codec = self.schema.values[keys.field_in(key)]
         try:
@@ -144,6 +216,26 @@ class World:
             raise Error(
                 f"{codec.label} in the store does not fit its type: {describe(error)}"
             ) from None
+
+
+class _Earlier(Mapping[str, Any]):
+    """The fields before one, which is what pydantic shows that one's validators."""
+
+    def __init__(self, world: World, name: str) -> None:
+        names = [*world.schema.values]
+        self._world = world
+        self._names = names[: names.index(name)]
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._world.field(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 class _Rows(Table[Any, Any]):
