@@ -152,7 +152,12 @@ class RunCalls:
         return summary_of(call) if call and brief(call.reason) == reason else None
 
     def stands(self, node: Node) -> bool:
-        """Whether the node's call has had an effect that has not been undone."""
+        """Whether the node's call, or one that it proposed, has an effect that is not undone."""
+        if node.site.tools and not node.site.tool:
+            # The conversation has moved on from those calls, but each names its allowance.
+            path, meter = node.site.path, self._meter_of(node.site)
+            made = self._beneath(node) if self._txn.view.get(meter) else ()
+            return any(_stands(call) and call.meters.get(path) == meter for call in made)
         call = self.of(node) if node.site.tool else None
         return call is not None and _stands(call)
 
@@ -183,6 +188,9 @@ class RunCalls:
                 self._undo(self._txn.call(self._run.id, entry.call))
                 return entry.path
         return None
+
+    def _meter_of(self, owner: Site) -> str:
+        return keys.stash(self._run.id, owner.path, activation_id(self._run, owner), keys.USED_MARK)
 
     def _beneath(self, subtree: Behaviour) -> list[CallRecord]:
         site = self._tree.site_of(subtree)
@@ -231,8 +239,7 @@ class RunCalls:
         call = CallRecord(run.id, call_id, path, tool.name, text, 0, generation)
         call.lane, call.undoes, call.is_in_a_saga = lane, undoes, site.undoable
         for owner, _ in () if undoes else site.allowances:
-            activation = activation_id(run, owner)
-            call.meters[owner.path] = keys.stash(run.id, owner.path, activation, keys.USED_MARK)
+            call.meters[owner.path] = self._meter_of(owner)
         about = {"undoes": txn.call(run.id, undoes).key} if undoes else {}
         call.cause = calls.note(
             txn, "call.proposed", call, None, node=path, arguments=secrets.shown(text), **about

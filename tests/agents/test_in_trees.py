@@ -147,3 +147,13 @@ def test_an_agent_in_no_unit_is_drawn_with_what_it_may_call():
     tools = declare(agent(), {}, None).tools
     text = str(bt.draw(bt.Agent(tools["solve"], tools=[tools["look_up"], tools["pay"]])))
     assert ("may call look_up" in text, "pay" in text, "reasoner" in text) == (True, False, True)
+
+
+def test_law_9_a_retry_keeps_to_the_way_by_which_an_agent_has_paid(steady):
+    def build(t):
+        other = bt.Steps(bt.Condition(lambda world: world.alarm), bt.Act(t.tip))
+        ways = bt.Fallback(other, agent("pay")(t))
+        return bt.Retry(2, bt.Steps(ways, bt.Condition(lambda world: world.alarm)), pause=10)
+
+    rig = steady(build, solve=[PAY, DONE]).go().set(alarm=True).advance(10)
+    assert (rig.effects, rig.status) == (["pay 40"], "succeeded")
