@@ -72,6 +72,26 @@ def test_an_approved_payment_is_not_made_if_the_order_closed_during_a_compromise
     assert desk.outcome() == ("hybrid", "cancelled", "assess reserve release")
 
 
+def test_the_release_of_a_cancelled_run_waits_for_the_rotation():
+    desk = Desk(requested("A", 900), compromised())
+    desk.cancel("A", by="olga")
+    desk.restart(after=HOUR)
+    assert desk.calls("A") == "assess reserve"
+    desk.send(rotated())
+    assert desk.outcome() == ("hybrid", "cancelled", "assess reserve release")
+
+
+def test_a_release_is_not_sent_again_on_a_key_that_has_since_been_revoked():
+    desk = Desk(requested("A", 900))
+    desk.script(release, bt.Busy)
+    desk.send(closed())
+    desk.send(compromised())
+    desk.advance(HOUR)
+    assert desk.landed(release) == []
+    desk.send(rotated())
+    assert desk.outcome() == ("hybrid", "cancelled", "assess reserve release release")
+
+
 def test_no_payment_slips_out_when_many_orders_close_during_a_compromise():
     orders = [str(n) for n in range(100)]
     desk = Desk()

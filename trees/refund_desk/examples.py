@@ -88,5 +88,5 @@ competing = bt.Examples(
 competing.require("one of them a day", count(done(pay), within=timedelta(hours=23)) <= 1)
 competing.require(
     "no money moves on a leaked key",
-    called(reserve, pay).implies(world(lambda desk: not desk.compromised)),
+    called(reserve, pay, release).implies(world(lambda desk: not desk.compromised)),
 )

@@ -46,7 +46,8 @@ HONOURS_THE_KEY: dict[str, Any] = {**AT_THE_BANK, "resend": "same-key", "key_lif
 daily_cap = unit.budget("daily cap", limit=5000, per=timedelta(hours=24))
 
 
-@unit.tool(effect="reversible", **HONOURS_THE_KEY)
+# Strict, so that even as an undo it waits for a revoked key's rotation: the bank would refuse it.
+@unit.tool(scope="payments", strict=True, effect="reversible", **HONOURS_THE_KEY)
 def release(order: Order, call: bt.Call) -> Receipt:
     return post("release", order, call)
 
