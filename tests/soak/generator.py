@@ -2,24 +2,25 @@
 
 from itertools import count
 
-from tests.soak.spec import Approval, Node, Reflex, Spec, Tool
+from tests.soak.spec import REASONERS, Approval, Node, Reflex, Spec, Tool
 
 CONTROLS = {
     "steps": 5, "saga": 4, "retry": 3, "simplex": 4, "fallback": 1, "preempt": 2, "hold_off": 1,
     "parallel": 3, "sequence": 1, "selector": 1, "stock_parallel": 1, "inverter": 1, "optional": 2,
     "repeat": 2, "for_each": 1, "every": 1, "deadline": 2, "finally": 2, "modes": 2, "subsume": 2,
-    "restrict": 1, "allowance": 1, "time_box": 2,
+    "restrict": 1, "allowance": 1, "time_box": 2, "race": 2, "hand_over": 2,
 }  # fmt: skip
 LEAVES = {
     "act": 20, "condition": 1, "wait_until": 1, "wait": 2, "wait_for_signal": 1, "ask_person": 1,
-    "raises": 1,
+    "raises": 1, "agent": 4, "plan": 2,
 }  # fmt: skip
 CALLED = {"pay": 4, "wire": 1, "hold": 5, "book": 4, "work": 1, "read": 1, "pump": 3, "revoke": 1}
 
 
-def some_of(random, weights, always):
+def some_of(random, weights, always, favoured=None):
     share = random.choice([0.3, 0.6, 1])
-    return {name: n for name, n in weights.items() if name in always or random.random() < share}
+    some = {name: n for name, n in weights.items() if name in always or random.random() < share}
+    return some | {name: n for name, n in (favoured or {}).items() if name in weights}
 
 
 def one_of(random, weights):
@@ -27,22 +28,26 @@ def one_of(random, weights):
 
 
 class Generator:
-    def __init__(self, random):
+    def __init__(self, random, favoured):
         self.random, self.pick = random, random.choice
-        self.controls = some_of(random, CONTROLS, ["steps"])
-        self.leaves = some_of(random, LEAVES, ["act"])
-        self.called = some_of(random, CALLED, ["book"])
+        self.controls = some_of(random, CONTROLS, ["steps"], favoured)
+        self.leaves = some_of(random, LEAVES, ["act"], favoured)
+        self.called = some_of(random, CALLED, ["book"], favoured)
+        self.beside_the_job = {"none": 2, "chore": 1, "standing": favoured.get("standing", 1)}
         self.tools = {tool.name: tool for tool in self._tools()}
         self.caution = random.choice([0, 0.1, 0.1, 0.5])
         self._numbers = count(1)
+        self._may_reason = True
 
     def spec(self):
         pick = self.pick
-        names = ["job", *pick([[], [], ["chore"], ["standing"]])]
+        other = one_of(self.random, self.beside_the_job)
+        names = ["job"] if other == "none" else ["job", other]
         reflexes = [
             Reflex("leaked", "payments", has_onset_key=True, response=self._response("leaked")),
             Reflex("paused"),
             Reflex("halted", aborts=True, response=pick([None, self._response("halted")])),
+            Reflex("breached", "payments", response=pick([None, self._response("breached")])),
         ]
         return Spec(
             self.tools,
@@ -58,7 +63,8 @@ class Generator:
         return self.random.random() < probability
 
     def _approval(self):
-        return Approval(self.pick([4, 15, 60]), self.pick([2, 8, 60]))
+        role = self.pick(["finance", "finance", "safety"])
+        return Approval(self.pick([4, 15, 60]), self.pick([2, 8, 60]), role)
 
     def _tools(self):
         pick, chance = self.pick, self._chance
@@ -73,7 +79,7 @@ class Generator:
         payments = {"scope": "payments", "is_ruled": True}
         return [
             tool("pay", "irreversible", **payments, grant="small", approval=approval, spends=True),
-            tool("wire", "irreversible", grant="always"),
+            tool("wire", "irreversible", grant="always", repeats=chance(0.3)),
             tool("revoke", "irreversible", scope="payments", grant="small", strict=chance(0.2)),
             tool("hold", **payments, undo="free", takes=1, spends=chance(0.3)),
             tool("free", scope="payments", takes=-1, strict=chance(0.2)),
@@ -82,6 +88,7 @@ class Generator:
             tool("work"),
             tool("pump"),
             tool("read", "none"),
+            *(Tool(name, "none", "idempotent", pick([1, 3])) for name in REASONERS),
         ]
 
     def _response(self, name):
@@ -93,7 +100,9 @@ class Generator:
         body = self._subtree(self.pick([1, 2, 2, 3, 3, 4]), is_urgent=False)
         if name == "standing":
             loop = self._node("every", self._node("optional", body), beat=self.pick([3, "sample"]))
-            body = self._simplex(loop, 1, is_urgent=False) if self._chance(0.6) else loop
+            # With no loop the run can end, and the next start begins another.
+            job = self.pick([loop, loop, body])
+            body = self._simplex(job, 1, is_urgent=False) if self._chance(0.6) else job
         return Node(self.pick(["saga", "steps"]), name, [body])
 
     def _node(self, kind, *children, **terms):
@@ -104,7 +113,10 @@ class Generator:
 
     def _leaf(self, is_urgent):
         pick, kind = self.pick, one_of(self.random, self.leaves)
-        if kind != "act":
+        if kind in ("agent", "plan"):
+            if self._may_reason:
+                return self._reasoner(kind)
+        elif kind != "act":
             return self._node(kind, **({"time": pick([1, 4])} if kind == "wait" else {}))
         immediate = self._chance(0.05)
         # What must act at once may not be in a scope that a reflex closes.
@@ -113,6 +125,23 @@ class Generator:
         terms["amount"] = pick(["price", "price", "asked", 3]) if self._chance(0.98) else "invalid"
         terms["approval"] = self._approval() if self._chance(self.caution) else None
         return self._node("act", **terms | {"immediate": immediate})
+
+    def _reasoner(self, kind):
+        permission = self.pick(["act", "act", "act", "ask", "read-only"])
+        return self._node(
+            kind,
+            tools=[name for name in CALLED if name == "read" or self._chance(0.6)],
+            permission=permission,
+            asks=self._approval() if permission == "ask" else None,
+            turns=self.pick([2, 4, 8]),
+            calls=self.pick([None, 3]),
+        )
+
+    def _without_reasoners(self, depth, is_urgent):
+        may_reason, self._may_reason = self._may_reason, False
+        subtree = self._subtree(depth, is_urgent)
+        self._may_reason = may_reason
+        return subtree
 
     def _subtree(self, depth, is_urgent):
         if depth == 0 or self._chance(0.08):
@@ -139,6 +168,14 @@ class Generator:
                 return node("fallback", node("steps", node("condition"), one()), often_a_saga())
             case "time_box":
                 return node("fallback", node("deadline", often_a_saga(), time=pick([1, 3])), one())
+            case "race":
+                # An alarm makes the first lapse, which gives the second another chance.
+                gates = [node("wait_until"), node("wait", time=pick([1, 4]))]
+                racers = [node("sequence", gate, one()) for gate in gates]
+                race = node("race", *(racers if self._chance(0.7) else some()))
+                return node("sequence", race, node("wait", time=pick([1, 20])))
+            case "hand_over":
+                return self._simplex(one(), 0, is_urgent, hands_over=True)
             case "hold_off":
                 return node("fallback", node("while_true", node("condition")), one())
             case "parallel":
@@ -155,20 +192,26 @@ class Generator:
                 return node(kind, one(), one())
             case "modes":
                 modes = ["deterministic", "human"]
-                return node(kind, *(Node("saga", mode, [one()]) for mode in modes))
+                branches = {mode: self._without_reasoners(depth - 1, is_urgent) for mode in modes}
+                return node(kind, *(Node("saga", mode, [branches[mode]]) for mode in modes))
             case "subsume":
                 reflexes = self.random.sample(["leaked", "paused", "halted"], pick([1, 1, 2]))
                 return node(kind, one(), reflexes=reflexes)
             case "restrict":
-                limit = pick([{"up_to": "reversible"}, {"tools": ["book", "hold", "pay"]}])
+                limit = pick(
+                    [{"up_to": "reversible"}, {"tools": ["book", "hold", "pay", *REASONERS]}]
+                )
                 return node(kind, one(), **limit)
             case "allowance":
                 return node(kind, one(), calls=pick([1, 3]), time=pick([None, 8]))
             case _:
                 return self._simplex(one(), depth - 1, is_urgent)
 
-    def _simplex(self, advanced, depth, is_urgent):
-        pick, immediate = self.pick, self._chance(0.4)
+    def _simplex(self, advanced, depth, is_urgent, hands_over=False):
+        pick, immediate = self.pick, self._chance(0.1 if hands_over else 0.4)
+        fallback = self._without_reasoners(depth, is_urgent or immediate)
+        if hands_over:
+            fallback = self._node("act", **self._call("wire"))
         monitors = {
             "cool": True,
             "room": pick([6, 15]),
@@ -180,11 +223,11 @@ class Generator:
         return self._node(
             "simplex",
             Node("saga", "advanced", [advanced]),
-            Node("saga", "fallback", [self._subtree(depth, is_urgent or immediate)]),
+            Node("saga", "fallback", [fallback]),
             monitors={name: terms for name, terms in monitors.items() if self._chance(0.3)},
             scope=pick(["run", "run", "unit"]),
             back=pick([None, "rearm", "rearm", "dwell", "dwell"]),
             dwell=pick([2, 6]),
             immediate=immediate,
-            recovers=self._chance(0.4),
+            recovers=not hands_over and self._chance(0.4),
         )

@@ -1,4 +1,4 @@
-"""Breaks each law in the kernel on purpose, and prints which checks catch it, as a table.
+"""Breaks each law on purpose, and prints which checks catch it, as a table.
 
 Exits 1 if a mutation no longer applies, or if no check of its own law catches it.
 """
@@ -15,7 +15,7 @@ MOST_DAYS = 600
 def catch(mutation, most_days=MOST_DAYS):
     """The first seed on which checks of the broken law fail, and their names."""
     with mutation.applied():
-        for seed in short_days(most_days):
+        for seed in short_days(most_days, mutation.theme, on_a_store=mutation.needs_a_store):
             found = Day(seed).violations(replay=False)
             if checks := [each.check for each in found if each.law == mutation.law]:
                 break
@@ -30,14 +30,14 @@ def main(words=None):
     parser.add_argument("laws", nargs="*", type=int, help="only these laws")
     laws = parser.parse_args(words).laws
     if not (mutations := [each for each in MUTATIONS if each.law in laws or not laws]):
-        parser.error("there are mutations for laws 8 to 17")
+        parser.error(f"there are mutations for the laws {sorted({m.law for m in MUTATIONS})}")
     try:
         for mutation in mutations:
             mutation.compiled()
     except Stale as error:
         print(f"error: {error}. Mend it in tests/soak/mutations.py.", file=sys.stderr)
         return 1
-    print("| Law | The kernel is changed so that | Caught by | Seed |\n|---|---|---|---|")
+    print("| Law | The product is changed so that | Caught by | Seed |\n|---|---|---|---|")
     missed = 0
     for mutation in mutations:
         seed, checks = catch(mutation) or ("", [])

@@ -1,4 +1,4 @@
-"""Ways to break each of laws 8 to 17 in the kernel, as edits of its source made in memory."""
+"""Ways to break the laws in the product, as edits of its source made in memory."""
 
 import importlib
 import inspect
@@ -20,6 +20,13 @@ class Mutation(NamedTuple):
     function: str
     old: str
     new: str
+    theme: str | None = None
+    """That of the days on which it is tried."""
+
+    @property
+    def needs_a_store(self):
+        """Only the days on a store run the product's own driver."""
+        return self.function.startswith("drivers.") or "elapsed" in self.function
 
     @contextmanager
     def applied(self):
@@ -35,6 +42,7 @@ class Mutation(NamedTuple):
         try:
             module = importlib.import_module(f"bt_exec.{module_name}")
             function = reduce(getattr, name.split("."), module)
+            function = inspect.unwrap(getattr(function, "fget", function))
         except (ImportError, AttributeError) as error:
             raise Stale(f"'{self.fault}': {self.function} is gone") from error
         before = inspect.getsource(function)
@@ -52,9 +60,9 @@ def _within(code):
             yield from _within(constant)
 
 
-# The quick set tries the first of each law, so put there one that is soon caught.
+# The quick set tries the first of each law and of each theme, so put there one that is soon caught.
 # fmt: off
-MUTATIONS = [
+CALLS = [
     Mutation(8, "A call goes out with no entry", "kernel.dispatch:send",
              'calls.note(txn, "call.sent",', '(lambda *_, **__: None)('),
     Mutation(8, "A call in flight is not stored as such", "kernel.dispatch:send",
@@ -115,11 +123,11 @@ MUTATIONS = [
              "if run.suspended_by is not None:", "if False:"),
 
     Mutation(12, "A call is judged before a slot is free", "kernel.step:_advance",
-             "_dispatch(txn, lane, event.slots[lane])", "_dispatch(txn, lane, 64)"),
+             "_dispatch(txn, lane, event.slots[lane],", "_dispatch(txn, lane, 64,"),
     Mutation(12, "Authority is not checked", "kernel.gate:_authority",
              "in site.authorities:", "in ():"),
     Mutation(12, "A resend ignores closed scopes", "kernel.gate:judge",
-             "None if is_exempt else", "None if is_exempt or call.sends else"),
+             "(None if is_exempt else _closed", "(None if is_exempt or call.sends else _closed"),
     Mutation(12, "An undo waits at a closed scope", "kernel.gate:judge",
              "run.is_response or bool(call.undoes)", "run.is_response"),
     Mutation(12, "Rules are not asked again after an approval", "kernel.gate:_broken_rules",
@@ -134,13 +142,17 @@ MUTATIONS = [
              "_EXACT.subtract(record.pending, own)", "record.pending"),
     Mutation(13, "Capacity is freed before the call is done",
              "kernel.prediction:Prediction.scenarios",
-             "(everyone, (), *_unions(groups))", "(everyone,)"),
+             "for chosen in subsets:", "for chosen in subsets[: not tried]:"),
 
-    Mutation(14, "A grant's predicate is ignored", "kernel.gate:_granted",
-             "if is_granted:", "if tool.grant:"),
+    Mutation(14, "A grant's predicate is ignored", "kernel.gate:_outside_the_grant",
+             "if truth(contract.grant(given), world, arguments):", "if True:"),
     Mutation(14, "A grant overrides the node's approval", "kernel.gate:judge",
-             "if site.approval and not call.undoes:",
-             "if site.approval and not call.undoes and not contract.tool.grant:"),
+             "if site.approval and not call.undoes else",
+             "if site.approval and not call.undoes and not contract.tool.grant else"),
+    Mutation(14, "A node's approval replaces its tool's", "kernel.gate:_authorised",
+             "(contract.tool.approval or not needed)", "not needed"),
+    Mutation(14, "A tool's approval replaces its node's", "kernel.gate:_authorised",
+             "added_to(needed)", "added_to([])"),
 
     Mutation(15, "Anyone may approve", "kernel.requests:_objection",
              "not roles.holds(txn, event.by, request.role)", "False"),
@@ -148,8 +160,8 @@ MUTATIONS = [
              "in record.holders", "in [*record.holders, *record.declared]"),
     Mutation(15, "An answer counts after its deadline", "kernel.requests:_objection",
              "given_at >= request.expires", "False"),
-    Mutation(15, "An approval never lapses", "kernel.gate:_approved",
-             "txn.now >= call.approved_until", "False"),
+    Mutation(15, "An approval never lapses", "kernel.gate:_authorised",
+             "txn.now >= until", "False"),
     Mutation(15, "An approval serves the node's next call too",
              "kernel.run_calls:RunCalls._propose",
              "txn.add(keys.call(run.id, call_id), call)",
@@ -178,9 +190,159 @@ MUTATIONS = [
     Mutation(17, "The advanced side goes on after a switch",
              "assurance.simplex:Simplex._leave_advanced",
              "if self.advanced.status is RUNNING:", "if False:"),
+]
+
+KEYS = [
+    Mutation(1, "A signal's id is not remembered", "kernel.intake:receive",
+             "txn.view.get(seen) is not None", "False"),
+    Mutation(1, "A prune forgets a run's key", "kernel.pruning:_weigh_run",
+             "pruning.runs += 1",
+             "pruning.runs += 1; txn.view.delete(keys.run_with_key(run.tree, run.key or ''))"),
+    Mutation(6, "An error shows a secret", "model.errors:describe",
+             "cleared(message_of(error), error)", "message_of(error)"),
+    Mutation(6, "A secret in a misspelt field is recorded", "kernel.recording:_masked",
+             "mail.form_of(routes[kind].signal) if kind in routes else NOTHING", "ANYTHING"),
+    Mutation(9, "A stock `Parallel` runs its race again", "kernel.keepers:RaceKeeper._tick",
+             "still_in if is_decided else node.children", "node.children"),
+    Mutation(21, "A prune drops a run that ended since", "kernel.pruning:_weigh_run",
+             " or run.ended_at >= pruning.before", ""),
+]
+
+ORDER = [
+    Mutation(2, "Two senders' clocks are taken to agree", "kernel.ordering:_skew",
+             "0 if one.clock == other.clock else SKEW", "0"),
+    Mutation(2, "A breach is dropped though its clock may be slow",
+             "kernel.ordering:_is_surely_older", "new.time + _skew(new, old)", "new.time"),
+    Mutation(2, "An all-clear from a clock far ahead lifts a breach",
+             "kernel.ordering:_is_surely_newer", "_lead(new) <= _lead(old) + SKEW", "True"),
+    Mutation(2, "A far-future all-clear outranks a later breach",
+             "kernel.ordering:_is_surely_older",
+             "_lead(old) <= SKEW and latest < _dated(old)", "latest < (old.time, 0)"),
+    Mutation(2, "There is no way out of a far-future breach", "kernel.ordering:_is_surely_newer",
+             "has_come_later or ", ""),
+    Mutation(2, "A signal with no time is dated when it is read", "kernel.intake:receive",
+             "min(received.at, txn.now)", "txn.now"),
+    Mutation(2, "An order is not kept", "kernel.ordering:objection",
+             "if is_older or", "if False or"),
+    Mutation(2, "The inbox does not say when a signal came", "drivers.sqlite.inbox:Inbox.signals",
+             "at=self._dated", "at=None"),
+    Mutation(16, "Calls do not wait for a posted breach", "drivers.holdback:Holdback.advanced",
+             "if not unread:", "if True:"),
+]
+
+BUDGETS = [
+    Mutation(13, "The unit's time jumps with the machine's clock",
+             "drivers.sqlite.clock:SteadyClock.now",
+             "min(wall - steady, most)", "wall - steady"),
+    Mutation(13, "A budget counts the unit's leap to a clock that was set",
+             "kernel.transaction:Transaction.elapsed", " - self.meta.skipped", ""),
+    Mutation(13, "A restart forgets that the clock had jumped", "drivers.sqlite.clock:unit_time",
+             "wall - jump.lead", "wall"),
+    Mutation(13, "Time spent down is not counted", "drivers.sqlite.clock:SteadyClock.__init__",
+             "unit_time(db, wall // 1000)", "(last_instant(StateTable(db)) or wall // 1000)"),
+]
+
+RESTORES = [
+    Mutation(13, "A call that a restore had lost spends nothing", "kernel.restores:presume_sent",
+             "budgets.hold(txn, call, spends)", "pass"),
+    Mutation(21, "A restore holds nothing", "kernel.restores:holds",
+             "restore is not None and", "False and"),
+    Mutation(21, "A backup does not know that it is one", "drivers.sqlite.backup:stamp",
+             "db.commit()",
+             "db.execute('DELETE FROM state WHERE key = ?', (keys.BACKUP,)); db.commit()"),
+    Mutation(21, "A restart ends a restore's hold", "kernel.startup:start",
+             "    adopt(txn)", "    adopt(txn); meta.restore = None"),
+    Mutation(21, "A restore holds reads and responses too", "kernel.gate:_restored",
+             'call.lane != "ordinary" or contract.tool.effect == "none"', "False"),
+    Mutation(21, "A released run does not ask `reconcile`", "kernel.restores:may_have_been_made",
+             "int(run.id[1:]) <= restore.last_run", "False"),
+]
+
+DEPLOYS = [
+    Mutation(13, "A renamed budget starts empty", "kernel.succession:_budgets",
+             "    _move(txn, [", "    names = dict.fromkeys(names)\n    _move(txn, ["),
+    Mutation(21, "A deploy may drop a tree's keys", "kernel.protections:_trees",
+             "yield Loss(subject, what, _newcomers(new.keys, old.keys))", "pass"),
+    Mutation(21, "A deploy may change a tree's key", "kernel.protections:_trees",
+             "elif name in triggers:", "elif False:"),
+    Mutation(21, "A deploy may drop a budget", "kernel.protections:losses", "_budgets, ", ""),
+    Mutation(21, "A deploy may drop an order", "kernel.protections:losses", "_orders, ", ""),
+    Mutation(21, "A deploy may drop a property's history", "kernel.protections:losses",
+             "_properties, ", ""),
+    Mutation(21, "A deploy may release a switch", "kernel.protections:losses", "_switches, ", ""),
+    Mutation(21, "A deploy may drop a reflex that holds", "kernel.protections:_reflexes",
+             "yield Loss(subject, what, _newcomers(txn.program.reflexes, stored))", "pass"),
+    Mutation(21, "A deploy may change a reflex's onset", "kernel.protections:_reflexes",
+             "not in (None, stored[name].onset_key)", "in ()"),
+    Mutation(21, "A deploy may open a closed scope", "kernel.protections:_opened",
+             "in was.items():", "in ():"),
+    Mutation(21, "A deploy may drop a field of the world", "kernel.stored_world:_check",
+             "if not (was.is_idle or", "if not (True or"),
+    Mutation(21, "A deploy may drop a field a level down", "kernel.stored_world:_check",
+             'fields.lost(codec, txn.view.get(key) or "null", path)', "()"),
+    Mutation(21, "A run goes on though its state has lost a field", "kernel.upgrades:_unreadable",
+             "fields.lost(tree.state, run.state) if tree.state else ()", "()"),
+    Mutation(21, "Runs do not follow a rename", "kernel.startup:_adopt_definition",
+             "if has_renamed:", "if False:"),
+]
+
+DEATHS = [
+    Mutation(16, "A loop's calls keep their run's place in the queue", "kernel.calls:enqueue",
+             "call.queues_as or run.id", "run.id"),
+    Mutation(16, "A tool that kills the process is never set aside", "kernel.deaths:count",
+             "deaths.count == MOST_IN_A_ROW", "False"),
+    Mutation(16, "A tool is set aside at the fourth death", "kernel.deaths:count",
+             "deaths.count == MOST_IN_A_ROW", "deaths.count == 4"),
+    Mutation(16, "Deaths count though an attempt ended between", "kernel.attempts:ended",
+             "txn.meta.deaths.pop(call.tool, None)", "pass"),
+    Mutation(16, "An answer from `reconcile` clears a tool", "kernel.attempts:ended",
+             'elif call.errand == "call":', "else:"),
+    Mutation(16, "A stop on purpose counts as a death", "kernel.attempts:lost_in_a_crash",
+             " or txn.meta.has_stopped", ""),
+    Mutation(16, "A response or a brake is set aside too", "kernel.gate:_set_aside",
+             'call.lane == "ordinary" and ', ""),
+]
+
+SWITCHES = [
     Mutation(17, "A dwell counts time before the switch", "kernel.latches:release_if_due",
              "max(dwell.since, latch.engaged_at)", "max(dwell.since, latch.engaged_at - 10**6)"),
     Mutation(17, "Anyone may re-arm", "kernel.latches:rearm",
              "not roles.holds(txn, event.by, rule.role)", "False"),
+    Mutation(17, "A dwell counts time spent down", "kernel.startup:start",
+             "if event.was_down:", "if False:"),
+    Mutation(17, "A dwell counts a stall", "kernel.step:_has_stalled",
+             "due is not None and", "False and"),
+    Mutation(17, "A standing run's switch ends with it", "kernel.runs:_end",
+             "and tree.is_standing:", "and False:"),
+    Mutation(17, "The next standing run does not inherit the switch", "kernel.standing:stand",
+             "latches.engaged_in(txn, last) if last else {}", "{}"),
+    Mutation(17, "A retry after a hand-over needs nobody's word",
+             "assurance.simplex:Simplex._follow_a_retry",
+             "if not watch.has_not_acted:", "if False:"),
+    Mutation(17, "A retry hands the job over again", "assurance.simplex:Simplex._follow_a_retry",
+             "memory.has_handed_over = self._is_one_job", "pass"),
+    Mutation(17, "A retry tries a fallback that never landed",
+             "assurance.simplex:Simplex._follow_a_retry", "is_over or not stands or", "is_over or"),
+]
+
+REASONERS = [
+    Mutation(18, "An agent may repeat an irreversible call", "kernel.repeats:Repeats.admit",
+             "None if is_a_brake else", "None if True else"),
+    Mutation(18, "Repeats are refused though the tool means them", "kernel.tree:Tree.__init__",
+             " and not tool.repeats", ""),
+    Mutation(18, "An agent may call a tool that is not listed", "nodes.toolbox:Toolbox.authority",
+             "tools=[*self.tools.values(), *more], ", ""),
+    Mutation(18, "A reply outside the contract is taken", "kernel.consulting:take_reply",
+             "if not objection:", "if True:"),
+    Mutation(18, "Only replies count as turns", "kernel.allowances:count_attempt",
+             "bool(tool.prompt)", "bool(tool.prompt) and not call.excused"),
+    Mutation(18, "A task does not wait for those before it", "nodes.tasks:Tasks.update",
+             " and done.issuperset(act.task.after)", ""),
 ]
 # fmt: on
+
+_BY_THEME = {
+    "calls": CALLS, "keys": KEYS, "order": ORDER, "budgets": BUDGETS, "restores": RESTORES,
+    "deploys": DEPLOYS, "deaths": DEATHS, "switches": SWITCHES, "reasoners": REASONERS,
+}  # fmt: skip
+MUTATIONS = [each._replace(theme=theme) for theme, some in _BY_THEME.items() for each in some]

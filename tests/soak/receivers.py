@@ -4,7 +4,8 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass
 
-from tests.soak.spec import GARBLED, SECOND, TIMEOUT
+from tests.soak.reasoners import Reasoners
+from tests.soak.spec import GARBLED, REASONERS, SECOND, TIMEOUT
 
 FATES = {
     "refused": 3, "busy": 2, "lost": 2, "lands unanswered": 3, "garbled": 1, "lands garbled": 1,
@@ -27,7 +28,10 @@ class Attempt:
     answers: int
     stop_asked: bool = False
     is_void: bool = False
+    is_cut_off: bool = False
+    """Its process died before it had left."""
     answer: tuple[str, dict] | None = None
+    briefing: dict | None = None
 
 
 class Receivers:
@@ -36,8 +40,9 @@ class Receivers:
         self.trouble = random.choice([0.05, 0.2, 0.5])
         self._attempts = defaultdict(list)
         self._landed = set()
+        self._reasoners = Reasoners(random)
 
-    def accept(self, tool, key, arguments, is_reconcile, now):
+    def accept(self, tool, key, arguments, is_reconcile, briefing, now):
         random, amount = self._random, json.loads(arguments)["amount"]
         is_troubled = random.random() < self.trouble
         fate = random.choices([*FATES], [*FATES.values()])[0] if is_troubled else "done"
@@ -47,11 +52,16 @@ class Receivers:
         times = now + int(there * SECOND), now + int((there + back) * SECOND)
         attempt = Attempt(tool, key, amount, is_reconcile, len(self._attempts[key]), fate, *times)
         self._attempts[key].append(attempt)
-        self._note("wire.departed", tool=tool, key=key, amount=amount, is_reconcile=is_reconcile)
+        about = {"tool": tool, "key": key, "amount": amount, "is_reconcile": is_reconcile}
+        if briefing:
+            attempt.briefing = json.loads(briefing)
+            about["turn"] = attempt.briefing["about"]["turn"]
+        self._note("wire.departed", **about)
         return attempt
 
     def arrive(self, attempt):
-        attempt.answer = self._answer(attempt)
+        if not attempt.is_cut_off:
+            attempt.answer = self._answer(attempt)
 
     def has_happened(self, key, before=None):
         """A no is final for the attempts made so far: those still on their way are turned down."""
@@ -71,6 +81,8 @@ class Receivers:
             return _no("refused")
         if attempt.stop_asked and self._random.random() < 0.5:
             return _no("stopped")
+        if attempt.tool in REASONERS:
+            return self._reasoners.reply(attempt)
         if fate != "garbled":
             self._land(attempt)
         if fate == "lands unanswered":

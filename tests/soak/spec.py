@@ -1,6 +1,7 @@
 """A unit as plain data. The builder makes a real unit of it, and the checker judges by it."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 SECOND = 1_000_000
@@ -13,12 +14,20 @@ PACE = 3, 10
 """A temporal rule allows this many calls of `wire` in this many seconds."""
 GARBLED = "garbled"
 """The result that `verify` turns down."""
+HARMLESS = ("rewrite", "tighten")
+"""A key's function that gives the same keys, and a lower limit."""
+SKEW = 10
+"""Clocks that are not plainly wrong differ by up to this many seconds."""
+SECRET = "4111-secret-1111"
+REASONERS = ("think", "scheme")
+"""The prompts of agents and of plans. Each has a tool's row in a spec."""
 
 
 @dataclass(frozen=True)
 class Approval:
     within: int
     valid_for: int
+    role: str = "finance"
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,8 @@ class Tool:
     """1 if it takes its amount from the pool, and -1 if it gives it back."""
     is_ruled: bool = False
     """A rule refuses it while the world is `frozen`."""
+    repeats: bool = False
+    """An agent that calls it twice with the same arguments means it."""
 
 
 @dataclass(eq=False)
@@ -79,6 +90,11 @@ class Node:
             if node.kind == kind and node.children[position] is child
         ]
 
+    @cached_property
+    def lead(self):
+        """The agent or plan that makes this call."""
+        return next(iter(self.above("agent", "plan")), None)
+
     def contains(self, other):
         return f"{other.path}/".startswith(f"{self.path}/")
 
@@ -91,6 +107,15 @@ class Node:
     def may_go_on_for_ever(self):
         """A dwell may keep handing control back to a side that keeps failing."""
         return self.kind == "every" or self.terms.get("back") == "dwell"
+
+    def is_unit_wide(self, release):
+        """A change of a Simplex is one of its scope."""
+        return (self["scope"] == "unit") != release.has(f"switch {self.name}", "change")
+
+    def outlives_its_run(self, release):
+        tree = self.path.partition("/")[0]
+        is_lasting = self.is_unit_wide(release) or tree == "standing"
+        return is_lasting and not release.has(f"tree {tree}", "drop")
 
     def outlasts_a_cancel(self):
         """A clean-up runs to its end even in a cancelled run."""
@@ -129,3 +154,65 @@ class Spec:
     def nodes(self):
         responses = [reflex.response for reflex in self.reflexes.values() if reflex.response]
         return {node.path: node for root in self.trees + responses for node in root.walk()}
+
+    def cap_in(self, release):
+        return self.cap // 2 if release.has("budget cap", "tighten") else self.cap
+
+    def window_in(self, release):
+        return self.window * 3 if release.has("budget cap", "change") else self.window
+
+    def node_at(self, path):
+        """The calls of an agent or a plan are in no tree until it makes them."""
+        if path is None or path in self.nodes:
+            return self.nodes.get(path)
+        above, _, name = path.rpartition("/")
+        if (parent := self.node_at(above)) and (parent.kind in ("agent", "plan") or parent.lead):
+            return Node("graft", name, terms={"approval": None, "immediate": False}, parent=parent)
+        return None
+
+
+@dataclass(frozen=True)
+class Migration:
+    """A line that the product printed. Unless it retires the thing, that goes on as it was."""
+
+    line: str
+    thing: str
+    retires: bool
+    tree: str | None
+    """Whose runs it migrates, as it is named in the line."""
+
+
+@dataclass(frozen=True)
+class Release:
+    """How the code differs from the spec. A thing is written as "budget cap", by its first name."""
+
+    number: int = 0
+    changes: dict[tuple[str, str], int] = field(default_factory=dict)
+    """The last release to `rename`, `drop` or `change` each thing, or to do what is HARMLESS."""
+    latest: dict[str, str] = field(default_factory=dict)
+    """What this release did."""
+    migrations: tuple[Migration, ...] = ()
+
+    def has(self, thing, how):
+        return (thing, how) in self.changes
+
+    def allows(self, thing, how):
+        return not self.has(thing, "drop") and (how == "rename" or not self.has(thing, how))
+
+    def with_change(self, thing, how):
+        changes = self.changes | {(thing, how): self.number}
+        return replace(self, changes=changes, latest=self.latest | {thing: how})
+
+    @property
+    def pace(self):
+        most, seconds = PACE
+        most -= self.has("property paced", "tighten")
+        return most, seconds * 2 if self.has("property paced", "change") else seconds
+
+    def name(self, thing):
+        name, number = thing.rpartition(" ")[2], self.changes.get((thing, "rename"))
+        return f"{name}_v{number}" if number else name
+
+
+def first_name(text):
+    return re.sub(r"_v\d+", "", text) if "_v" in text else text

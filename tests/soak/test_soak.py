@@ -10,23 +10,27 @@ from tests.soak.__main__ import main
 from tests.soak.day import Day, short_days
 from tests.soak.mutate import catch
 from tests.soak.mutations import MUTATIONS, Mutation, Stale
+from tests.soak.themes import THEMES
+
+LAWS = [1, 2, 6, *range(8, 19), 21]
 
 
-@pytest.mark.parametrize("seed", [*short_days(35), 1, 4])
-def test_laws_8_to_17_and_law_19_hold_on_a_random_day(seed):
+@pytest.mark.parametrize("seed", [*short_days(2 * len(THEMES)), *short_days(2, on_a_store=True), 1])
+def test_the_laws_hold_on_a_random_day(seed):
     violations = Day(seed).violations()
     assert not violations, report.failure(seed, violations)
 
 
-def test_a_seed_gives_the_same_day_again():
-    one, other = Day(3), Day(3)
+@pytest.mark.parametrize("seed", [3, *short_days(1, on_a_store=True)])
+def test_a_seed_gives_the_same_day_again(seed):
+    one, other = Day(seed), Day(seed)
     one.violations(replay=False)
     other.violations(replay=False)
     assert len(one.driver.history) > 100
     assert one.driver.history == other.driver.history
 
 
-@pytest.mark.parametrize("seed", short_days(4))
+@pytest.mark.parametrize("seed", short_days(3))
 def test_a_day_is_the_same_when_every_record_is_decoded_anew(seed, monkeypatch):
     with_spares, without = Day(seed), Day(seed)
     with_spares.violations(replay=False)
@@ -37,16 +41,18 @@ def test_a_day_is_the_same_when_every_record_is_decoded_anew(seed, monkeypatch):
 
 def test_the_checker_shares_no_code_with_the_kernel():
     here = Path(__file__).parent
-    for file in [here / "spec.py", here / "receivers.py", *here.glob("checker/*.py")]:
+    outside = ("spec", "receivers", "reasoners", "senders")
+    allowed = tuple(f"tests.soak.{name}" for name in (*outside, "checker"))
+    for file in [*(here / f"{name}.py" for name in outside), *here.glob("checker/*.py")]:
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 name = getattr(node, "module", None) or node.names[0].name
                 is_ours = name.startswith(("bt_exec", "tests"))
-                assert not is_ours or name.startswith(("tests.soak.spec", "tests.soak.checker"))
+                assert not is_ours or name.startswith(allowed)
 
 
 def test_every_mutation_still_applies():
-    assert {mutation.law for mutation in MUTATIONS} == set(range(8, 18))
+    assert {mutation.law for mutation in MUTATIONS} == {*LAWS}
     for mutation in MUTATIONS:
         mutation.compiled()
 
@@ -57,14 +63,14 @@ def test_a_mutation_that_no_longer_applies_is_an_error(function):
         Mutation(12, "stale", function, "no such text", "").compiled()
 
 
-@pytest.mark.parametrize("law", range(8, 18))
+@pytest.mark.parametrize("law", LAWS)
 def test_breaking_a_law_is_caught_by_a_check_of_that_law(law):
     assert catch(next(mutation for mutation in MUTATIONS if mutation.law == law), most_days=200)
 
 
 def test_a_failure_prints_its_seed_and_the_seed_replays_it(capsys):
     with MUTATIONS[0].applied():
-        assert main(["--seed", "6", "--steps", "1000"]) == 1
+        assert main(["--seed", "0", "--steps", "1000"]) == 1
         advice, finding = capsys.readouterr().out.splitlines()[1:3]
         assert main(advice.split()[-2:]) == 1
     assert finding in capsys.readouterr().out.splitlines()

@@ -4,7 +4,17 @@ A history is the ledger, with what the receivers saw in between. Each check is a
 one kind of event, given the facts before it.
 """
 
-from tests.soak.checker import assurance, calls, gate, sagas  # noqa: F401
+from tests.soak.checker import (  # noqa: F401
+    assurance,
+    calls,
+    deploys,
+    gate,
+    progress,
+    reasoners,
+    restores,
+    sagas,
+    signals,
+)
 from tests.soak.checker.checks import CHECKS, Event, Violation, check
 
 __all__ = ["CHECKS", "Event", "Violation", "check"]

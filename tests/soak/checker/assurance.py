@@ -97,7 +97,9 @@ def control_returns_only_by_the_rule(facts, event):
     name, by = event.data["switch"], event.data["by"]
     [simplex] = [node for node in facts.spec.nodes.values() if node.name == name]
     engaged_at, cause = facts.latches[event.run, name]
-    if by == "dwell":
+    if by == "a migration":
+        assert facts.retired & {f"switch {name}", f"tree {simplex.path.partition('/')[0]}"}
+    elif by == "dwell":
         assert simplex["back"] == "dwell" and facts.calm_since
         assert facts.now >= max(engaged_at, facts.calm_since) + simplex["dwell"] * SECOND
     elif simplex["back"] == "rearm":
@@ -106,6 +108,53 @@ def control_returns_only_by_the_rule(facts, event):
     else:
         # A person's retry answers a failure in one run. It overrules no monitor.
         assert (facts.input.kind, cause) == ("retry.asked", "advanced side") and event.run
+
+
+def _hand_overs(run):
+    """Each Simplex that does one job, with the irreversible calls that its fallback has done."""
+    for simplex in (node for node in run.root.walk() if node.kind == "simplex"):
+        is_a_loop = run.is_standing or any(node.kind == "every" for node in simplex.walk())
+        is_repeated = simplex.above("repeat", "for_each", "every", "simplex")
+        if not (is_a_loop or is_repeated or simplex["immediate"] or simplex["recovers"]):
+            done = (call for call in run.beneath(simplex.children[1]) if call.ending == "done")
+            yield simplex, [call for call in done if call.tool.effect == "irreversible"]
+
+
+@law(17, "switch.released")
+def a_retry_after_a_hand_over_needs_the_operators_word(facts, event):
+    if facts.input.kind == "retry.asked" and facts.run and not facts.input.data.get("not_acted"):
+        for simplex, calls in _hand_overs(facts.run):
+            since = facts.run.on_fallback.get(simplex, event.seq)
+            is_handed_over = any(call.proposed > since for call in calls)
+            assert simplex.name != event.data["switch"] or not is_handed_over
+
+
+@law(17, "call.proposed")
+def a_retry_never_hands_over_again(facts, event):
+    if facts.run.retries and facts.spec.tools[event.data["tool"]].effect == "irreversible":
+        for simplex, calls in _hand_overs(facts.run):
+            since, before = facts.run.retried_back.get(simplex.name, (0, 0))
+            if simplex.children[1].contains(facts.node):
+                assert not any(since < call.proposed < before for call in calls)
+
+
+@law(17, "step.ended")
+def one_retry_goes_back_if_nothing_was_handed_over(facts, event):
+    if facts.input.kind == "retry.asked" and not facts.input.data["reply"]:
+        run = facts.runs[facts.input.data["run"]]
+        [retried] = [entry for entry in facts.step if entry.kind == "run.retried"]
+        for simplex, calls in () if retried.data["undos"] or run.is_parked else _hand_overs(run):
+            _, cause = facts.latches.get((run.id, simplex.name), (None, None))
+            is_plain = simplex.parent is run.root and not simplex["back"]
+            if is_plain and cause == "advanced side" and not calls:
+                assert run.on_fallback[simplex] > retried.seq
+
+
+@law(17, "switches.listed")
+def an_engaged_switch_is_listed(facts, event):
+    for run, name in facts.latches:
+        if run in (None, facts.standing_run) or not facts.runs[run].has_ended:
+            assert (run, name) in event.data["switches"]
 
 
 @law(17, "simplex.returned")

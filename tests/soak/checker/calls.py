@@ -3,10 +3,10 @@
 import math
 
 from tests.soak.checker.checks import law
-from tests.soak.spec import GARBLED, SECOND, TIMEOUT
+from tests.soak.spec import GARBLED, REASONERS, SECOND, TIMEOUT
 
 
-@law(6, "node.failed", "reflex.failed", "dwell.failed", "signal.kept", "run.parked")
+@law(6, "node.failed", "reflex.failed", "dwell.failed", "signal.kept")
 def only_planted_errors_are_raised(facts, event):
     assert "Planted" in event.data.get("error", "")
 
@@ -18,7 +18,8 @@ def the_intent_is_stored_first(facts, event):
 
 @law(8, "call.done")
 def a_success_is_real_and_verified(facts, event):
-    assert facts.call.has_landed
+    call = facts.call
+    assert call.has_landed or call.key in facts.forgotten or call.tool.name in REASONERS
     assert event.data["result"] != GARBLED
 
 
@@ -64,7 +65,7 @@ def a_node_acts_once_a_turn(facts, event):
 
 def _most_turns(facts, call):
     node, run = call.node, call.run
-    if node.above("every"):
+    if node.above("every") or node.lead:
         return math.inf
     for guard in node.under("finally", 1):
         tools = [facts.spec.tools[n["tool"]] for n in guard.children[1].walk() if n.kind == "act"]
@@ -75,11 +76,14 @@ def _most_turns(facts, call):
     return math.prod(turns + [run.onsets[simplex] for simplex in node.under("simplex", 1)])
 
 
+_COUNTED = ("repeat", "for_each")
+
+
 @law(9, "run.ticked")
 def each_turn_makes_a_new_call(facts, event):
     for path, status in event.data["statuses"].items():
         loop = facts.spec.nodes.get(path)
-        if status == "S" and loop and "turns" in loop.terms and loop.children[0].kind == "act":
+        if status == "S" and loop and loop.kind in _COUNTED and loop.children[0].kind == "act":
             done = [call for call in facts.run.beneath(loop) if call.ending == "done"]
             assert len(done) >= loop["turns"]
 
@@ -109,6 +113,19 @@ def what_was_undone_is_done_again(facts, event):
         assert len(standing) >= turns, f"the run succeeded without {node.path}"
 
 
+@law(9, "call.sent")
+def a_race_keeps_its_winner(facts, event):
+    call = facts.call
+    for race, child in call.node.way_up if call.is_new_work and call.tool.effect != "none" else ():
+        is_run_anew = race.above("repeat", "for_each", "every", "simplex", "finally")
+        assert is_run_anew or child in facts.run.winners.get(race, [child])
+
+
+@law(10, "call.reconciling")
+def only_a_doubt_is_reconciled(facts, event):
+    assert facts.call.is_in_doubt or facts.backed_up_at
+
+
 @law(10, "wire.landed")
 def no_effect_lands_twice(facts, event):
     assert not (facts.call and facts.call.has_landed and facts.call.tool.effect != "none")
@@ -134,4 +151,4 @@ def doubt_is_never_guessed_away(facts, event):
 def a_crash_leaves_calls_unknown(facts, event):
     if facts.input.kind == "driver.started":
         told = {entry.data.get("key") for entry in facts.step}
-        assert {call.key for call in facts.lost} <= told
+        assert {call.key for call in facts.cut_off} <= told

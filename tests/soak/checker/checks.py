@@ -26,6 +26,7 @@ class Violation(NamedTuple):
 
 CHECKS = {}
 """The law that each check holds, by the check's name."""
+ANY_ENTRY = "any entry"
 _BY_KIND = defaultdict(list)
 
 
@@ -40,10 +41,20 @@ def law(number, *kinds):
 
 
 def check(spec, history):
-    facts, found = Facts(spec), {}
+    facts, found, remembered, backed_up, landed = Facts(spec), {}, [], 0, set()
     for event in history:
+        if event.kind == "store.put_back":
+            del remembered[backed_up:]
+            facts, lost = _facts_from(spec, remembered), facts
+            facts.clock_error, facts.is_off_time = lost.clock_error, lost.is_off_time
+            event = event._replace(data={"landed": {*landed}})
+        remembered.append(event)
+        if event.kind == "store.backed_up":
+            backed_up = len(remembered)
+        elif event.kind == "wire.landed":
+            landed.add(event.data["key"])
         facts.turn_to(event)
-        for function in _BY_KIND[event.kind]:
+        for function in _BY_KIND[event.kind] + (_BY_KIND[ANY_ENTRY] if event.seq else []):
             try:
                 function(facts, event)
             except AssertionError as error:
@@ -51,3 +62,11 @@ def check(spec, history):
                 found.setdefault(name, Violation(CHECKS[name], name, str(error) or line, event))
         facts.learn(event)
     return [*found.values()]
+
+
+def _facts_from(spec, events):
+    facts = Facts(spec)
+    for event in events:
+        facts.turn_to(event)
+        facts.learn(event)
+    return facts

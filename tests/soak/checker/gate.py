@@ -1,7 +1,7 @@
 """Laws 12 to 15: the gate, caps, grants and approvals."""
 
 from tests.soak.checker.checks import law
-from tests.soak.spec import GRANTED_UP_TO, PACE, SECOND
+from tests.soak.spec import SECOND
 
 
 @law(12, "call.sent")
@@ -18,8 +18,7 @@ def a_call_is_within_its_authority(facts, event):
 
 
 def _closed_by(facts, call):
-    reflexes = facts.spec.reflexes.values() if call.tool.scope and not call.is_exempt else ()
-    return [r for r in reflexes if r.closes == call.tool.scope and facts.world[r.name]]
+    return not call.is_exempt and facts.closing(call.tool)
 
 
 @law(12, "call.sent", "call.reconciling")
@@ -39,8 +38,10 @@ def every_attempt_passes_the_rules(facts, event):
 
 @law(12, "call.sent")
 def a_temporal_rule_holds(facts, event):
-    if facts.call.tool.name == "wire" and not facts.call.attempts:
-        most, start = PACE[0], facts.now - PACE[1] * SECOND
+    is_paced = facts.call.tool.name == "wire" and not facts.release.has("property paced", "drop")
+    if is_paced and not facts.call.attempts:
+        most, seconds = facts.release.pace
+        start = facts.now - seconds * SECOND
         wires = [call for call in facts.calls.values() if call.tool.name == "wire"]
         assert sum(call.called_at > start for call in wires) < most
 
@@ -50,29 +51,25 @@ def nothing_queues_behind_the_gate(facts, event):
     sent = [entry for entry in facts.step if entry.kind in ("call.sent", "call.reconciling")]
     assert len(sent) <= sum(facts.input.data.get("slots", {}).values())
     calls = [facts.calls[entry.data["key"]] for entry in sent]
-    ordinary = [
-        call
-        for call in calls
-        if not (call.run.is_response or call.node["immediate"] or call.node.under("simplex", 1))
-    ]
+    ordinary = [call for call in calls if call.is_ordinary]
     assert not ordinary or len(ordinary) <= facts.input.data["slots"]["ordinary"]
 
 
 @law(13, "wire.landed")
 def what_lands_is_within_the_cap(facts, event):
-    if facts.spec.tools[event.data["tool"]].spends:
-        start = facts.now - facts.spec.window * SECOND
-        spent = sum(amount for time, tool, amount in facts.landings if tool.spends and time > start)
-        assert spent + event.data["amount"] <= facts.spec.cap
+    if cap := facts.call and facts.call.cap:
+        start = facts.window_start
+        spent = sum(amount for time, _, amount, capped in facts.landings if capped and time > start)
+        assert spent + event.data["amount"] <= cap
 
 
 def _really_used(facts):
-    return sum(tool.takes * amount for _, tool, amount in facts.landings)
+    return sum(tool.takes * amount for _, tool, amount, _ in facts.landings)
 
 
 @law(13, "wire.landed")
 def what_lands_fits_the_pool(facts, event):
-    if takes := facts.spec.tools[event.data["tool"]].takes:
+    if (takes := facts.spec.tools[event.data["tool"]].takes) and not facts.forgotten:
         assert 0 <= _really_used(facts) + takes * event.data["amount"] <= facts.spec.pool
 
 
@@ -84,57 +81,47 @@ def most_used(facts, call):
 
 
 def _most_spent(facts, call):
-    start = facts.now - facts.spec.window * SECOND
-    return call.amount + sum(
-        other.amount
-        for other in facts.calls.values()
-        if other.tool.spends and other is not call
-        if other.may_have_happened or (other.ending == "done" and other.ended_at > start)
-    )
+    others = (other for other in facts.calls.values() if other is not call)
+    return call.amount + sum(other.amount for other in others if facts.counts_now(other))
 
 
 @law(13, "call.sent")
 def unsettled_calls_are_counted(facts, event):
     call = facts.call
-    assert not call.tool.spends or _most_spent(facts, call) <= facts.spec.cap
+    assert not facts.cap_for(call) or _most_spent(facts, call) <= facts.cap_for(call)
     assert call.tool.takes <= 0 or most_used(facts, call) <= facts.spec.pool
 
 
 @law(13, "call.refused", "call.resend_refused")
 def no_call_is_counted_twice(facts, event):
     if event.data["by"] == "cap":
-        assert _most_spent(facts, facts.call) > facts.spec.cap
+        assert _most_spent(facts, facts.call) > facts.cap_for(facts.call)
     elif event.data["by"] == "pool":
         assert most_used(facts, facts.call) > facts.spec.pool
 
 
 @law(13, "day.ended")
 def the_world_agrees_with_the_receivers(facts, event):
-    if not any(call.may_have_happened for call in facts.calls.values()):
+    if not (facts.forgotten or any(call.may_have_happened for call in facts.calls.values())):
         assert event.data["used"] == _really_used(facts)
-
-
-def _is_granted(facts, call):
-    is_small = call.amount <= GRANTED_UP_TO and not facts.world["audited"]
-    return call.tool.grant == "always" or (call.tool.grant == "small" and is_small)
-
-
-def _approval_needed(facts, call):
-    if call.node["approval"] and not call.undoes:
-        return call.node["approval"]
-    return None if call.is_exempt or _is_granted(facts, call) else call.tool.approval
 
 
 @law(14, "call.sent")
 def an_irreversible_call_has_authority(facts, event):
     call = facts.call
     if call.tool.effect == "irreversible":
-        assert call.approval or call.is_exempt or _is_granted(facts, call)
+        assert call.approvals or call.is_exempt or facts.is_granted(call)
 
 
 @law(14, "call.sent")
-def a_nodes_approval_overrides_the_grant(facts, event):
-    assert facts.call.approval or facts.call.undoes or not facts.call.node["approval"]
+def approvals_add_up(facts, event):
+    assert {each.role for each in facts.approvals_needed(facts.call)} <= {*facts.call.approvals}
+
+
+@law(14, "request.opened")
+def nobody_is_asked_for_nothing(facts, event):
+    if call := facts.call:
+        assert event.data["role"] in {each.role for each in facts.approvals_needed(call)}
 
 
 @law(15, "request.approved")
@@ -148,16 +135,17 @@ def an_approval_is_a_yes_from_the_role(facts, event):
 @law(15, "request.approved")
 def an_approval_comes_in_time(facts, event):
     request = facts.requests[event.data["request"]]
-    terms = request.call.node["approval"] or request.call.tool.approval
-    assert facts.now < request.opened_at + terms.within * SECOND
+    for terms in request.terms:
+        assert facts.now < request.opened_at + terms.within * SECOND
 
 
 @law(15, "call.sent")
 def an_approval_serves_one_call_for_a_time(facts, event):
     call = facts.call
-    if terms := _approval_needed(facts, call):
-        assert call.approval and call.approval.amount == call.amount
-        assert facts.now < call.approval.approved_at + terms.valid_for * SECOND
+    for needed in facts.approvals_needed(call):
+        yes = call.approvals.get(needed.role)
+        assert yes and yes.amount == call.amount
+        assert all(facts.now < yes.approved_at + each.valid_for * SECOND for each in yes.terms)
 
 
 @law(15, "day.ended")

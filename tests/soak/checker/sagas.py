@@ -2,6 +2,8 @@
 
 from tests.soak.checker.checks import law
 
+_CONCURRENT = ("parallel", "stock_parallel", "race", "graft")
+
 
 def _undoing_saga(call):
     """The nearest aborted saga above it. The one that undoes it is this one, or is above it."""
@@ -80,7 +82,7 @@ def an_aborted_saga_is_undone_or_escalated(facts, event):
     run, aborts = facts.run, [*facts.run.aborts]
     if run.root.kind == "saga" and run.statuses.get(run.root.path) != "S":
         aborts.append((run.root, 0, event.seq))
-    for saga, began, aborted in aborts:
+    for saga, began, aborted in () if run.is_dropped else aborts:
         outermost = [saga, *saga.above("saga")][-1]
         for call in run.beneath(saga):
             is_its_work = call.ending == "done" and call.ended > began and call.proposed < aborted
@@ -96,13 +98,12 @@ def an_aborted_saga_is_undone_or_escalated(facts, event):
 @law(11, "call.sent")
 def a_successor_waits_for_the_undoing(facts, event):
     call = facts.call
-    is_urgent = call.node["immediate"] or any(s["immediate"] for s in call.node.under("simplex", 1))
-    if is_urgent or not call.is_new_work:
+    if call.is_urgent or not call.is_new_work:
         return
     for other in facts.run.calls:
         if other.ending is None and other is not call and _is_unwinding(other):
             fork = next(node for node, _ in call.node.way_up if node.contains(other.node))
-            assert fork.kind in ("parallel", "stock_parallel"), f"{other.key} is not settled"
+            assert fork.kind in _CONCURRENT, f"{other.key} is not settled"
 
 
 def _is_unwinding(call):
@@ -131,10 +132,5 @@ def a_run_ends_with_its_calls_settled(facts, event):
 
 @law(11, "day.ended")
 def every_run_ends(facts, event):
-    endless = 0
     for run in facts.runs.values():
-        if not run.has_ended:
-            # Older runs get the slots first, so those that never end can keep a call queued.
-            is_starved = endless and any(call.ending is None for call in run.calls)
-            assert run.root.outlasts_a_cancel() or is_starved, f"{run.id} is stuck"
-            endless += run.root.outlasts_a_cancel()
+        assert run.has_ended or run.root.outlasts_a_cancel(), f"{run.id} is stuck"

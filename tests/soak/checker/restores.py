@@ -1,0 +1,33 @@
+"""Law 21 for a store that has lost something: to a restore, or on purpose to a prune."""
+
+from tests.soak.checker.checks import law
+
+
+def _is_held(facts, call):
+    is_released = facts.held_since is None or call.run.released > facts.held_since
+    return call.is_ordinary and call.tool.effect != "none" and not is_released
+
+
+@law(21, "wire.departed")
+def a_restored_store_makes_no_call_until_it_is_released(facts, event):
+    if facts.call and not event.data["is_reconcile"]:
+        assert not _is_held(facts, facts.call)
+
+
+@law(21, "call.held")
+def a_restore_holds_nothing_else(facts, event):
+    assert "restored" not in event.data["reason"] or _is_held(facts, facts.call)
+
+
+@law(21, "wire.departed")
+def the_receiver_is_asked_about_a_forgotten_call(facts, event):
+    """A standing run has no end, so once it is released it is not doubted for ever."""
+    call = facts.call
+    if call and call.key in facts.forgotten and call.tool.reconciles and call.is_ordinary:
+        assert event.data["is_reconcile"] or call.is_in_doubt or call.run.is_standing
+
+
+@law(21, "runs.listed")
+def a_prune_drops_only_runs_that_ended_before_it(facts, event):
+    for run in facts.runs.values():
+        assert run.id in event.data["ids"] or (run.has_ended and run.ended_at < facts.pruned_before)

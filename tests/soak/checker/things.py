@@ -1,0 +1,151 @@
+"""The calls, requests, runs and reports that a history tells of."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from tests.soak.spec import SECOND, SKEW, Node, Tool
+
+
+@dataclass(eq=False)
+class Call:
+    key: str
+    run: "Run"
+    node: Node
+    tool: Tool
+    amount: int | None
+    proposed: int
+    undoes: "Call | None"
+    undo: "Call | None" = None
+    ending: str | None = None
+    """done, refused or withdrawn."""
+    ended: int = 0
+    ended_at: int = 0
+    attempts: int = 0
+    sends: int = 0
+    """Its attempts, and the times that the receiver was asked about it."""
+    is_reconciling: bool = False
+    called_at: int = 0
+    first_sent_at: int | None = None
+    """When the receiver may first have seen its key."""
+    is_flying: bool = False
+    is_in_doubt: bool = False
+    has_landed: bool = False
+    approvals: dict[str, "Request"] = field(default_factory=dict)
+    """The latest yes of each role."""
+    ready: int = 0
+    """How much of the history had passed when it was last proposed, resumed or approved."""
+    talk: "Talk | None" = None
+    cap: int | None = None
+    """The limit of the budget under which it first went out, unless that has been retired."""
+
+    @property
+    def is_urgent(self):
+        fallbacks = self.node.under("simplex", 1)
+        return self.node["immediate"] or any(simplex["immediate"] for simplex in fallbacks)
+
+    @property
+    def is_ordinary(self):
+        return not (self.run.is_response or self.is_urgent)
+
+    @property
+    def may_have_happened(self):
+        return self.ending is None and (self.is_flying or self.is_in_doubt)
+
+    @property
+    def stands(self):
+        return self.has_landed and not (self.undo and self.undo.has_landed)
+
+    @property
+    def is_clean_up(self):
+        return bool(self.undoes or self.node.under("finally", 1))
+
+    @property
+    def is_new_work(self):
+        """It neither puts something right nor settles a doubt."""
+        return not (self.is_clean_up or self.is_in_doubt)
+
+    @property
+    def is_exempt(self):
+        return bool(self.undoes or self.run.is_response) and not self.tool.strict
+
+
+@dataclass(eq=False)
+class Request:
+    call: Call | None
+    role: str
+    amount: int | None
+    opened_at: int
+    terms: list
+    """The approvals of its role that its call needed then."""
+    approved_at: int | None = None
+    is_open: bool = True
+
+
+@dataclass(eq=False)
+class Run:
+    id: str
+    root: Node
+    is_response: bool
+    note: str
+    """The name that the field has in its stored state."""
+    calls: list[Call] = field(default_factory=list)
+    statuses: dict[str, str] = field(default_factory=dict)
+    aborts: list[tuple[Node, int, int]] = field(default_factory=list)
+    """Each saga that was aborted, with the ledger positions of its start and of the abort."""
+    was_preempted: dict[Node, bool] = field(default_factory=dict)
+    """Whether mode none was the cause of each saga's latest abort."""
+    onsets: Counter = field(default_factory=Counter)
+    on_fallback: dict[Node, int] = field(default_factory=dict)
+    """The ledger position at which it left the advanced side of each Simplex."""
+    last_active: dict[Node, int] = field(default_factory=dict)
+    has_ended: bool = False
+    is_suspended: bool = False
+    is_cancelled: bool = False
+    is_escalated: bool = False
+    is_parked: bool = False
+    is_dropped: bool = False
+    """It was cancelled while parked, so nothing can undo its work."""
+    retries: int = 0
+    retried_back: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """The ledger positions of each switch's last spell on its fallback that a retry ended."""
+    ended_at: int = 0
+    released: int = 0
+    """When a person released it from a restore's hold, as a place in the history."""
+    winners: dict[Node, list[Node]] = field(default_factory=dict)
+    """Of each race that a child with an effect has won."""
+    talks: dict[Node, "Talk"] = field(default_factory=dict)
+
+    @property
+    def is_standing(self):
+        return self.root.name == "standing"
+
+    def beneath(self, node):
+        return [call for call in self.calls if node.contains(call.node)]
+
+
+@dataclass(eq=False)
+class Talk:
+    """An agent's or a planner's conversation, from a request that had none before it."""
+
+    turns: int = 0
+    calls: list[Call] = field(default_factory=list)
+    plan: list[dict] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Report:
+    """A breach or an all-clear. One that states no time is as old as it has been durable."""
+
+    is_breach: bool
+    true_time: int
+    durable: int
+    error: int | None
+
+    @property
+    def is_wild(self):
+        return (self.error or 0) > SKEW * SECOND
+
+    @property
+    def misleads(self):
+        """Its clock is far ahead, and it was so long on its way that nobody could tell."""
+        return self.is_wild and self.true_time + self.error - self.durable <= 2 * SKEW * SECOND

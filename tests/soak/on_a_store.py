@@ -1,0 +1,160 @@
+"""The slow driver: the product's own engine, clock, inbox and backups, on a SQLite file.
+
+It turns the engine's rounds by hand, and stands in only for the machine's clocks and the threads
+that would make the calls.
+"""
+
+import shutil
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import bt_exec as bt
+from bt_exec.drivers.records import UnitRecords
+from bt_exec.drivers.sqlite import clock, engine
+from bt_exec.drivers.sqlite.store import StoreRecords
+from bt_exec.kernel.step import agenda
+from tests.soak.driver import Driver
+from tests.soak.spec import SECOND
+
+
+class OnAStore(Driver, StoreRecords, UnitRecords):
+    BACKLOG = 2 * engine.MOST_SIGNALS_AT_ONCE
+
+    def __init__(self, unit, spec, random):
+        Driver.__init__(self, unit, spec, random)
+        self._clock_error, self._engine, self._held_open = 0, None, ExitStack()
+
+    def __enter__(self):
+        self._folder = Path(
+            self._held_open.enter_context(tempfile.TemporaryDirectory(prefix="soak-"))
+        )
+        StoreRecords.__init__(self, self._new_path())
+        for module, name, stand_in in [
+            (clock, "time", _Clocks(self._wall, lambda: self.now)),
+            (clock, "log", SimpleNamespace(warning=lambda *_: None)),
+            (engine, "log_entries", lambda *_: None),
+            (engine, "Workers", lambda *_: _Wire(self)),
+            (engine, "uuid", SimpleNamespace(uuid4=lambda: SimpleNamespace(hex="soak"))),
+            # Which steps are made beside a commit depends on the disk, and a seed must repeat.
+            (engine, "FEWEST_TO_OVERLAP", 10**6),
+        ]:
+            self._held_open.enter_context(patch.object(module, name, stand_in))
+        return self
+
+    def __exit__(self, *error):
+        with self._held_open:
+            self._halt(on_purpose=False)
+
+    def back_up(self):
+        self._backup = self._new_path()
+        bt.Store(self._path).backup(self._backup)
+
+    def restore(self):
+        self._path = shutil.copy(self._backup, self._new_path())
+
+    def set_the_clock(self, error):
+        self._clock_error = error * SECOND
+        self.note("clock.jumped", error=error)
+        self.work(1)
+
+    def _start(self):
+        self._engine = _Engine(self)
+
+    def _halt(self, on_purpose):
+        if running := self._engine:
+            if on_purpose:
+                running.stop(0)
+                running._round()
+            running.watchdog.close()
+            running._journal.close()
+        self._engine = None
+
+    def _post(self, texts):
+        bt.Store(self._path).send_all(texts)
+
+    def _round(self):
+        before = self.steps
+        self._engine._round()
+        return self.steps > before or self._engine._is_busy()
+
+    def _due(self):
+        due = agenda(self._engine._journal.view).due
+        return due and due - self._instant() + self.now
+
+    def _hear(self, report):
+        self._engine._queue_report(report)
+
+    def _submit(self, event):
+        reply = self._engine.submit(event)
+        while not reply.done():
+            self._engine._round()
+
+    def _instant(self):
+        return self._engine.clock.now()
+
+    def _wall(self):
+        """It takes time to look, or the engine would count on by itself."""
+        self.now += 1
+        return self.now + self._clock_error
+
+    def _new_path(self):
+        return self._folder / f"{next(self._order)}.db"
+
+
+class _Engine(engine.Engine):
+    def __init__(self, driver):
+        self._driver = driver
+        super().__init__(driver._program, driver._path, driver._lanes, None, False, None)
+
+    def _serve(self):
+        """Its thread has nothing to do."""
+
+    def _give_a_head_start(self):
+        """No call runs on a thread."""
+
+    def _step(self, event, now=None):
+        effects = super()._step(event, now)
+        self._driver._record(event, effects)
+        return effects
+
+
+class _Clocks:
+    """What the product reads from the module `time`."""
+
+    def __init__(self, wall, elapsed):
+        self.time_ns = lambda: wall() * 1000
+        self.monotonic_ns = self.clock_gettime_ns = lambda *_: elapsed() * 1000
+
+    def __getattr__(self, name):
+        return getattr(time, name)
+
+
+class _Wire:
+    """Takes the place of the engine's workers. The driver reports endings and timeouts."""
+
+    def __init__(self, driver):
+        self.free, self._driver, self._lanes = dict(driver._lanes), driver, {}
+
+    @property
+    def in_flight(self):
+        return len(self._lanes)
+
+    def carry_out(self, commands):
+        for send in (each for each in commands if isinstance(each, engine.Send)):
+            self._lanes[send.key, send.send] = send.lane
+            self.free[send.lane] -= 1
+        self._driver._carry_out(commands)
+
+    def release(self, report):
+        if lane := self._lanes.pop((report.key, report.send), None):
+            self.free[lane] += 1
+
+    def timed_out(self):
+        return []
+
+    def close(self):
+        """Nothing runs."""
