@@ -8,7 +8,7 @@ from temporalio import activity
 
 from bt_exec.cli import send
 from bt_exec.drivers import watchdog
-from bt_exec.drivers.temporal import stepping, workflow
+from bt_exec.drivers.temporal import stepping, witness, workflow
 from bt_exec.drivers.temporal.handle import Handle
 from bt_exec.drivers.temporal.worker import Worker
 from tests.executive import guarded as app
@@ -72,6 +72,7 @@ def test_law_16_calls_wait_for_a_backlog_only_if_an_alarm_is_in_it(
     connection, called, monkeypatch, last
 ):
     monkeypatch.setattr(stepping, "ROUND_SECONDS", 0)
+    monkeypatch.setattr(workflow, "MOST_POSTS_A_ROUND", 2)
     driver = Handle(unit := guarded(lambda: None, called), connection)
     for n, each in enumerate([*jobs(4), last]):
         driver.post([signal(each, str(n))])
@@ -129,6 +130,17 @@ def test_law_17_every_partition_knows_of_an_outage_and_of_no_other(connection, c
     for records in (driver, tenant):
         assert sum(start.get("was_down", True) for start in entries(records, "driver.started")) == 2
     assert len(entries(driver, "driver.started")) > 2
+
+
+def test_law_17_a_worker_does_not_vouch_for_a_time_in_which_it_was_frozen(monkeypatch):
+    def at(seconds):
+        monkeypatch.setattr(witness, "elapsed_ns", lambda: seconds * 10**9)
+        return seconds * 10**6, worker.beat()
+
+    worker = witness.Witness()
+    worker.note("a", 100 * 10**6, *at(100))
+    assert not worker.since("a", 100 * 10**6, *at(105)).was_down
+    assert worker.since("a", 100 * 10**6, *at(200)) == (True, 0)
 
 
 def test_law_13_a_jump_of_the_servers_clock_frees_no_budget(connection, called, monkeypatch):

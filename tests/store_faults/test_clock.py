@@ -147,6 +147,7 @@ def test_law_13_time_asleep_counts(tmp_path, shift, monkeypatch):
             shift(2 * DAY)
             monkeypatch.setattr(clock, "elapsed_ns", lambda: awake() + 2 * DAY * 10**9)
         assert is_paid(executive, "second")
+    assert entries(executive, "driver.clock_set") == [{"by": 0}], "a dwell would count the sleep"
 
 
 def test_law_13_a_jump_that_lasts_is_followed_and_still_frees_no_budget(

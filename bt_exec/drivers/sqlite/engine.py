@@ -41,11 +41,12 @@ from bt_exec.kernel.events import (
     Reply,
     Send,
     SignalReceived,
+    Started,
     Stopping,
 )
 from bt_exec.kernel.program import Program
 from bt_exec.kernel.startup import started
-from bt_exec.kernel.step import Agenda, agenda, step
+from bt_exec.kernel.step import LONGEST_STALL, Agenda, agenda, step
 from bt_exec.model.errors import Error
 
 MOST_SIGNALS_AT_ONCE = 64
@@ -83,7 +84,7 @@ class Engine:
         self._entries: list[Entry] = []
         self._counts = counts
         self._stop_by: float | None = None
-        self._has_said_it_stops = False
+        self._has_said_it_stops = self._has_stalled = False
         self._now = 0
         self._inbox_due = 0.0
         self.stopped: Future[None] = Future()
@@ -297,13 +298,22 @@ class Engine:
 
     def _tick(self) -> int:
         """No two signals arrive in one instant, so a time that counts as now cannot tie."""
-        self._now = max(self.clock.now(), self._now + 1)
+        now = self.clock.now()
+        # Even an idle engine looks at the clock ten times a second.
+        self._has_stalled |= 0 < self._now < now - LONGEST_STALL
+        self._now = max(now, self._now + 1)
         return self._now
 
     def _step(self, event: Event, now: int | None = None) -> Effects:
+        now = now or self._tick()
+        if self._has_stalled:
+            self._has_stalled = False
+            if not isinstance(event, ClockSet | Started):
+                # The unit could not see, so its dwells begin again.
+                self._step(ClockSet(0), now)
         if self.clock.ahead and isinstance(event, SignalReceived):
             event = replace(event, ahead=self.clock.ahead)
-        effects = step(self._program, self._journal.view, now or self._tick(), event)
+        effects = step(self._program, self._journal.view, now, event)
         self._journal.add(effects)
         self._holdback.observe(effects.writes)
         self._has_fired |= effects.has_fired

@@ -48,7 +48,7 @@ class Rounds:
         self._contracts = {name: contract_digest(c) for name, c in program.contracts.items()}
         self._replicas: OrderedDict[str, tuple[Arrivals, Replica]] = OrderedDict()
         self._sieves = protective_signals(program), informative_signals(program)
-        self._witness = Witness()
+        self.witness = Witness()
         self.watchdog = Watchdog(program.unit)
         # Partitions share the unit's trees, so only one of them may be stepped at a time.
         self._kernel = ThreadPoolExecutor(1, "bt-exec kernel", self.watchdog.watch_this_thread)
@@ -61,7 +61,7 @@ class Rounds:
     async def round(self, data: bytes) -> bytes:
         request, run_id = wire.decode(Round, data), activity.info().workflow_run_id
         assert run_id is not None
-        uptime = self._witness.uptime()
+        ticks = self.witness.beat()
         try:
             # Out of the cache, so that a round which fails or is overtaken leaves nothing there.
             arrivals, kept = self._replicas.pop(request.partition, (None, None))
@@ -69,7 +69,7 @@ class Rounds:
             replica = await self._replica_for(request, run_id, kept, is_same_run=is_same_run)
             if arrivals is None or not is_same_run or replica is not kept:
                 arrivals = Arrivals(self._parcels, request.partition, run_id, *self._sieves)
-            record = await self._round(request, replica, arrivals, uptime)
+            record = await self._round(request, replica, arrivals, ticks)
         except Exception as error:
             partition = names.in_words(self._parcels.unit, request.partition)
             # A deploy that is refused gives the lines to add to the code.
@@ -80,11 +80,11 @@ class Rounds:
         return wire.encode(record)
 
     async def _round(
-        self, request: Round, replica: Replica, arrivals: Arrivals, uptime: int
+        self, request: Round, replica: Replica, arrivals: Arrivals, ticks: int
     ) -> Record:
         await arrivals.catch_up(request)
         posts, state = await self._open(request.posts, arrivals), replica.state
-        interval = self._witness.since(request.partition, last_instant(state), request.now, uptime)
+        interval = self.witness.since(request.partition, last_instant(state), request.now, ticks)
         stepping = Stepping(
             self._program, self._router, replica, arrivals.holdback, arrivals.run_id, request.now
         )
@@ -96,7 +96,7 @@ class Rounds:
 
         record, hands_over = await asyncio.get_running_loop().run_in_executor(self._kernel, step)
         record.instant = last_instant(replica.state)
-        self._witness.note(request.partition, record.instant, request.now, uptime)
+        self.witness.note(request.partition, record.instant, request.now, ticks)
         record.has_sink = replica.has_sink or self._has_sink
         await self._wrap_up(record, stepping, replica)
         replica.note(record)

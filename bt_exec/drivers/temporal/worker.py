@@ -106,7 +106,9 @@ class Worker:
             workers.append(self._on(names.ledger_queue(unit), [errands.deliver]))
         running = [asyncio.ensure_future(each.run()) for each in workers]
         ends = [asyncio.shield(asyncio.wrap_future(self._stop)), *running]
-        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        while not any(end.done() for end in ends):
+            self._rounds.witness.beat()
+            await asyncio.wait(ends, timeout=BEAT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
         stopping = (
             each.shutdown() for each, run in zip(workers, running, strict=True) if not run.done()
         )
