@@ -3,7 +3,6 @@
 import threading
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from pathlib import Path
 from queue import Queue
 from typing import Annotated, Protocol
@@ -21,7 +20,7 @@ from bt_exec.cli.stores import open_store
 from bt_exec.cli.tally import Tally
 from bt_exec.drivers.protective import Sieve, protective_signals
 from bt_exec.drivers.records import meta_of
-from bt_exec.drivers.sqlite import inbox, schema
+from bt_exec.drivers.sqlite import custody, inbox
 from bt_exec.drivers.sqlite.clock import wall_clock
 from bt_exec.drivers.temporal.router import read_signal
 from bt_exec.kernel.events import SignalReceived
@@ -119,11 +118,11 @@ class _File:
         return [store.reply(each) if self.is_answering else None for each in posted]
 
     def promise(self) -> None:
-        with closing(schema.connect(self._path)) as db, schema.explained(self._path):
+        with custody.posting(self._path) as db:
             inbox.promise(db, self._name, wall_clock())
 
     def end_promise(self) -> None:
-        with closing(schema.connect(self._path)) as db, schema.explained(self._path):
+        with custody.posting(self._path) as db:
             inbox.end_promise(db, self._name)
 
 

@@ -61,7 +61,9 @@ def test_law_21_an_alarm_that_holds_reaches_the_partitions_that_new_code_brings(
     with running(build(called, Calls(), partitioned=False), connection) as driver:
         driver.send(Breach())
         come_to_rest(driver)
-    with running(unit := build(called, calls := Calls()), connection) as driver:
+    unit = build(called, calls := Calls())
+    unit.migration("a partition for each tenant", accepts=f"partitions of {called}")
+    with running(unit, connection) as driver:
         driver.send(payout("new"))
         come_to_rest(new := Handle(unit, connection, "new"))
     assert (new.world.is_breached, calls.of("pay")) == (True, [])
