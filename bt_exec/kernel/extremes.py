@@ -44,6 +44,7 @@ class Likeness(NamedTuple):
     resets: frozenset[int]
     """The earlier calls that set what it adds to."""
     tool: str
+    shares: int
 
 
 def extremes(movers: Sequence[Mover], named: set[str]) -> list[Subset]:
@@ -72,14 +73,12 @@ class _Places:
             for (cell, path), move in mover.moves.items():
                 (self._adders if move.sign else self._setters)[cell].append((mover.number, path))
 
-    def likeness(self, mover: Mover, *, by_row: bool) -> Likeness:
+    def sorted_in(self, mover: Mover, *, by_row: bool) -> tuple[Likeness, Shares]:
+        """Its group, and the proportions in which it adds to what the group adds to."""
         moves = mover.moves
         loose = {at: kind for at in moves if (kind := self._in_any_row(mover, at))}
-        goes_one_way = (
-            len(loose) == len(moves)
-            and len({move.sign for move in moves.values()} - {0}) < 2
-            and not any(move.sign and (at, -move.sign) in self._signs for at, move in moves.items())
-        )
+        signs = {move.sign for move in moves.values()} - {0}
+        goes_one_way = len(loose) == len(moves) and len(signs) < 2
         if by_row and not goes_one_way:
             loose = {}
         exact = {at: move.sign for at, move in moves.items() if at not in loose}
@@ -87,14 +86,22 @@ class _Places:
         resets = (
             n for at in adds for n in _others_at(self._setters, mover, at) if n < mover.number
         )
+        amounts: dict[str, float] = defaultdict(float)
+        for at, move in () if goes_one_way else moves.items():
+            if move.amount:
+                amounts[repr((loose.get(at, at), move.sign))] += abs(float(move.amount))
+        whole = sum(amounts.values())
+        shares = tuple(round(amounts[name] / whole, _DIGITS) for name in sorted(amounts))
         is_any_tool_alike = not loose or (goes_one_way and all(moves[at].sign for at in loose))
-        return Likeness(
+        likeness = Likeness(
             frozenset(adds.items()),
             frozenset(exact.keys() - adds.keys()),
             frozenset((kind, moves[at].sign, moves[at].value) for at, kind in loose.items()),
             frozenset(resets),
             "" if is_any_tool_alike else mover.tool,
+            len(shares),
         )
+        return likeness, shares
 
     def _in_any_row(self, mover: Mover, at: Place) -> Place | None:
         """The place without its row or member, if that matters to nobody."""
@@ -103,6 +110,9 @@ class _Places:
             kind = (cell, move.member) if move.member else None
         else:
             kind = None if cell in self._named else (table_of(cell), path)
+        if move.sign and (at, -move.sign) in self._signs and None not in path:
+            # Taken together, they would cancel out.
+            return None
         rivals = (self._setters,) if move.sign else (self._setters, self._adders)
         is_alone = kind and not any(True for each in rivals for _ in _others_at(each, mover, at))
         return kind if is_alone else None
@@ -113,18 +123,17 @@ def _others_at(listed: dict[str, list[tuple[int, Path]]], mover: Mover, at: Plac
 
 
 def _subsets(places: _Places, most: int, *, by_row: bool) -> list[Subset]:
-    groups: dict[Likeness, list[Mover]] = defaultdict(list)
+    groups: dict[Likeness, dict[int, Shares]] = defaultdict(dict)
     for mover in places.movers:
-        groups[places.likeness(mover, by_row=by_row)].append(mover)
+        likeness, shares = places.sorted_in(mover, by_row=by_row)
+        groups[likeness][mover.number] = shares
     parts = [[*islice(_parts(group, alike), most + 1)] for alike, group in groups.items()]
     if prod(map(len, parts)) > most:
         raise Crowded
     return [tuple(sorted(chain(*choice))) for choice in product(*parts)]
 
 
-def _parts(group: list[Mover], alike: Likeness) -> Iterator[Subset]:
-    added = sorted((at for at, _ in alike.adds), key=repr)
-    shares = {mover.number: _shares(mover, added) for mover in group}
+def _parts(shares: dict[int, Shares], alike: Likeness) -> Iterator[Subset]:
     if not alike.sets:
         yield from _corners(shares)
         return
@@ -133,13 +142,6 @@ def _parts(group: list[Mover], alike: Likeness) -> Iterator[Subset]:
         adds_up = alike.adds or alike.in_any_row
         earlier = {number: each for number, each in shares.items() if adds_up and number < last}
         yield from ((*corner, last) for corner in _corners(earlier))
-
-
-def _shares(mover: Mover, added: list[Place]) -> Shares:
-    if len(added) < 2:
-        return ()
-    amounts = [abs(float(mover.moves[at].amount or 0)) for at in added]
-    return tuple(round(amount / sum(amounts), _DIGITS) for amount in amounts)
 
 
 def _corners(shares: dict[int, Shares]) -> Iterator[Subset]:

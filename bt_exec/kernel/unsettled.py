@@ -8,6 +8,7 @@ call's moves depend on what it finds, every world that can come about is tried.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
@@ -50,11 +51,13 @@ class Unsettled:
 
     def subsets(self, reads: set[str], named: set[str]) -> list[Subset]:
         """For a check that `reads` these cells and tables, and asks for the `named` rows by key."""
-        if any(self._unsteady_in(reads)):
-            found = self._every_world(reads)
-        else:
+        found: list[Subset] = []
+        if not [*self._unsteady_in(reads)]:
             named = named.union(self._moves_of(len(self._others)))
-            found = extremes(self._bearing_on(reads), named)
+            # Many subsets may still come to few worlds.
+            with suppress(Crowded):
+                found = extremes(self._bearing_on(reads), named)
+        found = found or self._every_world(reads)
         return [*self._failures.values(), *found]
 
     # Finding each call's moves

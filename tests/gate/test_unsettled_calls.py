@@ -189,14 +189,16 @@ def test_law_13_a_call_goes_out_only_if_it_is_safe_for_every_subset(seed):
         tool = dice.choice(tools)
         return tool, dice.randint(-4, 6), dice.choice("bcde" if tool == "drop row" else "abcde")
 
-    calls, own = [call() for _ in range(dice.randint(3, 8))], call()
+    calls, own = [call() for _ in range(dice.randint(3, 10))], call()
     worlds = [Books()]
     for each in calls:
         worlds += [after(world, each) for world in worlds]
     worst = max(measured(after(world, own)) for world in worlds)
     sim = in_doubt(calls)
-    assert propose(sim, measure, worst - 0.01, *own) == "failed", (measure, calls, own)
-    assert propose(sim, measure, worst + 0.01, *own) == "succeeded", (measure, calls, own)
+    # Eight calls have 256 subsets, so only more can make one wait.
+    held = {"waiting"} if len(calls) > 8 else set()
+    assert propose(sim, measure, worst - 0.01, *own) in {"failed", *held}, (measure, calls, own)
+    assert propose(sim, measure, worst + 0.01, *own) in {"succeeded", *held}, (measure, calls, own)
 
 
 @pytest.mark.parametrize(
