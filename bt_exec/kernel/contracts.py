@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from bt_exec.kernel.records import CallRecord, RunRecord
 from bt_exec.kernel.trackers import Tracker
 from bt_exec.model.binding import Bound, Function, Offer
 from bt_exec.model.budget import Budget
@@ -51,6 +52,13 @@ class Contract:
         if tool.undo:
             program.require_own(tool.undo, where)
             self._check_undo(tool.undo)
+
+    def closed_for(self, run: RunRecord, call: CallRecord) -> list[str]:
+        """The reflexes that can hold this call (law 12)."""
+        if self.tool.strict or not (run.is_response or call.undoes):
+            return self.closed_by
+        reflexes = self._program.unit.reflexes
+        return [] if run.is_response else [n for n in self.closed_by if reflexes[n].strict]
 
     def undo_arguments(self, arguments: BaseModel, result: Any) -> Any:
         """From `undo_with`, or else from fields of the same names in the arguments and result."""

@@ -78,7 +78,7 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Verdict:
     is_exempt = (run.is_response or bool(call.undoes)) and not contract.tool.strict
     objection = (
         _authority(txn, site, contract, call)
-        or (None if is_exempt else _closed_scope(txn, contract))
+        or _closed_scope(txn, contract, contract.closed_for(run, call))
         or _held_by_its_run(run, call, site)
         or _set_aside(txn, call)
     )
@@ -106,7 +106,7 @@ def objections(
 ) -> Iterator[Hold | Refuse | Approval]:
     """For an audit: all that the unit has against a call that no node made, not just the first."""
     contract = txn.program.contracts[call.tool]
-    if closed := _closed_scope(txn, contract):
+    if closed := _closed_scope(txn, contract, contract.closed_by):
         yield closed
     yield from _broken_rules(txn, call, contract, arguments, allow)
     if not isinstance(verdict := _authorised(txn, call, contract, arguments, [], allow), Allow):
@@ -145,8 +145,8 @@ def _authority(txn: Transaction, site: Site, contract: Contract, call: CallRecor
     return None
 
 
-def _closed_scope(txn: Transaction, contract: Contract) -> Hold | None:
-    for name in contract.closed_by:
+def _closed_scope(txn: Transaction, contract: Contract, reflexes: list[str]) -> Hold | None:
+    for name in reflexes:
         reflex = txn.load(ReflexRecord, keys.reflex(name))
         if reflex and reflex.holds:
             return Hold(keys.reflex(name), f"'{name}' has closed the scope {contract.tool.scope}")
@@ -203,6 +203,8 @@ def _broken_rules(
             yield Refuse("rules", "its arguments hold NaN")
             return
         allow.prediction = prediction.record
+        if objection := prediction.invalidity():
+            yield Refuse("world", objection)
         for name, rule in contract.rules.items():
             for scenario in prediction.scenarios():
                 if objection := _objection(rule, scenario):

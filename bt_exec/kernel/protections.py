@@ -53,7 +53,9 @@ def of_program(program: Program) -> Protections:
     }
     found.closed = {
         name: {
-            c.tool.name: c.tool.strict for c in program.contracts.values() if name in c.closed_by
+            c.tool.name: c.tool.strict or unit.reflexes[name].strict
+            for c in program.contracts.values()
+            if name in c.closed_by
         }
         for name in program.reflexes
     }

@@ -45,6 +45,11 @@ def adopt(txn: Transaction, due: list[Migration]) -> list[Loss]:
         txn.view.put(keys.FIELDS + name, encode(field))
     if not lost and (due or any(not stored[name].is_idle for name in gone)):
         _predict_again(txn)
+    try:
+        if not lost:
+            World(schema, txn.view, writable=True).validate([*map(keys.field, schema.values)])
+    except Error as error:
+        raise StoreError(f"{error}. Declare unit.migration(NAME, world=...) to mend it.") from None
     return [*lost.values()]
 
 

@@ -51,6 +51,7 @@ class Reflex:
     poll: int
     priority: int
     aborts: bool
+    strict: bool
 
 
 @dataclass(frozen=True)

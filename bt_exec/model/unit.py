@@ -226,6 +226,7 @@ class Unit(Displayed):
         relies_on: type[Signal] | list[type[Signal]] | tuple[type[Signal], ...] = (),
         priority: int = 0,
         aborts: bool = False,
+        strict: bool = False,
         poll: Duration = POLL,
     ) -> Reflex:
         """Declare a fixed response to a state of the world.
@@ -233,15 +234,17 @@ class Unit(Displayed):
         While `when` holds, the scopes in `closes` are closed. `do` runs once each time that it
         starts to hold, or `onset` gives a new value. A failed reducer of a signal that it
         `relies_on` trips it. Responses of a higher `priority` go first. Planners under
-        `bt.Subsume` are suspended, or stopped for good if it `aborts`.
+        `bt.Subsume` are suspended, or stopped for good if it `aborts`. If it is `strict`, its
+        scopes are closed to undos too.
         """
         signals = (*relies_on,) if isinstance(relies_on, list | tuple) else (relies_on,)
         scopes = names(closes, f"reflex {name}", "the scope that it closes")
         interval = positive_span(poll, f"reflex {name}: poll")
         if not isinstance(priority, int) or not 0 <= priority <= 999:
             raise DefinitionError(f"reflex {name}: priority is {priority!r}. Give 0 to 999.")
-        require(isinstance(aborts, bool), f"reflex {name}", "aborts", aborts, "Give True or False.")
-        reflex = Reflex(name, when, scopes, do, onset, signals, interval, priority, aborts)
+        for flag, given in {"aborts": aborts, "strict": strict}.items():
+            require(isinstance(given, bool), f"reflex {name}", flag, given, "Give True or False.")
+        reflex = Reflex(name, when, scopes, do, onset, signals, interval, priority, aborts, strict)
         return self._add(self.reflexes, "reflex", name, reflex)
 
     def tree(

@@ -64,7 +64,7 @@ def _state_with(program: Program, given: BaseModel | Mapping[str, Any]) -> Overl
             given = model.model_validate_json(as_json(an_object(given, "it")), by_name=True)
         for name in model.model_fields:
             world.set_field(name, getattr(given, name))
-        state.apply(world.changes())
+        state.apply(world.differences())
     except (Error, ValueError) as error:
         raise Error(f"the world does not fit {model.__name__}: {describe(error)}") from None
     return state

@@ -39,12 +39,13 @@ def on_sending(truth: Truth, send: Send, before: View) -> Iterator[Broken]:
     """The gate judged it somewhere within a step, so it is wrong only if it is at both ends."""
     program, views = truth.program, (before, truth.view)
     contract, (run, call) = program.contracts[send.tool], _records(truth.view, send)
-    if (run.is_response or call.undoes) and not contract.tool.strict:
-        return
+    is_exempt = bool(run.is_response or call.undoes) and not contract.tool.strict
     for name in contract.closed_by:
+        if is_exempt and (run.is_response or not program.unit.reflexes[name].strict):
+            continue
         if all(_answer(truth, view, program.reflexes[name].when, True) for view in views):
             yield Broken(SCOPES, f"{_named(send)} went out while '{name}' had closed its scope")
-    if send.errand != "call":
+    if is_exempt or send.errand != "call":
         return
     yes, roles = truth.load(of_run(run.id, "approved", call.id), ["", []])
     roles, tool = roles if yes == _yes(send) else [], contract.tool

@@ -116,7 +116,7 @@ class Truth:
             assert contract.changes is not None
             arguments = contract.tool.arguments.load(text)
             contract.changes(SimpleNamespace(world=world.model, arguments=arguments))
-        view.apply(world.changes())
+        view.apply(world.differences())
         return World(self.program.world, view)
 
     @property

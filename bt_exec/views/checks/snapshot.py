@@ -74,6 +74,7 @@ def _tool(contract: Contract) -> dict[str, Any]:
         "approval": tool.approval and tool.approval.role,
         "undo": tool.undo and tool.undo.name,
         "strict": tool.strict or None,
+        "repeats": tool.repeats or None,
         "checks": sorted(checks) or None,
         "arguments": readable_schema(tool.arguments_type),
         "result": readable_schema(tool.result_type),
