@@ -240,3 +240,14 @@ def test_new_code_that_retires_a_reflex_opens_its_scope(r):
     for each in (r, new):
         each.tree(bt.Act(each.pay))
     assert r.set(alarm=True).go().restart(new).calls == ["pay"]
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_law_12_a_strict_reflex_holds_undos_too(r, strict):
+    back = r.unit.tool(lambda: None, name="back", effect="reversible", scope="money")
+    take = r.unit.tool(lambda: None, name="take", undo=back)
+    r.unit.reflex("leak", when=alarm, closes="money", strict=strict)
+    r.tree(bt.Saga(bt.Steps(bt.Act(take), bt.Wait(60)))).go().set(alarm=True)
+    r.sim.cancel("r1", by="olga")
+    assert ("back" in r.calls) is not strict
+    assert r.set(alarm=False).calls == ["take", "back"]

@@ -3,7 +3,7 @@
 from dataclasses import make_dataclass
 
 import pytest
-from pydantic import SecretStr, create_model
+from pydantic import BaseModel, SecretStr, create_model, model_validator
 from typing_extensions import TypedDict
 
 import bt_exec as bt
@@ -94,3 +94,17 @@ def test_law_21_a_run_whose_state_would_lose_a_field_is_parked_with_the_line_tha
     sim.restart(unit)
     assert sim.migrate("r1", by="olga").accepted
     assert sim.state("r1").accounts[0].is_frozen
+
+
+def test_law_21_a_stored_world_must_meet_a_new_validator():
+    class Strict(BaseModel):
+        balance: int = 0
+
+        @model_validator(mode="after")
+        def is_covered(self):
+            assert self.balance >= 0, "overdrawn"
+            return self
+
+    sim = bt.Simulator(bt.Unit("bank", world=create_model("Lax", balance=(int, -1))))
+    with pytest.raises(bt.StoreError, match="overdrawn"):
+        sim.restart(bt.Unit("bank", world=Strict))

@@ -23,7 +23,7 @@ def broken_by(examples):
 
 def test_a_kernel_that_ignores_closed_scopes_is_caught(monkeypatch):
     assert bt.verify(units.cap_behind_a_reflex(faults=0, crashes=0))
-    monkeypatch.setattr(gate, "_closed_scope", lambda txn, contract: None)
+    monkeypatch.setattr(gate, "_closed_scope", lambda *_: None)
     assert broken_by(units.cap_behind_a_reflex()) == "no call passes a closed scope"
 
 
