@@ -61,4 +61,5 @@ def alarm(
         do=do,
         priority=priority,
         aborts=aborts,
+        strict=True,
     )

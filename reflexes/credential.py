@@ -25,7 +25,7 @@ def revoke_credential(
 
     Each newer compromise revokes once. One whose reducer fails revokes too, whatever `where`
     would say, and keeps the scopes closed until it is redriven. After the rotation, planners
-    under `bt.Subsume(leaked, ...)` go on where they were.
+    under `bt.Subsume(leaked, ...)` go on where they were. Undos in the scopes wait for it too.
     """
     return alarm(
         unit,

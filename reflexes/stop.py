@@ -24,8 +24,8 @@ def emergency_stop(
         )
 
     Each press runs `halt`, ahead of other responses. Planners under `bt.Subsume(stop, ...)` are
-    aborted, and a reset does not bring them back; other runs' calls only wait for it. Undos
-    ignore closed scopes, so declare one that moves something with `strict=True`.
+    aborted, and a reset does not bring them back; other runs' calls only wait for it, and so
+    do undos in the closed scopes.
     """
     return alarm(
         unit,

@@ -61,3 +61,23 @@ def test_a_second_press_halts_again_after_the_first_halt_failed(rig):
     rig.sim.send(Bad())
     assert times(rig.sim, rig.halt) == [0, 1]
     assert len(rig.sim.landed(rig.halt)) == 1
+
+
+@pytest.mark.parametrize("kind", ["stop", "key"])
+def test_an_undo_in_the_closed_scope_waits_until_it_opens(kind):
+    unit = new_unit()
+    lower = tool(unit, "lower", scope="motion")
+    lift = tool(unit, "lift", scope="motion", undo=lower)
+    if kind == "stop":
+        emergency_stop(unit, kind, pressed=Bad, reset=Good, closes="motion")
+    else:
+        wait = bt.Wait(1)
+        revoke_credential(unit, kind, compromised=Bad, rotated=Good, closes="motion", revoke=wait)
+    jobs(unit, lambda: bt.Saga(bt.Steps(bt.Act(lift), bt.Wait(60))))
+    sim = bt.Simulator(unit)
+    sim.send(Job(name="j"))
+    sim.send(Bad())
+    sim.cancel("j", by="olga")
+    sim.advance(30)
+    sim.send(Good())
+    assert (times(sim, lower), sim.run("j").status) == ([30], "cancelled")

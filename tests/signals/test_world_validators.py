@@ -113,6 +113,16 @@ class Constrained(BaseModel):
     balance: int = Field(100, ge=0)
 
 
+@pytest.mark.parametrize("world", [Account, Constrained])
+def test_law_13_a_call_that_would_make_the_world_invalid_is_refused(world):
+    sim = bt.Simulator(declare(world))
+    sim.script("pay", then=bt.After(5))
+    for amount in (500, 30, 30, 30, 30, 10):
+        sim.send(Draw(amount=amount))
+    sim.advance(5)
+    assert ([paid.amount for paid in sim.landed("pay")], sim.world.balance) == ([30] * 3 + [10], 0)
+
+
 def test_law_13_a_rule_sees_what_a_validator_would_work_out():
     unit = declare()
     unit.invariant(lambda world: world.free >= 50, name="buffer")
@@ -136,6 +146,22 @@ def test_law_20_a_validator_that_reads_no_table_loads_no_row():
     sim = bt.Simulator(declare(Large))
     loaded.clear()
     assert (sim.send(Set(values={"held": 1})).reason, loaded) == ("", [])
+
+
+def test_law_21_new_code_whose_validators_the_stored_world_breaks_does_not_start():
+    class Loose(BaseModel):
+        balance: int = 100
+
+    class Tight(Loose):
+        @model_validator(mode="after")
+        def not_overdrawn(self):
+            assert self.balance >= 0, "overdrawn"
+            return self
+
+    sim = bt.Simulator(declare(Loose))
+    sim.send(Set(values={"balance": -1}))
+    with pytest.raises(bt.StoreError, match="overdrawn"):
+        sim.restart(declare(Tight))
 
 
 def same(cls, data):
