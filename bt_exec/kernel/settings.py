@@ -27,9 +27,8 @@ def of_unit(unit: Unit) -> Any:
     tiers = {name: tier.fallback is not None for name, tier in unit.tiers.items()}
     defaults = {name: info.default for name, info in unit.world.model_fields.items()}
     hooks = unit.world.__pydantic_decorators__
-    validators = [
-        v.func for v in (*hooks.field_validators.values(), *hooks.model_validators.values())
-    ]
+    validators = [each.func for each in hooks.field_validators.values()]
+    validators += [each.func for each in hooks.model_validators.values()]
     declared = (unit.roles, unit.reducers, unit.rules, unit.properties, unit.budgets, unit.reflexes)
     return _setting(
         [*declared, trees, tiers, defaults, validators, unit.migrations, unit.partitioning]
