@@ -10,6 +10,8 @@ from inspect import iscoroutinefunction
 from logging import Logger
 from types import CodeType, FunctionType, ModuleType
 
+from bt_exec.model.partials import underlying
+
 MOST_OBJECTS = 5_000
 
 _CACHED_FUNCTION = type(cache(print))
@@ -17,7 +19,7 @@ _CACHED_FUNCTION = type(cache(print))
 
 def shares_an_async_object(function: object) -> bool:
     """Whether its closure or globals lead to a library's object with async methods, or may."""
-    own = _package_of(function)
+    own = _package_of(underlying(function))
     found, waiting = {id(function): function}, [function]
     while waiting:
         each = waiting.pop()

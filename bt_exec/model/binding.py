@@ -14,6 +14,7 @@ from operator import attrgetter
 from typing import Annotated, Any, get_args, get_origin
 
 from bt_exec.model.errors import DefinitionError, Error
+from bt_exec.model.partials import described, signature_of, underlying
 
 Function = Callable[..., Any]
 UNNAMED = "<lambda>"
@@ -55,10 +56,16 @@ def name_of(function: object, otherwise: str = UNNAMED) -> str:
     return otherwise if name == UNNAMED else name
 
 
+def title_of(function: object) -> str:
+    """Like `name_of`, but sees through a partial. Not for a name that is part of a call's key."""
+    return described(function, "__name__") or name_of(underlying(function))
+
+
 def resolve(annotation: Any, function: Function) -> Any:
     """Evaluate a postponed annotation. One that names a local class stays a string."""
     if not isinstance(annotation, str):
         return annotation
+    function = underlying(function)
     module = sys.modules.get(getattr(function, "__module__", ""))
     scope = getattr(inspect.unwrap(function), "__globals__", vars(module) if module else {})
     try:
@@ -70,7 +77,7 @@ def resolve(annotation: Any, function: Function) -> Any:
 def required_parameters(function: Function) -> list[inspect.Parameter]:
     return [
         parameter.replace(annotation=resolve(parameter.annotation, function))
-        for parameter in inspect.signature(function).parameters.values()
+        for parameter in signature_of(function).parameters.values()
         if parameter.default is parameter.empty
         and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     ]
@@ -88,12 +95,12 @@ def bind(
         raise DefinitionError(
             f"{where}: expected a function, got {function!r}. Pass the function without calling it."
         )
-    if hasattr(function, "arguments_type"):
+    if hasattr(underlying(function), "arguments_type"):
         raise DefinitionError(
-            f"{where}: {function!r} would run here with no gate. Call it with bt.Act, and use "
-            "its result from the state."
+            f"{where}: {underlying(function)!r} would run here with no gate. Call it with bt.Act, "
+            "and use its result from the state."
         )
-    where = f"{where}: {name_of(function)}"
+    where = f"{where}: {title_of(function)}"
     if inspect.isgeneratorfunction(function) or (
         inspect.iscoroutinefunction(function) and not may_await
     ):

@@ -8,7 +8,7 @@ from py_trees.visitors import VisitorBase
 from pydantic import BaseModel
 
 from bt_exec.model.authority import Authority
-from bt_exec.model.binding import Function, name_of, required_parameters
+from bt_exec.model.binding import Function, required_parameters, title_of
 from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
@@ -23,7 +23,7 @@ class Reducer:
     protective: bool = False
 
     def __post_init__(self) -> None:
-        where, order = f"reducer {name_of(self.function)}", self.order
+        where, order = f"reducer {title_of(self.function)}", self.order
         require(isinstance(order, str | None), where, "order", order, "Give the order's name.")
         if order is None and (self.order_key or self.protective):
             raise DefinitionError(f"{where}: order_key and protective need an order=.")

@@ -18,6 +18,7 @@ from bt_exec.model.call import Call
 from bt_exec.model.clock import Duration, positive_span, span
 from bt_exec.model.codec import Codec
 from bt_exec.model.errors import DefinitionError
+from bt_exec.model.partials import described, signature_of
 from bt_exec.model.prompt import PromptContract
 from bt_exec.model.reasoner import ToolSpec
 from bt_exec.model.signal import Outcome
@@ -86,7 +87,7 @@ class Tool:
     @classmethod
     def declare(cls, function: Function, terms: Terms) -> Self:
         """Fill in the cautious defaults: a tool is irreversible and never resent."""
-        name = terms.get("name", getattr(function, "__name__", "<lambda>"))
+        name = terms.get("name", described(function, "__name__") or "<lambda>")
         if unknown := sorted(terms.keys() - Terms.__annotations__.keys()):
             known = ", ".join(Terms.__annotations__)
             raise DefinitionError(f"tool {name}: '{unknown[0]}' is not one of: {known}.")
@@ -136,7 +137,7 @@ class Tool:
     @cached_property
     def spec(self) -> ToolSpec:
         """What an agent is told of it."""
-        written = self.prompt.instructions if self.prompt else inspect.getdoc(self.function)
+        written = self.prompt.instructions if self.prompt else described(self.function, "__doc__")
         return ToolSpec(self.name, self.description or written or "", self.arguments.schema)
 
     def pause_after(self, attempts: int) -> int:
@@ -209,7 +210,7 @@ class Tool:
 
     def _read_signature(self) -> None:
         """One parameter that is a pydantic model is the arguments; any others become one."""
-        signature = inspect.signature(self.function)
+        signature = signature_of(self.function)
         returns = resolve(signature.return_annotation, self.function)
         self.result_type: Any = Any if returns is signature.empty else returns
         self._call_parameters = []

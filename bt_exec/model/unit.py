@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from bt_exec.model import migration
 from bt_exec.model.authority import Authority, names
-from bt_exec.model.binding import Function, name_of, required_parameters
+from bt_exec.model.binding import Function, name_of, required_parameters, title_of
 from bt_exec.model.budget import Budget, amount_of
 from bt_exec.model.clock import SECOND, Duration, positive_span
 from bt_exec.model.declarations import Reducer, Reflex, Rule, TreeDeclaration
@@ -20,6 +20,7 @@ from bt_exec.model.migration import Migration, Rewrite
 from bt_exec.model.partitioning import Partitioning
 from bt_exec.model.prompt import PromptContract, Tier
 from bt_exec.model.reasoner import Reasoner
+from bt_exec.model.redeclaring import is_declared_again
 from bt_exec.model.signal import Signal, signal_type
 from bt_exec.model.tool import Terms, Tool
 
@@ -28,6 +29,7 @@ Builder = TypeVar("Builder", bound=Callable[[], Behaviour])
 Part = TypeVar("Part")
 
 POLL = 0.1
+_RAN_TWICE = "If a notebook's cell has run twice, make the unit again."
 
 
 class NoWorld(BaseModel):
@@ -100,8 +102,7 @@ class Unit(Displayed):
 
         def declare(function: F) -> F:
             signal = on or _signal_of(function)
-            self.reducers.append(Reducer(function, signal, order, order_key, protective))
-            self.built = None
+            self._add_reducer(Reducer(function, signal, order, order_key, protective))
             return function
 
         return declare(function) if function else declare
@@ -348,8 +349,18 @@ class Unit(Displayed):
         signals = (*everywhere,) if isinstance(everywhere, list | tuple) else (everywhere,)
         self.partitioning, self.built = Partitioning(by, signals), None
 
+    def _add_reducer(self, new: Reducer) -> None:
+        for old in self.reducers:
+            if old.on is new.on and is_declared_again(old.function, new.function):
+                raise DefinitionError(
+                    f"unit {self.name} has the reducer '{title_of(new.function)}' twice, so a "
+                    f"signal would count twice. Remove or rename one. {_RAN_TWICE}"
+                )
+        self.reducers.append(new)
+        self.built = None
+
     def _add_rule(self, function: F, name: str | None, tools: tuple[Tool, ...]) -> F:
-        called = name or name_of(function)
+        called = name or title_of(function)
         self._add(self.rules, "rule", called, Rule(called, function, tools))
         return function
 
@@ -358,8 +369,7 @@ class Unit(Displayed):
             raise DefinitionError(f"unit {self.name}: a {kind} needs a name, not {name!r}.")
         if name in parts:
             raise DefinitionError(
-                f"unit {self.name} has two {kind}s named '{name}'. Rename one. "
-                "If a notebook's cell has run twice, make the unit again."
+                f"unit {self.name} has two {kind}s named '{name}'. Rename one. {_RAN_TWICE}"
             )
         parts[name] = part
         self.built = None
@@ -371,7 +381,7 @@ def _signal_of(reducer: Function) -> type[Signal]:
     signals = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Signal)]
     if len(signals) != 1:
         raise DefinitionError(
-            f"reducer {name_of(reducer)}: which signal does it take? "
+            f"reducer {title_of(reducer)}: which signal does it take? "
             "Annotate one parameter with a bt.Signal class, or pass on=."
         )
     return signals[0]
