@@ -7,12 +7,14 @@ blocked.
 """
 
 import asyncio
+import decimal
 import inspect
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import Context
 from typing import Any
 
 from bt_exec.drivers.attempt import Attempt
@@ -43,13 +45,21 @@ class LoopThread:
             self._closed.set_result(None)
 
 
+def fresh_copy(context: Context) -> Context:
+    """For one call, so that what it sets reaches neither the program nor a later call."""
+    fresh = context.copy()
+    # Decimal's settings are changed in place, so a copy of the variable would still share them.
+    fresh.run(lambda: decimal.setcontext(decimal.getcontext().copy()))
+    return fresh
+
+
 class Performance(ABC):
-    """Makes one attempt, sync or async."""
+    """Makes one attempt, sync or async, in a fresh copy of `context`."""
 
-    __slots__ = ("_home", "_is_interrupted", "_task", "attempt")
+    __slots__ = ("_context", "_home", "_is_interrupted", "_task", "attempt")
 
-    def __init__(self, attempt: Attempt, home: asyncio.AbstractEventLoop) -> None:
-        self.attempt, self._home = attempt, home
+    def __init__(self, attempt: Attempt, home: asyncio.AbstractEventLoop, context: Context) -> None:
+        self.attempt, self._home, self._context = attempt, home, fresh_copy(context)
         self._task: asyncio.Task[None] | None = None
         self._is_interrupted = False
 
@@ -59,14 +69,14 @@ class Performance(ABC):
 
     def start_here(self, started: Awaitable[Any] | None = None) -> asyncio.Task[None]:
         """On the loop that is running."""
-        self._task = asyncio.create_task(self._finish(started))
+        self._task = asyncio.create_task(self._finish(started), context=self._context)
         return self._task
 
     def run_on_this_thread(self) -> None:
         """Blocks for as long as a sync tool takes, or an async one that has a loop to itself."""
         attempt = self.attempt
         try:
-            value = None if is_async(attempt) else attempt.perform()
+            value = None if is_async(attempt) else self._context.run(attempt.perform)
             if not (is_async(attempt) or inspect.isawaitable(value)):
                 self.end(attempt.returned(value))
             elif attempt.send.lane == "ordinary" or asyncio.isfuture(value) or self._stays_home():

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from copy import copy
 from datetime import datetime
 from random import Random
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from bt_exec.drivers.attempt import Attempt
+from bt_exec.drivers.loops import fresh_copy
 from bt_exec.drivers.script import USUAL, After, Attempted, Unknown
 from bt_exec.kernel.events import AttemptEnded, Send
 from bt_exec.model.call import Busy, Refused
@@ -110,7 +112,7 @@ class Receivers:
             return 0, outcome
         function = attempt.tool.helper(outcome)
         try:
-            value = _awaited(function(attempt.arguments, attempt.call))
+            value = _called(function, attempt.arguments, attempt.call)
         except Exception as error:
             return 0, error
         return self._evaluate(attempt, value)
@@ -121,8 +123,8 @@ class Receivers:
             return attempt.returned(_empty_result(tool))
         try:
             if tool.name in self._real or stand_in is None:
-                return attempt.returned(_awaited(attempt.perform()))
-            return attempt.returned(_awaited(stand_in(attempt.arguments, attempt.call)))
+                return attempt.returned(_called(attempt.perform))
+            return attempt.returned(_called(stand_in, attempt.arguments, attempt.call))
         except Exception as error:
             return attempt.raised(error)
 
@@ -150,7 +152,10 @@ def _empty_result(tool: Tool) -> Any:
         ) from None
 
 
-def _awaited(value: Any) -> Any:
+def _called(function: Callable[..., Any], *arguments: object) -> Any:
+    """To its end, sync or async, in a fresh copy of the context variables."""
+    context = fresh_copy(copy_context())
+    value = context.run(function, *arguments)
     if not inspect.isawaitable(value):
         return value
 
@@ -159,4 +164,4 @@ def _awaited(value: Any) -> Any:
 
     # On a thread of its own, because a notebook's thread is already running a loop.
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, wait()).result()
+        return thread.submit(context.run, asyncio.run, wait()).result()

@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable
+from contextvars import Context, copy_context
 from queue import SimpleQueue
 
 from bt_exec.drivers.attempt import Attempt
@@ -22,9 +23,10 @@ class _Job(Performance):
         self,
         attempt: Attempt,
         home: asyncio.AbstractEventLoop,
+        context: Context,
         report: Callable[[AttemptEnded], None],
     ) -> None:
-        super().__init__(attempt, home)
+        super().__init__(attempt, home, context)
         self._report = report
         self.deadline = time.monotonic() + attempt.tool.timeout_span / 1e6
         self.has_ended = False
@@ -44,7 +46,8 @@ class Workers:
     """Only the engine's thread calls it. `report` is called from any thread.
 
     An attempt that outlives its timeout gives up its slot and is *hung*: a thread cannot be
-    killed. Its answer is still reported if it comes.
+    killed. Its answer is still reported if it comes. Calls see the context variables as they were
+    where this was made.
     """
 
     def __init__(
@@ -57,6 +60,7 @@ class Workers:
         self.free = dict(slots)
         self._program = program
         self._loop = loop
+        self._context = copy_context()
         self._report = report
         self._flying: dict[tuple[str, int], _Job] = {}
         self._hung: list[_Job] = []
@@ -78,7 +82,8 @@ class Workers:
                         job.attempt.call.stop.set()
                 continue
             attempt = Attempt(self._program, command)
-            job = self._flying[command.key, command.send] = _Job(attempt, self._loop, self._report)
+            job = _Job(attempt, self._loop, self._context, self._report)
+            self._flying[command.key, command.send] = job
             self.free[command.lane] -= 1
             if self._hung and (report := self._obstacle(attempt)):
                 job.end(report)

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextvars import copy_context
-from functools import partial
 
 from temporalio import activity
 from temporalio.service import RPCError
@@ -41,7 +40,8 @@ def contract_digest(contract: Contract) -> str:
 
 class _Job(Performance):
     def __init__(self, attempt: Attempt, home: asyncio.AbstractEventLoop) -> None:
-        super().__init__(attempt, home)
+        # An activity has the variables of whoever started the worker, and the SDK's own.
+        super().__init__(attempt, home, copy_context())
         self._report: Future[AttemptEnded] = Future()
         self._report.set_running_or_notify_cancel()
 
@@ -49,9 +49,9 @@ class _Job(Performance):
         if self.attempt.send.lane == "ordinary" and is_async(self.attempt):
             self._home.call_soon_threadsafe(self.start_here)
         else:
-            # The context tells the SDK's `activity.info()` which activity this is.
-            work = partial(copy_context().run, self.run_on_this_thread)
-            threading.Thread(target=work, name="bt-exec tool", daemon=True).start()
+            threading.Thread(
+                target=self.run_on_this_thread, name="bt-exec tool", daemon=True
+            ).start()
         return asyncio.wrap_future(self._report)
 
     def end(self, report: AttemptEnded) -> None:

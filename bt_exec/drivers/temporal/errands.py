@@ -5,12 +5,14 @@ import inspect
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
 from temporalio import activity
 
 from bt_exec.drivers.logs import log
+from bt_exec.drivers.loops import fresh_copy
 from bt_exec.drivers.rows import Entry
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.attempts import BEAT_SECONDS
@@ -116,5 +118,6 @@ def _on_a_thread(function: Callable[[], Any]) -> asyncio.Future[Any]:
         except BaseException as error:
             result.set_exception(error)
 
-    threading.Thread(target=run, name="bt-exec sink", daemon=True).start()
+    context = fresh_copy(copy_context())
+    threading.Thread(target=context.run, args=[run], name="bt-exec sink", daemon=True).start()
     return asyncio.wrap_future(result)
