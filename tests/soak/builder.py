@@ -6,13 +6,14 @@ from functools import cache
 from typing import Any
 
 from py_trees import common, composites, decorators
-from pydantic import BaseModel, Field, SecretStr, create_model
+from pydantic import BaseModel, Field, SecretStr, create_model, field_validator
 
 import bt_exec as bt
 from bt_exec.temporal import called, count, refused
 from tests.soak.spec import (
     GARBLED,
     GRANTED_UP_TO,
+    HIGHEST_PRICE,
     REASONERS,
     ROLES,
     TANK,
@@ -57,6 +58,13 @@ class World(BaseModel):
     used: int = 0
     level: int = 0
     measured: datetime | None = None
+
+    @field_validator("price")
+    @classmethod
+    def _is_fair(cls, price):
+        if price > HIGHEST_PRICE:
+            raise ValueError("Planted")
+        return price
 
 
 class State(BaseModel):
@@ -236,6 +244,7 @@ class _Builder:
                 when=_flag(reflex.name),
                 closes=reflex.closes or (),
                 aborts=reflex.aborts,
+                strict=reflex.strict,
                 onset=onset if reflex.has_onset_key else None,
                 do=reflex.response and _behaviour(self.unit, reflex.response, self._release, name),
             )

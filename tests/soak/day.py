@@ -12,7 +12,7 @@ from tests.soak.generator import Generator, one_of, some_of
 from tests.soak.in_memory import InMemory
 from tests.soak.on_a_store import OnAStore
 from tests.soak.senders import Senders
-from tests.soak.spec import ROLES, first_name
+from tests.soak.spec import HIGHEST_PRICE, ROLES, first_name
 from tests.soak.themes import THEMES
 
 MOVES = {
@@ -22,7 +22,7 @@ MOVES = {
 }  # fmt: skip
 UPHEAVALS = {
     "report": 4, "resend": 1, "backlog": 1, "prune": 0.5, "poison": 1, "restart": 1, "back_up": 1,
-    "restore": 1, "release": 5, "jump": 1, "deploy": 1, "migrate": 2,
+    "restore": 1, "release": 5, "jump": 1, "deploy": 1, "migrate": 2, "outage": 0.5, "damage": 1,
 }  # fmt: skip
 """A day about calls alone has none of these."""
 FLAGS = {
@@ -41,7 +41,7 @@ def theme_of(seed):
 
 
 def is_on_a_store(seed):
-    return seed % 20 == 19
+    return seed % 23 == 22
 
 
 def short_days(how_many, theme=None, *, on_a_store=False):
@@ -58,7 +58,7 @@ class Day:
         self.driver = driver(build(self.spec), self.spec, random)
         self._senders, self._developer = Senders(random), Developer(self.spec, self.driver, random)
         self._orders, self._backup = 0, None
-        self._flags = some_of(random, FLAGS, ["alarm"])
+        self._flags = some_of(random, FLAGS, ["alarm"], THEMES[theme_of(seed)].parts)
         self._raised = set()
 
     def violations(self, *, replay=True):
@@ -96,6 +96,7 @@ class Day:
         driver = self.driver
         driver.receivers.trouble = 0
         driver.poison(None, 0)
+        driver.await_the_mail()
         self._set(**dict.fromkeys(FLAGS, False))
         for turn in range(200):
             self._release(all_at_once=True)
@@ -166,6 +167,19 @@ class Day:
             self.driver.mail(*self._senders.report(kind, self.driver.now))
             self.driver.live(self.pick([0, 0.5, 3]))
 
+    def _outage(self):
+        """Reports pile up in the inbox."""
+        self.driver.stop(0, on_purpose=True)
+        for _ in range(3):
+            self.driver.mail(*self._senders.report(self.pick(["breach", "clear"]), self.driver.now))
+            self.driver.pass_time(self.pick([1, 15]))
+        self.driver.start()
+
+    def _damage(self):
+        self.driver.stop(0, on_purpose=False)
+        self.driver.try_a_damaged_copy(self.pick(["emptied", "without its log", "rewound"]))
+        self.driver.start()
+
     def _resend(self):
         self.driver.post(self.pick(self.driver.letters))
 
@@ -191,7 +205,7 @@ class Day:
         self._set(**{flag: flag in self._raised})
 
     def _price(self):
-        self._set(price=self.random.randint(1, 10))
+        self._set(price=self.random.randint(1, HIGHEST_PRICE + 2))
 
     def _epoch(self):
         self._set(epoch=self.random.randint(1, 3))
@@ -243,21 +257,24 @@ class Day:
 
     def _migrate(self):
         """A parked run may say which line would let it go on. Otherwise it is often given up."""
-        developer = self._developer
+        driver, developer = self.driver, self._developer
         for run in (run for run in self._runs() if run.status == "parked"):
-            self.driver.work()
-            reasons = "".join(each.reason for each in self._runs() if each.id == run.id)
-            mended = developer.with_lines_from(reasons, developer.release)
-            if mended != developer.release:
+            if (reply := driver.migrate(run.id, by="olga")).reason != "invalid":
+                continue
+            is_first = "no migration of" in reply.detail
+            advice = driver.run(run.id).reason if is_first else reply.detail
+            if (
+                mended := developer.with_lines_from(advice, developer.release)
+            ) != developer.release:
                 self._deploy(mended)
-            self.driver.migrate(run.id, by="olga")
-            if "unit.migration" not in reasons and self.random.random() < 0.5:
-                self.driver.cancel(run.id, by="olga")
+                driver.migrate(run.id, by="olga")
+            elif self.random.random() < 0.5:
+                driver.cancel(run.id, by="olga")
 
     def _jump(self):
         """If the machine's clock stays ahead for long, the unit will follow it."""
         self.driver.set_the_clock(self.pick([0, 50, 2000, 2000, 86_400, -20, -3600]))
-        if self.random.random() < 0.15:
+        if self.random.random() < 0.3:
             self.driver.stall(620)
 
     def _poison(self):

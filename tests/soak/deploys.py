@@ -74,20 +74,21 @@ class Developer:
         tree = pick(spec.trees).name
         switches = [node for node in spec.nodes.values() if node.kind == "simplex"]
         lasting = [node.name for node in switches if node.outlives_its_run(release)]
-        reflex = pick(["leaked", "leaked", "breached", "breached", "paused"])
         ways = {
             f"tree {tree}": ["drop"] * (tree != "job")
             + ["change", "rewrite"] * (tree != "standing"),
             "budget cap": ["drop", "change", "tighten"],
             "order alert": ["drop", "change"],
             "property paced": ["drop", "change", "tighten"],
-            f"reflex {reflex}": {"leaked": ["change"], "breached": ["drop"]}.get(reflex, []),
+            "reflex leaked": ["change", "change"],
+            "reflex breached": ["drop"],
+            "reflex paused": [],
             "field frozen": ["drop"],
             "field audited": ["drop"],
             "field note": [],
             **{f"switch {name}": ["change"] for name in lasting[:2]},
         }
-        changes = [(thing, how) for thing in ways for how in ("rename", "rename", *ways[thing])]
+        changes = [(thing, how) for thing in ways for how in ("rename", *ways[thing])]
         changes += [("scope of pay", "drop"), ("scope of hold", "drop")]
         return pick([change for change in changes if release.allows(*change)])
 

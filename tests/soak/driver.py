@@ -36,10 +36,6 @@ class Driver(Controls):
         self._lethal, self._deaths_left, self._is_dying = None, 0, False
 
     @abstractmethod
-    def set_the_clock(self, error):
-        """From now on the machine's clock is this many seconds ahead of the true time."""
-
-    @abstractmethod
     def _start(self): ...
 
     @abstractmethod
@@ -65,6 +61,12 @@ class Driver(Controls):
 
     @abstractmethod
     def _hear(self, report): ...
+
+    def set_the_clock(self, error):
+        """From now on the machine's clock, if it has one, is this many seconds ahead."""
+
+    def try_a_damaged_copy(self, how):
+        """Of its files, if it has any, while no executive is up."""
 
     def __enter__(self):
         return self
@@ -116,12 +118,16 @@ class Driver(Controls):
         for attempt in self._flying:
             attempt.is_cut_off = self._random.random() < 0.4
         self._reports, self._flying, self._is_dying = [], {}, False
-        self._deliver(self.now + int(downtime * SECOND))
+        self.pass_time(downtime)
+
+    def pass_time(self, seconds):
+        """For everyone but the unit."""
+        self._deliver(self.now + int(seconds * SECOND))
 
     def stall(self, seconds):
-        """Time passes for everyone else, and the kernel takes no step."""
+        """The process is up, and takes no step."""
         due = self._due()
-        self._deliver(self.now + int(seconds * SECOND))
+        self.pass_time(seconds)
         overdue = min(seconds, (self.now - due) / SECOND) if due else 0
         self.note("process.stalled", seconds=seconds, overdue=overdue)
 
@@ -131,8 +137,8 @@ class Driver(Controls):
             if self._is_dying:
                 self.stop(0, on_purpose=False)
                 self.start()
-            self._deliver(self.now)
-            while self._reports and self._reports[0][0] <= self.now:
+            self._deliver(now := self.now)
+            while self._reports and self._reports[0][0] <= now:
                 self._report(*heapq.heappop(self._reports)[2:])
             if not self._round():
                 return True
@@ -144,6 +150,11 @@ class Driver(Controls):
         while self.work() and self.now < end:
             times = [queue[0][0] for queue in (self._on_the_way, self._reports) if queue]
             self.now = max(self.now, min(end, self._due() or end, *times))
+
+    def await_the_mail(self):
+        while any(receive == self.post for _, _, receive, _ in self._on_the_way):
+            self.live(2)
+        self.work()
 
     def _file(self, letter):
         self._by_text[text := letter.text] = letter
@@ -168,10 +179,10 @@ class Driver(Controls):
             self._hear(send.ended(ending, **details))
 
     def _record(self, event, effects):
-        """An input's entry is given the reply that its sender got, and a signal's its letter."""
+        """An input's entry gains the true time, its sender's reply and a signal's letter."""
         self.steps += 1
         first, *rest = map(_by_first_names, effects.entries)
-        known = {"reply": effects.reply.reason}
+        known = {"reply": effects.reply.reason, "true_time": self.now}
         if isinstance(event, SignalReceived):
             known["letter"] = self._by_text[event.text]
         self.history += [first._replace(data=first.data | known), *rest]

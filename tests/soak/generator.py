@@ -33,30 +33,35 @@ class Generator:
         self.controls = some_of(random, CONTROLS, ["steps"], favoured)
         self.leaves = some_of(random, LEAVES, ["act"], favoured)
         self.called = some_of(random, CALLED, ["book"], favoured)
-        self.beside_the_job = {"none": 2, "chore": 1, "standing": favoured.get("standing", 1)}
+        self._favoured = favoured
         self.tools = {tool.name: tool for tool in self._tools()}
-        self.caution = random.choice([0, 0.1, 0.1, 0.5])
+        self.caution = favoured.get("caution") or random.choice([0, 0.1, 0.1, 0.5])
         self._numbers = count(1)
         self._may_reason = True
 
     def spec(self):
         pick = self.pick
-        other = one_of(self.random, self.beside_the_job)
+        other = pick(["none", "none", "chore"] + ["standing"] * self._favoured.get("standing", 1))
         names = ["job"] if other == "none" else ["job", other]
         reflexes = [
             Reflex("leaked", "payments", has_onset_key=True, response=self._response("leaked")),
             Reflex("paused"),
             Reflex("halted", aborts=True, response=pick([None, self._response("halted")])),
-            Reflex("breached", "payments", response=pick([None, self._response("breached")])),
+            Reflex(
+                "breached",
+                "payments",
+                response=pick([None, self._response("breached")]),
+                strict=self._chance(0.4),
+            ),
         ]
         return Spec(
             self.tools,
             {reflex.name: reflex for reflex in reflexes},
             [self._tree(name) for name in names],
             slots=pick([1, 2, 4, 32]),
-            cap=pick([12, 25, 60]),
-            window=pick([10, 40, 1000]),
-            pool=pick([12, 25, 80]),
+            cap=pick([12] * self._favoured.get("low cap", 1) + [25, 60]),
+            window=pick([10, 40] + [1000] * self._favoured.get("long window", 1)),
+            pool=pick([12, 25] + [80] * self._favoured.get("large pool", 1)),
         )
 
     def _chance(self, probability):
@@ -171,9 +176,9 @@ class Generator:
             case "race":
                 # An alarm makes the first lapse, which gives the second another chance.
                 gates = [node("wait_until"), node("wait", time=pick([1, 4]))]
-                racers = [node("sequence", gate, one()) for gate in gates]
+                racers = [node("sequence", gate, self._leaf(is_urgent)) for gate in gates]
                 race = node("race", *(racers if self._chance(0.7) else some()))
-                return node("sequence", race, node("wait", time=pick([1, 20])))
+                return node("sequence", race, node("wait", time=pick([1, 30, 30])))
             case "hand_over":
                 return self._simplex(one(), 0, is_urgent, hands_over=True)
             case "hold_off":

@@ -25,9 +25,6 @@ class InMemory(Driver, MemoryRecords):
         state, ledger, inbox = self._backup
         self._state, self._ledger, self._inbox = state.fork(), [*ledger], deque(inbox)
 
-    def set_the_clock(self, error):
-        """It has no machine's clock to mistrust."""
-
     def _start(self):
         self._submit(startup.started(self._state, "soak"))
 
@@ -61,6 +58,7 @@ class InMemory(Driver, MemoryRecords):
         self._commit(effects)
         self._record(event, effects)
         self._carry_out(effects.commands)
+        return effects.reply
 
     def _instant(self):
         return self.now

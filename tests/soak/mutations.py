@@ -82,13 +82,6 @@ CALLS = [
              "run.origin, path", "path"),
     Mutation(9, "The key leaves out the loop's turn", "kernel.run_calls:activation_id",
              ", *turns)", ")"),
-    Mutation(9, "`Retry` reopens a call that is done", "nodes.retry:Retry.update",
-             "context.layout.reopen(self.child)",
-             "context.layout.renew(self.child); "
-             "[setattr(call, 'reopened', True) for node in self.child.iterate() "
-             "if getattr(node, 'tool', None) and (call := context.calls.of(node))]"),
-    Mutation(9, "`Retry` skips a call that was undone", "nodes.saga:Saga.reopen",
-             "rewind(self.child, undone)", "rewind(self.child, [])"),
 
     Mutation(10, "A refusal settles an earlier unknown", "kernel.calls:refuse",
              "if call.doubt:", "call.doubt = False\n    if call.doubt:"),
@@ -127,9 +120,8 @@ CALLS = [
     Mutation(12, "Authority is not checked", "kernel.gate:_authority",
              "in site.authorities:", "in ():"),
     Mutation(12, "A resend ignores closed scopes", "kernel.gate:judge",
-             "(None if is_exempt else _closed", "(None if is_exempt or call.sends else _closed"),
-    Mutation(12, "An undo waits at a closed scope", "kernel.gate:judge",
-             "run.is_response or bool(call.undoes)", "run.is_response"),
+             "contract.closed_for(run, call)",
+             "[] if call.sends else contract.closed_for(run, call)"),
     Mutation(12, "Rules are not asked again after an approval", "kernel.gate:_broken_rules",
              "in contract.rules.items():",
              "in () if call.approved_as else contract.rules.items():"),
@@ -140,19 +132,12 @@ CALLS = [
              "call.reason = reason", "call.reason = reason; uncount(txn, call)"),
     Mutation(13, "A resend is counted twice", "kernel.budgets:objection",
              "_EXACT.subtract(record.pending, own)", "record.pending"),
-    Mutation(13, "Capacity is freed before the call is done",
-             "kernel.prediction:Prediction.scenarios",
-             "for chosen in subsets:", "for chosen in subsets[: not tried]:"),
 
     Mutation(14, "A grant's predicate is ignored", "kernel.gate:_outside_the_grant",
              "if truth(contract.grant(given), world, arguments):", "if True:"),
     Mutation(14, "A grant overrides the node's approval", "kernel.gate:judge",
              "if site.approval and not call.undoes else",
              "if site.approval and not call.undoes and not contract.tool.grant else"),
-    Mutation(14, "A node's approval replaces its tool's", "kernel.gate:_authorised",
-             "(contract.tool.approval or not needed)", "not needed"),
-    Mutation(14, "A tool's approval replaces its node's", "kernel.gate:_authorised",
-             "added_to(needed)", "added_to([])"),
 
     Mutation(15, "Anyone may approve", "kernel.requests:_objection",
              "not roles.holds(txn, event.by, request.role)", "False"),
@@ -202,6 +187,8 @@ KEYS = [
              "cleared(message_of(error), error)", "message_of(error)"),
     Mutation(6, "A secret in a misspelt field is recorded", "kernel.recording:_masked",
              "mail.form_of(routes[kind].signal) if kind in routes else NOTHING", "ANYTHING"),
+    Mutation(6, "The world's validators are not run", "kernel.world:World.changes",
+             "if self.schema.validators.exist:", "if False:"),
     Mutation(9, "A stock `Parallel` runs its race again", "kernel.keepers:RaceKeeper._tick",
              "still_in if is_decided else node.children", "node.children"),
     Mutation(21, "A prune drops a run that ended since", "kernel.pruning:_weigh_run",
@@ -230,6 +217,35 @@ ORDER = [
              "if not unread:", "if True:"),
 ]
 
+SAGAS = [
+    Mutation(9, "`Retry` reopens a call that is done", "nodes.retry:Retry.update",
+             "context.layout.reopen(self.child)",
+             "context.layout.renew(self.child); "
+             "[setattr(call, 'reopened', True) for node in self.child.iterate() "
+             "if getattr(node, 'tool', None) and (call := context.calls.of(node))]"),
+    Mutation(9, "`Retry` skips a call that was undone", "nodes.saga:Saga.reopen",
+             "rewind(self.child, undone)", "rewind(self.child, [])"),
+    Mutation(12, "An undo waits at a closed scope", "kernel.contracts:Contract.closed_for",
+             "run.is_response or call.undoes", "run.is_response"),
+    Mutation(12, "An undo passes a strict reflex", "kernel.contracts:Contract.closed_for",
+             "if reflexes[n].strict", "if False"),
+]
+
+APPROVALS = [
+    Mutation(14, "A node's approval replaces its tool's", "kernel.gate:_authorised",
+             "(contract.tool.approval or not needed)", "not needed"),
+    Mutation(14, "A tool's approval replaces its node's", "kernel.gate:_authorised",
+             "added_to(needed)", "added_to([])"),
+]
+
+DOUBTS = [
+    Mutation(13, "A few unsettled calls stop all the rest", "kernel.prediction:Prediction._subsets",
+             "return self._unsettled.subsets(reads, named)", "raise Crowded"),
+    Mutation(13, "Capacity is freed before the call is done",
+             "kernel.prediction:Prediction.scenarios",
+             "for chosen in subsets:", "for chosen in subsets[: not tried]:"),
+]
+
 BUDGETS = [
     Mutation(13, "The unit's time jumps with the machine's clock",
              "drivers.sqlite.clock:SteadyClock.now",
@@ -250,6 +266,10 @@ RESTORES = [
     Mutation(21, "A backup does not know that it is one", "drivers.sqlite.backup:stamp",
              "db.commit()",
              "db.execute('DELETE FROM state WHERE key = ?', (keys.BACKUP,)); db.commit()"),
+    Mutation(21, "A store that has lost commits is opened", "drivers.sqlite.damage:_fault",
+             "if now.is_backup:", "if True:"),
+    Mutation(21, "An emptied store passes for new", "drivers.sqlite.damage:_loss",
+             "if not (is_used or", "if True or not (is_used or"),
     Mutation(21, "A restart ends a restore's hold", "kernel.startup:start",
              "    adopt(txn)", "    adopt(txn); meta.restore = None"),
     Mutation(21, "A restore holds reads and responses too", "kernel.gate:_restored",
@@ -259,6 +279,8 @@ RESTORES = [
 ]
 
 DEPLOYS = [
+    Mutation(3, "The version leaves out the unit's settings", "kernel.program:Program._digest",
+             "json.dumps(described)", "json.dumps(self.outline)"),
     Mutation(13, "A renamed budget starts empty", "kernel.succession:_budgets",
              "    _move(txn, [", "    names = dict.fromkeys(names)\n    _move(txn, ["),
     Mutation(21, "A deploy may drop a tree's keys", "kernel.protections:_trees",
@@ -344,5 +366,6 @@ REASONERS = [
 _BY_THEME = {
     "calls": CALLS, "keys": KEYS, "order": ORDER, "budgets": BUDGETS, "restores": RESTORES,
     "deploys": DEPLOYS, "deaths": DEATHS, "switches": SWITCHES, "reasoners": REASONERS,
+    "approvals": APPROVALS, "doubts": DOUBTS, "sagas": SAGAS,
 }  # fmt: skip
 MUTATIONS = [each._replace(theme=theme) for theme, some in _BY_THEME.items() for each in some]

@@ -5,9 +5,10 @@ that would make the calls.
 """
 
 import shutil
+import sqlite3
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -27,6 +28,7 @@ class OnAStore(Driver, StoreRecords, UnitRecords):
     def __init__(self, unit, spec, random):
         Driver.__init__(self, unit, spec, random)
         self._clock_error, self._engine, self._held_open = 0, None, ExitStack()
+        self._first_file = None
 
     def __enter__(self):
         self._folder = Path(
@@ -47,7 +49,8 @@ class OnAStore(Driver, StoreRecords, UnitRecords):
 
     def __exit__(self, *error):
         with self._held_open:
-            self._halt(on_purpose=False)
+            if self._engine:
+                self._engine.close()
 
     def back_up(self):
         self._backup = self._new_path()
@@ -61,17 +64,44 @@ class OnAStore(Driver, StoreRecords, UnitRecords):
         self.note("clock.jumped", error=error)
         self.work(1)
 
+    def try_a_damaged_copy(self, how):
+        path = self._copy("", "-mark")
+        if how != "without its log":
+            path.write_bytes(self._first_file if how == "rewound" else b"")
+        has_lost_commits = _last_entry(shutil.copy(path, self._new_path())) < _last_entry(
+            self._copy("", "-wal")
+        )
+        try:
+            engine.Journal(path).close()
+        except bt.StoreError:
+            was_refused = True
+        else:
+            was_refused = False
+        self.note(
+            "store.damaged", how=how, was_refused=was_refused, has_lost_commits=has_lost_commits
+        )
+
     def _start(self):
         self._engine = _Engine(self)
+        self._first_file = self._first_file or self._path.read_bytes()
 
     def _halt(self, on_purpose):
-        if running := self._engine:
-            if on_purpose:
-                running.stop(0)
-                running._round()
-            running.watchdog.close()
-            running._journal.close()
-        self._engine = None
+        """The next start finds the files as a crash leaves them, or the one file, moved."""
+        running, self._engine = self._engine, None
+        if on_purpose:
+            running.stop(0)
+            running._round()
+        else:
+            self._path = self._copy("", "-wal", "-mark")
+        running.close()
+        if on_purpose and self._random.random() < 0.5:
+            self._path = self._copy("")
+
+    def _copy(self, *endings):
+        path = self._new_path()
+        for ending in endings:
+            shutil.copy(f"{self._path}{ending}", f"{path}{ending}")
+        return path
 
     def _post(self, texts):
         bt.Store(self._path).send_all(texts)
@@ -92,6 +122,7 @@ class OnAStore(Driver, StoreRecords, UnitRecords):
         reply = self._engine.submit(event)
         while not reply.done():
             self._engine._round()
+        return reply.result()
 
     def _instant(self):
         return self._engine.clock.now()
@@ -105,10 +136,20 @@ class OnAStore(Driver, StoreRecords, UnitRecords):
         return self._folder / f"{next(self._order)}.db"
 
 
+def _last_entry(path):
+    with closing(sqlite3.connect(path)) as db, suppress(sqlite3.Error):
+        return db.execute("SELECT max(seq) FROM ledger").fetchone()[0] or 0
+    return 0
+
+
 class _Engine(engine.Engine):
     def __init__(self, driver):
         self._driver = driver
         super().__init__(driver._program, driver._path, driver._lanes, None, False, None)
+
+    def close(self):
+        self.watchdog.close()
+        self._journal.close()
 
     def _serve(self):
         """Its thread has nothing to do."""

@@ -2,10 +2,13 @@
 
 import re
 
+from tests.soak.day import theme_of
 from tests.soak.driver import START
 from tests.soak.spec import SECOND
 
 _NOISE = {"step.ended", "driver.advanced", "signal.accepted", "definition.adopted"}
+_NOISE |= {"runs.listed", "switches.listed"}
+_SAID_ELSEWHERE = {"true_time", "landed", "lost"}
 
 
 def failure(seed, violations):
@@ -19,7 +22,8 @@ def story(day, run=None):
     """The unit and its history: all of it, or what bears on one run."""
     spec, history = day.spec, day.driver.history
     keys = {None} | {event.data.get("key") for event in history if event.run == run}
-    lines = [f"slots {spec.slots}, cap {spec.cap} in {spec.window} s, pool {spec.pool}"]
+    lines = [f"a day about {theme_of(day.seed)}, {type(day.driver).__name__}"]
+    lines += [f"slots {spec.slots}, cap {spec.cap} in {spec.window} s, pool {spec.pool}"]
     lines += map(str, spec.tools.values())
     lines += [node.outline() for node in spec.nodes.values() if not node.parent]
     for event in history:
@@ -31,6 +35,7 @@ def story(day, run=None):
 
 
 def _line(event):
-    data = " ".join(f"{name}={str(value)[:1000]}" for name, value in event.data.items())
+    shown = {name: value for name, value in event.data.items() if name not in _SAID_ELSEWHERE}
+    data = " ".join(f"{name}={str(value)[:1000]}" for name, value in shown.items())
     line = f"{event.seq or '':>5} {(event.time - START) / SECOND:7.2f} {event.run or '':4}"
     return re.sub(r"\b([0-9a-f]{6})[0-9a-f]{26}\b", r"\1", f"{line} {event.kind} {data}")

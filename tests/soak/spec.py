@@ -8,6 +8,8 @@ SECOND = 1_000_000
 TIMEOUT = 5
 ROLES = {"finance": ("fiona", "frank"), "safety": ("sam",)}
 GRANTED_UP_TO = 6
+HIGHEST_PRICE = 10
+"""A validator of the world allows no more."""
 TANK = 60
 """The level that a look-ahead keeps the tank under. A pump's amount is its rate."""
 PACE = 3, 10
@@ -137,6 +139,8 @@ class Reflex:
     aborts: bool = False
     has_onset_key: bool = False
     response: Node | None = None
+    strict: bool = False
+    """It holds undos too."""
 
 
 @dataclass

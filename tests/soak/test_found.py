@@ -3,7 +3,7 @@
 import pytest
 
 import bt_exec as bt
-from tests.calls.rig import Rig, acts, failure, steps, unless_closed
+from tests.calls.rig import Rig, Sim, acts, failure, steps, unless_closed
 
 
 def test_law_12_the_gate_passes_over_a_queued_call_that_a_loop_has_since_dropped():
@@ -56,3 +56,35 @@ def test_law_9_a_loop_that_is_rewound_does_not_give_a_forgotten_call_its_key_aga
     sim.go()
     sim.advance(10)
     assert sim.effects == ["book", "work", "unbook", "book", "work", "pay"]
+
+
+def test_law_16_a_tool_that_kills_the_process_is_set_aside_though_its_reconcile_answers():
+    rig = Rig(reconcile=lambda: None, tries=3)
+    sim = rig.simulate(bt.Every(1, bt.Fallback(bt.Act(rig.pay), bt.Wait(0))), manual=[rig.pay])
+    sim.go()
+    for _ in range(60):
+        for flight in sim.in_flight():
+            sim.end(flight, bt.Refused("not made")) if flight.is_reconcile else sim.restart()
+        sim.advance(1)
+    assert [switch.name for switch in sim.switches()] == ["pay"]
+    assert len(sim.entries("call.sent", "tool")) == 5
+
+
+def test_law_17_a_failed_runs_switch_follows_its_renamed_tree():
+    def release(name):
+        rig, calm = Rig(), bt.Invariant("calm", lambda world: not world.alarm)
+        root = bt.Simplex(
+            advanced=bt.Act(rig.pay), fallback=failure(), monitors=[calm], back=bt.Rearm("finance")
+        )
+        return rig.define(root, name=name, key=lambda signal: signal.amount)
+
+    sim, renamed = Sim(release("job")), release("task")
+    renamed.migration("task", renames={"tree job": "task"})
+    sim.set(alarm=True)
+    sim.go()
+    sim.set(alarm=False)
+    sim.restart(renamed)
+    sim.retry("r1", by="olga")
+    assert sim.effects == []
+    sim.retry("r1", by="fiona")
+    assert sim.effects == ["pay"]

@@ -12,7 +12,7 @@ from tests.soak.mutate import catch
 from tests.soak.mutations import MUTATIONS, Mutation, Stale
 from tests.soak.themes import THEMES
 
-LAWS = [1, 2, 6, *range(8, 19), 21]
+LAWS = [1, 2, 3, 6, *range(8, 19), 21]
 
 
 @pytest.mark.parametrize("seed", [*short_days(2 * len(THEMES)), *short_days(2, on_a_store=True), 1])
@@ -43,7 +43,7 @@ def test_the_checker_shares_no_code_with_the_kernel():
     here = Path(__file__).parent
     outside = ("spec", "receivers", "reasoners", "senders")
     allowed = tuple(f"tests.soak.{name}" for name in (*outside, "checker"))
-    for file in [*(here / f"{name}.py" for name in outside), *here.glob("checker/*.py")]:
+    for file in [*(here / f"{name}.py" for name in outside), *here.glob("checker/**/*.py")]:
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 name = getattr(node, "module", None) or node.names[0].name

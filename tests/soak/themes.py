@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Theme(NamedTuple):
-    """Weights of moves, and of kinds of node, tools and trees, that such a day always has."""
+    """Weights of the moves, and of the parts of a unit and its flags, that such a day favours."""
 
     moves: dict[str, float]
     parts: dict[str, float]
@@ -12,18 +12,24 @@ class Theme(NamedTuple):
 
 # fmt: off
 THEMES = {
-    "calls": Theme({}, {}),
-    "order": Theme({"report": 30, "backlog": 4, "stall": 4, "crash": 4, "resend": 3}, {}),
+    "calls": Theme({}, {"agent": 0, "plan": 0}),
+    "order": Theme({"report": 30, "outage": 6, "backlog": 4, "stall": 4, "resend": 3}, {}),
     "deploys": Theme({"deploy": 16, "report": 6, "flag": 20},
-                     {"simplex": 8, "standing": 3, "pay": 6, "wire": 6}),
-    "restores": Theme({"back_up": 3, "restore": 8, "crash": 4, "go": 10},
+                     {"simplex": 8, "standing": 3, "pay": 6, "wire": 6, "leaked": 8, "frozen": 3}),
+    "restores": Theme({"back_up": 3, "restore": 8, "crash": 4, "go": 10, "jump": 2, "damage": 3},
                       {"steps": 10, "wait": 6, "pay": 6}),
-    "deaths": Theme({"poison": 12, "restart": 5, "crash": 10, "go": 10, "rearm": 3},
-                    {"every": 6, "optional": 4, "repeat": 4, "work": 6}),
+    "deaths": Theme({"poison": 12, "restart": 5, "crash": 10, "go": 10},
+                    {"every": 6, "optional": 4, "repeat": 4, "work": 20, "leaked": 6}),
     "reasoners": Theme({"crash": 5}, {"agent": 30, "plan": 15}),
     "switches": Theme({"retry": 16, "rearm": 4, "crash": 6, "stall": 6, "go": 10},
                       {"simplex": 10, "hand_over": 14, "standing": 3, "condition": 6}),
-    "keys": Theme({"prune": 8, "resend": 6, "go": 20, "flag": 20}, {"race": 10, "raises": 3}),
-    "budgets": Theme({"jump": 10, "crash": 8, "go": 20}, {"pay": 60}),
+    "keys": Theme({"prune": 8, "resend": 6, "price": 6, "go": 20, "flag": 20},
+                  {"race": 10, "raises": 3, "alarm": 20}),
+    "approvals": Theme({"answer": 30, "go": 12}, {"pay": 20, "caution": 0.7}),
+    "doubts": Theme({"rush": 8, "crash": 6}, {"hold": 40, "large pool": 6}),
+    "budgets": Theme({"jump": 10, "crash": 8, "go": 20},
+                     {"pay": 60, "low cap": 4, "long window": 4}),
+    "sagas": Theme({"go": 12, "flag": 12, "cancel": 3, "report": 4},
+                   {"saga": 12, "retry": 12, "hold": 12, "book": 12, "leaked": 6}),
 }
 # fmt: on

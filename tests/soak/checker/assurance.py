@@ -103,11 +103,11 @@ def control_returns_only_by_the_rule(facts, event):
         assert simplex["back"] == "dwell" and facts.calm_since
         assert facts.now >= max(engaged_at, facts.calm_since) + simplex["dwell"] * SECOND
     elif simplex["back"] == "rearm":
-        assert facts.input.kind in ("rearm.asked", "retry.asked")
-        assert facts.input.data["by"] in facts.roles["safety"]
+        assert facts.asked.kind in ("rearm.asked", "retry.asked")
+        assert facts.asked.data["by"] in facts.roles["safety"]
     else:
         # A person's retry answers a failure in one run. It overrules no monitor.
-        assert (facts.input.kind, cause) == ("retry.asked", "advanced side") and event.run
+        assert (facts.asked.kind, cause) == ("retry.asked", "advanced side") and event.run
 
 
 def _hand_overs(run):
@@ -122,7 +122,7 @@ def _hand_overs(run):
 
 @law(17, "switch.released")
 def a_retry_after_a_hand_over_needs_the_operators_word(facts, event):
-    if facts.input.kind == "retry.asked" and facts.run and not facts.input.data.get("not_acted"):
+    if facts.asked.kind == "retry.asked" and facts.run and not facts.asked.data.get("not_acted"):
         for simplex, calls in _hand_overs(facts.run):
             since = facts.run.on_fallback.get(simplex, event.seq)
             is_handed_over = any(call.proposed > since for call in calls)
@@ -145,8 +145,9 @@ def one_retry_goes_back_if_nothing_was_handed_over(facts, event):
         [retried] = [entry for entry in facts.step if entry.kind == "run.retried"]
         for simplex, calls in () if retried.data["undos"] or run.is_parked else _hand_overs(run):
             _, cause = facts.latches.get((run.id, simplex.name), (None, None))
-            is_plain = simplex.parent is run.root and not simplex["back"]
-            if is_plain and cause == "advanced side" and not calls:
+            may_rearm = simplex["back"] != "rearm" or retried.data["by"] in facts.roles["safety"]
+            is_at_work = run.statuses.get(simplex.path) == "R" and not simplex.under("finally", 1)
+            if is_at_work and may_rearm and cause == "advanced side" and not calls:
                 assert run.on_fallback[simplex] > retried.seq
 
 

@@ -123,7 +123,7 @@ def a_race_keeps_its_winner(facts, event):
 
 @law(10, "call.reconciling")
 def only_a_doubt_is_reconciled(facts, event):
-    assert facts.call.is_in_doubt or facts.backed_up_at
+    assert facts.call.is_in_doubt or facts.lost_since
 
 
 @law(10, "wire.landed")

@@ -41,27 +41,39 @@ def law(number, *kinds):
 
 
 def check(spec, history):
-    facts, found, remembered, backed_up, landed = Facts(spec), {}, [], 0, set()
+    found = {}
+    try:
+        for facts, event in _with_facts(spec, history):
+            for function in _BY_KIND[event.kind] + (_BY_KIND[ANY_ENTRY] if event.seq else []):
+                try:
+                    function(facts, event)
+                except AssertionError as error:
+                    name, frames = function.__name__, traceback.extract_tb(error.__traceback__)
+                    detail = str(error) or frames[-1].line
+                    found.setdefault(name, Violation(CHECKS[name], name, detail, event))
+    except Exception:
+        # Once a law is broken, what follows may make no sense.
+        if not found:
+            raise
+    return [*found.values()]
+
+
+def _with_facts(spec, history):
+    """Each event with the facts before it. A restore takes those back to its backup."""
+    facts, remembered, backed_up, landed = Facts(spec), [], 0, set()
     for event in history:
         if event.kind == "store.put_back":
             del remembered[backed_up:]
-            facts, lost = _facts_from(spec, remembered), facts
-            facts.clock_error, facts.is_off_time = lost.clock_error, lost.is_off_time
-            event = event._replace(data={"landed": {*landed}})
+            event = event._replace(data={"landed": {*landed}, "lost": facts})
+            facts = _facts_from(spec, remembered)
         remembered.append(event)
         if event.kind == "store.backed_up":
             backed_up = len(remembered)
         elif event.kind == "wire.landed":
             landed.add(event.data["key"])
         facts.turn_to(event)
-        for function in _BY_KIND[event.kind] + (_BY_KIND[ANY_ENTRY] if event.seq else []):
-            try:
-                function(facts, event)
-            except AssertionError as error:
-                name, line = function.__name__, traceback.extract_tb(error.__traceback__)[-1].line
-                found.setdefault(name, Violation(CHECKS[name], name, str(error) or line, event))
+        yield facts, event
         facts.learn(event)
-    return [*found.values()]
 
 
 def _facts_from(spec, events):

@@ -1,4 +1,4 @@
-"""Law 21 for new code.
+"""Laws 3 and 21 for new code.
 
 The history has every name as it first was, so each other check also judges that what was renamed
 goes on as before.
@@ -39,6 +39,12 @@ def new_code_drops_no_protection_unless_it_says_so(facts, event):
         is_implied = thing.startswith("scope") and any("reflex" in each for each in declared)
         is_declared = thing in declared or is_implied
         assert is_declared or how in HARMLESS or not _is_at_work(facts, thing), f"{how} {thing}"
+
+
+@law(3, "step.ended")
+def a_changed_setting_is_a_new_version(facts, event):
+    if facts.input.kind == "driver.started" and facts.deployed:
+        assert any(entry.kind == "definition.adopted" for entry in facts.step), facts.deployed
 
 
 @law(21, "code.refused")

@@ -18,7 +18,10 @@ def a_call_is_within_its_authority(facts, event):
 
 
 def _closed_by(facts, call):
-    return not call.is_exempt and facts.closing(call.tool)
+    reflexes = facts.closing(call.tool)
+    if call.is_exempt:
+        return [reflex for reflex in reflexes if reflex.strict and not call.run.is_response]
+    return reflexes
 
 
 @law(12, "call.sent", "call.reconciling")
@@ -98,6 +101,17 @@ def no_call_is_counted_twice(facts, event):
         assert _most_spent(facts, facts.call) > facts.cap_for(facts.call)
     elif event.data["by"] == "pool":
         assert most_used(facts, facts.call) > facts.spec.pool
+
+
+@law(13, "call.held")
+def doubt_does_not_stop_a_call_that_is_safe_either_way(facts, event):
+    if "unsettled calls" in event.data["reason"]:
+        assert most_used(facts, facts.call) > facts.spec.pool
+
+
+@law(13, "driver.started")
+def time_spent_down_counts(facts, event):
+    assert facts.is_off_time or event.time > event.data["true_time"] - SECOND
 
 
 @law(13, "day.ended")

@@ -1,6 +1,7 @@
-"""Law 21 for a store that has lost something: to a restore, or on purpose to a prune."""
+"""Law 21 for a store that has lost something: to a restore, to damage, or on purpose to a prune."""
 
 from tests.soak.checker.checks import law
+from tests.soak.spec import SECOND
 
 
 def _is_held(facts, call):
@@ -25,6 +26,17 @@ def the_receiver_is_asked_about_a_forgotten_call(facts, event):
     call = facts.call
     if call and call.key in facts.forgotten and call.tool.reconciles and call.is_ordinary:
         assert event.data["is_reconcile"] or call.is_in_doubt or call.run.is_standing
+
+
+@law(21, "store.restored")
+def a_backup_is_not_dated_later_than_it_was_taken(facts, event):
+    """Or a resend could outlive its key."""
+    assert facts.is_off_time or facts.input.data["backup"] <= facts.backed_up_at + SECOND
+
+
+@law(21, "store.damaged")
+def a_store_that_has_lost_commits_is_refused(facts, event):
+    assert event.data["was_refused"] or not event.data["has_lost_commits"]
 
 
 @law(21, "runs.listed")

@@ -1,7 +1,7 @@
 """Laws 1, 2 and 6: what counts once, what came first, and what must stay secret."""
 
 from tests.soak.checker.checks import ANY_ENTRY, law
-from tests.soak.spec import SECOND, SECRET, SKEW
+from tests.soak.spec import HIGHEST_PRICE, SECOND, SECRET, SKEW
 
 
 @law(1, "signal.received")
@@ -61,6 +61,14 @@ def what_is_plainly_older_is_stale(facts, event):
     for report, was_taken in (*_reports(facts, event, "clear"), *_reports(facts, event, "breach")):
         if was_taken and facts.reports and not (report.is_wild or facts.reports[-1].is_wild):
             assert report.true_time >= facts.reports[-1].true_time - 2 * SKEW * SECOND
+
+
+@law(6, "signal.received")
+def the_worlds_validators_run(facts, event):
+    letter = event.data["letter"]
+    if letter.type == "set" and letter.id not in facts.seen:
+        is_too_high = letter.data["values"].get("price", 0) > HIGHEST_PRICE
+        assert (event.data["reply"] == "failed") == is_too_high
 
 
 @law(6, ANY_ENTRY)

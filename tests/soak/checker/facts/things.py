@@ -106,6 +106,8 @@ class Run:
     is_dropped: bool = False
     """It was cancelled while parked, so nothing can undo its work."""
     retries: int = 0
+    deferred_retry: tuple | None = None
+    """The input that had it retried, if it then had to wait for a migration."""
     retried_back: dict[str, tuple[int, int]] = field(default_factory=dict)
     """The ledger positions of each switch's last spell on its fallback that a retry ended."""
     ended_at: int = 0
