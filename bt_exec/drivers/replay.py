@@ -77,6 +77,8 @@ def _input_of(entry: Entry, stored: View) -> Event:
     """The event as it came, with the secrets and large results that the ledger leaves out."""
     sealed = read(stored, SealedRecord, keys.sealed(entry.seq))
     event = EVENTS[entry.kind](**(sealed or entry).data)
+    if isinstance(event, AttemptEnded) and event.message:
+        event = replace(event, message=artifacts.fetch(stored, event.message))
     if isinstance(event, AttemptEnded | SettleAsked):
         return replace(event, result=artifacts.fetch(stored, event.result))
     return event

@@ -87,6 +87,8 @@ class AttemptEnded:
     """The model that replied, and its tokens."""
     died: bool = False
     """Its outcome is unknown because the process that made it was lost."""
+    message: str = ""
+    """A reasoner's reply in its provider's own form, as JSON text."""
 
 
 @dataclass(frozen=True)
@@ -222,6 +224,7 @@ _RARE = {
     "ahead": 0,
     "only": None,
     "died": False,
+    "message": "",
     "was_down": True,
     "backup": None,
     "not_acted": False,

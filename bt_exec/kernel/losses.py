@@ -34,6 +34,7 @@ def remedies(loss: Loss, taken: Container[str], tree: str | None = None) -> list
     subject = _quoted(str(loss.subject))
 
     def line(title: str, argument: str) -> str:
+        title += f" in {tree}" if tree else ""
         names = (title if n == 1 else f"{title} ({n})" for n in count(1))
         name = next(name for name in names if name not in taken)
         of_runs = f"tree={_quoted(tree)}, " if tree else ""

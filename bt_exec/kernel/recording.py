@@ -41,6 +41,8 @@ def record(txn: Transaction, given: Event) -> Event:
         txn.view.put(TAKES_SECRETS)
     public = event = _put_aside(txn, given)
     hidden = _masked(txn, given) if txn.program.secret_names else _without_marked(given)
+    if isinstance(hidden, AttemptEnded) and "\t" in hidden.message:
+        hidden = replace(hidden, message=masked(hidden.message))
     if hidden is not given and hidden != given:
         txn.view.put(keys.sealed(txn.meta.seq + 1), encode(SealedRecord(txn.now, data_of(event))))
         public = _put_aside(txn, hidden)
@@ -66,6 +68,8 @@ def unjudged(kind: str, data: dict[str, Any]) -> dict[str, Any]:
 def _put_aside(txn: Transaction, event: Event) -> Event:
     if not isinstance(event, (AttemptEnded, SettleAsked)):
         return event
+    if isinstance(event, AttemptEnded) and event.message:
+        event = replace(event, message=artifacts.keep(txn.view, event.message, event.run))
     kept = artifacts.keep(txn.view, event.result, event.run)
     return event if kept is event.result else replace(event, result=kept)
 

@@ -151,6 +151,8 @@ class CallRecord(Record):
     turn: int = 0
     may_use_tools: bool = False
     rejected: list[tuple[str, str]] = field(default_factory=list)
+    messages: dict[int, str] = field(default_factory=dict)
+    """Replies in their provider's own form, by how many were rejected before each."""
     has_uses: bool = False
     """Its result is not an answer, but calls that the reasoner proposes."""
     result: str = "null"

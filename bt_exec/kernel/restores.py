@@ -22,6 +22,8 @@ HELD = "the store was restored from a backup, and its run has not been released"
 
 def begin(txn: Transaction, taken: int) -> None:
     txn.view.delete(keys.BACKUP)
+    # The clock of whoever took it may have been ahead.
+    taken = min(taken, txn.now)
     # A backup of a store that is still held has lost no less than that store.
     taken = min(taken, earlier.taken) if (earlier := in_force(txn)) else taken
     txn.meta.restore = Restore(taken, txn.record("store.restored", backup=to_text(taken)))

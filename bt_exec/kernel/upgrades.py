@@ -60,17 +60,23 @@ def differences(txn: Transaction, run: RunRecord) -> list[str]:
         return [f"the tree {run.tree} is now {tree}"]
     if run.tree not in txn.program.trees:
         return [f"the tree {run.tree} is gone"]
-    return changes_since(txn, run, outline_of(txn, run)) or [
-        f"the migration '{each.name}' is due"
-        for each in due_migrations(txn, run)
-        if each.rewrites_runs
-    ]
+    due = [each for each in due_migrations(txn, run) if each.rewrites_runs]
+    # What a migration is about to rewrite is no fault of the stored data.
+    check = _changed_nodes if due else changes_since
+    found = check(txn, run, outline_of(txn, run))
+    return found or [f"the migration '{each.name}' is due" for each in due]
 
 
 def changes_since(
     txn: Transaction, run: RunRecord, before: Outline, accepted: Container[str] = ()
 ) -> list[str]:
     """What has changed in the nodes that the run has reached, or in the data that it holds."""
+    return _changed_nodes(txn, run, before, accepted) or _unreadable(txn, run)
+
+
+def _changed_nodes(
+    txn: Transaction, run: RunRecord, before: Outline, accepted: Container[str] = ()
+) -> list[str]:
     after = txn.program.outline[run.tree]
     if run.grafts:
         grafts = Grafts(txn, run, txn.program.trees[run.tree])
@@ -87,7 +93,7 @@ def changes_since(
             if path.rpartition("/")[0] not in gone:
                 found.append(f"{path} is gone")
             gone.append(path)
-    return found or _unreadable(txn, run)
+    return found
 
 
 def _changes(path: str, before: Outline, after: Outline, accepted: Container[str]) -> list[str]:

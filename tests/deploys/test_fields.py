@@ -92,6 +92,7 @@ def test_law_21_a_run_whose_state_would_lose_a_field_is_parked_with_the_line_tha
     sim.restart(unit := stateful("is_frozen"))
     exec(sim.run("r1").reason.partition("Declare ")[2].partition(" or ")[0], {"unit": unit})
     sim.restart(unit)
+    assert sim.run("r1").reason.endswith("to is_frozen in job' is due")
     assert sim.migrate("r1", by="olga").accepted
     assert sim.state("r1").accounts[0].is_frozen
 
