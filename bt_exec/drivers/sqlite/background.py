@@ -12,6 +12,7 @@ from typing import NamedTuple
 from msgspec import json
 from pydantic_core import to_json
 
+from bt_exec.drivers.sqlite.turn import Turn
 from bt_exec.kernel.events import Entry
 
 LARGEST_BATCH = 8_000_000
@@ -45,20 +46,23 @@ def batch_of(writes: Mapping[str, str | None], entries: list[Entry]) -> Batch | 
 class Background:
     """Between `begin` and `wait`, nothing else may use the connection."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, turn: Turn) -> None:
         db.executescript(_SET_UP)
-        self._db = db
+        self._db, self._turn = db, turn
+        self._is_writing = False
         self._thread: threading.Thread | None = None
         self.failure: BaseException | None = None
 
     def begin(self, batch: Batch) -> None:
         assert not self._db.in_transaction
         thread = threading.Thread(target=self._commit, args=[batch], name="bt-exec commit")
+        self._turn.take()
+        self._is_writing = True
         thread.start()
         self._thread = thread
 
     def is_busy(self) -> bool:
-        return self._thread is not None and self._thread.is_alive()
+        return self._is_writing
 
     def wait(self) -> None:
         if self._thread:
@@ -70,3 +74,6 @@ class Background:
             self._db.execute("INSERT INTO batch VALUES (?, ?)", batch)
         except BaseException as error:
             self.failure = error
+        # In this order, so that the engine does not keep this thread waiting a second time.
+        self._is_writing = False
+        self._turn.give_back()

@@ -10,6 +10,8 @@ import sqlite3
 import sys
 import threading
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from bt_exec.drivers.logs import log
@@ -106,12 +108,15 @@ class SteadyClock:
         log.warning("the unit's time leaps %.0f s to meet the machine's clock", lead / SECOND)
         return lead
 
-    def note_a_jump(self, db: sqlite3.Connection) -> None:
+    def note_a_jump(
+        self, db: sqlite3.Connection, in_turn: Callable[[], AbstractContextManager[None]]
+    ) -> None:
         """Between commits, and after that of a leap."""
         self.now()
         jump = self._jump
         if jump != self._noted:
-            notes.write(db, _NOTE, jump if jump.lead else None)
+            with in_turn():
+                notes.write(db, _NOTE, jump if jump.lead else None)
             self._noted = jump
         if jump.lead != self._told:
             # While the unit's time runs slow, a lead below zero shrinks step by step.

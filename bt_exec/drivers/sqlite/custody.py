@@ -12,6 +12,7 @@ from pathlib import Path
 from bt_exec.drivers.sqlite import damage, mark, schema
 from bt_exec.drivers.sqlite.damage import Standing
 from bt_exec.drivers.sqlite.mark import Mark, Progress
+from bt_exec.drivers.sqlite.turn import Turn
 from bt_exec.kernel.events import Entry
 
 # How long to wait for readers. One that stays longer folds the log in itself, as it closes.
@@ -24,14 +25,17 @@ _TABLE = "CREATE TABLE IF NOT EXISTS custody (opening INTEGER, is_open INTEGER, 
 class Custody:
     """The executive's part. It begins at the first commit, so a refused start writes nothing."""
 
-    def __init__(self, path: Path, db: sqlite3.Connection) -> None:
-        self._path, self._db = path, db
+    def __init__(self, path: Path, db: sqlite3.Connection, turn: Turn) -> None:
+        self._path, self._db, self._turn = path, db, turn
         self._mark: Mark | None = None
         self._progress = Progress()
 
     def before_commit(self) -> None:
-        if self._mark:
-            return
+        if not self._mark:
+            with self._turn.taken():
+                self._open()
+
+    def _open(self) -> None:
         db = self._db
         db.execute("BEGIN IMMEDIATE")
         now = Standing.of(db)
@@ -61,7 +65,8 @@ class Custody:
         with suppress(sqlite3.Error, OSError, ValueError):
             self._db.rollback()
             if (now := Standing.of(self._db)).is_open:
-                _close(self._db, now.opening, FOLD_SECONDS)
+                with self._turn.taken(min(FOLD_SECONDS, schema.BUSY_SECONDS)):
+                    _close(self._db, now.opening, FOLD_SECONDS)
         if self._mark:
             with closing(self._mark), suppress(OSError):
                 self._mark.sync()
@@ -71,27 +76,41 @@ class Custody:
 def posting(path: Path) -> Iterator[sqlite3.Connection]:
     """A write transaction on the inbox, from outside the executive."""
     damage.require_sound(path)
-    with closing(schema.connect(path)) as db, schema.explained(path), closing(Mark(path)) as marked:
+    with _visiting(path) as (db, turn), closing(Mark(path)) as marked:
+        turn.take()
         db.execute("BEGIN IMMEDIATE")
         _adopt(path, marked, Standing.of(db))
         yield db
         db.execute("COMMIT")
         # The input is durable, so nothing from here on may say that it failed.
         with suppress(sqlite3.Error, OSError):
-            noted = None
-            # Or this could overwrite a higher number, of another who posted meanwhile.
-            while (posted := damage.last_posted(db)) != noted:
-                marked.note_posted(noted := posted)
-            _close_if_left_open(path, db)
-            if not Standing.of(db).is_open:
+            marked.note_posted(damage.last_posted(db))
+            if schema.is_claimed(path, patience=0):
+                return
+            if (now := Standing.of(db)).is_open:
+                _close(db, now.opening, BRIEF_FOLD_SECONDS)
+            else:
                 _fold(db, BRIEF_FOLD_SECONDS)
 
 
 def inspect(path: Path) -> None:
     """Before a first read. Closing a reader folds in the log of a crash, so the file is told."""
     damage.require_sound(path)
-    with closing(schema.connect(path)) as db, suppress(sqlite3.Error, OSError):
-        _close_if_left_open(path, db)
+    with _visiting(path) as (db, turn), suppress(sqlite3.Error, OSError):
+        if (now := Standing.of(db)).is_open and not schema.is_claimed(path, patience=0):
+            turn.take(BRIEF_FOLD_SECONDS)
+            # An executive may have come meanwhile.
+            if not schema.is_claimed(path, patience=0):
+                _close(db, now.opening, BRIEF_FOLD_SECONDS)
+
+
+@contextmanager
+def _visiting(path: Path) -> Iterator[tuple[sqlite3.Connection, Turn]]:
+    """A turn that is taken lasts until the connection has closed, or rolled back."""
+    with schema.explained(path), closing(Turn(path)) as turn, closing(schema.connect(path)) as db:
+        # Checkpoints are the executive's, if one is up: it may have lost the locks of its reads.
+        db.execute("PRAGMA wal_autocheckpoint = 0")
+        yield db, turn
 
 
 def write_row(db: sqlite3.Connection, opening: int, *, is_open: bool, origin: int | None) -> None:
@@ -106,12 +125,6 @@ def _adopt(path: Path, marked: Mark, now: Standing) -> Progress:
     if progress is None or not now.is_of(progress) or now.is_behind(progress, posted):
         marked.begin_again(progress := Progress(now.identity))
     return progress
-
-
-def _close_if_left_open(path: Path, db: sqlite3.Connection) -> None:
-    now = Standing.of(db)
-    if now.is_open and not schema.is_claimed(path, patience=0):
-        _close(db, now.opening, BRIEF_FOLD_SECONDS)
 
 
 def _close(db: sqlite3.Connection, opening: int, patience: float) -> None:

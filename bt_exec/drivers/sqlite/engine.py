@@ -165,7 +165,7 @@ class Engine:
                 self._round()
                 while self._is_busy() or self._wait(agenda(self._journal.view)):
                     self._round()
-                self.clock.note_a_jump(self._journal.inbox.db)
+                self.clock.note_a_jump(self._journal.inbox.db, self._journal.turn.taken)
         except BaseException as error:
             failure = error
             log_failure(error, self._program.unit.name)
@@ -178,7 +178,7 @@ class Engine:
             self._finish(failure)
 
     def _round(self) -> None:
-        self.clock.note_a_jump(self._journal.inbox.db)
+        self.clock.note_a_jump(self._journal.inbox.db, self._journal.turn.taken)
         if leap := self.clock.leap():
             self._step(ClockSet(leap))
         for take in (self._take_signals, self._take_posted_signals, self._take_reports):

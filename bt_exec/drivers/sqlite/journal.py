@@ -11,8 +11,10 @@ from bt_exec.drivers.sqlite.background import Background, Batch, batch_of
 from bt_exec.drivers.sqlite.cache import CachedState
 from bt_exec.drivers.sqlite.custody import Custody
 from bt_exec.drivers.sqlite.inbox import Inbox
+from bt_exec.drivers.sqlite.locks import Pins
 from bt_exec.drivers.sqlite.restoring import set_log_aside
 from bt_exec.drivers.sqlite.sweep import Sweep
+from bt_exec.drivers.sqlite.turn import Turn
 from bt_exec.kernel.events import Effects, Entry
 from bt_exec.kernel.view import Overlay
 from bt_exec.model.errors import StoreError
@@ -35,10 +37,15 @@ class Journal:
                 if not schema.is_store(path):
                     schema.create(path)
                 files.tighten(path)
+                pins = opened.enter_context(closing(Pins(path)))
+                turn = self.turn = opened.enter_context(closing(Turn(path)))
                 self._db = opened.enter_context(closing(schema.connect(path)))
+                # A copy that was made with SQLite's own tools may have no log.
+                schema.use_a_log(self._db, path)
                 second_db = opened.enter_context(closing(schema.connect(path)))
-                self._inbox, self._background = Inbox(self._db), Background(self._db)
-                self._custody = opened.enter_context(closing(Custody(path, self._db)))
+                opened.enter_context(pins.held())
+                self._inbox, self._background = Inbox(self._db), Background(self._db, turn)
+                self._custody = opened.enter_context(closing(Custody(path, self._db, turn)))
                 in_use = (path.resolve(), files.beside(path, "wal"))
                 self._inodes = {file: _inode(file) for file in in_use}
                 self._opened = opened.pop_all()
@@ -73,7 +80,8 @@ class Journal:
         if meanwhile and not is_more_than_steps and (batch := batch_of(writes, entries)):
             self._write_in_the_background(batch, meanwhile)
         else:
-            self._write(writes, entries)
+            with self.turn.taken():
+                self._write(writes, entries)
         self._require_in_place()
         self._custody.after_commit(entries)
 

@@ -2,12 +2,12 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from msgspec import DecodeError
 
-from bt_exec.drivers.sqlite import files
+from bt_exec.drivers.sqlite import files, locks
 from bt_exec.drivers.sqlite.files import beside
 from bt_exec.drivers.sqlite.inbox import IS_COMMAND
 from bt_exec.kernel import keys
@@ -128,12 +128,16 @@ def create(path: Path) -> None:
     files.make(path.resolve())
     files.tighten(path)
     with closing(_connect(path, "rw")) as db:
-        if db.execute("PRAGMA journal_mode = WAL").fetchone() != ("wal",):
-            raise StoreError(f"{path} cannot use a write-ahead log. Put it on a local disk.")
+        use_a_log(db, path)
         db.executescript(_TABLES)
 
 
-def claim(path: Path) -> sqlite3.Connection:
+def use_a_log(db: sqlite3.Connection, path: Path) -> None:
+    if db.execute("PRAGMA journal_mode = WAL").fetchone() != ("wal",):
+        raise StoreError(f"{path} cannot use a write-ahead log. Put it on a local disk.")
+
+
+def claim(path: Path) -> locks.Lock:
     """Take the lock that one executive holds. It goes when this is closed, or the process dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if not files.size_of(path):
@@ -154,27 +158,21 @@ def is_claimed(path: Path, patience: float = GLANCE_SECONDS) -> bool:
     return lock is None
 
 
-def _lock(path: Path, patience: float) -> sqlite3.Connection | None:
-    lock = sqlite3.connect(
-        beside(path, "lock"), timeout=patience, isolation_level=None, check_same_thread=False
-    )
-    try:
-        lock.execute("PRAGMA journal_mode = OFF")
-        # A reserved lock, which only one can hold, and which two that race cannot both miss.
-        lock.execute("BEGIN IMMEDIATE")
-    except sqlite3.OperationalError as error:
-        lock.close()
-        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+def _lock(path: Path, patience: float) -> locks.Lock | None:
+    with ExitStack() as opened:
+        lock = opened.enter_context(closing(locks.Lock(beside(path, "lock"))))
+        if not lock.take(patience):
             return None
-        raise
+        opened.pop_all()
     return lock
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
     uri = f"{path.resolve().as_uri()}?mode={mode}"
-    db = sqlite3.connect(
-        uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
-    )
+    with locks.opening:
+        db = sqlite3.connect(
+            uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
     try:
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA fullfsync = ON")
