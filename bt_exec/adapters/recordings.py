@@ -21,6 +21,7 @@ from pydantic_core import to_json
 from bt_exec.drivers.json_files import require_readable
 from bt_exec.model.call import Refused
 from bt_exec.model.codec import Codec
+from bt_exec.model.cut_short import CutShort
 from bt_exec.model.errors import DefinitionError, Error, brief, describe, require
 from bt_exec.model.reasoner import Answer, Observation, Prompt, Reasoner, Use
 from bt_exec.model.secrets import masked
@@ -43,6 +44,9 @@ class _Line(BaseModel, extra="forbid"):
     """For whoever reads the file."""
     answer: str = ""
     uses: list[tuple[str, str]] = []
+    cut_short: str = ""
+    """Why the reply cannot be acted on, if it did not end well."""
+    message: str = ""
     model: str
     input_tokens: int
     output_tokens: int
@@ -94,10 +98,11 @@ class Playback:
             raise Refused(self._why_not(prompt.name, asked))
         value = [Use(*use) for use in line.uses] or line.answer
         return Answer(
-            value,
+            CutShort(line.answer, line.cut_short) if line.cut_short else value,
             model=line.model,
             input_tokens=line.input_tokens,
             output_tokens=line.output_tokens,
+            message=line.message,
         )
 
     def _why_not(self, name: str, asked: dict[str, str]) -> str:
@@ -141,6 +146,8 @@ def _line(prompt: Prompt[Any], reply: Any) -> _Line:
         case=json.loads(_case(prompt)),
         answer="" if is_uses else _text(value),
         uses=[(_tool_name(use), _text(use.arguments)) for use in value] if is_uses else [],
+        cut_short=_text(value.cause) if isinstance(value, CutShort) else "",
+        message=_text(answer.message),
         model=_text(str(answer.model)),
         input_tokens=answer.input_tokens if type(answer.input_tokens) is int else 0,
         output_tokens=answer.output_tokens if type(answer.output_tokens) is int else 0,
@@ -149,7 +156,7 @@ def _line(prompt: Prompt[Any], reply: Any) -> _Line:
 
 
 def _asked(prompt: Prompt[Any]) -> dict[str, str]:
-    """Left out are turns, which a failed request uses up, and the wording of rejections."""
+    """Left out are turns, which a failed request uses up, messages, and rejections' wording."""
     history = [
         {**vars(row), "turn": None} if isinstance(row, Observation) else row
         for row in prompt.history

@@ -7,13 +7,13 @@ from pydantic_core import from_json, to_json
 
 from bt_exec.kernel.events import AttemptEnded, Send
 from bt_exec.kernel.program import Program
-from bt_exec.kernel.transcript import ROWS
+from bt_exec.kernel.transcript import REPLY, ROWS
 from bt_exec.model.codec import as_json
 from bt_exec.model.cut_short import CutShort
 from bt_exec.model.errors import brief, describe
 from bt_exec.model.exposure import cleared
 from bt_exec.model.prompt import Consultation
-from bt_exec.model.reasoner import Answer, Rejection, ToolSpec, Use
+from bt_exec.model.reasoner import Answer, Note, Observation, PastReply, Rejection, ToolSpec, Use
 from bt_exec.model.tool import Tool
 
 LONGEST_REPLY = 1 << 20
@@ -22,17 +22,38 @@ _KEPT_OF_UNREADABLE = 2_000
 
 def consultation(send: Send) -> Consultation:
     briefing = from_json(send.briefing)
-    rows = [ROWS[tag](**fields) for row in briefing["rows"] for tag, fields in row.items()]
+    tools: list[ToolSpec] = []
+    history: list[Observation | Note] = []
+    replies: list[PastReply] = []
+    for tag, fields in (pair for row in briefing["rows"] for pair in row.items()):
+        if tag == REPLY:
+            rejected = _rejections(fields)
+            replies.append(PastReply(len(history), _message(fields, len(rejected)), rejected))
+        elif isinstance(row := ROWS[tag](**fields), ToolSpec):
+            tools.append(row)
+        else:
+            history.append(row)
     about = briefing["about"]
     return Consultation(
         send.key,
         attempt=send.attempt,
-        tools=[row for row in rows if isinstance(row, ToolSpec)],
-        history=[row for row in rows if not isinstance(row, ToolSpec)],
-        rejected=[Rejection(*pair) for pair in about["rejected"]],
+        tools=tools,
+        history=history,
+        rejected=_rejections(about),
         turn=about["turn"],
         wants_fallback=about["wants_fallback"],
+        replies=replies,
     )
+
+
+def _rejections(turn: dict[str, Any]) -> list[Rejection]:
+    pairs = enumerate(turn["rejected"])
+    return [Rejection(answer, reason, _message(turn, n)) for n, (answer, reason) in pairs]
+
+
+def _message(turn: dict[str, Any], number: int) -> str:
+    message: str = turn.get("messages", {}).get(str(number), "")
+    return message
 
 
 def report(program: Program, send: Send, reply: object) -> AttemptEnded:
@@ -42,7 +63,9 @@ def report(program: Program, send: Send, reply: object) -> AttemptEnded:
     value, usage = answer.value, _usage(answer)
     uses = [value] if isinstance(value, Use) else value
     is_uses = isinstance(uses, list | tuple) and uses and all(isinstance(u, Use) for u in uses)
+    message = ""
     try:
+        message = _message_text(program, answer.message)
         text = (
             as_json([_as_data(program, use) for use in uses])
             if is_uses
@@ -56,8 +79,22 @@ def report(program: Program, send: Send, reply: object) -> AttemptEnded:
         )
         cause = cleared(str(error), error) if type(error) is ValueError else describe(error)
         reason = brief(f"the answer cannot be read: {cause}")
-        return send.ended("done", result=as_json(start), reason=reason, usage=usage)
-    return send.ended("proposed" if is_uses else "done", result=text, usage=usage)
+        text = as_json(start)
+        return send.ended("done", result=text, reason=reason, usage=usage, message=message)
+    return send.ended("proposed" if is_uses else "done", result=text, usage=usage, message=message)
+
+
+def _message_text(program: Program, message: object) -> str:
+    """It cannot be read here, so it is a secret as a whole wherever it may quote one."""
+    if not isinstance(message, str):
+        raise ValueError("its message is not text")
+    if len(message) > LONGEST_REPLY:
+        raise ValueError(f"it is over {LONGEST_REPLY:,} characters")
+    if not message:
+        return ""
+    tools = (contract.tool for contract in program.contracts.values())
+    is_secret = program.secret_names or any(tool.arguments.secret_names for tool in tools)
+    return as_json(SecretStr(message) if is_secret else message)
 
 
 def _answer_text(tool: Tool, value: object) -> str:

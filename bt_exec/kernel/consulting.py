@@ -11,7 +11,7 @@ from bt_exec.kernel.acceptance import objection_to
 from bt_exec.kernel.events import AttemptEnded
 from bt_exec.kernel.records import CallRecord
 from bt_exec.kernel.transaction import Transaction
-from bt_exec.kernel.view import first
+from bt_exec.kernel.transcript import messages_of, rows_before
 from bt_exec.model.errors import brief
 from bt_exec.model.tool import Tool
 
@@ -21,15 +21,16 @@ LONGEST_REJECTED = 2_000
 
 def briefing(txn: Transaction, call: CallRecord, tool: Tool) -> str:
     """JSON for the driver. It is put together for each request, so a turn stores only its news."""
-    rows = first(txn.view, call.transcript, call.told) if call.transcript else []
+    rows = rows_before(txn.view, call)
     earlier = call.attempts - call.excused - 1
     has_failed = earlier > len(call.rejected)
     about = {
         "rejected": call.rejected,
+        "messages": messages_of(txn.view, call.messages),
         "turn": call.turn + earlier,
         "wants_fallback": has_failed or 0 < earlier == tool.tries - 1,
     }
-    return f'{{"about":{to_json(about).decode()},"rows":[{",".join(text for _, text in rows)}]}}'
+    return f'{{"about":{to_json(about).decode()},"rows":[{",".join(rows)}]}}'
 
 
 def note_cost(txn: Transaction, call: CallRecord, tool: Tool, event: AttemptEnded) -> None:
@@ -45,6 +46,8 @@ def take_reply(txn: Transaction, call: CallRecord, tool: Tool, event: AttemptEnd
         objection = _objection_to_uses(call, len(from_json(text)))
     else:
         objection = event.reason or objection_to(txn, call, event.result)
+    if event.message and (objection or call.transcript):
+        call.messages[len(call.rejected)] = event.message
     if not objection:
         call.has_uses = event.ending == "proposed"
         calls.done(txn, call, event.result, "receiver")

@@ -4,7 +4,7 @@ from typing import Self
 
 
 class CutShort(str):
-    """What there is of the reply, which is not JSON. It is rejected for its `cause`."""
+    """What there is of the reply. However whole it looks, it is rejected for its `cause`."""
 
     cause: str
 

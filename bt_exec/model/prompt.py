@@ -13,6 +13,7 @@ from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.reasoner import (
     Note,
     Observation,
+    PastReply,
     Prompt,
     Reasoner,
     Rejection,
@@ -46,6 +47,7 @@ class Consultation(Call):
     rejected: Sequence[Rejection] = ()
     turn: int = 0
     wants_fallback: bool = False
+    replies: Sequence[PastReply] = ()
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,7 @@ class PromptContract:
             rejected=so_far.rejected,
             turn=so_far.turn,
             timeout=self.timeout,
+            replies=so_far.replies,
         )
 
 

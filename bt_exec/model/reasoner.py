@@ -52,6 +52,18 @@ class Rejection:
 
     answer: str
     reason: str
+    message: str = ""
+    """As that reply's `Answer` had it."""
+
+
+@dataclass(frozen=True)
+class PastReply:
+    """The `message` of a reply that was accepted, `after` that many rows of the history."""
+
+    after: int
+    message: str
+    rejected: Sequence[Rejection] = ()
+    """The replies to the same request that came before it."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +82,8 @@ class Prompt(Generic[Case]):
     turn: int = 0
     """How many requests have come before this one in the conversation."""
     timeout: float = 60
+    replies: Sequence[PastReply] = ()
+    """Those of the conversation that came with a `message`, from whichever reasoner."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +98,8 @@ class Answer:
     model: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
+    message: str = ""
+    """The reply in its provider's own form. It is stored unread, and comes in later prompts."""
 
 
 Reasoner = Callable[[Prompt[Any]], Any]

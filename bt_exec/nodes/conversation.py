@@ -68,6 +68,7 @@ class Conversation(Limited):
         return self.run(child)
 
     def end_turn(self, reply: CallRecord) -> None:
+        self.transcript.add_reply(reply)
         self.memory.turn += reply.attempts - reply.excused or 1
         self.memory.is_in_a_step = False
 

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 import bt_exec as bt
+from bt_exec.adapters import ModelReasoner
 from tests.executive.parts import PATIENCE
 from tests.refund_desk.servers import Answer, Server
 
@@ -96,3 +97,33 @@ def chat_server(*script):
 
     server = Server(answer)
     return server
+
+
+def model_on(server, **options):
+    return ModelReasoner("small", base_url=server.url, **options)
+
+
+def error(status, message="no", code=None, **headers):
+    return Answer(status, {"error": {"message": message, "code": code}}, headers)
+
+
+def agent(reasoner, tool_name="look", tries=3, **options):
+    unit, looked = bt.Unit("test"), []
+
+    @unit.tool(effect="none", name=tool_name)
+    def look(shelf: int) -> str:
+        """Look at a shelf."""
+        looked.append(shelf)
+        return f"shelf {shelf} has one"
+
+    @unit.tool(grant=True)
+    def burn() -> None:
+        looked.append("burnt")
+
+    node = bt.Agent(prompt_on(unit, reasoner, tries=tries), tools=[look], into="verdict", **options)
+    return with_tree(unit, node), looked
+
+
+def ending(reason, answer):
+    answer.body["choices"][0]["finish_reason"] = reason
+    return answer

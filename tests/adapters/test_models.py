@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import pytest
 from pydantic_ai.messages import ModelResponse, TextPart
@@ -18,9 +19,13 @@ from tests.adapters.rig import (
     Asked,
     Question,
     Verdict,
+    agent,
     asking,
     chat_server,
+    ending,
+    error,
     execute,
+    model_on,
     prompt_on,
     results,
     says,
@@ -37,31 +42,6 @@ PROMPT = bt.Prompt("count", "Count them.", Question(query="sheep"), Verdict)
 def no_settings(monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
-
-
-def model_on(server, **options):
-    return ModelReasoner("small", base_url=server.url, **options)
-
-
-def error(status, message="no", code=None, **headers):
-    return Answer(status, {"error": {"message": message, "code": code}}, headers)
-
-
-def agent(reasoner, tool_name="look", tries=3, **options):
-    unit, looked = bt.Unit("test"), []
-
-    @unit.tool(effect="none", name=tool_name)
-    def look(shelf: int) -> str:
-        """Look at a shelf."""
-        looked.append(shelf)
-        return f"shelf {shelf} has one"
-
-    @unit.tool(grant=True)
-    def burn() -> None:
-        looked.append("burnt")
-
-    node = bt.Agent(prompt_on(unit, reasoner, tries=tries), tools=[look], into="verdict", **options)
-    return with_tree(unit, node), looked
 
 
 def test_an_answer_is_recorded_with_its_model_and_tokens(tmp_path):
@@ -197,18 +177,13 @@ def test_the_adapter_only_proposes_calls_and_the_gate_decides(tmp_path):
     assert [[*json.loads(row["content"])] for row in told[1:]] == [["refused"]] * 3
 
 
-def ending(reason, answer):
-    answer.body["choices"][0]["finish_reason"] = reason
-    return answer
-
-
 def test_a_reply_that_is_cut_short_is_rejected_with_its_cause_and_none_of_it_runs(tmp_path):
     script = [
         ending("length", says('{"cou')),
         ending("length", says(None, ("look", {"shelf": 1}), ("look", ""))),
         ending("content_filter", says()),
         says(refusal="I cannot count."),
-        ending("length", says('{"count": 3}\n\n\n')),
+        THREE,
     ]
     with chat_server(*script) as server:
         unit, looked = agent(model_on(server), tries=5)
@@ -225,9 +200,83 @@ def test_a_reply_that_is_cut_short_is_rejected_with_its_cause_and_none_of_it_run
 
 def test_a_small_servers_calls_need_no_id_and_may_give_arguments_as_an_object():
     calls = [{"function": {"name": "look", "arguments": given}} for given in ({"shelf": 1}, None)]
-    with chat_server(Answer(200, {"choices": [{"message": {"tool_calls": calls}}]})) as server:
+    choice = {"message": {"tool_calls": calls}, "finish_reason": "tool_calls"}
+    with chat_server(Answer(200, {"choices": [choice]})) as server:
         answer = asyncio.run(model_on(server)(PROMPT))
     assert answer.value == [bt.Use("look", '{"shelf": 1}'), bt.Use("look", "{}")]
+
+
+@pytest.mark.parametrize("reason", ["error", "abort", "insufficient_system_resource", "length"])
+def test_law_18_nothing_is_taken_from_a_reply_that_did_not_end_well(tmp_path, reason):
+    whole = [says(None, ("look", {"shelf": 1})), says({"count": 9})]
+    with chat_server(*(ending(reason, reply) for reply in whole), THREE) as server:
+        unit, looked = agent(model_on(server))
+        records = execute(unit, tmp_path)
+    assert (looked, results(records, "count")) == ([], [{"count": 3}])
+    assert "tool_calls" not in str(server.posts[2].body["messages"])
+
+
+def test_an_error_beside_a_reply_outweighs_it():
+    reply = says(None, ("look", {"shelf": 1}))
+    reply.body["choices"][0]["error"] = {"code": 502, "message": "upstream died"}
+    with chat_server(reply) as server, pytest.raises(bt.Busy, match="upstream died"):
+        asyncio.run(model_on(server)(PROMPT))
+
+
+@pytest.mark.parametrize(
+    ("reason", "call", "is_made"),
+    [
+        ("eos_token", ("look", ""), True),
+        (None, ("look", {"shelf": 1}), True),
+        (None, ("ring", ""), True),
+        (None, ("look", ""), False),
+        (None, ("look", "{}"), False),
+        (None, ("look", None), False),
+    ],
+)
+def test_with_no_stated_ending_a_call_must_show_that_it_is_whole(reason, call, is_made):
+    tools = [bt.ToolSpec("look", "", Verdict.model_json_schema()), bt.ToolSpec("ring", "", {})]
+    with chat_server(ending(reason, says(None, call))) as server:
+        answer = asyncio.run(model_on(server)(replace(PROMPT, tools=tools)))
+    assert isinstance(answer.value, list) == is_made
+
+
+@pytest.mark.parametrize(
+    ("form", "words"),
+    [
+        ("%s", "a <think>b</think> c"),
+        ("```json\n%s", "```"),
+        ("```JSON\n%s\n```\n", "plain"),
+        ("Hm, {}.\n</think>\n\n%s", "</think>"),
+        ("I end with </think>, so.</think>\n```\n%s", "plain"),
+        ("<think>Hm.</think>%s", "a <think>b</think> c"),
+    ],
+)
+def test_an_answer_is_read_whole_from_what_surrounds_it(form, words):
+    with chat_server(says(form % json.dumps({"query": words}))) as server:
+        answer = asyncio.run(model_on(server)(PROMPT))
+    assert json.loads(answer.value) == {"query": words}
+
+
+@pytest.mark.parametrize(
+    ("name", "field"), [("llama3.1", "max_tokens"), ("gpt-5", "max_completion_tokens")]
+)
+def test_the_token_limit_goes_in_the_field_that_the_server_reads(name, field):
+    with chat_server(THREE) as server:
+        asyncio.run(ModelReasoner(name, base_url=server.url, settings={"max_tokens": 50})(PROMPT))
+    assert {key: n for key, n in server.posts[0].body.items() if "tokens" in key} == {field: 50}
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_prompted_schema_brings_no_json_mode_and_no_second_system_message(monkeypatch, is_named):
+    with chat_server(THREE) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        where = {} if is_named else {"base_url": server.url}
+        asyncio.run(ModelReasoner("openai-chat:gpt-4o", output="prompted", **where)(PROMPT))
+    system, _ = server.posts[0].body["messages"]
+    assert system["content"].startswith("Count them.")
+    assert '"count"' in system["content"]
+    assert "response_format" not in server.posts[0].body
 
 
 def test_a_tool_name_that_providers_refuse_still_works(tmp_path):
@@ -332,9 +381,9 @@ def test_a_model_that_would_make_several_requests_is_refused():
 
 
 def test_a_provider_whose_library_is_missing_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "anthropic", None)
-    with pytest.raises(bt.Error, match=r"pydantic-ai-slim\[anthropic\]"):
-        ModelReasoner("anthropic:any")
+    monkeypatch.setitem(sys.modules, "groq", None)
+    with pytest.raises(bt.Error, match=r"pydantic-ai-slim\[groq\]"):
+        ModelReasoner("groq:any")
 
 
 def test_importing_the_adapters_loads_no_vendor():

@@ -1,6 +1,7 @@
 """One model, reached through pydantic-ai's direct interface, which has no loop of its own."""
 
 import asyncio
+import hashlib
 from collections.abc import AsyncIterator, Mapping
 from typing import Any, cast
 
@@ -10,9 +11,11 @@ from pydantic_ai.models import Model, infer_model
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.settings import ModelSettings
 
-from bt_exec.adapters.models.exchange import Exchange
+from bt_exec.adapters.models import offer, replies
+from bt_exec.adapters.models.dialogue import Dialogue, stored
 from bt_exec.adapters.models.failures import in_our_terms
 from bt_exec.adapters.models.reasoner import Output
+from bt_exec.model.cut_short import CutShort
 from bt_exec.model.errors import DefinitionError, MissingExtra, brief, needs_extra, require
 from bt_exec.model.reasoner import Answer, Prompt
 
@@ -40,6 +43,8 @@ class Endpoint:
                 "Use unit.tier(name, reasoner, fallback=another)."
             )
         self.provider, self.name = first.system, first.model_name
+        source = f"{self.provider} {self.name} {(first.base_url or '').rstrip('/')}"
+        self._source = hashlib.sha256(source.encode()).hexdigest()[:16]
         self._ignored = first.unsupported_settings
         if output == "native" and not first.profile.get("supports_json_schema_output"):
             raise DefinitionError(
@@ -48,27 +53,28 @@ class Endpoint:
             )
 
     async def ask(self, prompt: Prompt[Any]) -> Answer:
-        exchange = Exchange(prompt, self._output)
         ours = {"max_retries": 0, "timeout": prompt.timeout}
         settings = {name: ours[name] for name in ours.keys() - self._ignored} | self._settings
-        parameters = exchange.parameters()
         try:
             model = await self._on_this_loop()
+            instructions, parameters = offer.terms(prompt, self._output, model)
+            messages = Dialogue(prompt, instructions, self._source).messages
             response = await model_request(
                 model,
-                model.prepare_messages(exchange.messages(), parameters),
+                model.prepare_messages(messages, parameters),
                 model_settings=cast(ModelSettings, settings),
                 model_request_parameters=parameters,
             )
         except Exception as error:
             raise in_our_terms(error, self.name, self._api_key) from None
-        usage = response.usage
-        name = response.model_name or self.name
+        value = replies.read(response, prompt, self._output, model.profile)
         return Answer(
-            exchange.reply(response),
-            model=name,
-            input_tokens=usage.input_tokens,
-            output_tokens=usage.output_tokens,
+            value,
+            model=response.model_name or self.name,
+            input_tokens=response.usage.input_tokens,
+            output_tokens=response.usage.output_tokens,
+            # A provider turns away half a thought or half a call.
+            message="" if isinstance(value, CutShort) else stored(response, self._source),
         )
 
     async def _on_this_loop(self) -> Model:

@@ -1,0 +1,139 @@
+"""The conversation that the store holds, as pydantic-ai's messages.
+
+A model gets its own turns back as it sent them, so each request extends the one before. Another
+model's thinking and signatures mean nothing to it, so of those turns it gets the text and calls.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import count, groupby
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    SystemPromptPart,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_core import to_json
+
+from bt_exec.adapters.models.offer import ANSWER_TOOL, wire_name
+from bt_exec.adapters.models.replies import arguments_of, parsed
+from bt_exec.model.reasoner import Note, Observation, Prompt, Rejection
+
+_RESPONSE = TypeAdapter(ModelResponse)
+_SOURCE = "bt_exec_source"
+_NOT_STORED = {"usage", "provider_url", "request_timestamp", "duration"}
+
+
+def stored(response: ModelResponse, source: str) -> str:
+    """As an answer's `message`. `source` stands for the model and its URL, which may hold a key."""
+    marked = replace(response, metadata={**(response.metadata or {}), _SOURCE: source})
+    try:
+        text = _RESPONSE.dump_json(marked, exclude_none=True, exclude=_NOT_STORED)
+    except ValueError:
+        return ""  # It is not Unicode. The turn is told from its calls.
+    return text.decode()
+
+
+class Dialogue:
+    def __init__(self, prompt: Prompt[Any], instructions: str, source: str) -> None:
+        self._source = source
+        # Nine letters and digits, which is what the strictest provider asks for.
+        self._ids = (f"call{number:05}" for number in count())
+        case = UserPromptPart(prompt.case.model_dump_json(by_alias=True))
+        opening = [SystemPromptPart(instructions)] if instructions else []
+        self.messages: list[ModelMessage] = [ModelRequest([*opening, case])]
+        replies = {reply.after: reply for reply in prompt.replies}
+        for place, rows in _turns(prompt.history):
+            reply = replies.get(place)
+            self._add_repairs(reply.rejected if reply else ())
+            response = self._response(reply.message) if reply else None
+            self._add_turn(response, [row for row in rows if isinstance(row, Observation)])
+            self._say(_note(row) for row in rows if isinstance(row, Note))
+        self._add_repairs(prompt.rejected)
+
+    def _add_turn(self, response: ModelResponse | None, made: list[Observation]) -> None:
+        """With no message that proposes just these calls, the turn is told from the calls."""
+        calls = [c for c in response.tool_calls if c.tool_name != ANSWER_TOOL] if response else []
+        proposed = [(wire_name(call.tool_name), arguments_of(call)) for call in calls]
+        observed = [(wire_name(row.tool), row.arguments or "{}") for row in made]
+        if proposed != observed:
+            calls = [ToolCallPart(name, given, next(self._ids)) for name, given in observed]
+            response = ModelResponse(calls) if calls else None
+        if response:
+            outcomes = {
+                call.tool_call_id: _outcome(row) for call, row in zip(calls, made, strict=True)
+            }
+            too_soon = {"refused": "answer once you have the results of your calls"}
+            self._add(response, outcomes, too_soon if made else {"result": "received"})
+
+    def _add_repairs(self, rejected: Sequence[Rejection]) -> None:
+        for rejection in rejected:
+            text = TextPart(rejection.answer.strip() or "(nothing)")
+            response = self._response(rejection.message) or ModelResponse([text])
+            words = f"That answer was not accepted: {rejection.reason}. Answer again."
+            self._add(response, {}, {"refused": words})
+            self._say([] if response.tool_calls else [words])
+
+    def _add(self, response: ModelResponse, outcomes: dict[str, Any], otherwise: object) -> None:
+        """Providers insist on a result for each call, and turn away their own broken ones."""
+        self.messages.append(response)
+        results = []
+        for call in response.tool_calls:
+            call.tool_name = wire_name(call.tool_name)
+            if not isinstance(parsed(arguments := arguments_of(call)), dict):
+                call.args = {"unreadable": arguments}
+            outcome = outcomes.get(call.tool_call_id, otherwise)
+            results.append(ToolReturnPart(call.tool_name, outcome, call.tool_call_id))
+        if results:
+            self.messages.append(ModelRequest(results))
+
+    def _response(self, message: str) -> ModelResponse | None:
+        try:
+            response = _RESPONSE.validate_json(message)
+        except ValueError:
+            return None  # There is none, or it is another kind of reasoner's.
+        calls, text = response.tool_calls, (response.text or "").strip()
+        if not (calls or text):
+            return None
+        if (response.metadata or {}).get(_SOURCE) != self._source:
+            bare = [ToolCallPart(call.tool_name, call.args, next(self._ids)) for call in calls]
+            return ModelResponse([TextPart(text), *bare] if text else bare)
+        if len({call.tool_call_id for call in calls}) < len(calls):
+            for call in calls:
+                call.tool_call_id = next(self._ids)
+        return response
+
+    def _say(self, texts: Iterable[str]) -> None:
+        """Joined to the user's last message, since many chat templates insist on taking turns."""
+        for text in texts:
+            if isinstance(last := self.messages[-1].parts[-1], UserPromptPart):
+                last.content = f"{last.content}\n\n{text}"
+            else:
+                self.messages.append(ModelRequest([UserPromptPart(text)]))
+
+
+def _turns(history: Sequence[Observation | Note]) -> Iterable[tuple[int, list[Observation | Note]]]:
+    """Each note, and the observations of each turn, with the place at which they begin."""
+
+    def turn_of(place: int) -> int:
+        row = history[place]
+        return row.turn if isinstance(row, Observation) else -1 - place
+
+    for _, group in groupby(range(len(history)), turn_of):
+        places = [*group]
+        yield places[0], [history[place] for place in places]
+
+
+def _outcome(row: Observation) -> dict[str, Any]:
+    return {"result": row.result} if row.refusal is None else {"refused": row.refusal}
+
+
+def _note(note: Note) -> str:
+    return note.text if note.data is None else f"{note.text}\n{to_json(note.data).decode()}"
