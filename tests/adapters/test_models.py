@@ -244,7 +244,7 @@ def test_with_no_stated_ending_a_call_must_show_that_it_is_whole(reason, call, i
 @pytest.mark.parametrize(
     ("form", "words"),
     [
-        ("%s", "a <think>b</think> c"),
+        ("%s", "a <think> b"),
         ("```json\n%s", "```"),
         ("```JSON\n%s\n```\n", "plain"),
         ("Hm, {}.\n</think>\n\n%s", "</think>"),
@@ -256,6 +256,12 @@ def test_an_answer_is_read_whole_from_what_surrounds_it(form, words):
     with chat_server(says(form % json.dumps({"query": words}))) as server:
         answer = asyncio.run(model_on(server)(PROMPT))
     assert json.loads(answer.value) == {"query": words}
+
+
+def test_tags_within_a_named_providers_answer_stay(monkeypatch):
+    with chat_server(says(answer := {"query": "a <think> b </think> c"})) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        assert json.loads(asyncio.run(ModelReasoner("openai-chat:gpt-4o")(PROMPT)).value) == answer
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart, ToolCallPart
 from pydantic_ai.profiles import DEFAULT_THINKING_TAGS, ModelProfile
 from pydantic_core import from_json, to_json
 
@@ -26,9 +26,8 @@ def read(
     response: ModelResponse, prompt: Prompt[Any], output: Output, profile: ModelProfile
 ) -> str | list[Use]:
     """Calls come first: an answer given beside them cannot rest on their results."""
-    calls = response.tool_calls
-    text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
-    text = _answer_in(text, profile.get("thinking_tags", DEFAULT_THINKING_TAGS)[1])
+    calls, tags = response.tool_calls, profile.get("thinking_tags", DEFAULT_THINKING_TAGS)
+    text = _answer_in(_text_of(response, *tags), tags[1])
     if cause := _why_cut_short(response, prompt):
         return CutShort("" if calls else text, cause)
     names = {wire_name(tool.name): tool.name for tool in prompt.tools}
@@ -50,6 +49,17 @@ def parsed(text: str) -> Any:
         return from_json(text, allow_inf_nan=False)
     except (ValueError, TypeError):
         return None
+
+
+def _text_of(response: ModelResponse, opening_tag: str, closing_tag: str) -> str:
+    """pydantic-ai takes tags for thinking even within a string of the answer."""
+    text = ""
+    for part in response.parts:
+        if isinstance(part, TextPart):
+            text += part.content
+        elif isinstance(part, ThinkingPart) and part.id == "content" and text.strip():
+            text += opening_tag + part.content + closing_tag
+    return text
 
 
 def _answer_in(text: str, closing_tag: str) -> str:
