@@ -50,6 +50,7 @@ if TYPE_CHECKING:
         Answer,
         Note,
         Observation,
+        PastReply,
         Prompt,
         Rejection,
         Scripted,
@@ -129,7 +130,9 @@ _NAMES = {
     "bt_exec.model.clock": "Clock",
     "bt_exec.model.declarations": "Reflex",
     "bt_exec.model.errors": "DefinitionError Error StoreError",
-    "bt_exec.model.reasoner": "Answer Note Observation Prompt Rejection Scripted ToolSpec Use",
+    "bt_exec.model.reasoner": (
+        "Answer Note Observation PastReply Prompt Rejection Scripted ToolSpec Use"
+    ),
     "bt_exec.model.signal": "Envelope Outcome Signal",
     "bt_exec.model.table": "Table",
     "bt_exec.model.task_graph": "Task TaskGraph",
@@ -240,6 +243,7 @@ __all__ = [
     "Observation",
     "Outcome",
     "Parallel",
+    "PastReply",
     "Plan",
     "Posted",
     "Prompt",
