@@ -11,6 +11,7 @@ from temporalio import worker as sdk
 
 import bt_exec as bt
 from bt_exec.drivers.temporal import names, workflow
+from tests.executive import test_context as context
 from tests.executive.parts import Job, entries, new_unit, one_call, statuses
 from tests.scale_out.rig import (
     PATIENCE,
@@ -161,3 +162,15 @@ def test_a_signal_that_is_no_post_stops_neither_the_partition_nor_its_readers(co
             connection.run(partition.signal(names.POST, junk))
         driver.send(Job(name="a"))
         until(lambda: statuses(driver) == {"a": "succeeded"})
+
+
+def test_a_call_sees_the_variables_of_the_program_that_started_the_worker(connection, called):
+    unit, seen = context.meddlers(called)
+
+    def work():
+        with running(unit, connection) as driver:
+            driver.send(context.Go())
+            until(lambda: len(seen) == len(context.EXPECTED))
+
+    context.as_north(work)
+    assert seen == context.EXPECTED

@@ -37,6 +37,7 @@ from tests.scale_out.rig import (
 from tests.scale_out.tenants import AllClear, Breach, Payout, build
 
 SHORT = replace(LIMITS, hand_over=Length(40, 4 * MB), drain=Length(100, 12 * MB))
+MARKER = "marker_recorded_event_attributes"
 
 
 class Page(bt.Signal, type="page"):
@@ -262,3 +263,18 @@ def test_a_terminated_partition_is_not_started_empty_and_a_reset_brings_it_back(
         ["o1", "o2"],
         {"o1": "succeeded", "o2": "succeeded"},
     )
+
+
+def test_a_backlog_in_a_large_history_is_worked_off_onto_shelves(connection, called):
+    unit, limits = (
+        build(called, Calls(), partitioned=False),
+        replace(LIMITS, abandon=Length(9999, 1)),
+    )
+    noise = base64.b64encode(random.Random(0).randbytes(20_000)).decode()
+    # The alarm cuts the first round short, so that it does not hand over.
+    backlog = [signal(Payout(tenant="a", order="o", note=noise), "p"), signal(Breach(), "b")]
+    Handle(unit, connection).post([*backlog, payout(1)])
+    with running(unit, connection, limits) as driver:
+        until(lambda: statuses(driver))
+    records = [e for e in histories(connection, called)[0].events if e.HasField(MARKER)]
+    assert records[0].ByteSize() < 5_000

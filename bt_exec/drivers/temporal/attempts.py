@@ -20,8 +20,8 @@ from bt_exec.drivers.sqlite.workers import MOST_HUNG
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.history import is_missing
 from bt_exec.drivers.temporal.limits import INLINE_CALL
+from bt_exec.drivers.temporal.overflow import post_anyway
 from bt_exec.drivers.temporal.parcels import Parcels
-from bt_exec.drivers.temporal.posting import post_to
 from bt_exec.drivers.temporal.wire import Flight, Post
 from bt_exec.kernel.contracts import Contract
 from bt_exec.kernel.events import AttemptEnded, Lane, Send
@@ -125,7 +125,7 @@ class Attempts:
                 post = await self._report(partition, report, overdue=overdue)
                 if not (token and await self._completes(token, post)):
                     post.id += ".late"
-                    await post_to(self._parcels, partition, post)
+                    await post_anyway(self._parcels, partition, post)
                 return
             except (RPCError, StoreError) as error:
                 if time.monotonic() >= give_up:

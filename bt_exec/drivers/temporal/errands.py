@@ -17,8 +17,9 @@ from bt_exec.drivers.rows import Entry
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.attempts import BEAT_SECONDS
 from bt_exec.drivers.temporal.history import standing
+from bt_exec.drivers.temporal.overflow import post_anyway
 from bt_exec.drivers.temporal.parcels import Parcels, first_input
-from bt_exec.drivers.temporal.posting import each_at_once, new_post, post_to
+from bt_exec.drivers.temporal.posting import each_at_once, new_post
 from bt_exec.drivers.temporal.wire import Body, Delivery, Parcel, Relay
 from bt_exec.model.errors import StoreError, describe
 
@@ -71,7 +72,7 @@ class Errands:
         try:
             post = await new_post(self._parcels, member, relay.kind, relay.events)
             post.dates = relay.dates
-            await post_to(self._parcels, member, post)
+            await post_anyway(self._parcels, member, post)
         except StoreError as error:
             log.error("%s", str(error))
 

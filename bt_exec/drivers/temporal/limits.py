@@ -14,6 +14,7 @@ INLINE_STATE = 400 * KB
 INLINE_RECORD = 200 * KB
 INLINE_POST = 32 * KB
 INLINE_CALL = 8 * KB
+INLINE_WHEN_LONG = 1 * KB
 """Compressed bytes. What is larger goes on shelves."""
 
 MOST_SLOTS = 1000
@@ -43,7 +44,10 @@ class Limits:
     """Senders give it only protective signals and commands."""
     abandon: Length = Length(25_000, 30 * MB)
     """It continues as new at once. The calls in flight get an unknown outcome."""
+    abandon_signals: int = 9_000
+    """The same, by the count of Temporal's signals, whoever has posted them."""
     refuse_all: Length = Length(40_000, 40 * MB)
+    """Or Temporal does so sooner, at its limit of signals. See `overflow`."""
 
     state: int = 100 * MB
     undelivered: int = 20 * MB

@@ -13,6 +13,7 @@ PARTITION_WORKFLOW = "bt-exec.partition"
 SHELF_WORKFLOW = "bt-exec.shelf"
 
 POST = "post"
+OVERFLOW = "overflow"
 FULL = "full"
 
 ROUND = "round"

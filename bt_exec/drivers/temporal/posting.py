@@ -6,14 +6,20 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
 
 from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.history import has_ended
 from bt_exec.drivers.temporal.limits import INLINE_POST
 from bt_exec.drivers.temporal.parcels import Parcels
 from bt_exec.drivers.temporal.wire import Post, PostKind, Start, Written
+from bt_exec.model.errors import Error
 
 PARTITIONS_AT_ONCE = 32
+
+
+class OutOfSignals(Error):
+    """Temporal takes no more signals for the partition's current run."""
 
 
 async def new_post(
@@ -38,6 +44,10 @@ async def post_to(parcels: Parcels, partition: str, post: Post) -> str:
         )
     except WorkflowAlreadyStartedError:
         raise has_ended(workflow_id) from None
+    except RPCError as error:
+        if error.status == RPCStatusCode.INVALID_ARGUMENT and "limit for signal" in error.message:
+            raise OutOfSignals(f"{workflow_id} is at Temporal's limit of signals") from None
+        raise
     assert handle.result_run_id is not None
     return handle.result_run_id
 

@@ -19,7 +19,7 @@ from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.arrivals import Arrivals
 from bt_exec.drivers.temporal.attempts import contract_digest
 from bt_exec.drivers.temporal.history import Began, History
-from bt_exec.drivers.temporal.limits import INLINE_CALL, INLINE_RECORD, MB, Length
+from bt_exec.drivers.temporal.limits import INLINE_CALL, INLINE_RECORD, INLINE_WHEN_LONG, MB, Length
 from bt_exec.drivers.temporal.parcels import Parcels, first_input
 from bt_exec.drivers.temporal.replica import Replica
 from bt_exec.drivers.temporal.router import Router
@@ -98,7 +98,11 @@ class Rounds:
         record.instant = last_instant(replica.state)
         self.witness.note(request.partition, record.instant, request.now, ticks)
         record.has_sink = replica.has_sink or self._has_sink
-        await self._wrap_up(record, stepping, replica)
+        # A backlog must be worked off before the hand-over, in what room the history has left.
+        is_large = request.history_bytes >= self._limits.abandon.size
+        await self._wrap_up(
+            record, stepping, replica, INLINE_WHEN_LONG if is_large else INLINE_RECORD
+        )
         replica.note(record)
         record.full = self._why_full(replica, request.delivered)
         if hands_over:
@@ -111,10 +115,11 @@ class Rounds:
     ) -> tuple[Record, bool]:
         limits, length = self._limits, Length(request.history_events, request.history_bytes)
         is_behind = request.has_more_posts or len(stepping.taken) < len(request.posts)
-        is_long, must_end = length.reaches(limits.hand_over), length.reaches(limits.abandon)
+        must_end = self._must_end(request)
+        is_long = must_end or length.reaches(limits.hand_over)
         is_quiet = not (request.flying or request.is_delivering)
         free = {lane: max(n - request.flying.get(lane, 0), 0) for lane, n in self._slots.items()}
-        if (is_long and is_quiet and not is_behind) or length.reaches(limits.drain):
+        if (is_long and is_quiet and not is_behind) or must_end or length.reaches(limits.drain):
             free["ordinary"] = 0
         if must_end and not is_behind:
             free = dict.fromkeys(free, 0)
@@ -126,6 +131,13 @@ class Rounds:
         record.due, record.has_more = due, has_more or is_behind
         record.awaits_hand_over = is_long
         return record, hands_over
+
+    def _must_end(self, request: Round) -> bool:
+        return (
+            Length(request.history_events, request.history_bytes).reaches(self._limits.abandon)
+            or request.history_signals >= self._limits.abandon_signals
+            or request.is_out_of_signals
+        )
 
     async def _open(self, posts: list[Post], arrivals: Arrivals) -> list[Opened]:
         opened, size = [], 0
@@ -141,14 +153,16 @@ class Rounds:
             opened.append(Opened(post, events, dates[: len(events)]))
         return opened
 
-    async def _wrap_up(self, record: Record, stepping: Stepping, replica: Replica) -> None:
+    async def _wrap_up(
+        self, record: Record, stepping: Stepping, replica: Replica, inline: int
+    ) -> None:
         wrap, partition = self._parcels.wrap, replica.start.partition
         if writes := stepping.writes:
             body = Body(writes, wire.entries_as_json(stepping.entries))
             last = stepping.entries[-1].seq if stepping.entries else replica.seq
-            record.leaf = Leaf(last, await wrap(body, partition, INLINE_RECORD))
+            record.leaf = Leaf(last, await wrap(body, partition, inline))
         if stepping.replies:
-            record.replies = await wrap(stepping.replies, partition, INLINE_RECORD)
+            record.replies = await wrap(stepping.replies, partition, inline)
         if stepping.roster.relays:
             record.relays = await wrap(stepping.roster.relays, partition, INLINE_CALL)
         record.flights = [await self._flight(send, partition) for send in stepping.sends]

@@ -12,11 +12,12 @@ from bt_exec.drivers.temporal import names, wire
 from bt_exec.drivers.temporal.history import Standing, standing
 from bt_exec.drivers.temporal.limits import MOST_SIGNALS_A_POST
 from bt_exec.drivers.temporal.mirror import Mirror, NoSuchPartition
+from bt_exec.drivers.temporal.overflow import post_when_there_is_room
 from bt_exec.drivers.temporal.parcels import Parcels
-from bt_exec.drivers.temporal.posting import each_at_once, new_post, post_to
+from bt_exec.drivers.temporal.posting import OutOfSignals, each_at_once, new_post
 from bt_exec.drivers.temporal.replies import Ticket
 from bt_exec.drivers.temporal.router import Routed
-from bt_exec.drivers.temporal.wire import PostKind
+from bt_exec.drivers.temporal.wire import Post, PostKind
 from bt_exec.kernel.events import Event, SignalReceived
 from bt_exec.model.clock import SECOND
 from bt_exec.model.errors import Error
@@ -41,6 +42,8 @@ class Sender:
         """The partitions that have been told of it, and when they last were."""
         self._stuck: set[str] = set()
         """The partitions that were waited for in vain, and so are refused at once."""
+        self._out_of_signals: set[str] = set()
+        """The same, where it was Temporal that refused."""
 
     async def send(self, signals: Sequence[Routed]) -> list[Outcome]:
         """Each partition gets its signals in this order. One that refuses holds up no other."""
@@ -71,7 +74,7 @@ class Sender:
         async def tell(partition: str) -> None:
             post = await new_post(self._parcels, partition, "signals")
             post.promise, post.ends_promise = promise, True
-            await post_to(self._parcels, partition, post)
+            await self._hand_in(partition, post)
 
         await each_at_once(tell, partitions)
 
@@ -160,7 +163,7 @@ class Sender:
             await self._admission(names.DEFAULT, is_work=is_work)
             join = await new_post(self._parcels, names.DEFAULT, "join")
             join.member = partition
-            await post_to(self._parcels, names.DEFAULT, join)
+            await self._hand_in(names.DEFAULT, join)
 
     async def _standing(self, partition: str) -> Standing | None:
         workflow_id = names.workflow_id(self._parcels.unit, partition)
@@ -173,7 +176,21 @@ class Sender:
         post.dates, post.promise = [*dates], self._promise
         if self._promise:
             self._promised[partition] = time.monotonic()
-        return Ticket(partition, await post_to(self._parcels, partition, post), post.id)
+        return Ticket(partition, await self._hand_in(partition, post), post.id)
+
+    async def _hand_in(self, partition: str, post: Post) -> str:
+        patience = 0 if partition in self._out_of_signals else self._patience
+        try:
+            run_id = await post_when_there_is_room(self._parcels, partition, post, patience)
+        except OutOfSignals:
+            self._out_of_signals.add(partition)
+            raise Full(
+                f"{names.in_words(self._parcels.unit, partition)} takes no new work: its history "
+                "is at Temporal's limit of signals, and has not been handed over. See that a "
+                "worker is up, and send it again"
+            ) from None
+        self._out_of_signals.discard(partition)
+        return run_id
 
 
 def _batches(places: list[int]) -> list[list[int]]:

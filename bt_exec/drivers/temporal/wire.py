@@ -125,6 +125,8 @@ class Round(Message):
     history_bytes: int
     is_delivering: bool
     delivered: int
+    history_signals: int = 0
+    is_out_of_signals: bool = False
 
 
 class Record(Message):

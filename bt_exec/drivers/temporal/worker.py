@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import Any, Self
 
 from temporalio import worker as sdk
+from temporalio.service import RPCError
 
 from bt_exec.drivers.loops import LoopThread
 from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
@@ -16,9 +17,11 @@ from bt_exec.drivers.temporal.attempts import BEAT_SECONDS, Attempts
 from bt_exec.drivers.temporal.connection import Connection
 from bt_exec.drivers.temporal.errands import Errands, Sink
 from bt_exec.drivers.temporal.limits import LIMITS, MOST_SLOTS, Limits
+from bt_exec.drivers.temporal.overflow import post_anyway
 from bt_exec.drivers.temporal.parcels import Parcels, Shelf
-from bt_exec.drivers.temporal.posting import new_post, post_to
+from bt_exec.drivers.temporal.posting import OutOfSignals, new_post, post_to
 from bt_exec.drivers.temporal.rounds import Rounds
+from bt_exec.drivers.temporal.wire import Post
 from bt_exec.drivers.temporal.workflow import DefaultPartition, Partition
 from bt_exec.kernel.program import program_of
 from bt_exec.model.errors import Error, StoreError, describe
@@ -57,6 +60,7 @@ class Worker:
         self._program, self._sink = program, sink
         self._stop: Future[None] = Future()
         self._has_started_the_unit = False
+        self._owed: Post | None = None
         self.stopped: Future[None] = Future()
         """If a fault stopped it, the result raises that."""
 
@@ -82,8 +86,20 @@ class Worker:
         """Make the default partition if it is new, and have it look at the code that runs it."""
         if not self._has_started_the_unit:
             post = self._connection.run(new_post(self._parcels, names.DEFAULT, "start"))
-            self._connection.run(post_to(self._parcels, names.DEFAULT, post))
+            try:
+                self._connection.run(post_to(self._parcels, names.DEFAULT, post))
+            except OutOfSignals:
+                # Only a worker can make room, so this one must start first.
+                self._owed = post
             self._has_started_the_unit = True
+
+    async def _post_what_is_owed(self) -> None:
+        while self._owed:
+            try:
+                await post_anyway(self._parcels, names.DEFAULT, self._owed)
+                self._owed = None
+            except (RPCError, StoreError):
+                await asyncio.sleep(BEAT_SECONDS)
 
     def _end(self, work: Future[None]) -> None:
         if failure := work.exception():
@@ -106,9 +122,11 @@ class Worker:
             workers.append(self._on(names.ledger_queue(unit), [errands.deliver]))
         running = [asyncio.ensure_future(each.run()) for each in workers]
         ends = [asyncio.shield(asyncio.wrap_future(self._stop)), *running]
+        posting = asyncio.ensure_future(self._post_what_is_owed())
         while not any(end.done() for end in ends):
             self._rounds.witness.beat()
             await asyncio.wait(ends, timeout=BEAT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        posting.cancel()
         stopping = (
             each.shutdown() for each, run in zip(workers, running, strict=True) if not run.done()
         )

@@ -49,10 +49,19 @@ class Partition:
         self._alarm: tuple[int, asyncio.Task[None]] | None = None
         self._is_committing = False
         self._is_delivering = self._awaits_hand_over = False
+        self._signal_count, self._is_out_of_signals = 0, False
         self._tasks: set[asyncio.Task[None]] = set()
 
     @workflow.signal(name=names.POST)
     def post(self, data: bytes) -> None:
+        self._signal_count += 1
+        if post := wire.post_in(data):
+            self._take(post)
+
+    @workflow.update(name=names.OVERFLOW)
+    def overflow(self, data: bytes) -> None:
+        """Temporal takes no more signals for this run. A worker's post may come with the news."""
+        self._is_out_of_signals = self._has_news = True
         if post := wire.post_in(data):
             self._take(post)
 
@@ -95,6 +104,8 @@ class Partition:
             info.get_current_history_size(),
             self._is_delivering,
             self._delivered,
+            self._signal_count,
+            self._is_out_of_signals,
         )
         try:
             data = await workflow.execute_local_activity(
