@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -11,27 +11,23 @@ import typer
 import bt_exec as bt
 from bt_exec.cli.exits import FINDING, WrongCall
 from bt_exec.cli.files import InputFile
-from bt_exec.cli.framing import Frame, Limits, frames_in
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.options import App, Json
 from bt_exec.cli.output import keeping_stdout_clean, print_json, say, warn
 from bt_exec.cli.tables import print_table
 from bt_exec.cli.values import time_of
 from bt_exec.drivers.audit.auditor import Auditor
-from bt_exec.drivers.audit.recording import an_object
+from bt_exec.drivers.audit.reading import episodes_in, world_in
 from bt_exec.drivers.audit.report import Verdict
-from bt_exec.drivers.json_files import parsed
 from bt_exec.drivers.simulator import START
 from bt_exec.views.text import counted
 
-LARGEST_WORLD = 256 * 1024 * 1024
 MOST_NAMED = 10
-_EPISODE = Limits(
-    32 * 1024 * 1024, "the episode is over 32 MiB. Split it.", "the episode is nested too deep"
-)
 
 _EPISODES = typer.Option(
-    "--episodes", metavar="FILE", help="Episodes as JSON Lines. Give - for standard input."
+    "--episodes",
+    metavar="FILE",
+    help="Episodes or chat logs, as JSON or JSON Lines. Give - for standard input.",
 )
 _WORLD = typer.Option("--world", metavar="FILE", help="The world that each episode begins with.")
 _START = typer.Option(
@@ -106,15 +102,9 @@ class _Totals:
 
 
 def _verdicts(auditor: Auditor, name: str, totals: _Totals, as_json: bool) -> Iterator[Verdict]:
-    for frame in frames_in(InputFile(name, "episodes").utf_8(), _EPISODE):
-        try:
-            episode = _episode_in(frame)
-        except bt.Error as error:
-            totals.problems += 1
-            warn(f"{frame.place}: {error}")
-            continue
+    for entry in episodes_in(InputFile(name, "episodes").utf_8()):
         with keeping_stdout_clean(as_json):
-            found = auditor.judge(episode, frame.line)
+            found = auditor.judge(entry)
         totals.episodes += found.episodes
         totals.undeclared += found.undeclared
         totals.problems += len(found.problems)
@@ -123,14 +113,6 @@ def _verdicts(auditor: Auditor, name: str, totals: _Totals, as_json: bool) -> It
         for verdict in found.verdicts:
             totals.add(verdict)
             yield verdict
-
-
-def _episode_in(frame: Frame) -> Mapping[str, Any]:
-    if frame.problem:
-        raise bt.Error(frame.problem)
-    episode = an_object(parsed(frame.raw), "the episode")
-    # With no id it is named by its line, which others of a batch may share.
-    return {"id": frame.place, **episode} if frame.item else episode
 
 
 def _refusals(verdicts: Iterator[Verdict]) -> Iterator[list[object]]:
@@ -142,13 +124,9 @@ def _refusals(verdicts: Iterator[Verdict]) -> Iterator[list[object]]:
 def _auditor(unit: bt.Unit, name: str | None, start: datetime) -> Auditor:
     if name is None:
         return Auditor(unit, None, start)
-    raw = bytearray()
-    for chunk in InputFile(name, "the world").utf_8():
-        raw += chunk
-        if len(raw) > LARGEST_WORLD:
-            raise WrongCall(f"{name} is over 256 MiB. Keep the rows that episodes use.")
+    chunks = InputFile(name, "the world").utf_8()
     try:
-        world = an_object(parsed(bytes(raw)), "the world")
+        world = world_in(chunks)
         auditor = Auditor(unit, world, start)
     except bt.Error as error:
         raise WrongCall(f"{name}: {error}") from None

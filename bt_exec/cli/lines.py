@@ -5,10 +5,11 @@ import threading
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from bt_exec.cli.files import CHUNK, InputFile, as_utf_8
-from bt_exec.cli.framing import Limits, frames_in
+from bt_exec.cli.files import InputFile
+from bt_exec.drivers.framing import Limits, frames_in
 from bt_exec.drivers.inputs import from_bytes, unreadable
 from bt_exec.drivers.protective import Sieve
+from bt_exec.drivers.utf_8 import CHUNK, as_utf_8
 from bt_exec.kernel.cloudevent import LARGEST_SIGNAL, TOO_DEEP, TOO_LARGE
 from bt_exec.kernel.events import SignalReceived
 

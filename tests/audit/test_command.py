@@ -1,11 +1,17 @@
+import io
 import json
 import sys
+from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
-from bt_exec.cli import audit as command
+import bt_exec as bt
 from bt_exec.cli.app import app
+from bt_exec.drivers.audit import reading
+from tests.audit import shop
+from tests.audit.test_chats import answer, asks, call
 from tests.cli.commands import bt_exec, rows
 
 SHOP = "tests.audit.shop"
@@ -73,7 +79,7 @@ def test_episodes_may_come_in_an_array_and_be_pretty_printed(audit, indent):
         (b'{"id": "cut', "not JSON"),
         (b'{"id": "caf\xe9", "calls": []}', "not UTF-8"),
         (b"1", "not a JSON object"),
-        (b'{"id": "x"}', "calls: Field required"),
+        (b'{"id": "x"}', "give a list of calls in 'calls'"),
         (b'{"calls": [], "time": "2020-01-01T00:00:00"}', "timezone"),
         (b"[" * 9000, "nested too deep"),
         (b"x" * 30_000, "the episode is over"),
@@ -81,11 +87,11 @@ def test_episodes_may_come_in_an_array_and_be_pretty_printed(audit, indent):
     ids=range(7),
 )
 def test_a_bad_line_is_reported_and_the_others_are_judged(audit, monkeypatch, line, cause):
-    monkeypatch.setattr(command, "_EPISODE", command._EPISODE._replace(largest=10_000))
+    monkeypatch.setattr(reading, "_EPISODE", reading._EPISODE._replace(largest=10_000))
     ended = audit(episode("a").encode() + line + b"\n" + episode("b").encode(), "--json")
     assert (ended.exit_code, [row["id"] for row in rows(ended)]) == (1, ["a", "b"])
     (warning,) = [each for each in ended.stderr.splitlines() if each != "noted"]
-    assert warning.startswith(("line 2: ", "line 2, item 1: "))
+    assert warning.startswith("line 2: ")
     assert cause in warning
 
 
@@ -111,3 +117,23 @@ def test_what_was_passed_over_is_said(audit):
     assert (ended.exit_code, ended.stdout) == (0, "")
     for said in ("'stok' is ignored", "no such tool: wire (1)", "nothing was judged"):
         assert said in ended.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_python_reads_a_file_as_the_command_does(audit, encoding, indent):
+    chat = {"messages": [asks(call("a")), answer("a")]}
+    text = json.dumps([chat, 7, json.loads(episode("é"))], indent=indent) + "\n" + episode(None)
+    ended = audit(text.encode(encoding), "--json", world='{"frozen": true}'.encode(encoding))
+    with open("e", encoding="utf-8") as as_text, open("e", "rb") as as_bytes:
+        for given in ("e", Path("e"), as_text, as_bytes, io.StringIO(text), text.splitlines()):
+            found = bt.audit(shop.unit, given, world=Path("w"))
+            assert [asdict(verdict) for verdict in found.verdicts] == rows(ended)
+            (problem,) = found.problems
+            assert "item 2" in problem.detail and str(problem) in ended.stderr
+    assert [row["rules"] for row in rows(ended)] == [["held"]] * 3
+
+
+def test_a_file_that_python_cannot_read_is_named(tmp_path):
+    with pytest.raises(bt.Error, match=r"cannot read episodes from .*gone: No such file"):
+        bt.audit(shop.unit, tmp_path / "gone")

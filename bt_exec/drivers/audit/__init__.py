@@ -7,29 +7,25 @@ from typing import Any
 from pydantic import BaseModel
 
 from bt_exec.drivers.audit.auditor import Auditor
+from bt_exec.drivers.audit.reading import File, entries_of, world_of
 from bt_exec.drivers.audit.report import Audit
 from bt_exec.drivers.simulator import START
-from bt_exec.model.errors import Error
 from bt_exec.model.unit import Unit
 
 
 def audit(
     unit: Unit,
-    episodes: Iterable[Mapping[str, Any] | str],
+    episodes: File | Iterable[Mapping[str, Any] | str],
     *,
-    world: BaseModel | Mapping[str, Any] | None = None,
+    world: BaseModel | Mapping[str, Any] | File | None = None,
     start: datetime = START,
 ) -> Audit:
     """Judge each recorded write in the state that its episode had reached. No tool is called.
 
-    An episode is a dict or a line of JSON. Each begins with `world`, by default the unit's own,
-    and at `start` if it gives no time.
+    `episodes` is a path, an open file, or dicts with `calls` or `messages`. Each episode begins
+    with `world`, by default the unit's own, and at `start` if it gives no time.
     """
-    if isinstance(episodes, str | bytes | Mapping) or not isinstance(episodes, Iterable):
-        raise Error(
-            "audit: give the episodes as a list of dicts, or as an open file of JSON Lines."
-        )
-    auditor, whole = Auditor(unit, world, start), Audit()
-    for number, episode in enumerate(episodes, 1):
-        whole.add(auditor.judge(episode, number))
+    auditor, whole = Auditor(unit, world_of(world), start), Audit()
+    for entry in entries_of(episodes):
+        whole.add(auditor.judge(entry))
     return whole

@@ -1,15 +1,17 @@
 """Holds the world that episodes begin with, and takes each episode through a fork of it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from bt_exec.drivers.audit.chat import Chat
+from bt_exec.drivers.audit.reading import Entry
 from bt_exec.drivers.audit.recording import Episode, Recorded, an_object, as_json
 from bt_exec.drivers.audit.report import Audit, Problem
 from bt_exec.drivers.audit.rerun import Rerun
-from bt_exec.drivers.json_files import parsed
 from bt_exec.kernel.program import Program, program_of
 from bt_exec.kernel.view import Overlay
 from bt_exec.kernel.world import World
@@ -28,30 +30,33 @@ class Auditor:
         self._start = to_instant(start)
         self._first_state = _state_with(self._program, {} if world is None else world)
 
-    def judge(self, given: object, line: int) -> Audit:
-        found = Audit()
-        if isinstance(given, bytes):
-            given = given.decode(errors="backslashreplace")
-        if isinstance(given, str) and not (given := given.removeprefix("\ufeff").strip()):
-            return found
+    def judge(self, entry: Entry) -> Audit:
+        found, line = Audit(), entry.line
+        # Others of a batch may share its line.
+        item = f"item {entry.item}: " if entry.item else ""
         try:
-            given = parsed(given) if isinstance(given, str) else given
-            episode = Episode.model_validate(an_object(given, "the episode"))
+            episode = Episode.model_validate(entry.content())
         except (Error, ValidationError) as error:
-            return Audit(problems=[Problem(line, None, describe(error))])
+            return Audit(problems=[Problem(line, None, item + describe(error))])
+        calls = episode.calls
+        if calls is None:
+            chat = Chat(episode.messages)
+            calls = chat.calls
+            found.problems += [Problem(line, None, problem) for problem in chat.problems]
         steps: dict[int, Recorded] = {}
-        for index, item in enumerate(episode.calls):
+        for index, call in enumerate(calls):
             try:
-                steps[index] = Recorded.model_validate(an_object(item, "it"))
+                steps[index] = Recorded.model_validate(an_object(call, "it"))
             except (Error, ValidationError) as error:
                 found.problems.append(Problem(line, index, describe(error)))
         first_time = episode.time or next((step.time for step in steps.values() if step.time), None)
         start = to_instant(first_time) if first_time else self._start
-        name = line if episode.id is None else episode.id
+        name = entry.name if episode.id is None else episode.id
         rerun = Rerun(self._program, self._first_state, start, name, line, found)
         for index, step in steps.items():
             rerun.take(index, step)
         found.episodes = 1
+        found.problems = [replace(each, detail=item + each.detail) for each in found.problems]
         return found
 
 

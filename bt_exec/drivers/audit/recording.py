@@ -1,10 +1,17 @@
 """The form of a recording. Logs hold more than an audit needs, so other fields are ignored."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, Self
 
-from pydantic import AwareDatetime, BaseModel, Field, StrictInt, StrictStr, model_validator
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    Field,
+    StrictInt,
+    StrictStr,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import to_json
 
 from bt_exec.drivers.audit.report import Outcome
@@ -19,7 +26,15 @@ FAILURES = ("Error", "Unknown")
 class Episode(BaseModel):
     id: StrictStr | StrictInt | None = None
     time: AwareDatetime | None = None
-    calls: list[Any]
+    calls: list[Any] | None = None
+    messages: Any = None
+    """A chat log, which is read only where there are no `calls`."""
+
+    @model_validator(mode="after")
+    def _has_a_list(self) -> Self:
+        if self.calls is None and not isinstance(self.messages, list | tuple):
+            raise ValueError("give a list of calls in 'calls', or a chat's list in 'messages'")
+        return self
 
 
 class Recorded(BaseModel):
@@ -32,6 +47,12 @@ class Recorded(BaseModel):
     approved_by: str | None = None
     time: AwareDatetime | None = None
     signal: dict[str, Any] | None = None
+
+    @field_validator("arguments")
+    @classmethod
+    def _none_if_blank(cls, given: object) -> object:
+        """Providers write a call with no arguments as "" or null."""
+        return {} if given is None or (isinstance(given, str) and not given.strip()) else given
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
@@ -60,10 +81,18 @@ def stored(codec: Codec, value: object) -> str:
     try:
         return codec.dump(codec.load(as_json(value)))
     except ValueError:
-        if isinstance(value, str):
-            with suppress(ValueError, Error):
-                return codec.dump(codec.load(as_json(parsed(value))))
-        raise
+        if not (isinstance(value, str) and _may_be_json(value)):
+            raise
+    return codec.dump(codec.load(as_json(parsed(value))))
+
+
+def _may_be_json(text: str) -> bool:
+    """If so, a complaint about what is in the text says more than one that it is text."""
+    try:
+        parsed(text)
+    except Error:
+        return text.lstrip().startswith(("{", "["))
+    return True
 
 
 def as_json(value: object) -> str:
