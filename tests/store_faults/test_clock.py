@@ -228,3 +228,12 @@ def test_a_store_keeps_the_units_time_through_a_jump(tmp_path, shift):
     with executive:
         finish(executive)
     assert entries(executive, "prune.asked") and statuses(executive) == {"first": "succeeded"}
+
+
+def test_law_10_a_backup_is_not_dated_by_a_clock_that_is_ahead(tmp_path, shift):
+    with bt.Executive(one_call(), tmp_path / "db") as executive:
+        shift(2 * DAY)
+    bt.Store(tmp_path / "db").backup(tmp_path / "backup")
+    shift(0)
+    with bt.Executive(one_call(), tmp_path / "backup") as executive:
+        assert executive.restored().taken < datetime.now(UTC) + timedelta(minutes=1)

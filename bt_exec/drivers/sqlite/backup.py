@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from bt_exec.drivers.sqlite import custody, damage, files, schema
-from bt_exec.drivers.sqlite.clock import wall_clock
+from bt_exec.drivers.sqlite.clock import unit_time, wall_clock
 from bt_exec.drivers.sqlite.inbox import Inbox
 from bt_exec.kernel import keys
 from bt_exec.kernel.events import ReleaseAsked, Reply, ResumeAsked
@@ -21,7 +21,9 @@ def back_up(path: Path, to: Path) -> None:
         files.require_new(to, "backup")
         to.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".backup-", dir=to.parent) as folder:
-            draft, taken = Path(folder, "store").absolute(), wall_clock()
+            draft, wall = Path(folder, "store").absolute(), wall_clock()
+            # A date that is too late would make a forgotten key look safe to send again.
+            taken = min(wall, unit_time(db, wall))
             files.make(draft)
             # Not SQLite's backup API, which would copy free pages, and with them pruned data.
             db.execute("VACUUM INTO ?", (str(draft),))
