@@ -169,7 +169,9 @@ class Simplex(Node):
         """Control goes back if it may, unless the fallback has yet to finish what stands."""
         watch, memory = self.context.watch, self.memory
         is_over = memory.has_handed_over or (self.fallback.stage == SUCCEEDED and not self.recovers)
-        stands = memory.has_handed_over or self.fallback.is_committed
+        asking = (node for node in self.fallback.iterate() if isinstance(node, Node))
+        has_asked = any(map(self.context.questions.was_put, asking))
+        stands = memory.has_handed_over or self.fallback.is_committed or has_asked
         if is_over or not stands or (watch.has_not_acted and not self.recovers):
             objection = watch.release_for_a_retry(self._rule, by_monitor=memory.by_monitor)
             if objection and is_over:
@@ -179,9 +181,9 @@ class Simplex(Node):
             if not watch.has_not_acted:
                 watch.refuse_the_retry(
                     "handed_over",
-                    f"the fallback of '{self.name}' has done something irreversible, such as to "
-                    "hand the job to a person. Retry only if they have not acted, and state "
-                    "that: --not-acted, or not_acted=True",
+                    f"the fallback of '{self.name}' has asked a person or done something "
+                    "irreversible, so the job may be done. Retry only if they have not acted, and "
+                    "state that: --not-acted, or not_acted=True",
                 )
 
     def _judge_recovery(self, proposal: Proposal) -> tuple[str, str] | None:

@@ -15,7 +15,7 @@ _KINDS = {
     logging.ERROR: """
         node.failed reflex.failed property.failed dwell.failed signal.kept tool.set_aside""",
     logging.WARNING: """
-        call.in_doubt run.escalated run.parked reflex.fired simplex.switched
+        signal.outdated call.in_doubt run.escalated run.parked reflex.fired simplex.switched
         answer.refused rearm.refused store.restored""",
     logging.INFO: """
         driver.started definition.adopted world.migrated store.pruned signal.ignored role.changed

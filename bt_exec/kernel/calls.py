@@ -22,6 +22,7 @@ from bt_exec.kernel.records import (
     encode,
 )
 from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.view import first
 
 # fmt: off
 NEXT: dict[Phase, set[Phase]] = {
@@ -52,8 +53,10 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
         txn.view.delete(call.place)
     if place:
         txn.view.put(place, f"{call.run} {call.id}")
-    call.phase, call.place = phase, place
+    was, call.phase, call.place = call.phase, phase, place
     run = txn.run(call.run)
+    if call.lane == "reflex" and "sent" in (was, phase):
+        _count_response(txn, run.tree, 1 if phase == "sent" else -1)
     if phase in SETTLED:
         assert not call.doubt
         run.calls.pop(call.id, None)
@@ -64,6 +67,17 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
         is_final = call.effect == "irreversible"
         may_be_final = is_final and (phase == "sent" or call.doubt)
         run.calls[call.id] = OpenCall(call.path, phase, may_be_final, place.startswith(_RESTORED))
+
+
+def _count_response(txn: Transaction, reflex: str, change: int) -> None:
+    """A slot that comes free goes to the call that has waited longest."""
+    counts, topic = txn.meta.responding, keys.response_slots(reflex)
+    if (count := counts.pop(reflex, 0) + change) <= 0:
+        wakeups.changed(txn, topic)
+        return
+    txn.meta.responding = dict(sorted({**counts, reflex: count}.items()))
+    for _, text in first(txn.view, keys.watchers(topic)) if change < 0 else ():
+        enqueue(txn, txn.call(*text.split()))
 
 
 def note(

@@ -34,6 +34,8 @@ from bt_exec.model.codec import holds_nan
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.exposure import cleared
 
+SLOTS_OF_A_REFLEX = 8
+
 
 class Allow(Struct):
     passed: list[str] = field(default_factory=list)
@@ -81,6 +83,7 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Verdict:
         or _closed_scope(txn, contract, contract.closed_for(run, call))
         or _held_by_its_run(run, call, site)
         or _set_aside(txn, call)
+        or _out_of_slots(txn, run)
     )
     if objection or call.errand == "reconcile":
         return objection or Allow()
@@ -177,6 +180,13 @@ def _held_by_its_run(run: RunRecord, call: CallRecord, site: Site) -> Hold | Non
 def _set_aside(txn: Transaction, call: CallRecord) -> Hold | None:
     if call.lane == "ordinary" and deaths.is_set_aside(txn, call.tool):
         return Hold(keys.set_aside(call.tool), f"{call.tool} is set aside until it is re-armed")
+    return None
+
+
+def _out_of_slots(txn: Transaction, run: RunRecord) -> Hold | None:
+    """Each reflex has slots of its own, so that a slow response stalls no other (law 16)."""
+    if run.is_response and txn.meta.responding.get(run.tree, 0) >= SLOTS_OF_A_REFLEX:
+        return Hold(keys.response_slots(run.tree), "every slot of its reflex is taken")
     return None
 
 

@@ -1,6 +1,6 @@
 """Decides whether a signal from outside counts (laws 1 and 3)."""
 
-from bt_exec.kernel import cloudevent, keys, mail, routing
+from bt_exec.kernel import cloudevent, keys, latches, mail, routing
 from bt_exec.kernel.events import SignalReceived
 from bt_exec.kernel.records import SignalRecord
 from bt_exec.kernel.transaction import Transaction
@@ -31,6 +31,8 @@ def receive(txn: Transaction, received: SignalReceived) -> None:
         except Exception as error:
             cause = str(error) if isinstance(error, cloudevent.InvalidSignal) else describe(error)
             routing.do_nothing(txn, "invalid", cause)
+            if route.reducers:
+                latches.interrupt_dwells(txn)
             return
         arrived = txn.now if received.at is None else min(received.at, txn.now)
         record = _record_of(event, received.text, arrived)

@@ -92,6 +92,10 @@ def run_topic(run_id: str) -> str:
     return f"holds/{run_id}"
 
 
+def response_slots(reflex: str) -> str:
+    return f"slots/{part(reflex)}"
+
+
 def all_of_run(run_id: str) -> list[str]:
     """The ranges in which a run that has ended still has rows."""
     kinds = ("call", "graft", "stash", "superseded", "taken", "trail")

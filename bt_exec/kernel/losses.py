@@ -48,7 +48,12 @@ def remedies(loss: Loss, taken: Container[str], tree: str | None = None) -> list
         for new in loss.successors
     ]
     if loss.if_the_same:
-        found += [(f"If {loss.if_the_same}", line(f"keep {loss.subject}", f"accepts={subject}"))]
+        found += [
+            (
+                f"If {loss.if_the_same}",
+                line(f"accept the change in {loss.subject}", f"accepts={subject}"),
+            )
+        ]
     return [*found, ("To give that up", line(f"retire {loss.subject}", f"retires={subject}"))]
 
 

@@ -113,7 +113,7 @@ def _follow(
         is_gone = keys.part(tree) + path.removeprefix(root) not in after
         if parent and new != name and is_gone:
             nodes[path] = new
-    new = migration.new_name(run.tree, "reflex" if run.is_response else "tree")
+    new = migration.new_tree(run.tree, "reflex" if run.is_response else "tree", txn.program.trees)
     if new != run.tree:
         run.key = new if txn.program.trees[tree].is_standing else run.key
         run.tree = nodes[root] = new

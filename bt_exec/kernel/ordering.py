@@ -13,6 +13,7 @@ from bt_exec.kernel.records import Mark, OrderRecord, SignalRecord, decode
 from bt_exec.model.clock import SECOND, to_text
 
 SKEW = 10 * SECOND
+VISIBLY_AHEAD = SECOND
 MOST_MARKS = 16
 
 _NO_SENDER = ""
@@ -43,7 +44,7 @@ def objection(new: Mark, marks: list[Mark]) -> str | None:
         is_either_protective = new.is_protective or old.is_protective
         is_older = (_is_surely_older if is_either_protective else _is_older)(new, old)
         if is_older or (new.is_protective and old.is_protective and _is_a_tie(new, old)):
-            return "a newer signal has been taken"
+            return f"it is dated {to_text(new.time)}, and one of {to_text(old.time)} has been taken"
         if old.is_protective and not (new.is_protective or _is_surely_newer(new, old)):
             return (
                 f"it is not surely newer than a protective signal dated {to_text(old.time)}, "
@@ -72,7 +73,8 @@ def _is_surely_older(new: Mark, old: Mark) -> bool:
     if new.clock is old.clock is None:
         return (new.time, new.seq) < (old.time, old.seq)
     latest = new.time + _skew(new, old) + (new.ahead if old.clock is None else 0), new.nanoseconds
-    return _lead(old) <= SKEW and latest < _dated(old)
+    # A clock that is seen to be ahead may be further so, by however long its signal took.
+    return _lead(old) <= VISIBLY_AHEAD and latest < _dated(old)
 
 
 def _is_surely_newer(new: Mark, old: Mark) -> bool:

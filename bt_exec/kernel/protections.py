@@ -7,7 +7,7 @@ state itself. The rest takes the `Protections` record of the definition that cam
 import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from contextlib import suppress
 
 from bt_exec.kernel import keys, latches, mail, reflexes, routing, standing
 from bt_exec.kernel.fingerprint import digest
@@ -28,8 +28,8 @@ from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.view import View, first
 from bt_exec.model.errors import brief
 from bt_exec.model.migration import Subject
+from bt_exec.model.tool import Tool
 
-MOST_KEYS_TRIED = 50
 _PYTHON = sys.implementation.cache_tag
 
 
@@ -40,6 +40,10 @@ def of_program(program: Program) -> Protections:
     )
     found.keys = {name: digest(t.key) for name, t in unit.trees.items() if t.key or not t.on}
     found.windows = {name: budget.window for name, budget in unit.budgets.items()}
+    found.spenders = {
+        name: [tool for tool, contract in program.contracts.items() if budget in contract.spends]
+        for name, budget in unit.budgets.items()
+    }
     for reducer in (each for each in unit.reducers if each.order):
         terms = found.orders.setdefault(reducer.order or "", {})
         kind = reducer.on.__signal_type__
@@ -101,58 +105,84 @@ def _differs(old: Protections, was: str, now: str) -> bool:
 
 def _trees(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:
     triggers = {t.tree.name: t for route in txn.program.routes.values() for t in route.triggers}
+    added = _newcomers(new.keys, old.keys)
     for name, was in old.keys.items():
-        if was == new.keys.get(name):
+        trigger = triggers.get(name)
+        rivals = [new for new in added if trigger and _is_a_rival(triggers.get(new), trigger)]
+        if was == new.keys.get(name) and not rivals:
             continue
-        ending = f"/{keys.part(name)}"
-        found = (run for key, run in txn.view.scan(keys.KEYED) if key.endswith(ending))
-        subject, run_ids = Subject("tree", name), [*islice(found, MOST_KEYS_TRIED)]
-        if not run_ids:
+        subject, ending = Subject("tree", name), f"/{keys.part(name)}"
+        if not (run_ids := [run for key, run in txn.view.scan(keys.KEYED) if key.endswith(ending)]):
             continue
         if name not in new.keys:
             how = "has lost its key=" if name in txn.program.trees else "is gone"
-            what = f"{how}, and with it the keys by which its runs count once"
-            yield Loss(subject, what, _newcomers(new.keys, old.keys))
-        elif name in triggers:
-            tried = [*_keys_then_and_now(txn, triggers[name], run_ids)]
-            changed = [f"{brief(a, 40)!r} would be {brief(b, 40)!r}" for a, b in tried if a != b]
-            if changed or (not tried and _differs(old, was, new.keys[name])):
-                what = f"has another key=, so a key could run twice{': ' if changed else ''}"
-                yield Loss(subject, what + "".join(changed[:1]), (), "it gives the same keys")
+            yield Loss(subject, f"{how}, and with it the keys by which its runs count once", added)
+        elif rivals:
+            what = (
+                f"has keys that {rivals[0]!r}, which can do the same on its signal, would not know"
+            )
+            yield Loss(subject, what, rivals, "each is to act once for a key")
+        elif trigger and (
+            doubt := _key_change(txn, trigger, run_ids, _differs(old, was, new.keys[name]))
+        ):
+            what = f"has another key=, so a key could run twice: {doubt}"
+            yield Loss(subject, what, (), "it gives the same keys")
 
 
-def _keys_then_and_now(
-    txn: Transaction, trigger: Trigger, run_ids: list[str]
-) -> Iterator[tuple[str, str]]:
-    """The signals that started runs are put to the new function, if it needs nothing else."""
-    kind = trigger.tree.declaration.on
-    if not (kind and trigger.key and trigger.key.takes <= {"signal", "envelope"}):
-        return
+def _is_a_rival(new: Trigger | None, old: Trigger) -> bool:
+    """Whether it can make one of the same irreversible calls, on the same signal."""
+
+    def tools(trigger: Trigger) -> set[Tool]:
+        used = (tool for site in trigger.tree.sites.values() for tool in (site.tool, *site.tools))
+        return {tool for tool in used if tool and tool.effect == "irreversible"}
+
+    is_alike = new is not None and new.tree.declaration.on is old.tree.declaration.on
+    return bool(new and is_alike and tools(new) & tools(old))
+
+
+def _key_change(txn: Transaction, trigger: Trigger, run_ids: list[str], is_new: bool) -> str | None:
+    """The signal that started each run is put to the function, if that needs nothing else."""
+    kind, key = trigger.tree.declaration.on, trigger.key
+    assert kind is not None and key is not None
+    doubt = None
     for run_id in run_ids:
         run = read(txn.view, RunRecord, keys.run(run_id))
         signal = read(txn.view, SignalRecord, keys.run_input(run_id))
-        if run and run.key is not None and signal:
-            try:
-                given = routing.Given(txn, signal, mail.opened(kind, signal))
-                yield run.key, routing.run_key(trigger.key(given))
-            except Exception:
-                continue
+        now = None
+        if signal and key.takes <= {"signal", "envelope"}:
+            with suppress(Exception):
+                now = routing.run_key(key(routing.Given(txn, signal, mail.opened(kind, signal))))
+        if run is None or now is None:
+            doubt = f"it cannot be tried on the signal of {run_id}" if is_new else None
+        elif now != run.key:
+            return f"{brief(str(run.key), 40)!r} would be {brief(now, 40)!r}"
+    return doubt
 
 
 def _budgets(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:
     stored = [*names_under(txn.view, keys.budget(""))]
+    added = _newcomers(new.windows, stored, old.windows)
     for name in stored:
-        if name in new.windows:
-            if new.windows[name] > old.windows.get(name, new.windows[name]):
-                what = "has a longer window, and has forgotten what was spent before the old one"
-                yield Loss(Subject("budget", name), what, (), "that need not count")
-            continue
+        subject, window = Subject("budget", name), old.windows.get(name)
         record = read(txn.view, BudgetRecord, keys.budget(name)) or BudgetRecord()
-        prefix, window = keys.spending(name), old.windows.get(name)
-        since = prefix + keys.instant(txn.elapsed - window + 1) if window else ""
-        if record.pending or first(txn.view, prefix, 1, since):
-            what = "is gone, and with it what has been spent"
-            yield Loss(Subject("budget", name), what, _newcomers(new.windows, stored, old.windows))
+        since = keys.spending(name) + keys.instant(txn.elapsed - window + 1) if window else ""
+        is_in_use = record.pending or first(txn.view, keys.spending(name), 1, since)
+        spenders = new.spenders.get(name, [])
+        left = [
+            tool
+            for tool in _newcomers(old.spenders.get(name, ()), spenders)
+            if tool in txn.program.contracts or not spenders
+        ]
+        if name not in new.windows:
+            if is_in_use:
+                yield Loss(subject, "is gone, and with it what has been spent", added)
+        elif is_in_use and left:
+            yield Loss(
+                subject, f"is in use, and would not count for {left[0]}", added, "that is meant"
+            )
+        elif window and new.windows[name] > window:
+            what = "has a longer window, and has forgotten what was spent before the old one"
+            yield Loss(subject, what, (), "that need not count")
 
 
 def _orders(txn: Transaction, old: Protections, new: Protections) -> Iterator[Loss]:

@@ -82,6 +82,8 @@ class Meta(Record):
     """By how much the unit's time has leapt, in all."""
     restore: Restore | None = None
     has_stopped: bool = False
+    responding: dict[str, int] = field(default_factory=dict)
+    """How many attempts each reflex has in flight."""
     deaths: dict[str, DeathsRecord] = field(default_factory=dict)
     set_aside: list[str] = field(default_factory=list)
 
@@ -343,6 +345,7 @@ class Protections(Record):
     keys: dict[str, str] = field(default_factory=dict)
     """Each tree whose runs have keys, with its key function."""
     windows: dict[str, int] = field(default_factory=dict)
+    spenders: dict[str, list[str]] = field(default_factory=dict)
     orders: dict[str, dict[str, tuple[str, bool]]] = field(default_factory=dict)
     """The signals of each order, with their key function and whether they are protective."""
     properties: dict[str, tuple[str, str]] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.kernel import calls, keys, mail, ordering, properties, reflexes, runs, wakeups
+from bt_exec.kernel import calls, keys, latches, mail, ordering, properties, reflexes, runs, wakeups
 from bt_exec.kernel.events import RedriveAsked, Reply
 from bt_exec.kernel.program import BoundReducer, Route, Trigger
 from bt_exec.kernel.records import SignalRecord, encode
@@ -66,6 +66,8 @@ def deliver(txn: Transaction, record: SignalRecord, signal: Signal | None = None
         calls.forget_prediction(txn, record.predicted)
     if isinstance(writes, str):
         do_nothing(txn, "stale", f"{record.type}: {writes}")
+        if any(reducer.protective for reducer in route.reducers):
+            txn.record("signal.outdated", **about)
         return
     has_changed = _change_world(txn, given, writes)
     properties.observe_signal(txn, record.type, given.signal, changed_world=has_changed)
@@ -170,6 +172,7 @@ def _keep(txn: Transaction, route: Route, record: SignalRecord, error: str) -> N
     txn.cause = txn.record("signal.kept", error=error, redrive=kept_as)
     record.error = error
     txn.view.put(keys.FAILED_SIGNALS + keys.number(kept_as), encode(record))
+    latches.interrupt_dwells(txn)
     txn.reply = Reply(
         "failed", f"{error.removesuffix('.')}. The signal is kept for redrive as {kept_as}."
     )

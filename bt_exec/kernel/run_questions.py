@@ -38,6 +38,11 @@ class RunQuestions:
         assert node.site.answer is not None
         return node.site.answer.load(request.answer)
 
+    def was_put(self, node: Node) -> bool:
+        """Whether a person has had the node's question, and has not declined it."""
+        request = self._of(node) if node.site.answer else None
+        return request is not None and request.status != "rejected"
+
     def withdraw(self, node: Node) -> None:
         if request := self._of(node):
             calls.close_request(self._txn, request.id, "withdrawn")

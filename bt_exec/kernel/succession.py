@@ -4,7 +4,7 @@ It works on rows, before the step has loaded any record. `old` is what the earli
 protected, and is kept in step. A new name of None retires.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from functools import partial
 from typing import TypeVar
 
@@ -21,7 +21,7 @@ from bt_exec.kernel.records import (
 )
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.model.errors import StoreError
-from bt_exec.model.migration import Kind, Migration, Subject
+from bt_exec.model.migration import Kind, Migration, Subject, staying_of
 
 V = TypeVar("V")
 NewNames = Mapping[str, str | None]
@@ -45,9 +45,9 @@ def accept(txn: Transaction, subject: Subject, old: Protections, new: Protection
     """What is stored goes on as it is under the changed code."""
     name = subject.name
     if subject.kind == "tree" and name in new.keys:
-        old.keys[name] = new.keys[name]
+        old.keys = new.keys | old.keys | {name: new.keys[name]}
     elif subject.kind == "budget" and name in new.windows:
-        old.windows[name] = new.windows[name]
+        old.windows[name], old.spenders[name] = new.windows[name], []
     elif subject.kind == "partitions of":
         old.partitioning = new.partitioning
     elif subject.kind == "order":
@@ -73,7 +73,8 @@ def drop_idle_budgets(txn: Transaction, old: Protections) -> None:
 
 def _trees(txn: Transaction, names: NewNames, old: Protections) -> None:
     """A retired tree's keys stay, so that they count again if it comes back."""
-    for name, new in names.items():
+    staying = staying_of(names, txn.program.trees)
+    for name, new in ((n, new) for n, new in names.items() if n not in staying):
         last, root = standing.latest_run(txn, name), keys.part(name)
         paths = [latch.rule[1:] for latch in latches.engaged_in(txn, last).values()] if last else []
         _switches(txn, {p: new and keys.part(new) + p.removeprefix(root) for p in paths}, old)
@@ -85,22 +86,32 @@ def _trees(txn: Transaction, names: NewNames, old: Protections) -> None:
         if to := renamed.get(tree):
             run_key = to if to in stands else keys.name_in(run_key)
             moved[key] = keys.run_with_key(to, run_key), run_id
-    txn.view.apply(dict.fromkeys(moved))
+    txn.view.apply({key: None for key in moved if keys.name_in(key.split("/")[2]) not in staying})
     for key, run_id in moved.values():
         txn.view.put(key, max(run_id, txn.view.get(key) or run_id, key=keys.run))
-    old.keys = _rekeyed(old.keys, names)
-    old.switches = {s: [*_rekeyed(dict.fromkeys(t), names)] for s, t in old.switches.items()}
+    old.keys = _rekeyed(old.keys, names, staying)
+    old.switches = {
+        s: [*_rekeyed(dict.fromkeys(t), names, staying)] for s, t in old.switches.items()
+    }
 
 
 def _budgets(txn: Transaction, names: NewNames, old: Protections) -> None:
     for new in filter(None, names.values()):
         if read(txn.view, BudgetRecord, keys.budget(new)) == BudgetRecord():
             txn.view.delete(keys.budget(new))
-    _move(txn, [*_rows(txn, keys.budget, names), *_ranges(txn, keys.spending, names)])
+    staying = staying_of(names, txn.program.unit.budgets)
+    moves: Moves = []
+    for each in ({name: name for name in staying}, names):
+        moves += [*_rows(txn, keys.budget, each), *_ranges(txn, keys.spending, each)]
+    _move(txn, moves)
     for key, call in _calls(txn, '"spends"'):
-        call.spends = _rekeyed(call.spends, names)
+        call.spends = _rekeyed(call.spends, names, staying)
         txn.view.put(key, encode(call))
-    old.windows = _rekeyed(old.windows, names)
+    old.windows = _rekeyed(old.windows, names, staying)
+    old.spenders = {
+        budget: [] if any(names[name] == budget for name in staying) else tools
+        for budget, tools in _rekeyed(old.spenders, names).items()
+    }
 
 
 def _orders(txn: Transaction, names: NewNames, old: Protections) -> None:
@@ -221,5 +232,8 @@ def _calls(txn: Transaction, member: str) -> list[tuple[str, CallRecord]]:
     return [(key, decode(CallRecord, text)) for key, text in rows if member in text]
 
 
-def _rekeyed(by_name: Mapping[str, V], names: NewNames) -> dict[str, V]:
-    return {new: value for name, value in by_name.items() if (new := names.get(name, name))}
+def _rekeyed(
+    by_name: Mapping[str, V], names: NewNames, staying: Set[str] = frozenset()
+) -> dict[str, V]:
+    kept = {name: value for name, value in by_name.items() if name in staying}
+    return kept | {new: value for name, value in by_name.items() if (new := names.get(name, name))}

@@ -36,7 +36,7 @@ def tree_of(txn: Transaction, run: RunRecord) -> str:
     """The name that its tree has in this code."""
     name = run.tree
     for migration in () if run.version == txn.program.version else unit_renames(txn, run):
-        name = migration.new_name(name, "reflex" if run.is_response else "tree")
+        name = migration.new_tree(name, "reflex" if run.is_response else "tree", txn.program.trees)
     return name
 
 

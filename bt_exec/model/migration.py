@@ -1,6 +1,6 @@
 """A migration: how what older code stored is brought into line with this code (law 21)."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -53,9 +53,20 @@ class Migration:
         """None for what it retires."""
         return {**dict.fromkeys(self.retires), **self.renames}
 
-    def new_name(self, name: str, *kinds: Kind) -> str:
-        found = (self.renames.get(Subject(kind, name)) for kind in kinds)
-        return next(filter(None, found), name)
+    def new_tree(self, name: str, kind: Kind, declared: Container[str]) -> str:
+        """That of a run's tree. The runs of a tree that is still declared stay with it."""
+        names = {old.name: new for old, new in self.renames.items() if old.kind == kind}
+        is_staying = kind == "tree" and name in staying_of(names, declared)
+        return name if is_staying else names.get(name, name)
+
+    def new_name(self, name: str, kind: Kind) -> str:
+        return self.renames.get(Subject(kind, name), name)
+
+
+def staying_of(new_names: Mapping[str, str | None], declared: Container[str]) -> set[str]:
+    """Those that are renamed and still declared. Each keeps its state, and hands on a copy."""
+    renamed = (old for old, new in new_names.items() if new)
+    return {old for old in renamed if old in declared and old not in new_names.values()}
 
 
 def declare(

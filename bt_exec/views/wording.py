@@ -202,6 +202,7 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
         f"Signal {d['id']} from {d['source']} is accepted: {d['type']}, dated {moment(d['time'])}."
     ),
     "signal.ignored": "Nothing is done ({reason}): {detail}.",
+    "signal.outdated": "The protective signal {id} from {source} is too old, and is not acted on.",
     "signal.kept": "A signal is kept for redrive as {redrive}: {error}.",
     "redrive.asked": "{by} asks to redrive signal {seq}.",
     "redrive.refused": "The redrive is refused: {detail}.",

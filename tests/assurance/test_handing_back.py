@@ -228,6 +228,13 @@ def test_law_17_a_dwell_begins_again_after_time_spent_down(dwelling, down, relea
     assert r.times("switch.released") == [released]
 
 
+@pytest.mark.parametrize("values", [{"level": "unreadable"}, "no mapping"], ids=["kept", "invalid"])
+def test_law_17_a_dwell_begins_again_at_a_signal_that_could_not_be_taken(dwelling, values):
+    r = blip(dwelling().go()).advance(4)
+    r.send({"id": "x", "source": "s", "type": "set", "data": {"values": values}})
+    assert r.advance(60).times("switch.released") == [14]
+
+
 def test_law_17_a_dwell_begins_again_after_a_stall(dwelling):
     r = blip(dwelling().go()).advance(4)
     r.sim._now += 3600 * 10**6

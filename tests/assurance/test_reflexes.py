@@ -251,3 +251,14 @@ def test_law_12_a_strict_reflex_holds_undos_too(r, strict):
     r.sim.cancel("r1", by="olga")
     assert ("back" in r.calls) is not strict
     assert r.set(alarm=False).calls == ["take", "back"]
+
+
+def test_law_16_one_reflexs_slow_responses_stall_no_other(r):
+    r.unit.reflex("page", when=ready, onset=lambda world: world.incident, do=bt.Act(r.tell))
+    r.unit.reflex("stop", when=alarm, do=bt.Act(r.brake))
+    r.script(r.tell, then=bt.After(4))
+    for incident in range(20):
+        r.set(ready=True, incident=str(incident))
+    r.set(alarm=True).advance(60)
+    starts = [(0, "tell")] * 8 + [(0, "brake")] + [(4, "tell")] * 8 + [(8, "tell")] * 4
+    assert r.timeline == starts

@@ -41,6 +41,7 @@ def shop(
     *,
     tree="refund",
     key=lambda asked: asked.order,
+    when=None,
     budget="cap",
     window=DAY,
     order="key",
@@ -76,7 +77,7 @@ def shop(
         job = bt.Simplex(
             advanced=job, fallback=rest, scope="unit", back=bt.Rearm("risk"), name=switch
         )
-    unit.tree(on=Asked, key=key, name=tree)(lambda: bt.Steps(job, name="root"))
+    unit.tree(on=Asked, key=key, when=when, name=tree)(lambda: bt.Steps(job, name="root"))
     return unit
 
 

@@ -69,6 +69,36 @@ def test_law_21_a_tree_cannot_lose_or_change_its_key(sim, key):
     assert 'retires="tree refund"' in remedies(sim, shop(key=key))[-1]
 
 
+def test_law_21_a_new_key_is_tried_on_every_stored_signal():
+    sim = bt.Simulator(shop(rule=None))
+    for order in (*range(60), "x"):
+        ask(sim, str(order))
+    with pytest.raises(bt.StoreError, match="'x' would be 'X'"):
+        sim.restart(shop(rule=None, key=lambda asked: asked.order.upper()))
+
+
+def test_law_21_a_tree_that_takes_over_from_one_that_drains_gets_its_keys(sim):
+    ask(sim, "A")
+    sim.send(Asked(order="B", amount=2))
+    unit = shop(when=lambda: False)
+    pay = unit.tools["pay"]
+    unit.tree(Asked, key=lambda asked: asked.order, name="new")(lambda: bt.Act(pay))
+    deploy(sim, unit, "renames")
+    for order in "ABC":
+        ask(sim, order, 3)
+    assert (paid(sim), sim.run("B").tree) == (["A", "B", "C"], "refund")
+
+
+def test_law_21_a_tool_that_moves_to_a_new_budget_brings_what_it_has_spent(sim):
+    ask(sim, "A", 900)
+    unit = shop(budget="new")
+    unit.budget("cap", limit=1000, per=DAY)
+    deploy(sim, unit, "renames")
+    ask(sim, "B", 900)
+    assert paid(sim) == ["A"]
+    assert sim._state.get(keys.budget("cap")) == sim._state.get(keys.budget("new"))
+
+
 def test_a_key_that_is_only_written_otherwise_needs_no_migration(sim):
     ask(sim, "A")
     sim.restart(shop(key=lambda asked: str(asked.order)))

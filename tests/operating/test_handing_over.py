@@ -67,3 +67,18 @@ def test_a_loop_is_made_safe_as_often_as_it_goes_wrong():
     sim.retry("r1", by="olga", not_acted=True)
     sim.advance(5)
     assert sim.effects == ["notify", "notify"]
+
+
+@pytest.mark.parametrize(("has_answered", "reason"), [(True, "handed_over"), (False, "")])
+def test_law_17_a_question_is_a_hand_over_too_unless_it_was_declined(has_answered, reason):
+    rig = Rig()
+    by_hand = bt.AskPerson("finance", "Pay it. Its receipt?", answer=str, into="receipt")
+    sim = rig.simulate(bt.Simplex(advanced=bt.Act(rig.pay), fallback=by_hand))
+    sim.script("pay", NO)
+    sim.go()
+    [question] = sim.questions()
+    if has_answered:
+        sim.answer(question.id, "R-1", by="fiona")
+    else:
+        sim.reject(question.id, by="fiona")
+    assert (sim.retry("r1", by="olga").reason, bool(sim.effects)) == (reason, not has_answered)

@@ -1,10 +1,12 @@
 """Law 2: where clocks leave the order in doubt, the protective signal wins."""
 
+import logging
 import random
 
 import pytest
 
 import bt_exec as bt
+from bt_exec.drivers.logs import LEVELS
 from bt_exec.kernel import keys
 from tests.signals.desk import at, event, simulator
 
@@ -54,6 +56,17 @@ def test_law_2_an_all_clear_with_no_time_is_the_way_out_of_a_far_future_alarm():
     assert "with a new id and no time" in send(sim, "unlocked", "vault", 3600).detail
     assert send(sim, "unlocked", "vault").accepted
     assert (sim.world.locked, send(sim, "locked", "scanner", 3600).accepted) == (False, True)
+
+
+def test_law_2_a_clock_that_is_seen_to_be_ahead_may_be_further_so():
+    assert locked_after(("unlocked", "vault", 7), ("locked", "scanner", -12))
+
+
+def test_a_protective_signal_that_is_dropped_is_a_warning():
+    sim = simulator()
+    send(sim, "unlocked", "vault", 0)
+    send(sim, "locked", "scanner", -60)
+    assert LEVELS[[*sim.ledger()][-1].kind] == logging.WARNING
 
 
 def test_law_2_a_lift_must_be_newer_than_every_alarm_that_is_in_doubt():

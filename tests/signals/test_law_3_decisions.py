@@ -14,7 +14,11 @@ NOTHING = [
         "the trigger of order does not hold",
     ),
     (event(type="unlocked"), "irrelevant", "it changes nothing"),
-    (event(type="locked", time=at(-99)), "stale", "locked: a newer signal has been taken"),
+    (
+        event(type="locked", time=at(-99)),
+        "stale",
+        "locked: it is dated 2025-12-31T23:58:21Z, and one of 2025-12-31T23:59:59Z has been taken",
+    ),
     (event(id="first"), "duplicate", "first from shop came before"),
     (event(type="asked", data={"order": "A"}), "duplicate", "A already has the run r1"),
     (event(source="guest"), "unauthorised", "guest may not send paid"),
