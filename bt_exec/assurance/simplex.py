@@ -219,6 +219,7 @@ class Simplex(Node):
                 onset=memory.onset, has_handed_over=memory.has_handed_over
             )
         if latch.is_engaged and memory.why is None:
+            memory.by_monitor = latch.by_monitor
             self._leave_advanced(latch.why)
             context.record(self, "simplex.followed", switch=self.name, reason=latch.why)
         return True
@@ -286,8 +287,8 @@ class Simplex(Node):
     def _switch(self, cause: str, breach: Breach, proposal: dict[str, Any] | None = None) -> None:
         why = breach.reason if cause == ADVANCED_SIDE else f"{cause}: {breach.reason}"
         self._record("simplex.switched", cause, Breach(why, breach.evidence), proposal)
-        self.context.watch.engage(self._rule, why)
         self.memory.by_monitor = cause != ADVANCED_SIDE
+        self.context.watch.engage(self._rule, why, by_monitor=self.memory.by_monitor)
         # Read again, so that the run waits for whatever releases it.
         self.context.watch.latch(self._rule)
         self._leave_advanced(why)

@@ -1,5 +1,6 @@
 """Carries out what an operator decides about a restored store."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -13,9 +14,12 @@ from bt_exec.cli.tally import Tally
 from bt_exec.cli.values import value_of
 from bt_exec.kernel.program import program_of
 from bt_exec.model.errors import brief
+from bt_exec.views.text import counted
 
 LINES_AT_ONCE = 64
 PATIENCE_SECONDS = 30
+
+_KEY = re.compile(r"[0-9a-f]{32}(-\d+)?")
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,7 @@ class Operator:
         self.let_runs_move()
         # A cancelled run comes to its undos, which may have been made too.
         self._settle_all(decisions, tried)
+        self._account_for({*decisions.on_record}, tried)
         self._require_settled({*decisions.happened} - tried, "call.done")
         self._require_settled(
             {*decisions.did_not_happen} - tried, "call.refused", "call.reconciled"
@@ -140,6 +145,16 @@ class Operator:
                 self.settle(call, happened=call.key in results, result=results.get(call.key))
                 tried.add(call.key)
             self.let_runs_move()
+
+    def _account_for(self, on_record: set[str], tried: set[str]) -> None:
+        """If no key of a receiver's records is ours, they are the wrong records."""
+        if not on_record:
+            return
+        done = (entry.data["key"] for entry in self.held.ledger(kind="call.done"))
+        known = on_record & tried.union(done)
+        say(f"Of {counted(len(on_record), 'key')} on record, the store knows {len(known):,}.")
+        if not known:
+            self._refuse("go by --happened-in", "none of its keys is that of a call here")
 
     def _require_settled(self, keys: set[str], *kinds: str) -> None:
         """So that a command can be given again, while a misspelt key is still noticed."""
@@ -190,3 +205,14 @@ def results_in(lines: list[str]) -> dict[str, str | None]:
     """Each is KEY or KEY=RESULT."""
     parts = (line.partition("=") for line in lines if line.strip())
     return {key.strip(): result if sign else None for key, sign, result in parts}
+
+
+def records_in(lines: list[str]) -> dict[str, str | None]:
+    """A line that is passed over may be a payment that is then made again, so none is."""
+    for number, line in enumerate(lines, 1):
+        if line.strip() and not _KEY.fullmatch(line.partition("=")[0].strip()):
+            raise WrongCall(
+                f"--happened-in, line {number}: '{brief(line, 60)}' is not KEY or KEY=RESULT. "
+                "Give each call's idempotency key, alone on its line."
+            )
+    return results_in(lines)

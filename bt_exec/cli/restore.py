@@ -9,7 +9,7 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.alerts import show_alerts
-from bt_exec.cli.decisions import Decisions, Operator, results_in, role_and_person
+from bt_exec.cli.decisions import Decisions, Operator, records_in, results_in, role_and_person
 from bt_exec.cli.exits import FINDING, WrongCall
 from bt_exec.cli.files import InputFile
 from bt_exec.cli.held import Held
@@ -71,7 +71,7 @@ def restore(
     records = b"" if happened_in is None else b"".join(InputFile(happened_in, "keys").utf_8())
     decisions = Decisions(
         results_in(happened or []),
-        results_in(records.decode(errors="replace").splitlines()),
+        records_in(records.decode(errors="replace").splitlines()),
         did_not_happen or [],
         cancel or [],
         release or [],

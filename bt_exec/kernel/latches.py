@@ -41,9 +41,12 @@ class Switches(Mapping[str, str]):
         return sum(1 for _ in self)
 
 
-def engage(txn: Transaction, key: str, rule: LatchRule, run: str, why: str) -> None:
+def engage(
+    txn: Transaction, key: str, rule: LatchRule, run: str, why: str, *, by_monitor: bool
+) -> None:
     latch = txn.load_or_new(LatchRecord, key)
     latch.name, latch.rule, latch.why = rule.name, rule.id, why
+    latch.by_monitor = by_monitor
     latch.run = "" if rule.is_unit_wide else run
     latch.is_engaged, latch.engaged_at, latch.back = True, txn.now, rule.back
     _changed(txn, key, latch)

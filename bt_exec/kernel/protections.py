@@ -259,9 +259,9 @@ def _reflexes(txn: Transaction, old: Protections, new: Protections) -> Iterator[
         if reflexes.onset_key(txn, name) not in (None, stored[name].onset_key):
             what = "holds, and its onset= gives another value, so it would respond a second time"
             yield Loss(subject, what, (), "it is the same onset")
-        still_closed = {
-            tool: is_strict for n in holding for tool, is_strict in new.closed.get(n, {}).items()
-        }
+        closed = (tool for each in holding for tool in new.closed.get(each, {}).items())
+        # Of two reflexes that close one tool, the stricter comes last.
+        still_closed = dict(sorted(closed))
         yield from _opened(txn, name, old.closed.get(name, {}), still_closed)
 
 

@@ -306,6 +306,7 @@ class LatchRecord(Record):
     armed_at: int = 0
     """The ledger position at which control last went to the advanced side."""
     why: str = ""
+    by_monitor: bool = False
 
 
 class RoleRecord(Record):

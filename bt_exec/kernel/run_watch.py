@@ -38,9 +38,9 @@ class RunWatch:
         latch.name, latch.back = rule.name, rule.back
         return latch
 
-    def engage(self, rule: LatchRule, why: str) -> None:
+    def engage(self, rule: LatchRule, why: str, *, by_monitor: bool) -> None:
         key = self._key(rule)
-        latches.engage(self._txn, key, rule, self._run.id, why)
+        latches.engage(self._txn, key, rule, self._run.id, why, by_monitor=by_monitor)
         if rule.is_unit_wide:
             # Nodes ticked earlier in this run may follow the same latch.
             self._txn.to_tick.setdefault(self._run.id, self._txn.cause)

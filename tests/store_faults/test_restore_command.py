@@ -97,6 +97,13 @@ def test_a_receivers_records_bring_every_run_up_to_date_and_the_command_can_be_r
     assert (bt.Store(desk.path).roles(), bt.Store(desk.path).restored()) == ({"boss": ["al"]}, None)
 
 
+@pytest.mark.parametrize(("line", "why"), [("A {}", "line 1"), ("0" * 32, "none of its keys")])
+def test_records_that_cannot_be_the_receivers_release_nothing(desk, line, why):
+    (desk.folder / "records").write_text(line.format(desk.keys["mail late1"]))
+    ended = desk.restore("b.db", "--happened-in", "records", "--release-all")
+    assert (ended.returncode > 0, why in ended.stderr, desk.new_calls()) == (True, True, [])
+
+
 def test_a_released_run_goes_on_while_the_rest_stay_held(desk):
     lost = desk.keys["mail lost"]
     ended = desk.restore(
