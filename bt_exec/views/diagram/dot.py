@@ -1,12 +1,12 @@
 """A page as DOT, with every position fixed."""
 
-import html
 from dataclasses import replace
 from itertools import pairwise
 
 import graphviz
 
 from bt_exec.views.diagram import labels, looks
+from bt_exec.views.diagram.lettering import Cell, Row, label
 from bt_exec.views.diagram.looks import BANDS, LOOKS, MARK_RADIUS, MARKS, Look, faded
 from bt_exec.views.diagram.model import Box, Family, Layer, Status
 from bt_exec.views.diagram.placement import BEND, Key, Line, Page, Placed, Point, Rect, Text
@@ -14,7 +14,7 @@ from bt_exec.views.diagram.placement import BEND, Key, Line, Page, Placed, Point
 Attributes = dict[str, str]
 
 
-def source_of(page: Page) -> str:
+def source_of(page: Page, cell: Cell) -> str:
     graph = new_graph(layout="nop2", notranslate="true", outputorder="edgesfirst")
     graph.node_attr.update(fixedsize="shape", margin="0")
     graph.edge_attr.update(dir="none")
@@ -25,14 +25,15 @@ def source_of(page: Page) -> str:
             band.attr(id=f"{box.id}-band", bb=corners, **_band(box.layer))
             band.node(box.id)
     for placed in page.boxes:
-        _add_box(graph, placed)
+        _add_box(graph, placed, cell)
     for placed in page.boxes:
         if placed.status in MARKS:
-            _add_status(graph, placed, placed.status)
+            _add_status(graph, placed, placed.status, cell)
     for number, text in enumerate(page.texts):
-        graph.node(f"text{number}", _words(text), shape="none", **_at(text.rect), **_class("text"))
+        words = label(cell, [_row(text)])
+        graph.node(f"text{number}", words, shape="none", **_at(text.rect), **_class("text"))
     for number, key in enumerate(page.keys):
-        graph.node(f"key{number}", **_sample(key), **_class("key"))
+        graph.node(f"key{number}", **_sample(key, cell), **_class("key"))
     for number, (x, y) in enumerate([(0, 0), (page.width, page.height)]):
         graph.node(f"corner{number}", "", style="invis", **_at(Rect(x, y, 1, 1)))
     return str(graph.source)
@@ -44,15 +45,14 @@ def new_graph(**attributes: str) -> graphviz.Digraph:
     return graphviz.Digraph("bt_exec", graph_attr=whole, node_attr=font, edge_attr=font)
 
 
-def drawn(box: Box, look: Look) -> Attributes:
+def drawn(box: Box, look: Look, cell: Cell) -> Attributes:
     """The label and the looks of a box."""
-    first, *rest = (font(line, looks.NAME_SIZE, look.ink) for line in labels.name_lines(box))
+    first, *rest = (Row(line, looks.NAME_SIZE, look.ink) for line in labels.name_lines(box))
     if look.sign:
-        first = f"{font(look.sign + ' ', looks.NAME_SIZE, look.border, '<b>{}</b>')}{first}"
-    notes = [font(line, looks.NOTE_SIZE, look.faint_ink) for line in labels.note_lines(box)]
-    rows = "".join(f"<tr><td>{line}</td></tr>" for line in [first, *rest, *notes])
+        first = replace(first, sign=Row(look.sign, looks.NAME_SIZE, look.border, is_bold=True))
+    notes = [Row(line, looks.NOTE_SIZE, look.faint_ink) for line in labels.note_lines(box)]
     shape = {"shape": "box3d", "style": "filled"} if box.folded else {}
-    return {"label": _table(rows), **outline(look), **shape}
+    return {"label": label(cell, [first, *rest, *notes]), **outline(look), **shape}
 
 
 def outline(look: Look) -> Attributes:
@@ -65,32 +65,26 @@ def outline(look: Look) -> Attributes:
     }
 
 
-def font(text: str, size: int, colour: str, form: str = "{}") -> str:
-    """Graphviz reads backslashes even in HTML labels, and its older parser trips on a bracket."""
-    escaped = html.escape(text or " ").replace("\\", "\\\\").replace("]", "&#93;")
-    return f'<font point-size="{size}" color="{colour}">{form.format(escaped)}</font>'
-
-
 def mark_at(rect: Rect) -> Point:
     return rect.right - 2, rect.top + 2
 
 
-def _add_box(graph: graphviz.Digraph, placed: Placed) -> None:
+def _add_box(graph: graphviz.Digraph, placed: Placed, cell: Cell) -> None:
     box, look = placed.box, looks.look_of(placed.box)
     if placed.status in (Status.IDLE, Status.ABSENT):
         colours = ("fill", "border", "ink", "faint_ink")
         look = replace(look, **{name: faded(getattr(look, name)) for name in colours})  # type: ignore[arg-type]
     elif placed.status is Status.RUNNING:
         look = replace(look, border=MARKS[Status.RUNNING].colour, pen=looks.ACTIVE_PEN)
-    graph.node(box.id, id=box.id, **drawn(box, look), **_at(placed.rect))
+    graph.node(box.id, id=box.id, **drawn(box, look, cell), **_at(placed.rect))
     if placed.parent:
         line = _line(placed.own_line, looks.LINE, 1.2)
         graph.edge(placed.parent.id, box.id, id=f"{box.id}-edge", **line)
 
 
-def _add_status(graph: graphviz.Digraph, placed: Placed, status: Status) -> None:
+def _add_status(graph: graphviz.Digraph, placed: Placed, status: Status, cell: Cell) -> None:
     mark = f"{placed.box.id}_mark"
-    graph.node(mark, **_mark(status, mark_at(placed.rect)))
+    graph.node(mark, **_mark(status, mark_at(placed.rect), cell))
     if status is Status.RUNNING and placed.parent:
         # Lines are drawn in the order of their tails, so this one lies over its siblings'.
         graph.edge(
@@ -120,32 +114,27 @@ def _band(layer: Layer) -> Attributes:
     return {"style": f"filled,rounded,{band.style}", "fillcolor": band.fill, "color": band.border}
 
 
-def _mark(status: Status, middle: Point) -> Attributes:
+def _mark(status: Status, middle: Point, cell: Cell) -> Attributes:
     mark, (x, y) = MARKS[status], middle
     rect = Rect(x - MARK_RADIUS, y - MARK_RADIUS, 2 * MARK_RADIUS, 2 * MARK_RADIUS)
     look = Look("", mark.colour, "#ffffff", "circle", "solid")
-    return {"label": f"<{font(mark.sign, 10, '#ffffff')}>", **outline(look), **_at(rect)}
+    return {"label": label(cell, [Row(mark.sign, 10, "#ffffff")]), **outline(look), **_at(rect)}
 
 
-def _sample(key: Key) -> Attributes:
+def _sample(key: Key, cell: Cell) -> Attributes:
     if isinstance(key.of, Status):
-        return _mark(key.of, key.rect.middle)
+        return _mark(key.of, key.rect.middle, cell)
     if isinstance(key.of, Family):
         look = LOOKS[key.of]
-        label = f"<{font(look.sign, looks.NOTE_SIZE, look.border, '<b>{}</b>')}>"
-        return {"label": label, **outline(look), **_at(key.rect)}
+        sign = Row(look.sign, looks.NOTE_SIZE, look.border, is_bold=True)
+        return {"label": label(cell, [sign]), **outline(look), **_at(key.rect)}
     return {"label": "", "shape": "box", **_band(key.of), **_at(key.rect)}
 
 
-def _words(text: Text) -> str:
+def _row(text: Text) -> Row:
     is_title = text.size == looks.TITLE_SIZE
-    colour, form = (looks.INK, "<b>{}</b>") if is_title else (looks.FAINT_INK, "{}")
-    words = font(text.words, text.size, colour, form)
-    return _table(f'<tr><td align="left" width="{text.rect.width:.0f}">{words}</td></tr>')
-
-
-def _table(rows: str) -> str:
-    return f'<<table border="0" cellspacing="0" cellpadding="0">{rows}</table>>'
+    colour = looks.INK if is_title else looks.FAINT_INK
+    return Row(text.words, text.size, colour, is_bold=is_title, room=text.rect.width)
 
 
 def _at(rect: Rect) -> Attributes:

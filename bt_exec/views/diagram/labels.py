@@ -18,11 +18,12 @@ _EMS = {
     **dict.fromkeys(" ft.,:;!/\\I[]", 0.28),
     **dict.fromkeys('r()-"{}*', 0.34),
     **dict.fromkeys("cksvxyzJ", 0.5),
-    **dict.fromkeys("mwM%", 0.84),
-    **dict.fromkeys("W@", 1.0),
+    **dict.fromkeys("mM%", 0.84),
+    **dict.fromkeys("W@…—", 1.0),
+    "w": 0.72,
 }
 # A bare Linux has none of them, and falls back on DejaVu Sans, which is this much wider.
-_FALLBACK_FONT = 1.13
+FALLBACK_FONT = 1.13
 # The width of each shape for a text's width, as a factor and an addition.
 _ROOM = {"ellipse": (1.1, 22), "hexagon": (1.22, 24), "octagon": (1.14, 26), "component": (1, 26)}
 
@@ -49,8 +50,13 @@ def wrapped(text: str, width: int = LONGEST_LINE) -> list[str]:
     return [text] if len(text) <= width else textwrap.wrap(text, width) or [" "]
 
 
+def length_of(text: str, size: float) -> float:
+    return size * sum(map(_ems, unicodedata.normalize("NFC", text)))
+
+
 def width_of(text: str, size: float) -> float:
-    return size * _FALLBACK_FONT * sum(map(_ems, text))
+    """With room for a wider font."""
+    return FALLBACK_FONT * length_of(text, size)
 
 
 def size_of(box: Box) -> tuple[int, int]:
@@ -67,8 +73,12 @@ def size_of(box: Box) -> tuple[int, int]:
 
 
 def _ems(character: str) -> float:
-    if character.isascii():
-        return _EMS.get(character, 0.7 if character.isupper() else 0.56)
-    if unicodedata.combining(character):
+    if unicodedata.east_asian_width(character) in "WF":
+        return 1.05
+    letter = unicodedata.normalize("NFD", character)[0]  # Without its accents.
+    kind = unicodedata.category(letter)
+    if kind in ("Mn", "Me", "Cf"):
         return 0
-    return 1.05 if unicodedata.east_asian_width(character) in "WF" else 0.72
+    if kind in ("So", "Sm") and not letter.isascii():
+        return 0.85
+    return _EMS.get(letter, 0.7 if letter.isupper() else 0.56)

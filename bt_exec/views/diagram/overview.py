@@ -11,8 +11,10 @@ from bt_exec.model.clock import SECOND
 from bt_exec.model.signal import Outcome
 from bt_exec.model.tool import Tool
 from bt_exec.views.diagram import boxes, dot, labels, looks, mermaid, svg, terminal
+from bt_exec.views.diagram.lettering import Cell, Row, fitted, label, written
 from bt_exec.views.diagram.model import Box, Family, id_of
-from bt_exec.views.diagram.picture import Picture
+from bt_exec.views.diagram.picture import PNG_DPI, Picture
+from bt_exec.views.diagram.rendering import render
 from bt_exec.views.text import counted
 
 MOST_TOOLS = 40
@@ -66,31 +68,38 @@ class Overview(Picture):
         return str(chart)
 
     def svg(self) -> str:
-        return svg.standalone(svg.tidied(self.dot()))
+        return svg.standalone(svg.tidied(self._source))
+
+    def png(self) -> bytes:
+        return render(fitted(self._source), "png", PNG_DPI)
 
     def dot(self) -> str:
-        title = dot.font(
-            labels.safe(self._program.unit.name), looks.TITLE_SIZE, looks.INK, "<b>{}</b>"
-        )
+        return self._source(written)
+
+    def _source(self, cell: Cell) -> str:
+        title = Row(labels.safe(self._program.unit.name), looks.TITLE_SIZE, looks.INK, is_bold=True)
         graph = dot.new_graph(layout="dot", rankdir="LR", nodesep="0.2", ranksep="0.35")
         graph.attr(newrank="true")
-        graph.attr(label=f"<{title}<br/> >", labelloc="t", labeljust="l")
+        graph.attr(
+            label=label(cell, [title, replace(title, words="")]), labelloc="t", labeljust="l"
+        )
         graph.node_attr.update(margin="0")
         graph.edge_attr.update(arrowsize="0.65", penwidth="1.2")
         for box in self._boxes.values():
             width, height = (f"{side / 72:.3f}" for side in labels.size_of(box))
-            graph.node(box.id, width=width, height=height, **dot.drawn(box, looks.look_of(box)))
+            drawn = dot.drawn(box, looks.look_of(box), cell)
+            graph.node(box.id, width=width, height=height, **drawn)
         for number, (scope, paths) in enumerate(self._scopes.items()):
             with graph.subgraph(name=f"cluster_{number}") as cluster:
-                words = dot.font(labels.safe(f"scope {scope}"), looks.NOTE_SIZE, looks.FAINT_INK)
-                cluster.attr(label=f"<{words}>", style="filled,rounded")
+                words = Row(labels.safe(f"scope {scope}"), looks.NOTE_SIZE, looks.FAINT_INK)
+                cluster.attr(label=label(cell, [words]), style="filled,rounded")
                 cluster.attr(fillcolor="#f8fafc", color="#cbd5e1")
                 for path in paths:
                     cluster.node(id_of(path))
         for link in self._links:
             # A tree has many tools, and the lines to them need room to fan out.
             fans = {"headport": "w", "minlen": "2"} if link.head.startswith("tool") else {}
-            graph.edge(id_of(link.tail), id_of(link.head), **fans, **_arrow(link.verb))
+            graph.edge(id_of(link.tail), id_of(link.head), **fans, **_arrow(link.verb, cell))
         for rank, prefix in (("min", "signal"), ("max", "tool")):
             with graph.subgraph() as column:
                 column.attr(rank=rank)
@@ -192,13 +201,13 @@ def _roles(row: sketch.Row) -> list[str]:
     return [role] if isinstance(role, str) else []
 
 
-def _arrow(verb: str) -> dict[str, str]:
+def _arrow(verb: str, cell: Cell) -> dict[str, str]:
     restrains = verb in _RESTRAINTS
     colour = looks.LOOKS[Family.REFLEX].border if restrains else looks.LINE
     arrow = {"color": colour, "arrowhead": "tee" if restrains else "normal"}
     if verb in ("may call", "undoes with"):
         arrow["style"] = "dashed"
     if verb not in _UNSPOKEN:
-        words = dot.font(verb, looks.NOTE_SIZE, colour if restrains else looks.FAINT_INK)
-        arrow["label"] = f"<{words}>"
+        words = Row(verb, looks.NOTE_SIZE, colour if restrains else looks.FAINT_INK)
+        arrow["label"] = label(cell, [words])
     return arrow

@@ -3,11 +3,11 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from bt_exec.model.errors import DefinitionError, Error
-from bt_exec.views.diagram import dot, mermaid, placement, svg, terminal
+from bt_exec.views.diagram import dot, lettering, mermaid, placement, svg, terminal
 from bt_exec.views.diagram.columns import columns_of
 from bt_exec.views.diagram.model import Figure
 from bt_exec.views.diagram.rendering import render
@@ -29,8 +29,8 @@ class Picture(ABC):
     @abstractmethod
     def svg(self) -> str: ...
 
-    def png(self) -> bytes:
-        return render(self.dot(), "png", PNG_DPI)
+    @abstractmethod
+    def png(self) -> bytes: ...
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """The file's ending chooses the format: .svg, .png, .dot or .mmd."""
@@ -62,7 +62,7 @@ class Diagram(Picture):
         return "\n\n".join(map(terminal.text_of, self.figures))
 
     def dot(self) -> str:
-        return dot.source_of(self._page)
+        return dot.source_of(self._page, lettering.written)
 
     def mermaid(self) -> str:
         return mermaid.flowchart_of(self.figures)
@@ -74,7 +74,8 @@ class Diagram(Picture):
         page = self._with_legend(placement.place_rows(map(columns_of, self.figures)))
         width, height = page.width + 40, page.height + 40
         most = min(_MOST_PIXELS_A_SIDE / max(width, height), (_MOST_PIXELS / width / height) ** 0.5)
-        return render(dot.source_of(page), "png", min(PNG_DPI, 72 * most))
+        source = lettering.fitted(partial(dot.source_of, page))
+        return render(source, "png", min(PNG_DPI, 72 * most))
 
     @cached_property
     def _page(self) -> placement.Page:

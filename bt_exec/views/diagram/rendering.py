@@ -7,7 +7,7 @@ from typing import Literal
 
 from bt_exec.model.errors import Error, brief, needs_extra
 
-Format = Literal["svg", "png"]
+Format = Literal["svg", "png", "plain"]
 LONGEST_SECONDS = 120
 
 # Graphviz as a library keeps its state in globals.

@@ -1,10 +1,12 @@
 """Graphviz's SVG, made fit for a page: one CSS class on a box's group shows its status."""
 
 from dataclasses import replace
+from functools import partial
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from bt_exec.views.diagram import dot, labels, looks
+from bt_exec.views.diagram.lettering import Gaps, Source
 from bt_exec.views.diagram.looks import MARK_RADIUS, MARKS
 from bt_exec.views.diagram.model import Status
 from bt_exec.views.diagram.placement import Page, Placed
@@ -34,7 +36,7 @@ STYLESHEET = "".join(
 def svg_of(page: Page) -> Element:
     """It has no style of its own, which a page's Content-Security-Policy might refuse."""
     plain = replace(page, boxes=[replace(placed, status=None) for placed in page.boxes])
-    root = tidied(dot.source_of(plain))
+    root = tidied(partial(dot.source_of, plain))
     groups = {group.get("id"): group for group in root.iter("g")}
     for placed in page.boxes:
         box = placed.box
@@ -48,13 +50,13 @@ def svg_of(page: Page) -> Element:
     return root
 
 
-def tidied(source: str) -> Element:
+def tidied(source: Source) -> Element:
     """Rendered, with a point as a pixel, and without the tooltips that give DOT's own names."""
-    root = ElementTree.fromstring(render(source, "svg"))
+    root = ElementTree.fromstring(render(source(gaps := Gaps()), "svg"))
     for element in root.iter():
         element.tag = element.tag.removeprefix(f"{{{_NAMESPACE}}}")
-        element.attrib.pop("font-family", None)
-    for group in root.iter("g"):
+    for group in [*root.iter("g")]:
+        gaps.fill(group)
         group[:] = [child for child in group if child.tag != "title"]
     for side in ("width", "height"):
         root.set(side, root.attrib[side].removesuffix("pt"))
