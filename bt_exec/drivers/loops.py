@@ -11,18 +11,40 @@ import decimal
 import inspect
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable
-from concurrent.futures import Future
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from contextvars import Context
-from typing import Any
+from contextvars import Context, ContextVar
+from typing import Any, TypeVar
 
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.logs import log
 from bt_exec.drivers.sharing import shares_an_async_object
 from bt_exec.kernel.events import AttemptEnded
 
+T = TypeVar("T")
+
 LONGEST_WAIT_FOR_HOME_SECONDS = 1
+MOST_URGENT_THREADS = 512
+
+_is_urgent = ContextVar("bt_exec urgent", default=False)
+
+
+class _Pools(ThreadPoolExecutor):
+    """For `to_thread` and name look-ups. Ordinary calls cannot fill the pool of urgent ones."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._urgent = ThreadPoolExecutor(MOST_URGENT_THREADS)
+
+    def submit(self, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        if _is_urgent.get():
+            return self._urgent.submit(work, *args, **kwargs)
+        return super().submit(work, *args, **kwargs)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._urgent.shutdown(wait, cancel_futures=cancel_futures)
+        super().shutdown(wait, cancel_futures=cancel_futures)
 
 
 class LoopThread:
@@ -33,6 +55,7 @@ class LoopThread:
         self._closed: Future[None] = Future()
 
         async def host() -> None:
+            asyncio.get_running_loop().set_default_executor(_Pools())
             started.set_result(asyncio.get_running_loop())
             await asyncio.wrap_future(self._closed)
 
@@ -60,6 +83,8 @@ class Performance(ABC):
 
     def __init__(self, attempt: Attempt, home: asyncio.AbstractEventLoop, context: Context) -> None:
         self.attempt, self._home, self._context = attempt, home, fresh_copy(context)
+        if attempt.send.lane != "ordinary":
+            self._context.run(_is_urgent.set, True)
         self._task: asyncio.Task[None] | None = None
         self._is_interrupted = False
 

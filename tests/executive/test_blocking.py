@@ -175,3 +175,32 @@ def test_a_function_that_blocks_a_step_is_named(tmp_path, monkeypatch, caplog, p
         until(lambda: executive.blocked_by() is None)
     assert place in culprit and f"asks_a_server ({__file__}:" in culprit
     assert f"{culprit} blocks the unit" in caplog.text
+
+
+def test_law_16_calls_that_fill_the_shared_loops_threads_stall_no_response(tmp_path):
+    unit, shared, responded = new_unit(), asyncio.Queue(), threading.Event()
+    is_full, seen = threading.Event(), []
+
+    def wait():
+        seen.append(responded.wait(10))
+        responded.set()
+
+    @unit.tool(effect="none")
+    async def hog() -> None:
+        waits = asyncio.gather(*(asyncio.to_thread(wait) for _ in range(32)))
+        asyncio.get_running_loop().call_soon(is_full.set)
+        await waits
+
+    @unit.tool(effect="none")
+    async def respond() -> None:
+        shared.put_nowait(await asyncio.to_thread(responded.set))
+
+    unit.tree(on=Job, name="job")(lambda: bt.Act(hog))
+    unit.reflex("alarm", when=lambda world: world.alarm, do=bt.Act(respond))
+    unit.reducer(on=Alarm)(lambda world: setattr(world, "alarm", True))
+    with bt.Executive(unit, tmp_path / "db") as executive:
+        executive.send(Job(name="a"))
+        is_full.wait()
+        executive.send(Alarm())
+        executive.wait_until_idle()
+    assert seen == [True] * 32
