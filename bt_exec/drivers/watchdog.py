@@ -15,6 +15,7 @@ from py_trees.behaviour import Behaviour
 from bt_exec.drivers.logs import log
 from bt_exec.kernel.step import step
 from bt_exec.model.errors import brief
+from bt_exec.model.partials import underlying
 from bt_exec.model.unit import Unit
 
 LOOK_SECONDS = 0.25
@@ -70,13 +71,14 @@ class Watchdog:
 
     def _in_words(self, frame: FrameType, frames: list[FrameType]) -> str:
         code, unit = frame.f_code, self._unit
-        function = f"{code.co_name} ({code.co_filename}:{code.co_firstlineno})"
+        place = f"({code.co_filename}:{code.co_firstlineno})"
+        function = f"{code.co_name} {place}"
         declared = [(rule.function, f"the rule '{rule.name}'") for rule in unit.rules.values()]
         declared += [(each.when, f"the reflex '{each.name}'") for each in unit.reflexes.values()]
         declared += [(reducer.function, "the reducer") for reducer in unit.reducers]
         for candidate, title in declared:
-            if getattr(candidate, "__code__", None) is code:
-                return f"{title} {function}"
+            if getattr(underlying(candidate), "__code__", None) is code:
+                return f"{title} {place if repr(code.co_name) in title else function}"
         for caller in reversed(frames[: frames.index(frame) + 1]):
             if isinstance(node := caller.f_locals.get("self"), Behaviour):
                 return f"the function {function} of the node '{brief(node.name, 80)}'"

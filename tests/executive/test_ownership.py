@@ -170,8 +170,14 @@ def test_reading_a_missing_store_does_not_make_one(tmp_path):
     assert contents(tmp_path) == {}
 
 
-@pytest.mark.parametrize("name", ["new/folder/db", "what?mode=ro#.db", "100% 开始.db", ":memory:"])
+@pytest.mark.parametrize("name", ["new/folder/db", "what?mode=ro#.db", "100% 开始.db"])
 def test_a_store_is_the_file_that_was_named(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     made(name)
     assert statuses(bt.Store(tmp_path / name)) == {"a": "succeeded"}
+
+
+def test_a_store_in_memory_is_refused_and_makes_no_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "cannot be kept in :memory:" in refusal(":memory:")
+    assert contents(tmp_path) == {}

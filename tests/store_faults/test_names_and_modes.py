@@ -110,7 +110,7 @@ def test_a_url_is_refused_wherever_a_command_takes_a_path(tmp_path, line):
     words = line.replace("APP", JOBS).replace("URL", URLS[0]).split()
     ended = bt_exec(tmp_path, *words, BT_EXEC_DB=URLS[0])
     assert (ended.returncode, ended.stdout, modes(tmp_path)) == (2, "", before)
-    assert "a postgresql: URL is not a path" in ended.stderr and "hunter2" not in ended.stderr
+    assert "the postgresql: URL is not a path" in ended.stderr and "hunter2" not in ended.stderr
 
 
 @pytest.mark.parametrize("name", ["desk-09:30.db", "2026-03-02T09:00/db", "files/file:1.db"])

@@ -26,10 +26,12 @@ def path_of(given: StorePath) -> Path:
     """Refuses a URL, without quoting it: it may hold a password."""
     if url := _URL.search(os.fspath(given)):
         raise StoreError(
-            f"a {url[1] or url[2]}: URL is not a path. A store or a backup is an SQLite file on a "
-            "local disk. Name one, such as desk.db."
+            f"the {url[1] or url[2]}: URL is not a path. A store or a backup is an SQLite file on "
+            "a local disk. Name one, such as desk.db."
         )
-    return Path(given)
+    if (path := Path(given)).name == ":memory:" and not path.exists():
+        raise StoreError("a store cannot be kept in :memory:. Name a file, or use the simulator.")
+    return path
 
 
 def beside(path: Path, ending: str) -> Path:
