@@ -1,6 +1,5 @@
 """Plays a scenario many times, each with a seed of its own, and gives a record for each trial."""
 
-import inspect
 import sys
 import time
 from collections import Counter
@@ -15,6 +14,7 @@ from bt_exec.drivers.seeds import whole_seed
 from bt_exec.drivers.simulator import Simulator
 from bt_exec.kernel.records import RunStatus
 from bt_exec.model.errors import DefinitionError, require
+from bt_exec.model.partials import signature_of
 from bt_exec.model.unit import Unit
 
 QUIET_SECONDS = 0.5
@@ -90,7 +90,7 @@ class _Asker:
 
     def __init__(self, source: Any) -> None:
         self._source = source
-        self._wanted = inspect.signature(source).parameters if callable(source) else {}
+        self._wanted = signature_of(source).parameters if callable(source) else {}
 
     def takes(self, name: str) -> bool:
         return name in self._wanted or any(p.kind is p.VAR_KEYWORD for p in self._wanted.values())
@@ -99,7 +99,7 @@ class _Asker:
         if not callable(self._source):
             return
         try:
-            inspect.signature(self._source).bind(*first, **{k: k for k in names if self.takes(k)})
+            signature_of(self._source).bind(*first, **{k: k for k in names if self.takes(k)})
         except TypeError as error:
             offer = ", ".join([*first, *(f"{name}=" for name in names)]) or "nothing"
             raise DefinitionError(

@@ -12,6 +12,7 @@ from bt_exec.drivers import json_files
 from bt_exec.kernel.contracts import Contract
 from bt_exec.kernel.program import Program
 from bt_exec.model.errors import Error, describe
+from bt_exec.model.partials import underlying
 from bt_exec.model.prompt import PromptContract
 from bt_exec.model.tool import Tool
 from bt_exec.views.checks.schemas import readable_schema
@@ -61,7 +62,8 @@ def write(path: Path, units: dict[str, Contracts]) -> None:
 
 def _tool(contract: Contract) -> dict[str, Any]:
     tool = contract.tool
-    described = tool.spec.description if inspect.isroutine(tool.function) else tool.description
+    is_function = inspect.isroutine(underlying(tool.function))
+    described = tool.spec.description if is_function else tool.description
     checks = [*contract.rules, *(tracker.name for tracker in contract.properties)]
     checks += [budget.name for budget in contract.spends]
     return {
