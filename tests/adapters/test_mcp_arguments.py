@@ -88,3 +88,36 @@ def test_nobody_else_gives_the_key():
 def test_a_broken_schema_is_a_definition_error(part):
     with pytest.raises(bt.DefinitionError, match="its schema cannot be used"):
         codec({"properties": {"a": part}})
+
+
+@pytest.mark.parametrize(
+    ("pattern", "good", "bad"),
+    [
+        (r"^[\p{L}\p{N} ]+$", "Café 2", "a;b"),
+        (r"^[\p{Lu}\_\-]+\:$", "É_-:", "p:"),
+        (r"^(?<year>\d{4})-\k<year>$", "2020-2020", "2020-2021"),
+        (r"^\d+$", "12", "١٢"),
+        (r"^\d+$", "12", "12\n"),
+        (r"^\u{1F600}.$", "😀😀", "😀"),
+        (r"^[\w-.]+$", "a-b.c", "a b"),
+        (r"\A(?P<word>[a-z]+)\Z", "abc", "AabcZ"),
+    ],
+)
+def test_a_pattern_is_read_as_ecmascript_wherever_it_stands(pattern, good, bad):
+    value = {"properties": {"a": {"pattern": pattern}, "more": {"$ref": "#"}}}
+    value["$schema"] = "http://json-schema.org/draft-07/schema#"
+    names = {"patternProperties": {pattern: NUMBER}}
+    for schema, given in [
+        (value, lambda text: {"a": text}),
+        (value, lambda text: {"more": {"a": text}}),
+        (names | {"additionalProperties": False}, lambda text: {text: 1}),
+        (names | {"unevaluatedProperties": False}, lambda text: {text: 1}),
+    ]:
+        assert sent(schema, given(good)) == given(good)
+        with pytest.raises(ValidationError):
+            sent(schema, given(bad))
+
+
+def test_a_pattern_of_no_dialect_is_a_definition_error():
+    with pytest.raises(bt.DefinitionError, match="its schema cannot be used"):
+        codec({"properties": {"a": {"pattern": "("}}})

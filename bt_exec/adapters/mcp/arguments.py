@@ -12,9 +12,8 @@ from decimal import Decimal
 from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import SchemaError
 from jsonschema.exceptions import best_match
-from jsonschema.validators import validator_for
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -28,10 +27,9 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from bt_exec.adapters.mcp.patterns import Schema, validators_for
 from bt_exec.model.errors import DefinitionError, brief
 from bt_exec.model.secrets import holds_secret
-
-Schema = dict[str, Any]
 
 _ADMITS_MORE = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf")
 
@@ -77,20 +75,18 @@ def as_sent(arguments: BaseModel) -> Schema:
 
 def arguments_model(name: str, schema: Schema, hidden: str | None) -> type[BaseModel]:
     """The property `hidden` is filled in when the call is sent, so nobody may give it."""
-    kind = validator_for(schema, Draft202012Validator)
     try:
-        kind.check_schema(schema)
+        validator_of = validators_for(schema)
         resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
         shown = _without(_inlined(schema, resolver, ()), hidden)
     except (SchemaError, Unresolvable) as error:
         cause = error.message if isinstance(error, SchemaError) else f"it refers to {error.ref}"
         raise DefinitionError(f"tool {name}: its schema cannot be used: {brief(cause)}.") from None
-    # An empty registry, so that nothing that a schema names is ever fetched.
-    validator = kind(_without(schema, hidden), registry=Registry())
+    validator = validator_of(_without(schema, hidden))
     properties = shown.get("properties", {})
     fields: dict[str, Any] = {}
     for label, part in properties.items():
-        fits = partial(_as_json, kind(part, registry=Registry()).is_valid)
+        fits = partial(_as_json, validator_of(part).is_valid)
         default = part.get("default") if isinstance(part, dict) else None
         fields[_field_name(label, {*properties, *fields})] = (
             Annotated[Any, BeforeValidator(fits)],

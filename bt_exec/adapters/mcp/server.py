@@ -133,14 +133,13 @@ class McpServer:
         terms: Terms,
     ) -> Tool:
         from bt_exec.adapters.mcp.arguments import arguments_model, as_sent
-        from bt_exec.adapters.mcp.connection import ToolFailed
+        from bt_exec.adapters.mcp.exchange import ToolFailed
 
         async def send(arguments: Any, call: Call) -> McpResult:
             key = {key_argument: call.key} if key_argument else {}
-            # Half, so that a server that will not start is known not to have got the call.
-            within = tool.timeout_span / SECOND / 2
+            timeout = tool.timeout_span / SECOND
             try:
-                return await self._connection.call(offer, as_sent(arguments) | key, within)
+                return await self._connection.call(offer, as_sent(arguments) | key, timeout)
             except ToolFailed as failure:
                 text = str(failure)
             is_refusal = refuses(text) is True if refuses else tool.effect == "none"

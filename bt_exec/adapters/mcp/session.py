@@ -2,14 +2,16 @@
 
 import asyncio
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import mcp
 from mcp.client.oauth import BearerAuth
+from mcp.client.streamable_http import streamable_http_client
 
+from bt_exec.adapters.mcp.exchange import http_client
 from bt_exec.model.errors import Error
 
 
@@ -19,14 +21,14 @@ class Process:
     env: Mapping[str, str] = field(repr=False)
     cwd: str
 
-    def client(self) -> mcp.Client:
+    def transport(self) -> Any:
         program, *arguments = self.words
         started = mcp.StdioServerParameters(
             command=program, args=arguments, env={**self.env}, cwd=self.cwd
         )
         # In a notebook, sys.stderr is no file that a process could write to.
         log: Any = sys.__stderr__
-        return mcp.Client(mcp.stdio_client(started, log))
+        return mcp.stdio_client(started, log)
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,15 @@ class Remote:
     url: str
     token: str | None = field(repr=False)
 
-    def client(self) -> mcp.Client:
-        return mcp.Client(self.url, auth=BearerAuth(self.token) if self.token else None)
+    @asynccontextmanager
+    async def transport(self) -> AsyncIterator[Any]:
+        async with (
+            http_client(BearerAuth(self.token) if self.token else None) as http,
+            streamable_http_client(
+                self.url, http_client=http, max_sse_event_size=None, keep_open_on_network_error=True
+            ) as streams,
+        ):
+            yield streams
 
 
 class Session:
@@ -78,7 +87,8 @@ class Session:
 
     async def _hold(self, target: Process | Remote) -> None:
         try:
-            async with target.client() as self._client:
+            # The library's check of a result cannot read ECMAScript's patterns.
+            async with mcp.Client(target.transport(), validate_tool_results=False) as self._client:
                 self._settled.set()
                 await self._ended.wait()
         except Exception as error:
