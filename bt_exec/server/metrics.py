@@ -13,13 +13,14 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from bt_exec.drivers.counts import BUCKETS, Totals
+from bt_exec.drivers.counts import BUCKETS, Timing, Totals
 from bt_exec.drivers.sqlite.gauges import Gauges
 from bt_exec.kernel import keys
 from bt_exec.kernel.program import Program
 from bt_exec.model.clock import SECOND
 from bt_exec.server.access import Reader
 from bt_exec.server.local import ServedExecutive
+from bt_exec.server.series import Labels, series_of
 from bt_exec.server.service import Served, Service
 
 router = APIRouter(tags=["Metrics"])
@@ -64,22 +65,25 @@ class _Unit(Collector):
             "bt_exec_requests_turned_away", "Posts that got 429 for overload.", backlog.turned_away
         )
         if isinstance(executive, ServedExecutive):
-            yield from _counted(executive.counts.totals())
+            known = series_of(executive.program, self._service.identities.operators)
+            yield from _counted(executive.counts.totals(), known)
             yield from _open(Gauges.of(executive), executive.program, executive._instant())
 
 
-def _counted(totals: Totals) -> Iterator[Metric]:
+def _counted(totals: Totals, known: dict[str, list[Labels]]) -> Iterator[Metric]:
     for name, (words, labels) in _TOTALS.items():
         family = CounterMetricFamily(f"bt_exec_{name}", words, labels=labels)
         found = {series[1:]: count for series, count in totals.series.items() if series[0] == name}
-        for values, count in sorted((found or ({} if labels else {(): 0})).items()):
+        zeros = dict.fromkeys(known[name] if labels else [()], 0)
+        for values, count in sorted((zeros | found).items()):
             family.add_metric(values, count)
         yield family
     attempts = HistogramMetricFamily(
         "bt_exec_attempt_seconds", "From the gate to the outcome.", labels=["tool", "ending"]
     )
     bounds = [*(str(float(bound)) for bound in BUCKETS), "+Inf"]
-    for values, timing in totals.attempts.items():
+    for values in sorted({*known["attempt_seconds"], *totals.attempts}):
+        timing = totals.attempts.get((values[0], values[1]), Timing())
         buckets = [*zip(bounds, accumulate(timing.buckets), strict=True)]
         attempts.add_metric(values, buckets, timing.seconds)
     yield attempts

@@ -6,7 +6,7 @@ import bt_exec as bt
 from bt_exec.drivers.sqlite.gauges import Gauges
 from tests.executive.parts import PATIENCE, Alarm, Job, new_unit, one_call, until
 from tests.server.rig import served
-from tests.telemetry.shop import build, order
+from tests.telemetry.shop import alarm, build, order
 
 ODD = 'say "hi"\\\nbt_exec_up 7'
 
@@ -95,3 +95,29 @@ def test_the_gauges_cost_the_same_however_many_runs_have_ended(tmp_path):
             executive.wait_until_idle()
             costs.append(instructions(executive))
     assert 0 < costs[1] <= costs[0]
+
+
+def test_every_series_that_rises_was_there_at_0(tmp_path):
+    with served(build(), tmp_path, BT_EXEC_READERS="sam") as client:
+        before = scrape(client)
+        for signal in (order("a", 5), order("a", 5), order("b", 50), order("c", 500)):
+            client.executive.send(signal)
+        for signal in (order("d", 5000), order("lost", 5), alarm(True)):
+            client.executive.wait_until_idle()
+            client.executive.send(signal)
+        client.executive.wait_until_idle()
+        after = scrape(client)
+    assert after.keys() == before.keys()
+    assert_has(before, {("calls_refused_total", "ceiling", "pay"): 0})
+    assert any(series[0] == "reflex_onsets_total" and after[series] for series in after)
+
+
+def test_a_switch_and_its_monitors_refusals_start_at_0(tmp_path):
+    unit = new_unit()
+    work = unit.tool(lambda: None, name="work", effect="none")
+    calm = bt.Invariant("calm", lambda site: not site.alarm)
+    guarded = bt.Simplex(advanced=bt.Act(work), fallback=bt.Wait(0), monitors=[calm], name="guard")
+    unit.tree(on=Job, name="job")(lambda: guarded)
+    with served(unit, tmp_path, BT_EXEC_READERS="sam", BT_EXEC_OPERATORS="olga") as client:
+        refusals = {("calls_refused_total", by, "work"): 0 for by in ("calm", "olga")}
+        assert_has(scrape(client), {("fallbacks_total", "guard"): 0} | refusals)

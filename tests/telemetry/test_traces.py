@@ -12,6 +12,7 @@ from bt_exec.adapters import traced
 from bt_exec.adapters.otel import follower
 from bt_exec.views.traces import past
 from tests.executive.parts import PATIENCE, Alarm, Job, new_unit, on_each_job, one_call, until
+from tests.telemetry import shop
 from tests.telemetry.shop import alarm, order, unit
 
 TRACE, SENDER = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
@@ -261,6 +262,33 @@ def test_a_batch_that_is_always_refused_does_not_block_the_rest(tmp_path, collec
         until(lambda: "It is dropped" in caplog.text)
         executive.send(order("b", 5))
     assert collector.outline("r2") == ROUTINE
+
+
+@pytest.mark.parametrize("status", [429, 502, 503, 504])
+def test_back_pressure_loses_no_span(tmp_path, collector, monkeypatch, status):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "0.5")
+    monkeypatch.setattr(follower, "LONGEST_PAUSE", 0.02)
+    collector.status_for = lambda spans: status if spans and len(collector.requests) < 20 else 200
+    with running(tmp_path) as executive:
+        executive.send(order("a", 5))
+        until(lambda: collector.named("run order"))
+    assert {span.name for span in collector.spans} == {line.strip() for line in ROUTINE}
+
+
+def test_a_batch_that_is_too_large_goes_in_parts(tmp_path, collector):
+    collector.status_for = lambda spans: 413 if len(spans) > 1 else 200
+    work_on(tmp_path, order("a", 5))
+    assert collector.outline() == ROUTINE
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("google", "GCP_GEMINI"), ("xai", "X_AI")])
+def test_a_provider_goes_by_its_name_in_the_conventions(
+    tmp_path, collector, monkeypatch, ours, theirs
+):
+    monkeypatch.setattr(shop.Assessor, "provider", ours)
+    work_on(tmp_path, order("a", 50))
+    [name] = {span.about["gen_ai.provider.name"] for span in collector.named("chat small")}
+    assert name == gen_ai_attributes.GenAiProviderNameValues[theirs].value
 
 
 def test_an_entry_that_makes_no_sense_does_not_block_the_rest(

@@ -6,8 +6,9 @@ So the executive never waits for it, and what a dead collector or a crash kept b
 import threading
 
 from opentelemetry.sdk.trace import ReadableSpan
-from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
+from opentelemetry.sdk.trace.export import SpanExporter
 
+from bt_exec.adapters.otel.collector import Collector
 from bt_exec.adapters.otel.recorder import Recorder
 from bt_exec.drivers.logs import log
 from bt_exec.drivers.sqlite import schema
@@ -18,7 +19,7 @@ from bt_exec.kernel import keys
 from bt_exec.kernel.program import Program
 from bt_exec.kernel.records import Meta
 from bt_exec.kernel.transaction import read
-from bt_exec.model.errors import Error, describe
+from bt_exec.model.errors import describe
 from bt_exec.views.traces.spans import Attributes, Spans
 
 LOOK_SECONDS = 1.0
@@ -26,12 +27,26 @@ LONGEST_PAUSE = 60
 LAST_SECONDS = 5.0
 ENTRIES_A_BATCH = 1000
 MOST_BEHIND = 1_000_000
-TRIES_OF_A_REFUSED_BATCH = 5
+
+# pydantic-ai's names for the providers that the GenAI conventions call something else.
+_PROVIDERS = {
+    "azure": "azure.ai.openai",
+    "bedrock": "aws.bedrock",
+    "bedrock-mantle": "aws.bedrock",
+    "google": "gcp.gemini",
+    "google-gla": "gcp.gemini",
+    "google-cloud": "gcp.vertex_ai",
+    "google-vertex": "gcp.vertex_ai",
+    "grok": "x_ai",
+    "mistral": "mistral_ai",
+    "openai-decisions": "openai",
+    "xai": "x_ai",
+}
 
 
 class Follower:
     def __init__(self, executive: Executive | AsyncExecutive, exporter: SpanExporter) -> None:
-        self._path, self._program, self._exporter = executive._path, executive._program, exporter
+        self._path, self._program = executive._path, executive._program
         self._executive, self._records = executive, PagedRecords(self._path)
         self._recorder = Recorder(self._program.unit.name)
         self._spans = Spans(self._records, _prompts(self._program))
@@ -41,7 +56,7 @@ class Follower:
         self._read = self._sent = self._bookmark.read(end)
         self._bookmark.write(self._sent)
         self._batch: list[ReadableSpan] = []
-        self._refusals = 0
+        self._collector = Collector(exporter)
         self._is_closing, self._is_closed = threading.Event(), False
         self._thread = threading.Thread(target=self._follow, name="bt-exec traces", daemon=True)
         self._thread.start()
@@ -50,6 +65,7 @@ class Follower:
         self._is_closing.set()
         self._thread.join(LAST_SECONDS)
         self._is_closed = True
+        self._collector.close()
         if self._thread.is_alive():
             log.warning("some spans are not sent yet. The next start sends them.")
 
@@ -72,21 +88,11 @@ class Follower:
             self._read_a_batch()
         if self._read == self._sent:
             return False
-        if self._batch and not self._export(self._batch):
-            # An exporter does not say why it failed. If it can send nothing, the batch is to blame.
-            self._refusals = self._refusals + 1 if self._export([]) else 0
-            if self._refusals < TRIES_OF_A_REFUSED_BATCH:
-                raise Error("the collector does not take them")
-            log.warning(
-                "the collector refuses a batch of %d spans. It is dropped.", len(self._batch)
-            )
-        self._batch, self._sent, self._refusals = [], self._read, 0
+        self._collector.send(self._batch)
+        self._sent = self._read
         if not self._is_closed:
             self._bookmark.write(self._sent)
         return True
-
-    def _export(self, batch: list[ReadableSpan]) -> bool:
-        return self._exporter.export(batch) is SpanExportResult.SUCCESS
 
     def _read_a_batch(self) -> None:
         with self._records._snapshot() as view:
@@ -116,5 +122,6 @@ def _prompts(program: Program) -> dict[str, Attributes]:
                 first = getattr(tier.reasoner, ours, None)
                 second = getattr(tier.fallback or tier.reasoner, ours, None)
                 if isinstance(first, str) and first == second:
-                    prompts[name][f"gen_ai.{theirs}"] = first
+                    value = _PROVIDERS.get(first, first) if ours == "provider" else first
+                    prompts[name][f"gen_ai.{theirs}"] = value
     return prompts

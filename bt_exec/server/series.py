@@ -1,0 +1,63 @@
+"""The labels that each total of a unit can have, so that its series start at 0.
+
+Prometheus sees no rise in a series that first appears at 1, so an alert would miss that firing.
+"""
+
+from collections.abc import Collection, Iterable
+from itertools import product
+from typing import get_args
+
+from bt_exec.assurance.simplex import Simplex
+from bt_exec.kernel.contracts import Contract
+from bt_exec.kernel.events import Ending
+from bt_exec.kernel.program import Program
+from bt_exec.kernel.records import Result
+from bt_exec.nodes.modes import Modes
+
+Labels = tuple[str, ...]
+
+_IGNORED = ("duplicate", "invalid", "irrelevant", "stale", "unauthorised")
+_REFUSERS = (
+    "allowance", "approval", "authority", "changes", "contract", "grant", "key lifetime",
+    "monitor", "receiver", "repeat", "rules", "schema", "stopped", "tries", "world",
+)  # fmt: skip
+
+
+def series_of(program: Program, operators: Collection[str]) -> dict[str, list[Labels]]:
+    """An operator who settles a call as not made is its refuser."""
+    nodes = [site.node for tree in program.trees.values() for site in tree.sites.values()]
+    switches = [node for node in nodes if isinstance(node, Simplex)]
+    monitors = [name for s in switches for name in (s.name, *(m.name for m in s.monitors))]
+    modes = [mode for node in nodes if isinstance(node, Modes) for mode in ("", *node.modes)]
+    tools = program.contracts
+    return {
+        "signals_ignored": _each(_IGNORED),
+        "runs_started": _each(program.trees),
+        "runs_ended": _each(get_args(Result)),
+        "modes_chosen": _each(modes),
+        "calls_done": _each(tools),
+        "calls_refused": [
+            (name, by)
+            for name, contract in tools.items()
+            for by in (*_REFUSERS, *_checks(program, contract), *monitors, *operators)
+        ],
+        "tokens": [*product((n for n, c in tools.items() if c.tool.prompt), ("input", "output"))],
+        "reflex_onsets": _each(program.reflexes),
+        "fallbacks": _each(switch.name for switch in switches),
+        "attempt_seconds": [
+            (name, ending)
+            for name, contract in tools.items()
+            for ending in get_args(Ending)
+            if ending != "proposed" or contract.tool.prompt
+        ],
+    }
+
+
+def _checks(program: Program, contract: Contract) -> list[str]:
+    invariants = [name for name, _ in program.invariants] if contract.changes else []
+    properties = [tracker.name for tracker in contract.properties]
+    return [*contract.rules, *invariants, *properties, *(budget.name for budget in contract.spends)]
+
+
+def _each(values: Iterable[str]) -> list[Labels]:
+    return [(value,) for value in values]
