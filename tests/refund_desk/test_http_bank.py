@@ -16,6 +16,10 @@ def lost(land):
     return HANG_UP
 
 
+def landed(answer):
+    return lambda land: land() and answer
+
+
 def busy(retry_after):
     return Answer(429, headers={"Retry-After": retry_after})
 
@@ -25,18 +29,21 @@ def busy_until_a_date(land):
 
 
 RESENT = "succeeded", "reserve pay pay notify"
+DONE = "succeeded", "reserve pay notify"
 REFUSED = "failed", "reserve pay release escalate"
 NOTICE_IN_DOUBT = "in_doubt", "reserve pay notify"
 CASES = {
-    **{f"pay {code}": ("pay", [Answer(code)], *REFUSED) for code in (400, 402, 408, 409, 499)},
-    **{f"pay {code}": ("pay", [Answer(code)], *RESENT) for code in (202, 429, 500, 503)},
+    **{f"pay {code}": ("pay", [Answer(code)], *REFUSED) for code in (400, 402, 422, 499)},
+    **{f"pay {code}": ("pay", [Answer(code)], *RESENT) for code in (408, 409, 429, 500, 503)},
+    **{f"pay {code}": ("pay", [landed(Answer(code, {"id": 7}))], *DONE) for code in (201, 202)},
+    "pay 204": ("pay", [landed(Answer(204, b""))], *DONE),
     "pay redirected": ("pay", [Answer(307, headers={"Location": "/elsewhere"})], *RESENT),
     "pay lost": ("pay", [lost], *RESENT),
     "pay hung up on": ("pay", [HANG_UP], *RESENT),
-    "pay cut short": ("pay", [Answer(200, b'{"id"', {"Content-Length": 50})], *RESENT),
-    "pay not JSON": ("pay", [Answer(200, b"<html>")], *RESENT),
-    "pay no id": ("pay", [Answer(200, {"error": "no"})], *RESENT),
-    "pay null id": ("pay", [Answer(200, {"id": None})], *RESENT),
+    "pay cut short": ("pay", [landed(Answer(200, b'{"id"', {"Content-Length": 50}))], *DONE),
+    "pay not JSON": ("pay", [landed(Answer(200, b"OK"))], *DONE),
+    "pay null id": ("pay", [landed(Answer(200, {"id": None}))], *DONE),
+    "pay 409, then 400": ("pay", [Answer(409), Answer(400)], "in_doubt", "reserve pay pay"),
     "pay after 2": ("pay", [busy("2")], *RESENT),
     "pay after a date": ("pay", [busy_until_a_date], *RESENT),
     **{f"pay after {x}": ("pay", [busy(x)], *RESENT) for x in ("soon", "-5", "nan", "0")},
@@ -50,6 +57,7 @@ CASES = {
     "reserve lost": ("reserve", [lost], "succeeded", "reserve reserve pay notify"),
     "notify 400": ("notify", [Answer(400)], "succeeded", "reserve pay notify"),
     "notify 429": ("notify", [Answer(429)], "succeeded", "reserve pay notify notify"),
+    "notify 408": ("notify", [Answer(408)], "succeeded", "reserve pay notify notify"),
     "notify 500": ("notify", [Answer(500)], *NOTICE_IN_DOUBT),
     "notify lost": ("notify", [lost], *NOTICE_IN_DOUBT),
 }  # fmt: skip

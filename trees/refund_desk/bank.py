@@ -4,7 +4,6 @@ import os
 import sqlite3
 import threading
 from contextlib import closing
-from typing import Any
 
 import bt_exec as bt
 from trees.refund_desk.web import post_json, require_url
@@ -15,11 +14,12 @@ DEFAULT_BOOKS = "bank.db"
 _one_at_a_time = threading.Lock()
 
 
-def post(name: str, body: dict[str, str], key: str) -> Any:
-    """Ask the bank for something, and return what it gives as its id."""
+def post(name: str, body: dict[str, str], key: str) -> str:
+    """Ask the bank for something, and return what it gives as its id, or else the key."""
     if url := os.environ.get("BANK_URL"):
         answer = post_json(f"{url.rstrip('/')}/{name}", body, {"Idempotency-Key": key}, TIMEOUT)
-        return answer["id"]
+        given = answer.get("id") if isinstance(answer, dict) else None
+        return key if given is None else str(given)
     return _book(name, body, None if name == "notify" else key)
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from email.utils import parsedate_to_datetime
-from http.client import HTTPConnection, HTTPSConnection
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,7 +16,7 @@ LONGEST_PAUSE = 365 * 24 * 3600
 
 
 def post_json(url: str, body: object, headers: Mapping[str, str], timeout: float) -> Any:
-    """The body of a 200. A 4xx is a refusal; whatever else is raised means an unknown outcome."""
+    """The JSON of a 2xx, if it has any. What is neither Busy nor Refused is an unknown outcome."""
     target = urlsplit(url)
     if not (_is_usable(url) and target.hostname):
         raise bt.Refused("the server's URL must start with http:// or https://")
@@ -26,13 +26,16 @@ def post_json(url: str, body: object, headers: Mapping[str, str], timeout: float
         connection.request("POST", target.path, json.dumps(body).encode(), headers)
         with connection.getresponse() as response:
             status = f"HTTP {response.status} {response.reason}"
-            if response.status == 429:
+            if response.status in (408, 425, 429):
                 raise bt.Busy(status, _seconds(response.getheader("Retry-After", "")))
-            if 400 <= response.status < 500:
+            # A 409 says that the bank is still at work on this key, so the call may yet land.
+            if 400 <= response.status < 500 and response.status != 409:
                 raise bt.Refused(status)
-            if response.status != 200:
+            if not 200 <= response.status < 300:
                 raise ConnectionError(status)
-            return json.loads(response.read(LONGEST_ANSWER))
+            with suppress(ValueError, OSError, HTTPException):
+                return json.loads(response.read(LONGEST_ANSWER))
+            return None
 
 
 def require_url(variable: str, url: str) -> None:
