@@ -46,6 +46,7 @@ def serve(
     BT_EXEC_TOKENS="shop=TOKEN,fiona=TOKEN" says who each token is. A token has at least 20
     characters. With none set, one is made and printed. BT_EXEC_READERS, BT_EXEC_OPERATORS and
     BT_EXEC_ADMINS name who may read, operate runs and change roles.
+    BT_EXEC_SOURCES="broker=shop,broker=security" lets a token send as other sources too.
     """
     with needs_extra("server"):
         from bt_exec.server.listener import Listener, bind

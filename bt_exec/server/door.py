@@ -120,7 +120,9 @@ def _require_this_origin(headers: Headers) -> None:
     if site := headers.get("sec-fetch-site"):
         is_ours = site in ("same-origin", "none")
     elif origin := headers.get("origin"):
-        is_ours = origin.partition("://")[2] == headers.get("host")
+        # A webhook's sender gives its bare host name here, which no browser does.
+        is_a_page = origin == "null" or "://" in origin
+        is_ours = not is_a_page or origin.partition("://")[2] == headers.get("host")
     else:
         is_ours = True
     if not is_ours:

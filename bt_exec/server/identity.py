@@ -14,6 +14,7 @@ TOKENS = "BT_EXEC_TOKENS"
 ADMINS = "BT_EXEC_ADMINS"
 OPERATORS = "BT_EXEC_OPERATORS"
 READERS = "BT_EXEC_READERS"
+SOURCES = "BT_EXEC_SOURCES"
 OWNER = "admin"
 LONGEST_NAME = 200
 SHORTEST_TOKEN = 20
@@ -43,25 +44,40 @@ class Identities:
         operators: Collection[str] = (),
         readers: Collection[str] = (),
         admins: Collection[str] = (),
+        sources: Collection[tuple[str, str]] = (),
     ) -> None:
-        """`tokens` are pairs of a name and a token. A name may have several."""
+        """`tokens` are pairs of a name and a token. A name may have several.
+
+        `sources` are pairs of a name and a source that it may send as, besides its own.
+        """
         self._digests = [(_digest(token), name) for name, token in tokens]
         self._admins, self._operators, self._readers = set(admins), set(operators), set(readers)
         self._owner: str | None = None
         self.names = list(dict.fromkeys(name for name, _ in tokens))
+        self._sources = {name: {name} for name in self.names}
         if len(dict(self._digests)) != len(set(self._digests)):
             raise WrongSetting(f"{TOKENS} gives one token to two names. Give each its own.")
         for setting, names in ((ADMINS, admins), (OPERATORS, operators), (READERS, readers)):
             if not set(names) <= set(self.names):
                 raise WrongSetting(f"{setting} has a name that has no token in {TOKENS}.")
+        for name, source in sources:
+            if name not in self._sources:
+                raise WrongSetting(f"{SOURCES} has a name that has no token in {TOKENS}.")
+            self._sources[name].add(source)
 
     @classmethod
     def of(cls, environment: Mapping[str, str]) -> Self:
-        tokens, *lists = (
+        tokens, operators, readers, admins, sources = (
             [item.strip() for item in environment.get(setting, "").split(",") if item.strip()]
-            for setting in (TOKENS, OPERATORS, READERS, ADMINS)
+            for setting in (TOKENS, OPERATORS, READERS, ADMINS, SOURCES)
         )
-        return cls([_pair(item, place) for place, item in enumerate(tokens, 1)], *lists)
+        return cls(
+            [_pair(item, place) for place, item in enumerate(tokens, 1)],
+            operators,
+            readers,
+            admins,
+            [_source(item, place) for place, item in enumerate(sources, 1)],
+        )
 
     @classmethod
     def with_a_new_token(cls) -> tuple[Self, str]:
@@ -79,6 +95,9 @@ class Identities:
     def is_owner(self, name: str) -> bool:
         """It holds the token that was made at the start, which may speak as any source."""
         return name == self._owner
+
+    def sources_of(self, name: str) -> Collection[str]:
+        return self._sources[name]
 
     @property
     def operators(self) -> list[str]:
@@ -109,6 +128,16 @@ def _pair(item: str, place: int) -> tuple[str, str]:
             "guessed. Make one with 'openssl rand -hex 24'."
         )
     return name, token
+
+
+def _source(item: str, place: int) -> tuple[str, str]:
+    name, _, source = (part.strip() for part in item.partition("="))
+    if not (name and source):
+        raise WrongSetting(
+            f"item {place} of {SOURCES} is not NAME=SOURCE. "
+            "Its value has the form broker=shop,broker=security."
+        )
+    return name, source
 
 
 def _digest(token: str) -> bytes:

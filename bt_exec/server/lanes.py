@@ -27,7 +27,9 @@ class Lanes:
         if not arrivals:
             return []
         kinds = {arrival.type or "" for arrival in arrivals}
-        touched = frozenset({("sender", name)}).union(*(self._footprints.get(k, ()) for k in kinds))
+        # A source may send both through a broker and with a token of its own.
+        senders = {("sender", each) for a in arrivals for each in (name, a.source or name)}
+        touched = frozenset(senders).union(*(self._footprints.get(k, ()) for k in kinds))
         goes_ahead = protects and touched.isdisjoint(self._in_line)
         futures = await (self._go_ahead if goes_ahead else self._wait_in_line)(arrivals, touched)
         return [future.result() for future in futures]

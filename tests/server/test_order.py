@@ -58,10 +58,10 @@ def site(clearing=clear, alarm_order=None, clear_order=None):
 
 
 @contextmanager
-def after_a_backlog(unit, folder, *requests):
+def after_a_backlog(unit, folder, *requests, **settings):
     """The server gets the requests in this order while its executive takes nothing."""
     hold = Hold(unit)
-    with served(unit, folder) as api, ThreadPoolExecutor(len(requests)) as pool:
+    with served(unit, folder, **settings) as api, ThreadPoolExecutor(len(requests)) as pool:
         hold.take(api.executive)
         answers, sent = [], 0
         for signals in requests:
