@@ -125,7 +125,7 @@ def test_python_reads_a_file_as_the_command_does(audit, encoding, indent):
     chat = {"messages": [asks(call("a")), answer("a")]}
     text = json.dumps([chat, 7, json.loads(episode("é"))], indent=indent) + "\n" + episode(None)
     ended = audit(text.encode(encoding), "--json", world='{"frozen": true}'.encode(encoding))
-    with open("e", encoding="utf-8") as as_text, open("e", "rb") as as_bytes:
+    with open("e", encoding="ascii") as as_text, open("e", "rb") as as_bytes:
         for given in ("e", Path("e"), as_text, as_bytes, io.StringIO(text), text.splitlines()):
             found = bt.audit(shop.unit, given, world=Path("w"))
             assert [asdict(verdict) for verdict in found.verdicts] == rows(ended)
@@ -137,3 +137,5 @@ def test_python_reads_a_file_as_the_command_does(audit, encoding, indent):
 def test_a_file_that_python_cannot_read_is_named(tmp_path):
     with pytest.raises(bt.Error, match=r"cannot read episodes from .*gone: No such file"):
         bt.audit(shop.unit, tmp_path / "gone")
+    with pytest.raises(bt.Error, match="cannot read the world from the file: not JSON"):
+        bt.audit(shop.unit, [], world=io.StringIO("{"))

@@ -132,6 +132,7 @@ def test_what_cannot_be_read_or_applied_is_reported_and_the_rest_is_judged():
     found = audit(7, {}, pay(1, time="noon"), pay("lots"), about("look_up", result=0), pay(1))
     assert [(v.index, v.rules) for v in found.verdicts] == [(3, ["schema"]), (5, [])]
     assert [problem.index for problem in found.problems] == [0, 1, 2, 3, 4]
+    assert "do not fit pay: amount" in found.problems[3].detail
     assert "the reducer note_limit raised" in found.problems[-1].detail
 
 

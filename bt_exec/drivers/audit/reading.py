@@ -1,5 +1,6 @@
 """Finds the episodes and the world in what an audit is given, for Python and the command alike."""
 
+import codecs
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,10 +22,8 @@ LARGEST_WORLD = 256 * 1024 * 1024
 _EPISODE = Limits(
     32 * 1024 * 1024, "the episode is over 32 MiB. Split it.", "the episode is nested too deep"
 )
-_FORMS = {
-    "episodes": "Give a path, an open file, or a list of dicts.",
-    "the world": "Give a path, an open file, a dict or a model.",
-}
+_BY_DEFAULT = ("utf-8", "ascii")
+_FORMS = "Give a path, an open file, or a list of dicts."
 
 
 class Entry(NamedTuple):
@@ -62,16 +61,23 @@ def world_in(utf_8: Iterable[bytes]) -> Mapping[str, Any]:
 
 
 def entries_of(episodes: Any) -> Iterator[Entry]:
-    if _is_a_file(episodes):
-        return episodes_in(as_utf_8(_chunks(episodes, "episodes")))
-    if isinstance(episodes, bytes | Mapping) or not isinstance(episodes, Iterable):
-        kind = type(episodes).__name__
-        raise Error(f"audit: the episodes cannot be of type {kind}. {_FORMS['episodes']}")
-    return _listed(episodes)
+    if not _is_a_file(episodes):
+        if isinstance(episodes, bytes | Mapping) or not isinstance(episodes, Iterable):
+            raise Error(f"audit: episodes cannot be of type {type(episodes).__name__}. {_FORMS}")
+        yield from _listed(episodes)
+        return
+    try:
+        yield from episodes_in(as_utf_8(_chunks(episodes)))
+    except Error as error:
+        name = _name_of(episodes)
+        raise Error(f"audit: cannot read episodes from {name}: {error}. {_FORMS}") from None
 
 
 def world_of(world: Any) -> BaseModel | Mapping[str, Any] | None:
-    return world_in(as_utf_8(_chunks(world, "the world"))) if _is_a_file(world) else world
+    try:
+        return world_in(as_utf_8(_chunks(world))) if _is_a_file(world) else world
+    except Error as error:
+        raise Error(f"audit: cannot read the world from {_name_of(world)}: {error}") from None
 
 
 def _listed(episodes: Iterable[Any]) -> Iterator[Entry]:
@@ -94,25 +100,26 @@ def _is_a_file(given: object) -> bool:
     return is_open or isinstance(given, str | os.PathLike)
 
 
-def _chunks(file: Any, holds: str) -> Iterator[bytes]:
+def _name_of(file: object) -> str:
     is_a_path = isinstance(file, str | os.PathLike)
-    name = brief(str(file if is_a_path else getattr(file, "name", "the file")))
+    return brief(str(file if is_a_path else getattr(file, "name", "the file")))
+
+
+def _chunks(file: Any) -> Iterator[bytes]:
     try:
-        if is_a_path:
+        if isinstance(file, str | os.PathLike):
             with open(file, "rb") as opened:
                 yield from _read(opened)
         else:
             yield from _read(_undecoded(file))
     except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        advice = "Give its path." if isinstance(error, UnicodeError) else _FORMS[holds]
-        raise Error(f"audit: cannot read {holds} from {name}: {cause}. {advice}") from None
+        raise Error(getattr(error, "strerror", None) or str(error)) from None
 
 
 def _undecoded(file: IO[Any]) -> IO[Any]:
-    """`open(path)` takes any file for UTF-8, and gives up at the first byte that is not."""
-    with suppress(OSError):  # It is a pipe, or is being iterated.
-        if isinstance(file, io.TextIOWrapper) and file.encoding.lower() == "utf-8":
+    """`open(path)` takes any file for UTF-8 or ASCII, and gives up at a byte that is not."""
+    if isinstance(file, io.TextIOWrapper) and codecs.lookup(file.encoding).name in _BY_DEFAULT:
+        with suppress(OSError):  # It is a pipe, or is being iterated.
             return file if file.tell() else file.buffer
     return file
 

@@ -69,9 +69,8 @@ class Rerun:
             broken = [gate.Refuse("schema", describe(error))]
             calls.refuse(txn, call, "schema", broken[0].reason)
             if ending == "done":
-                self._problem(
-                    f"the world does not show it, as its arguments do not fit {tool.name}"
-                )
+                misfit = f"its arguments do not fit {tool.name}: {broken[0].reason}"
+                self._problem(f"the world does not show it, as {misfit}")
         else:
             allow, arguments = gate.Allow(), tool.arguments.load(call.arguments)
             objections = gate.objections(txn, call, arguments, allow)
