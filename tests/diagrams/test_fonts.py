@@ -24,7 +24,8 @@ MISFITS = """() => [...document.querySelectorAll(".node")].flatMap((box) => {
     return Object.values(Object.groupBy(texts, (text) => text.getAttribute("y"))).map((line) => {
         const first = line[0].getBBox(), last = line.at(-1).getBBox();
         const before = first.x - outer.x, after = outer.x + outer.width - last.x - last.width;
-        const fits = Math.min(before, after) > 2 && Math.abs(before - after) < 5;
+        // The tabs of a monitor stand out by 4 on one side.
+        const fits = Math.min(before, after) > 2 && Math.abs(before - after) < 7;
         return fits ? null : line.at(-1).textContent;
     });
 })"""

@@ -15,7 +15,8 @@ import graphviz
 from bt_exec.views.diagram import labels, looks
 from bt_exec.views.diagram.rendering import render
 
-_BOLD = 1.07
+# Between the bold of Helvetica and that of DejaVu Sans, so that neither is much distorted.
+_BOLD = 1.14
 _LINK = "{http://www.w3.org/1999/xlink}href"
 # From the middle of a line down to its baseline, in ems.
 _BASELINE = 0.34

@@ -15,7 +15,8 @@ _FONTS = (
 
 
 def style() -> dict[str, Any]:
-    return {"parse_math": False, "usetex": False, "fontfamily": _installed()}
+    # An SVG's reader may have none of the writer's fonts.
+    return {"parse_math": False, "usetex": False, "fontfamily": [*_installed(), "sans-serif"]}
 
 
 def legible(text: str) -> str:
