@@ -135,6 +135,7 @@ def test_a_large_result_may_be_streamed():
 
 
 def test_a_call_may_be_silent_for_as_long_as_its_timeout(monkeypatch):
+    monkeypatch.setattr(exchange, "NOTIFICATION_SECONDS", 0.1)
     with shop(lambda post: time.sleep(0.3) or shipped(post), timeout=900) as ship:
         monkeypatch.setattr(exchange, "LEAST_SILENCE", 0.01)
         assert ship().text == "shipped"
