@@ -1,17 +1,12 @@
 """Which signals may be a reason not to make a call, so that calls wait until they are read."""
 
-import dis
 from collections.abc import Iterable
-from inspect import Parameter
-from itertools import pairwise
 
 import msgspec
 
+from bt_exec.drivers.field_use import fields_named
 from bt_exec.kernel.program import Program, Route
-from bt_exec.model.binding import Bound, required_parameters
-from bt_exec.model.signal import Envelope, Outcome, Signal
-
-_NOT_THE_WORLD = ("signal", "envelope", "now", "clock", "switches")
+from bt_exec.model.signal import Outcome
 
 
 class _Head(msgspec.Struct):
@@ -74,41 +69,15 @@ def _from_outside(program: Program) -> list[Route]:
 
 def _may_close(program: Program, route: Route) -> bool:
     """Where the code does not show it, a reflex that names what it relies on is believed."""
-    fields = set(program.unit.world.model_fields)
+    world = program.unit.world
     for reducer in route.reducers:
-        written = _fields_used(reducer.apply, fields)
+        written = fields_named(reducer.apply, world)
         for reflex in program.reflexes.values():
             if reflex.declared.closes:
-                read = _fields_used(reflex.when, fields)
+                read = fields_named(reflex.when, world)
                 if written is not None and read is not None:
                     if written & read:
                         return True
                 elif written != set() and not reflex.declared.relies_on:
                     return True
     return False
-
-
-def _fields_used(bound: Bound, fields: set[str]) -> set[str] | None:
-    """None if the function does more with the world than name its fields."""
-    code = getattr(bound.function, "__code__", None)
-    worlds = {each.name for each in required_parameters(bound.function) if _may_be_the_world(each)}
-    if code is None or not worlds <= set(code.co_varnames) - set(code.co_cellvars):
-        return None
-    used = set()
-    # `world.count += 1` copies the world on the way to its field.
-    for load, use in pairwise(it for it in dis.get_instructions(code) if it.opname != "COPY"):
-        if "LOAD_FAST" in load.opname:
-            # Since Python 3.13 one instruction may load two names.
-            *under, top = load.argval if isinstance(load.argval, tuple) else [load.argval]
-            names_a_field = "_ATTR" in use.opname and use.argval in fields
-            if worlds & {*under} or (top in worlds and not names_a_field):
-                return None
-            if top in worlds:
-                used.add(use.argval)
-    return used
-
-
-def _may_be_the_world(parameter: Parameter) -> bool:
-    kind = parameter.annotation
-    is_another = isinstance(kind, type) and issubclass(kind, Signal | Envelope)
-    return not is_another and parameter.name not in _NOT_THE_WORLD

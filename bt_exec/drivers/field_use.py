@@ -1,0 +1,41 @@
+"""Which fields of the world a function uses, as far as its code shows."""
+
+import dis
+import inspect
+from collections.abc import Iterator
+from itertools import pairwise
+
+from pydantic import BaseModel
+
+from bt_exec.model.binding import Bound, required_parameters
+
+_WORLDS = frozenset({"world", "before"})
+_ON_A_VARIABLE = {*dis.haslocal, *dis.hasfree}
+_BEFORE_AN_ATTRIBUTE = ("COPY", "EXTENDED_ARG")
+
+
+def fields_named(bound: Bound, world: type[BaseModel]) -> set[str] | None:
+    """None if it does more with the world than name its fields."""
+    used = set(_attributes_named(bound, world)) if bound.takes & _WORLDS else set()
+    return used if used <= world.model_fields.keys() else None
+
+
+def _attributes_named(bound: Bound, world: type[BaseModel]) -> Iterator[str]:
+    """An empty name stands for any other use of the world, such as passing it on."""
+    function = bound.function
+    if not inspect.isfunction(function) or hasattr(function, "__wrapped__"):
+        yield ""
+        return
+    parameters = required_parameters(function)
+    names = {p.name for p in parameters if p.name in _WORLDS or p.annotation is world}
+    if len(names) < len(bound.takes & _WORLDS):
+        names = {p.name for p in parameters}
+    code = (i for i in dis.get_instructions(function) if i.opname not in _BEFORE_AN_ATTRIBUTE)
+    for this, following in pairwise(code):
+        if this.opcode in _ON_A_VARIABLE:
+            # Since Python 3.13, one instruction may name two variables.
+            *first, last = this.argval if isinstance(this.argval, tuple) else [this.argval]
+            if names.intersection(first):
+                yield ""
+            if last in names:
+                yield following.argval if following.opname.endswith("_ATTR") else ""
