@@ -1,9 +1,11 @@
 """LookAhead: a monitor that tries each proposal on a model of the plant first (law 17)."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
+
+from pydantic import ValidationError
 
 from bt_exec.assurance.monitor import Breach, Duty, Monitor
 from bt_exec.kernel.proposal import Proposal
@@ -11,7 +13,7 @@ from bt_exec.kernel.safety import truth
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import SECOND, Duration, span, to_instant
-from bt_exec.model.errors import DefinitionError, require
+from bt_exec.model.errors import DefinitionError, describe, require
 from bt_exec.model.tool import Tool
 
 Plant = Callable[[Any, Any, timedelta], Any]
@@ -68,6 +70,12 @@ class LookAhead(Monitor):
     def prepare(self, site: Site) -> None:
         site.tree.program.require_own(self._tool, f"{site.path}: {self.name}")
         self._state, self._measured = (site.bind(f, subject="world") for f in self._functions)
+        try:
+            self._meanwhile = self._as_arguments(self._meanwhile)
+        except ValidationError as error:
+            raise site.error(
+                f"{self.name}: meanwhile does not fit {self._tool.name}: {describe(error)}"
+            ) from None
 
     def judge(self, duty: Duty, proposal: Proposal) -> Breach | None:
         if proposal.tool is not self._tool:
@@ -95,13 +103,17 @@ class LookAhead(Monitor):
         for _ in range(self._max_steps):
             if truth(self._at_rest(state)):
                 return None
-            state = self._after(state, self._fallback(state), self._step)
+            state = self._after(state, self._as_arguments(self._fallback(state)), self._step)
             elapsed += self._step
             if not truth(self._safe(state), None, state):
                 return breach("after the proposal, the fallback could not keep it safe")
         if truth(self._at_rest(state)):
             return None
         return breach(f"the fallback is not at rest after {self._max_steps:,} steps")
+
+    def _as_arguments(self, given: object) -> object:
+        """A dict reaches the plant as a proposal does: as the tool's model of its arguments."""
+        return self._tool.arguments.validate(given) if isinstance(given, Mapping) else given
 
     def _after(self, state: Any, arguments: Any, length: int) -> Any:
         return self._plant(state, arguments, timedelta(microseconds=length)) if length else state

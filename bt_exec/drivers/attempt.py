@@ -12,7 +12,7 @@ from bt_exec.kernel.program import Program
 from bt_exec.model.call import Busy, Call, Refused, Stopped
 from bt_exec.model.clock import span
 from bt_exec.model.codec import as_json
-from bt_exec.model.errors import DefinitionError, brief, describe
+from bt_exec.model.errors import DefinitionError, NotStorable, brief, describe
 from bt_exec.model.exposure import chain_of, cleared, expose, hiding_secrets, message_of
 from bt_exec.model.secrets import marked_in
 
@@ -53,16 +53,24 @@ class Attempt:
         codec = self.tool.result
         try:
             try:
-                text = codec.dump(codec.validate(value))
+                # An iterator could be written only once.
+                value = [*value] if isinstance(value, Iterator) else value
+                value = codec.validate(value)
             except ValidationError:
                 # The ledger should show what came back, even if the kernel turns it down.
                 text = as_json(value)
                 with suppress(ValidationError):
                     # A strict type may take as JSON what it refused, and its secrets need marks.
                     text = codec.dump(codec.load(text))
+                return self.send.ended("done", result=text)
+            try:
+                return self.send.ended("done", result=codec.dump(value))
+            except NotStorable as error:
+                # It happened, and it fits its type. Only a part of the record is missing.
+                reason = f"its result is kept only in part: {describe(error)}"
+                return self.send.ended("done", result=codec.nearest(value), reason=reason)
         except Exception as error:
-            return self.unknown(f"its result cannot be stored: {describe(error)}")
-        return self.send.ended("done", result=text)
+            return self.unknown(f"its result does not fit its type: {describe(error)}")
 
     @hiding_secrets
     def raised(self, error: BaseException) -> AttemptEnded:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64decode
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -56,7 +57,7 @@ def parse(text: str) -> CloudEvent:
     if event.get("specversion") not in ("1.0", None):
         raise InvalidSignal(f'specversion is {_shown(event["specversion"])}, not "1.0"')
     if event.get("data_base64") is not None:
-        raise InvalidSignal("data_base64 is not supported: send JSON in data")
+        event["data"] = _data_in_base64(event)
     time, nanoseconds = (None, 0) if event.get("time") is None else _time(event["time"])
     names = [_attribute(event, name) for name in ("id", "source", "type")]
     return CloudEvent(names[0], names[1], names[2], time, nanoseconds, event.get("data"))
@@ -64,11 +65,31 @@ def parse(text: str) -> CloudEvent:
 
 def data_of(accepted: str) -> Any:
     """The data of an event that `parse` has accepted before, without checking it all again."""
-    return _DATA_DECODER.decode(accepted).data
+    event = _DATA_DECODER.decode(accepted)
+    return event.data if event.data_base64 is None else _json(decoded(event.data_base64))
+
+
+def decoded(data_base64: str) -> str:
+    return b64decode(data_base64, validate=True).decode("utf-8-sig")
 
 
 class _OnlyData(msgspec.Struct):
     data: Any = None
+    data_base64: str | None = None
+
+
+def _data_in_base64(event: dict[str, Any]) -> Any:
+    """Brokers put there a payload that they took as bytes, often under a type that says no more."""
+    if event.get("data") is not None:
+        raise InvalidSignal("it has both data and data_base64. Send only one")
+    try:
+        text = decoded(event["data_base64"])
+    except (ValueError, TypeError):
+        raise InvalidSignal("data_base64 is not UTF-8 text in base64. Send JSON in it") from None
+    try:
+        return _json(text)
+    except InvalidSignal as error:
+        raise InvalidSignal(f"data_base64: {error}") from None
 
 
 def _require_lower_case(event: dict[str, Any]) -> None:

@@ -8,14 +8,17 @@ from typing import Any, cast
 
 from bt_exec.kernel import cloudevent, keys
 from bt_exec.kernel.records import SignalRecord, decode
-from bt_exec.model.codec import Codec, canonical
+from bt_exec.model.codec import Codec, canonical, loaded
 from bt_exec.model.errors import DefinitionError
+from bt_exec.model.exact import TAG, TAG_IN_TEXT, from_outside, untagged
 from bt_exec.model.exposure import expose
 from bt_exec.model.form import Form
 from bt_exec.model.numbers import require_real_numbers
 from bt_exec.model.signal import Outcome, Signal
 
 LONGEST_REMEMBERED = 4096
+BY_NAME = "by name"
+"""As the tag of a signal's data, it says that the members are fields' names and not aliases."""
 
 
 class Mailbox:
@@ -54,15 +57,26 @@ def _validated(signal: type[Signal], data: object) -> Signal:
     if not (data is None or isinstance(data, dict)):
         raise cloudevent.InvalidSignal("data is not a JSON object")
     text = _as_json(data)
-    value = signal.model_validate(data) if text is None else signal.model_validate_json(text)
-    require_real_numbers(text or json.dumps(data, default=str), signal.model_validate_json)
+    spelt = text or json.dumps(data, default=str)
+    names: dict[str, Any] = {}
+    if data and data.get(TAG) == BY_NAME:
+        data = {name: part for name, part in data.items() if name != TAG}
+        names, text = {"by_name": True, "by_alias": False}, _as_json(data)
+        spelt = json.dumps(data, default=str)
+    if TAG_IN_TEXT in spelt:
+        value: Signal = from_outside(signal.__pydantic_validator__, data, spelt, **names)
+    elif text is None:
+        value = signal.model_validate(data, **names)
+    else:
+        value = signal.model_validate_json(text, **names)
+    require_real_numbers(spelt, signal.model_validate_json, form_of(signal), **names)
     return value
 
 
 def opened(signal: type[Signal], record: SignalRecord) -> Signal:
     """A stored signal as its class. It is read as it was on arrival, so it is equal."""
     if issubclass(signal, Outcome):
-        load = partial(signal.model_validate_json, record.text, by_name=True)
+        load: partial[Signal] = partial(loaded, signal.__pydantic_validator__, record.text)
         return form.watch(load, record.text) if (form := form_of(signal)).secret_names else load()
     return validated(signal, cloudevent.data_of(record.text))
 
@@ -70,7 +84,7 @@ def opened(signal: type[Signal], record: SignalRecord) -> Signal:
 def reopened(signal: type[Signal], stored: str) -> Signal:
     """As `opened`, from the record's text, for a signal that a run may read on every tick."""
     is_remembered = len(stored) < LONGEST_REMEMBERED and Outcome not in signal.__mro__
-    if is_remembered and (data := _data_as_json(stored)):
+    if is_remembered and (data := _data_as_json(stored)) and TAG_IN_TEXT not in data:
         if (form := form_of(signal)).secret_names:
             return form.watch(partial(signal.model_validate_json, data), data)
         return signal.model_validate_json(data)
@@ -81,7 +95,7 @@ def for_a_migration(signal: type[Signal] | None, data: Any) -> Any:
     """A stored signal's data. What the new class does not declare may be a secret's old name."""
     if signal and (form := form_of(signal)).secret_names:
         expose(deepcopy(data), form.suspects)
-    return data
+    return untagged(data, is_ours=False)
 
 
 @lru_cache(1024)

@@ -23,8 +23,9 @@ from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction
 from bt_exec.kernel.transcript import Transcript
 from bt_exec.kernel.tree import Tree
-from bt_exec.model.codec import holds_nan
+from bt_exec.model.codec import as_json, holds_nan
 from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 
 
@@ -110,7 +111,8 @@ class RunCalls:
             return self.without_secrets(call)
         arguments = contract.tool.arguments.load(call.arguments)
         given = SimpleNamespace(arguments=arguments, result=self.result(call))
-        return to_jsonable_python(contract.shows(given), inf_nan_mode="strings")
+        data = secrets.shown(as_json(contract.shows(given), by_alias=True))
+        return to_jsonable_python(data, inf_nan_mode="strings")
 
     def undone(self, subtree: Behaviour) -> list[dict[str, Any]]:
         """The calls beneath it that have been undone. This reads every call of the run."""
@@ -232,7 +234,8 @@ class RunCalls:
         txn, run = self._txn, self._run
         self._proposed_at.add(path)
         try:
-            text, problem = tool.arguments.dump(validated(tool, given)), None
+            arguments = given if self._is_of_a_subclass(tool, given) else validated(tool, given)
+            text, problem = tool.arguments.dump(arguments), None
         except Exception as error:
             text, problem = "null", describe(error)
         lane: Lane = "reflex" if run.is_response else "immediate" if site.immediate else "ordinary"
@@ -252,6 +255,13 @@ class RunCalls:
         else:
             self._enqueue(call)
         return call
+
+    def _is_of_a_subclass(self, tool: Tool, given: object) -> bool:
+        """Such arguments keep their own fields. The signal and the state only lend theirs."""
+        kind = tool.arguments_type
+        if type(given) is kind or not isinstance(given, kind) or tool.prompt:
+            return False
+        return not isinstance(given, (Signal, self._tree.declaration.state or Signal))
 
     def _enqueue(self, call: CallRecord) -> None:
         if self._tree.unrepeatable and (reason := self._repeats.admit(call)):

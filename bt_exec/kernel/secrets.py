@@ -6,11 +6,14 @@ that place, since it may be a secret under a misspelt name. Names stay, to show 
 """
 
 import json
+from base64 import b64encode
 from collections.abc import Callable, Set
 from typing import Any
 
 from pydantic_core import from_json
 
+from bt_exec.kernel.cloudevent import decoded
+from bt_exec.model.exact import TAG_IN_TEXT, readable, untagged
 from bt_exec.model.exposure import expose
 from bt_exec.model.form import ANYTHING, NOTHING, Form
 from bt_exec.model.secrets import MASK, marked_in, masked
@@ -24,12 +27,14 @@ _ATTRIBUTES = frozenset(
 
 def shown(stored: str) -> Any:
     """Stored JSON as data that anyone may see."""
+    if TAG_IN_TEXT in stored:
+        return readable(from_json(masked(stored)))
     return None if stored == "null" else from_json(masked(stored))
 
 
 def opened(stored: str) -> Any:
     """Stored JSON as data for a user's function, with its secrets as plain text."""
-    return from_json(expose(stored, marked_in))
+    return untagged(from_json(expose(stored, marked_in)))
 
 
 def masked_signal(text: str, names: Set[str], form_of: Callable[[str], Form]) -> str:
@@ -42,6 +47,8 @@ def masked_signal(text: str, names: Set[str], form_of: Callable[[str], Form]) ->
         form = form_of(kinds.pop()) if len(kinds) == 1 else NOTHING
 
         def member(name: str, part: Any) -> Any:
+            if name == "data_base64" and isinstance(part, str):
+                return _masked_base64(part, names, form)
             if isinstance(part, list):
                 return _hidden(part, form if name == "data" else NOTHING, names)
             return _hidden(part, ANYTHING if name in _ATTRIBUTES else NOTHING, names)
@@ -54,6 +61,15 @@ def masked_signal(text: str, names: Set[str], form_of: Callable[[str], Form]) ->
 def masked_value(text: str, names: Set[str], form: Form) -> str:
     """`form` is that of the type that the answer or result should have."""
     return _rewritten(masked(text), lambda value: _hidden(value, form, names))
+
+
+def _masked_base64(encoded: str, names: Set[str], form: Form) -> str:
+    try:
+        text = decoded(encoded)
+    except ValueError:
+        return MASK
+    hidden = _rewritten(text, lambda v: _hidden(v, form if isinstance(v, list) else NOTHING, names))
+    return b64encode(hidden.encode()).decode() if hidden != text else encoded
 
 
 class _Members(list[tuple[str, Any]]):

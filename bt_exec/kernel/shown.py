@@ -1,12 +1,15 @@
 """Any value as JSON data for the ledger. It never fails, and is the same on every replay."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, time
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from bt_exec.model.codec import parts
-from bt_exec.model.errors import brief
+from bt_exec.model.equality import is_numpy, parts
+from bt_exec.model.errors import NotStorable, brief
+from bt_exec.model.exact import readable, undeclared
 from bt_exec.model.exposure import SECRETS
 from bt_exec.model.secrets import MASK
 
@@ -20,6 +23,11 @@ def shown(value: Any, depth: int = 0) -> Any:
         return brief(value, LONGEST_TEXT)
     if isinstance(value, SECRETS):
         return MASK
+    if is_numpy(value):
+        return shown((value[:MOST_ITEMS] if value.ndim else value).tolist(), depth)
+    if isinstance(value, bytes | datetime | time):
+        with suppress(NotStorable):
+            return shown(readable(undeclared(value)))
     if isinstance(value, set | frozenset):
         return sorted((shown(item, depth + 1) for item in value), key=repr)[:MOST_ITEMS]
     inner = parts(value)

@@ -1,31 +1,43 @@
 """Typed values to JSON and back, with proof that nothing changed on the way (law 7)."""
 
-import dataclasses
 import hashlib
 import json
-from collections import deque
-from collections.abc import Mapping
-from datetime import UTC, date, datetime, timedelta
-from decimal import Decimal
-from enum import Enum
-from fractions import Fraction
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property, partial
-from itertools import repeat
-from typing import Any, Literal, cast
+from typing import Any, Literal, NewType, cast
 
-from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
-from pydantic_core import to_json, to_jsonable_python
+from pydantic import (
+    BaseModel,
+    PydanticSchemaGenerationError,
+    PydanticUserError,
+    TypeAdapter,
+    ValidationError,
+)
+from pydantic_core import from_json, to_json
 
-from bt_exec.model.errors import DefinitionError, NotStorable, brief, describe
+from bt_exec.model.equality import canonical as canonical
+from bt_exec.model.equality import difference as difference
+from bt_exec.model.equality import holds_nan as holds_nan
+from bt_exec.model.equality import is_nan as is_nan
+from bt_exec.model.equality import parts as parts
+from bt_exec.model.equality import sort_sets
+from bt_exec.model.errors import DefinitionError, NotStorable, describe
+from bt_exec.model.exact import (
+    TAG_IN_TEXT,
+    draft,
+    from_outside,
+    mended,
+    undeclared,
+    untagged,
+    written,
+)
 from bt_exec.model.exposure import cleared, expose
 from bt_exec.model.form import Form
 from bt_exec.model.numbers import require_real_numbers
 from bt_exec.model.secrets import holds_secret, marked_in, marked_json
 
 _EXACT_IN_JSON = (str, bool, int, type(None))
-# The commonest values that have no parts, which spares them the slower questions.
-_WITHOUT_NAN = frozenset({*_EXACT_IN_JSON, Fraction, datetime, date, timedelta, bytes})
-_WITHOUT_PARTS = _WITHOUT_NAN | {float, Decimal}
 
 
 class Codec:
@@ -34,7 +46,7 @@ class Codec:
     def __init__(self, annotation: Any, label: str) -> None:
         self.label = label
         try:
-            self._adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+            self._adapter: TypeAdapter[Any] = adapter_of(annotation)
             self._adapter.rebuild()
             schema = repr(self._adapter.core_schema)
         except (PydanticUserError, NameError, TypeError) as error:
@@ -42,13 +54,15 @@ class Codec:
             raise DefinitionError(
                 f"{label}: {cause}. Use a type that pydantic can store."
             ) from None
-        if "'is-instance'" in schema and "json-or-python" not in schema:
+        if "json-or-python" not in schema and _has_arbitrary(self._adapter.core_schema):
             raise DefinitionError(
                 f"{label}{_arbitrary_field(annotation)} has an arbitrary type. "
                 "Use a type that pydantic can store."
             )
+        if problem := next(_never_kept(self._adapter.core_schema, label), None):
+            raise DefinitionError(problem)
         self._validator, self._serializer = self._adapter.validator, self._adapter.serializer
-        self._plain = _plain_fields(annotation)
+        self._plain = plain_fields(annotation)
         self._annotation = type(None) if annotation is None else annotation
         self._keeps_extras = "behavior': 'allow'" in schema
         self._has_sets = "set'" in schema
@@ -62,10 +76,9 @@ class Codec:
 
     def load(self, text: str) -> Any:
         if self._has_secrets:
-            load = partial(self._validator.validate_json, text, by_name=True, by_alias=False)
-            return self.form.watch(load, text)
+            return self.form.watch(partial(loaded, self._validator, text), text)
         try:
-            return self._validator.validate_json(text, by_name=True, by_alias=False)
+            return loaded(self._validator, text)
         except Exception:
             # Earlier code may have stored a secret here.
             expose(text, marked_in)
@@ -73,9 +86,20 @@ class Codec:
 
     def parse(self, text: str, extra: Literal["forbid"] | None = None) -> Any:
         """JSON from outside, which follows `schema` and so may use aliases."""
-        parse = partial(self._validator.validate_json, text, by_name=True, extra=extra)
-        value = self.form.watch(parse, text) if self._has_secrets else parse()
-        require_real_numbers(text, self._validator.validate_json, by_name=True)
+
+        def parse() -> Any:
+            if TAG_IN_TEXT not in text:
+                return self._validator.validate_json(text, by_name=True, extra=extra)
+            return from_outside(self._validator, from_json(text), text, by_name=True, extra=extra)
+
+        try:
+            value = self.form.watch(parse, text) if self._has_secrets else parse()
+            require_real_numbers(text, self._validator.validate_json, self.form, by_name=True)
+        except ValidationError as error:
+            if TAG_IN_TEXT in text:
+                # Text that merely misfits is passed on to `load`, which is lax where it sees a tag.
+                raise NotStorable(describe(error)) from None
+            raise
         return value
 
     def stored(self, text: str) -> str:
@@ -87,27 +111,56 @@ class Codec:
         try:
             if self._is_plain(value):
                 return self._serializer.to_json(value, by_alias=False).decode()
-            text = self.dump_unchecked(value)
-        except Exception as error:
+            text = self._as_pydantic_would(value)
+            if TAG_IN_TEXT not in text and not difference(value, self.load(text), self.label):
+                return text
+        except Exception:
             expose(value)
-            field = _unserialisable(value, self.label)
-            raise NotStorable(f"{field} cannot be stored: {describe(error)}") from None
-        try:
-            problem = difference(value, self.load(text), self.label)
-        except ValidationError as error:
-            problem = f"{self.label} does not fit its declared type: {describe(error)}"
+        text, problem = self._with_tags(value)
         if problem:
             raise NotStorable(cleared(problem))
         return text
 
     def dump_unchecked(self, value: object) -> str:
-        plain = self._serializer.to_python(
+        """As `dump`, but a value that does not fit its type is written all the same."""
+        try:
+            return self.dump(value)
+        except NotStorable:
+            return self.nearest(value)
+
+    def nearest(self, value: object) -> str:
+        """All that can be kept of a value that `dump` refuses."""
+        data = draft(value, self._as_data, self.label, lossy=True)
+        with suppress(Exception):
+            data, _ = mended(value, data, self._read, self.label)
+        return written(data)
+
+    def _with_tags(self, value: object) -> tuple[str, str | None]:
+        try:
+            data = draft(value, self._as_data, self.label)
+            data, problem = mended(value, data, self._read, self.label)
+            return written(data), problem
+        except NotStorable as error:
+            return "", describe(error)
+        except ValidationError as error:
+            return "", f"{self.label} does not fit its declared type: {describe(error)}"
+        except Exception as error:
+            return "", f"{self.label} cannot be stored: {describe(error)}"
+
+    def _read(self, data: object) -> Any:
+        return self.load(written(data))
+
+    def _as_data(self, value: object) -> Any:
+        return self._serializer.to_python(
             value, mode="json", round_trip=True, warnings=False, by_alias=False
         )
+
+    def _as_pydantic_would(self, value: object) -> str:
+        plain = self._as_data(value)
         if self._has_secrets and holds_secret(value):
             return marked_json(value, plain)
         if self._has_sets:
-            plain = _sort_sets(value, plain)
+            plain = sort_sets(value, plain)
         return to_json(plain, inf_nan_mode="constants").decode()
 
     def _is_plain(self, value: object) -> bool:
@@ -136,7 +189,7 @@ class Codec:
         return _digest(self.schema)
 
 
-def _plain_fields(annotation: Any) -> list[Any] | None:
+def plain_fields(annotation: Any, exact: tuple[type, ...] = _EXACT_IN_JSON) -> list[Any] | None:
     """The types of a model's fields, if JSON holds them exactly and no user code sees them."""
     if annotation is None or annotation in _EXACT_IN_JSON:
         return []
@@ -147,17 +200,52 @@ def _plain_fields(annotation: Any) -> list[Any] | None:
         any(map(len, (parts(annotation.__pydantic_decorators__) or {}).values()))
         or annotation.__pydantic_post_init__
     )
-    is_exact = all(f.annotation in _EXACT_IN_JSON and not (f.metadata or f.exclude) for f in fields)
+    is_exact = all(f.annotation in exact and not (f.metadata or f.exclude) for f in fields)
     if has_hooks or annotation.model_config not in ({}, {"extra": "forbid"}) or not is_exact:
         return None
     return [field.annotation for field in fields]
 
 
+def loaded(validator: Any, stored: str) -> Any:
+    """Stored JSON as the type that pydantic's `validator` is for."""
+    if TAG_IN_TEXT not in stored:
+        return validator.validate_json(stored, by_name=True, by_alias=False)
+    # Strictness is for what enters. Here it would refuse the text that stands for a date.
+    data = untagged(from_json(stored))
+    return validator.validate_python(data, strict=False, by_name=True, by_alias=False)
+
+
 def as_json(value: object, *, by_alias: bool = False) -> str:
     """A value of no declared type as JSON, with its secrets whole."""
-    if holds_secret(value):
-        return marked_json(value, to_jsonable_python(value, by_alias=by_alias))
-    return to_json(value, by_alias=by_alias).decode()
+    if type(value) in _EXACT_IN_JSON:
+        return to_json(value).decode()
+    try:
+        return written(undeclared(value, by_alias=by_alias))
+    except NotStorable as error:
+        raise ValueError(str(error)) from None
+
+
+def adapter_of(annotation: Any) -> TypeAdapter[Any]:
+    """Pydantic takes numpy's types only among arbitrary ones."""
+    try:
+        return TypeAdapter(annotation)
+    except PydanticSchemaGenerationError:
+        # A dataclass takes a config only from around it.
+        around = cast(Any, NewType)("Around", annotation)
+        adapter: TypeAdapter[Any] = TypeAdapter(around, config={"arbitrary_types_allowed": True})
+        if _has_arbitrary(adapter.core_schema):
+            raise
+        return adapter
+
+
+def _has_arbitrary(schema: Any) -> bool:
+    """Whether it takes a class, other than numpy's, for which it has no JSON."""
+    kind = schema.get("type") if isinstance(schema, dict) else None
+    if kind == "is-instance":
+        return not schema["cls"].__module__.startswith("numpy")
+    if kind in ("json-or-python", "lax-or-strict") or not isinstance(schema, dict | list | tuple):
+        return False
+    return any(map(_has_arbitrary, (parts(schema) or {}).values()))
 
 
 def schema_of(model: type[BaseModel]) -> dict[str, Any]:
@@ -177,127 +265,29 @@ def _digest(schema: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(bare, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def parts(value: object) -> Mapping[Any, Any] | None:
-    """The fields, rows or items of a container, by name. None for anything else."""
-    if type(value) in _WITHOUT_PARTS:
-        return None
-    if isinstance(value, BaseModel):
-        fields, names = vars(value), type(value).__pydantic_fields__
-        if [*fields] != [*names]:
-            fields = {name: fields.get(name) for name in names}
-        extra, private = value.__pydantic_extra__, value.__pydantic_private__
-        return fields | (extra or {}) | (private or {}) if extra or private else fields
-    if isinstance(value, (list, tuple, deque)):
-        return dict(enumerate(value))
-    if isinstance(value, Mapping):
-        return value
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return None
-
-
-def difference(before: Any, after: Any, path: str) -> str | None:
-    """Where two values differ in value or type, in words. A whole number may widen."""
-    kind = type(before)
-    if kind is not type(after):
-        if kind is int and isinstance(after, float | Decimal) and before == after:
-            return None
-    elif kind is datetime:
-        # In the repeated hour of autumn, == is false across zones even for one instant.
-        if before.utcoffset() == after.utcoffset() and not before - after:
-            return None
-    elif (old := parts(before)) is not None:
-        new = parts(after) or {}
-        if _typed(old) == _typed(new) and _bound(before) == _bound(after):
-            for name, part in old.items():
-                if found := difference(part, new[name], f"{path}.{name}"):
-                    return found
-            return None
-    elif kind in (set, frozenset):
-        if _typed(before) == _typed(after):
-            return None
-    elif before == after or (is_nan(before) and is_nan(after)):
-        return None
-    return (
-        f"{path} is {brief(repr(before), 60)} but would come back from the store as "
-        f"{brief(repr(after), 60)}. Declare its exact type."
-    )
-
-
-def canonical(key: Any) -> Any:
-    """One spelling for all keys that are equal, such as 1.5 and 1.50."""
-    if isinstance(key, Decimal) and key.is_finite():
-        digits = format(key, "f")
-        return Decimal(digits.rstrip("0") if "." in digits else digits) or Decimal(0)
-    if isinstance(key, datetime) and key.utcoffset() is not None:
-        return key.astimezone(UTC)
-    return tuple(map(canonical, key)) if type(key) is tuple else key
-
-
-def is_nan(value: object) -> bool:
-    return (
-        value.is_nan()
-        if isinstance(value, Decimal)
-        else isinstance(value, float) and value != value
-    )
-
-
-def holds_nan(value: Any, depth: int = 0) -> bool:
-    """Looks into containers, arrays and the attributes of plain objects."""
-    if (kind := type(value)) in _WITHOUT_PARTS:
-        return kind not in _WITHOUT_NAN and is_nan(value)
-    if isinstance(value, (str, int, Enum, type)) or depth > 20:
-        return False
-    if not isinstance(value, BaseModel) and hasattr(value, "tolist"):
-        value = value.tolist()
-    inner = parts([*value] if isinstance(value, (set, frozenset)) else value)
-    if inner is None:
-        if is_nan(value):
-            return True
-        inner = getattr(value, "__dict__", {})
-    return any(map(holds_nan, inner.values(), repeat(depth + 1)))
+def _never_kept(schema: Any, label: str) -> Iterator[str]:
+    """Parts of a core schema of which no value can come back."""
+    kind = schema.get("type") if isinstance(schema, dict) else None
+    if kind in ("generator", "callable", "is-subclass"):
+        yield f"{label} is an iterable, a function or a class. Use data, such as a list or a name."
+    elif kind in ("model-field", "dataclass-field") and schema.get("serialization_exclude"):
+        if schema["schema"]["type"] != "default":
+            yield f"{label} is excluded and has no default. To hide it, make it a SecretStr."
+    elif not str(kind).startswith("function-") or kind == "function-after":
+        # Any other validator may supply what is missing.
+        for name, part in (parts(schema) or {}).items():
+            if not (isinstance(kind, str) and name in ("default", "metadata", "serialization")):
+                is_field = isinstance(part, dict) and part.get("type") == "model-field"
+                yield from _never_kept(part, f"{label}.{name}" if is_field else label)
 
 
 def _arbitrary_field(model: Any) -> str:
     for name, info in getattr(model, "model_fields", {}).items():
         try:
-            TypeAdapter(info.annotation)
+            adapter_of(info.annotation)
         except PydanticUserError:
             return f".{name}"
     return ""
-
-
-def _bound(container: object) -> int | None:
-    return container.maxlen if isinstance(container, deque) else None
-
-
-def _typed(items: Any) -> set[tuple[type, Any]]:
-    return set(zip(map(type, items), items, strict=True))
-
-
-def _unserialisable(value: object, path: str, depth: int = 0) -> str:
-    for name, part in (parts(value) or {}).items() if depth < 20 else ():
-        try:
-            to_json(part)
-        except Exception:
-            return _unserialisable(part, f"{path}.{name}", depth + 1)
-    return path
-
-
-def _sort_sets(value: object, plain: Any) -> Any:
-    """Order sets, whose iteration order differs between processes, so that replay is exact."""
-    if isinstance(value, set | frozenset) and isinstance(plain, list):
-        return sorted(map(_sort_sets, value, plain), key=repr)
-    inner = parts(value)
-    if inner is None:
-        return plain
-    if isinstance(plain, list) and len(plain) == len(inner):
-        return list(map(_sort_sets, inner.values(), plain))
-    if isinstance(plain, dict):
-        matching = dict(zip(plain, inner.values(), strict=False))
-        originals = matching if isinstance(value, Mapping) else inner
-        return {name: _sort_sets(originals.get(name), part) for name, part in plain.items()}
-    return plain
 
 
 def _bare(schema: Any, definitions: dict[str, Any], open_refs: tuple[str, ...]) -> Any:

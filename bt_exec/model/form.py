@@ -38,6 +38,7 @@ class Form:
         self._whole: Form = whole or self
         self._definitions: dict[str, Schema] = whole._definitions if whole else {}
         self._parts: dict[tuple[int, ...], Form] = whole._parts if whole else {}
+        self._says_infinity = False
 
     @cached_property
     def secret_names(self) -> frozenset[str]:
@@ -62,6 +63,16 @@ class Form:
         if not self._whole.secret_names or self._unknown:
             return bool(self._schemas)
         return any(_fits(each, scalar) for each in self._of(_SCALARS))
+
+    def allows_infinity(self, path: Sequence[int | str]) -> bool:
+        """Whether the place at `path`, or a model on the way there, says so outright."""
+        if self._options and self._says_infinity:
+            return True
+        if not path or not self._schemas:
+            return False
+        inner = self.item if isinstance(path[0], int) else self.member(path[0])
+        # In a union, pydantic's path also names the choice.
+        return (inner if inner._schemas else self).allows_infinity(path[1:])
 
     def watch(self, validate: Callable[[], R], given: object) -> R:
         """Validate, and expose the secrets. A validator that fails may quote misplaced ones too."""
@@ -115,6 +126,7 @@ class Form:
         while waiting:
             if id(schema := waiting.pop()) not in seen:
                 seen.add(id(schema))
+                self._says_infinity |= bool(schema.get("config", schema).get("allow_inf_nan"))
                 is_opaque = is_secret(schema) or schema["type"] == "json"
                 inner = [] if is_opaque else self._within(schema)
                 waiting += inner

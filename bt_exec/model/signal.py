@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from bt_exec.model.errors import DefinitionError
 
@@ -32,6 +32,9 @@ class Signal(BaseModel):
 
 class Outcome(Signal):
     """How a call ended. Only the kernel sends it: see `Tool.done` and its siblings."""
+
+    # The tool has vouched for its types, among which may be numpy's.
+    model_config = ConfigDict(arbitrary_types_allowed=True)
 
     key: str
     run: str

@@ -106,6 +106,18 @@ def test_a_roll_out_refuses_a_safe_step_from_which_the_fallback_cannot_recover(r
     assert r.entries("simplex.switched")[0]["evidence"]["reaches"] == [102, 3]
 
 
+def test_a_dict_reaches_the_plant_as_the_tools_arguments(r):
+    options = {"meanwhile": {"item": "10"}, "fallback": lambda level: {"item": "-50"}}
+    fenced(r, delay=1, at_rest=lambda level: level < 50, **options).set(level=88).sample()
+    assert r.go("1", "1.5").items(r.drive) == ["1"]
+    assert reasons(r) == ["fence: the proposal leads to an unsafe state"]
+
+
+def test_a_dict_that_does_not_fit_the_tool_is_a_definition_error(r):
+    with pytest.raises(bt.DefinitionError, match="meanwhile does not fit drive"):
+        fenced(r, meanwhile={"speed": 1}).start()
+
+
 def test_a_roll_out_takes_steps_of_its_own_length(r):
     assert rolling(r, step=0.5).go("5", "6").items(r.drive) == ["5"]
 

@@ -86,22 +86,22 @@ FAITHFUL = {
     "false": (int | bool, False),
     "secret": (SecretStr, SecretStr('k"e\ty')),
     "secrets": (dict[str, list[SecretStr]], {"a": [SecretStr("key")]}),
-}
-UNFAITHFUL = {
     "decimal as any": (Any, Decimal("1.5")),
     "tuple as any": (dict[str, Any], {"a": (1, 2)}),
     "int keys as any": (dict, {1: 2}),
+    "subclass": (Line, LongLine(colours=set(), unitPrice=1)),
+    "binary": (bytes, b"\xff\x00"),
+    "decimal in a deque": (deque[Any], deque([Decimal(1)])),
+    "half a pair": (str, "\ud800"),
+}
+UNFAITHFUL = {
     "list as set": (set[int], [1]),
     "text as int": (int, "5"),
     "float as decimal": (Decimal, 0.1),
     "text as enum": (Colour, "red"),
     "enum as int": (int, Level.HIGH),
-    "subclass": (Line, LongLine(colours=set(), unitPrice=1)),
     "excluded field": (Hidden, Hidden(token="t")),
     "object": (Any, object()),
-    "binary": (bytes, b"\xff\x00"),
-    "half a pair": (str, "\ud800"),
-    "decimal in a deque": (deque[Any], deque([Decimal(1)])),
     "enum in a deque": (deque[int], deque([Level.HIGH])),
 }
 
@@ -214,12 +214,12 @@ def test_law_7_a_time_in_a_named_zone_comes_back_as_the_same_instant(keep):
     moment = datetime(2026, 10, 25, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Berlin"))
     back, problem = keep(datetime, moment)
     assert problem == ""
-    assert back.isoformat() == moment.isoformat()
+    assert (back.isoformat(), back.tzinfo) == (moment.isoformat(), moment.tzinfo)
 
 
 def test_law_7_the_error_names_a_nested_field():
-    _, problem = in_the_state(dict[str, list[Any]], {"a": [1, Decimal(2)]})
-    assert "Kept.cargo.a.1 is Decimal('2') but would come back from the store as '2'" in problem
+    _, problem = in_the_state(dict[str, list[int]], {"a": [1, Decimal(2)]})
+    assert "Kept.cargo.a.1 is Decimal('2') but would come back from the store as 2" in problem
 
 
 def test_law_7_a_result_that_does_not_fit_its_field_fails_the_run_by_name():

@@ -107,7 +107,7 @@ INVALID = {
         'time is "0001-01-01T00:00:00+01:00", which is no moment in the years 1 to 9999',
     ),
     "old spec": (event(specversion="0.3"), 'specversion is "0.3", not "1.0"'),
-    "base64": (event(data_base64="e30="), "data_base64 is not supported: send JSON in data"),
+    "base64": (event(data_base64="e30="), "it has both data and data_base64. Send only one"),
     "list data": (event(data=[]), "data is not a JSON object"),
     "text data": (event(data='{"amount": 1}'), "data is not a JSON object"),
     "no data": (event(data=...), "amount: Field required"),

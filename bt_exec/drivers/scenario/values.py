@@ -24,6 +24,7 @@ from bt_exec.model.call import Busy, Refused, Stopped
 from bt_exec.model.clock import LONGEST_DURATION, SECOND, UNITS, seconds_in
 from bt_exec.model.codec import as_json
 from bt_exec.model.errors import brief
+from bt_exec.model.exact import untagged, with_its_tags
 from bt_exec.model.reasoner import Use
 from bt_exec.model.tool import Tool
 
@@ -101,7 +102,7 @@ def drawn_from(ends: tuple[timedelta, timedelta], random: Random) -> timedelta:
 
 def _plain(value: object) -> Any:
     """As it would come back from a file, so that Python and the file cannot differ."""
-    return value if value is USUAL else from_json(as_json(value))
+    return value if value is USUAL else from_json(as_json(with_its_tags(value)))
 
 
 Length = Annotated[timedelta, PlainValidator(length_of), PlainSerializer(_in_words)]
@@ -164,13 +165,15 @@ class Ending(Part):
 
     def scripted(self) -> Any:
         """As an outcome in a script."""
-        outcome = [Use(use.tool, use.arguments) for use in self.uses] or self.result
+        outcome = [Use(use.tool, untagged(use.arguments)) for use in self.uses] or untagged(
+            self.result
+        )
         if self.ends == "busy":
             outcome = Busy(self.reason or "busy", self.retry_after)
         elif self.ends in _REFUSALS:
             outcome = _REFUSALS[self.ends](self.reason)
         elif self.ends != "done":
-            outcome = Unknown(landed=self.ends == "unknown-landed", result=self.result)
+            outcome = Unknown(landed=self.ends == "unknown-landed", result=untagged(self.result))
         return outcome if self.after is None else After(self.after, outcome)
 
     def __str__(self) -> str:
