@@ -229,7 +229,9 @@ def adapter_of(annotation: Any) -> TypeAdapter[Any]:
     """Pydantic takes numpy's types only among arbitrary ones."""
     try:
         return TypeAdapter(annotation)
-    except PydanticSchemaGenerationError:
+    except PydanticSchemaGenerationError as error:
+        if "numpy" not in str(error):
+            raise
         # A dataclass takes a config only from around it.
         around = cast(Any, NewType)("Around", annotation)
         adapter: TypeAdapter[Any] = TypeAdapter(around, config={"arbitrary_types_allowed": True})
