@@ -1,10 +1,12 @@
 """A broker delivers the signals of several sources, in the way that its own protocol asks."""
 
+import base64
+
 import pytest
 
 from bt_exec.server import backlog
 from bt_exec.server.identity import Identities, WrongSetting
-from tests.executive.parts import entries
+from tests.executive.parts import Job, entries, one_call
 from tests.refund_desk.signals import event
 from tests.server.rig import TOKENS, served
 from tests.server.test_order import accepted, after_a_backlog, site, some
@@ -45,6 +47,14 @@ def test_a_sender_that_prefers_a_reply_gets_an_empty_202(api, wish):
 def test_a_refusal_and_another_preference_keep_their_bodies(api):
     assert api.post("/signals", "shop", {}, prefer="reply").body["reason"] == "invalid"
     assert api.post("/signals", "shop", event("open", "shop"), prefer="wait=5").body["runs"]
+
+
+def test_json_in_data_base64_is_the_signals_data(tmp_path):
+    data = base64.b64encode(Job(name="é").model_dump_json().encode()).decode()
+    signal = {"id": "1", "source": "test", "type": "job", "data_base64": data}
+    with served(one_call(), tmp_path) as api:
+        assert api.send(signal | {"datacontenttype": "application/json"}).status == 202
+        assert entries(api.executive, "call.proposed")[0]["arguments"] == {"name": "é"}
 
 
 def test_a_token_sends_as_each_of_its_sources_and_no_other(api):
