@@ -58,6 +58,7 @@ def only_a_repeat_is_refused_as_one(facts, event):
 def a_task_waits_for_those_before_it(facts, event):
     node = facts.node
     if node.lead and node.parent.kind == "graft" and "undoes" not in event.data:
-        [task] = [t for t in facts.run.talks[node.lead].plan if t["id"] == node.name]
+        # A retry may go back to a plan of an earlier turn.
+        planned = (task for task in facts.run.tasks[node.lead] if task["id"] == node.name)
         done = {call.node.name for call in facts.run.beneath(node.lead) if call.ending == "done"}
-        assert done >= {*task["after"]} and task["tool"] == event.data["tool"]
+        assert any(done >= {*t["after"]} and t["tool"] == event.data["tool"] for t in planned)

@@ -130,7 +130,8 @@ class OfCalls:
             call.has_landed |= call.key in self.forgotten
             call.called_at = call.called_at or event.time
             if call.tool.name == "scheme":
-                call.talk.plan = event.data["result"].get("tasks")
+                tasks = event.data["result"].get("tasks", [])
+                call.run.tasks.setdefault(call.node.lead, []).extend(tasks)
             self.believed_used += call.tool.takes * call.amount
 
     _call_done = _call_refused = _call_withdrawn = _call_ended

@@ -115,6 +115,8 @@ class Run:
     """When a person released it from a restore's hold, as a place in the history."""
     winners: dict[Node, list[Node]] = field(default_factory=dict)
     """Of each race that a child with an effect has won."""
+    tasks: dict[Node, list[dict]] = field(default_factory=dict)
+    """All that each planner has proposed."""
     talks: dict[Node, "Talk"] = field(default_factory=dict)
 
     @property
@@ -131,7 +133,6 @@ class Talk:
 
     turns: int = 0
     calls: list[Call] = field(default_factory=list)
-    plan: list[dict] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
