@@ -61,7 +61,7 @@ def outcome(call):
 
 def life(seed, *, renaming):
     random = Random(seed)
-    spec = Generator(random).spec()
+    spec = Generator(random, {"agent": 0, "plan": 0}).spec()
     reflexes = {name: replace(reflex, response=None) for name, reflex in spec.reflexes.items()}
     spec = replace(spec, trees=spec.trees[:1], reflexes=reflexes, slots=32)
     for node in spec.nodes.values():
@@ -72,7 +72,7 @@ def life(seed, *, renaming):
     for tool in program_of(releases.unit).contracts:
         sim.script(tool, then=outcome)
     sim.send(Sample(level=0))
-    sim.send(Go(amount=random.randint(1, 10)))
+    sim.send(Go(order=1, amount=random.randint(1, 10), card="4111"))
     statuses = []
     for move in random.choices(MOVES, k=30):
         if move == "deploy":

@@ -224,7 +224,8 @@ class _Builder:
         for tool in sorted(spec.tools.values(), key=lambda tool: bool(tool.undo)):
             scope = self._name(f"scope of {tool.name}") and tool.scope
             grant = {None: False, "always": True, "small": is_small}[tool.grant]
-            _declare(self.unit, replace(tool, scope=scope), grant, cap)
+            spends = tool.spends and not self._release.has("budget cap", "bypass")
+            _declare(self.unit, replace(tool, scope=scope, spends=spends), grant, cap)
 
     def _add_rules(self):
         unit, frozen, pool = self.unit, self._frozen, self._spec.pool

@@ -77,7 +77,7 @@ class Developer:
         ways = {
             f"tree {tree}": ["drop"] * (tree != "job")
             + ["change", "rewrite"] * (tree != "standing"),
-            "budget cap": ["drop", "change", "tighten"],
+            "budget cap": ["drop", "change", "tighten", "bypass"],
             "order alert": ["drop", "change"],
             "property paced": ["drop", "change", "tighten"],
             "reflex leaked": ["change", "change"],

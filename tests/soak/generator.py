@@ -174,9 +174,11 @@ class Generator:
             case "time_box":
                 return node("fallback", node("deadline", often_a_saga(), time=pick([1, 3])), one())
             case "race":
-                # An alarm makes the first lapse, which gives the second another chance.
-                gates = [node("wait_until"), node("wait", time=pick([1, 4]))]
-                racers = [node("sequence", gate, self._leaf(is_urgent)) for gate in gates]
+                # An alarm holds the first off again, which gives the second another chance.
+                racers = [
+                    node("fallback", node("while_true", node("condition")), self._leaf(is_urgent)),
+                    node("steps", node("wait", time=pick([2, 4])), self._leaf(is_urgent)),
+                ]
                 race = node("race", *(racers if self._chance(0.7) else some()))
                 return node("sequence", race, node("wait", time=pick([1, 30, 30])))
             case "hand_over":
@@ -216,7 +218,12 @@ class Generator:
         pick, immediate = self.pick, self._chance(0.1 if hands_over else 0.4)
         fallback = self._without_reasoners(depth, is_urgent or immediate)
         if hands_over:
-            fallback = self._node("act", **self._call("wire"))
+            is_a_question = self._chance(0.25)
+            fallback = (
+                self._node("ask_person")
+                if is_a_question
+                else self._node("act", **self._call("wire"))
+            )
         monitors = {
             "cool": True,
             "room": pick([6, 15]),

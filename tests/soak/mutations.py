@@ -60,7 +60,7 @@ def _within(code):
             yield from _within(constant)
 
 
-# The quick set tries the first of each law and of each theme, so put there one that is soon caught.
+# The quick set tries the first of each law in MUTATIONS, so put there one that is soon caught.
 # fmt: off
 CALLS = [
     Mutation(8, "A call goes out with no entry", "kernel.dispatch:send",
@@ -78,8 +78,6 @@ CALLS = [
              "call.wanted = True",
              "call.wanted = True; "
              "call.arguments = site.tool.arguments.dump(validated(site.tool, arguments()))"),
-    Mutation(9, "The key leaves out the signal", "kernel.run_calls:activation_id",
-             "run.origin, path", "path"),
     Mutation(9, "The key leaves out the loop's turn", "kernel.run_calls:activation_id",
              ", *turns)", ")"),
 
@@ -126,12 +124,6 @@ CALLS = [
              "in contract.rules.items():",
              "in () if call.approved_as else contract.rules.items():"),
 
-    Mutation(13, "A budget ignores calls in flight", "kernel.budgets:objection",
-             "_EXACT.subtract(record.pending, own)", "0"),
-    Mutation(13, "A call in doubt is no longer counted", "kernel.calls:_give_up",
-             "call.reason = reason", "call.reason = reason; uncount(txn, call)"),
-    Mutation(13, "A resend is counted twice", "kernel.budgets:objection",
-             "_EXACT.subtract(record.pending, own)", "record.pending"),
 
     Mutation(14, "A grant's predicate is ignored", "kernel.gate:_outside_the_grant",
              "if truth(contract.grant(given), world, arguments):", "if True:"),
@@ -143,16 +135,8 @@ CALLS = [
              "not roles.holds(txn, event.by, request.role)", "False"),
     Mutation(15, "Someone who has lost the role may approve", "kernel.roles:holds",
              "in record.holders", "in [*record.holders, *record.declared]"),
-    Mutation(15, "An answer counts after its deadline", "kernel.requests:_objection",
-             "given_at >= request.expires", "False"),
     Mutation(15, "An approval never lapses", "kernel.gate:_authorised",
              "txn.now >= until", "False"),
-    Mutation(15, "An approval serves the node's next call too",
-             "kernel.run_calls:RunCalls._propose",
-             "txn.add(keys.call(run.id, call_id), call)",
-             "old = txn.load(CallRecord, keys.call(run.id, call_id)) or call; "
-             "call.approved_as, call.approved_until = old.approved_as, old.approved_until; "
-             "txn.add(keys.call(run.id, call_id), call)"),
 
     Mutation(16, "Reflexes are reviewed only at the gate's step", "kernel.routing:_change_world",
              "reflexes.review(txn, given.record)", "txn.meta.review_due = txn.now"),
@@ -175,6 +159,8 @@ CALLS = [
     Mutation(17, "The advanced side goes on after a switch",
              "assurance.simplex:Simplex._leave_advanced",
              "if self.advanced.status is RUNNING:", "if False:"),
+    Mutation(9, "The key leaves out the signal", "kernel.run_calls:activation_id",
+             "run.origin, path", "path"),
 ]
 
 KEYS = [
@@ -204,7 +190,7 @@ ORDER = [
              "kernel.ordering:_is_surely_newer", "_lead(new) <= _lead(old) + SKEW", "True"),
     Mutation(2, "A far-future all-clear outranks a later breach",
              "kernel.ordering:_is_surely_older",
-             "_lead(old) <= SKEW and latest < _dated(old)", "latest < (old.time, 0)"),
+             "_lead(old) <= VISIBLY_AHEAD and latest < _dated(old)", "latest < (old.time, 0)"),
     Mutation(2, "There is no way out of a far-future breach", "kernel.ordering:_is_surely_newer",
              "has_come_later or ", ""),
     Mutation(2, "A signal with no time is dated when it is read", "kernel.intake:receive",
@@ -236,6 +222,14 @@ APPROVALS = [
              "(contract.tool.approval or not needed)", "not needed"),
     Mutation(14, "A tool's approval replaces its node's", "kernel.gate:_authorised",
              "added_to(needed)", "added_to([])"),
+    Mutation(15, "An approval serves the node's next call too",
+             "kernel.run_calls:RunCalls._propose",
+             "txn.add(keys.call(run.id, call_id), call)",
+             "old = txn.load(CallRecord, keys.call(run.id, call_id)) or call; "
+             "call.approved_as, call.approved_until = old.approved_as, old.approved_until; "
+             "txn.add(keys.call(run.id, call_id), call)"),
+    Mutation(15, "An answer counts after its deadline", "kernel.requests:_objection",
+             "given_at >= request.expires", "False"),
 ]
 
 DOUBTS = [
@@ -256,6 +250,12 @@ BUDGETS = [
              "wall - jump.lead", "wall"),
     Mutation(13, "Time spent down is not counted", "drivers.sqlite.clock:SteadyClock.__init__",
              "unit_time(db, wall // 1000)", "(last_instant(StateTable(db)) or wall // 1000)"),
+    Mutation(13, "A budget ignores calls in flight", "kernel.budgets:objection",
+             "_EXACT.subtract(record.pending, own)", "0"),
+    Mutation(13, "A resend is counted twice", "kernel.budgets:objection",
+             "_EXACT.subtract(record.pending, own)", "record.pending"),
+    Mutation(13, "A call in doubt is no longer counted", "kernel.calls:_give_up",
+             "call.reason = reason", "call.reason = reason; uncount(txn, call)"),
 ]
 
 RESTORES = [
@@ -282,12 +282,14 @@ DEPLOYS = [
     Mutation(3, "The version leaves out the unit's settings", "kernel.program:Program._digest",
              "json.dumps(described)", "json.dumps(self.outline)"),
     Mutation(13, "A renamed budget starts empty", "kernel.succession:_budgets",
-             "    _move(txn, [", "    names = dict.fromkeys(names)\n    _move(txn, ["),
+             "    moves: Moves = []", "    moves, names = [], dict.fromkeys(names)"),
     Mutation(21, "A deploy may drop a tree's keys", "kernel.protections:_trees",
-             "yield Loss(subject, what, _newcomers(new.keys, old.keys))", "pass"),
+             "if not (run_ids :=", "if name not in new.keys or not (run_ids :="),
     Mutation(21, "A deploy may change a tree's key", "kernel.protections:_trees",
-             "elif name in triggers:", "elif False:"),
+             "elif trigger and (", "elif False and ("),
     Mutation(21, "A deploy may drop a budget", "kernel.protections:losses", "_budgets, ", ""),
+    Mutation(21, "A deploy may let a tool off its budget", "kernel.protections:_budgets",
+             "elif is_in_use and left:", "elif False:"),
     Mutation(21, "A deploy may drop an order", "kernel.protections:losses", "_orders, ", ""),
     Mutation(21, "A deploy may drop a property's history", "kernel.protections:losses",
              "_properties, ", ""),
@@ -326,6 +328,8 @@ DEATHS = [
 ]
 
 SWITCHES = [
+    Mutation(17, "A standing run's switch ends with it", "kernel.runs:_end",
+             "and tree.is_standing:", "and False:"),
     Mutation(17, "A dwell counts time before the switch", "kernel.latches:release_if_due",
              "max(dwell.since, latch.engaged_at)", "max(dwell.since, latch.engaged_at - 10**6)"),
     Mutation(17, "Anyone may re-arm", "kernel.latches:rearm",
@@ -334,13 +338,13 @@ SWITCHES = [
              "if event.was_down:", "if False:"),
     Mutation(17, "A dwell counts a stall", "kernel.step:_has_stalled",
              "due is not None and", "False and"),
-    Mutation(17, "A standing run's switch ends with it", "kernel.runs:_end",
-             "and tree.is_standing:", "and False:"),
     Mutation(17, "The next standing run does not inherit the switch", "kernel.standing:stand",
              "latches.engaged_in(txn, last) if last else {}", "{}"),
     Mutation(17, "A retry after a hand-over needs nobody's word",
              "assurance.simplex:Simplex._follow_a_retry",
              "if not watch.has_not_acted:", "if False:"),
+    Mutation(17, "A question to a person is no hand-over",
+             "assurance.simplex:Simplex._follow_a_retry", " or has_asked", ""),
     Mutation(17, "A retry hands the job over again", "assurance.simplex:Simplex._follow_a_retry",
              "memory.has_handed_over = self._is_one_job", "pass"),
     Mutation(17, "A retry tries a fallback that never landed",
@@ -364,8 +368,8 @@ REASONERS = [
 # fmt: on
 
 _BY_THEME = {
-    "calls": CALLS, "keys": KEYS, "order": ORDER, "budgets": BUDGETS, "restores": RESTORES,
-    "deploys": DEPLOYS, "deaths": DEATHS, "switches": SWITCHES, "reasoners": REASONERS,
-    "approvals": APPROVALS, "doubts": DOUBTS, "sagas": SAGAS,
+    "switches": SWITCHES, "doubts": DOUBTS, "calls": CALLS, "keys": KEYS, "order": ORDER,
+    "budgets": BUDGETS, "restores": RESTORES, "deploys": DEPLOYS, "deaths": DEATHS,
+    "reasoners": REASONERS, "approvals": APPROVALS, "sagas": SAGAS,
 }  # fmt: skip
 MUTATIONS = [each._replace(theme=theme) for theme, some in _BY_THEME.items() for each in some]

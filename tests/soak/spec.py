@@ -192,7 +192,7 @@ class Release:
 
     number: int = 0
     changes: dict[tuple[str, str], int] = field(default_factory=dict)
-    """The last release to `rename`, `drop` or `change` each thing, or to do what is HARMLESS."""
+    """The last release to rename, drop, change or bypass each thing, or do what is HARMLESS."""
     latest: dict[str, str] = field(default_factory=dict)
     """What this release did."""
     migrations: tuple[Migration, ...] = ()

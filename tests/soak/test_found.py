@@ -1,9 +1,11 @@
 """Faults that random days found, each cut down to its cause."""
 
+import time
+
 import pytest
 
 import bt_exec as bt
-from tests.calls.rig import Rig, Sim, acts, failure, steps, unless_closed
+from tests.calls.rig import Go, Rig, Sim, acts, failure, steps, unless_closed
 
 
 def test_law_12_the_gate_passes_over_a_queued_call_that_a_loop_has_since_dropped():
@@ -88,3 +90,49 @@ def test_law_17_a_failed_runs_switch_follows_its_renamed_tree():
     assert sim.effects == []
     sim.retry("r1", by="fiona")
     assert sim.effects == ["pay"]
+
+
+@pytest.mark.parametrize("comes_back_in", ["the next standing run", "the next turn"])
+def test_law_17_no_retry_overrules_a_monitor_whose_switch_was_inherited(comes_back_in):
+    rig, calm = Rig(), bt.Invariant("calm", lambda world: not world.alarm)
+    simplex = bt.Simplex(advanced=steps(bt.Wait(5), rig.pay), fallback=bt.Wait(5), monitors=[calm])
+    if comes_back_in == "the next turn":
+        sim = rig.simulate(
+            bt.Repeat(2, bt.Fallback(simplex, bt.Condition(lambda world: world.alarm)))
+        )
+        sim.go()
+        sim.set(alarm=True)
+        sim.advance(6)
+    else:
+        rig.unit.standing(name="job")(lambda: simplex)
+        sim = Sim(rig.unit)
+        sim.set(alarm=True)
+        sim.cancel("job", by="olga")
+        sim.restart()
+    sim.set(alarm=False)
+    sim.advance(10)
+    assert not sim.retry(sim.runs()[-1].id, by="olga").accepted
+    sim.advance(10)
+    assert sim.effects == []
+
+
+def test_law_21_a_deploy_is_not_refused_for_two_reflexes_that_close_one_scope():
+    def release(version):
+        rig = Rig()
+        rig.unit.reflex("halt", when=lambda world: world.alarm, closes="payments", strict=True)
+        return rig.define(bt.Wait(version))
+
+    sim = Sim(release(1))
+    sim.set(alarm=True, leaked=True)
+    sim.restart(release(2))
+    assert len(sim.entries("definition.adopted", "previous")) == 2
+
+
+def test_law_21_a_backup_is_not_dated_by_a_clock_that_has_jumped(tmp_path, monkeypatch):
+    true_time = time.time_ns
+    with bt.Executive(Rig().define(bt.Wait(1)), tmp_path / "live.db") as executive:
+        monkeypatch.setattr(time, "time_ns", lambda: true_time() + 86_400 * 10**9)
+        for _ in range(2):
+            executive.send(Go())
+        bt.Store(tmp_path / "live.db").backup(tmp_path / "backup.db")
+    assert bt.Store(tmp_path / "backup.db").restored().taken.timestamp() < true_time() / 1e9 + 1

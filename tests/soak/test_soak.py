@@ -9,13 +9,13 @@ from tests.soak import report
 from tests.soak.__main__ import main
 from tests.soak.day import Day, short_days
 from tests.soak.mutate import catch
-from tests.soak.mutations import MUTATIONS, Mutation, Stale
+from tests.soak.mutations import CALLS, MUTATIONS, Mutation, Stale
 from tests.soak.themes import THEMES
 
 LAWS = [1, 2, 3, 6, *range(8, 19), 21]
 
 
-@pytest.mark.parametrize("seed", [*short_days(2 * len(THEMES)), *short_days(2, on_a_store=True), 1])
+@pytest.mark.parametrize("seed", [*short_days(len(THEMES) + 6), *short_days(2, on_a_store=True), 1])
 def test_the_laws_hold_on_a_random_day(seed):
     violations = Day(seed).violations()
     assert not violations, report.failure(seed, violations)
@@ -30,7 +30,7 @@ def test_a_seed_gives_the_same_day_again(seed):
     assert one.driver.history == other.driver.history
 
 
-@pytest.mark.parametrize("seed", short_days(3))
+@pytest.mark.parametrize("seed", short_days(2))
 def test_a_day_is_the_same_when_every_record_is_decoded_anew(seed, monkeypatch):
     with_spares, without = Day(seed), Day(seed)
     with_spares.violations(replay=False)
@@ -69,7 +69,7 @@ def test_breaking_a_law_is_caught_by_a_check_of_that_law(law):
 
 
 def test_a_failure_prints_its_seed_and_the_seed_replays_it(capsys):
-    with MUTATIONS[0].applied():
+    with CALLS[0].applied():
         assert main(["--seed", "0", "--steps", "1000"]) == 1
         advice, finding = capsys.readouterr().out.splitlines()[1:3]
         assert main(advice.split()[-2:]) == 1

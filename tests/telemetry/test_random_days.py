@@ -11,7 +11,7 @@ from bt_exec.views.traces.spans import Spans
 from tests.soak.day import Day, short_days
 
 
-@pytest.mark.parametrize("seed", short_days(12))
+@pytest.mark.parametrize("seed", short_days(12, "calls"))
 def test_a_random_day_is_told_whole_wherever_its_reader_restarts(seed, tmp_path):
     day = Day(seed)
     assert day.violations(replay=False) == []

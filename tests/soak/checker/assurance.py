@@ -96,6 +96,7 @@ def a_failure_selects_the_fallback(facts, event):
 def control_returns_only_by_the_rule(facts, event):
     name, by = event.data["switch"], event.data["by"]
     [simplex] = [node for node in facts.spec.nodes.values() if node.name == name]
+    assert (event.run, name) in facts.latches
     engaged_at, cause = facts.latches[event.run, name]
     if by == "a migration":
         assert facts.retired & {f"switch {name}", f"tree {simplex.path.partition('/')[0]}"}
@@ -111,13 +112,14 @@ def control_returns_only_by_the_rule(facts, event):
 
 
 def _hand_overs(run):
-    """Each Simplex that does one job, with the irreversible calls that its fallback has done."""
+    """Each Simplex that does one job, with its fallback's questions and irreversible calls."""
     for simplex in (node for node in run.root.walk() if node.kind == "simplex"):
         is_a_loop = run.is_standing or any(node.kind == "every" for node in simplex.walk())
         is_repeated = simplex.above("repeat", "for_each", "every", "simplex")
         if not (is_a_loop or is_repeated or simplex["immediate"] or simplex["recovers"]):
             done = (call for call in run.beneath(simplex.children[1]) if call.ending == "done")
-            yield simplex, [call for call in done if call.tool.effect == "irreversible"]
+            asked = [q for q in run.questions.values() if simplex.children[1].contains(q.node)]
+            yield simplex, asked + [call for call in done if call.tool.effect == "irreversible"]
 
 
 @law(17, "switch.released")

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.soak.checker.facts.things import Call, Request, Talk
+from tests.soak.checker.facts.things import Call, Question, Request, Talk
 from tests.soak.spec import GARBLED, GRANTED_UP_TO, REASONERS, SECOND
 
 
@@ -24,7 +24,9 @@ class OfCalls:
         return call.cap is not None and (call.may_have_happened or is_recent)
 
     def cap_for(self, call):
-        is_capped = call.tool.spends and not self.release.has("budget cap", "drop")
+        is_capped = call.tool.spends and not any(
+            self.release.has("budget cap", how) for how in ("drop", "bypass")
+        )
         return self.spec.cap_in(self.release) if is_capped else None
 
     def _uncap_landings(self):
@@ -67,6 +69,8 @@ class OfCalls:
         terms = [approval for approval in needed if approval.role == role]
         self.requests[event.data["request"]] = Request(self.call, role, amount, event.time, terms)
         self._meet_the_gate(event)
+        if not self.call:
+            self.run.questions[event.data["request"]] = Question(self.node, event.seq)
 
     def _meet_the_gate(self, event):
         self.unjudged.pop(event.data.get("key"), None)
@@ -81,7 +85,11 @@ class OfCalls:
     def _request_closed(self, event):
         self.requests[event.data["request"]].is_open = False
 
-    _request_rejected = _request_expired = _request_withdrawn = _request_answered = _request_closed
+    def _request_rejected(self, event):
+        self._request_closed(event)
+        self.run.questions.pop(event.data["request"], None)
+
+    _request_expired = _request_withdrawn = _request_answered = _request_closed
 
     def _call_proposed(self, event):
         data = event.data

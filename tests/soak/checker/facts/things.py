@@ -117,6 +117,8 @@ class Run:
     """Of each race that a child with an effect has won."""
     tasks: dict[Node, list[dict]] = field(default_factory=dict)
     """All that each planner has proposed."""
+    questions: dict[str, "Question"] = field(default_factory=dict)
+    """Those that nobody has declined to answer."""
     talks: dict[Node, "Talk"] = field(default_factory=dict)
 
     @property
@@ -133,6 +135,12 @@ class Talk:
 
     turns: int = 0
     calls: list[Call] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Question:
+    node: Node
+    proposed: int
 
 
 @dataclass(frozen=True)
