@@ -15,13 +15,15 @@ from tests.soak.themes import THEMES
 LAWS = [1, 2, 3, 6, *range(8, 19), 21]
 
 
-@pytest.mark.parametrize("seed", [*short_days(len(THEMES) + 6), *short_days(2, on_a_store=True), 1])
+@pytest.mark.parametrize(
+    "seed", [*short_days(len(THEMES) + 6), *short_days(1, "restores", on_a_store=True), 1]
+)
 def test_the_laws_hold_on_a_random_day(seed):
     violations = Day(seed).violations()
     assert not violations, report.failure(seed, violations)
 
 
-@pytest.mark.parametrize("seed", [3, *short_days(1, on_a_store=True)])
+@pytest.mark.parametrize("seed", [3, *short_days(1, "calls", on_a_store=True)])
 def test_a_seed_gives_the_same_day_again(seed):
     one, other = Day(seed), Day(seed)
     one.violations(replay=False)
