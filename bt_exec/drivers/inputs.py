@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
-from math import inf
+from math import inf, isinf
 from typing import Any
 
+from pydantic import AliasChoices, AliasPath, BaseModel, RootModel
 from pydantic_core import from_json, to_json
 
 from bt_exec.kernel import mail
-from bt_exec.kernel.cloudevent import LARGEST_SIGNAL, TOO_LARGE
+from bt_exec.kernel.cloudevent import DEEPEST_NESTING, LARGEST_SIGNAL, TOO_LARGE
 from bt_exec.kernel.events import SignalReceived
 from bt_exec.model.clock import to_instant, to_text
 from bt_exec.model.codec import plain_fields
@@ -18,7 +19,7 @@ from bt_exec.model.equality import difference
 from bt_exec.model.errors import NotStorable, brief, describe
 from bt_exec.model.exact import TAG, draft, mended, undeclared, with_its_tags, written
 from bt_exec.model.exposure import cleared, expose, hiding_secrets
-from bt_exec.model.secrets import holds_secret, marked_json
+from bt_exec.model.secrets import marked_json
 from bt_exec.model.signal import Signal
 
 Sendable = Signal | Mapping[str, Any] | str | bytes | SignalReceived
@@ -55,13 +56,15 @@ def received(
     try:
         if isinstance(signal, Signal):
             event["data"] = data_of(signal)
-        elif isinstance(signal, Mapping) and "data" in signal:
+        elif isinstance(signal, Mapping) and not _is_json(signal.get("data")):
             event = {
                 **signal,
-                "data": _in_clear(undeclared(with_its_tags(signal["data"]), by_alias=True)),
+                "data": _in_clear(
+                    undeclared(_as_given(with_its_tags(signal["data"])), by_alias=True)
+                ),
             }
         return from_bytes(to_json({**event, **attributes} if isinstance(event, Mapping) else event))
-    except (ValueError, NotStorable) as error:
+    except (ValueError, RecursionError, NotStorable) as error:
         problem = describe(error)
         return SignalReceived(
             brief(repr(signal), KEPT_OF_UNREADABLE),
@@ -85,26 +88,26 @@ def data_of(signal: Signal) -> Any:
         text = to_json(data)
         if b"Infinity" in text or b"NaN" in text:
             from_json(text, allow_inf_nan=False)
-        back = mail.validated(kind, data)
-        # Pydantic does not validate a default, so one may be of another type.
-        defaults = {
-            name: value
-            for name, value in vars(signal).items()
-            if name not in signal.model_fields_set and value is kind.model_fields[name].default
-        }
-        vars(back).update(defaults)
-        return back
+        return mail.validated(kind, data)
 
     def named(data: Any) -> Any:
+        if TAG in data:
+            raise NotStorable(f"{label} cannot be sent as JSON")
         has_aliases = "validation_alias" in repr(kind.__pydantic_core_schema__)
         return _in_clear(data) | ({TAG: mail.BY_NAME} if has_aliases else {})
 
     with suppress(Exception):
         usual = dump(signal, by_alias=True)
-        usual = from_json(marked_json(signal, usual)) if holds_secret(signal) else usual
+        if mail.form_of(kind).secret_names:
+            usual = from_json(marked_json(signal, usual))
         if not difference(signal, arrived(usual), label):
             return usual
     data = draft(expose(signal), dump, label)
+    for name, field in kind.model_fields.items():
+        # Pydantic does not validate a default, so only its absence is sure to give it again.
+        is_unset = name not in signal.model_fields_set
+        if is_unset and not difference(vars(signal).get(name), field.default, name):
+            data.pop(name, None)
     try:
         data, problem = mended(signal, data, lambda tried: arrived(named(tried)), label)
     except Exception:
@@ -121,6 +124,41 @@ def _simple_fields(kind: type[Signal]) -> list[Any] | None:
     fields = kind.model_fields.values()
     has_aliases = any(field.validation_alias or field.serialization_alias for field in fields)
     return None if has_aliases else plain_fields(kind, (str, bool, int, float))
+
+
+def _is_json(value: Any, depth: int = DEEPEST_NESTING) -> bool:
+    if (kind := type(value)) is dict:
+        return depth > 0 and all(
+            type(k) is str and _is_json(v, depth - 1) for k, v in value.items()
+        )
+    if kind is list:
+        return depth > 0 and all(_is_json(item, depth - 1) for item in value)
+    return kind in (str, int, bool, type(None)) or (kind is float and not isinf(value))
+
+
+def _as_given(value: Any) -> Any:
+    """With each model's fields under the aliases that its class reads."""
+    if type(value) in (list, tuple):
+        return [*map(_as_given, value)]
+    if type(value) is dict:
+        return {name: _as_given(part) for name, part in value.items()}
+    if not isinstance(value, BaseModel) or isinstance(value, RootModel):
+        return value
+    with suppress(Exception):
+        # The class's own serialisers are for the data that it takes.
+        usual = value.model_dump_json(by_alias=True, round_trip=True, warnings=False)
+        if not difference(value, type(value).model_validate_json(usual), ""):
+            return value
+    given = dict(value.model_extra or {})
+    for name, field in type(value).model_fields.items():
+        alias = field.validation_alias or name
+        alias = alias.choices[0] if isinstance(alias, AliasChoices) else alias
+        *above, last = alias.path if isinstance(alias, AliasPath) else [alias]
+        place: Any = given
+        for step in above:
+            place = place.setdefault(step, {})
+        place[last] = _as_given(getattr(value, name))
+    return given
 
 
 def _in_clear(data: Any) -> Any:

@@ -338,7 +338,15 @@ def _part_by_part(value: Any, label: str, lossy: bool, depth: int) -> Any:
             if not isinstance(value, Mapping):
                 return rows if hasattr(value, "__dataclass_fields__") else [*rows.values()]
             is_plain = not _looks_tagged(rows) and all(type(name) is str for name in rows)
-            return rows if is_plain else _as_pairs(value, rows, label)
+            try:
+                return rows if is_plain else _as_pairs(value, rows, label)
+            except NotStorable:
+                if not lossy:
+                    raise
+                return {
+                    key if type(key) is str else f"<{type(key).__name__}> {number}": part
+                    for number, (key, part) in enumerate(rows.items())
+                }
         if is_numpy(value) and not value.ndim and value.dtype.kind in "biufU":
             value = value.item()
         with suppress(Exception):

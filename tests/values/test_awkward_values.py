@@ -105,6 +105,19 @@ def test_a_dict_may_hold_numpy_and_secrets():
     assert "hunter2" not in repr([*sim.ledger()])
 
 
+def test_a_model_within_a_dict_keeps_its_aliased_fields():
+    assert send(event(data=Sent(count=12)))[0].count == 12
+
+
+def test_a_default_of_another_type_does_not_spoil_a_signal():
+    class Tagged(bt.Signal, type="tagged"):
+        tags: tuple[str, ...] = Field([])
+
+    unit = bt.Unit("desk")
+    unit.tree(on=Tagged, name="job")(lambda: bt.Wait(1))
+    assert bt.Simulator(unit).send(Tagged()).runs
+
+
 def test_a_signal_that_would_lose_a_subclasss_fields_is_refused_by_name():
     assert "Sent.payment" in send(Sent(payment=CardPayment(card="visa")))[0]
 
@@ -198,6 +211,10 @@ def test_a_call_is_done_even_if_part_of_its_result_cannot_be_stored():
     result, sim = call(lambda: {"id": 7, "due": NINE, "socket": object()})
     assert result == {"id": 7, "due": NINE, "socket": "<object>"}
     assert "kept only in part: act.result.socket" in repr([*sim.ledger()])
+
+
+def test_nor_does_a_key_that_cannot_be_stored_put_it_in_doubt():
+    assert call(lambda: {"id": 7, object(): 1})[0] == {"id": 7, "<object> 1": 1}
 
 
 def test_arguments_and_a_result_keep_the_fields_of_a_subclass():
