@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from py_trees.behaviour import Behaviour
 
-from bt_exec.kernel.values import pack, unpack
 from bt_exec.model.errors import NotStorable
+from bt_exec.model.packing import pack, unpack
 
 if TYPE_CHECKING:
     from bt_exec.kernel.site import Site

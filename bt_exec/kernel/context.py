@@ -23,12 +23,12 @@ from bt_exec.kernel.site import Site
 from bt_exec.kernel.transaction import Transaction, read
 from bt_exec.kernel.transcript import Place, Transcript
 from bt_exec.kernel.tree import Tree
-from bt_exec.kernel.values import pack, unpack
 from bt_exec.kernel.view import first
 from bt_exec.kernel.world import World
 from bt_exec.model.clock import Clock, Duration, span
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.exposure import cleared
+from bt_exec.model.packing import pack, unpack
 from bt_exec.model.signal import Envelope, Signal
 
 # Whatever reads the ledger trusts these kinds, and replay takes some of them for inputs.

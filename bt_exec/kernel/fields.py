@@ -11,6 +11,7 @@ from pydantic_core import from_json
 
 from bt_exec.kernel.losses import Loss
 from bt_exec.model.codec import Codec, parts
+from bt_exec.model.exact import readable
 from bt_exec.model.migration import Migration, Subject
 
 EACH = "*"
@@ -18,7 +19,8 @@ EACH = "*"
 
 def lost(codec: Codec, stored: str, path: tuple[str, ...] = ()) -> Iterator[Loss]:
     value = codec.load(stored)
-    return _lost(from_json(stored), from_json(codec.dump_unchecked(value)), value, path)
+    old, new = (readable(from_json(text)) for text in (stored, codec.dump_unchecked(value)))
+    return _lost(old, new, value, path)
 
 
 def loss(path: tuple[str, ...], successors: list[str]) -> Loss:

@@ -14,9 +14,9 @@ from py_trees.common import ParallelPolicy, Status
 
 from bt_exec.kernel.attributes import HOOKS, Attributes
 from bt_exec.kernel.node import FAILED, FAILURE, FRESH, INVALID, RUNNING, SUCCESS, Node, checked
-from bt_exec.kernel.values import pack, unpack
 from bt_exec.model.clock import span
 from bt_exec.model.errors import Error
+from bt_exec.model.packing import pack, unpack
 
 if TYPE_CHECKING:
     from bt_exec.kernel.site import Site

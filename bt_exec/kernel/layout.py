@@ -14,8 +14,8 @@ from bt_exec.kernel.node import FAILED, FRESH, INTERRUPTED, Node, stop
 from bt_exec.kernel.records import RunRecord
 from bt_exec.kernel.site import Site
 from bt_exec.kernel.tree import Tree, pack_blackboard
-from bt_exec.kernel.values import unpack
 from bt_exec.model.errors import NotStorable
+from bt_exec.model.packing import unpack
 
 _UNSET = {"unset": None}
 

@@ -8,10 +8,10 @@ from bt_exec.kernel.program import BoundReflex
 from bt_exec.kernel.records import ReflexRecord, SignalRecord
 from bt_exec.kernel.safety import truth
 from bt_exec.kernel.transaction import Transaction
-from bt_exec.kernel.values import pack
 from bt_exec.kernel.world import World
 from bt_exec.model.clock import Clock
 from bt_exec.model.errors import describe
+from bt_exec.model.packing import pack
 
 
 def review(txn: Transaction, signal: SignalRecord | None = None) -> None:

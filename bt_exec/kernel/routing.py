@@ -4,9 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pydantic_core import from_json
-
-from bt_exec.kernel import calls, keys, latches, mail, ordering, properties, reflexes, runs, wakeups
+from bt_exec.kernel import (
+    calls,
+    keys,
+    latches,
+    mail,
+    ordering,
+    properties,
+    reflexes,
+    runs,
+    secrets,
+    wakeups,
+)
 from bt_exec.kernel.events import RedriveAsked, Reply
 from bt_exec.kernel.program import BoundReducer, Route, Trigger
 from bt_exec.kernel.records import SignalRecord, encode
@@ -161,7 +170,7 @@ def _summary(txn: Transaction, changes: dict[str, str | None]) -> dict[str, Any]
         if name_of(key) not in txn.program.world.row_keys:
             text = text and masked(text)
             is_long = text is not None and len(text) > LONGEST_SHOWN
-            value = text and (brief(text, LONGEST_SHOWN) if is_long else from_json(text))
+            value = text and (brief(text, LONGEST_SHOWN) if is_long else secrets.shown(text))
             summary[name_of(key)] = value
     return summary
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
-from pydantic_core import from_json
 
 from bt_exec.kernel import fields, keys, secrets
 from bt_exec.kernel.losses import Loss
@@ -119,7 +118,7 @@ def _data(txn: Transaction, name: str, field: FieldRecord) -> Any:
         return secrets.opened(txn.view.get(keys.field(name)) or "null")
     prefix = keys.rows(name)
     return {
-        _hashable(from_json(key[len(prefix) :])): secrets.opened(text)
+        _hashable(secrets.opened(key[len(prefix) :])): secrets.opened(text)
         for key, text in txn.view.scan(prefix)
     }
 

@@ -15,12 +15,12 @@ from bt_exec.kernel import keys
 from bt_exec.kernel.keepers import keeper_of
 from bt_exec.kernel.node import Node, adopt
 from bt_exec.kernel.site import Site
-from bt_exec.kernel.values import pack
 from bt_exec.model.binding import Offer
 from bt_exec.model.clock import Clock
 from bt_exec.model.codec import Codec
 from bt_exec.model.declarations import TreeDeclaration
 from bt_exec.model.errors import DefinitionError, Error, NotStorable, describe
+from bt_exec.model.packing import pack
 from bt_exec.model.signal import Envelope
 
 if TYPE_CHECKING:

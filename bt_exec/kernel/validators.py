@@ -16,12 +16,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     PlainValidator,
-    TypeAdapter,
     ValidationInfo,
     WrapValidator,
     create_model,
 )
 
+from bt_exec.model.codec import adapter_of
 from bt_exec.model.errors import DefinitionError, describe
 
 _BY_MODE: dict[str, Any] = {
@@ -43,6 +43,8 @@ class Check:
     def __init__(self, model: type[BaseModel], name: str, kind: Any, config: ConfigDict) -> None:
         self._name = name
         fields: dict[str, Any] = {name: (kind, ...)}
+        # The world's codecs have refused every arbitrary type but numpy's.
+        config = config | ConfigDict(arbitrary_types_allowed=True)
         self._model = create_model(model.__name__, __config__=config, **fields)
 
     def __call__(self, value: object, earlier: object = None) -> Any:
@@ -76,7 +78,7 @@ class Validators:
                 kind = _annotated(info.annotation, info.metadata)
                 if declared or config:
                     self.fields[name] = Check(model, name, _annotated(kind, declared), config)
-            if _CONSTRAINT.search(repr(TypeAdapter(kind).core_schema)):
+            if _CONSTRAINT.search(repr(adapter_of(kind).core_schema)):
                 self.constrained.add(name)
         self.exist = bool(self.fields or self.rows or self.whole or self.frozen)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from bt_exec.model.binding import UNNAMED
 from bt_exec.model.errors import brief
+from bt_exec.model.exact import readable
 from bt_exec.views.text import LONGEST_VALUE, as_written, counted, moment, shown
 
 Data = Mapping[str, Any]
@@ -123,7 +124,8 @@ def _told(data: Data) -> str:
 
 
 def _given(data: Data) -> str:
-    what = shown(json.loads(data["value"])) if data["decision"] == "answer" else data["decision"]
+    is_answer = data["decision"] == "answer"
+    what = shown(readable(json.loads(data["value"]))) if is_answer else data["decision"]
     return f"{data['by']} answers request {data['request']}: {what}."
 
 

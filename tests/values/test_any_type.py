@@ -60,3 +60,31 @@ def test_a_signal_object_arrives_exactly(seed):
         assert sent.problem == ""
         data = cloudevent.parse(sent.text).data
         assert spelt(mail.validated(signal, data).cargo) == spelt(value)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_value_passes_exactly_through_a_result_the_state_arguments_and_the_world(seed):
+    for kind, _, value in cases(seed, 10):
+        assert [*map(spelt, carried(kind, value))] == [spelt(value)] * 3
+
+
+def carried(kind, value):
+    holder = create_model("Holder", __config__=OPEN, cargo=(kind | None, None))
+    unit, taken = bt.Unit("carrier", world=holder), []
+
+    @unit.tool(grant=True)
+    def fetch() -> holder:
+        return holder.model_construct(cargo=value)
+
+    @unit.tool(grant=True)
+    def take(given: holder) -> None:
+        taken.append(given.cargo)
+
+    unit.reducer(on=fetch.done)(lambda world, signal: setattr(world, "cargo", signal.result.cargo))
+    state = create_model("State", held=(holder | None, None))
+    steps = bt.Act(fetch, into="held"), bt.Act(take, lambda state: state.held)
+    unit.tree(on=Go, state=state, name="carry")(lambda: bt.Steps(*steps))
+    sim = bt.Simulator(unit, real=[fetch, take])
+    sim.send(Go())
+    assert (sim.run("r1").status, sim.run("r1").reason) == ("succeeded", "")
+    return sim.state("r1").held.cargo, *taken, sim.world.cargo

@@ -265,6 +265,25 @@ def test_an_answer_keeps_them():
     assert spelt(sim.state("r1").plan) == spelt(PLAN)
 
 
+def test_a_scenario_sends_a_signal_whole():
+    unit = bt.Unit("desk", world=create_model("Desk", last=(Sent | None, None)))
+    unit.reducer(on=Sent)(lambda world, signal: setattr(world, "last", signal))
+    signal = Sent(count=12, limit=1, ranges=[math.inf], anything=(NINE, PICTURE))
+    assert spelt(bt.Scenario().send(signal).run(unit).world.last) == spelt(signal)
+
+
+def test_a_field_that_new_code_would_drop_is_found_under_a_tuple_key():
+    def declare(cell):
+        unit = bt.Unit("map", world=create_model("Map", grid=(dict[tuple[int, int], cell], {})))
+        unit.reducer(on=Go)(lambda world: world.grid.update({(0, 1): cell(card="visa")}))
+        return unit
+
+    sim = bt.Simulator(declare(CardPayment))
+    sim.send(Go())
+    with pytest.raises(bt.StoreError, match=r"grid\.\*\.card"):
+        sim.restart(declare(Payment))
+
+
 def test_they_survive_a_restart_and_a_migration_on_sqlite(tmp_path):
     class Planned(bt.Signal, type="planned"):
         plan: Plan

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self, TypedDict, Unpack
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, StrictInt, WrapValidator
 
 from bt_exec.drivers import json_files
+from bt_exec.drivers.inputs import data_of
 from bt_exec.drivers.scenario import files, playing
 from bt_exec.drivers.scenario import steps as kinds
 from bt_exec.drivers.scenario.chance import Conditions, Person
@@ -16,7 +17,7 @@ from bt_exec.drivers.scenario.values import Ending, Moment, ToolName
 from bt_exec.drivers.simulator import START, Simulator
 from bt_exec.drivers.slots import DEFAULT_SLOTS
 from bt_exec.model.clock import Duration, to_datetime, to_instant
-from bt_exec.model.errors import DefinitionError, Error, brief
+from bt_exec.model.errors import DefinitionError, Error, NotStorable, brief
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
@@ -130,7 +131,10 @@ class Scenario(BaseModel):
     ) -> Self:
         """A signal object, or a CloudEvent as a dict."""
         if isinstance(signal, Signal):
-            data = signal.model_dump(mode="json", by_alias=True, round_trip=True)
+            try:
+                data = data_of(signal)
+            except NotStorable as error:
+                raise DefinitionError(f"{self._next_step}: {error}") from None
             source = source or next(iter(signal.__signal_sources__), None)
             signal = {"type": signal.__signal_type__, "data": data}
         if not isinstance(signal, Mapping):

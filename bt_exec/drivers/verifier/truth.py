@@ -4,6 +4,7 @@ Rows under `truth/` belong to a run, and go when it ends. Those under `real/` ar
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,6 +20,7 @@ from bt_exec.kernel.view import Overlay
 from bt_exec.kernel.world import World
 from bt_exec.model.binding import Bound
 from bt_exec.model.clock import to_datetime
+from bt_exec.model.codec import Codec
 from bt_exec.model.errors import DefinitionError, describe
 from bt_exec.model.tool import Tool
 
@@ -27,6 +29,11 @@ RUNS = "real/runs"
 REALITY = "real/reality"
 UNHEARD = "real/unheard"
 CAUSED = "real/caused"
+
+
+@lru_cache(64)
+def _codec(model: type) -> Codec:
+    return Codec(model, model.__name__)
 
 
 class Landing(Struct, omit_defaults=True):
@@ -123,7 +130,10 @@ class Truth:
     def reality(self) -> BaseModel:
         first, text = self.setting.examples._reality, self.view.get(REALITY)
         assert first is not None
-        return first.model_copy(deep=True) if text is None else first.model_validate_json(text)
+        if text is None:
+            return first.model_copy(deep=True)
+        reality: BaseModel = _codec(type(first)).load(text)
+        return reality
 
     def act(self, function: Bound, arguments: object = None) -> Any:
         """Call an effect or a sensor, and keep what it does to reality."""
@@ -132,7 +142,7 @@ class Truth:
         try:
             value = function(given)
             if reality is not None:
-                self.view.put(REALITY, reality.model_dump_json(by_alias=True, round_trip=True))
+                self.view.put(REALITY, _codec(type(reality)).dump_unchecked(reality))
         except Exception as error:
             where = self.setting.examples._where
             raise DefinitionError(f"{where}: {function.name} raised {describe(error)}") from error
