@@ -9,7 +9,7 @@ from numbers import Number
 from types import SimpleNamespace
 from typing import Any, Literal, Self, TypedDict, get_args
 
-from pydantic import BaseModel, PydanticUserError, create_model
+from pydantic import BaseModel, ConfigDict, PydanticUserError, create_model
 
 from bt_exec.model.authority import EFFECTS, Approval, Effect
 from bt_exec.model.binding import Function, Offer, bind, resolve
@@ -232,13 +232,14 @@ class Tool:
         kinds = [kind for kind, _ in fields.values()]
         is_model = len(kinds) == 1 and type(kinds[0]) is type(BaseModel)
         self._whole = next(iter(fields)) if is_model else None
+        config = ConfigDict(extra="forbid")
+        if "numpy" in repr(kinds) or "NDArray" in repr(kinds):
+            config["arbitrary_types_allowed"] = True
         try:
             self.arguments_type: type[BaseModel] = (
                 kinds[0]
                 if is_model
-                else create_model(
-                    f"{self.name}_arguments", __config__={"extra": "forbid"}, **fields
-                )
+                else create_model(f"{self.name}_arguments", __config__=config, **fields)
             )
         except (PydanticUserError, NameError):
             raise DefinitionError(

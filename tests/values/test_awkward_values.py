@@ -196,6 +196,13 @@ def test_a_result_may_be_binary():
     assert call(snap, kind=bytes | None)[0] == PICTURE
 
 
+def test_a_tool_may_take_and_return_an_array():
+    def double(grid: np.ndarray) -> np.ndarray:
+        return 2 * grid
+
+    assert spelt(call(double, {"grid": np.eye(2)})[0]) == spelt(2 * np.eye(2))
+
+
 def test_an_untyped_result_keeps_its_values_and_is_shown_plainly():
     given = {"at": datetime(2026, 1, 1, tzinfo=UTC), "due": NINE, "grid": {(0, 1): np.eye(2)}}
     result, sim = call(lambda: given)
