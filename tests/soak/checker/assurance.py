@@ -4,10 +4,14 @@ from tests.soak.checker.checks import law
 from tests.soak.checker.gate import most_used
 from tests.soak.spec import SECOND, TANK
 
+SLOTS_OF_A_REFLEX = 8
+
 
 @law(16, "run.ticked", "step.ended")
 def a_reflex_fires_before_any_run_ticks(facts, event):
-    assert all(facts.fired[name] >= onsets for name, onsets in facts.onsets.items())
+    # A migration lists a run's statuses under their new paths, and ticks nothing.
+    if not (event.seq and facts.step[-1].kind == "run.migrated"):
+        assert all(facts.fired[name] >= onsets for name, onsets in facts.onsets.items())
 
 
 @law(16, "step.ended")
@@ -26,6 +30,13 @@ def a_response_goes_ahead_of_the_backlog(facts, event):
         responses = [entry for entry in sends if facts.runs[entry.run].is_response]
         is_full = len(responses) == facts.input.data["slots"]["reflex"]
         assert is_full or all(call.proposed > facts.input.seq for call in waiting)
+
+
+@law(16, "call.held")
+def a_response_waits_only_for_its_own_reflexs_slots(facts, event):
+    if "slot" in event.data["reason"]:
+        own = (call for call in facts.calls.values() if call.run.root is facts.run.root)
+        assert sum(call.is_flying for call in own) >= SLOTS_OF_A_REFLEX
 
 
 @law(16, "call.sent")

@@ -60,7 +60,10 @@ def an_all_clear_that_is_plainly_the_latest_is_taken(facts, event):
 def what_is_plainly_older_is_stale(facts, event):
     for report, was_taken in (*_reports(facts, event, "clear"), *_reports(facts, event, "breach")):
         if was_taken and facts.reports and not (report.is_wild or facts.reports[-1].is_wild):
-            assert report.true_time >= facts.reports[-1].true_time - 2 * SKEW * SECOND
+            last = facts.reports[-1]
+            # A clock that is seen to be ahead could be any distance ahead, so a breach wins.
+            is_in_doubt = report.is_breach and last.true_time + (last.error or 0) > last.durable
+            assert is_in_doubt or report.true_time >= last.true_time - 2 * SKEW * SECOND
 
 
 @law(6, "signal.received")

@@ -75,7 +75,10 @@ class OfCalls:
     def _meet_the_gate(self, event):
         self.unjudged.pop(event.data.get("key"), None)
 
-    _call_held = _meet_the_gate
+    def _call_held(self, event):
+        self._meet_the_gate(event)
+        if "slot" in event.data["reason"] and self.call in self.queued_responses:
+            self.queued_responses.remove(self.call)
 
     def _request_approved(self, event):
         request = self.requests[event.data["request"]]
