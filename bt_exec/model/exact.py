@@ -267,7 +267,7 @@ def _tagged_where_it_differs(value: Any, data: Any, back: Any, label: str) -> An
     if not difference(value, back, label):
         return data
     inner, came = parts(value), parts(back) or {}
-    if inner is None or type(value) is not type(back) or hasattr(value, "maxlen"):
+    if inner is None or type(value) is not type(back) or getattr(value, "maxlen", None):
         with suppress(NotStorable):
             return _tag(value, label)
         return data
@@ -337,16 +337,7 @@ def _part_by_part(value: Any, label: str, lossy: bool, depth: int) -> Any:
             rows = {name: inside(name, part) for name, part in inner.items()}
             if not isinstance(value, Mapping):
                 return rows if hasattr(value, "__dataclass_fields__") else [*rows.values()]
-            is_plain = not _looks_tagged(rows) and all(type(name) is str for name in rows)
-            try:
-                return rows if is_plain else _as_pairs(value, rows, label)
-            except NotStorable:
-                if not lossy:
-                    raise
-                return {
-                    key if type(key) is str else f"<{type(key).__name__}> {number}": part
-                    for number, (key, part) in enumerate(rows.items())
-                }
+            return _keyed(rows, label, lossy)
         if is_numpy(value) and not value.ndim and value.dtype.kind in "biufU":
             value = value.item()
         with suppress(Exception):
@@ -362,6 +353,23 @@ def _part_by_part(value: Any, label: str, lossy: bool, depth: int) -> Any:
         if lossy:
             return f"<{type(value).__name__}>"
         raise
+
+
+def _keyed(rows: dict[Any, Any], label: str, lossy: bool) -> Any:
+    """Rows of JSON data, under keys that JSON can hold."""
+    if not is_awkward(rows):
+        with suppress(Exception):
+            names = _writable(to_jsonable_python(dict.fromkeys(rows)))
+            return dict(zip(names, rows.values(), strict=True))
+    try:
+        return _as_pairs(rows, rows, label)
+    except NotStorable:
+        if not lossy:
+            raise
+    return {
+        key if type(key) is str else f"<{type(key).__name__}> {number}": part
+        for number, (key, part) in enumerate(rows.items())
+    }
 
 
 def _require_open(packed: Any) -> None:
