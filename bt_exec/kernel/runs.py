@@ -169,7 +169,7 @@ def _end(txn: Transaction, run: RunRecord) -> None:
         run.result = "cancelled"
     elif run.result == "succeeded":
         run.reason = ""
-    tree = txn.program.trees.get(run.tree)
+    tree = txn.program.trees.get(upgrades.tree_of(txn, run))
     if run.result == "failed" and tree and not (tree.declaration.on or run.not_cleaned_up):
         # Nothing stands behind a reflex's response or a standing tree, so people must know.
         calls.escalate(txn, run.id, run.tree, run.reason)
