@@ -108,10 +108,16 @@ def _answer_text(tool: Tool, value: object) -> str:
             raise ValueError("it is not JSON") from None
     try:
         return codec.dump(codec.parse(value) if isinstance(value, str) else codec.validate(value))
-    except ValidationError:
+    except ValidationError as error:
         # The kernel will turn it down. The ledger should still show what came back.
         # Its tabs are only white space, and must not pass for the marks of secrets.
-        return value.strip().replace("\t", " ") if isinstance(value, str) else as_json(value)
+        text = value.strip().replace("\t", " ") if isinstance(value, str) else as_json(value)
+        try:
+            codec.load(text)
+        except ValidationError:
+            return text
+        # Stored JSON is read more laxly, so there `true` would pass for a number.
+        raise ValueError(describe(error)) from None
 
 
 def _as_data(program: Program, use: Use) -> dict[str, str | SecretStr]:

@@ -10,16 +10,18 @@ from functools import partial
 from types import CodeType, FunctionType, MethodType
 
 from bt_exec.model.binding import UNNAMED, Function
+from bt_exec.model.partials import underlying
 
 _DEEPEST = 6
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 def is_declared_again(old: Function, new: Function) -> bool:
-    return _likeness(old) == _likeness(new) or _is_edited(inspect.unwrap(old), inspect.unwrap(new))
+    was, now = (inspect.unwrap(underlying(each)) for each in (old, new))
+    return _likeness(old) == _likeness(new) or _is_defined_again(was, now)
 
 
-def _is_edited(old: object, new: object) -> bool:
+def _is_defined_again(old: object, new: object) -> bool:
     """A new `def` of a module's name. Two at different lines of one file are both meant."""
     if not (isinstance(old, FunctionType) and isinstance(new, FunctionType)):
         return False
@@ -28,7 +30,8 @@ def _is_edited(old: object, new: object) -> bool:
         return False
     is_same_name = (old.__module__, old.__qualname__) == (new.__module__, new.__qualname__)
     is_global = now.co_qualname == now.co_name != UNNAMED
-    return is_same_name and is_global and _likeness(was) != _likeness(now)
+    # A loop makes its functions of one code, while a cell is compiled each time that it runs.
+    return is_same_name and is_global and was is not now
 
 
 def _likeness(value: object, depth: int = 0) -> object:

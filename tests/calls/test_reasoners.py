@@ -76,3 +76,15 @@ def test_law_18_a_question_that_always_crashes_the_executive_is_given_up(sim):
         sim.rearm("haggle", by="olga")
     assert sent(sim) == [("haggle", 5)] * 8
     assert next(sim.ledger(kind="call.refused")).data["by"] == "tries"
+
+
+def test_law_18_true_is_no_number_in_an_answer():
+    class Price(BaseModel):
+        price: int = 0
+
+    unit, model = bt.Unit("u"), bt.Scripted('{"price": true}')
+    ask = unit.prompt("p", instructions="", takes=Price, answers=Price, reasoner=model, tries=1)
+    unit.tree(Asked, name="t")(lambda: bt.Ask(ask, {}, into=None))
+    sim = bt.Simulator(unit)
+    sim.send(Asked(amount=5))
+    assert (sim.run("r1").status, "price" in sim.run("r1").reason) == ("failed", True)

@@ -1,5 +1,7 @@
 """A notebook's cell that runs twice never doubles what it declares."""
 
+from itertools import count
+
 import pytest
 from pydantic import BaseModel
 
@@ -32,7 +34,12 @@ class Clerk:
 
 def notebook():
     unit = bt.Unit("till", world=Till)
-    names = {**globals(), "unit": unit, "pay": unit.tool(lambda: None, name="pay")}
+    names = {
+        **globals(),
+        "unit": unit,
+        "ticks": count(),
+        "pay": unit.tool(lambda: None, name="pay"),
+    }
     exec("from functools import partial", names)
     return unit, lambda cell: exec(compile(cell, f"<cell {hash(cell)}>", "exec"), names)
 
@@ -61,6 +68,8 @@ def test_a_reducer_that_is_declared_again_is_refused_and_counts_once(cell):
     "cells",
     [
         [DEF, DEF + " * 2"],
+        [DEF.replace("Paid)", f"Paid, step={step})") for step in (1, 2)],
+        ["def f(w: Till, s: Paid, at): ...\nunit.reducer(partial(f, at=next(ticks)))"] * 2,
         ["class Due(bt.Signal, type='due'): ...\nunit.reducer(on=Due)(adder(1))"] * 2,
         ["unit.rule(pay)(lambda: True)"] * 2,
         ["unit.invariant(partial(lambda most: True, 1))"] * 2,

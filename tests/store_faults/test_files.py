@@ -102,7 +102,7 @@ def test_a_damaged_record_is_a_store_error(path, unit, record):
         executive.cancel("r1", by="olga")
 
 
-@pytest.mark.parametrize("ending", ["", "-wal"])
+@pytest.mark.parametrize("ending", ["", "-wal", "-lock"])
 @pytest.mark.parametrize("is_replaced", [False, True], ids=["deleted", "replaced"])
 def test_law_8_no_call_starts_once_the_file_is_gone_from_under_the_executive(
     path, unit, paid, ending, is_replaced

@@ -46,7 +46,7 @@ class Journal:
                 opened.enter_context(pins.held())
                 self._inbox, self._background = Inbox(self._db), Background(self._db, turn)
                 self._custody = opened.enter_context(closing(Custody(path, self._db, turn)))
-                in_use = (path.resolve(), files.beside(path, "wal"))
+                in_use = (path.resolve(), files.beside(path, "wal"), files.beside(path, "lock"))
                 self._inodes = {file: _inode(file) for file in in_use}
                 self._opened = opened.pop_all()
         self._committed = CachedState(self._db, second_db, self._background)
