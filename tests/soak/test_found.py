@@ -136,3 +136,25 @@ def test_law_21_a_backup_is_not_dated_by_a_clock_that_has_jumped(tmp_path, monke
             executive.send(Go())
         bt.Store(tmp_path / "live.db").backup(tmp_path / "backup.db")
     assert bt.Store(tmp_path / "backup.db").restored().taken.timestamp() < true_time() / 1e9 + 1
+
+
+def test_law_17_a_standing_switch_outlives_a_parked_run_whose_tree_is_renamed():
+    def release(name, wait):
+        rig, calm = Rig(), bt.Invariant("calm", lambda world: not world.alarm)
+        job = steps(bt.Wait(5, name=wait), rig.pay)
+        root = bt.Simplex(
+            advanced=job, fallback=bt.Wait(99), monitors=[calm], back=bt.Rearm("finance")
+        )
+        rig.unit.standing(name=name)(lambda: bt.Steps(root))
+        return rig.unit
+
+    sim, renamed = Sim(release("job", "pause")), release("task", "rest")
+    renamed.migration("task", renames={"tree job": "task"})
+    sim.set(alarm=True)
+    sim.set(alarm=False)
+    sim.restart(renamed)
+    assert sim.status == "parked"
+    sim.cancel("r1", by="olga")
+    sim.restart()
+    sim.advance(10)
+    assert ([switch.name for switch in sim.switches()], sim.effects) == (["simplex"], [])
