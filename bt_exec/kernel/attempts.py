@@ -1,7 +1,5 @@
 """What the end of an attempt means for its call (laws 8 and 10)."""
 
-from collections import Counter
-
 from bt_exec.kernel import (
     artifacts,
     calls,
@@ -10,7 +8,6 @@ from bt_exec.kernel import (
     keys,
     late_reports,
     restores,
-    wakeups,
 )
 from bt_exec.kernel.acceptance import objection_to
 from bt_exec.kernel.events import AttemptEnded, SettleAsked, Started
@@ -71,11 +68,6 @@ def lost_in_a_crash(txn: Transaction, event: Started) -> None:
     if not (event.calls_survive or event.backup is not None or txn.meta.has_stopped):
         deaths.count(txn, in_flight)
     txn.meta.has_stopped = False
-    # Counted afresh, since a reflex may have been renamed.
-    for reflex in txn.meta.responding:
-        wakeups.changed(txn, keys.response_slots(reflex))
-    responses = (txn.run(call.run).tree for call in in_flight if call.lane == "reflex")
-    txn.meta.responding = dict(Counter(sorted(responses)))
     for call in in_flight:
         if event.calls_survive and call.tool in txn.program.contracts:
             continue

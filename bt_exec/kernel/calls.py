@@ -53,10 +53,10 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
         txn.view.delete(call.place)
     if place:
         txn.view.put(place, f"{call.run} {call.id}")
-    was, call.phase, call.place = call.phase, phase, place
+    if call.lane == "reflex" and call.phase == "sent":
+        _pass_the_slot_on(txn, call.place.rsplit("/", 2)[0] + "/")
+    call.phase, call.place = phase, place
     run = txn.run(call.run)
-    if call.lane == "reflex" and "sent" in (was, phase):
-        _count_response(txn, run.tree, 1 if phase == "sent" else -1)
     if phase in SETTLED:
         assert not call.doubt
         run.calls.pop(call.id, None)
@@ -69,15 +69,13 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
         run.calls[call.id] = OpenCall(call.path, phase, may_be_final, place.startswith(_RESTORED))
 
 
-def _count_response(txn: Transaction, reflex: str, change: int) -> None:
-    """A slot that comes free goes to the call that has waited longest."""
-    counts, topic = txn.meta.responding, keys.response_slots(reflex)
-    if (count := counts.pop(reflex, 0) + change) <= 0:
-        wakeups.changed(txn, topic)
-        return
-    txn.meta.responding = dict(sorted({**counts, reflex: count}.items()))
-    for _, text in first(txn.view, keys.watchers(topic)) if change < 0 else ():
-        enqueue(txn, txn.call(*text.split()))
+def _pass_the_slot_on(txn: Transaction, slots: str) -> None:
+    """To the call that has waited longest. If no attempt is left to pass one on, all are woken."""
+    for _, waiter in first(txn.view, keys.watchers(slots)):
+        if first(txn.view, slots):
+            enqueue(txn, txn.call(*waiter.split()))
+        else:
+            wakeups.changed(txn, slots)
 
 
 def note(

@@ -87,7 +87,8 @@ def send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
     call.sent = txn.meta.seq
     if call.attempts == 1 and call.errand == "call":
         properties.observe_call(txn, "called", call)
-    calls.move(txn, call, "sent", keys.flying(call.run, call.id))
+    among = keys.responding(txn.run(call.run).tree) if call.lane == "reflex" else keys.FLYING
+    calls.move(txn, call, "sent", keys.flying(call.run, call.id, among))
     txn.commands.append(
         Send(
             call.run, call.id, call.key, call.sends, call.tool, call.arguments,

@@ -26,6 +26,7 @@ from bt_exec.kernel.safety import truth
 from bt_exec.kernel.site import Site, within
 from bt_exec.kernel.ticking import Laid
 from bt_exec.kernel.transaction import Transaction
+from bt_exec.kernel.view import first
 from bt_exec.kernel.world import World
 from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Bound
@@ -185,8 +186,9 @@ def _set_aside(txn: Transaction, call: CallRecord) -> Hold | None:
 
 def _out_of_slots(txn: Transaction, run: RunRecord) -> Hold | None:
     """Each reflex has slots of its own, so that a slow response stalls no other (law 16)."""
-    if run.is_response and txn.meta.responding.get(run.tree, 0) >= SLOTS_OF_A_REFLEX:
-        return Hold(keys.response_slots(run.tree), "every slot of its reflex is taken")
+    slots = keys.responding(run.tree) if run.is_response else None
+    if slots and len(first(txn.view, slots, SLOTS_OF_A_REFLEX)) == SLOTS_OF_A_REFLEX:
+        return Hold(slots, "every slot of its reflex is taken")
     return None
 
 

@@ -92,10 +92,6 @@ def run_topic(run_id: str) -> str:
     return f"holds/{run_id}"
 
 
-def response_slots(reflex: str) -> str:
-    return f"slots/{part(reflex)}"
-
-
 def all_of_run(run_id: str) -> list[str]:
     """The ranges in which a run that has ended still has rows."""
     kinds = ("call", "graft", "stash", "superseded", "taken", "trail")
@@ -142,8 +138,13 @@ def queued(lane: str, priority: int, run_id: str, seq: int) -> str:
     return f"{QUEUES}{lane}/{999 - priority:03}{_of(run_id)}/{seq:012}"
 
 
-def flying(run_id: str, call_id: str) -> str:
-    return f"{FLYING}{_of(run_id)}/{call_id}"
+def responding(reflex: str) -> str:
+    """The attempts that one reflex has in flight. It is also the topic of its slots."""
+    return f"{FLYING}%{part(reflex)}/"
+
+
+def flying(run_id: str, call_id: str, among: str = FLYING) -> str:
+    return f"{among}{_of(run_id)}/{call_id}"
 
 
 def trail(run_id: str) -> str:

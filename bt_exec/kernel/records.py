@@ -82,8 +82,6 @@ class Meta(Record):
     """By how much the unit's time has leapt, in all."""
     restore: Restore | None = None
     has_stopped: bool = False
-    responding: dict[str, int] = field(default_factory=dict)
-    """How many attempts each reflex has in flight."""
     deaths: dict[str, DeathsRecord] = field(default_factory=dict)
     set_aside: list[str] = field(default_factory=list)
 

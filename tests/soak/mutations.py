@@ -66,7 +66,7 @@ CALLS = [
     Mutation(8, "A call goes out with no entry", "kernel.dispatch:send",
              'calls.note(txn, "call.sent",', '(lambda *_, **__: None)('),
     Mutation(8, "A call in flight is not stored as such", "kernel.dispatch:send",
-             "keys.flying(call.run, call.id)", '""'),
+             "keys.flying(call.run, call.id, among)", '""'),
     Mutation(8, "`verify` is skipped", "kernel.acceptance:objection_to",
              "if contract.verify is None:", "if True:"),
     Mutation(8, "A node succeeds once its call is sent", "nodes.act:Act.update",
