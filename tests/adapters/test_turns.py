@@ -39,8 +39,8 @@ THOUGHT = {"type": "thinking", "thinking": "Shelf one first.", "signature": "c2l
 JSON = {"Content-Type": "application/json"}
 
 
-def signed(**fields):
-    reply = says("Let me see.", LOOK, **fields)
+def signed(parts=None, **fields):
+    reply = says(parts or "Let me see.", LOOK, **fields)
     message_of(reply)["tool_calls"][0] |= {
         "extra_content": {"google": {"thought_signature": "c2lnbmVk"}},
         "provider_specific_fields": {"thought_signature": "c2lnbmVk"},
@@ -90,6 +90,7 @@ def use(shelf=1):
         {"reasoning_content": ""},
         {"reasoning": "Hm.", "reasoning_details": [{"type": "reasoning.encrypted", "data": "eA"}]},
         {"thinking_blocks": [THOUGHT]},
+        {"parts": [{"type": "thinking", "thinking": [text("Hm.")]}, text("Let me see.")]},
     ],
 )
 def test_a_turn_goes_back_whole_after_a_restart(tmp_path, fields):
@@ -111,6 +112,15 @@ def test_a_turn_goes_back_whole_after_a_restart(tmp_path, fields):
             executive.wait_until_idle(timeout=PATIENCE)
     assert server.posts[1].body["messages"][2] == message_of(reply)
     assert executive.run("r1").status == "succeeded"
+
+
+def test_half_a_surrogate_pair_costs_a_turn_only_that_character(tmp_path):
+    def reply(odd):
+        return signed(f"So {odd}", reasoning_content=f"Hm {odd}", reasoning_details=[{"a": odd}])
+
+    with chat_server(reply("\ud83d"), THREE) as server:
+        execute(agent(model_on(server))[0], tmp_path)
+    assert server.posts[1].body["messages"][2] == message_of(reply("\ufffd"))
 
 
 def test_claude_gets_its_thinking_back_and_each_request_extends_the_last(tmp_path):

@@ -6,13 +6,13 @@ from typing import Any
 
 from openai.types.chat import ChatCompletion
 from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError
-from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart, ToolCallPart
+from pydantic_ai.messages import ModelResponse, ThinkingPart, ToolCallPart
 from pydantic_ai.models.openai import OpenAIChatModel
-from pydantic_ai.profiles import DEFAULT_THINKING_TAGS
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
 _OWN_FIELDS = "own_fields"
+_CONTENT = "content_parts"
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
@@ -45,11 +45,8 @@ class _Compatible(OpenAIChatModel):
             _keep_own_fields(call, given, {"index", "extra_content"})
         thoughts = {part.id for part in reply.parts if isinstance(part, ThinkingPart)}
         _keep_own_fields(reply, message, thoughts)
-        opening = self.profile.get("thinking_tags", DEFAULT_THINKING_TAGS)[0]
-        if isinstance(text := message.content, str) and opening in text.lstrip()[1:]:
-            # This tag may be in a string of the answer, and pydantic-ai has cut it out.
-            apart = [p for p in reply.parts if isinstance(p, ThinkingPart) and p.id != "content"]
-            reply.parts = [*apart, TextPart(text), *reply.tool_calls] if reply.parts else []
+        if isinstance(message.content, list) and any(map(_is_thinking, message.content)):
+            reply.provider_details = {**(reply.provider_details or {}), _CONTENT: message.content}
         return reply
 
     def _map_model_response(self, message: ModelResponse) -> Any:
@@ -65,6 +62,8 @@ class _Compatible(OpenAIChatModel):
             calls[0]["extra_content"] = _UNSIGNED
         elif "deepseek" in name:
             mapped["reasoning_content"] = ""
+        if content := (message.provider_details or {}).get(_CONTENT):
+            mapped["content"] = content
         return _own_fields(message) | mapped
 
     def _failure(self, error: Any) -> ModelAPIError:
@@ -80,6 +79,11 @@ def _complete(call: Any) -> None:
     function = getattr(call, "function", None)
     if function and not isinstance(function.arguments, str):
         function.arguments = "" if function.arguments is None else json.dumps(function.arguments)
+
+
+def _is_thinking(part: object) -> bool:
+    """Of a list of content parts, pydantic-ai keeps only the text."""
+    return isinstance(part, dict) and part.get("type") in ("thinking", "redacted_thinking")
 
 
 def _keep_own_fields(part: ModelResponse | ToolCallPart, given: Any, kept: Set[str | None]) -> None:

@@ -4,6 +4,7 @@ A model gets its own turns back as it sent them, so each request extends the one
 model's thinking and signatures mean nothing to it, so of those turns it gets the text and calls.
 """
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count, groupby
@@ -35,10 +36,12 @@ def stored(response: ModelResponse, source: str) -> str:
     """As an answer's `message`. `source` stands for the model and its URL, which may hold a key."""
     marked = replace(response, metadata={**(response.metadata or {}), _SOURCE: source})
     try:
-        text = _RESPONSE.dump_json(marked, exclude_none=True, exclude=_NOT_STORED)
+        data = _RESPONSE.dump_python(marked, mode="json", exclude_none=True, exclude=_NOT_STORED)
     except ValueError:
-        return ""  # It is not Unicode. The turn is told from its calls.
-    return text.decode()
+        return ""  # The name of a field is not Unicode. The turn is told from its calls.
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    # Half a surrogate pair can be neither stored nor sent.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 class Dialogue:

@@ -14,6 +14,7 @@ from pydantic_ai.settings import ModelSettings
 from bt_exec.adapters.models import offer, replies
 from bt_exec.adapters.models.dialogue import Dialogue, stored
 from bt_exec.adapters.models.failures import in_our_terms
+from bt_exec.adapters.models.originals import heed_originals
 from bt_exec.adapters.models.reasoner import Output
 from bt_exec.model.cut_short import CutShort
 from bt_exec.model.errors import DefinitionError, MissingExtra, brief, needs_extra, require
@@ -82,6 +83,7 @@ class Endpoint:
         loop = asyncio.get_running_loop()
         if loop not in self._open:
             model = self._model()
+            heed_originals(model)
             keeper = self._kept_open(model, loop)
             self._open[loop] = model, keeper
             await anext(keeper)

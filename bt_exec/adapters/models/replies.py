@@ -8,16 +8,18 @@ from pydantic_ai.profiles import DEFAULT_THINKING_TAGS, ModelProfile
 from pydantic_core import from_json, to_json
 
 from bt_exec.adapters.models.offer import ANSWER_TOOL, wire_name
+from bt_exec.adapters.models.originals import INNER_ENDINGS
 from bt_exec.adapters.models.reasoner import Output
 from bt_exec.model.cut_short import CutShort
 from bt_exec.model.reasoner import Prompt, Use
 
 _OPENING_FENCE = re.compile(r"```(?:json)?", re.IGNORECASE)
-_GOOD_ENDINGS = {"stop", "tool_call"}
+_GOOD_ENDINGS = {"stop", "tool_call", "complete", "completed", "function_call"}
 _GOOD_ENDINGS |= {"eos", "eos_token", "end_turn", "stop_sequence", "tool_calls", "tool_use"}
 """pydantic-ai's words, and those of servers that it passes on as they are."""
 _BAD_ENDINGS = {
     "length": "it was cut off at the token limit",
+    "max_tokens": "it was cut off at the token limit",
     "content_filter": "the provider's content filter stopped it",
 }
 
@@ -30,6 +32,8 @@ def read(
     text = _answer_in(_text_of(response, *tags), tags[1])
     if cause := _why_cut_short(response, prompt):
         return CutShort("" if calls else text, cause)
+    if text.lstrip().startswith(tags[0]):
+        return CutShort("", "its thinking was not finished")
     names = {wire_name(tool.name): tool.name for tool in prompt.tools}
     uses = [
         Use(names.get(call.tool_name, call.tool_name), arguments_of(call))
@@ -56,7 +60,8 @@ def _text_of(response: ModelResponse, opening_tag: str, closing_tag: str) -> str
     text = ""
     for part in response.parts:
         if isinstance(part, TextPart):
-            text += part.content
+            is_aside = (part.provider_details or {}).get("phase") == "commentary"
+            text += "" if is_aside else part.content
         elif isinstance(part, ThinkingPart) and part.id == "content" and text.strip():
             text += opening_tag + part.content + closing_tag
     return text
@@ -80,6 +85,9 @@ def _why_cut_short(response: ModelResponse, prompt: Prompt[Any]) -> str | None:
     ending = str(response.finish_reason or stated or "stop").lower()
     if ending not in _GOOD_ENDINGS:
         return _BAD_ENDINGS.get(ending, f"it ended with '{stated or ending}'")
+    for inner in details.get(INNER_ENDINGS, ()):
+        if inner.lower() not in _GOOD_ENDINGS:
+            return _BAD_ENDINGS.get(inner.lower(), f"it ended with '{inner}'")
     if response.state != "complete":
         return f"it was {response.state}"
     # pydantic-ai says "stop" for a server that says nothing. A model in this process has no URL.
