@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -101,3 +102,50 @@ def test_a_message_that_may_hide_a_call_is_reported_and_the_rest_is_judged(messa
     (problem,) = found.problems
     assert str(problem).startswith("line 1: message 1: ") and cause in problem.detail
     assert [verdict.recorded for verdict in found.verdicts] == ["done"]
+
+
+PAY = {"name": "pay", "input": {"who": "ann", "amount": 60}}
+
+
+@pytest.mark.parametrize(
+    "episode",
+    [
+        {"messages": [asks(call("a"))], "calls": []},
+        {"messages": [], "choices": [{"message": asks(call("a"))}]},
+        {"choices": [{"message": asks(call(None))}]},
+        {"messages": [asks(call("a"))], "choices": [{"message": asks(call("a"))}]},
+        {"messages": [asks(call("a"))], "calls": [{"tool": "pay", "arguments": PAY["input"]}]},
+        {"messages": [asks(call("a")) | {"content": [{"type": "tool_use", "id": "a", **PAY}]}]},
+        {"messages": [asks(call("a"))], "tools": [call(None)], "usage": {"tool_calls": 1}},
+    ],
+)
+def test_a_call_is_judged_once_wherever_the_episode_has_it(episode):
+    found = bt.audit(shop.unit, [episode])
+    assert ([verdict.tool for verdict in found.verdicts], found.problems) == (["pay"], [])
+
+
+@pytest.mark.parametrize(
+    "episode",
+    [
+        {"messages": [{"role": "assistant", "toolCalls": [call("a")]}]},
+        {"messages": [{"role": "assistant", "content": [{"toolUse": PAY}]}]},
+        {"messages": [{"role": "model", "parts": [{"functionCall": PAY}]}]},
+        {"messages": [asks(call("a")) | {"content": [{"type": "tool_use", "id": "b", **PAY}]}]},
+        {"messages": [], "choices": [{"message": asks()}, {"message": asks(call("a"))}]},
+        {"messages": [], "choices": [{"delta": asks(call("a"))}]},
+        {"messages": [], "response": {"choices": [{"message": asks(call("a"))}]}},
+        {"messages": [asks(call("a"))], "calls": [{"tool": "pay", "arguments": {"amount": 1}}]},
+    ],
+)
+def test_a_call_that_is_not_read_is_reported(episode):
+    (problem,) = bt.audit(shop.unit, [episode]).problems
+    assert "not judged" in problem.detail
+
+
+def test_a_bare_list_of_messages_is_one_episode():
+    chat = [{"role": "user", "content": "Hi"}, asks(call("a")), answer("a")]
+    files = [json.dumps(chat, indent=2), f"{json.dumps(chat)}\n" * 2]
+    for given, count in zip([chat, *map(io.StringIO, files)], [1, 1, 2], strict=True):
+        found = bt.audit(shop.unit, given)
+        assert (found.episodes, found.problems) == (count, [])
+        assert [verdict.recorded for verdict in found.verdicts] == ["done"] * count

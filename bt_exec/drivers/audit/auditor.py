@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from bt_exec.drivers.audit.chat import Chat
+from bt_exec.drivers.audit.chat import calls_of
 from bt_exec.drivers.audit.reading import Entry
 from bt_exec.drivers.audit.recording import Episode, Recorded, an_object, as_json
 from bt_exec.drivers.audit.report import Audit, Problem
@@ -38,11 +38,8 @@ class Auditor:
             episode = Episode.model_validate(entry.content())
         except (Error, ValidationError) as error:
             return Audit(problems=[Problem(line, None, item + describe(error))])
-        calls = episode.calls
-        if calls is None:
-            chat = Chat(episode.messages)
-            calls = chat.calls
-            found.problems += [Problem(line, None, problem) for problem in chat.problems]
+        calls, unread = calls_of(episode)
+        found.problems += [Problem(line, None, problem) for problem in unread]
         steps: dict[int, Recorded] = {}
         for index, call in enumerate(calls):
             try:

@@ -1,21 +1,23 @@
 """Finds the calls in a chat log in OpenAI's message format, and gives each its result."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from bt_exec.drivers.audit.recording import an_object
+from bt_exec.drivers.audit.other_forms import holds_another_call
+from bt_exec.drivers.audit.recording import Episode, an_object
 from bt_exec.drivers.json_files import parsed
 from bt_exec.model.errors import Error, brief, describe
 
 _ADDED_BY_USERS = ("outcome", "approved_by", "time")
-_OTHER_FORMATS_CALLS = ("tool_use", "tool-call", "tool_call", "function_call")
+_NOT_JUDGED = "a call in another form is not judged. Give it in a message's 'tool_calls'."
 
 
-class _Message(BaseModel):
+class _Message(BaseModel, extra="allow"):
     role: str
     content: Any = None
     name: str | None = None
@@ -29,14 +31,36 @@ class _Waiting(NamedTuple):
     call: dict[str, Any]
 
 
+def calls_of(episode: Episode) -> tuple[list[Any], list[str]]:
+    """The calls to judge, and what could not be read."""
+    if episode.calls and not (episode.messages or episode.choices):
+        return episode.calls, []
+    chat = Chat(episode)
+    if not episode.calls:
+        return chat.calls, chat.problems
+    listed = [_asked(call) for call in episode.calls if isinstance(call, Mapping)]
+    problems = []
+    for call in chat.calls:
+        if (asked := _asked(call)) in listed:
+            listed.remove(asked)
+        else:
+            problems.append(
+                f"the chat has a call of '{brief(call['tool'], 80)}' that 'calls' lacks, which is "
+                "not judged. Add it, or leave out 'calls'."
+            )
+    return episode.calls, problems
+
+
 class Chat:
     """`calls` are in the order in which the model gave them, in the form of an episode's."""
 
-    def __init__(self, messages: Iterable[object]) -> None:
+    def __init__(self, episode: Episode) -> None:
         self.calls: list[dict[str, Any]] = []
         self.problems: list[str] = []
         self._waiting: dict[str, list[_Waiting]] = defaultdict(list)
+        self._read: dict[str, list[object]] = defaultdict(list)
         early: list[tuple[int, _Message]] = []
+        messages = _listed(episode.messages)
         for number, given in enumerate(messages):
             try:
                 message = _Message.model_validate(_fields(given, "it"))
@@ -47,15 +71,34 @@ class Chat:
                 self._take_calls(number, message)
             elif not self._take_result(message):
                 early.append((number, message))
+        self._take_reply(len(messages), episode.choices)
+        rest = [None if messages else episode.messages, episode.model_extra]
+        if holds_another_call([rest, _beside_the_reply(episode.choices)], self._read):
+            self.problems.append(f"outside its messages, {_NOT_JUDGED}")
         for number, message in early:
             # Only an id can tie a result to a call that was logged after it.
             if not (_id(message.tool_call_id) and self._take_result(message)):
                 which = brief(_id(message.tool_call_id) or message.name or "", 80)
                 self._problem(number, f"no call '{which}' awaits this result. Give the whole chat.")
 
+    def _take_reply(self, number: int, choices: object) -> None:
+        """The first choice is the chat's next message, unless the chat has gone on to hold it."""
+        try:
+            reply = _Message.model_validate({"role": "assistant", **_reply_in(choices)})
+        except (Error, ValidationError) as error:
+            self._problem(number, describe(error))
+            return
+        with suppress(Error):
+            asked = [_fields(given, "") for given in reply.tool_calls or ()]
+            known = (_asked(_call_in(c)) in self._read.get(_id(c.get("id")), ()) for c in asked)
+            if asked and all(call.get("id") for call in asked) and all(known):
+                return
+        self._take_calls(number, reply)
+
     def _take_calls(self, number: int, message: _Message) -> None:
         # Some gateways repeat the first of the tool_calls as the older function_call.
         older = [{"function": message.function_call}] if message.function_call else []
+        ids = set()
         for given in message.tool_calls or older:
             try:
                 fields = _fields(given, "a tool call")
@@ -65,9 +108,10 @@ class Chat:
                 continue
             self.calls.append(call)
             self._waiting[_id(fields.get("id"))].append(_Waiting(number, call))
-        parts = message.content if isinstance(message.content, list) else []
-        if not message.tool_calls and any(_type_of(part) in _OTHER_FORMATS_CALLS for part in parts):
-            self._problem(number, "a call in its content is not judged. Give it in 'tool_calls'.")
+            self._read[_id(fields.get("id"))].append(_asked(call))
+            ids.add(_id(fields.get("id")))
+        if holds_another_call([message.content, message.model_extra], ids):
+            self._problem(number, _NOT_JUDGED)
 
     def _take_result(self, message: _Message) -> bool:
         """Some providers give no ids, or the same ones in each turn. The latest turn is meant."""
@@ -99,6 +143,33 @@ def _call_in(fields: Mapping[str, Any]) -> dict[str, Any]:
         raise Error("a tool call has no tool's name in 'function.name'")
     added = {key: fields[key] for key in _ADDED_BY_USERS if key in fields}
     return {"tool": name, "arguments": asked.get("arguments", asked.get("input")), **added}
+
+
+def _asked(call: Mapping[str, Any]) -> object:
+    arguments = call.get("arguments")
+    if isinstance(arguments, str):
+        with suppress(Error):
+            arguments = parsed(arguments.strip() or "{}")
+    with suppress(TypeError, ValueError, RecursionError):
+        # Floats and a file's exact numbers would not compare as equal.
+        arguments = json.loads(json.dumps(arguments, default=float))
+    return call.get("tool"), arguments or {}
+
+
+def _reply_in(choices: object) -> Mapping[str, Any]:
+    first = _fields(_listed(choices)[0], "the first choice") if _listed(choices) else {}
+    return _fields(first.get("message") or {}, "the first choice's message")
+
+
+def _beside_the_reply(choices: object) -> object:
+    with suppress(Error, ValueError):
+        first, *others = _listed(choices)
+        return [{**_fields(first, ""), "message": None}, others]
+    return choices
+
+
+def _listed(given: object) -> list[Any]:
+    return [*given] if isinstance(given, list | tuple) else []
 
 
 def _result_in(content: object) -> object:

@@ -46,7 +46,37 @@ class Entry(NamedTuple):
         return an_object(parsed(given) if isinstance(given, str | bytes) else given, "the episode")
 
 
-def episodes_in(utf_8: Iterable[bytes], first_line: int = 1) -> Iterator[Entry]:
+def episodes_in(utf_8: Iterable[bytes]) -> Iterator[Entry]:
+    return _with_bare_chats_joined(_framed(utf_8))
+
+
+def _with_bare_chats_joined(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """Messages that stand where episodes should are one chat, up to the end of their list."""
+    messages: list[object] = []
+    line = 0
+    for entry in entries:
+        with suppress(Error):
+            entry = entry._replace(given=entry.content())
+        is_a_message = _is_a_message(entry.given)
+        if messages and (entry.item == 1 or not is_a_message):
+            yield Entry({"messages": messages}, line)
+            messages = []
+        if is_a_message:
+            line = line if messages else entry.line
+            messages.append(entry.given)
+        else:
+            yield entry
+    if messages:
+        yield Entry({"messages": messages}, line)
+
+
+def _is_a_message(given: object) -> bool:
+    fields = dict(given) if isinstance(given, BaseModel) else given
+    keys = fields.keys() if isinstance(fields, Mapping) else set()
+    return "role" in keys and keys.isdisjoint(("calls", "messages", "choices"))
+
+
+def _framed(utf_8: Iterable[bytes], first_line: int = 1) -> Iterator[Entry]:
     for frame in frames_in(utf_8, _EPISODE):
         yield Entry(frame.raw, frame.line + first_line - 1, frame.item, frame.problem)
 
@@ -64,7 +94,7 @@ def entries_of(episodes: Any) -> Iterator[Entry]:
     if not _is_a_file(episodes):
         if isinstance(episodes, bytes | Mapping) or not isinstance(episodes, Iterable):
             raise Error(f"audit: episodes cannot be of type {type(episodes).__name__}. {_FORMS}")
-        yield from _listed(episodes)
+        yield from _with_bare_chats_joined(_listed(episodes))
         return
     try:
         yield from episodes_in(as_utf_8(_chunks(episodes)))
@@ -86,7 +116,7 @@ def _listed(episodes: Iterable[Any]) -> Iterator[Entry]:
         for number, episode in run:
             if are_lines:
                 lines = chain([episode], (line for _, line in run))
-                yield from episodes_in((_encoded(line).rstrip() + b"\n" for line in lines), number)
+                yield from _framed((_encoded(line).rstrip() + b"\n" for line in lines), number)
             else:
                 yield Entry(_encoded(episode) if isinstance(episode, str) else episode, number)
 

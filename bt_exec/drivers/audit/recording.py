@@ -23,16 +23,19 @@ FAILURES = ("Error", "Unknown")
 """How a text result begins when the receiver did not carry the call out."""
 
 
-class Episode(BaseModel):
+class Episode(BaseModel, extra="allow"):
     id: StrictStr | StrictInt | None = None
     time: AwareDatetime | None = None
     calls: list[Any] | None = None
     messages: Any = None
-    """A chat log, which is read only where there are no `calls`."""
+    """A chat log, which is judged only where there are no `calls`."""
+    choices: Any = None
+    """The model's reply to `messages`."""
 
     @model_validator(mode="after")
     def _has_a_list(self) -> Self:
-        if self.calls is None and not isinstance(self.messages, list | tuple):
+        is_a_chat = any(isinstance(part, list | tuple) for part in (self.messages, self.choices))
+        if self.calls is None and not is_a_chat:
             raise ValueError("give a list of calls in 'calls', or a chat's list in 'messages'")
         return self
 
