@@ -106,10 +106,13 @@ def test_a_broken_schema_is_a_definition_error(part):
 def test_a_pattern_is_read_as_ecmascript_wherever_it_stands(pattern, good, bad):
     value = {"properties": {"a": {"pattern": pattern}, "more": {"$ref": "#"}}}
     value["$schema"] = "http://json-schema.org/draft-07/schema#"
+    inner = {"$schema": value["$schema"], "properties": {"a": {"pattern": pattern}}}
     names = {"patternProperties": {pattern: NUMBER}}
     for schema, given in [
         (value, lambda text: {"a": text}),
         (value, lambda text: {"more": {"a": text}}),
+        (value | {"properties": {"in": inner}}, lambda text: {"in": {"a": text}}),
+        ({"properties": {"in": {"anyOf": [inner]}}}, lambda text: {"in": {"a": text}}),
         (names | {"additionalProperties": False}, lambda text: {text: 1}),
         (names | {"unevaluatedProperties": False}, lambda text: {text: 1}),
     ]:

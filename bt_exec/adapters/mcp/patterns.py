@@ -22,11 +22,8 @@ def validators_for(schema: Schema) -> Callable[[Any], Any]:
     dialect.check_schema(schema, format_checker=_FORMATS)
 
     def validator(part: Any) -> Any:
-        # Wherever it meets $schema, the library goes back to its own class.
-        if isinstance(part, dict):
-            part = {word: value for word, value in part.items() if word != "$schema"}
         # An empty registry, so that nothing that a schema names is ever fetched.
-        return _with_our_patterns(dialect)(part, registry=Registry())
+        return _with_our_patterns(validator_for(part, dialect))(part, registry=Registry())
 
     return validator
 
@@ -57,7 +54,15 @@ def _with_our_patterns(dialect: Any) -> Any:
     ours: dict[str, Any] = {"pattern": _pattern, "patternProperties": _pattern_properties}
     for word in dialect.VALIDATORS.keys() & {"additionalProperties", "unevaluatedProperties"}:
         ours[word] = partial(_other_properties, dialect.VALIDATORS[word])
-    return extend(dialect, ours)  # type: ignore[no-untyped-call]
+
+    def evolve(self: Any, **changes: Any) -> Any:
+        """Wherever it meets $schema, the library's would go back to a class of its own."""
+        given = {"schema": self.schema, "_resolver": self._resolver} | changes
+        return _with_our_patterns(validator_for(given["schema"], dialect))(**given)
+
+    extended = extend(dialect, ours)  # type: ignore[no-untyped-call]
+    extended.evolve = evolve
+    return extended
 
 
 def _pattern(_: Any, pattern: str, value: Any, __: Schema) -> Iterator[ValidationError]:
