@@ -1,6 +1,7 @@
 """An MCP server behind a gateway: only the server's own word is judged, and only once."""
 
 import asyncio
+import gzip
 import json
 import threading
 import time
@@ -22,6 +23,7 @@ HELLO = {
     "capabilities": {"tools": {}},
     "serverInfo": {"name": "shop", "version": "1"},
 }
+RELAYED = "MCP error -32001: Request timed out"
 ENVOY = b"upstream connect error or disconnect/reset before headers. reset reason: "
 
 
@@ -33,8 +35,8 @@ def shipped(post, text="shipped", **more):
     return result(post, {"content": [{"type": "text", "text": text}], **more})
 
 
-def error(status, message="no", code=-32603):
-    body = {"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": message}}
+def error(status, message="no", code=-32603, id=None):
+    body = {"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}
     return Answer(status, body, JSON)
 
 
@@ -73,6 +75,18 @@ ENDINGS = {
     "the server's error as an event": (streamed(error(200)), bt.Refused),
     **{str(status): (Answer(status), bt.Error) for status in (202, 302, 408, 500, 502, 504, 524)},
     "503 after a hang-up": (Answer(503, ENVOY + b"connection termination"), bt.Error),
+    "503 from Varnish": (Answer(503, b"<h1>Error 503 first byte timeout</h1>"), bt.Error),
+    "503 that timed out": (error(503, "Upstream Timed Out"), bt.Error),
+    "503 with a script": (Answer(503, b"<script>setTimeout(reload, 9)</script>"), bt.Busy),
+    "429 that names a timeout": (Answer(429, b"wait for the timeout"), bt.Busy),
+    "a wrapped timeout": (error(200, RELAYED), bt.Error),
+    "a wrapped hang-up": (error(200, "MCP error -32000: Connection closed"), bt.Error),
+    "a timeout as a result": (lambda post: shipped(post, RELAYED, isError=True), bt.Error),
+    "an error as a result": (lambda post: shipped(post, "no", isError=True), bt.Refused),
+    "another's error": (error(200, id=999), bt.Error),
+    "another's error as a 400": (error(400, id=999), bt.Error),
+    "another's error as an event": (streamed(error(200, id=999)), bt.Error),
+    "an error of no request": (error(400, id="server-error"), bt.Refused),
     "504 in JSON-RPC": (error(504), bt.Error),
     "a proxy's timeout": (error(200, "Request timed out", -32001), bt.Error),
     "a page": (Answer(200, b"<html>", {"Content-Type": "text/html"}), bt.Error),
@@ -127,6 +141,39 @@ def test_a_request_that_breaks_spoils_no_other(broken):
         go.set()
         healthy.join()
     assert replies == ["shipped"]
+
+
+@pytest.mark.parametrize("form", [lambda answer: answer, streamed], ids=["JSON", "event"])
+def test_a_reply_with_another_requests_id_settles_neither(form):
+    arrived, go, posts, replies = threading.Event(), threading.Event(), [], []
+
+    def on_call(post):
+        if arrived.is_set():
+            return form(shipped(posts[0], "wrong"))
+        posts.append(post)
+        arrived.set()
+        go.wait(PATIENCE)
+        return shipped(post)
+
+    with shop(on_call) as ship:
+        other = threading.Thread(target=lambda: replies.append(ship().text))
+        other.start()
+        arrived.wait(PATIENCE)
+        with pytest.raises(bt.Error, match="id of another request"):
+            ship()
+        go.set()
+        other.join()
+    assert replies == ["shipped"]
+
+
+def test_a_stream_may_be_compressed_and_an_event_take_many_lines():
+    def on_call(post):
+        lines = json.dumps(shipped(post).body, indent=1).replace("\n", "\r\ndata: ")
+        events = f": hello\n\nid: 1\nretry: 5\ndata:\n\ndata: {lines}\n\n".encode()
+        return Answer(200, gzip.compress(events), EVENTS | {"Content-Encoding": "gzip"})
+
+    with shop(on_call) as ship:
+        assert ship().text == "shipped"
 
 
 def test_a_large_result_may_be_streamed():

@@ -21,7 +21,7 @@ from mcp import types
 from mcp.shared.exceptions import ConnectionClosedError
 from referencing.exceptions import Unresolvable
 
-from bt_exec.adapters.mcp.exchange import Exchange, ToolFailed
+from bt_exec.adapters.mcp.exchange import Exchange, failure
 from bt_exec.adapters.mcp.patterns import validators_for
 from bt_exec.adapters.mcp.result import McpResult
 from bt_exec.adapters.mcp.session import Process, Remote, Session
@@ -98,7 +98,7 @@ class Connection:
                 raise exchange.meaning(error, self._server) from None
         text = "\n".join(map(_text_of, reply.content))
         if reply.is_error:
-            raise ToolFailed(text or "it failed, and gave no reason")
+            raise failure(text or "it failed, and gave no reason", self._server)
         if misfit := _misfit(offered[tool.name], reply.structured_content):
             raise Error(f"the result of {tool.name} does not fit its schema: {brief(misfit)}")
         return McpResult(text=text, data=reply.structured_content)

@@ -18,6 +18,7 @@ import mcp
 from mcp import types
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
+from bt_exec.adapters.mcp.replies import CROSSED, guard, is_anothers
 from bt_exec.model.call import Busy, Refused
 from bt_exec.model.errors import Error
 
@@ -33,15 +34,30 @@ _NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeo
 _CUT_OFF = re.compile(
     rb"reset before headers(?!\. reset reason: (\w+ )?(connection failure|overflow))"
 )
+# Varnish and others answer 503 when they tire of waiting. A page's script says nothing of that.
+_TIMED_OUT = re.compile(r"(?<!set)(?<!clear)time[ds]?[ _-]?out|deadline[ _]?exceeded", re.I)
 # The library, or a proxy that is built on one like it, makes these up when it has no answer.
 _STAND_IN_CODES = (types.CONNECTION_CLOSED, types.REQUEST_TIMEOUT, types.PARSE_ERROR)
 _STAND_IN_WORDS = re.compile(r"timed? ?out|connection closed|SSE stream|failed to parse", re.I)
+# A proxy passes such an error on as the text of one of its own.
+_RELAYED = re.compile(rf"error -3200[01]\b.*({_STAND_IN_WORDS.pattern})", re.I)
 
 _current: ContextVar["Exchange | None"] = ContextVar("exchange", default=None)
 
 
 class ToolFailed(Error):
     """The server says that the call went wrong. Its message is the server's own."""
+
+
+def failure(text: str, server: str, code: int | None = None) -> Error:
+    """For a JSON-RPC error with that `code`, or for a result that is marked as an error."""
+    if (
+        _RELAYED.search(text)
+        or (code in _STAND_IN_CODES and _STAND_IN_WORDS.search(text))
+        or (code == types.INTERNAL_ERROR and "request timed out" in text.lower())
+    ):
+        return Error(f"{server} gave no answer to the call: {text}")
+    return ToolFailed(text)
 
 
 @dataclass
@@ -65,6 +81,9 @@ class Exchange:
             return None
         if _CUT_OFF.search(response.content):
             return None
+        said = f"{response.reason_phrase} {response.text}"
+        if response.status_code == 503 and _TIMED_OUT.search(said):
+            return None
         pause = _seconds(response.headers.get("retry-after", ""))
         return Busy(f"{server} is busy: {_status(response)}", pause)
 
@@ -83,13 +102,13 @@ class Exchange:
             if response.status_code in _TURNED_AWAY:
                 return Refused(f"{server} turned the request away: {_status(response)}")
             return Error(f"{server} gave no answer to the call: {_status(response)}")
+        if str(error.__cause__) == CROSSED:
+            return Error(f"{server} gave no answer to the call: {CROSSED}")
         if isinstance(error, ConnectionClosedError):
             return Error(f"{server} went away during the call")
         if not isinstance(error, mcp.MCPError):
             return error
-        if error.code in _STAND_IN_CODES and _STAND_IN_WORDS.search(error.message):
-            return Error(f"{server} gave no answer to the call: {error}")
-        return ToolFailed(str(error))
+        return failure(str(error), server, error.code)
 
 
 def http_client(auth: httpx2.Auth | None) -> httpx2.AsyncClient:
@@ -110,10 +129,17 @@ async def _allow_silence(request: httpx2.Request) -> None:
 
 
 async def _note(response: httpx2.Response) -> None:
-    if (exchange := _current.get()) and await _awaits_a_result(response.request):
+    exchange, request = _current.get(), response.request
+    if exchange and await _awaits_a_result(request):
         if response.is_error:
             await response.aread()
         exchange.response = response
+    elif exchange and exchange.response and "last-event-id" in request.headers:
+        request = exchange.response.request  # Its stream is being resumed.
+    else:
+        return
+    if response.is_success:
+        await guard(response, request)
 
 
 async def _awaits_a_result(request: httpx2.Request) -> bool:
@@ -126,6 +152,8 @@ def _is_the_servers(response: httpx2.Response) -> bool:
     if not response.is_error:
         return status == 200 and kind.startswith(("application/json", "text/event-stream"))
     if status in _LOST_BY_A_GATEWAY or status > 504 or not kind.startswith("application/json"):
+        return False
+    if is_anothers(response.content, response.request):
         return False
     with suppress(ValueError):
         return bool(types.JSONRPCError.model_validate_json(response.content))
