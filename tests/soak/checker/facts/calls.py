@@ -77,7 +77,8 @@ class OfCalls:
 
     def _call_held(self, event):
         self._meet_the_gate(event)
-        if "slot" in event.data["reason"] and self.call in self.queued_responses:
+        has_cause = "slot" in event.data["reason"] or self.run.is_parked or self.run.is_suspended
+        if has_cause and self.call in self.queued_responses:
             self.queued_responses.remove(self.call)
 
     def _request_approved(self, event):
