@@ -116,7 +116,9 @@ def _trees(txn: Transaction, old: Protections, new: Protections) -> Iterator[Los
             continue
         if name not in new.keys:
             how = "has lost its key=" if name in txn.program.trees else "is gone"
-            yield Loss(subject, f"{how}, and with it the keys by which its runs count once", added)
+            is_standing = run_ids == [standing.latest_run(txn, name)]
+            lost = "its standing run" if is_standing else "the keys by which its runs count once"
+            yield Loss(subject, f"{how}, and with it {lost}", added)
         elif rivals:
             what = (
                 f"has keys that {rivals[0]!r}, which can do the same on its signal, would not know"
@@ -236,6 +238,11 @@ def _switches(txn: Transaction, old: Protections, new: Protections) -> Iterator[
         for name in old.switches.get(latch.name, ()):
             if name in txn.program.trees and name not in new.switches[latch.name]:
                 yield Loss(subject, f"{what} for the tree '{name}'", (), "that is meant")
+    # To retire a standing tree says nothing of its switches.
+    for name in _newcomers(outline, txn.program.trees, old.keys):
+        run_id = standing.latest_run(txn, name)
+        for latch in latches.engaged_in(txn, run_id).values() if run_id else ():
+            yield Loss(Subject("switch", latch.rule[1:]), what)
     for tree in txn.program.standing:
         run_id = standing.latest_run(txn, tree.name)
         for latch in latches.engaged_in(txn, run_id).values() if run_id else ():

@@ -74,10 +74,11 @@ def drop_idle_budgets(txn: Transaction, old: Protections) -> None:
 def _trees(txn: Transaction, names: NewNames, old: Protections) -> None:
     """A retired tree's keys stay, so that they count again if it comes back."""
     staying = staying_of(names, txn.program.trees)
-    for name, new in ((n, new) for n, new in names.items() if n not in staying):
-        last, root = standing.latest_run(txn, name), keys.part(name)
-        paths = [latch.rule[1:] for latch in latches.engaged_in(txn, last).values()] if last else []
-        _switches(txn, {p: new and keys.part(new) + p.removeprefix(root) for p in paths}, old)
+    for name, new in names.items():
+        if new and name not in staying and (last := standing.latest_run(txn, name)):
+            paths = [latch.rule[1:] for latch in latches.engaged_in(txn, last).values()]
+            root = keys.part(name)
+            _switches(txn, {path: keys.part(new) + path.removeprefix(root) for path in paths}, old)
     renamed = {keys.part(name): new for name, new in names.items() if new}
     stands = {tree.name for tree in txn.program.standing}
     moved: dict[str, tuple[str, str]] = {}

@@ -89,3 +89,10 @@ def test_retiring_the_switch_gives_control_back():
     unit.migration("m", retires="switch trading/guard")
     sim.restart(unit)
     assert (len(sim.landed("trade")), sim.switches()) == (1, [])
+
+
+def test_law_17_to_retire_its_tree_does_not_give_a_switch_up_unasked():
+    sim, unit = tripped(), desk(tree="dealing")
+    unit.migration("m", retires="tree trading")
+    deploy(sim, unit, "retires")
+    assert [*unit.migrations] == ["m", "retire switch trading/guard"]
