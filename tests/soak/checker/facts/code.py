@@ -32,6 +32,8 @@ class OfTheCode:
         self.retired = {migration.thing for migration in migrations if migration.retires}
         kept = {migration.thing for migration in migrations} - self.retired
         self.release, self.deployed = self.offered, changes
+        # A migration of a tree's runs parks them until `migrate` (law 21).
+        self.may_park |= any(migration.tree for migration in migrations)
         for thing, how in changes.items():
             if thing in self.retired or not (thing in kept or how in HARMLESS):
                 self._begin_afresh(*thing.rsplit(" ", 1), how)
