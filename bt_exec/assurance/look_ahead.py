@@ -13,7 +13,7 @@ from bt_exec.kernel.safety import truth
 from bt_exec.kernel.site import Site
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import SECOND, Duration, span, to_instant
-from bt_exec.model.errors import DefinitionError, describe, require
+from bt_exec.model.errors import DefinitionError, Error, describe, require
 from bt_exec.model.tool import Tool
 
 Plant = Callable[[Any, Any, timedelta], Any]
@@ -72,7 +72,7 @@ class LookAhead(Monitor):
         self._state, self._measured = (site.bind(f, subject="world") for f in self._functions)
         try:
             self._meanwhile = self._as_arguments(self._meanwhile)
-        except ValidationError as error:
+        except (ValidationError, Error) as error:
             raise site.error(
                 f"{self.name}: meanwhile does not fit {self._tool.name}: {describe(error)}"
             ) from None
@@ -113,7 +113,9 @@ class LookAhead(Monitor):
 
     def _as_arguments(self, given: object) -> object:
         """A dict reaches the plant as a proposal does: as the tool's model of its arguments."""
-        return self._tool.arguments.validate(given) if isinstance(given, Mapping) else given
+        if not isinstance(given, Mapping):
+            return given
+        return self._tool.arguments.validate(self._tool.unless_misspelt(given))
 
     def _after(self, state: Any, arguments: Any, length: int) -> Any:
         return self._plant(state, arguments, timedelta(microseconds=length)) if length else state

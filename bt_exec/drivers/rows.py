@@ -93,7 +93,7 @@ class Request:
             request.role,
             to_datetime(request.expires),
             request.tool or None,
-            secrets.shown(request.arguments),
+            secrets.shown_to_people(request.arguments),
             request.question or None,
             from_json(request.schema),
         )
@@ -149,7 +149,7 @@ class HeldCall:
 
     @classmethod
     def _of(cls, call: CallRecord, restore: Restore) -> "HeldCall":
-        arguments, checked = secrets.shown(call.arguments), call.checked > restore.seq
+        arguments, checked = secrets.shown_to_people(call.arguments), call.checked > restore.seq
         return cls(call.run, call.key, call.tool, arguments, checked, call.resend)
 
 

@@ -10,7 +10,7 @@ from base64 import b64encode
 from collections.abc import Callable, Set
 from typing import Any
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from bt_exec.kernel.cloudevent import decoded
 from bt_exec.model.exact import TAG_IN_TEXT, readable, untagged
@@ -30,6 +30,11 @@ def shown(stored: str) -> Any:
     if TAG_IN_TEXT in stored:
         return readable(from_json(masked(stored)))
     return None if stored == "null" else from_json(masked(stored))
+
+
+def shown_to_people(stored: str) -> Any:
+    """As `shown`, with infinity and NaN as words, since JSON would make them null."""
+    return from_json(to_json(shown(stored), inf_nan_mode="strings"))
 
 
 def opened(stored: str) -> Any:

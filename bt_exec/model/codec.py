@@ -34,6 +34,7 @@ from bt_exec.model.exact import (
 )
 from bt_exec.model.exposure import cleared, expose
 from bt_exec.model.form import Form
+from bt_exec.model.from_numpy import as_pythons, holds_what_would_change
 from bt_exec.model.numbers import require_real_numbers
 from bt_exec.model.secrets import holds_secret, marked_in, marked_json
 
@@ -69,6 +70,13 @@ class Codec:
         self._has_secrets = "Secret" in schema or "_secret" in schema
 
     def validate(self, value: object) -> Any:
+        valid = self._validate(value)
+        # Where the type takes numpy's values as they are, nothing has been converted.
+        if (exact := as_pythons(value)) is value or holds_what_would_change(valid):
+            return valid
+        return self._validate(exact)
+
+    def _validate(self, value: object) -> Any:
         if self._has_secrets:
             validate = partial(self._validator.validate_python, value, by_name=True)
             return self.form.watch(validate, value)

@@ -6,6 +6,7 @@ first, and then validated as those.
 """
 
 import math
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime, time
@@ -350,6 +351,9 @@ def _part_by_part(value: Any, label: str, lossy: bool, depth: int) -> Any:
             return _Tag({"bytes": SecretStr(pack(value.get_secret_value(), label)["bytes"])})
         return _tag(value, label)
     except NotStorable:
+        if lossy and (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.ndarray):
+            # Its name would not fit a type that asks for an array.
+            return _tag(numpy.empty(0), label)
         if lossy:
             return f"<{type(value).__name__}>"
         raise

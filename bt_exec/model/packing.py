@@ -143,12 +143,12 @@ def pack(value: Any, label: str, depth: int = 0, hide: Callable[[str], object] =
         return {"deque": [each(value), value.maxlen]}
     if kind in _ITERATORS:
         return {"iterator": each(copy.copy(value))}
-    if is_numpy(value) and value.dtype.kind in "biufcmMSU":
+    if is_numpy(value) and value.dtype.kind in "biufcmMSUV" and not value.dtype.hasobject:
         is_readable = value.dtype.kind in "biuf" and value.dtype.itemsize <= 8
         items = pack(value.ravel().tolist() if is_readable else value.tobytes(), label)
         return {
             "numpy": [
-                value.dtype.str,
+                pack(value.dtype.descr, label) if value.dtype.names else value.dtype.str,
                 [*value.shape] if kind.__name__ == "ndarray" else None,
                 items,
             ]
@@ -182,7 +182,7 @@ def unpack(data: Any) -> Any:
     if tag in _MAPPING_READERS:
         return _MAPPING_READERS[tag](dict(unpack(content)))
     if tag == "numpy":
-        return _numpy(content[0], content[1], unpack(content[2]))
+        return _numpy(unpack(content[0]), content[1], unpack(content[2]))
     kind = _class_named(content[0])
     if tag == "defaultdict":
         return defaultdict(kind, unpack(content[1]))
@@ -199,9 +199,11 @@ def _is_plain(value: object) -> bool:
     return type(value) is float and math.isfinite(value)
 
 
-def _numpy(dtype: str, shape: list[int] | None, items: list[Any] | bytes) -> Any:
+def _numpy(dtype: Any, shape: list[int] | None, items: list[Any] | bytes) -> Any:
     """With no shape, a scalar."""
     numpy = importlib.import_module("numpy")
+    if isinstance(dtype, list):
+        dtype = numpy.lib.format.descr_to_dtype(dtype)
     if isinstance(items, bytes):
         array = numpy.frombuffer(items, dtype).copy()
     elif numpy.dtype(dtype).kind in "biuf":

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
@@ -9,7 +10,7 @@ from numbers import Number
 from types import SimpleNamespace
 from typing import Any, Literal, Self, TypedDict, get_args
 
-from pydantic import BaseModel, ConfigDict, PydanticUserError, create_model
+from pydantic import BaseModel, ConfigDict, PydanticUserError, ValidationError, create_model
 
 from bt_exec.model.authority import EFFECTS, Approval, Effect
 from bt_exec.model.binding import Function, Offer, bind, resolve
@@ -17,7 +18,7 @@ from bt_exec.model.budget import Budget
 from bt_exec.model.call import Call
 from bt_exec.model.clock import Duration, positive_span, span
 from bt_exec.model.codec import Codec
-from bt_exec.model.errors import DefinitionError
+from bt_exec.model.errors import DefinitionError, Error
 from bt_exec.model.partials import described, signature_of
 from bt_exec.model.prompt import PromptContract
 from bt_exec.model.reasoner import ToolSpec
@@ -139,6 +140,24 @@ class Tool:
         """What an agent is told of it."""
         written = self.prompt.instructions if self.prompt else described(self.function, "__doc__")
         return ToolSpec(self.name, self.description or written or "", self.arguments.schema)
+
+    def unless_misspelt(self, given: object) -> object:
+        """Raises if a dict has a key that names no field, while a field falls to its default."""
+        fields = self.arguments_type.model_fields
+        if isinstance(given, Mapping) and (unknown := [key for key in given if key not in fields]):
+            with suppress(ValidationError):
+                taken = self.arguments.validate(given).model_fields_set
+                if len(taken) < len(given) and (left := [n for n in fields if n not in taken]):
+                    aliases = {
+                        info.validation_alias
+                        for info in fields.values()
+                        if isinstance(info.validation_alias, str)
+                    }
+                    stray = next((key for key in unknown if key not in aliases), unknown[0])
+                    raise Error(
+                        f"{self.name} takes no {stray!r}, and '{left[0]}' would be at its default"
+                    )
+        return given
 
     def pause_after(self, attempts: int) -> int:
         return min(self._backoff << min(max(attempts - 1, 0), 64), self._max_backoff)

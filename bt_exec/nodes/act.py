@@ -13,7 +13,7 @@ from bt_exec.kernel.run_calls import validated
 from bt_exec.kernel.site import Site
 from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Function
-from bt_exec.model.errors import describe
+from bt_exec.model.errors import Error, describe
 from bt_exec.model.tool import Tool
 
 Arguments = Function | BaseModel | Mapping[str, Any] | None
@@ -76,11 +76,12 @@ class Act(Node):
 
 def arguments_of(tool: Tool, given: Arguments, site: Site) -> Callable[[Context], object]:
     if callable(given):
-        return site.bind(given)
+        bound = site.bind(given)
+        return lambda context: tool.unless_misspelt(bound(context))
     if given is not None:
         try:
-            validated(tool, given)
-        except ValidationError as error:
+            validated(tool, tool.unless_misspelt(given))
+        except (ValidationError, Error) as error:
             raise site.error(f"its arguments do not fit {tool.name}: {describe(error)}") from None
         return lambda context: given
     fields = tool.arguments_type.model_fields

@@ -109,7 +109,7 @@ def call_in_doubt(service: Service, view: View, run: Run, key: str) -> CallInDou
         run.key,
         key,
         call.tool,
-        secrets.shown(call.arguments),
+        secrets.shown_to_people(call.arguments),
         None if call.first_sent is None else to_datetime(call.first_sent),
         call.reason,
         contract and contract.tool.result.schema,
