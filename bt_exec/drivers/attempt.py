@@ -66,6 +66,8 @@ class Attempt:
             try:
                 return self.send.ended("done", result=codec.dump(value))
             except NotStorable as error:
+                if whole := codec.by_class(value):
+                    return self.send.ended("done", result=whole)
                 # It happened, and it fits its type. Only a part of the record is missing.
                 reason = f"its result is kept only in part: {describe(error)}"
                 return self.send.ended("done", result=codec.nearest(value), reason=reason)

@@ -28,6 +28,7 @@ from bt_exec.model.exact import (
     draft,
     from_outside,
     mended,
+    tagged,
     undeclared,
     untagged,
     written,
@@ -66,6 +67,7 @@ class Codec:
         self._plain = plain_fields(annotation)
         self._annotation = type(None) if annotation is None else annotation
         self._keeps_extras = "behavior': 'allow'" in schema
+        self._hides_fields = "exclude': True" in schema or "post_init" in schema
         self._has_sets = "set'" in schema
         self._has_secrets = "Secret" in schema or "_secret" in schema
 
@@ -135,6 +137,17 @@ class Codec:
             return self.dump(value)
         except NotStorable:
             return self.nearest(value)
+
+    def by_class(self, value: object) -> str | None:
+        """With its models stored by their classes' names, so that no validator converts them twice.
+
+        None if that does not bring it back either, or would show what its type excludes.
+        """
+        if not self._hides_fields:
+            with suppress(Exception):
+                text = written(tagged(value, self.label))
+                return None if difference(value, self.load(text), self.label) else text
+        return None
 
     def nearest(self, value: object) -> str:
         """All that can be kept of a value that `dump` refuses."""

@@ -206,9 +206,9 @@ def _is_beyond_json(value: Any) -> bool:
     return is_awkward(value) or not is_plain
 
 
-def _tag(value: Any, label: str) -> Any:
+def tagged(value: Any, label: str) -> Any:
     if type(value) is list:
-        return [_tag(item, label) for item in value]
+        return [tagged(item, label) for item in value]
     packed = pack(value, label, hide=SecretStr)
     return _Tag(packed) if type(packed) is dict else packed
 
@@ -257,7 +257,7 @@ def _as_pairs(value: Mapping[Any, Any], data: Any, label: str) -> Any:
 def _tagged_where(needs_tag: Callable[[Any], bool], value: Any, data: Any, label: str) -> Any:
     if needs_tag(value):
         if not isinstance(value, Mapping):
-            return _tag(value, label)
+            return tagged(value, label)
         data = _as_pairs(value, data, label)
     return _each(
         value, data, lambda name, part, its: _tagged_where(needs_tag, part, its, f"{label}.{name}")
@@ -270,7 +270,7 @@ def _tagged_where_it_differs(value: Any, data: Any, back: Any, label: str) -> An
     inner, came = parts(value), parts(back) or {}
     if inner is None or type(value) is not type(back) or getattr(value, "maxlen", None):
         with suppress(NotStorable):
-            return _tag(value, label)
+            return tagged(value, label)
         return data
     if isinstance(value, Mapping) and not has_same_keys(inner, came):
         data = _as_pairs(value, data, label)
@@ -349,11 +349,11 @@ def _part_by_part(value: Any, label: str, lossy: bool, depth: int) -> Any:
             return value if type(value) in _IN_JSON else to_jsonable_python(value)
         if isinstance(value, SecretBytes):
             return _Tag({"bytes": SecretStr(pack(value.get_secret_value(), label)["bytes"])})
-        return _tag(value, label)
+        return tagged(value, label)
     except NotStorable:
         if lossy and (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.ndarray):
             # Its name would not fit a type that asks for an array.
-            return _tag(numpy.empty(0), label)
+            return tagged(numpy.empty(0), label)
         if lossy:
             return f"<{type(value).__name__}>"
         raise

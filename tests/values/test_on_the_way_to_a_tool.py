@@ -2,10 +2,11 @@
 
 import math
 from datetime import timedelta
+from typing import Annotated
 
 import numpy as np
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 import bt_exec as bt
 from bt_exec.model.codec import Codec
@@ -70,6 +71,17 @@ def test_law_8_an_array_that_cannot_be_stored_leaves_its_call_done(array):
     sim = sent(None, scan)
     [ended] = sim.ledger(kind="attempt.ended")
     assert (sim.run("r1").status, "only in part" in ended.data["reason"]) == ("succeeded", True)
+
+
+def test_law_8_a_result_is_not_converted_twice_by_its_validator():
+    class Cents(BaseModel):
+        amount: Annotated[int, AfterValidator(lambda euros: euros * 100)]
+
+    def pay() -> Cents:
+        return Cents(amount=1)
+
+    sim = sent(None, pay, verify=lambda result: result.amount == 100)
+    assert sim.run("r1").status == "succeeded"
 
 
 def test_a_misspelt_key_does_not_send_the_default():
