@@ -1,11 +1,12 @@
 """Signals find their partitions, and an alarm reaches all, those that start later included."""
 
+import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.temporal import wire
+from bt_exec.drivers.temporal import wire, worker
 from bt_exec.drivers.temporal.handle import Handle
 from bt_exec.drivers.temporal.posting import new_post, post_to
 from bt_exec.drivers.temporal.router import Router
@@ -115,3 +116,17 @@ def test_a_signal_that_goes_everywhere_needs_an_order():
 def test_a_wrong_declaration_says_what_to_change(terms, words):
     with pytest.raises(bt.DefinitionError, match=words):
         new_unit().partition(**terms)
+
+
+def test_a_worker_stops_even_if_the_sdk_never_says_so(connection, called, monkeypatch, caplog):
+    shutdown = worker.sdk.Worker.shutdown
+
+    async def never_ending(self):
+        await shutdown(self)
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(worker.sdk.Worker, "shutdown", never_ending)
+    monkeypatch.setattr(worker, "LONGEST_SHUTDOWN", 1)
+    with running(build(called, Calls()), connection) as driver:
+        driver.send(payout("a", "1"))
+    assert "has not finished stopping" in caplog.text

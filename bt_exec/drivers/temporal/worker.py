@@ -10,6 +10,7 @@ from typing import Any, Self
 from temporalio import worker as sdk
 from temporalio.service import RPCError
 
+from bt_exec.drivers.logs import log
 from bt_exec.drivers.loops import LoopThread
 from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.drivers.temporal import names
@@ -29,6 +30,8 @@ from bt_exec.model.unit import Unit
 
 WORKFLOWS = [DefaultPartition, Partition, Shelf]
 GRACE = 30
+LONGEST_SHUTDOWN = 15
+"""Seconds, after the grace."""
 CALLS_A_QUEUE = 1000
 STICKY_SECONDS = 2
 """How long a partition waits for the worker that has its state, before another takes it."""
@@ -130,7 +133,12 @@ class Worker:
         stopping = (
             each.shutdown() for each, run in zip(workers, running, strict=True) if not run.done()
         )
-        await asyncio.gather(*stopping)
+        stopped = asyncio.gather(*stopping)
+        # The SDK can wait for ever on a task that came as it began to stop. To leave is safe.
+        if not (await asyncio.wait([stopped], timeout=self._grace + LONGEST_SHUTDOWN))[0]:
+            stopped.cancel()
+            log.warning("Temporal's SDK has not finished stopping. Another worker takes its tasks.")
+            return
         for failure in await asyncio.gather(*running, return_exceptions=True):
             if failure:
                 raise StoreError(
