@@ -11,6 +11,7 @@ from bt_exec.drivers.temporal.connection import Connection
 from bt_exec.model.errors import StoreError
 
 PATIENCE = 120
+TRIES = 3
 
 
 class DevServer:
@@ -34,16 +35,21 @@ class DevServer:
         self.kill()
 
     def start(self) -> None:
+        # It picks its other ports before it binds them, and dies if one is taken in between.
+        if not any(self._started() for _ in range(TRIES)):
+            raise RuntimeError(f"Temporal did not start:\n{self._log.read_text()}")
+
+    def _started(self) -> bool:
         with self._log.open("a") as log:
             self._process = subprocess.Popen(self._command, stdout=log, stderr=log)
         give_up = time.monotonic() + PATIENCE
         while self._process.poll() is None and time.monotonic() < give_up:
             with suppress(StoreError), Connection(self.address) as connection:
                 connection.units()
-                return
+                return True
             time.sleep(0.1)
         self.kill()
-        raise RuntimeError(f"Temporal did not start:\n{self._log.read_text()}")
+        return False
 
     def kill(self) -> None:
         self._process.kill()
