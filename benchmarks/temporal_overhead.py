@@ -24,17 +24,17 @@ from benchmarks.command import options, positive
 from benchmarks.machine import folder_on_disk, print_hardware
 from benchmarks.temporal_server import DevServer
 from bt_exec.drivers.inputs import received
-from bt_exec.drivers.temporal.connection import Connection
-from bt_exec.drivers.temporal.limits import LIMITS
-from bt_exec.drivers.temporal.mirror import Mirror
-from bt_exec.drivers.temporal.parcels import Parcels
-from bt_exec.drivers.temporal.router import Router
-from bt_exec.drivers.temporal.sender import Sender
-from bt_exec.drivers.temporal.worker import Worker
-from bt_exec.kernel import keys
-from bt_exec.kernel.program import program_of
-from bt_exec.kernel.records import RunRecord
-from bt_exec.kernel.transaction import read
+from bt_exec.drivers.temporalio.blobs import Blobs
+from bt_exec.drivers.temporalio.connection import Connection
+from bt_exec.drivers.temporalio.history_reader import HistoryReader
+from bt_exec.drivers.temporalio.limits import LIMITS
+from bt_exec.drivers.temporalio.router import Router
+from bt_exec.drivers.temporalio.sender import Sender
+from bt_exec.drivers.temporalio.worker import Worker
+from bt_exec.kernel.build.program import program_of
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import RunRecord
+from bt_exec.kernel.work.transaction import read
 
 STEPS = 5
 PARTITIONS = 10
@@ -83,9 +83,9 @@ class Clients:
     """Each method submits these jobs at once, and returns when all have ended."""
 
     def __init__(self, client: Client) -> None:
-        self._client, self._parcels = client, Parcels(client, unit.name, LIMITS)
-        self._router, self._sender = Router(program_of(unit)), Sender(self._parcels)
-        self._mirrors = [Mirror(self._parcels, str(n)) for n in range(PARTITIONS)]
+        self._client, self._blobs = client, Blobs(client, unit.name, LIMITS)
+        self._router, self._sender = Router(program_of(unit)), Sender(self._blobs)
+        self._mirrors = [HistoryReader(self._blobs, str(n)) for n in range(PARTITIONS)]
 
     async def plain(self, jobs: list[str], _: int) -> None:
         start = self._client.execute_workflow
@@ -108,7 +108,7 @@ class Clients:
                 await mirror.read_on()
 
 
-def _has_succeeded(mirror: Mirror, job: str) -> bool:
+def _has_succeeded(mirror: HistoryReader, job: str) -> bool:
     state = mirror.replica.state
     run_id = state.get(keys.run_with_key("five_steps", job))
     run = read(state, RunRecord, keys.run(run_id)) if run_id else None

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from bt_exec.drivers.temporal.connection import Connection
+from bt_exec.drivers.temporalio.connection import Connection
 from bt_exec.model.errors import StoreError
 
 PATIENCE = 120

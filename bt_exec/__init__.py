@@ -10,35 +10,23 @@ if TYPE_CHECKING:
     from py_trees.behaviour import Behaviour
     from py_trees.common import Status
 
-    from bt_exec.assurance.back import Dwell, Rearm
-    from bt_exec.assurance.fresh import Fresh
-    from bt_exec.assurance.holds import Holds
-    from bt_exec.assurance.invariant import Invariant
-    from bt_exec.assurance.look_ahead import LookAhead
-    from bt_exec.assurance.monitor import Breach, Duty, Monitor
-    from bt_exec.assurance.simplex import Simplex
-    from bt_exec.assurance.subsume import Subsume
-    from bt_exec.assurance.timely import Timely
-    from bt_exec.drivers.audit import audit
-    from bt_exec.drivers.flights import Flight
-    from bt_exec.drivers.monte_carlo import monte_carlo
-    from bt_exec.drivers.records import Records
-    from bt_exec.drivers.replay import check_replay
-    from bt_exec.drivers.rows import Entry, HeldCall, Kept, Request, Restored, Run, Switch
-    from bt_exec.drivers.scenario import Scenario
-    from bt_exec.drivers.script import After, Unknown
-    from bt_exec.drivers.simulator import Simulator
+    from bt_exec.analysis.audit import audit
+    from bt_exec.analysis.monte_carlo import monte_carlo
+    from bt_exec.analysis.replay import check_replay
+    from bt_exec.analysis.scenario import Scenario
+    from bt_exec.analysis.verifier import Examples, verify
+    from bt_exec.analysis.verifier.verdict import Verdict
+    from bt_exec.drivers.simulator.flights import Flight
+    from bt_exec.drivers.simulator.script import After, Unknown
+    from bt_exec.drivers.simulator.simulator import Simulator
     from bt_exec.drivers.sqlite.executive import AsyncExecutive, Executive
-    from bt_exec.drivers.sqlite.inbox import Posted
-    from bt_exec.drivers.sqlite.store import Store
-    from bt_exec.drivers.verifier import Examples, verify
-    from bt_exec.drivers.verifier.verdict import Verdict
-    from bt_exec.kernel.context import Context
-    from bt_exec.kernel.events import Reply
-    from bt_exec.kernel.node import Node
-    from bt_exec.kernel.program import check
-    from bt_exec.kernel.proposal import Proposal
-    from bt_exec.kernel.site import Site
+    from bt_exec.drivers.store.inbox import Posted
+    from bt_exec.drivers.store.store import Store
+    from bt_exec.kernel.build.program import check
+    from bt_exec.kernel.build.site import Site
+    from bt_exec.kernel.safety.proposal import Proposal
+    from bt_exec.kernel.ticking.context import Context
+    from bt_exec.ledger.events import Reply
     from bt_exec.model.allowance import Allowance
     from bt_exec.model.authority import Approval, Authority
     from bt_exec.model.budget import Budget
@@ -62,28 +50,40 @@ if TYPE_CHECKING:
     from bt_exec.model.task_graph import Task, TaskGraph
     from bt_exec.model.tool import Tool
     from bt_exec.model.unit import Unit
-    from bt_exec.nodes.act import Act
-    from bt_exec.nodes.agent import Agent
-    from bt_exec.nodes.ask import Ask
-    from bt_exec.nodes.ask_person import AskPerson
-    from bt_exec.nodes.composites import Fallback, Steps
-    from bt_exec.nodes.condition import Condition
-    from bt_exec.nodes.deadline import Deadline
-    from bt_exec.nodes.every import Every
-    from bt_exec.nodes.finally_ import Finally
-    from bt_exec.nodes.for_each import ForEach
-    from bt_exec.nodes.modes import Mode, Modes
-    from bt_exec.nodes.parallel import Parallel
-    from bt_exec.nodes.plan import Plan
-    from bt_exec.nodes.repeat import Repeat
-    from bt_exec.nodes.restrict import Restrict
-    from bt_exec.nodes.retry import Retry
-    from bt_exec.nodes.saga import Saga
-    from bt_exec.nodes.update import Update
-    from bt_exec.nodes.wait import Wait
-    from bt_exec.nodes.wait_for_job import WaitForJob
-    from bt_exec.nodes.wait_for_signal import WaitForSignal
-    from bt_exec.nodes.wait_until import WaitUntil
+    from bt_exec.nodes.agents.agent import Agent
+    from bt_exec.nodes.agents.ask import Ask
+    from bt_exec.nodes.agents.plan import Plan
+    from bt_exec.nodes.assurance.back import Dwell, Rearm
+    from bt_exec.nodes.assurance.fresh import Fresh
+    from bt_exec.nodes.assurance.holds import Holds
+    from bt_exec.nodes.assurance.invariant import Invariant
+    from bt_exec.nodes.assurance.look_ahead import LookAhead
+    from bt_exec.nodes.assurance.simplex import Simplex
+    from bt_exec.nodes.assurance.subsume import Subsume
+    from bt_exec.nodes.assurance.timely import Timely
+    from bt_exec.nodes.control.composites import Fallback, Steps
+    from bt_exec.nodes.control.deadline import Deadline
+    from bt_exec.nodes.control.every import Every
+    from bt_exec.nodes.control.finally_ import Finally
+    from bt_exec.nodes.control.for_each import ForEach
+    from bt_exec.nodes.control.modes import Mode, Modes
+    from bt_exec.nodes.control.parallel import Parallel
+    from bt_exec.nodes.control.repeat import Repeat
+    from bt_exec.nodes.control.restrict import Restrict
+    from bt_exec.nodes.control.retry import Retry
+    from bt_exec.nodes.control.saga import Saga
+    from bt_exec.nodes.leaves.act import Act
+    from bt_exec.nodes.leaves.ask_person import AskPerson
+    from bt_exec.nodes.leaves.condition import Condition
+    from bt_exec.nodes.leaves.update import Update
+    from bt_exec.nodes.leaves.wait import Wait
+    from bt_exec.nodes.leaves.wait_for_job import WaitForJob
+    from bt_exec.nodes.leaves.wait_for_signal import WaitForSignal
+    from bt_exec.nodes.leaves.wait_until import WaitUntil
+    from bt_exec.query.records import Records
+    from bt_exec.query.rows import Entry, HeldCall, Kept, Request, Restored, Run, Switch
+    from bt_exec.sdk.monitor import Breach, Duty, Monitor
+    from bt_exec.sdk.node import Node
     from bt_exec.views.diagram import draw
     from bt_exec.views.story import explain
     from bt_exec.views.timeline import timeline
@@ -94,35 +94,35 @@ logging.getLogger(__name__).addFilter(_in_words)
 
 # Each is loaded when first used, so that a program starts with only what it needs.
 _NAMES = {
-    "bt_exec.assurance.back": "Dwell Rearm",
-    "bt_exec.assurance.fresh": "Fresh",
-    "bt_exec.assurance.holds": "Holds",
-    "bt_exec.assurance.invariant": "Invariant",
-    "bt_exec.assurance.look_ahead": "LookAhead",
-    "bt_exec.assurance.monitor": "Breach Duty Monitor",
-    "bt_exec.assurance.simplex": "Simplex",
-    "bt_exec.assurance.subsume": "Subsume",
-    "bt_exec.assurance.timely": "Timely",
-    "bt_exec.drivers.audit": "audit",
-    "bt_exec.drivers.flights": "Flight",
-    "bt_exec.drivers.monte_carlo": "monte_carlo",
-    "bt_exec.drivers.records": "Records",
-    "bt_exec.drivers.replay": "check_replay",
-    "bt_exec.drivers.rows": "Entry HeldCall Kept Request Restored Run Switch",
-    "bt_exec.drivers.scenario": "Scenario",
-    "bt_exec.drivers.script": "After Unknown",
-    "bt_exec.drivers.simulator": "Simulator",
+    "bt_exec.nodes.assurance.back": "Dwell Rearm",
+    "bt_exec.nodes.assurance.fresh": "Fresh",
+    "bt_exec.nodes.assurance.holds": "Holds",
+    "bt_exec.nodes.assurance.invariant": "Invariant",
+    "bt_exec.nodes.assurance.look_ahead": "LookAhead",
+    "bt_exec.sdk.monitor": "Breach Duty Monitor",
+    "bt_exec.nodes.assurance.simplex": "Simplex",
+    "bt_exec.nodes.assurance.subsume": "Subsume",
+    "bt_exec.nodes.assurance.timely": "Timely",
+    "bt_exec.analysis.audit": "audit",
+    "bt_exec.drivers.simulator.flights": "Flight",
+    "bt_exec.analysis.monte_carlo": "monte_carlo",
+    "bt_exec.query.records": "Records",
+    "bt_exec.analysis.replay": "check_replay",
+    "bt_exec.query.rows": "Entry HeldCall Kept Request Restored Run Switch",
+    "bt_exec.analysis.scenario": "Scenario",
+    "bt_exec.drivers.simulator.script": "After Unknown",
+    "bt_exec.drivers.simulator.simulator": "Simulator",
     "bt_exec.drivers.sqlite.executive": "AsyncExecutive Executive",
-    "bt_exec.drivers.sqlite.inbox": "Posted",
-    "bt_exec.drivers.sqlite.store": "Store",
-    "bt_exec.drivers.verifier": "Examples verify",
-    "bt_exec.drivers.verifier.verdict": "Verdict",
-    "bt_exec.kernel.context": "Context",
-    "bt_exec.kernel.events": "Reply",
-    "bt_exec.kernel.node": "Node",
-    "bt_exec.kernel.program": "check",
-    "bt_exec.kernel.proposal": "Proposal",
-    "bt_exec.kernel.site": "Site",
+    "bt_exec.drivers.store.inbox": "Posted",
+    "bt_exec.drivers.store.store": "Store",
+    "bt_exec.analysis.verifier": "Examples verify",
+    "bt_exec.analysis.verifier.verdict": "Verdict",
+    "bt_exec.kernel.ticking.context": "Context",
+    "bt_exec.ledger.events": "Reply",
+    "bt_exec.sdk.node": "Node",
+    "bt_exec.kernel.build.program": "check",
+    "bt_exec.kernel.safety.proposal": "Proposal",
+    "bt_exec.kernel.build.site": "Site",
     "bt_exec.model.allowance": "Allowance",
     "bt_exec.model.authority": "Approval Authority",
     "bt_exec.model.budget": "Budget",
@@ -138,28 +138,28 @@ _NAMES = {
     "bt_exec.model.task_graph": "Task TaskGraph",
     "bt_exec.model.tool": "Tool",
     "bt_exec.model.unit": "Unit",
-    "bt_exec.nodes.act": "Act",
-    "bt_exec.nodes.agent": "Agent",
-    "bt_exec.nodes.ask": "Ask",
-    "bt_exec.nodes.ask_person": "AskPerson",
-    "bt_exec.nodes.composites": "Fallback Steps",
-    "bt_exec.nodes.condition": "Condition",
-    "bt_exec.nodes.deadline": "Deadline",
-    "bt_exec.nodes.every": "Every",
-    "bt_exec.nodes.finally_": "Finally",
-    "bt_exec.nodes.for_each": "ForEach",
-    "bt_exec.nodes.modes": "Mode Modes",
-    "bt_exec.nodes.parallel": "Parallel",
-    "bt_exec.nodes.plan": "Plan",
-    "bt_exec.nodes.repeat": "Repeat",
-    "bt_exec.nodes.restrict": "Restrict",
-    "bt_exec.nodes.retry": "Retry",
-    "bt_exec.nodes.saga": "Saga",
-    "bt_exec.nodes.update": "Update",
-    "bt_exec.nodes.wait": "Wait",
-    "bt_exec.nodes.wait_for_job": "WaitForJob",
-    "bt_exec.nodes.wait_for_signal": "WaitForSignal",
-    "bt_exec.nodes.wait_until": "WaitUntil",
+    "bt_exec.nodes.leaves.act": "Act",
+    "bt_exec.nodes.agents.agent": "Agent",
+    "bt_exec.nodes.agents.ask": "Ask",
+    "bt_exec.nodes.leaves.ask_person": "AskPerson",
+    "bt_exec.nodes.control.composites": "Fallback Steps",
+    "bt_exec.nodes.leaves.condition": "Condition",
+    "bt_exec.nodes.control.deadline": "Deadline",
+    "bt_exec.nodes.control.every": "Every",
+    "bt_exec.nodes.control.finally_": "Finally",
+    "bt_exec.nodes.control.for_each": "ForEach",
+    "bt_exec.nodes.control.modes": "Mode Modes",
+    "bt_exec.nodes.control.parallel": "Parallel",
+    "bt_exec.nodes.agents.plan": "Plan",
+    "bt_exec.nodes.control.repeat": "Repeat",
+    "bt_exec.nodes.control.restrict": "Restrict",
+    "bt_exec.nodes.control.retry": "Retry",
+    "bt_exec.nodes.control.saga": "Saga",
+    "bt_exec.nodes.leaves.update": "Update",
+    "bt_exec.nodes.leaves.wait": "Wait",
+    "bt_exec.nodes.leaves.wait_for_job": "WaitForJob",
+    "bt_exec.nodes.leaves.wait_for_signal": "WaitForSignal",
+    "bt_exec.nodes.leaves.wait_until": "WaitUntil",
     "bt_exec.views.diagram": "draw",
     "bt_exec.views.story": "explain",
     "bt_exec.views.timeline": "timeline",

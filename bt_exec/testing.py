@@ -9,13 +9,13 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from bt_exec.drivers.records import Records
-from bt_exec.drivers.rows import Entry, Run
-from bt_exec.drivers.simulator import Simulator
-from bt_exec.kernel import secrets
-from bt_exec.model.codec import as_json
+from bt_exec.drivers.simulator.simulator import Simulator
 from bt_exec.model.errors import Error, require
 from bt_exec.model.tool import Tool
+from bt_exec.model.values import redaction
+from bt_exec.model.values.codec import as_json
+from bt_exec.query.records import Records
+from bt_exec.query.rows import Entry, Run
 from bt_exec.views.explanation import explain
 from bt_exec.views.text import counted, printable, shown
 from bt_exec.views.wording import sentence
@@ -86,7 +86,7 @@ def assert_landed(
     matching = [given for given in simulator.landed(name) if _has(given, arguments)]
     if len(matching) != times:
         attempts = [
-            f"  {shown(secrets.shown(as_json(attempt.arguments)))}: "
+            f"  {shown(redaction.shown(as_json(attempt.arguments)))}: "
             + ("landed" if attempt.landed else "no effect")
             for attempt in simulator.attempts
             if attempt.tool == name

@@ -12,7 +12,7 @@ from benchmarks.command import line
 from benchmarks.jobs import FIVE_STEPS, RUNS, feed, random_ids, requested, signal_file, work
 from benchmarks.table import Bound, Figure, Row
 from benchmarks.units.wide_tree import UNVISITED
-from bt_exec.drivers.sqlite.gauges import Gauges
+from bt_exec.drivers.store.gauges import Gauges
 
 MANY_RUNS = 20_000
 # Slow to make, so one row leaves it for the next.

@@ -18,13 +18,13 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
-from bt_exec.drivers.json_files import require_readable
+from bt_exec.files.json_files import require_readable
 from bt_exec.model.call import Refused
-from bt_exec.model.codec import Codec
 from bt_exec.model.cut_short import CutShort
 from bt_exec.model.errors import DefinitionError, Error, brief, describe, require
 from bt_exec.model.reasoner import Answer, Observation, Prompt, Reasoner, Use
-from bt_exec.model.secrets import masked
+from bt_exec.model.values.codec import Codec
+from bt_exec.model.values.secrets import masked
 
 _PARTS = ("version", "instructions", "schema", "case", "tools", "history", "repairs")
 _FORMAT = 1

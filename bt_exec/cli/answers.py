@@ -10,7 +10,7 @@ from bt_exec.cli.output import warn
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.values import value_of
 from bt_exec.cli.verdicts import tell
-from bt_exec.model.secrets import MASK
+from bt_exec.model.values.secrets import MASK
 from bt_exec.views.text import as_written
 from bt_exec.views.wording import whole_call_text
 

@@ -9,6 +9,9 @@ from typing import Annotated, Any
 import typer
 
 import bt_exec as bt
+from bt_exec.analysis.audit.auditor import Auditor
+from bt_exec.analysis.audit.reading import episodes_in, world_in
+from bt_exec.analysis.audit.report import Verdict
 from bt_exec.cli.exits import FINDING, WrongCall
 from bt_exec.cli.files import InputFile
 from bt_exec.cli.loading import load_unit
@@ -16,10 +19,7 @@ from bt_exec.cli.options import App, Json
 from bt_exec.cli.output import keeping_stdout_clean, print_json, say, warn
 from bt_exec.cli.tables import print_table
 from bt_exec.cli.values import time_of
-from bt_exec.drivers.audit.auditor import Auditor
-from bt_exec.drivers.audit.reading import episodes_in, world_in
-from bt_exec.drivers.audit.report import Verdict
-from bt_exec.drivers.simulator import START
+from bt_exec.drivers.simulator.simulator import START
 from bt_exec.views.text import counted
 
 MOST_NAMED = 10

@@ -14,7 +14,7 @@ from bt_exec.cli.loading import Application, load_application
 from bt_exec.cli.options import App, Json, OptionalDb
 from bt_exec.cli.output import command_line, keeping_stdout_clean, print_json, say
 from bt_exec.cli.stores import open_store
-from bt_exec.kernel.program import Program, program_of
+from bt_exec.kernel.build.program import Program, program_of
 from bt_exec.views.checks import snapshot
 from bt_exec.views.checks.authority import unauthorised
 from bt_exec.views.checks.deploy import STORE, upgrade

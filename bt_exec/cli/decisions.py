@@ -12,7 +12,7 @@ from bt_exec.cli.lines import SignalFile
 from bt_exec.cli.output import say, warn
 from bt_exec.cli.tally import Tally
 from bt_exec.cli.values import value_of
-from bt_exec.kernel.program import program_of
+from bt_exec.kernel.build.program import program_of
 from bt_exec.model.errors import brief
 from bt_exec.views.text import counted
 

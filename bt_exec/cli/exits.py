@@ -10,7 +10,7 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.output import warn
-from bt_exec.kernel.losses import DeployRefused
+from bt_exec.kernel.upgrade.losses import DeployRefused
 
 FINDING = 1
 WRONG_CALL = 2

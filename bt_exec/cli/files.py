@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from io import FileIO
 
 from bt_exec.cli.exits import WrongCall
-from bt_exec.drivers.utf_8 import CHUNK, as_utf_8
+from bt_exec.files.utf_8 import CHUNK, as_utf_8
 from bt_exec.model.errors import Error
 
 

@@ -8,12 +8,13 @@ from typing import Any, Literal, get_args
 import bt_exec as bt
 from bt_exec.cli.output import say
 from bt_exec.cli.tables import print_table
-from bt_exec.drivers.pages import RunFilter
-from bt_exec.drivers.records import PAGE
-from bt_exec.drivers.sqlite.pages import PagedRecords
-from bt_exec.kernel import keys, secrets
-from bt_exec.kernel.records import CallRecord, Result, RunStatus
-from bt_exec.kernel.transaction import read
+from bt_exec.drivers.store.pages import PagedRecords
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import CallRecord, Result, RunStatus
+from bt_exec.kernel.work.transaction import read
+from bt_exec.model.values import redaction
+from bt_exec.query.pages import RunFilter
+from bt_exec.query.records import PAGE
 from bt_exec.views.text import counted
 from bt_exec.views.wording import whole_call_text
 
@@ -58,7 +59,7 @@ class Held(PagedRecords):
             for run in self._runs_that_are("in_doubt"):
                 for key in run.in_doubt:
                     if call := read(view, CallRecord, keys.call(run.id, key.partition("-")[0])):
-                        arguments = secrets.shown(call.arguments)
+                        arguments = redaction.shown(call.arguments)
                         found.append(Call(run, key, call.tool, arguments, "in_doubt"))
         return sorted(found, key=lambda call: keys.run(call.run.id))
 

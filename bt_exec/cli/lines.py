@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bt_exec.cli.files import InputFile
-from bt_exec.drivers.framing import Limits, frames_in
 from bt_exec.drivers.inputs import from_bytes, unreadable
 from bt_exec.drivers.protective import Sieve
-from bt_exec.drivers.utf_8 import CHUNK, as_utf_8
-from bt_exec.kernel.cloudevent import LARGEST_SIGNAL, TOO_DEEP, TOO_LARGE
-from bt_exec.kernel.events import SignalReceived
+from bt_exec.files.framing import Limits, frames_in
+from bt_exec.files.utf_8 import CHUNK, as_utf_8
+from bt_exec.ledger.events import SignalReceived
+from bt_exec.model.cloudevent import LARGEST_SIGNAL, TOO_DEEP, TOO_LARGE
 
 LIMITS = Limits(LARGEST_SIGNAL, TOO_LARGE, TOO_DEEP)
 

@@ -7,13 +7,13 @@ import bt_exec as bt
 from bt_exec.cli.exits import WrongCall, connections
 from bt_exec.cli.loading import load_object
 from bt_exec.cli.options import OnTemporal
-from bt_exec.drivers.temporal.names import CODEC_SETTING, DEFAULT
+from bt_exec.drivers.temporalio.names import CODEC_SETTING, DEFAULT
 from bt_exec.model.errors import brief, needs_extra
 from bt_exec.views.text import counted
 
 if TYPE_CHECKING:
-    from bt_exec.drivers.temporal.connection import Connection
-    from bt_exec.drivers.temporal.store import PartitionStore
+    from bt_exec.drivers.temporalio.connection import Connection
+    from bt_exec.drivers.temporalio.store import PartitionStore
 
 MOST_NAMED = 5
 
@@ -23,7 +23,7 @@ def connect(address: str) -> "Connection":
     with needs_extra("temporal"):
         from temporalio.converter import PayloadCodec
 
-        from bt_exec.drivers.temporal.connection import Connection
+        from bt_exec.drivers.temporalio.connection import Connection
 
     host, _, port = address.rpartition(":")
     if not (host and port.isdecimal()) or "/" in host:
@@ -57,8 +57,8 @@ def partitions_of(address: str, unit: str | None) -> list[str]:
 
 
 def _open(connection: "Connection", unit: str, partition: str) -> "PartitionStore":
-    from bt_exec.drivers.temporal.mirror import NoSuchPartition
-    from bt_exec.drivers.temporal.store import PartitionStore
+    from bt_exec.drivers.temporalio.history_reader import NoSuchPartition
+    from bt_exec.drivers.temporalio.store import PartitionStore
 
     store = PartitionStore(connection, unit, partition)
     try:

@@ -13,7 +13,7 @@ from bt_exec.cli.output import say
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.values import value_of
 from bt_exec.cli.verdicts import tell
-from bt_exec.kernel.records import Result
+from bt_exec.kernel.state.records import Result
 from bt_exec.model.errors import brief
 
 Runs = Annotated[list[str], typer.Argument(metavar="RUN", help="Each by its id or its key.")]

@@ -19,7 +19,7 @@ from bt_exec.cli.options import SIGNAL_FILE, App, By, DbFile, Json
 from bt_exec.cli.output import command_line, keeping_stdout_clean, print_json, say
 from bt_exec.cli.prompts import ask
 from bt_exec.cli.stores import local
-from bt_exec.drivers.sqlite import damage, restoring, schema
+from bt_exec.drivers.store import damage, restoring, schema
 from bt_exec.views.text import moment
 
 

@@ -5,13 +5,13 @@ from pathlib import Path
 import typer
 
 import bt_exec as bt
-from bt_exec.cli.attention import Attention
 from bt_exec.cli.executing import take_over_the_process
 from bt_exec.cli.exits import FINDING
 from bt_exec.cli.feed import Feed
 from bt_exec.cli.interrupts import STOPPING, Interrupts
 from bt_exec.cli.lines import SignalFile
 from bt_exec.cli.loading import load_unit
+from bt_exec.cli.next_steps import Attention
 from bt_exec.cli.options import App, DbFile, Json, Signals, Slots
 from bt_exec.cli.output import keeping_stdout_clean, print_json, warn
 from bt_exec.cli.progress import Progress

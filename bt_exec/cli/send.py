@@ -19,12 +19,12 @@ from bt_exec.cli.output import say, warn
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tally import Tally
 from bt_exec.drivers.protective import Sieve, protective_signals
-from bt_exec.drivers.records import meta_of
-from bt_exec.drivers.sqlite import custody, inbox
-from bt_exec.drivers.sqlite.clock import wall_clock
-from bt_exec.drivers.temporal.router import read_signal
-from bt_exec.kernel.events import SignalReceived
-from bt_exec.kernel.program import program_of
+from bt_exec.drivers.store import custody, inbox
+from bt_exec.drivers.store.clock import wall_clock
+from bt_exec.drivers.temporalio.router import read_signal
+from bt_exec.kernel.build.program import program_of
+from bt_exec.ledger.events import SignalReceived
+from bt_exec.query.records import meta_of
 
 LINES_AT_ONCE = 500
 CHARACTERS_AT_ONCE = 4_000_000
@@ -131,7 +131,7 @@ class _Temporal:
 
     def __init__(self, unit: bt.Unit, place: OnTemporal) -> None:
         connection = connect(place.address)
-        from bt_exec.drivers.temporal.handle import Handle
+        from bt_exec.drivers.temporalio.handle import Handle
 
         self._handle, self.is_answering = Handle(unit, connection), True
 

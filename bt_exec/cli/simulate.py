@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import bt_exec as bt
-from bt_exec.cli.attention import Attention
 from bt_exec.cli.exits import FINDING, WrongCall
 from bt_exec.cli.lines import Line, SignalFile
 from bt_exec.cli.loading import load_unit
+from bt_exec.cli.next_steps import Attention
 from bt_exec.cli.options import SLOTS, App, Json, Signals
 from bt_exec.cli.output import keeping_stdout_clean, print_json, say
 from bt_exec.cli.progress import Progress
@@ -23,14 +23,15 @@ from bt_exec.cli.summary import Summary
 from bt_exec.cli.tables import print_table
 from bt_exec.cli.tally import Tally
 from bt_exec.cli.values import time_of
-from bt_exec.drivers import stored
-from bt_exec.kernel import cloudevent, mail
-from bt_exec.kernel.program import Program, program_of
+from bt_exec.drivers.simulator import stored
+from bt_exec.kernel.build.program import Program, program_of
+from bt_exec.kernel.state import signal_buffer
+from bt_exec.model import cloudevent
 from bt_exec.model.clock import to_datetime
 from bt_exec.views.text import counted, moment
 
 if TYPE_CHECKING:
-    from bt_exec.drivers.scenario import Scenario
+    from bt_exec.analysis.scenario import Scenario
 
 AFTER_THE_LAST = timedelta(minutes=1)
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
@@ -68,7 +69,7 @@ def simulate(
     a minute after the last signal or step. A bad line is reported, the others are taken, and the
     exit is 1.
     """
-    from bt_exec.drivers.scenario import Scenario
+    from bt_exec.analysis.scenario import Scenario
 
     sys.dont_write_bytecode = True
     if signals is None and not (scenario_file or origin):
@@ -175,7 +176,7 @@ def _require_new(path: Path) -> None:
 
 
 def _length(text: str) -> timedelta:
-    from bt_exec.drivers.scenario.values import length_of
+    from bt_exec.analysis.scenario.values import length_of
 
     try:
         return length_of(f"{text}s" if text.replace(".", "").isdecimal() else text)
@@ -213,7 +214,7 @@ def _stated_time(line: Line, program: Program) -> datetime | None:
     try:
         event = cloudevent.parse(line.signal.text)
         if route := program.routes.get(event.type):
-            mail.validated(route.signal, event.data)
+            signal_buffer.validated(route.signal, event.data)
     except Exception:
         return None
     return None if event.time is None else min(to_datetime(event.time), LATEST)

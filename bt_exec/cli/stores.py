@@ -13,7 +13,7 @@ import bt_exec as bt
 from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.options import Db, DbFile, OnTemporal, OptionalDb, Place, WholeDb
 from bt_exec.cli.output import command_line, warn
-from bt_exec.drivers.sqlite import files
+from bt_exec.drivers.store import files
 from bt_exec.views.text import moment
 
 DB = "BT_EXEC_DB"
@@ -41,7 +41,7 @@ def open_store(db: Place) -> bt.Store:
 
         return open_partition(db)
     if not os.path.exists(local(db)):
-        from bt_exec.drivers.sqlite.damage import require_sound
+        from bt_exec.drivers.store.damage import require_sound
 
         require_sound(db)
         raise WrongCall(f"there is no store at {db}. `bt-exec run` makes one.")
@@ -50,7 +50,7 @@ def open_store(db: Place) -> bt.Store:
 
 def _warn_if_held(db: Path) -> None:
     """A store that cannot be read is left for the command to refuse, in its own words."""
-    from bt_exec.drivers.sqlite.restoring import held_since
+    from bt_exec.drivers.store.restoring import held_since
 
     if taken := held_since(db):
         again = command_line("restore", "APP", "--as", "NAME", "--db", db)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import bt_exec as bt
-from bt_exec.cli.attention import rearm_command
+from bt_exec.cli.next_steps import rearm_command
 from bt_exec.cli.options import By, Db, Json
 from bt_exec.cli.output import print_json, say
 from bt_exec.cli.stores import open_store

@@ -6,7 +6,7 @@ from contextlib import suppress
 import bt_exec as bt
 from bt_exec.cli.lines import Line
 from bt_exec.cli.output import say, warn
-from bt_exec.kernel import cloudevent
+from bt_exec.model import cloudevent
 from bt_exec.views.text import counted
 
 _BAD = ("invalid", "failed")

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from bt_exec.cli.exits import WrongCall
-from bt_exec.kernel.cloudevent import exact_number
+from bt_exec.model.cloudevent import exact_number
 from bt_exec.model.errors import brief
 from bt_exec.views.shapes import shape, takes_only_text
 

@@ -19,8 +19,8 @@ from bt_exec.cli.options import App, Json
 from bt_exec.cli.output import command_line, keeping_stdout_clean, print_json, say, warn
 
 if TYPE_CHECKING:
-    from bt_exec.drivers.verifier import Examples
-    from bt_exec.drivers.verifier.verdict import Counterexample, Progress, Verdict
+    from bt_exec.analysis.verifier import Examples
+    from bt_exec.analysis.verifier.verdict import Counterexample, Progress, Verdict
 
 SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -63,7 +63,7 @@ def verify(
     They are found in APP, or in its submodule `examples`. The exit is 0 only if every search was
     complete and every property held. The first counterexample ends the command, and is saved.
     """
-    from bt_exec.drivers.verifier.verification import MOST_SECONDS, MOST_STATES
+    from bt_exec.analysis.verifier.verification import MOST_SECONDS, MOST_STATES
     from bt_exec.views.verdict import lines
 
     sys.dont_write_bytecode = True

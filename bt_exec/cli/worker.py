@@ -14,8 +14,8 @@ from bt_exec.cli.on_temporal import connect
 from bt_exec.cli.options import App, Temporal
 from bt_exec.cli.output import say, warn
 from bt_exec.drivers.slots import DEFAULT_SLOTS
-from bt_exec.drivers.temporal.limits import MOST_SLOTS
-from bt_exec.kernel.program import program_of
+from bt_exec.drivers.temporalio.limits import MOST_SLOTS
+from bt_exec.kernel.build.program import program_of
 
 LOOK_SECONDS = 0.1
 
@@ -44,7 +44,7 @@ def worker(
     if sink is not None and not callable(function):
         raise WrongCall(f"--sink: {sink} is not a function.")
     connection = connect(address)
-    from bt_exec.drivers.temporal.worker import Worker
+    from bt_exec.drivers.temporalio.worker import Worker
 
     interrupts = take_over_the_process()
     with Worker(unit, connection, slots=slots, sink=function) as running:

@@ -6,15 +6,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from bt_exec.drivers.consultation import consultation, report
-from bt_exec.kernel.events import AttemptEnded, Send
-from bt_exec.kernel.program import Program
+from bt_exec.drivers.reasoner_request import consultation, report
+from bt_exec.kernel.build.program import Program
+from bt_exec.ledger.events import AttemptEnded, Send
 from bt_exec.model.call import Busy, Call, Refused, Stopped
 from bt_exec.model.clock import span
-from bt_exec.model.codec import as_json
 from bt_exec.model.errors import DefinitionError, NotStorable, brief, describe
-from bt_exec.model.exposure import chain_of, cleared, expose, hiding_secrets, message_of
-from bt_exec.model.secrets import marked_in
+from bt_exec.model.values.codec import as_json
+from bt_exec.model.values.exposure import chain_of, cleared, expose, hiding_secrets, message_of
+from bt_exec.model.values.secrets import marked_in
 
 
 class Attempt:
@@ -23,7 +23,9 @@ class Attempt:
         self.send = send
         self.contract = program.contracts[send.tool]
         self.tool = self.contract.tool
-        self.call = consultation(send) if send.briefing else Call(send.key, attempt=send.attempt)
+        self.call = (
+            consultation(send) if send.reasoner_request else Call(send.key, attempt=send.attempt)
+        )
         if send.stop:
             self.call.stop.set()
 
@@ -33,7 +35,7 @@ class Attempt:
 
     def perform(self) -> Any:
         """Call the tool, or its `reconcile`. The value may need awaiting."""
-        if self.send.errand == "reconcile":
+        if self.send.attempt_kind == "reconcile":
             assert self.contract.reconcile is not None
             return self.contract.reconcile(self.arguments, self.call)
         return self.tool.invoke(self.arguments, self.call)
@@ -43,7 +45,7 @@ class Attempt:
         expose(self.send.arguments, marked_in)
         if self.tool.prompt:
             return report(self._program, self.send, value)
-        if self.send.errand == "reconcile":
+        if self.send.attempt_kind == "reconcile":
             if value is None or value is False:
                 return self.unknown(
                     f"reconcile returned {value}: raise bt.Refused if it did not happen"

@@ -8,8 +8,7 @@ from datetime import datetime
 from typing import Generic, TypeVar
 
 from bt_exec.drivers.inputs import Sendable, received
-from bt_exec.drivers.records import name_in
-from bt_exec.kernel.events import (
+from bt_exec.ledger.events import (
     AnswerGiven,
     CancelAsked,
     Event,
@@ -25,8 +24,9 @@ from bt_exec.kernel.events import (
     SuspendAsked,
 )
 from bt_exec.model.clock import Duration, span
-from bt_exec.model.codec import as_json
 from bt_exec.model.errors import brief
+from bt_exec.model.values.codec import as_json
+from bt_exec.query.records import name_in
 
 R = TypeVar("R")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from bt_exec.kernel.events import Command, Entry, Send
+from bt_exec.ledger.events import Command, Entry, Send
 from bt_exec.model.clock import SECOND
 
 BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)

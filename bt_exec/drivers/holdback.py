@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from bt_exec.kernel import keys
-from bt_exec.kernel.events import Advanced, Lane
-from bt_exec.kernel.view import View, first
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.view import View, first
+from bt_exec.ledger.events import Advanced, Lane
 
 MOST_NOTED = 512
 

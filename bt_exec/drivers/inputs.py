@@ -10,17 +10,17 @@ from typing import Any
 from pydantic import AliasChoices, AliasPath, BaseModel, RootModel
 from pydantic_core import from_json, to_json
 
-from bt_exec.kernel import mail
-from bt_exec.kernel.cloudevent import DEEPEST_NESTING, LARGEST_SIGNAL, TOO_LARGE
-from bt_exec.kernel.events import SignalReceived
+from bt_exec.kernel.state import signal_buffer
+from bt_exec.ledger.events import SignalReceived
 from bt_exec.model.clock import to_instant, to_text
-from bt_exec.model.codec import plain_fields
-from bt_exec.model.equality import difference
+from bt_exec.model.cloudevent import DEEPEST_NESTING, LARGEST_SIGNAL, TOO_LARGE
 from bt_exec.model.errors import NotStorable, brief, describe
-from bt_exec.model.exact import TAG, draft, mended, undeclared, with_its_tags, written
-from bt_exec.model.exposure import cleared, expose, hiding_secrets
-from bt_exec.model.secrets import marked_json
 from bt_exec.model.signal import Signal
+from bt_exec.model.values.codec import plain_fields
+from bt_exec.model.values.equality import difference
+from bt_exec.model.values.exact import TAG, draft, mended, undeclared, with_its_tags, written
+from bt_exec.model.values.exposure import cleared, expose, hiding_secrets
+from bt_exec.model.values.secrets import marked_json
 
 Sendable = Signal | Mapping[str, Any] | str | bytes | SignalReceived
 """A signal object, or a CloudEvent as a dict or as JSON."""
@@ -88,17 +88,17 @@ def data_of(signal: Signal) -> Any:
         text = to_json(data)
         if b"Infinity" in text or b"NaN" in text:
             from_json(text, allow_inf_nan=False)
-        return mail.validated(kind, data)
+        return signal_buffer.validated(kind, data)
 
     def named(data: Any) -> Any:
         if TAG in data:
             raise NotStorable(f"{label} cannot be sent as JSON")
         has_aliases = "validation_alias" in repr(kind.__pydantic_core_schema__)
-        return _in_clear(data) | ({TAG: mail.BY_NAME} if has_aliases else {})
+        return _in_clear(data) | ({TAG: signal_buffer.BY_NAME} if has_aliases else {})
 
     with suppress(Exception):
         usual = dump(signal, by_alias=True)
-        if mail.form_of(kind).secret_names:
+        if signal_buffer.form_of(kind).secret_names:
             usual = from_json(marked_json(signal, usual))
         if not difference(signal, arrived(usual), label):
             return usual

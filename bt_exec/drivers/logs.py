@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from contextlib import suppress
 
-from bt_exec.kernel.events import Entry
+from bt_exec.ledger.events import Entry
 from bt_exec.model.errors import describe
 
 log = logging.getLogger("bt_exec")

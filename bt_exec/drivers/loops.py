@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.logs import log
 from bt_exec.drivers.sharing import shares_an_async_object
-from bt_exec.kernel.events import AttemptEnded
+from bt_exec.ledger.events import AttemptEnded
 
 T = TypeVar("T")
 
@@ -150,4 +150,4 @@ def is_async(attempt: Attempt) -> bool:
 
 
 def _function_of(attempt: Attempt) -> object:
-    return attempt.tool.function if attempt.send.errand == "call" else attempt.tool.reconcile
+    return attempt.tool.function if attempt.send.attempt_kind == "call" else attempt.tool.reconcile

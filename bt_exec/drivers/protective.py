@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from bt_exec.drivers.field_use import fields_named
-from bt_exec.kernel.program import Program, Route
+from bt_exec.kernel.build.program import Program, Route
 from bt_exec.model.signal import Outcome
 
 
@@ -60,7 +60,7 @@ def protective_signals(program: Program) -> Sieve:
 def informative_signals(program: Program) -> Sieve:
     """After a time down, any of these may be a reason not to make a call queued before it."""
     routes = _from_outside(program)
-    return Sieve(route for route in routes if route.reducers or route.mailboxes or route.trips)
+    return Sieve(route for route in routes if route.reducers or route.buffers or route.trips)
 
 
 def _from_outside(program: Program) -> list[Route]:

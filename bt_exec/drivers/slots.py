@@ -1,6 +1,6 @@
 """How many calls may be in flight at once, lane by lane."""
 
-from bt_exec.kernel.events import Lane
+from bt_exec.ledger.events import Lane
 
 DEFAULT_SLOTS = 64
 RESERVED_SLOTS = 8

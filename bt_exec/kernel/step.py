@@ -14,29 +14,18 @@ Every step is bounded. What is left over stays in the state, and `agenda` tells 
 
 from dataclasses import dataclass
 
-from bt_exec.kernel import (
-    attempts,
-    calls,
-    dispatch,
-    intake,
-    keys,
-    latches,
-    migrations,
-    pruning,
-    recording,
-    reflexes,
-    requests,
-    restores,
-    retries,
-    roles,
-    routing,
-    runs,
-    standing,
-    startup,
-    suspensions,
-    wakeups,
-)
-from bt_exec.kernel.events import (
+from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.calls import attempts, lifecycle, requests, restores
+from bt_exec.kernel.commands import retry, suspensions
+from bt_exec.kernel.deploy import migrations, startup
+from bt_exec.kernel.flow import dispatch, intake, pruning, reflexes, routing, runs, standing
+from bt_exec.kernel.safety import roles, switches
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import Meta, Waiter
+from bt_exec.kernel.state.view import View, first
+from bt_exec.kernel.work import recording, wakeups
+from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.ledger.events import (
     LANES,
     Advanced,
     AnswerGiven,
@@ -61,12 +50,8 @@ from bt_exec.kernel.events import (
     Stopping,
     SuspendAsked,
 )
-from bt_exec.kernel.program import Program
-from bt_exec.kernel.records import Meta, Waiter
-from bt_exec.kernel.transaction import Transaction, read
-from bt_exec.kernel.view import View, first
 from bt_exec.model.clock import SECOND
-from bt_exec.model.exposure import hiding_secrets
+from bt_exec.model.values.exposure import hiding_secrets
 
 MOST_WAKEUPS = 8
 MOST_TIMERS = 32
@@ -78,8 +63,12 @@ LONGEST_STALL = 10 * SECOND
 def step(program: Program, view: View, now: int, event: Event) -> Effects:
     txn = Transaction(program, view, now)
     event = recording.record(txn, event)
-    if txn.now - txn.last_step > LONGEST_STALL and program.latch_rules and _has_stalled(txn, view):
-        latches.interrupt_dwells(txn)
+    if (
+        txn.now - txn.last_step > LONGEST_STALL
+        and program.switch_policies
+        and _has_stalled(txn, view)
+    ):
+        switches.interrupt_dwells(txn)
     match event:
         case AttemptEnded():
             attempts.ended(txn, event)
@@ -93,7 +82,7 @@ def step(program: Program, view: View, now: int, event: Event) -> Effects:
             startup.start(txn, event)
         case ClockSet():
             txn.meta.skipped += event.by
-            latches.interrupt_dwells(txn)
+            switches.interrupt_dwells(txn)
         case Stopping():
             txn.meta.has_stopped = True
         case ReleaseAsked():
@@ -105,14 +94,14 @@ def step(program: Program, view: View, now: int, event: Event) -> Effects:
         case RedriveAsked():
             routing.redrive(txn, event)
         case RearmAsked():
-            latches.rearm(txn, event)
+            switches.rearm(txn, event)
             standing.after_a_rearm(txn, event.run)
         case SuspendAsked():
             suspensions.suspend(txn, event)
         case ResumeAsked():
             suspensions.resume(txn, event)
         case RetryAsked():
-            retries.retry(txn, event)
+            retry.retry(txn, event)
         case MigrateAsked():
             migrations.migrate(txn, event)
         case RoleChangeAsked():
@@ -195,7 +184,7 @@ def _advance(txn: Transaction, event: Advanced) -> None:
 
 def _wake(txn: Transaction) -> None:
     for waiter, change in wakeups.pending(txn, MOST_WAKEUPS):
-        if waiter.call or txn.run(waiter.run).ticked < change.pulse:
+        if waiter.call or txn.run(waiter.run).ticked < change.change_count:
             _rouse(txn, waiter, change.cause)
     _follow_through(txn)
 
@@ -205,7 +194,7 @@ def _rouse(txn: Transaction, waiter: Waiter, cause: int | None) -> None:
         txn.run(waiter.run).refusals = 0
         txn.to_tick.setdefault(waiter.run, cause)
     elif (call := txn.call(waiter.run, waiter.call)).phase in ("held", "backoff"):
-        calls.enqueue(txn, call)
+        lifecycle.enqueue(txn, call)
 
 
 def _dispatch(txn: Transaction, lane: Lane, slots: int, only: list[str] | None = None) -> int:

@@ -17,12 +17,12 @@ from bt_exec.model.binding import Function, Offer, bind, resolve
 from bt_exec.model.budget import Budget
 from bt_exec.model.call import Call
 from bt_exec.model.clock import Duration, positive_span, span
-from bt_exec.model.codec import Codec
 from bt_exec.model.errors import DefinitionError, Error
 from bt_exec.model.partials import described, signature_of
 from bt_exec.model.prompt import PromptContract
 from bt_exec.model.reasoner import ToolSpec
 from bt_exec.model.signal import Outcome
+from bt_exec.model.values.codec import Codec
 
 Resend = Literal["never", "same-key", "idempotent"]
 

@@ -3,7 +3,7 @@
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
-from bt_exec.kernel.site import Site
+from bt_exec.kernel.build.site import Site
 
 
 def room_for(kind: type, into: str | None, site: Site) -> Any:

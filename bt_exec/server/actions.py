@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from bt_exec.kernel.events import Reply
-from bt_exec.model.codec import as_json
+from bt_exec.ledger.events import Reply
+from bt_exec.model.values.codec import as_json
 from bt_exec.server.access import Administrator, Operator, Reader, require
 from bt_exec.server.identity import LONGEST_NAME
 from bt_exec.server.members import refuse_a_query

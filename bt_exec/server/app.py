@@ -1,4 +1,4 @@
-"""The application: the door, then a router for each concern."""
+"""The application: the request guard, then a router for each concern."""
 
 from importlib.metadata import version
 
@@ -8,7 +8,6 @@ from bt_exec.server import (
     actions,
     console,
     health,
-    holdups,
     live,
     metrics,
     problems,
@@ -16,9 +15,10 @@ from bt_exec.server import (
     reference,
     restores,
     signals,
+    stuck_routes,
 )
-from bt_exec.server.door import Door
 from bt_exec.server.members import refuse_stray_members
+from bt_exec.server.request_guard import RequestGuard
 from bt_exec.server.service import Service
 
 _DESCRIPTION = """Send signals to a unit, read what it did, and answer what it asks.
@@ -39,7 +39,7 @@ def create_app(service: Service) -> FastAPI:
         responses=problems.documented({422: "A parameter does not fit."}),
     )
     app.state.service = service
-    app.add_middleware(Door, identities=service.identities)
+    app.add_middleware(RequestGuard, identities=service.identities)
     for router in routers():
         # Signals are CloudEvents, which say for themselves what members they may have.
         checks = [] if router is signals.router else [Depends(refuse_stray_members)]
@@ -48,5 +48,5 @@ def create_app(service: Service) -> FastAPI:
 
 
 def routers() -> list[APIRouter]:
-    parts = (signals, health, reading, holdups, restores, live, actions, metrics, reference)
+    parts = (signals, health, reading, stuck_routes, restores, live, actions, metrics, reference)
     return [part.router for part in parts] + console.ROUTERS

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bt_exec.kernel.program import Program, Route
-from bt_exec.server.arrivals import Arrival
+from bt_exec.kernel.build.program import Program, Route
 from bt_exec.server.problems import Refusal
+from bt_exec.server.signal_parsing import Arrival
 
 MOST_WAITING = 2000
 MOST_CHARACTERS = 16 * 1024 * 1024

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from bt_exec.drivers.field_use import fields_named
-from bt_exec.kernel.program import Program, Route
+from bt_exec.kernel.build.program import Program, Route
 from bt_exec.model.binding import Bound
 
 Footprint = frozenset[tuple[str, str]]
@@ -27,7 +27,7 @@ def _parts(program: Program, kind: str, route: Route) -> Iterator[tuple[str, str
     yield from (("field", name) for name in changed | read)
     yield from (("order", reducer.order) for reducer in route.reducers if reducer.order)
     yield from (("tree", trigger.tree.name) for trigger in route.triggers)
-    if route.mailboxes or route.is_sampled:
+    if route.buffers or route.is_sampled:
         # It means one thing to a run that has started, and another to one that starts after it.
         yield from (("tree", name) for name in program.trees)
     for name, reflex in program.reflexes.items():

@@ -8,10 +8,10 @@ import asyncio
 from collections import Counter
 from concurrent.futures import Future
 
-from bt_exec.kernel.events import Reply
-from bt_exec.server.arrivals import Arrival
+from bt_exec.ledger.events import Reply
 from bt_exec.server.backend import Backend
 from bt_exec.server.footprints import Footprint, footprints
+from bt_exec.server.signal_parsing import Arrival
 
 
 class Lanes:

@@ -5,8 +5,8 @@ from typing import Self
 
 from bt_exec.drivers.counts import Counts
 from bt_exec.drivers.sqlite.executive import Executive
-from bt_exec.drivers.sqlite.pages import PagedRecords
-from bt_exec.kernel.events import Event, Reply
+from bt_exec.drivers.store.pages import PagedRecords
+from bt_exec.ledger.events import Event, Reply
 from bt_exec.server.backend import Backend
 
 

@@ -14,9 +14,9 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from bt_exec.drivers.counts import BUCKETS, Timing, Totals
-from bt_exec.drivers.sqlite.gauges import Gauges
-from bt_exec.kernel import keys
-from bt_exec.kernel.program import Program
+from bt_exec.drivers.store.gauges import Gauges
+from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.state import keys
 from bt_exec.model.clock import SECOND
 from bt_exec.server.access import Reader
 from bt_exec.server.local import ServedExecutive
@@ -92,7 +92,7 @@ def _counted(totals: Totals, known: dict[str, list[Labels]]) -> Iterator[Metric]
 def _open(gauges: Gauges, program: Program, now: int) -> Iterator[Metric]:
     waited = max(now - (gauges.oldest_request or now), 0) / SECOND
     reflexes = {name: keys.reflex(name) in gauges.holding for name in program.reflexes}
-    names = [rule.name for rule in program.latch_rules.values() if rule.is_unit_wide]
+    names = [rule.name for rule in program.switch_policies.values() if rule.is_unit_wide]
     switches = {name: name in gauges.engaged for name in names}
     yield _gauges("runs", "Runs that have not ended.", "status", gauges.runs)
     yield _gauges("calls_queued", "Calls that wait for a slot.", "lane", gauges.queued)

@@ -4,11 +4,11 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from typing import Self
 
-from bt_exec.drivers.temporal.connection import Connection
-from bt_exec.drivers.temporal.handle import Handle
-from bt_exec.drivers.temporal.sender import Full
-from bt_exec.drivers.temporal.worker import Worker
-from bt_exec.kernel.events import Event, Reply
+from bt_exec.drivers.temporalio.connection import Connection
+from bt_exec.drivers.temporalio.handle import Handle
+from bt_exec.drivers.temporalio.sender import Full
+from bt_exec.drivers.temporalio.worker import Worker
+from bt_exec.ledger.events import Event, Reply
 from bt_exec.model.unit import Unit
 from bt_exec.server.backend import Backend
 from bt_exec.server.problems import Refusal

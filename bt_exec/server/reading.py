@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from bt_exec.drivers.pages import Order, Page, RunFilter
-from bt_exec.drivers.rows import Entry, Request, Run
-from bt_exec.kernel.records import RunStatus
+from bt_exec.kernel.state.records import RunStatus
+from bt_exec.query.pages import Order, Page, RunFilter
+from bt_exec.query.rows import Entry, Request, Run
 from bt_exec.server.access import Name, Reader
 from bt_exec.server.identity import Caller
 from bt_exec.server.problems import documented

@@ -6,14 +6,14 @@ from itertools import groupby, islice
 
 from fastapi import APIRouter
 
-from bt_exec.drivers.pages import Page
-from bt_exec.drivers.records import meta_of, run_named
-from bt_exec.drivers.rows import HeldCall
-from bt_exec.kernel import keys
-from bt_exec.kernel.records import CallRecord, Restore, Waiter
-from bt_exec.kernel.transaction import read
-from bt_exec.kernel.view import View
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import CallRecord, Restore, Waiter
+from bt_exec.kernel.state.view import View
+from bt_exec.kernel.work.transaction import read
 from bt_exec.model.clock import to_datetime
+from bt_exec.query.pages import Page
+from bt_exec.query.records import meta_of, run_named
+from bt_exec.query.rows import HeldCall
 from bt_exec.server.access import Reader
 from bt_exec.server.reading import After, Limit
 from bt_exec.server.service import Served

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable
 from itertools import product
 from typing import get_args
 
-from bt_exec.assurance.simplex import Simplex
-from bt_exec.kernel.contracts import Contract
-from bt_exec.kernel.events import Ending
-from bt_exec.kernel.program import Program
-from bt_exec.kernel.records import Result
-from bt_exec.nodes.modes import Modes
+from bt_exec.kernel.build.contracts import Contract
+from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.state.records import Result
+from bt_exec.ledger.events import Ending
+from bt_exec.nodes.assurance.simplex import Simplex
+from bt_exec.nodes.control.modes import Modes
 
 Labels = tuple[str, ...]
 

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from bt_exec.drivers.records import meta_of
-from bt_exec.drivers.rows import Run
-from bt_exec.kernel import keys
-from bt_exec.kernel.records import LatchRecord, RoleRecord, decode
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import RoleRecord, SwitchRecord, decode
 from bt_exec.model.errors import Error, StoreError
+from bt_exec.query.records import meta_of
+from bt_exec.query.rows import Run
 from bt_exec.server.backend import Backend
 from bt_exec.server.backlog import Backlog
 from bt_exec.server.identity import Caller, Identities
@@ -54,9 +54,9 @@ class Service:
                 switch in meta_of(view).set_aside or view.get(keys.property_error(switch))
             ):
                 return []
-            latches = [decode(LatchRecord, text) for _, text in view.scan(keys.latches(run or ""))]
-        rules = self.program.latch_rules
-        tripped = {latch.rule for latch in latches if latch.is_engaged and latch.name == switch}
+            stored = [decode(SwitchRecord, text) for _, text in view.scan(keys.switches(run or ""))]
+        rules = self.program.switch_policies
+        tripped = {each.rule for each in stored if each.is_engaged and each.name == switch}
         named = {id: rule.role for id, rule in rules.items() if rule.name == switch}
         roles = [named.get(id) for id in tripped or named]
         return sorted({role for role in roles if role}) if all(roles) else []

@@ -9,7 +9,12 @@ from starlette.datastructures import Headers
 
 from bt_exec.model.errors import StoreError, brief
 from bt_exec.server.access import Name
-from bt_exec.server.arrivals import (
+from bt_exec.server.backend import STOPPING
+from bt_exec.server.identity import SOURCES
+from bt_exec.server.members import body_of
+from bt_exec.server.problems import Refusal, documented
+from bt_exec.server.service import Served, Service
+from bt_exec.server.signal_parsing import (
     BATCH,
     STRUCTURED,
     Arrival,
@@ -18,11 +23,6 @@ from bt_exec.server.arrivals import (
     event_in,
     media_type,
 )
-from bt_exec.server.backend import STOPPING
-from bt_exec.server.identity import SOURCES
-from bt_exec.server.members import body_of
-from bt_exec.server.problems import Refusal, documented
-from bt_exec.server.service import Served, Service
 from bt_exec.server.trace_context import with_trace_context
 
 router = APIRouter(tags=["Signals"])

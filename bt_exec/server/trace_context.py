@@ -7,8 +7,8 @@ from dataclasses import replace
 import msgspec
 from starlette.datastructures import Headers
 
-from bt_exec.kernel.cloudevent import LARGEST_SIGNAL
-from bt_exec.server.arrivals import Arrival
+from bt_exec.model.cloudevent import LARGEST_SIGNAL
+from bt_exec.server.signal_parsing import Arrival
 
 LONGEST_STATE = 512
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")

@@ -58,7 +58,7 @@ class NextStep(bt.Node):
         self._most = most
 
     def prepare(self, site: bt.Site) -> None:
-        self._mailbox = site.awaits(self._signal, [*self._functions])
+        self._buffer = site.awaits(self._signal, [*self._functions])
         self._match = {field: site.bind(function) for field, function in self._functions.items()}
 
     def diagram_facts(self) -> dict[str, str]:
@@ -68,7 +68,7 @@ class NextStep(bt.Node):
         context = self.context
         values = {field: value(context) for field, value in self._match.items()}
         while self.tasks() is None:
-            sent: Any = context.take(self._mailbox, values)
+            sent: Any = context.take(self._buffer, values)
             if sent is None:
                 return bt.Status.RUNNING
             if sent.task and "result" in self.outcomes().get(sent.task.id, ()):

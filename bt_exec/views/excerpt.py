@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from bt_exec.drivers.rows import Entry
+from bt_exec.query.rows import Entry
 
 MOST_TURNING_POINTS = 10
 _TURNING_POINTS = {"simplex.switched", "simplex.followed", "simplex.returned", "switch.released"}

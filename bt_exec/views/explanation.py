@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
 
-from bt_exec.drivers.records import Records
-from bt_exec.drivers.rows import Entry
 from bt_exec.model.clock import to_datetime
+from bt_exec.query.records import Records
+from bt_exec.query.rows import Entry
 from bt_exec.views.excerpt import Gap, excerpt
 from bt_exec.views.text import content_of, counted, moment
 from bt_exec.views.waits import Waits

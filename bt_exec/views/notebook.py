@@ -7,11 +7,11 @@ from html import escape
 
 from py_trees.behaviour import Behaviour
 
-from bt_exec.drivers.records import Records
-from bt_exec.drivers.rows import Run
-from bt_exec.drivers.simulator import Simulator
+from bt_exec.drivers.simulator.simulator import Simulator
 from bt_exec.model.errors import Error, brief
 from bt_exec.model.unit import Unit
+from bt_exec.query.records import Records
+from bt_exec.query.rows import Run
 from bt_exec.views.diagram import draw
 from bt_exec.views.diagram.svg import stacked
 from bt_exec.views.text import counted, moment, printable, shown

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
-from bt_exec.drivers.records import Records
-from bt_exec.drivers.rows import Run
 from bt_exec.model.errors import require
+from bt_exec.query.records import Records
+from bt_exec.query.rows import Run
 from bt_exec.views import explanation
 from bt_exec.views.subject import find_run, heading_of
 from bt_exec.views.text import moment, printable

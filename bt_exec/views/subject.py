@@ -2,9 +2,9 @@
 
 from itertools import islice
 
-from bt_exec.drivers.records import Records
-from bt_exec.drivers.rows import Run
 from bt_exec.model.errors import DefinitionError, Error, brief, require
+from bt_exec.query.records import Records
+from bt_exec.query.rows import Run
 
 
 def find_run(subject: object, name: str | None, verb: str) -> tuple[Records, str]:

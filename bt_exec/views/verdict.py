@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
-from bt_exec.drivers.scenario.values import length_in_words
-from bt_exec.drivers.verifier.examples import Examples
-from bt_exec.drivers.verifier.verdict import Counterexample, Verdict
+from bt_exec.analysis.scenario.values import length_in_words
+from bt_exec.analysis.verifier.examples import Examples
+from bt_exec.analysis.verifier.verdict import Counterexample, Verdict
 from bt_exec.views.text import counted, printable
 from bt_exec.views.wording import sentence
 

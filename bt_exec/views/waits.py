@@ -1,9 +1,9 @@
 """What a run is waiting for, worked out from its ledger entries and its record."""
 
-from bt_exec.drivers.rows import Entry
-from bt_exec.kernel import keys
-from bt_exec.kernel.records import RunRecord
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import RunRecord
 from bt_exec.model.clock import to_datetime
+from bt_exec.query.rows import Entry
 from bt_exec.views.kinds import SETTLES_A_CALL
 from bt_exec.views.text import moment
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from bt_exec.model.binding import UNNAMED
 from bt_exec.model.errors import brief
-from bt_exec.model.exact import readable
+from bt_exec.model.values.exact import readable
 from bt_exec.views.text import LONGEST_VALUE, as_written, counted, moment, shown
 
 Data = Mapping[str, Any]

@@ -7,7 +7,7 @@ from pydantic import SecretStr, ValidationError
 
 import bt_exec as bt
 from bt_exec.adapters.mcp.arguments import arguments_model, as_sent
-from bt_exec.model.codec import Codec
+from bt_exec.model.values.codec import Codec
 
 TEXT, NUMBER = {"type": "string"}, {"type": "number"}
 TREE = {

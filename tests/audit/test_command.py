@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 import bt_exec as bt
+from bt_exec.analysis.audit import reading
 from bt_exec.cli.app import app
-from bt_exec.drivers.audit import reading
 from tests.audit import shop
 from tests.audit.test_chats import answer, asks, call
 from tests.cli.commands import bt_exec, rows

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 import bt_exec as bt
-from bt_exec.drivers.simulator import START
+from bt_exec.drivers.simulator.simulator import START
 
 HOUR = 3600
 DAY = 24 * HOUR

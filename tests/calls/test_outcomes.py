@@ -7,10 +7,10 @@ import pytest
 
 import bt_exec as bt
 from bt_exec.drivers.inputs import received
-from bt_exec.kernel.events import Advanced, Started
-from bt_exec.kernel.program import program_of
+from bt_exec.kernel.build.program import program_of
+from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.step import step
-from bt_exec.kernel.view import Overlay
+from bt_exec.ledger.events import Advanced, Started
 from tests.calls.rig import HOUR, Go, Rig, Sim, steps
 
 

@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 import bt_exec as bt
-from bt_exec.kernel.program import program_of
+from bt_exec.kernel.build.program import program_of
 from bt_exec.views.checks.deploy import upgrade
 
 

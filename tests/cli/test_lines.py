@@ -10,9 +10,9 @@ from itertools import chain, repeat
 import pytest
 
 from bt_exec.cli.lines import LIMITS, signals_in
-from bt_exec.drivers import framing
-from bt_exec.drivers.framing import frames_in
-from bt_exec.drivers.utf_8 import as_utf_8
+from bt_exec.files import framing
+from bt_exec.files.framing import frames_in
+from bt_exec.files.utf_8 import as_utf_8
 
 MIB = 1024 * 1024
 TEXT = "é开😀\r\n\r\n \t\nsecond\u2028still\nlast"

@@ -117,7 +117,9 @@ def test_run_loads_nothing_that_it_does_not_use(tmp_path):
     words = ("run", JOBS, "--signals", "-", *DB)
     ended = bt_exec(tmp_path, *words, stdin=job("a"), PYTHONVERBOSE="1")
     loaded = set(re.findall(r"^import '([\w.]+)'", ended.stderr, re.MULTILINE))
-    assert {"bt_exec.cli.run", "bt_exec.nodes.act"} <= loaded
+    assert {"bt_exec.cli.run", "bt_exec.nodes.leaves.act"} <= loaded
     commands = {f"bt_exec.cli.{module}" for module in _MODULES.values()} - {"bt_exec.cli.run"}
-    ours = {f"bt_exec.{name}" for name in ("assurance", "drivers.temporal", "views.diagram")}
+    ours = {
+        f"bt_exec.{name}" for name in ("nodes.assurance", "drivers.temporalio", "views.diagram")
+    }
     assert not loaded & {*commands, *ours, "graphviz", "networkx", "rich"}

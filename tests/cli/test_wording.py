@@ -8,7 +8,7 @@ from typing import get_args
 from pydantic import BaseModel
 
 import bt_exec as bt
-from bt_exec.kernel.records import RequestStatus
+from bt_exec.kernel.state.records import RequestStatus
 from bt_exec.temporal import count, signal
 from bt_exec.views.wording import WORDS, sentence
 from tests.cli.commands import ROOT

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 import bt_exec as bt
-from bt_exec.kernel import keys
-from bt_exec.kernel.events import Started
+from bt_exec.kernel.state import keys
+from bt_exec.ledger.events import Started
 from tests.deploys.shop import DAY, Asked, Leaked, Rotated, ask, deploy, paid, remedies, shop
 
 

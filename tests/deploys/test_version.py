@@ -11,7 +11,7 @@ from py_trees.common import ParallelPolicy
 from pydantic import create_model
 
 import bt_exec as bt
-from bt_exec.kernel.program import program_of
+from bt_exec.kernel.build.program import program_of
 from bt_exec.model.tool import Terms
 from bt_exec.temporal import called, count
 

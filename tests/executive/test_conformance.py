@@ -1,6 +1,6 @@
 """Every driver makes the same calls and reaches the same outcomes. Add a driver to `DRIVERS`.
 
-Temporal needs a server, so tests/scale_out plays these cases on it.
+Temporal needs a server, so tests/temporalio plays these cases on it.
 """
 
 from contextlib import contextmanager

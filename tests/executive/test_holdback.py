@@ -14,9 +14,10 @@ from bt_exec.cli import feed, run, send
 from bt_exec.cli.app import app
 from bt_exec.drivers.inputs import received
 from bt_exec.drivers.protective import protective_signals
-from bt_exec.drivers.sqlite import backlog, inbox, schema
-from bt_exec.drivers.sqlite.clock import wall_clock
-from bt_exec.kernel.program import program_of
+from bt_exec.drivers.sqlite import backlog
+from bt_exec.drivers.store import inbox, schema
+from bt_exec.drivers.store.clock import wall_clock
+from bt_exec.kernel.build.program import program_of
 from tests.executive.guarded import guarded, jobs, write_signals
 from tests.executive.parts import PATIENCE, Alarm, Hold, Job, finish, statuses, until
 

@@ -3,7 +3,7 @@
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.sqlite import inbox
+from bt_exec.drivers.store import inbox
 from tests.executive.parts import (
     PATIENCE,
     Alarm,

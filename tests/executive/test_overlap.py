@@ -145,7 +145,7 @@ def test_law_8_if_that_commit_fails_nothing_after_it_is_stored_or_called(tmp_pat
 
 
 def test_rows_that_are_not_in_memory_are_read_beside_the_commit(tmp_path, monkeypatch):
-    monkeypatch.setattr("bt_exec.drivers.sqlite.cache.GENERATION_BYTES", 0)
+    monkeypatch.setattr("bt_exec.drivers.store.cache.GENERATION_BYTES", 0)
     crowd = Crowd(tmp_path / "db")
     with crowd.ending_together(), closing(sqlite3.connect(crowd.path)) as writer:
         writer.execute("BEGIN IMMEDIATE")

@@ -7,8 +7,8 @@ from contextlib import closing
 import bt_exec as bt
 from bt_exec.drivers.slots import slots_by_lane
 from bt_exec.drivers.sqlite.workers import Workers
-from bt_exec.kernel.events import Send
-from bt_exec.kernel.program import program_of
+from bt_exec.kernel.build.program import program_of
+from bt_exec.ledger.events import Send
 from tests.executive.parts import (
     PATIENCE,
     Alarm,

@@ -8,7 +8,7 @@ import pytest
 from py_trees import behaviours, decorators
 
 import bt_exec as bt
-from bt_exec.drivers import virtual
+from bt_exec.drivers.simulator import virtual
 from tests.nodes.rig import (
     NO,
     RUNNING,

@@ -14,7 +14,8 @@ from py_trees.common import OneShotPolicy, ParallelPolicy
 from py_trees.visitors import VisitorBase
 
 import bt_exec as bt
-from bt_exec.kernel import keepers, layout
+from bt_exec.kernel.build import adapters
+from bt_exec.kernel.ticking import layout
 from tests.nodes.rig import FAILURE, RUNNING, SUCCESS, Go
 
 TICKS = 12
@@ -234,23 +235,23 @@ def test_the_generator_knows_every_stock_decorator():
 
 
 def forget_current_child(self, saved):
-    keepers.Keeper.restore(self, saved)
+    adapters.StateAdapter.restore(self, saved)
     self.node.current_child = self.node.children[0]
 
 
 @pytest.mark.parametrize(
     ("owner", "method", "broken"),
     [
-        (keepers.CompositeKeeper, "restore", forget_current_child),
-        (keepers.CompositeKeeper, "reset", lambda self: None),
-        (keepers.ForeignKeeper, "restore", keepers.Keeper.restore),
-        (keepers.ForeignKeeper, "reset", keepers.Keeper.reset),
-        (keepers.Keeper, "restore", lambda self, saved: None),
-        (keepers, "_on_the_drivers_clock", lambda site, update: update),
+        (adapters.CompositeAdapter, "restore", forget_current_child),
+        (adapters.CompositeAdapter, "reset", lambda self: None),
+        (adapters.ForeignAdapter, "restore", adapters.StateAdapter.restore),
+        (adapters.ForeignAdapter, "reset", adapters.StateAdapter.reset),
+        (adapters.StateAdapter, "restore", lambda self, saved: None),
+        (adapters, "_on_the_drivers_clock", lambda site, update: update),
         (layout, "pack_blackboard", lambda *_: {"tick": 0, "items": ["x", "y", "z"]}),
     ],
 )
-def test_the_comparison_notices_a_broken_keeper(monkeypatch, owner, method, broken):
+def test_the_comparison_notices_a_broken_adapter(monkeypatch, owner, method, broken):
     monkeypatch.setattr(owner, method, broken)
     with pytest.raises(AssertionError):
         compare(200, phases=[Phase.generate])

@@ -5,8 +5,8 @@ from py_trees.composites import Sequence
 from pydantic import BaseModel
 
 import bt_exec as bt
-from bt_exec.kernel.program import program_of
-from bt_exec.kernel.renaming import first_path, renamed
+from bt_exec.kernel.build.program import program_of
+from bt_exec.kernel.ticking.renaming import first_path, renamed
 from bt_exec.views.checks.deploy import upgrade
 from tests.calls.rig import FINANCE, HOUR, LOST, Rig, Sim, steps
 
@@ -156,7 +156,7 @@ def test_the_state_and_the_signal_are_rewritten():
     assert (sim.state("r1"), sim.status) == (Cents(cents=1000), "waiting")
 
 
-def test_a_latch_follows_its_simplex():
+def test_a_switch_follows_its_simplex():
     def guarded(name):
         rig = Rig()
         sides = {"advanced": bt.Act(rig.pay), "fallback": bt.Wait(HOUR)}

@@ -4,7 +4,7 @@ from dataclasses import replace
 from random import Random
 
 import bt_exec as bt
-from bt_exec.kernel.program import program_of
+from bt_exec.kernel.build.program import program_of
 from tests.soak.builder import Go, Sample, Set, build
 from tests.soak.generator import Generator
 

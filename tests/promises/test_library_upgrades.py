@@ -7,7 +7,7 @@ from typing import Annotated
 import pytest
 from pydantic import WithJsonSchema
 
-from bt_exec.model.codec import Codec
+from bt_exec.model.values.codec import Codec
 
 NUMBER, TEXT = {"type": "number"}, {"type": "string"}
 FRACTION = TEXT | {"format": "fraction"}

@@ -9,11 +9,11 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from bt_exec.server.app import routers
-from bt_exec.server.arrivals import BATCH, STRUCTURED
 from bt_exec.server.identity import Identities
 from bt_exec.server.listener import Listener, bind
 from bt_exec.server.local import ServedExecutive
 from bt_exec.server.service import Service
+from bt_exec.server.signal_parsing import BATCH, STRUCTURED
 from tests import forking
 from tests.executive.parts import PATIENCE, ROOT, until
 from tests.refund_desk.embedded import SETTINGS

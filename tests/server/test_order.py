@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 import bt_exec as bt
-from bt_exec.kernel.program import program_of
+from bt_exec.kernel.build.program import program_of
 from bt_exec.server.footprints import footprints
 from tests.executive.parts import Hold, entries, finish, until
 from tests.refund_desk.signals import event

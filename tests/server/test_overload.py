@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 import bt_exec as bt
-from bt_exec.server import backlog, door
+from bt_exec.server import backlog, request_guard
 from tests.executive.parts import Hold, entries, until
 from tests.refund_desk.signals import event
 from tests.server.rig import served
@@ -102,7 +102,7 @@ def test_even_alarms_are_bounded(stalled, monkeypatch):
 
 
 def test_large_bodies_of_one_sender_are_bounded(stalled, monkeypatch):
-    monkeypatch.setattr(door, "BODIES_OF_A_NAME", 150_000)
+    monkeypatch.setattr(request_guard, "BODIES_OF_A_NAME", 150_000)
     large = [event("order", "shop", {"note": "x" * 100_000}) for _ in "12"]
     first = stalled.queue(large[:1])
     assert stalled.send(large[1]).status == 429

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from bt_exec.drivers.sqlite import pages
+from bt_exec.drivers.store import pages
 from bt_exec.server import live
 from tests.executive.parts import ROOT, finish, until
 from tests.refund_desk.signals import event, requested

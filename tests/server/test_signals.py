@@ -7,7 +7,7 @@ import pytest
 from cloudevents.core.bindings.http import to_binary_event, to_structured_event
 from cloudevents.core.v1.event import CloudEvent
 
-from bt_exec.server.arrivals import BATCH, STRUCTURED
+from bt_exec.server.signal_parsing import BATCH, STRUCTURED
 from tests.executive.parts import entries, until
 from tests.refund_desk.signals import compromised, event, requested
 from tests.server.rig import answer_on, bearer
@@ -166,7 +166,7 @@ def test_a_body_that_is_said_to_be_too_large_is_refused_unread(desk):
 
 
 def test_a_body_that_never_comes_is_given_up(desk, monkeypatch):
-    monkeypatch.setattr("bt_exec.server.door.BODY_SECONDS", 0.05)
+    monkeypatch.setattr("bt_exec.server.request_guard.BODY_SECONDS", 0.05)
     with desk.connect() as connection:
         connection.request("POST", "/signals", None, bearer("shop") | {"content-length": "9"})
         assert answer_on(connection).status == 408

@@ -5,7 +5,7 @@ import os
 import sys
 
 import bt_exec as bt
-from bt_exec.kernel.deaths import MOST_IN_A_ROW
+from bt_exec.kernel.safety.deaths import MOST_IN_A_ROW
 from tests import forking
 from tests.executive.parts import PATIENCE, ROOT, new_unit, on_each_job, one_call
 from tests.server.office import job

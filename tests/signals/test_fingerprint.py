@@ -1,6 +1,6 @@
 import pytest
 
-from bt_exec.kernel.fingerprint import digest
+from bt_exec.kernel.build.fingerprint import digest
 
 
 def guard(body, **names):

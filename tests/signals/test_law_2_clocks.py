@@ -7,7 +7,7 @@ import pytest
 
 import bt_exec as bt
 from bt_exec.drivers.logs import LEVELS
-from bt_exec.kernel import keys
+from bt_exec.kernel.state import keys
 from tests.signals.desk import at, event, simulator
 
 YEARS = 10**9
@@ -75,7 +75,7 @@ def test_law_2_a_lift_must_be_newer_than_every_alarm_that_is_in_doubt():
 
 def test_law_2_a_signal_with_no_time_is_dated_when_it_became_durable():
     sim = simulator()
-    sim._cues.add(sim._now + 10**6, lambda sim: send(sim, "unlocked", "vault"))
+    sim._schedule.add(sim._now + 10**6, lambda sim: send(sim, "unlocked", "vault"))
     sim.restart(after=3600)
     assert send(sim, "locked", "scanner", 60).accepted
     assert next(sim.ledger(kind="signal.accepted")).data["time"] == "2026-01-01T00:00:01Z"

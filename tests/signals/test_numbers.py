@@ -4,7 +4,7 @@ import pytest
 from pydantic import BaseModel, Field, ValidationError
 
 import bt_exec as bt
-from bt_exec.model.codec import Codec
+from bt_exec.model.values.codec import Codec
 
 
 class Item(BaseModel):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bt_exec as bt
-from bt_exec.drivers.scenario.values import length_in_words, length_of
+from bt_exec.analysis.scenario.values import length_in_words, length_of
 from tests.cli.commands import ROOT
 from tests.simulation.desk import request
 from trees.refund_desk import unit

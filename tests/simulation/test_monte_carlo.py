@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers import monte_carlo
+from bt_exec.analysis import monte_carlo
 from tests.calls.rig import Go, Rig
 from tests.simulation.desk import desk, request
 from trees.refund_desk import unit

@@ -8,7 +8,7 @@ import pytest
 
 import bt_exec as bt
 from benchmarks.month import digest, month
-from bt_exec.drivers.scenario import steps
+from bt_exec.analysis.scenario import steps
 from tests.calls.rig import Go, Rig
 from tests.cli import plant
 from tests.cli.commands import ROOT, environment

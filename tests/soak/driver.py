@@ -8,12 +8,12 @@ import heapq
 from abc import abstractmethod
 from itertools import count, groupby
 
+from bt_exec.analysis.replay import as_text, retold
 from bt_exec.drivers.controls import Controls
-from bt_exec.drivers.memory import State
-from bt_exec.drivers.replay import as_text, retold
+from bt_exec.drivers.simulator.memory import State
 from bt_exec.drivers.slots import slots_by_lane
-from bt_exec.kernel.events import Send, SignalReceived
-from bt_exec.kernel.program import program_of
+from bt_exec.kernel.build.program import program_of
+from bt_exec.ledger.events import Send, SignalReceived
 from tests.soak.checker import Event
 from tests.soak.receivers import Receivers
 from tests.soak.spec import SECOND, TIMEOUT, first_name
@@ -197,9 +197,9 @@ class Driver(Controls):
                     attempt.stop_asked |= attempt.key == command.key
 
     def _send(self, send):
-        is_reconcile, deadline = send.errand == "reconcile", self.now + TIMEOUT * SECOND
+        is_reconcile, deadline = send.attempt_kind == "reconcile", self.now + TIMEOUT * SECOND
         attempt = self.receivers.accept(
-            send.tool, send.key, send.arguments, is_reconcile, send.briefing, self.now
+            send.tool, send.key, send.arguments, is_reconcile, send.reasoner_request, self.now
         )
         attempt.stop_asked, self._flying[attempt] = send.stop, send
         self._send_off(attempt.arrives, self.receivers.arrive, attempt)

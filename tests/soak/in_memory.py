@@ -2,10 +2,11 @@
 
 from collections import deque
 
-from bt_exec.drivers.memory import MemoryRecords
-from bt_exec.kernel import keys, startup
-from bt_exec.kernel.events import Advanced, SignalReceived, Stopping
+from bt_exec.drivers.simulator.memory import MemoryRecords
+from bt_exec.kernel.deploy import startup
+from bt_exec.kernel.state import keys
 from bt_exec.kernel.step import agenda, step
+from bt_exec.ledger.events import Advanced, SignalReceived, Stopping
 from tests.soak.driver import Driver
 
 

@@ -95,8 +95,8 @@ CALLS = [
     Mutation(11, "Undoing starts with calls in flight", "nodes.saga:Saga.update",
              "context.is_calm(self.child) and ", ""),
     Mutation(11, "The oldest call is undone first", "kernel.run_calls:RunCalls.undo_newest",
-             "self._txn.view.scan(keys.trail(self._run.id))",
-             "[row for row in self._txn.view.scan(keys.trail(self._run.id)) "
+             "self._txn.view.scan(keys.undo_log(self._run.id))",
+             "[row for row in self._txn.view.scan(keys.undo_log(self._run.id)) "
              "if decode(TrailRecord, row[1]).seq > since][::-1]"),
     Mutation(11, "Undoing passes a point of no return", "nodes.saga:Saga.update",
              "context.calls.point_of_no_return(scope)", "0"),

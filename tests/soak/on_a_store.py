@@ -14,10 +14,11 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 import bt_exec as bt
-from bt_exec.drivers.records import UnitRecords
-from bt_exec.drivers.sqlite import clock, engine
-from bt_exec.drivers.sqlite.store import StoreRecords
+from bt_exec.drivers.sqlite import engine
+from bt_exec.drivers.store import clock
+from bt_exec.drivers.store.store import StoreRecords
 from bt_exec.kernel.step import agenda
+from bt_exec.query.records import UnitRecords
 from tests.soak.driver import Driver
 from tests.soak.spec import SECOND
 

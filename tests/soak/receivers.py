@@ -31,7 +31,7 @@ class Attempt:
     is_cut_off: bool = False
     """Its process died before it had left."""
     answer: tuple[str, dict] | None = None
-    briefing: dict | None = None
+    reasoner_request: dict | None = None
 
 
 class Receivers:
@@ -42,7 +42,7 @@ class Receivers:
         self._landed = set()
         self._reasoners = Reasoners(random)
 
-    def accept(self, tool, key, arguments, is_reconcile, briefing, now):
+    def accept(self, tool, key, arguments, is_reconcile, reasoner_request, now):
         random, amount = self._random, json.loads(arguments)["amount"]
         is_troubled = random.random() < self.trouble
         fate = random.choices([*FATES], [*FATES.values()])[0] if is_troubled else "done"
@@ -53,9 +53,9 @@ class Receivers:
         attempt = Attempt(tool, key, amount, is_reconcile, len(self._attempts[key]), fate, *times)
         self._attempts[key].append(attempt)
         about = {"tool": tool, "key": key, "amount": amount, "is_reconcile": is_reconcile}
-        if briefing:
-            attempt.briefing = json.loads(briefing)
-            about["turn"] = attempt.briefing["about"]["turn"]
+        if reasoner_request:
+            attempt.reasoner_request = json.loads(reasoner_request)
+            about["turn"] = attempt.reasoner_request["about"]["turn"]
         self._note("wire.departed", **about)
         return attempt
 

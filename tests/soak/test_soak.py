@@ -36,7 +36,7 @@ def test_a_seed_gives_the_same_day_again(seed):
 def test_a_day_is_the_same_when_every_record_is_decoded_anew(seed, monkeypatch):
     with_spares, without = Day(seed), Day(seed)
     with_spares.violations(replay=False)
-    monkeypatch.setattr("bt_exec.kernel.transaction.LONGEST_SPARE", 0)
+    monkeypatch.setattr("bt_exec.kernel.work.transaction.LONGEST_SPARE", 0)
     without.violations(replay=False)
     assert with_spares.driver.history == without.driver.history
 
@@ -59,7 +59,9 @@ def test_every_mutation_still_applies():
         mutation.compiled()
 
 
-@pytest.mark.parametrize("function", ["kernel.gate:judge", "kernel.gate:gone", "kernel.gone:judge"])
+@pytest.mark.parametrize(
+    "function", ["kernel.flow.gate:judge", "kernel.flow.gate:gone", "kernel.gone:judge"]
+)
 def test_a_mutation_that_no_longer_applies_is_an_error(function):
     with pytest.raises(Stale, match=function):
         Mutation(12, "stale", function, "no such text", "").compiled()

@@ -3,7 +3,7 @@
 import pytest
 
 import bt_exec as bt
-from bt_exec.kernel import keys
+from bt_exec.kernel.state import keys
 from tests.calls.rig import DAY, FINANCE, Rig, steps
 
 

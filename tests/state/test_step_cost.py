@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers import virtual
+from bt_exec.drivers.simulator import virtual
 from tests.calls.rig import DAY, FINANCE, LOST, Rig, Sim, failure, steps
 
 

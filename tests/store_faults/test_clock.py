@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.sqlite import clock
+from bt_exec.drivers.store import clock
 from tests.cli.commands import DB, bt_exec, job
 from tests.executive.parts import (
     Alarm,

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.sqlite import schema
-from bt_exec.kernel import keys
+from bt_exec.drivers.store import schema
+from bt_exec.kernel.state import keys
 from tests.cli.commands import DB, bt_exec, job
 from tests.executive.parts import Job, finish, sql, statuses
 from tests.store_faults.till import NAMES, require_recovered, till, trade

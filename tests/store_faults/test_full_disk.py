@@ -10,9 +10,9 @@ from itertools import count
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.sqlite import schema
-from bt_exec.drivers.sqlite.tables import StateTable
-from bt_exec.kernel import keys
+from bt_exec.drivers.store import schema
+from bt_exec.drivers.store.tables import StateTable
+from bt_exec.kernel.state import keys
 from tests.cli.commands import DB, PATIENCE, ROOT, bt_exec, job, started
 from tests.executive.parts import Alarm, Job, finish, new_unit, on_each_job, sql, statuses
 from tests.store_faults.till import NAMES, require_nothing_lost, require_recovered, till, trade

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.sqlite import locks, schema
-from bt_exec.drivers.sqlite.turn import Turn
+from bt_exec.drivers.store import locks, schema
+from bt_exec.drivers.store.turn import Turn
 from tests.executive.parts import ROOT, Job, finish, one_call, sql, statuses
 from tests.executive.test_ownership import contend, contender, in_use, made
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.sqlite import custody, mark
+from bt_exec.drivers.store import custody, mark
 from tests.cli.commands import DB, bt_exec
 from tests.executive.parts import Job, finish, sql, statuses
 from tests.store_faults.till import NAMES, require_recovered, till, trade

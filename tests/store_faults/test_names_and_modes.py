@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.sqlite.bookmark import Bookmark
+from bt_exec.drivers.store.bookmark import Bookmark
 from tests.cli.commands import JOBS, bt_exec
 from tests.executive.parts import Job, one_call
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import bt_exec as bt
-from bt_exec.kernel import keys
+from bt_exec.kernel.state import keys
 from tests.cli.commands import DB, JOBS, PATIENCE, bt_exec, event, job, rows, started
 from tests.executive.parts import Alarm, Job, finish, sql, statuses
 from tests.store_faults import counter

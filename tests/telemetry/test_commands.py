@@ -7,8 +7,8 @@ import pytest
 
 import bt_exec as bt
 from bt_exec.cli.tracing import traced_if_asked
-from bt_exec.kernel.cloudevent import LARGEST_SIGNAL
-from bt_exec.server.arrivals import BATCH, STRUCTURED
+from bt_exec.model.cloudevent import LARGEST_SIGNAL
+from bt_exec.server.signal_parsing import BATCH, STRUCTURED
 from tests.cli.commands import bt_exec
 from tests.executive.parts import until
 from tests.server.rig import serve_process, served

@@ -3,7 +3,7 @@ import threading
 from prometheus_client.parser import text_string_to_metric_families
 
 import bt_exec as bt
-from bt_exec.drivers.sqlite.gauges import Gauges
+from bt_exec.drivers.store.gauges import Gauges
 from tests.executive.parts import PATIENCE, Alarm, Job, new_unit, one_call, until
 from tests.server.rig import served
 from tests.telemetry.shop import alarm, build, order

@@ -8,8 +8,10 @@ from pydantic import create_model
 
 import bt_exec as bt
 from bt_exec.drivers.inputs import received
-from bt_exec.kernel import cloudevent, mail, secrets
-from bt_exec.model.codec import Codec
+from bt_exec.kernel.state import signal_buffer
+from bt_exec.model import cloudevent
+from bt_exec.model.values import redaction
+from bt_exec.model.values.codec import Codec
 from tests.values.generated import a_type, spelt
 
 SEEDS = range(4)
@@ -44,7 +46,7 @@ def test_law_7_a_stored_value_comes_back_exactly_and_shows_no_secret(seed):
         text = codec.dump(value)
         assert spelt(codec.load(text)) == spelt(value)
         assert codec.dump(codec.load(text)) == text
-        shown = repr(secrets.shown(text))
+        shown = repr(redaction.shown(text))
         assert "hunter2" not in shown
         assert b"hunter2".hex() not in shown
         assert b64encode(b"hunter").decode() not in shown
@@ -59,7 +61,7 @@ def test_a_signal_object_arrives_exactly(seed):
         sent = received(signal.model_construct(cargo=value), lambda: "1")
         assert sent.problem == ""
         data = cloudevent.parse(sent.text).data
-        assert spelt(mail.validated(signal, data).cargo) == spelt(value)
+        assert spelt(signal_buffer.validated(signal, data).cargo) == spelt(value)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

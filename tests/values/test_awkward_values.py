@@ -12,8 +12,8 @@ from py_trees.blackboard import Blackboard
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, create_model
 
 import bt_exec as bt
-from bt_exec.kernel.shown import shown
-from bt_exec.model.codec import Codec
+from bt_exec.model.values.codec import Codec
+from bt_exec.model.values.shown import shown
 from tests.nodes.test_law_7_round_trips import in_the_state, in_the_world, on_the_blackboard
 from tests.values.generated import BERLIN, Array, spelt
 

@@ -9,7 +9,7 @@ import pytest
 from pydantic import AfterValidator, BaseModel, Field
 
 import bt_exec as bt
-from bt_exec.model.codec import Codec
+from bt_exec.model.values.codec import Codec
 
 ROW = 1798620000123456789
 

@@ -49,7 +49,7 @@ def test_data_that_looks_like_the_searchs_own_numbers_is_never_rewritten(name):
 
 
 def test_progress_is_reported(monkeypatch):
-    monkeypatch.setattr("bt_exec.drivers.verifier.verification._REPORT_EVERY", 0)
+    monkeypatch.setattr("bt_exec.analysis.verifier.verification._REPORT_EVERY", 0)
     seen = []
     verdict = bt.verify(units.last_item(faults=0), progress=seen.append)
     assert seen[0].states < seen[-1].states <= verdict.states

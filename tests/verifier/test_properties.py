@@ -7,8 +7,10 @@ from py_trees.behaviour import Behaviour
 from pydantic import BaseModel
 
 import bt_exec as bt
-from bt_exec.drivers.verifier.replaying import replay
-from bt_exec.kernel import budgets, gate, prediction, run_calls
+from bt_exec.analysis.verifier.replaying import replay
+from bt_exec.kernel.flow import gate
+from bt_exec.kernel.safety import budgets, prediction
+from bt_exec.kernel.ticking import run_calls
 from bt_exec.temporal import called, count, done, once, signal
 from tests.verifier import units
 from tests.verifier.units import Go, Halt, Job, jobs, on_job, shop, tool

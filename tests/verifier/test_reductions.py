@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from bt_exec.drivers.verifier import bookkeeping, normal_form
+from bt_exec.analysis.verifier import bookkeeping, normal_form
 from tests.verifier import units
 from tests.verifier.unreduced import everything_seen, searched, seen_in, space_of, walk_in_step
 

@@ -110,7 +110,7 @@ def mail_around_a_saga(**bounds):
 
 
 def shared_switch(**bounds):
-    """A unit-wide latch, temporal histories and a reflex that aborts."""
+    """A unit-wide switch, temporal histories and a reflex that aborts."""
     unit = shop()
     work = tool(unit, "work")
     unit.reducer(on=Halt)(lambda world: setattr(world, "halted", True))

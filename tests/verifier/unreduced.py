@@ -6,11 +6,11 @@ from datetime import timedelta
 from itertools import product
 
 import bt_exec as bt
-from bt_exec.drivers.verifier.search import Search
-from bt_exec.drivers.verifier.setting import Setting
-from bt_exec.drivers.verifier.space import Space
-from bt_exec.kernel import keys
-from bt_exec.kernel.records import RunRecord, decode
+from bt_exec.analysis.verifier.search import Search
+from bt_exec.analysis.verifier.setting import Setting
+from bt_exec.analysis.verifier.space import Space
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import RunRecord, decode
 from bt_exec.kernel.step import agenda
 
 

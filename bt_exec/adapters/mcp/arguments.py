@@ -29,7 +29,7 @@ from referencing.jsonschema import DRAFT202012
 
 from bt_exec.adapters.mcp.patterns import Schema, validators_for
 from bt_exec.model.errors import DefinitionError, brief
-from bt_exec.model.secrets import holds_secret
+from bt_exec.model.values.secrets import holds_secret
 
 _ADMITS_MORE = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf")
 

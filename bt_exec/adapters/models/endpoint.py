@@ -84,9 +84,9 @@ class Endpoint:
         if loop not in self._open:
             model = self._model()
             heed_originals(model)
-            keeper = self._kept_open(model, loop)
-            self._open[loop] = model, keeper
-            await anext(keeper)
+            adapter = self._kept_open(model, loop)
+            self._open[loop] = model, adapter
+            await anext(adapter)
         return self._open[loop][0]
 
     async def _kept_open(self, model: Model, loop: Loop) -> AsyncIterator[None]:

@@ -11,14 +11,14 @@ from opentelemetry.sdk.trace.export import SpanExporter
 from bt_exec.adapters.otel.collector import Collector
 from bt_exec.adapters.otel.recorder import Recorder
 from bt_exec.drivers.logs import log
-from bt_exec.drivers.sqlite import schema
-from bt_exec.drivers.sqlite.bookmark import Bookmark
 from bt_exec.drivers.sqlite.executive import AsyncExecutive, Executive
-from bt_exec.drivers.sqlite.pages import PagedRecords
-from bt_exec.kernel import keys
-from bt_exec.kernel.program import Program
-from bt_exec.kernel.records import Meta
-from bt_exec.kernel.transaction import read
+from bt_exec.drivers.store import schema
+from bt_exec.drivers.store.bookmark import Bookmark
+from bt_exec.drivers.store.pages import PagedRecords
+from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import Meta
+from bt_exec.kernel.work.transaction import read
 from bt_exec.model.errors import describe
 from bt_exec.views.traces.spans import Attributes, Spans
 

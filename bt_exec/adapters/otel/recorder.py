@@ -10,7 +10,7 @@ from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from bt_exec.drivers.rows import Entry
+from bt_exec.query.rows import Entry
 from bt_exec.views.traces.past import Origin, Recent
 from bt_exec.views.traces.spans import Span, Spans
 

@@ -6,9 +6,9 @@ from contextlib import closing
 
 from bt_exec.drivers.holdback import Unread
 from bt_exec.drivers.protective import Sieve, informative_signals, text_in
-from bt_exec.drivers.sqlite.inbox import IS_SIGNAL, Inbox
-from bt_exec.kernel.events import Event, Reply
-from bt_exec.kernel.program import Program
+from bt_exec.drivers.store.inbox import IS_SIGNAL, Inbox
+from bt_exec.kernel.build.program import Program
+from bt_exec.ledger.events import Event, Reply
 
 MOST_SIFTED_AT_ONCE = 2_000
 MOST_CHARACTERS_AT_ONCE = 4_000_000

@@ -23,14 +23,17 @@ from bt_exec.drivers.counts import Counts
 from bt_exec.drivers.holdback import Holdback
 from bt_exec.drivers.logs import log_entries, log_failure
 from bt_exec.drivers.protective import protective_signals
-from bt_exec.drivers.sqlite import schema
 from bt_exec.drivers.sqlite.backlog import Inputs, PostedSignals
-from bt_exec.drivers.sqlite.clock import SteadyClock
-from bt_exec.drivers.sqlite.journal import Journal
-from bt_exec.drivers.sqlite.sweep import Sweep
 from bt_exec.drivers.sqlite.workers import Workers
+from bt_exec.drivers.store import schema
+from bt_exec.drivers.store.clock import SteadyClock
+from bt_exec.drivers.store.journal import Journal
+from bt_exec.drivers.store.sweep import Sweep
 from bt_exec.drivers.watchdog import Watchdog
-from bt_exec.kernel.events import (
+from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.deploy.startup import started
+from bt_exec.kernel.step import LONGEST_STALL, Agenda, agenda, step
+from bt_exec.ledger.events import (
     AttemptEnded,
     ClockSet,
     Command,
@@ -44,9 +47,6 @@ from bt_exec.kernel.events import (
     Started,
     Stopping,
 )
-from bt_exec.kernel.program import Program
-from bt_exec.kernel.startup import started
-from bt_exec.kernel.step import LONGEST_STALL, Agenda, agenda, step
 from bt_exec.model.errors import Error
 
 MOST_SIGNALS_AT_ONCE = 64

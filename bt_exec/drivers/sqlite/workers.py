@@ -9,8 +9,8 @@ from queue import SimpleQueue
 
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.loops import Performance, is_async
-from bt_exec.kernel.events import AttemptEnded, Command, Lane, Send
-from bt_exec.kernel.program import Program
+from bt_exec.kernel.build.program import Program
+from bt_exec.ledger.events import AttemptEnded, Command, Lane, Send
 from bt_exec.model.call import Busy
 
 MOST_HUNG = 256
@@ -112,7 +112,9 @@ class Workers:
     def _obstacle(self, attempt: Attempt) -> AttemptEnded | None:
         send = attempt.send
         self._hung = [job for job in self._hung if not job.has_ended]
-        if send.errand == "reconcile" and any(j.attempt.send.key == send.key for j in self._hung):
+        if send.attempt_kind == "reconcile" and any(
+            j.attempt.send.key == send.key for j in self._hung
+        ):
             # "It did not happen" would not be final.
             return attempt.unknown("an earlier attempt is still running")
         if sum(job.attempt.send.lane == send.lane for job in self._hung) >= MOST_HUNG:

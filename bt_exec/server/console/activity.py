@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import get_type_hints
 
-from bt_exec.drivers.pages import Page
-from bt_exec.drivers.rows import Entry
-from bt_exec.kernel import keys, secrets
-from bt_exec.kernel.events import EVENTS
-from bt_exec.kernel.records import CallRecord, RequestRecord, RunRecord
-from bt_exec.kernel.transaction import read
-from bt_exec.kernel.view import View
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord
+from bt_exec.kernel.state.view import View
+from bt_exec.kernel.work.transaction import read
+from bt_exec.ledger.events import EVENTS
+from bt_exec.model.values import redaction
+from bt_exec.query.pages import Page
+from bt_exec.query.rows import Entry
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
 from bt_exec.server.reading import After
@@ -64,10 +65,10 @@ def _told(view: View, asked: Entry) -> tuple[str, str]:
     data = asked.data
     match asked.kind:
         case "answer.given" if request := read(view, RequestRecord, keys.request(data["request"])):
-            call = f"{request.tool}({shown(secrets.shown(request.arguments))})"
+            call = f"{request.tool}({shown(redaction.shown(request.arguments))})"
             verb = {"approve": "approves", "reject": "rejects"}.get(data["decision"], "answers")
             subject = call if request.tool else shown(request.question)
-            value = f": {shown(secrets.shown(data['value']))}" if verb == "answers" else ""
+            value = f": {shown(redaction.shown(data['value']))}" if verb == "answers" else ""
             return f"{data['by']} {verb} {subject}{value}.", request.run
         case "settle.asked":
             call_id = data["key"].partition("-")[0]

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 
-from bt_exec.drivers.rows import Entry
 from bt_exec.model.errors import brief
+from bt_exec.query.rows import Entry
 from bt_exec.server.console.data import Field, fields_of
 from bt_exec.server.service import Service
 from bt_exec.views.text import counted

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
-from bt_exec.drivers.pages import RunFilter
-from bt_exec.drivers.records import run_named
-from bt_exec.drivers.rows import HeldCall, Kept, Request, Run
-from bt_exec.kernel.view import View
-from bt_exec.server import holdups, restores
+from bt_exec.kernel.state.view import View
+from bt_exec.query.pages import RunFilter
+from bt_exec.query.records import run_named
+from bt_exec.query.rows import HeldCall, Kept, Request, Run
+from bt_exec.server import restores, stuck_routes
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import Field, data_router, fields_of
-from bt_exec.server.holdups import CallInDoubt
 from bt_exec.server.service import Served, Service
+from bt_exec.server.stuck_routes import CallInDoubt
 from bt_exec.views.text import as_written, printable
 
 MOST_CARDS = 200
@@ -91,9 +91,9 @@ def inbox(
         held_cards = [held_card(service, view, call) for call in held.items]
         mine = executive.requests_page(lambda r: r.role in caller.roles, None, limit)
         others = executive.requests_page(lambda r: r.role not in caller.roles, None, limit)
-        doubts = holdups.calls_in_doubt(caller, service, None, limit)
+        doubts = stuck_routes.calls_in_doubt(caller, service, None, limit)
         parked = executive.runs_page(RunFilter("parked"), None, limit)
-        kept = holdups.kept_signals(caller, service, None, limit)
+        kept = stuck_routes.kept_signals(caller, service, None, limit)
     return Inbox(
         [request_card(service, request) for request in mine.items],
         [request_card(service, request) for request in others.items],

@@ -5,12 +5,12 @@ from datetime import datetime
 
 from fastapi import Response
 
-from bt_exec.drivers.pages import Page, RunFilter
-from bt_exec.drivers.records import run_named
-from bt_exec.drivers.rows import Run
-from bt_exec.kernel.records import RunStatus
+from bt_exec.kernel.state.records import RunStatus
 from bt_exec.model.errors import Error
-from bt_exec.server import holdups, restores
+from bt_exec.query.pages import Page, RunFilter
+from bt_exec.query.records import run_named
+from bt_exec.query.rows import Run
+from bt_exec.server import restores, stuck_routes
 from bt_exec.server.access import Reader
 from bt_exec.server.console.background import Fact, background_of
 from bt_exec.server.console.data import data_router
@@ -86,7 +86,7 @@ def one_run(name: str, caller: Reader, service: Served) -> RunPage:
         run = service.run(name)
         latest = executive.ledger_page(None, 1, run=run.id, order="newest").items
         requests = executive.requests_of(run.id)
-        doubts = [holdups.call_in_doubt(service, view, run, key) for key in run.in_doubt]
+        doubts = [stuck_routes.call_in_doubt(service, view, run, key) for key in run.in_doubt]
         return RunPage(
             run,
             _started(service, run),

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from bt_exec.drivers.records import meta_of
-from bt_exec.drivers.rows import Switch
-from bt_exec.kernel import keys, sketch
-from bt_exec.kernel.records import Back, RunRecord
-from bt_exec.kernel.transaction import read
-from bt_exec.server import holdups
+from bt_exec.kernel.build import sketch
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import Back, RunRecord
+from bt_exec.kernel.work.transaction import read
+from bt_exec.query.records import meta_of
+from bt_exec.query.rows import Switch
+from bt_exec.server import stuck_routes
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
-from bt_exec.server.holdups import ReflexState
 from bt_exec.server.identity import Caller
 from bt_exec.server.service import Served, Service
+from bt_exec.server.stuck_routes import ReflexState
 
 MOST_SWITCHES = 100
 
@@ -62,7 +63,7 @@ def safeguards(caller: Reader, service: Served) -> Safeguards:
         switches = service.executive.switches()
         switches.sort(key=lambda switch: (switch.run is not None, switch.back != "rearm"))
         cards = [switch_card(service, caller, switch) for switch in switches[:MOST_SWITCHES]]
-        guards, reflexes = _guards(service, switches), holdups.reflexes(caller, service)
+        guards, reflexes = _guards(service, switches), stuck_routes.reflexes(caller, service)
     return Safeguards(reflexes, guards, cards, len(switches) - len(cards))
 
 
@@ -86,7 +87,7 @@ def kind_of(service: Service, switch: Switch) -> Kind:
     with service.executive._snapshot() as view:
         if not switch.run and switch.name in meta_of(view).set_aside:
             return "tool"
-    return "simplex" if switch.run or switch.name in service.program.latch_rules else "property"
+    return "simplex" if switch.run or switch.name in service.program.switch_policies else "property"
 
 
 def _run_of(service: Service, switch: Switch) -> RunRecord | None:
@@ -96,7 +97,7 @@ def _run_of(service: Service, switch: Switch) -> RunRecord | None:
 
 
 def _guards(service: Service, switches: list[Switch]) -> list[Guard]:
-    rules, guards = service.program.latch_rules, []
+    rules, guards = service.program.switch_policies, []
     trees = {run.id: run.tree for switch in switches if (run := _run_of(service, switch))}
     for name, tree in service.program.trees.items():
         for row in sketch.of_sites(tree.sites.values()):

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bt_exec.kernel import keys
-from bt_exec.kernel.records import RunStatus
-from bt_exec.kernel.view import first
-from bt_exec.server import holdups, restores
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import RunStatus
+from bt_exec.kernel.state.view import first
+from bt_exec.server import restores, stuck_routes
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
 from bt_exec.server.console.safeguards import kind_of
@@ -63,7 +63,9 @@ def summary(caller: Reader, service: Served) -> Summary:
             service.identities.operators,
             runs,
             inbox,
-            reflexes=[reflex.name for reflex in holdups.reflexes(caller, service) if reflex.holds],
+            reflexes=[
+                reflex.name for reflex in stuck_routes.reflexes(caller, service) if reflex.holds
+            ],
             switches=[name for name, kind in unit_wide if kind != "tool"],
             set_aside=[name for name, kind in unit_wide if kind == "tool"],
             runs_to_rearm=sum(switch.back == "rearm" for switch in switches if switch.run),

@@ -6,7 +6,7 @@ refused on the day that they are needed.
 
 from collections.abc import Iterator
 
-from bt_exec.kernel.program import Program
+from bt_exec.kernel.build.program import Program
 from bt_exec.views.checks.finding import Finding
 
 _ADVICE = "Give it a grant= or an approval=, or declare a milder effect=."

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from bt_exec.drivers.records import Records, meta_of
-from bt_exec.kernel import keys, migrations, runs, startup
-from bt_exec.kernel.program import Program
-from bt_exec.kernel.records import RunRecord, decode
-from bt_exec.kernel.transaction import Transaction
-from bt_exec.kernel.view import Overlay
+from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.deploy import migrations, startup
+from bt_exec.kernel.flow import runs
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import RunRecord, decode
+from bt_exec.kernel.state.view import Overlay
+from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.errors import Error, StoreError
+from bt_exec.query.records import Records, meta_of
 from bt_exec.views.checks.finding import Finding
 
 STORE = "the store"

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from bt_exec.drivers import json_files
-from bt_exec.kernel.contracts import Contract
-from bt_exec.kernel.program import Program
+from bt_exec.files import json_files
+from bt_exec.kernel.build.contracts import Contract
+from bt_exec.kernel.build.program import Program
 from bt_exec.model.errors import Error, describe
 from bt_exec.model.partials import underlying
 from bt_exec.model.prompt import PromptContract

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bt_exec.kernel.program import Program
+from bt_exec.kernel.build.program import Program
 from bt_exec.views.checks.finding import Finding
 
 

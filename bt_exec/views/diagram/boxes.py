@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from bt_exec.kernel import keys
-from bt_exec.kernel.sketch import Row
+from bt_exec.kernel.build.sketch import Row
+from bt_exec.kernel.state import keys
 from bt_exec.views.diagram.model import Box, Family, Layer
 from bt_exec.views.text import counted, shown
 

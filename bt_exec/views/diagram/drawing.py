@@ -6,13 +6,13 @@ from typing import overload
 
 from py_trees.behaviour import Behaviour
 
-from bt_exec.drivers.records import Records
-from bt_exec.drivers.rows import Run
-from bt_exec.kernel import sketch
-from bt_exec.kernel.program import Program, program_of
-from bt_exec.kernel.tree import Tree
+from bt_exec.kernel.build import sketch
+from bt_exec.kernel.build.program import Program, program_of
+from bt_exec.kernel.build.tree import Tree
 from bt_exec.model.errors import DefinitionError, brief, require
 from bt_exec.model.unit import Unit
+from bt_exec.query.records import Records
+from bt_exec.query.rows import Run
 from bt_exec.views.diagram import boxes, folding
 from bt_exec.views.diagram.history import RunHistory
 from bt_exec.views.diagram.model import Box, Family, Figure, Layer

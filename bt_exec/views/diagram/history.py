@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from bt_exec.drivers.records import Records
-from bt_exec.drivers.rows import Entry
-from bt_exec.kernel.site import within
-from bt_exec.kernel.sketch import Row
+from bt_exec.kernel.build.site import within
+from bt_exec.kernel.build.sketch import Row
 from bt_exec.model.errors import Error
+from bt_exec.query.records import Records
+from bt_exec.query.rows import Entry
 from bt_exec.views.diagram import boxes
 from bt_exec.views.diagram.model import Figure, Status
 from bt_exec.views.diagram.statuses import Statuses

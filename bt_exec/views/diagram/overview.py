@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from bt_exec.kernel import sketch
-from bt_exec.kernel.program import Program
-from bt_exec.kernel.tree import Tree
+from bt_exec.kernel.build import sketch
+from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.build.tree import Tree
 from bt_exec.model.binding import name_of
 from bt_exec.model.clock import SECOND
 from bt_exec.model.signal import Outcome
@@ -123,7 +123,7 @@ class Overview(Picture):
 
     def _add_signals(self) -> None:
         for kind, route in self._program.routes.items():
-            if issubclass(route.signal, Outcome) and not (route.triggers or route.mailboxes):
+            if issubclass(route.signal, Outcome) and not (route.triggers or route.buffers):
                 continue
             path, sources = f"signal/{kind}", route.signal.__signal_sources__
             note = "signal" + (f" from {' or '.join(sources)}" if sources else "")

@@ -6,9 +6,9 @@ had finished. A picture keeps their results until the branch is entered again.
 
 from collections.abc import Iterable
 
-from bt_exec.drivers.rows import Entry
-from bt_exec.kernel.site import within
-from bt_exec.kernel.sketch import RECHECKS, Row
+from bt_exec.kernel.build.site import within
+from bt_exec.kernel.build.sketch import RECHECKS, Row
+from bt_exec.query.rows import Entry
 from bt_exec.views.diagram.boxes import approval_path, monitor_path, none_path
 from bt_exec.views.diagram.model import Layer, Status
 

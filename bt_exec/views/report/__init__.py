@@ -3,9 +3,9 @@
 from contextlib import closing
 from datetime import datetime
 
-from bt_exec.drivers.records import Records, meta_of
-from bt_exec.kernel import keys
+from bt_exec.kernel.state import keys
 from bt_exec.model.clock import to_datetime, to_instant
+from bt_exec.query.records import Records, meta_of
 from bt_exec.views.report.figures import Report, Tallies
 from bt_exec.views.report.runs import RunStory
 from bt_exec.views.report.scratch import Scratch

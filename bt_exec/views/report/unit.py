@@ -1,6 +1,6 @@
 """The pass over the ledger: it counts what belongs to no run, and sets runs' facts aside."""
 
-from bt_exec.kernel.events import Entry
+from bt_exec.ledger.events import Entry
 from bt_exec.views.kinds import CLOSES_A_REQUEST
 from bt_exec.views.report.figures import Tallies
 from bt_exec.views.report.scratch import Fact

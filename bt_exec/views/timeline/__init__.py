@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bt_exec.drivers.records import Records
-from bt_exec.drivers.rows import Run
 from bt_exec.model.errors import DefinitionError, Error, needs_extra
+from bt_exec.query.records import Records
+from bt_exec.query.rows import Run
 from bt_exec.views.diagram.picture import write
 from bt_exec.views.subject import find_run
 from bt_exec.views.text import counted

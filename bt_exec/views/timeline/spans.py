@@ -7,9 +7,9 @@ from heapq import merge
 from itertools import takewhile
 from typing import Literal
 
-from bt_exec.drivers.records import Records
-from bt_exec.drivers.rows import Entry
-from bt_exec.drivers.simulator import Simulator
+from bt_exec.drivers.simulator.simulator import Simulator
+from bt_exec.query.records import Records
+from bt_exec.query.rows import Entry
 from bt_exec.views.kinds import NOT_THE_GATE, SETTLES_A_CALL
 
 Kind = Literal["run", "mode", "call", "wait", "switch", "reflex", "restart"]

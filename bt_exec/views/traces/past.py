@@ -7,9 +7,9 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from bt_exec.drivers.pages import Order, Paged
-from bt_exec.drivers.rows import Entry
 from bt_exec.model.clock import to_instant
+from bt_exec.query.pages import Order, Paged
+from bt_exec.query.rows import Entry
 
 K = TypeVar("K")
 V = TypeVar("V")

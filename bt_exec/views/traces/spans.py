@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bt_exec.drivers.pages import Paged
-from bt_exec.drivers.rows import Entry
 from bt_exec.model.errors import brief
+from bt_exec.query.pages import Paged
+from bt_exec.query.rows import Entry
 from bt_exec.views.kinds import CLOSES_A_REQUEST, SETTLES_A_CALL
 from bt_exec.views.traces.past import Origin, Past, Recent, nanoseconds
 

@@ -10,9 +10,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from bt_exec.drivers.records import Records
-from bt_exec.drivers.rows import Entry, Run
 from bt_exec.model.errors import DefinitionError, require
+from bt_exec.query.records import Records
+from bt_exec.query.rows import Entry, Run
 from bt_exec.views import diagram
 from bt_exec.views.diagram.drawing import Names, folded
 from bt_exec.views.diagram.picture import write

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from bt_exec.drivers.records import Records
-from bt_exec.drivers.rows import Entry
 from bt_exec.model.errors import brief
+from bt_exec.query.records import Records
+from bt_exec.query.rows import Entry
 from bt_exec.views.text import as_written, content_of, printable
 from bt_exec.views.wording import sentence
 

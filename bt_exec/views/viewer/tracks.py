@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 
-from bt_exec.drivers.records import Records
+from bt_exec.query.records import Records
 from bt_exec.views.diagram import Box, Layer, Status
 from bt_exec.views.text import as_written
 from bt_exec.views.viewer.steps import Step, as_text

@@ -12,7 +12,7 @@ from typing import Literal, Union, Unpack, get_args, get_origin
 from pydantic import BaseModel
 
 import bt_exec as bt
-from bt_exec.drivers.scenario.chance import Conditions, Person
+from bt_exec.analysis.scenario.chance import Conditions, Person
 from bt_exec.model.tool import Terms
 from tests.promises.surface import reference
 
@@ -21,13 +21,13 @@ RESULTS = {
     "draw(unit)": "views.diagram.drawing:UnitDiagram",
     "replay()": "views.viewer:Viewer",
     "timeline()": "views.timeline:Timeline",
-    "check_replay()": "drivers.replay:Replay",
-    "audit()": "drivers.audit.report:Audit",
-    "audit().verdicts": "drivers.audit.report:Verdict",
-    "audit().problems": "drivers.audit.report:Problem",
-    "Simulator.attempts": "drivers.script:Attempted",
-    "Verdict.counterexample": "drivers.verifier.verdict:Counterexample",
-    "verify(progress=)": "drivers.verifier.verdict:Progress",
+    "check_replay()": "analysis.replay:Replay",
+    "audit()": "analysis.audit.report:Audit",
+    "audit().verdicts": "analysis.audit.report:Verdict",
+    "audit().problems": "analysis.audit.report:Problem",
+    "Simulator.attempts": "drivers.simulator.script:Attempted",
+    "Verdict.counterexample": "analysis.verifier.verdict:Counterexample",
+    "verify(progress=)": "analysis.verifier.verdict:Progress",
 }
 """Where the classes of results are just now. These paths are private, and may change."""
 

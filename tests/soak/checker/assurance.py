@@ -52,7 +52,7 @@ def exactly_one_side_has_control(facts, event):
     if not call.is_new_work:
         return
     for simplex in call.node.under("simplex", 0):
-        assert facts.latch_of(run, simplex) not in facts.latches
+        assert facts.switch_of(run, simplex) not in facts.switches
     for simplex in call.node.under("simplex", 1):
         assert simplex in run.on_fallback
         assert simplex["immediate"] or all(c.ending for c in run.beneath(simplex.children[0]))
@@ -107,8 +107,8 @@ def a_failure_selects_the_fallback(facts, event):
 def control_returns_only_by_the_rule(facts, event):
     name, by = event.data["switch"], event.data["by"]
     [simplex] = [node for node in facts.spec.nodes.values() if node.name == name]
-    assert (event.run, name) in facts.latches
-    engaged_at, cause = facts.latches[event.run, name]
+    assert (event.run, name) in facts.switches
+    engaged_at, cause = facts.switches[event.run, name]
     if by == "a migration":
         assert facts.retired & {f"switch {name}", f"tree {simplex.path.partition('/')[0]}"}
     elif by == "dwell":
@@ -157,7 +157,7 @@ def one_retry_goes_back_if_nothing_was_handed_over(facts, event):
         run = facts.runs[facts.input.data["run"]]
         [retried] = [entry for entry in facts.step if entry.kind == "run.retried"]
         for simplex, calls in () if retried.data["undos"] or run.is_parked else _hand_overs(run):
-            _, cause = facts.latches.get((run.id, simplex.name), (None, None))
+            _, cause = facts.switches.get((run.id, simplex.name), (None, None))
             may_rearm = simplex["back"] != "rearm" or retried.data["by"] in facts.roles["safety"]
             is_at_work = run.statuses.get(simplex.path) == "R" and not simplex.under("finally", 1)
             if is_at_work and may_rearm and cause == "advanced side" and not calls:
@@ -166,7 +166,7 @@ def one_retry_goes_back_if_nothing_was_handed_over(facts, event):
 
 @law(17, "switches.listed")
 def an_engaged_switch_is_listed(facts, event):
-    for run, name in facts.latches:
+    for run, name in facts.switches:
         if run in (None, facts.standing_run) or not facts.runs[run].has_ended:
             assert (run, name) in event.data["switches"]
 
@@ -174,4 +174,6 @@ def an_engaged_switch_is_listed(facts, event):
 @law(17, "simplex.returned")
 def a_run_goes_back_only_when_released(facts, event):
     assert all(call.ending for call in facts.run.beneath(facts.node.children[1]))
-    assert facts.released[facts.latch_of(facts.run, facts.node)] > facts.run.on_fallback[facts.node]
+    assert (
+        facts.released[facts.switch_of(facts.run, facts.node)] > facts.run.on_fallback[facts.node]
+    )

@@ -23,7 +23,7 @@ def _is_at_work(facts, thing):
             start = now - facts.release.pace[1] * SECOND
             return any(call.tool.name == "wire" and call.called_at > start for call in calls)
         case "switch":
-            return any((run, name) in facts.latches for run in (None, facts.standing_run))
+            return any((run, name) in facts.switches for run in (None, facts.standing_run))
         case "reflex":
             return facts.holds(name)
         case "scope of":

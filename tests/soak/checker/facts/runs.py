@@ -10,7 +10,7 @@ class OfRuns:
         super().__init__()
         self.runs, self.standing_run = {}, None
         self.orders, self.responses, self.released = defaultdict(set), Counter(), Counter()
-        self.latches = {}
+        self.switches = {}
         """When each engaged switch was engaged, and by what, by its run or None, and its name."""
 
     @property
@@ -19,7 +19,7 @@ class OfRuns:
         unparked = (entry.run for entry in self.step if entry.kind == "run.unparked")
         return (self.run and self.run.id in unparked and self.run.deferred_retry) or self.input
 
-    def latch_of(self, run, simplex):
+    def switch_of(self, run, simplex):
         return None if simplex.is_unit_wide(self.release) else run.id, simplex.name
 
     def _run_started(self, event):
@@ -27,9 +27,9 @@ class OfRuns:
         is_response, note = tree in self.spec.reflexes, self.release.name("field note")
         self.runs[event.run] = Run(event.run, self.spec.nodes[tree], is_response, note)
         if tree == "standing":
-            for run, name in [*self.latches]:
+            for run, name in [*self.switches]:
                 if run and run == self.standing_run:
-                    self.latches[event.run, name] = self.latches.pop((run, name))
+                    self.switches[event.run, name] = self.switches.pop((run, name))
             self.standing_run = event.run
         self.responses[tree] += 1
         if self.input.kind == "signal.received" and event.data["key"] is not None:
@@ -88,7 +88,7 @@ class OfRuns:
         self.run.aborts.append((self.node, event.data["since"] or 0, event.seq))
 
     def _simplex_switched(self, event):
-        self.latches[self.latch_of(self.run, self.node)] = event.time, event.data["property"]
+        self.switches[self.switch_of(self.run, self.node)] = event.time, event.data["property"]
         self._simplex_followed(event)
 
     def _simplex_followed(self, event):
@@ -100,7 +100,7 @@ class OfRuns:
         self.run.last_active[self.node] = event.time
 
     def _switch_released(self, event):
-        self.latches.pop((event.run, event.data["switch"]), None)
+        self.switches.pop((event.run, event.data["switch"]), None)
         self.released[event.run, event.data["switch"]] = event.seq
         if self.asked.kind == "retry.asked" and self.run:
             spells = {node.name: (since, event.seq) for node, since in self.run.on_fallback.items()}

@@ -1,0 +1,1 @@
+"""Checks that step the real kernel: the verifier, audits, replay and scenarios."""

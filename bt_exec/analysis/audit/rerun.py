@@ -1,0 +1,149 @@
+"""One episode, as one run that no tree drives.
+
+The gate judges each call, and the call then goes through the kernel's own life cycle to the end
+that the recording gives it, whatever the gate said. So reducers, budgets, temporal properties and
+reflexes all follow what really happened. No run is ticked, and every command is dropped.
+"""
+
+from bt_exec.analysis.audit.recording import Recorded, as_json, stored
+from bt_exec.analysis.audit.report import Audit, Outcome, Problem, Verdict
+from bt_exec.drivers.inputs import received
+from bt_exec.kernel.build.contracts import Contract
+from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.calls import lifecycle
+from bt_exec.kernel.calls.acceptance import objection_to
+from bt_exec.kernel.deploy import startup
+from bt_exec.kernel.flow import dispatch, gate, intake, reflexes, routing
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import CallRecord, RunRecord
+from bt_exec.kernel.state.view import Overlay, View
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger.events import Started
+from bt_exec.model.authority import Approval
+from bt_exec.model.clock import to_instant
+from bt_exec.model.errors import brief, describe
+from bt_exec.model.values.exposure import hiding_secrets
+
+RUN = "audit"
+LONGEST_NAME = 80
+
+
+class Rerun:
+    def __init__(
+        self, program: Program, first: View, start: int, name: str | int, line: int, found: Audit
+    ) -> None:
+        self._program, self._state, self._now = program, Overlay(first), start
+        self._name, self._line, self._found = name, line, found
+        txn = Transaction(program, self._state, start)
+        startup.start(txn, Started(RUN))
+        txn.add(keys.run(RUN), RunRecord(RUN, RUN, RUN, program.version, 0))
+        self._state.apply(txn.finish().writes)
+
+    @hiding_secrets
+    def take(self, index: int, recorded: Recorded) -> None:
+        self._index = index
+        self._now = to_instant(recorded.time) if recorded.time else self._now
+        txn = Transaction(self._program, self._state, self._now)
+        txn.cause = txn.record("audit.step")
+        reflexes.review(txn)
+        if recorded.signal is not None:
+            intake.receive(txn, received({"id": f"{RUN}-{index}", **recorded.signal}, str))
+            if txn.reply.reason in ("invalid", "unauthorised"):
+                self._problem(f"its signal is {txn.reply.reason}: {txn.reply.detail}")
+        elif (contract := self._program.contracts.get(recorded.tool)) is None:
+            self._found.undeclared[brief(recorded.tool, LONGEST_NAME)] += 1
+        elif _is_guarded(contract) or self._is_heard(recorded.tool):
+            self._call(txn, contract, recorded)
+        while txn.outcomes:
+            signal, txn.cause = txn.outcomes.popleft()
+            routing.deliver(txn, signal)
+        for entry in txn.entries:
+            if entry.kind == "signal.kept":
+                self._problem(f"the world does not show it, because {entry.data['error']}")
+        self._state.apply(txn.finish().writes)
+
+    def _call(self, txn: Transaction, contract: Contract, recorded: Recorded) -> None:
+        tool, ending = contract.tool, recorded.ending
+        call = CallRecord(RUN, f"call{self._index}", RUN, tool.name, "null", txn.meta.seq)
+        txn.add(keys.call(RUN, call.id), call)
+        try:
+            call.arguments = stored(tool.arguments, recorded.arguments)
+        except Exception as error:
+            broken = [gate.Refuse("schema", describe(error))]
+            lifecycle.refuse(txn, call, "schema", broken[0].reason)
+            if ending == "done":
+                misfit = f"its arguments do not fit {tool.name}: {broken[0].reason}"
+                self._problem(f"the world does not show it, as {misfit}")
+        else:
+            allow, arguments = gate.Allow(), tool.arguments.load(call.arguments)
+            objections = gate.objections(txn, call, arguments, allow)
+            broken = [r for each in objections if (r := self._refusal(each, recorded))]
+            lifecycle.move(txn, call, "queued")
+            dispatch.send(txn, call, allow)
+            ending = self._end(txn, call, recorded)
+        if _is_guarded(contract):
+            rules, reasons = [each.check for each in broken], [each.reason for each in broken]
+            self._found.verdicts.append(
+                Verdict(
+                    self._name, self._index, "refused" if broken else "allowed",
+                    rules, reasons, tool.name, ending,
+                )
+            )  # fmt: skip
+
+    def _end(self, txn: Transaction, call: CallRecord, recorded: Recorded) -> Outcome:
+        """A call whose outcome is unknown stays unsettled: later rules must hold either way."""
+        if recorded.ending == "refused":
+            lifecycle.refuse(txn, call, "receiver", brief(str(recorded.result)))
+        if recorded.ending != "done":
+            return recorded.ending
+        tool = self._program.contracts[call.tool].tool
+        try:
+            # The caller of a tool that returns nothing has no use for what the log says it got.
+            is_unused = tool.result_type in (None, type(None))
+            result = as_json(None) if is_unused else stored(tool.result, recorded.result)
+            objection = objection_to(txn, call, result)
+        except Exception as error:
+            objection = f"its result breaks the contract: {describe(error)}"
+        if objection:
+            self._problem(f"the outcome of {tool.name} counts as unknown, because {objection}")
+            return "unknown"
+        lifecycle.done(txn, call, result, "receiver")
+        return "done"
+
+    def _refusal(
+        self, objection: gate.Hold | gate.Refuse | Approval, recorded: Recorded
+    ) -> gate.Refuse | None:
+        """The call went out there and then, so a wait that it skipped counts against it."""
+        if isinstance(objection, gate.Hold):
+            return gate.Refuse("held", objection.reason)
+        if isinstance(objection, Approval):
+            roles = [objection.role]
+        elif objection.check != "grant" or not (roles := self._asked_by_nodes(recorded.tool)):
+            return objection
+        by, holders = recorded.approved_by, self._program.unit.roles
+        if any(by in holders[role] for role in roles):
+            return None
+        lack = f"{brief(by, LONGEST_NAME)} does not hold that role" if by else "none is recorded"
+        return gate.Refuse("approval", f"it needs the approval of {' or '.join(roles)}, and {lack}")
+
+    def _asked_by_nodes(self, tool: str) -> list[str]:
+        sites = (site for tree in self._program.trees.values() for site in tree.sites.values())
+        return sorted({site.approvers[tool] for site in sites if tool in site.approvers})
+
+    def _is_heard(self, tool: str) -> bool:
+        program = self._program
+        return any(
+            f"call.{what}.{tool}" in program.routes
+            or any(tracker.hears(what, tool) for tracker in program.trackers.values())
+            for what in ("called", "done", "refused")
+        )
+
+    def _problem(self, detail: str) -> None:
+        self._found.problems.append(Problem(self._line, self._index, detail))
+
+
+def _is_guarded(contract: Contract) -> bool:
+    """A write, or a read that the unit has put some check on."""
+    tool = contract.tool
+    checks = contract.rules, contract.properties, contract.closed_by, contract.grant, tool.approval
+    return tool.effect != "none" or any(checks)

@@ -1,0 +1,179 @@
+"""The properties that are always checked. They ask the truth, not the kernel's own accounts."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from types import SimpleNamespace
+from typing import NamedTuple
+
+from bt_exec.analysis.verifier.truth import Landing, Truth, of_run
+from bt_exec.kernel.build.site import within
+from bt_exec.kernel.safety.switches import Switches
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord
+from bt_exec.kernel.state.truth import truth as is_so
+from bt_exec.kernel.state.view import View
+from bt_exec.kernel.state.world import World
+from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.ledger.events import Entry, Send
+from bt_exec.model.binding import Bound
+from bt_exec.model.budget import amount_of
+from bt_exec.model.clock import Clock, to_datetime
+from bt_exec.model.errors import brief
+from bt_exec.model.values.secrets import masked
+
+ONCE = "no effect lands twice"
+SCOPES = "no call passes a closed scope"
+AUTHORITY = "no irreversible call lacks authority"
+SAGAS = "every aborted saga is undone or escalated"
+PROGRESS = "no run is stuck"
+NO_ERRORS = "no function raises"
+ALWAYS = (ONCE, SCOPES, AUTHORITY, SAGAS, PROGRESS, NO_ERRORS)
+
+
+class Broken(NamedTuple):
+    property: str
+    detail: str
+
+
+def on_sending(truth: Truth, send: Send, before: View) -> Iterator[Broken]:
+    """The gate judged it somewhere within a step, so it is wrong only if it is at both ends."""
+    program, views = truth.program, (before, truth.view)
+    contract, (run, call) = program.contracts[send.tool], _records(truth.view, send)
+    is_exempt = bool(run.is_response or call.undoes) and not contract.tool.strict
+    for name in contract.closed_by:
+        if is_exempt and (run.is_response or not program.unit.reflexes[name].strict):
+            continue
+        if all(_answer(truth, view, program.reflexes[name].when, True) for view in views):
+            yield Broken(SCOPES, f"{_named(send)} went out while '{name}' had closed its scope")
+    if is_exempt or send.attempt_kind != "call":
+        return
+    yes, roles = truth.load(of_run(run.id, "approved", call.id), ["", []])
+    roles, tool = roles if yes == _yes(send) else [], contract.tool
+    site = program.trees[run.tree].sites.get(call.path)
+    if site and site.approval and not call.undoes and site.approval.role not in roles:
+        yield Broken(AUTHORITY, f"{_named(send)} went out without the approval that its node asks")
+    is_approved = tool.approval.role in roles if tool.approval else bool(roles)
+    if tool.effect == "irreversible" and tool.grant is not True and not is_approved:
+        grant, arguments = contract.grant, tool.arguments.load(send.arguments)
+        if not (grant and any(_answer(truth, view, grant, False, arguments) for view in views)):
+            yield Broken(AUTHORITY, f"{_named(send)} went out with neither a grant nor an approval")
+
+
+def on_approval(truth: Truth, request: RequestRecord) -> None:
+    """Only those who hold the role are ever made to approve."""
+    call = read(truth.view, CallRecord, keys.call(request.run, request.call))
+    assert call is not None
+    key, yes = of_run(request.run, "approved", call.id), f"{call.key} {request.arguments}"
+    earlier, roles = truth.load(key, ["", []])
+    truth.save(key, [yes, [*roles, request.role] if earlier == yes else [request.role]])
+
+
+def on_landing(truth: Truth, send: Send, result: str, position: int) -> Iterator[Broken]:
+    contract, (_, call) = truth.program.contracts[send.tool], _records(truth.view, send)
+    if truth.landing(send.run, send.call):
+        yield Broken(ONCE, f"{_named(send)} took effect a second time")
+    landing = Landing(send.tool, send.key, call.path, position, result)
+    truth.save(of_run(send.run, "landed", send.call), landing)
+    if call.undoes:
+        truth.view.delete(of_run(send.run, "landed", call.undoes))
+    for budget, cost in contract.spends.items():
+        key, arguments = f"real/charged/{budget.name}", contract.tool.arguments.load(send.arguments)
+        recent = [each for each in truth.load(key, []) if truth.now - each[0] < budget.window]
+        recent.append([truth.now, str(amount_of(cost(SimpleNamespace(arguments=arguments))))])
+        truth.save(key, sorted(recent))
+        if (total := sum(Decimal(amount) for _, amount in recent)) > budget.limit:
+            yield Broken(budget.name, f"{total} has landed, and the limit is {budget.limit}")
+
+
+def on_entry(truth: Truth, entry: Entry) -> None:
+    if entry.kind == "saga.aborted" and entry.run:
+        key = of_run(entry.run, "aborted", keys.part(entry.data["node"]))
+        truth.save(key, [entry.data["node"], entry.data["since"] or entry.seq])
+    elif entry.kind in ("call.done", "call.refused") and entry.run:
+        call, tool = entry.data["key"].partition("-")[0], entry.data["tool"]
+        truth.view.delete(of_run(entry.run, "approved", call))
+        if entry.kind == "call.refused":
+            return
+        truth.heard_of(entry.data["key"], tool)
+        if landing := truth.landing(entry.run, call):
+            is_final = truth.program.contracts[tool].tool.effect == "irreversible"
+            landing.result, landing.at = None, entry.seq if is_final else landing.at
+            truth.save(of_run(entry.run, "landed", call), landing)
+
+
+def at_rest(truth: Truth, run: RunRecord) -> Iterator[Broken]:
+    """Judge the sagas that have finished unwinding, and forget what can no longer matter."""
+    standing = {}
+    for call_id, landing in truth.landings(run.id):
+        if (call := read(truth.view, CallRecord, keys.call(run.id, call_id))) is None:
+            # Its turn of a loop is over, and final.
+            truth.view.delete(of_run(run.id, "landed", call_id))
+        elif not call.undoes:
+            standing[call_id] = landing
+    aborted = {key: truth.load(key, None) for key, _ in truth.view.scan(of_run(run.id, "aborted"))}
+    for key, (path, since) in aborted.items():
+        if not run.ended and _is_unwinding(run, path):
+            continue
+        truth.view.delete(key)
+        scope = min((outer for outer, _ in aborted.values() if within(path, outer)), key=len)
+        if any(within(place, scope) for place in run.not_cleaned_up):
+            continue
+        for landing in _left_behind(truth, [*standing.values()], path, scope, since):
+            has_undo = truth.program.contracts[landing.tool].tool.undo
+            yield Broken(
+                SAGAS,
+                f"{path} of {name_of(run)} was aborted, but {landing.tool} still stands and "
+                + ("nobody was told" if has_undo else "has no undo"),
+            )
+
+
+def name_of(run: RunRecord) -> str:
+    return run.key or (f"the response of '{run.tree}'" if run.is_response else run.id)
+
+
+def _is_unwinding(run: RunRecord, path: str) -> bool:
+    busy = (*run.unwinding, *(call.path for call in run.calls.values()))
+    return run.nodes.get(path, "I")[0] == "R" or any(within(place, path) for place in busy)
+
+
+def _left_behind(
+    truth: Truth, standing: list[Landing], path: str, scope: str, since: int
+) -> Iterator[Landing]:
+    """Law 11: nothing before an irreversible call that is done is undone."""
+    effects = {name: contract.tool.effect for name, contract in truth.program.contracts.items()}
+    finals = (f for f in standing if effects[f.tool] == "irreversible" and within(f.path, scope))
+    since = max([since, *(final.at for final in finals)])
+    for landing in standing:
+        is_excused = landing.tool in truth.setting.examples._needs_no_undo
+        if landing.at > since and within(landing.path, path) and not is_excused:
+            yield landing
+
+
+def _records(view: View, send: Send) -> tuple[RunRecord, CallRecord]:
+    run = read(view, RunRecord, keys.run(send.run))
+    call = read(view, CallRecord, keys.call(send.run, send.call))
+    assert run is not None and call is not None
+    return run, call
+
+
+def _answer(
+    truth: Truth, view: View, check: Bound, if_it_raises: bool, arguments: object = None
+) -> bool:
+    world, now = World(truth.program.world, view), truth.now
+    given = SimpleNamespace(
+        world=world.model, arguments=arguments, clock=Clock(now), now=to_datetime(now)
+    )
+    if "switches" in check.takes:
+        given.switches = Switches(Transaction(truth.program, view, now), set())
+    try:
+        return is_so(check(given), world)
+    except Exception:
+        return if_it_raises
+
+
+def _yes(send: Send) -> str:
+    return f"{send.key} {send.arguments}"
+
+
+def _named(send: Send) -> str:
+    return f"{send.tool} {brief(masked(send.arguments), 120)}"

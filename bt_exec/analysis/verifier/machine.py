@@ -1,0 +1,315 @@
+"""One move: the kernel's steps from one input until the unit is at rest, as a simulator takes them.
+
+Every attempt is manual, so it stays in flight until another move ends it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from msgspec import json
+
+from bt_exec.analysis.scenario import steps
+from bt_exec.analysis.scenario.values import Ending
+from bt_exec.analysis.verifier import cells, laws, moves, numbering, raised, times
+from bt_exec.analysis.verifier import truth as rows
+from bt_exec.analysis.verifier.claims import Claims
+from bt_exec.analysis.verifier.laws import Broken
+from bt_exec.analysis.verifier.normal_form import NormalForm
+from bt_exec.analysis.verifier.setting import Setting
+from bt_exec.analysis.verifier.states import Look, OutOfRoom
+from bt_exec.analysis.verifier.truth import Truth
+from bt_exec.drivers.attempt import Attempt
+from bt_exec.drivers.controls import answer_given
+from bt_exec.drivers.inputs import received
+from bt_exec.drivers.simulator.receivers import Receivers
+from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
+from bt_exec.kernel.build.trackers import Happening
+from bt_exec.kernel.state import keys, signal_buffer
+from bt_exec.kernel.state.records import CallRecord, Meta, RequestRecord, RunRecord, decode, encode
+from bt_exec.kernel.state.view import Overlay
+from bt_exec.kernel.step import agenda, step
+from bt_exec.kernel.work.transaction import read
+from bt_exec.ledger import events
+from bt_exec.ledger.events import AttemptEnded, Effects, Entry, Event, Send
+from bt_exec.model.errors import DefinitionError
+from bt_exec.model.values.codec import as_json
+
+MOST_STEPS_IN_A_MOVE = 20_000
+_SLOTS = slots_by_lane(DEFAULT_SLOTS)
+_UNCOUNTED = 10**9
+_WAKE_NOBODY = cells.EMPTY_AT_REST.union(
+    cells.INDEXES, {"meta", "budget", "spent", "open", "request", "artifact"}
+)
+
+
+@dataclass(slots=True)
+class Report:
+    broken: Broken | None = None
+    news: set[tuple[str, str]] = field(default_factory=set)
+    """Nodes that were reached, signals that came, calls that were done, and errors."""
+    stirred: int = 0
+    """A hash of the writes that may wake other runs, step by step."""
+    signal: steps.Send | None = None
+    """What a sensor sent."""
+
+
+class _NeedsTheCount(Exception):
+    """Few moves start a run, so a move is first tried without reading how many there are."""
+
+    def __init__(self, is_a_response: bool) -> None:
+        self.is_a_response = is_a_response
+
+
+class Machine:
+    def __init__(self, setting: Setting) -> None:
+        self.setting, self.claims = setting, Claims(setting)
+        self.known: set[tuple[str, str]] = set()
+        """The news of the moves that the search has taken."""
+        self.moves_made = 0
+        self._normal_form = NormalForm(setting.bookkeeping(), setting.examples.crashes)
+
+    def make(self, move: moves.Input, look: Look) -> Report:
+        self.moves_made += 1
+        try:
+            making = _Making(self, move, look, starts_responses=None)
+            making.make()
+        except _NeedsTheCount as needed:
+            making = _Making(self, move, look, starts_responses=needed.is_a_response)
+            making.make()
+        self._normal_form.store(look, making.view.writes)
+        making.report.news -= self.known
+        return making.report
+
+
+class _Making:
+    def __init__(
+        self, machine: Machine, move: moves.Input, look: Look, starts_responses: bool | None
+    ) -> None:
+        self._move, self._starts_responses = move, starts_responses
+        self._setting, self._claims = machine.setting, machine.claims
+        self._program = machine.setting.program
+        clock_moved = isinstance(move, moves.Wake | moves.Restart)
+        self.view = Overlay(cells.StateView(look, with_timers=clock_moved))
+        self.report = Report()
+        self._truth = Truth(machine.setting, self.view)
+        self._now = self._truth.now
+        self._runs: set[str] = set()
+        self._proposed: dict[str, str] = {}
+        self._proposer = ""
+
+    def make(self) -> None:
+        meta, responses = self._meta(), self._starts_responses
+        if responses is None:
+            meta.runs = _UNCOUNTED
+        else:
+            meta.runs = numbering.last_in(self._truth.counts, responses=responses)
+        self.view.put(keys.META, encode(meta))
+        self._begin()
+        for _ in range(MOST_STEPS_IN_A_MOVE):
+            if not agenda(self.view).needs_a_step(self._now, _SLOTS):
+                break
+            self._step(events.Advanced(dict(_SLOTS)))
+        else:
+            raise OutOfRoom("the unit keeps working with no input and no time passing")
+        for run_id in sorted(self._runs):
+            if run := read(self.view, RunRecord, keys.run(run_id)):
+                self._judge(laws.at_rest(self._truth, run))
+                self.report.news.update(("reached", path) for path in run.nodes)
+        if responses is not None:
+            counts = numbering.with_last(self._truth.counts, self._meta().runs, responses=responses)
+            self._truth.save(rows.RUNS, counts)
+
+    def _begin(self) -> None:
+        truth, now = self._truth, self._now
+        match self._move:
+            case moves.Arrive(signal, row, rest):
+                self.view.apply({row: rest})
+                self._receive(signal)
+            case moves.Sense(number):
+                self._sense(number)
+            case moves.End(send, ending):
+                self.view.delete(rows.flight(send))
+                self._step(self._arrive(send, ending))
+            case moves.Land(send, ending):
+                self._arrive(send, ending)
+            case moves.Reply(request, by, decision, value):
+                if decision == "approve":
+                    laws.on_approval(truth, request)
+                self._step(answer_given(request.id, by, decision, now, value))
+            case moves.Cancel(run):
+                self._step(events.CancelAsked(run, moves.OPERATOR))
+            case moves.Settle(run, key, _, result):
+                happened = result is not None
+                self._step(events.SettleAsked(run, key, moves.OPERATOR, happened, result or "null"))
+            case moves.Rearm(switch, run, by):
+                self._step(events.RearmAsked(switch, run, by, now))
+            case moves.Wake():
+                pass
+            case moves.Restart():
+                for _, text in list(self.view.scan(keys.FLYING)):
+                    run, call = text.split()
+                    self.view.delete(rows.of_run(run, "flight", call))
+                is_first = not self._meta().unit
+                self._step(events.Started("simulator", was_down=False))
+                self._judge(self._claims.see_the_world(truth) if is_first else ())
+
+    def _receive(self, signal: steps.Send) -> None:
+        self._setting.admit(as_json(signal.data))
+        self.report.news.add(("arrived", signal.type))
+        event = signal.event(self._program)
+        self._step(received(event, str, signal.id, None, signal.time), signal)
+
+    def _sense(self, number: int) -> None:
+        sensor, row = self._setting.examples._sensors[number], rows.next_reading(number)
+        count = self._truth.load(row, 0)
+        self._truth.save(row, count + 1)
+        if (signal := self._truth.act(sensor.read)) is not None:
+            self.report.signal = self._signal(signal, f"sensor-{number + 1}.{count + 1}")
+            self._receive(self.report.signal)
+
+    def _signal(self, signal: object, id: str) -> steps.Send:
+        examples = self._setting.examples
+        send = examples._step_for(signal)
+        if send.type not in self._program.routes:
+            raise DefinitionError(f"{examples._where}: the unit takes no signal '{send.type}'.")
+        if send.time and not self._setting.clock_runs:
+            raise times.NeedsTheCalendar
+        return send.model_copy(update={"id": id})
+
+    def _arrive(self, send: Send, ending: Ending) -> AttemptEnded:
+        """The simulator's own receivers say what comes of it."""
+        truth, attempt = self._truth, Attempt(self._program, send)
+        receivers = Receivers(frozenset(), self._setting.examples._ignores_key)
+        earlier = truth.landing(send.run, send.call)
+        if earlier and earlier.key == send.key and earlier.result is not None:
+            receivers.memory[send.key] = earlier.result
+        _, report = receivers.take(attempt, ending.scripted(), self._setting.examples._start)
+        self._setting.admit(report.result)
+        if ending.ends == "done" and send.attempt_kind == "call":
+            self._note_error(raised.in_the_stand_in(attempt.tool, report))
+        if receivers.attempts and receivers.attempts[0].landed:
+            if attempt.tool.effect != "none":
+                self._land(attempt, receivers.memory[send.key])
+            self._hear(Happening("done", send.tool, attempt.arguments, send.run))
+        return report
+
+    def _land(self, attempt: Attempt, result: str) -> None:
+        truth, send, claims = self._truth, attempt.send, self._claims
+        self._setting.admit(result)
+        meta = self._meta()
+        meta.seq += 1
+        self.view.put(keys.META, encode(meta))
+        self._judge(laws.on_landing(truth, send, result, meta.seq))
+        before = claims.of_the_unit(truth) if attempt.contract.changes else {}
+        truth.remember(send)
+        if attempt.contract.changes:
+            # A signal may break an invariant of the unit. Only a call must not.
+            after = claims.of_the_unit(truth).items()
+            self._judge(Broken(name, why) for name, why in after if why and not before[name])
+            self._judge(claims.see_the_world(truth))
+        for number, effect in enumerate(self._setting.examples._effects.get(send.tool, ()), 1):
+            if (signal := truth.act(effect, attempt.arguments)) is not None:
+                caused = self._signal(signal, f"{send.tool}-{send.key}.{number}").model_dump_json()
+                truth.save(rows.CAUSED, sorted([*truth.load(rows.CAUSED, []), caused]))
+
+    def _step(self, event: Event, signal: steps.Send | None = None) -> None:
+        effects = step(self._program, self.view, self._now, event)
+        kinds = [entry.kind for entry in effects.entries]
+        if "run.started" in kinds:
+            self._check_the_range(effects.entries)
+        before = Overlay(self.view)
+        before.apply({k: self.view.get(k) for k in effects.writes if k.startswith(_SEEN_BEFORE)})
+        self.view.apply(effects.writes)
+        self._note_writes(effects, kinds.count("world.changed"))
+        if (
+            signal
+            and "signal.accepted" in kinds
+            and effects.reply.reason not in ("stale", "failed")
+        ):
+            subject = signal_buffer.validated(self._program.routes[signal.type].signal, signal.data)
+            self._hear(Happening("signal", signal.type, subject))
+        if "world.changed" in kinds:
+            self._judge(self._claims.see_the_world(self._truth))
+        for entry in effects.entries:
+            self._follow(entry, before)
+        for command in effects.commands:
+            if isinstance(command, Send):
+                self._judge(laws.on_sending(self._truth, command, before))
+                self.view.put(rows.flight(command), encode(command))
+
+    def _check_the_range(self, entries: list[Entry]) -> None:
+        for tree in (entry.data["tree"] for entry in entries if entry.kind == "run.started"):
+            is_apart = self._setting.responses_stand_apart and self._program.trees[tree].is_response
+            if self._starts_responses is None:
+                raise _NeedsTheCount(is_apart)
+            if self._starts_responses != is_apart:
+                raise numbering.NeedsOneRange
+
+    def _note_writes(self, effects: Effects, world_changes: int) -> None:
+        stirring = []
+        for key, text in effects.writes.items():
+            if (owner := cells.owner_of(key)) is None:
+                if cells.kind_of(key) not in _WAKE_NOBODY:
+                    stirring.append((key, text))
+            elif text and key.startswith(keys.RUNS):
+                self._runs.add(f"r{owner}")
+                if not self._setting.clock_runs:
+                    times.admit_run(text)
+        if stirring or world_changes:
+            self.report.stirred = hash((self.report.stirred, world_changes, *stirring))
+
+    def _follow(self, entry: Entry, before: Overlay) -> None:
+        laws.on_entry(self._truth, entry)
+        kind, data = entry.kind, entry.data
+        self._note_error(raised.told_in(entry))
+        if kind == "call.done":
+            self.report.news.add(("done", data["tool"]))
+        elif kind == "request.opened" and data.get("tool"):
+            self._try_the_grant(entry)
+        elif kind == "call.proposed":
+            self._proposed[data["key"]] = json.encode(data["arguments"]).decode()
+            # A grafted node may be gone again by the time the unit is at rest.
+            self.report.news.add(("reached", data["node"]))
+            self._proposer = data["node"]
+        elif kind == "call.refused" and data["by"] != "stopped":
+            self._note_error(raised.in_the_arguments(self._program, self._proposer, entry))
+            self._hear_of_a_call("refused", entry, before)
+        elif kind == "call.sent" and data["attempt"] == 1:
+            self._hear_of_a_call("called", entry, before)
+
+    def _try_the_grant(self, opened: Entry) -> None:
+        request = read(self.view, RequestRecord, keys.request(opened.data["request"]))
+        assert request is not None
+        text = request.arguments
+        self._note_error(raised.in_the_grant(self._truth, opened.data["tool"], text))
+
+    def _note_error(self, error: str | None) -> None:
+        if error and self._setting.examples._may_raise:
+            self.report.news.add(("error", error))
+        elif error:
+            self._judge([Broken(laws.NO_ERRORS, error)])
+
+    def _hear_of_a_call(self, what: str, entry: Entry, before: Overlay) -> None:
+        if not self._claims.listens:
+            return
+        run, key, tool = entry.run or "", entry.data["key"], entry.data["tool"]
+        call = read(before, CallRecord, keys.call(run, key.partition("-")[0]))
+        text = self._proposed.get(key) or (call.arguments if call else "null")
+        try:
+            arguments = self._program.contracts[tool].tool.arguments.load(text)
+        except ValueError:
+            arguments = None
+        self._hear(Happening(what, tool, arguments, run))
+
+    def _hear(self, happening: Happening) -> None:
+        self._judge(self._claims.hear(self._truth, happening))
+
+    def _judge(self, findings: Iterable[Broken]) -> None:
+        for broken in findings:
+            self.report.broken = self.report.broken or broken
+
+    def _meta(self) -> Meta:
+        return decode(Meta, self.view.get(keys.META) or "{}")
+
+
+_SEEN_BEFORE = (keys.WORLD, keys.SWITCHES, "call/")

@@ -1,0 +1,112 @@
+"""The examples made ready for one search of one program, and what that search may leave out."""
+
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from bt_exec.analysis.scenario import steps
+from bt_exec.analysis.verifier import positions, times
+from bt_exec.analysis.verifier.bookkeeping import Bookkeeping, has_own_code
+from bt_exec.analysis.verifier.examples import Examples
+from bt_exec.analysis.verifier.numbering import responses_can_stand_apart
+from bt_exec.drivers.simulator.simulator import Simulator
+from bt_exec.kernel.build.program import Program, program_of
+from bt_exec.kernel.flow.ordering import SKEW
+from bt_exec.kernel.state.view import Overlay
+from bt_exec.model.clock import to_instant
+from bt_exec.model.errors import DefinitionError, Error
+from bt_exec.model.tool import Tool
+from bt_exec.model.values.codec import as_json
+
+
+class NeedsLandings(Exception):
+    """An invariant asked what has landed of a tool whose landings the states do not hold."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    examples: Examples
+    clock_runs: bool
+    responses_stand_apart: bool
+    remembered: frozenset[str] = frozenset()
+    """The tools whose landings are part of a state."""
+
+    @classmethod
+    def of(cls, examples: Examples) -> "Setting":
+        program, simulator = program_of(examples.unit), Simulator(examples.unit, manual=True)
+        signals = [signal for chain in examples._chains for signal in chain]
+        if not (signals or examples._sensors or program.standing):
+            raise DefinitionError(f"{examples._where}: nothing would happen. Give signals=.")
+        for signal in signals:
+            try:
+                signal.require_fit(program)
+                if (reply := signal.apply(simulator.fork())).reason in ("invalid", "unauthorised"):
+                    raise Error(reply.detail)
+            except Error as error:
+                raise DefinitionError(f"{examples._where}: {signal.type}: {error}") from None
+        effects = [effect for each in examples._effects.values() for effect in each]
+        is_opaque = has_own_code(program)
+        clock_runs = (
+            examples._horizon is not None
+            or bool(examples._moments)
+            or is_opaque
+            or bool(program.taken & {"now", "clock", "envelope"})
+            or any("now" in effect.takes for effect in effects)
+            or not _are_all_past(signals, examples)
+        )
+        stand_apart = responses_can_stand_apart(program) and not is_opaque
+        return cls(examples, clock_runs, stand_apart, frozenset(_asked_about(examples)))
+
+    @cached_property
+    def program(self) -> Program:
+        return program_of(self.examples.unit)
+
+    @cached_property
+    def start(self) -> int:
+        return to_instant(self.examples._start) if self.clock_runs else times.STILL
+
+    @cached_property
+    def chains(self) -> list[list[steps.Send]]:
+        """Each signal with an id, because the keys of calls are made of it."""
+        return [
+            [
+                signal.model_copy(update={"id": signal.id or f"example-{chain}.{place}"})
+                for place, signal in enumerate(signals, 1)
+            ]
+            for chain, signals in enumerate(self.examples._chains, 1)
+        ]
+
+    def bookkeeping(self) -> Bookkeeping:
+        signals = [signal for chain in self.examples._chains for signal in chain]
+        just_before = to_instant(self.examples._start) - 1
+        return Bookkeeping(
+            self.program,
+            keeps_ids=any(signal.id for signal in signals),
+            newest_before=just_before if _are_all_past(signals, self.examples) else None,
+        )
+
+    def admit_the_examples(self) -> None:
+        examples = self.examples
+        for text in self.program.world.missing(Overlay()).values():
+            self.admit(text or "")
+        self.admit(as_json([examples._answers, examples._reality]))
+
+    def admit(self, text: str) -> None:
+        """Raise if a value from the examples could be taken for a position or an instant."""
+        positions.admit(text)
+        if not self.clock_runs:
+            times.admit(text)
+
+
+def _asked_about(examples: Examples) -> Iterator[str]:
+    """A guess, from the names in each invariant. A tool that it misses restarts the search."""
+    for check in (each.check for each in examples._invariants):
+        if "landed" in check.takes and inspect.isfunction(function := check.function):
+            named = (function.__globals__.get(name) for name in function.__code__.co_names)
+            yield from (tool.name for tool in named if isinstance(tool, Tool))
+
+
+def _are_all_past(signals: list[steps.Send], examples: Examples) -> bool:
+    start = to_instant(examples._start)
+    return all(to_instant(signal.time) < start - 1 - SKEW for signal in signals if signal.time)

@@ -1,0 +1,1 @@
+"""The driver with a virtual clock, which keeps its state in memory."""

@@ -1,0 +1,180 @@
+"""The simulator's engine: it steps the kernel, starts attempts, and moves the virtual clock."""
+
+from copy import copy
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any, Self
+
+from bt_exec.drivers.attempt import Attempt
+from bt_exec.drivers.controls import Controls
+from bt_exec.drivers.simulator.flights import Flights
+from bt_exec.drivers.simulator.memory import MemoryRecords
+from bt_exec.drivers.simulator.receivers import Receivers
+from bt_exec.drivers.simulator.scheduled import Schedule
+from bt_exec.drivers.simulator.seeds import whole_seed
+from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.deploy.startup import started
+from bt_exec.kernel.step import agenda, step
+from bt_exec.ledger.events import Advanced, Effects, Event, Lane, Reply, Send, SignalReceived
+from bt_exec.model.clock import to_datetime
+from bt_exec.model.errors import Error
+
+MOST_STEPS_AT_ONE_INSTANT = 1_000_000
+
+
+@dataclass
+class Downtime:
+    until: int
+    inbox: list[Event] = field(default_factory=list)
+
+
+class VirtualDriver(Controls[Reply], MemoryRecords):
+    def __init__(
+        self,
+        now: int,
+        slots: dict[Lane, int],
+        receivers: Receivers,
+        manual: bool | frozenset[str],
+        seed: int,
+    ) -> None:
+        super().__init__()
+        self.seed = seed
+        self._now, self._slots, self._receivers, self._manual = now, slots, receivers, manual
+        self._flights = Flights(slots)
+        self._schedule: Schedule[Any] = Schedule()
+        self._ids = 0
+        # Nothing is called before the first input, so that every tool can still be scripted.
+        self._has_begun = False
+        self._inherited: tuple[Send, ...] = ()
+        self._downtime: Downtime | None = None
+
+    def fork(self, *, seed: int | None = None) -> Self:
+        """A copy that goes its own way. It has the same luck, unless it is given a new `seed`."""
+        twin = copy(self)
+        twin.seed = self.seed if seed is None else seed
+        twin._state, twin._ledger = self._state.fork(), self._ledger.copy()
+        twin._receivers, twin._flights = self._receivers.fork(), self._flights.fork()
+        twin._schedule = self._schedule.fork()
+        return twin
+
+    @property
+    def seed(self) -> int:
+        return self._seed
+
+    @seed.setter
+    def seed(self, seed: int) -> None:
+        self._seed = whole_seed(seed)
+
+    @property
+    def now(self) -> datetime:
+        return to_datetime(self._now)
+
+    @property
+    def due(self) -> datetime | None:
+        """When the next thing happens by itself: a timer, a report or a scenario's step."""
+        due = _earliest(self._settle(), self._schedule.due)
+        return None if due is None else to_datetime(max(due, self._now))
+
+    def _recover(self, program: Program, *, was_down: bool = False) -> None:
+        event = replace(started(self._state, "simulator"), was_down=was_down)
+        effects = step(program, self._state, self._now, event)
+        self._program, self._flights = program, Flights(self._slots)
+        self._carry_out(effects)
+
+    def _crash(self, program: Program, until: int) -> None:
+        """The world goes on meanwhile. As on an executive, what it sends is taken before a call."""
+        if self._downtime:
+            self._downtime.until = max(self._downtime.until, until)
+            return
+        self._flights = Flights(self._slots)
+        crashed_at = self._now
+        downtime = self._downtime = Downtime(until)
+        try:
+            while (due := self._schedule.due) is not None and max(due, self._now) < downtime.until:
+                self._now = max(self._now, due)
+                self._schedule.pop()(self)
+        finally:
+            self._downtime, self._now = None, downtime.until
+            self._recover(program, was_down=self._now > crashed_at)
+            for event in downtime.inbox:
+                self._step(event)
+        self._settle()
+
+    def _submit(self, event: Event) -> Reply:
+        if self._downtime:
+            if isinstance(event, SignalReceived):
+                event = replace(event, at=self._now)
+            self._downtime.inbox.append(event)
+            return Reply()
+        if not self._has_begun:
+            self._settle()
+        reply = self._step(event)
+        self._settle()
+        return reply
+
+    def _take_next(self, end: int | None) -> bool:
+        """Do the next thing, unless it is after `end`. The unit's own precede scheduled ones."""
+        own = self._settle()
+        due = _earliest(own, self._schedule.due)
+        if due is None or (end is not None and due > max(end, self._now)):
+            return False
+        self._now = max(self._now, due)
+        if due == own:
+            self._settle()
+        else:
+            self._schedule.pop()(self)
+        return True
+
+    def _begin(self) -> None:
+        """Start the attempts that were in flight in the store that this was loaded from."""
+        inherited, self._inherited, self._has_begun = self._inherited, (), True
+        for send in inherited:
+            self._start(send)
+
+    def _settle(self) -> int | None:
+        """Do all that is due now, and return when the next thing is."""
+        self._begin()
+        for _ in range(MOST_STEPS_AT_ONE_INSTANT):
+            while report := self._flights.next_report(self._now):
+                self._step(report)
+            waiting = agenda(self._state)
+            if not waiting.needs_a_step(self._now, self._flights.free):
+                return _earliest(waiting.due, self._flights.due)
+            self._step(Advanced(dict(self._flights.free)))
+        raise Error("the unit keeps working without time passing. Give a tool a bt.After delay.")
+
+    def _step(self, event: Event) -> Reply:
+        effects = step(self._program, self._state, self._now, event)
+        self._carry_out(effects)
+        return effects.reply
+
+    def _carry_out(self, effects: Effects) -> None:
+        self._commit(effects)
+        for command in effects.commands:
+            if isinstance(command, Send):
+                self._start(command)
+            else:
+                self._flights.ask_to_stop(command.key)
+        for listener in self._schedule.on_request.values():
+            for entry in effects.entries:
+                if entry.kind == "request.opened":
+                    listener(self, entry)
+
+    def _start(self, send: Send) -> None:
+        attempt, now = Attempt(self._program, send), self.now
+        if self._manual is True or send.tool in (self._manual or ()):
+            self._flights.hold(attempt, self._now)
+        else:
+            outcome = self._receivers.next_outcome(send, now, self.seed)
+            self._flights.launch(attempt, self._now, *self._receivers.take(attempt, outcome, now))
+
+    def _instant(self) -> int:
+        return self._now
+
+    def _new_id(self) -> str:
+        self._ids += 1
+        return f"sim-{self._ids}"
+
+
+def _earliest(one: int | None, other: int | None) -> int | None:
+    return other if one is None else one if other is None else min(one, other)

@@ -1,0 +1,28 @@
+"""How far something that follows the ledger has come, in a small file beside the store."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from bt_exec.drivers.store import files
+
+
+class Bookmark:
+    """It is only a help: if it is lost, so is what lay between it and the ledger's end."""
+
+    def __init__(self, store: Path, name: str) -> None:
+        self._path = files.beside(store, name)
+        self._draft = files.beside(store, f"{name}-new")
+
+    def read(self, end: int) -> int:
+        """One that is missing, spoilt or past the end, as after a restore, is at the `end`."""
+        try:
+            return min(max(int(self._path.read_text(encoding="ascii")), 0), end)
+        except (OSError, ValueError):
+            return end
+
+    def write(self, seq: int) -> None:
+        with suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            files.make(self._draft)
+            self._draft.write_text(f"{seq}\n", encoding="ascii")
+            self._draft.replace(self._path)

@@ -1,0 +1,214 @@
+"""Where other processes leave inputs for the executive, and find its replies.
+
+An input leaves the inbox in the commit that holds its step and its reply, so it counts once.
+"""
+
+import dataclasses
+import sqlite3
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+
+from bt_exec.drivers.store import notes
+from bt_exec.drivers.store.clock import SMALLEST_JUMP, last_instant, unit_time
+from bt_exec.drivers.store.tables import StateTable
+from bt_exec.kernel.state.view import View
+from bt_exec.kernel.work import recording
+from bt_exec.ledger.events import (
+    EVENTS,
+    AnswerGiven,
+    Event,
+    PruneAsked,
+    RearmAsked,
+    Reply,
+    SignalReceived,
+    data_of,
+)
+from bt_exec.model.clock import SECOND, to_datetime
+from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.values.codec import as_json
+
+MOST_SIGNALS = 100_000
+MOST_COMMANDS = 1_000
+KEPT_REPLIES = 200_000
+PROMISE = 30 * SECOND
+"""How long calls wait for a sender that has promised a protective signal, and then is silent."""
+
+PROMISES = "promise/"
+IS_SIGNAL = f"kind = '{SignalReceived.KIND}'"
+IS_COMMAND = f"kind != '{SignalReceived.KIND}'"
+
+
+@dataclass(frozen=True, slots=True)
+class Posted:
+    """An input that is durable in the inbox. `kind` and `data` are the ledger's, or more masked."""
+
+    number: int
+    time: datetime
+    kind: str
+    data: dict[str, Any]
+
+
+def post(db: sqlite3.Connection, events: Sequence[Event], wall: int) -> list[Posted]:
+    """Signals and commands have bounds of their own, so a flood cannot keep an operator out.
+
+    Whatever the machine's clock says, each is dated after all that the unit has taken. The
+    instants in a command come from `Store._instant`, which knows of no jump.
+    """
+    posted, now = [], unit_time(db, wall)
+    error = now - max(wall, last_instant(StateTable(db)))
+    for instant, event in enumerate(events, now + 1):
+        row = (instant, event.KIND, as_json(data_of(_put_right(event, error))))
+        number = db.execute("INSERT INTO inbox VALUES (NULL, ?, ?, ?)", row).lastrowid
+        posted.append(_posted((number, *row)))
+    [[commands]] = db.execute(f"SELECT count(*) FROM inbox WHERE {IS_COMMAND}")
+    [[everything]] = db.execute("SELECT count(*) FROM inbox")
+    if commands > MOST_COMMANDS or everything - commands > MOST_SIGNALS:
+        raise Error(
+            f"the inbox is full: it holds {MOST_SIGNALS:,} signals and {MOST_COMMANDS:,} commands. "
+            "Start an executive to work it off, then try again."
+        )
+    return masked(StateTable(db), posted)
+
+
+def promise(db: sqlite3.Connection, sender: str, wall: int) -> None:
+    """Say that what the sender posts next is followed by a protective signal."""
+    now = unit_time(db, wall)
+    for key, (until,) in notes.read(db, PROMISES).items():
+        if until < now:
+            notes.write(db, key, None)
+    notes.write(db, PROMISES + sender, [now + PROMISE])
+
+
+def end_promise(db: sqlite3.Connection, sender: str) -> None:
+    notes.write(db, PROMISES + sender, None)
+
+
+def pending(db: sqlite3.Connection) -> list[Posted]:
+    rows = db.execute("SELECT * FROM inbox ORDER BY id").fetchall()
+    return masked(StateTable(db), [*map(_posted, rows)])
+
+
+def masked(view: View, posted: list[Posted]) -> list[Posted]:
+    if not recording.may_take_secrets(view):
+        return posted
+    return [dataclasses.replace(p, data=recording.unjudged(p.kind, p.data)) for p in posted]
+
+
+def reply_to(db: sqlite3.Connection, number: int) -> Reply | None:
+    if row := db.execute("SELECT reply FROM replies WHERE id = ?", (number,)).fetchone():
+        return Reply(**from_json(row[0]))
+    if db.execute("SELECT 1 FROM inbox WHERE id = ?", (number,)).fetchone():
+        return None
+    raise Error(f"the store has no input {number}, or no longer keeps its reply. See the ledger.")
+
+
+def _posted(row: tuple[Any, ...]) -> Posted:
+    number, time, kind, data = row
+    return Posted(number, to_datetime(time), kind, from_json(data))
+
+
+class _Look(NamedTuple):
+    """The inputs up to number `last` that came since the look before, `after` and `by` then."""
+
+    last: int
+    after: int
+    by: int
+
+
+_last = attrgetter("last")
+
+
+class Inbox:
+    """The executive's side. It gives each input that it takes a reply before the next commit.
+
+    A sender's clock may be wrong, so no input is dated outside the time in which it appeared.
+    """
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self.replies: dict[int, Reply] = {}
+        self.newest = 0
+        self.taken = 0
+        """Every signal up to this number has been given out."""
+        self._commands_taken = 0
+        self._looks: list[_Look] = []
+        self._looked = self._dated = self._promised_until = 0
+
+    @property
+    def has_more(self) -> bool:
+        return self.taken < self.newest
+
+    @property
+    def is_awaiting_a_promise(self) -> bool:
+        return self._looked < self._promised_until
+
+    def look(self, now: int) -> None:
+        """Notice what has been posted. Nothing else here sees it before this does."""
+        [[newest]] = self.db.execute("SELECT coalesce(max(id), 0) FROM inbox")
+        if is_news := newest > self.newest:
+            done = min(self.taken, self._commands_taken)
+            del self._looks[: bisect(self._looks, done, key=_last)]
+            self._looks.append(_Look(newest, self._looked, now))
+            self.newest = newest
+        if is_news or self.is_awaiting_a_promise:
+            ends = (until for (until,) in notes.read(self.db, PROMISES).values())
+            self._promised_until = max((end for end in ends if end < now + 2 * PROMISE), default=0)
+        self._looked = now
+
+    def signals(self, most: int) -> Iterator[tuple[int, Event]]:
+        rows = self._rows(IS_SIGNAL, self.taken, most) if self.has_more else []
+        for number, time, kind, data in rows:
+            self.taken = number
+            self._dated = max(self._date(number, time), self._dated + 1)
+            if isinstance(event := self._event(number, kind, data), SignalReceived):
+                yield number, dataclasses.replace(event, at=self._dated)
+        if len(rows) < most:
+            self.taken = self.newest
+
+    def commands(self) -> Iterator[tuple[int, Event]]:
+        after, self._commands_taken = self._commands_taken, self.newest
+        rows = self._rows(IS_COMMAND, after, -1) if after < self.newest else []
+        for number, time, kind, data in rows:
+            if event := self._event(number, kind, data):
+                yield number, _put_right(event, self._date(number, time) - time)
+
+    def write_replies(self) -> None:
+        """Within the commit of their steps."""
+        replies, self.replies = self.replies, {}
+        rows = [(number, as_json(reply)) for number, reply in replies.items()]
+        self.db.executemany("DELETE FROM inbox WHERE id = ?", [row[:1] for row in rows])
+        self.db.executemany("INSERT INTO replies VALUES (?, ?)", rows)
+        self.db.execute("DELETE FROM replies WHERE id <= ?", (max(replies) - KEPT_REPLIES,))
+
+    def _rows(self, condition: str, after: int, most: int) -> list[tuple[int, int, str, str]]:
+        query = f"SELECT * FROM inbox WHERE {condition} AND id > ? AND id <= ? ORDER BY id LIMIT ?"
+        return self.db.execute(query, (after, self.newest, most)).fetchall()
+
+    def _date(self, number: int, time: int) -> int:
+        look = self._looks[bisect(self._looks, number - 1, key=_last)]
+        return min(max(time, look.after), look.by)
+
+    def _event(self, number: int, kind: str, data: str) -> Event | None:
+        try:
+            return EVENTS[kind](**from_json(data))
+        except (KeyError, TypeError, ValueError) as error:
+            # Left by another release, perhaps. It must not stop every start from now on.
+            detail = f"this release cannot read that {brief(kind, 60)}: {describe(error)}"
+            self.replies[number] = Reply("invalid", detail)
+            return None
+
+
+def _put_right(command: Event, error: int) -> Event:
+    """Its sender's clock was behind by `error`, and gave it the instants that it holds."""
+    if abs(error) > SMALLEST_JUMP:
+        if isinstance(command, AnswerGiven | RearmAsked):
+            return dataclasses.replace(command, at=command.at + error)
+        if isinstance(command, PruneAsked):
+            return dataclasses.replace(command, before=command.before + min(error, 0))
+    return command

@@ -1,0 +1,1 @@
+"""A unit, checked and bound. It holds nothing of any run."""

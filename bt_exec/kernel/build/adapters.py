@@ -1,0 +1,411 @@
+"""Lays one run's values on a node, and lifts them off again (law 7).
+
+Between ticks every node is as it was built. A state adapter saves only what differs from that, as a
+short JSON list whose first item is the node's status.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from py_trees import composites, decorators, timers
+from py_trees.behaviour import Behaviour
+from py_trees.common import ParallelPolicy, Status
+
+from bt_exec.kernel.build.attributes import HOOKS, Attributes
+from bt_exec.model.clock import span
+from bt_exec.model.errors import Error
+from bt_exec.model.values.packing import pack, unpack
+from bt_exec.sdk.node import FAILED, FAILURE, FRESH, INVALID, RUNNING, SUCCESS, Node, checked
+
+if TYPE_CHECKING:
+    from bt_exec.kernel.build.site import Site
+
+Saved = list[Any]
+
+_STATUSES = {status.name[0]: status for status in Status}
+_NO_DEFAULT = object()
+_COMPOSITES = (composites.Sequence, composites.Selector, composites.Parallel)
+_NODE_PLUMBING = frozenset({"stage", "memory", "site", "_visited", "why_failed"})
+# These run only because a child does, so they need no polling of their own.
+_PASSIVE = (
+    decorators.Inverter, decorators.PassThrough, decorators.OneShot, decorators.Count,
+    decorators.FailureIsSuccess, decorators.SuccessIsFailure, decorators.StatusToBlackboard,
+    decorators.FailureIsRunning, decorators.SuccessIsRunning, decorators.Condition,
+    decorators.Repeat, decorators.Retry, decorators.ForEach, decorators.Timeout,
+)  # fmt: skip
+
+
+class StateAdapter:
+    is_foreign = False
+
+    def __init__(self, site: "Site") -> None:
+        self.site = site
+        self.node: Any = site.node
+
+    def restore(self, saved: Saved) -> None:
+        self.node.status = _STATUSES[saved[0]]
+
+    def save(self) -> Saved:
+        return [self.node.status._name_[0]]
+
+    def reset(self) -> None:
+        self.node.status = INVALID
+        self.node.feedback_message = ""
+
+    def needs_polling(self) -> bool:
+        return False
+
+    def reordered(self, saved: Saved, children: list[str]) -> Saved:
+        """What was saved when the node had these `children`, for those that it has now."""
+        return saved
+
+    def renamed(self, saved: Saved, new: Callable[[str], str]) -> Saved:
+        """What was saved, with `new(path)` for each node that an attribute refers to."""
+        return saved
+
+
+class NodeAdapter(StateAdapter):
+    """For durable nodes: `[status, stage, memory]`. A failed node's reason follows its stage."""
+
+    def __init__(self, site: "Site") -> None:
+        super().__init__(site)
+        self.node.memory = self.node.Memory()
+        self._blank = vars(self.node.Memory())
+        self.reset()
+
+    def restore(self, saved: Saved) -> None:
+        node, stage = self.node, saved[1]
+        if len(stage) > 1:
+            stage, node.why_failed = stage[0], stage[1:]
+        node.status, node.stage = _STATUSES[saved[0]], stage
+        if len(saved) > 2:
+            for name, value in saved[2].items():
+                setattr(node.memory, name, value if type(value) is int else unpack(value))
+
+    def save(self) -> Saved:
+        node = self.node
+        stage = node.stage + node.why_failed if node.stage == FAILED else node.stage
+        status = node.status._name_[0]
+        memory = node.memory.__dict__ and self._memory()
+        return [status, stage, memory] if memory else [status, stage]
+
+    def reset(self) -> None:
+        node = self.node
+        node.status, node.stage = INVALID, FRESH
+        node.feedback_message = node.why_failed = ""
+        if node.memory.__dict__:
+            node.memory = node.Memory()
+
+    def _memory(self) -> dict[str, Any]:
+        blank = self._blank
+        return {
+            name: value if type(value) is int else pack(value, f"memory.{name}")
+            for name, value in vars(self.node.memory).items()
+            if value is not (default := blank.get(name, _NO_DEFAULT))
+            and (type(value) is not type(default) or value != default)
+        }
+
+
+class CompositeAdapter(StateAdapter):
+    """For py_trees' own composites: `[status, index of the current child]`."""
+
+    def __init__(self, site: "Site") -> None:
+        super().__init__(site)
+        _note_touches(site)
+
+    def restore(self, saved: Saved) -> None:
+        node, position = self.node, _position_in(saved)
+        node.status, children = _STATUSES[saved[0]], node.children
+        current = None if position is None else children[min(position, len(children) - 1)]
+        node.current_child = current
+
+    def save(self) -> Saved:
+        node = self.node
+        status, current = node.status._name_[0], node.current_child
+        return [status] if current is None else [status, node.children.index(current)]
+
+    def reset(self) -> None:
+        self.node.status = INVALID
+        self.node.current_child = None
+
+    def reordered(self, saved: Saved, children: list[str]) -> Saved:
+        if (position := _position_in(saved)) is None:
+            return saved
+        now, current = self.site.traits["children"], children[position]
+        return [saved[0], now.index(current) if current in now else 0, *saved[2:]]
+
+
+def _position_in(saved: Saved) -> int | None:
+    return saved[1] if len(saved) > 1 else None
+
+
+class ChoiceAdapter(CompositeAdapter):
+    """For a Selector among several ways to have an effect: `[status, index, is_reopened]`.
+
+    A retry ticks from the top, and so comes back to choices that the tree had left behind. Guards
+    may answer otherwise by then, and a job that stands must not be done a second way (law 9).
+    """
+
+    def __init__(self, site: "Site") -> None:
+        super().__init__(site)
+        self.is_reopened = False
+        self._tick_as_stock, self.node.tick = self.node.tick, lambda: self._tick()
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        self.is_reopened = bool(saved[2:])
+
+    def save(self) -> Saved:
+        saved = super().save()
+        return [saved[0], _position_in(saved), True] if self.is_reopened else saved
+
+    def reset(self) -> None:
+        super().reset()
+        self.is_reopened = False
+
+    def _tick(self) -> Iterator[Behaviour]:
+        node, context = self.node, self.site.tree.current()
+        begun = context.layout.way_taken(node) if self.is_reopened else None
+        # Stashed, since a loop in a saga may go over this turn again.
+        won_by = context.stashed(self, "winner")
+        for child in node.children if begun else ():
+            if context.activation_of(child) == won_by:
+                yield from self._keep_to(child)
+                return
+        self.is_reopened = False
+        if begun and node.memory:
+            node.status, node.current_child = RUNNING, begun
+        for visited in self._tick_as_stock():
+            if visited is node:
+                has_won = node.status is SUCCESS
+                winner = context.activation_of(node.current_child) if has_won else None
+                if winner != won_by:
+                    context.stash(self, "winner", winner)
+            yield visited
+
+    def _keep_to(self, winner: Behaviour) -> Iterator[Behaviour]:
+        node, context = self.node, self.site.tree.current()
+        context.touch(self.site)
+        node.status, node.current_child = RUNNING, winner
+        if context.stashed(self, "is unfinished") or context.calls.undone(winner):
+            context.stash(self, "is unfinished", True)
+            yield from winner.tick()
+            node.status = winner.status
+        else:
+            node.status = SUCCESS
+        if node.status is SUCCESS:
+            self.is_reopened = False
+            context.stash(self, "is unfinished", False)
+            # If the tree comes back to it on every tick, its guards are to be asked at once.
+            context.again()
+        yield node
+
+
+class RaceAdapter(ChoiceAdapter):
+    """For a stock Parallel that can succeed without all its children, some of which have effects.
+
+    py_trees runs the race again whenever the node is ticked again. Once a child that has effects
+    has won, the others that have any are left out (law 9). The rest are ticked as ever.
+    """
+
+    def __init__(self, site: "Site") -> None:
+        super().__init__(site)
+        self._harmless = [child for child in self.node.children if not _acts(child)]
+
+    def _tick(self) -> Iterator[Behaviour]:
+        node, context = self.node, self.site.tree.current()
+        stored = context.stashed(self, "winners")
+        # Since it was decided the race has stayed "won", or has "lapsed", or been "undone".
+        won_by, since = stored or ([], "")
+        winners = [c for c in node.children if won_by and context.activation_of(c) in won_by]
+        is_reopened, self.is_reopened = self.is_reopened, False
+        if is_reopened and any(map(context.calls.undone, winners)):
+            since = "undone"
+        elif is_reopened and winners and since == "won":
+            context.touch(self.site)
+            node.status, node.current_child = SUCCESS, winners[-1]
+            context.again()
+            yield node
+            return
+        is_decided = any(winner not in self._harmless for winner in winners)
+        # While undone work is done again, not even a timer may end the race.
+        may_join = [] if since == "undone" else self._harmless
+        still_in = [child for child in node.children if child in winners or child in may_join]
+        visited = self._tick_only(still_in if is_decided else node.children)
+        kept: list[Any] | None
+        if is_decided:
+            lapse = "undone" if since == "undone" else "lapsed"
+            kept = [won_by, "won" if node.status is SUCCESS else lapse]
+        else:
+            kept = self._outcome()
+        if kept != stored:
+            context.stash(self, "winners", kept)
+        yield from visited
+
+    def _tick_only(self, children: list[Behaviour]) -> list[Behaviour]:
+        everyone, self.node.children = self.node.children, children
+        try:
+            return [*self._tick_as_stock()]
+        finally:
+            self.node.children = everyone
+
+    def _outcome(self) -> list[Any] | None:
+        """One child may have won in the very tick in which another's failure failed the node."""
+        node, context = self.node, self.site.tree.current()
+        winners = [context.activation_of(c) for c in node.children if c.status is SUCCESS]
+        if node.status is SUCCESS:
+            return [winners, "won"]
+        is_enough = winners and isinstance(node.policy, ParallelPolicy.SuccessOnOne)
+        return [winners, "lapsed"] if is_enough else None
+
+
+class UsersNodeAdapter(NodeAdapter):
+    """For a user's durable node, which may have the py_trees habit of changing its attributes."""
+
+    def __init__(self, site: "Site") -> None:
+        self._attributes = Attributes(site, _NODE_PLUMBING)
+        super().__init__(site)
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        if saved[3:]:
+            self._attributes.restore(*saved[3:])
+
+    def renamed(self, saved: Saved, new: Callable[[str], str]) -> Saved:
+        return _with_references_renamed(saved, new) if saved[3:] else saved
+
+    def save(self) -> Saved:
+        return [*[*super().save(), {}][:3], *self._attributes.save()]
+
+    def reset(self) -> None:
+        super().reset()
+        self._attributes.reset()
+
+
+class ForeignAdapter(StateAdapter):
+    """For any other behaviour: its status and attributes."""
+
+    is_foreign = True
+
+    def __init__(self, site: "Site") -> None:
+        super().__init__(site)
+        self._attributes = Attributes(site)
+        _note_touches(site)
+        self._guard_hooks()
+        self.reset()
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        self._attributes.restore(*saved[1:])
+
+    def renamed(self, saved: Saved, new: Callable[[str], str]) -> Saved:
+        return _with_references_renamed(saved, new)
+
+    def save(self) -> Saved:
+        return [*super().save(), *self._attributes.save()]
+
+    def reset(self) -> None:
+        super().reset()
+        self._attributes.reset()
+
+    def needs_polling(self) -> bool:
+        node = self.node
+        if node.status is not RUNNING or _ticks_as(node, timers.Timer):
+            return False
+        return (
+            not any(_ticks_as(node, kind) for kind in _PASSIVE)
+            or node.decorated.status is not RUNNING
+        )
+
+    def _guard_hooks(self) -> None:
+        """py_trees would log a missing status and go on, and an error would cut a stop short."""
+        node, site = self.node, self.site
+        update, terminate = node.update, node.terminate
+        if _ticks_as(node, timers.Timer) or _ticks_as(node, decorators.Timeout):
+            update = _on_the_drivers_clock(site, update)
+
+        def checked_update() -> Status:
+            try:
+                status = checked(update())
+            except SystemExit:
+                raise Error("update() raised SystemExit") from None
+            context = site.tree.current()
+            context.layout.checkpoint_blackboard()
+            if status is FAILURE and not node.children:
+                context.why = f"{node.name} failed"
+            return status
+
+        def guarded_terminate(new_status: Status) -> None:
+            try:
+                terminate(new_status)
+            except Exception as error:
+                if new_status is not INVALID:
+                    raise
+                site.tree.current().failed_to_stop(site, error)
+
+        node.update, node.terminate = checked_update, guarded_terminate
+
+
+def adapter_of(site: "Site") -> StateAdapter:
+    node = site.node
+    if isinstance(node, Node):
+        is_ours = type(node).__module__.startswith("bt_exec.")
+        return NodeAdapter(site) if is_ours else UsersNodeAdapter(site)
+    for hook in HOOKS:
+        # Left by an earlier build of the same node.
+        if getattr(vars(node).get(hook), "__module__", None) == __name__:
+            delattr(node, hook)
+    if any(_ticks_as(node, stock) for stock in _COMPOSITES):
+        if isinstance(node, composites.Parallel):
+            has_losers = not isinstance(node.policy, ParallelPolicy.SuccessOnAll)
+            return RaceAdapter(site) if has_losers and _acts(node) else CompositeAdapter(site)
+        is_choice = isinstance(node, composites.Selector) and sum(map(_acts, node.children)) > 1
+        return ChoiceAdapter(site) if is_choice else CompositeAdapter(site)
+    return ForeignAdapter(site)
+
+
+def _acts(subtree: Behaviour) -> bool:
+    sites = (node.site for node in subtree.iterate() if isinstance(node, Node))
+    return any(tool and tool.effect != "none" for s in sites for tool in (s.tool, *s.tools))
+
+
+def _with_references_renamed(saved: Saved, new: Callable[[str], str]) -> Saved:
+    return [*saved[:-1], {name: new(path) for name, path in saved[-1].items()}]
+
+
+def _ticks_as(node: Behaviour, stock: type) -> bool:
+    """Whether it is that stock class, or a subclass that behaves the same."""
+    return isinstance(node, stock) and all(
+        getattr(type(node), hook) is getattr(stock, hook) for hook in HOOKS
+    )
+
+
+def _note_touches(site: "Site") -> None:
+    node: Any = site.node
+    tick, stop = node.tick, node.stop
+
+    def noted_tick() -> Any:
+        site.tree.current().touch(site)
+        return tick()
+
+    def noted_stop(new_status: Status = INVALID) -> None:
+        site.tree.current().touch(site)
+        stop(new_status)
+
+    node.tick, node.stop = noted_tick, noted_stop
+
+
+def _on_the_drivers_clock(site: "Site", update: Callable[[], Status]) -> Callable[[], Status]:
+    """Stock Timer and Timeout compare the wall clock with `finish_time`, so decide it for them."""
+    node: Any = site.node
+
+    def initialise() -> None:
+        node.due = site.tree.current().after(span(min(node.duration, 1e10), "duration"))
+
+    def timed_update() -> Status:
+        node.finish_time = -math.inf if site.tree.current().clock.reached(node.due) else math.inf
+        return update()
+
+    node.initialise = initialise
+    return timed_update

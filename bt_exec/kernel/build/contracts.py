@@ -1,0 +1,87 @@
+"""A tool's contract with its functions bound: what the gate and the life cycle consult."""
+
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from bt_exec.kernel.build.trackers import Tracker
+from bt_exec.kernel.state.records import CallRecord, RunRecord
+from bt_exec.model.binding import Bound, Function, Offer
+from bt_exec.model.budget import Budget
+from bt_exec.model.errors import DefinitionError
+from bt_exec.model.tool import Tool
+
+if TYPE_CHECKING:
+    from bt_exec.kernel.build.program import Program
+
+
+class Contract:
+    def __init__(self, program: "Program", tool: Tool) -> None:
+        self.tool = tool
+        self._program = program
+        unit, where = program.unit, tool.where
+        self._arguments = Offer("arguments", tool.arguments_type)
+        result = Offer("result", tool.result_type if isinstance(tool.result_type, type) else None)
+        world = program.world_offer
+
+        self.grant = self._bind(tool.grant, world, Offer("now")) if callable(tool.grant) else None
+        self.changes = tool.changes and self._bind(tool.changes, world)
+        self.verify = tool.verify and self._bind(tool.verify, result, world, subject="result")
+        self._undo_with = tool.undo_with and self._bind(tool.undo_with, result)
+        self.reconcile = tool.reconcile and tool.helper(tool.reconcile)
+        stand_in = tool.simulate and tool.helper(tool.simulate)
+        self.simulate = tool.prompt.stand_in() if tool.prompt else stand_in
+        self.shows = tool.shows and self._bind(tool.shows, result, subject="result")
+        self.spends = {
+            self._own(budget): self._bind(cost if callable(cost) else lambda cost=cost: cost)
+            for budget, cost in tool.spends.items()
+        }
+        self.closed_by = [name for name, r in unit.reflexes.items() if tool.scope in r.closes]
+        offers = [self._arguments, world, Offer("before", unit.world, by_name_only=True)]
+        self.rules = {
+            rule.name: program.bind(rule.function, [*offers, Offer("now")], "rule", "arguments")
+            for rule in unit.rules.values()
+            if tool in rule.tools
+        }
+
+        self.properties: list[Tracker] = []
+
+        if tool.approval:
+            program.require_role(tool.approval.role, where)
+        if tool.undo:
+            program.require_own(tool.undo, where)
+            self._check_undo(tool.undo)
+
+    def closed_for(self, run: RunRecord, call: CallRecord) -> list[str]:
+        """The reflexes that can hold this call (law 12)."""
+        if self.tool.strict or not (run.is_response or call.undoes):
+            return self.closed_by
+        reflexes = self._program.unit.reflexes
+        return [] if run.is_response else [n for n in self.closed_by if reflexes[n].strict]
+
+    def undo_arguments(self, arguments: BaseModel, result: Any) -> Any:
+        """From `undo_with`, or else from fields of the same names in the arguments and result."""
+        assert self.tool.undo is not None
+        if self._undo_with:
+            return self._undo_with(SimpleNamespace(arguments=arguments, result=result))
+        known = (dict(result) if isinstance(result, BaseModel) else {}) | dict(arguments)
+        return {n: known[n] for n in self.tool.undo.arguments_type.model_fields if n in known}
+
+    def _bind(self, function: Function, *offers: Offer, subject: str = "arguments") -> Bound:
+        return self._program.bind(function, [self._arguments, *offers], self.tool.where, subject)
+
+    def _own(self, budget: Budget) -> Budget:
+        if self._program.unit.budgets.get(getattr(budget, "name", "")) is not budget:
+            raise DefinitionError(f"{self.tool.where}: spends= takes budgets from unit.budget().")
+        return budget
+
+    def _check_undo(self, undo: Tool) -> None:
+        known = {*self.tool.arguments_type.model_fields}
+        known |= {*getattr(self.tool.result_type, "model_fields", ())}
+        for name, info in () if self._undo_with else undo.arguments_type.model_fields.items():
+            if info.is_required() and name not in known:
+                raise DefinitionError(
+                    f"{self.tool.where}: its undo {undo.name} needs '{name}', which is in neither "
+                    "the arguments nor the result. Give undo_with=."
+                )

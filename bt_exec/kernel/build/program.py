@@ -1,0 +1,334 @@
+"""A unit as the kernel runs it: every declaration checked, every function bound."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
+
+from bt_exec.kernel.build import settings
+from bt_exec.kernel.build.contracts import Contract
+from bt_exec.kernel.build.fingerprint import fingerprint
+from bt_exec.kernel.build.site import Site
+from bt_exec.kernel.build.switch_policy import SwitchPolicy
+from bt_exec.kernel.build.trackers import Tracker
+from bt_exec.kernel.build.tree import Tree, clock_offers
+from bt_exec.kernel.state.signal_buffer import SignalBuffer
+from bt_exec.kernel.state.truth import in_place
+from bt_exec.kernel.state.view import Overlay
+from bt_exec.kernel.state.world import WorldSchema
+from bt_exec.model.binding import Bound, Function, Offer, bind, name_of
+from bt_exec.model.declarations import Reducer, Reflex, TreeDeclaration
+from bt_exec.model.errors import DefinitionError, NotStorable, describe
+from bt_exec.model.formula import Property
+from bt_exec.model.signal import Envelope, Outcome, Signal, signal_type
+from bt_exec.model.tool import Tool
+from bt_exec.model.unit import Unit
+from bt_exec.model.values.codec import shape_of
+from bt_exec.model.values.secrets import secret_names
+from bt_exec.sdk.node import Node
+
+
+@dataclass(frozen=True)
+class BoundReducer:
+    name: str
+    apply: Bound
+    order: str | None = None
+    order_key: Bound | None = None
+    protective: bool = False
+
+
+@dataclass(frozen=True)
+class Trigger:
+    tree: Tree
+    when: Bound | None
+    key: Bound | None
+    start: Bound | None
+
+
+@dataclass(frozen=True)
+class BoundReflex:
+    declared: Reflex
+    when: Bound
+    onset: Bound | None
+    response: Tree | None
+
+
+@dataclass
+class Route:
+    """Everything that one type of signal reaches."""
+
+    signal: type[Signal]
+    reducers: list[BoundReducer] = field(default_factory=list)
+    triggers: list[Trigger] = field(default_factory=list)
+    buffers: dict[tuple[str, ...], SignalBuffer] = field(default_factory=dict)
+    trips: list[str] = field(default_factory=list)
+    is_sampled: bool = False
+
+    @property
+    def is_protective(self) -> bool:
+        return bool(self.trips) or any(reducer.protective for reducer in self.reducers)
+
+
+def check(unit: Unit) -> None:
+    """Build the unit, as every driver does first. Raises DefinitionError if it is wrong."""
+    program_of(unit)
+
+
+def program_of(unit: Unit) -> "Program":
+    if not isinstance(unit, Unit):
+        raise DefinitionError(f"expected a bt.Unit, got {unit!r}.")
+    if not isinstance(unit.built, Program):
+        unit.built = Program(unit)
+    return unit.built
+
+
+class Program:
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.routes: dict[str, Route] = {}
+        self.trees: dict[str, Tree] = {}
+        self.standing: list[Tree] = []
+        self.trackers: dict[str, Tracker] = {}
+        self.switch_policies: dict[str, SwitchPolicy] = {}
+        self.contracts: dict[str, Contract] = {}
+        self.spares: dict[str, tuple[Any, str | None]] = {}
+        """Records that earlier steps have finished with: see `Transaction`."""
+        self._claimed: dict[int, str] = {}
+        self._code: list[Any] = []
+        self._is_built = False
+        self.taken: set[str] = set()
+        """The names of the offers that any function asks for."""
+
+        self.world = WorldSchema(unit.world)
+        try:
+            self.world.missing(Overlay())
+        except NotStorable as error:
+            raise DefinitionError(f"the default of {error}") from None
+        self.world_offer = Offer("world", unit.world)
+        self.contracts = {name: Contract(self, tool) for name, tool in unit.tools.items()}
+        self.invariants = [
+            (rule.name, self.bind(rule.function, [self.world_offer], rule.name, "world"))
+            for rule in unit.rules.values()
+            if not rule.tools
+        ]
+        for rule in unit.rules.values():
+            for tool in rule.tools:
+                self.require_own(tool, f"rule {rule.name}")
+        for name, contract in self.contracts.items():
+            self._add_changes(unit.tools[name], contract.changes)
+        for reducer in unit.reducers:
+            self._add_reducer(reducer)
+        for declared in unit.properties.values():
+            tracker = self.track(declared)
+            for tool in declared.on:
+                self.require_own(tool, f"property {declared.name}")
+                self.contracts[tool.name].properties.append(tracker)
+        by_priority = sorted(unit.reflexes.values(), key=lambda reflex: -reflex.priority)
+        self.reflexes = {reflex.name: self._bind_reflex(reflex) for reflex in by_priority}
+        for declaration in unit.trees.values():
+            if declaration.on:
+                self._add_trigger(declaration)
+            else:
+                self._add_standing(declaration)
+
+        self.outline = {
+            name: {path: site.traits for path, site in tree.sites.items()}
+            for name, tree in self.trees.items()
+        }
+        for migration in unit.migrations.values():
+            if migration.tree is not None and migration.tree not in self.trees:
+                raise DefinitionError(
+                    f"migration {migration.name}: the unit has no tree '{migration.tree}'."
+                )
+        self.version = self._digest()
+        self.secret_names = {name for names in self._secrets_of_inputs() for name in names}
+        """The fields in which an input may bring a secret."""
+        self._is_built = True
+
+    def foreign(self) -> list[str]:
+        """The users' plain behaviours, for which replay is not promised (law 19)."""
+        return [
+            path
+            for tree in self.trees.values()
+            for path, site in tree.sites.items()
+            if site.adapter.is_foreign and not _is_deterministic(site.node)
+        ]
+
+    def bind(
+        self, function: Function, offers: Sequence[Offer], where: str, subject: str | None = None
+    ) -> Bound:
+        if not self._is_built:
+            self._code.append(fingerprint(function))
+        bound = bind(function, offers, where, subject)
+        self.taken |= bound.takes
+        return bound
+
+    def note_settings(self, part: object) -> None:
+        """Let the settings of a node, monitor or formula count toward the version."""
+        if not self._is_built:
+            self._code.append(settings.of_part(part))
+
+    def provide(self, tool: Tool, where: str) -> None:
+        """Add a tool that a node brings with it."""
+        self._refuse_if_built(where)
+        if tool.name not in self.contracts:
+            self.contracts[tool.name] = Contract(self, tool)
+        elif self.contracts[tool.name].tool is not tool:
+            raise DefinitionError(f"{where} needs the name '{tool.name}'. Rename that tool.")
+
+    def route(self, signal: type[Signal], where: str) -> Route:
+        self._refuse_if_built(where)
+        name = signal_type(signal, where)
+        route = self.routes.setdefault(name, Route(signal))
+        if route.signal is not signal:
+            raise DefinitionError(
+                f"{where}: {signal.__name__} and {route.signal.__name__} both have the type "
+                f"'{name}'. Keep one class for it."
+            )
+        return route
+
+    def buffer(self, signal: type[Signal], fields: Sequence[str], where: str) -> SignalBuffer:
+        buffers, names = self.route(signal, where).buffers, tuple(sorted(fields))
+        if names not in buffers:
+            buffers[names] = SignalBuffer(signal, names, where)
+        return buffers[names]
+
+    def track(self, declared: Property) -> Tracker:
+        """Keep this property's history. Monitors that share a name must share the formula."""
+        self._refuse_if_built(declared.name)
+        tracker = self.trackers.get(declared.name) or Tracker(self, declared)
+        if tracker.declared.formula is not declared.formula or tracker.per != declared.per:
+            raise DefinitionError(
+                f"two properties are named '{declared.name}'. Rename one, or make it only once."
+            )
+        return self.trackers.setdefault(declared.name, tracker)
+
+    def claim(self, site: Site) -> None:
+        if (other := self._claimed.get(id(site.node))) is not None:
+            raise site.error(f"this node is also at {other}. Build a new node for each place.")
+        self._claimed[id(site.node)] = site.path
+
+    def require_own(self, tool: Tool, where: str) -> None:
+        if not isinstance(tool, Tool):
+            raise DefinitionError(f"{where}: {tool!r} is not a tool. Declare it with @unit.tool.")
+        provided = self.contracts[tool.name].tool if tool.name in self.contracts else None
+        if self.unit.tools.get(tool.name, provided) is not tool:
+            raise DefinitionError(f"{where}: {tool.name} belongs to another unit. Declare it here.")
+
+    def require_role(self, role: str, where: str) -> None:
+        if role not in self.unit.roles:
+            raise DefinitionError(
+                f"{where}: the unit has no role '{role}'. "
+                f"Say who holds it: bt.Unit(..., roles={{'{role}': [...]}})."
+            )
+
+    def _refuse_if_built(self, where: str) -> None:
+        if self._is_built:
+            raise DefinitionError(f"{where}: it concerns the whole unit, so it cannot be grafted.")
+
+    def _signal_offers(self, signal: type[Signal]) -> list[Offer]:
+        offers = [self.world_offer, Offer("signal", signal), Offer("envelope", Envelope)]
+        return [*offers, Offer("now")]
+
+    def _add_changes(self, tool: Tool, changes: Bound | None) -> None:
+        def apply(world: Any, signal: Outcome) -> None:
+            assert changes is not None
+            in_place(changes(SimpleNamespace(world=world, arguments=signal.arguments)), world)
+
+        if changes is not None:
+            bound = bind(apply, self._signal_offers(tool.done), tool.where)
+            self.route(tool.done, tool.where).reducers.append(BoundReducer(tool.name, bound))
+
+    def _add_reducer(self, reducer: Reducer) -> None:
+        name = name_of(reducer.function)
+        where = f"reducer {name}"
+        route, offers = self.route(reducer.on, where), self._signal_offers(reducer.on)
+        apply = self.bind(reducer.function, offers, "reducer", "signal")
+        if "world" not in apply.takes:
+            raise DefinitionError(f"{where} does not take the world, so it changes nothing.")
+        key = reducer.order_key and self.bind(reducer.order_key, offers, where, "signal")
+        route.reducers.append(BoundReducer(name, apply, reducer.order, key, reducer.protective))
+
+    def _bind_reflex(self, reflex: Reflex) -> BoundReflex:
+        where = f"reflex {reflex.name}"
+        scopes = {tool.scope for tool in self.unit.tools.values()}
+        if unknown := [scope for scope in reflex.closes if scope not in scopes]:
+            raise DefinitionError(f"{where}: no tool has the scope '{unknown[0]}'. Check its name.")
+        for signal in reflex.relies_on:
+            self.route(signal, where).trips.append(reflex.name)
+        offers, response = [self.world_offer, *clock_offers(), Offer("switches")], None
+        if (root := reflex.do) is not None:
+            response = self._add_tree(TreeDeclaration(reflex.name, lambda: root, reflex.poll))
+        return BoundReflex(
+            reflex,
+            self.bind(reflex.when, offers, where, "world"),
+            reflex.onset and self.bind(reflex.onset, offers, where, "world"),
+            response,
+        )
+
+    def _add_tree(self, declaration: TreeDeclaration) -> Tree:
+        if declaration.name in self.trees:
+            raise DefinitionError(f"a tree and a reflex are both '{declaration.name}'. Rename one.")
+        tree = self.trees[declaration.name] = Tree(self, declaration)
+        return tree
+
+    def _add_standing(self, declaration: TreeDeclaration) -> None:
+        tree = self._add_tree(declaration)
+        try:
+            tree.first_state()
+        except (ValueError, NotStorable) as error:
+            problem = f"its state must start from defaults alone: {describe(error)}"
+            raise DefinitionError(f"{tree.name}: {problem}") from None
+        self.standing.append(tree)
+
+    def _add_trigger(self, declaration: TreeDeclaration) -> None:
+        where, signal, state = declaration.name, declaration.on, declaration.state
+        assert signal is not None
+        tree = self._add_tree(declaration)
+        for name, info in state.model_fields.items() if state and not declaration.start else ():
+            if info.is_required() and name not in signal.model_fields:
+                raise DefinitionError(
+                    f"{where}: the state's field '{name}' is not in {signal.__name__}. "
+                    "Give it a default, or give the tree start=."
+                )
+        offers = [*self._signal_offers(signal), Offer("before", self.unit.world, by_name_only=True)]
+        when, key, start = (
+            None if function is None else self.bind(function, offers, where, "signal")
+            for function in (declaration.when, declaration.key, declaration.start)
+        )
+        self.route(signal, where).triggers.append(Trigger(tree, when, key, start))
+
+    def _secrets_of_inputs(self) -> Iterator[frozenset[str]]:
+        for route in self.routes.values():
+            yield secret_names(route.signal.__pydantic_core_schema__)
+        yield from (contract.tool.result.secret_names for contract in self.contracts.values())
+        for tree in self.trees.values():
+            yield from (site.answer.secret_names for site in tree.sites.values() if site.answer)
+
+    def _digest(self) -> str:
+        """Changes with every setting and schema, and with the code of the bound functions."""
+        nodes = [site.node for tree in self.trees.values() for site in tree.sites.values()]
+        described = [
+            self.outline,
+            self._code,
+            settings.of_unit(self.unit),
+            [settings.of_part(node) for node in nodes if not isinstance(node, Node)],
+            [settings.of_tool(contract.tool) for contract in self.contracts.values()],
+            [(name, tracker.shape) for name, tracker in self.trackers.items()],
+            [tree.state and tree.state.shape for tree in self.trees.values()],
+            [(name, codec.shape) for name, codec in self.world.values.items()],
+            [(name, codec.shape) for name, codec in self.world.row_keys.items()],
+            [
+                (kind, shape_of(route.signal), route.signal.__signal_sources__)
+                for kind, route in self.routes.items()
+            ],
+        ]
+        return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:12]
+
+
+def _is_deterministic(node: object) -> bool:
+    kind = type(node)
+    is_stock = kind.__module__ in ("py_trees.behaviours", "py_trees.decorators", "py_trees.timers")
+    return is_stock and kind.__name__ not in ("ProbabilisticBehaviour", "EternalGuard")

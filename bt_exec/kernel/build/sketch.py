@@ -1,0 +1,172 @@
+"""What a diagram may show of a definition. A store keeps it, to draw its runs without the code.
+
+A node says what it is in `diagram_facts()`, which needs no unit, or in `site.facts`.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from py_trees import composites, decorators
+from py_trees.behaviour import Behaviour
+
+from bt_exec.kernel.build.site import Site
+from bt_exec.kernel.build.tree import DEEPEST_TREE, Tree
+from bt_exec.kernel.state import keys
+from bt_exec.model.authority import Approval, Authority
+from bt_exec.model.binding import Function, name_of
+from bt_exec.model.clock import SECOND, Duration, span
+from bt_exec.model.declarations import Reflex
+from bt_exec.model.errors import DefinitionError, describe
+from bt_exec.model.signal import Signal
+from bt_exec.model.tool import Tool
+
+if TYPE_CHECKING:
+    from bt_exec.kernel.build.program import Program
+
+Row = dict[str, Any]
+MOST_TOOLS_NAMED = 20
+RECHECKS = "rechecks from the first"
+_UNITS = (("d", 86_400, 3), ("h", 3_600, 1), ("min", 60, 2))
+
+
+def of_program(program: "Program") -> dict[str, Any]:
+    return {"trees": {name: of_sites(tree.sites.values()) for name, tree in program.trees.items()}}
+
+
+def of_sites(sites: Iterable[Site]) -> list[Row]:
+    """A row a node, each before its children. Grafts are recorded in the same form."""
+    return [_row(site.node, site.path, _calls_at(site) | site.facts) for site in sites]
+
+
+def _calls_at(site: Site) -> Row:
+    row = _calls(site.tool, site.approval, tools_of(site))
+    if not site.undoable:
+        # Only a saga makes an undo.
+        row.pop("undo", None)
+    return row
+
+
+def of_subtree(root: Behaviour) -> list[Row]:
+    """The same, of nodes that may be in no unit, and that nothing has checked."""
+    return list(_walk(root, keys.part(str(root.name))))
+
+
+def tools_of(holder: object) -> list[Tool]:
+    """Those that an agent or a plan may choose from."""
+    tools = getattr(holder, "tools", ())
+    tools = tools.values() if isinstance(tools, dict) else tools
+    return [t for t in tools if isinstance(t, Tool)] if isinstance(tools, Iterable) else []
+
+
+def of_tool(tool: Tool, approval: Approval | None = None) -> Row:
+    row: Row = {"family": "reasoner" if tool.is_reasoner else "call", "tool": tool.name}
+    row |= {"effect": tool.effect} | ({"undo": tool.undo.name} if tool.undo else {})
+    if needed := approval or tool.approval:
+        is_spared = approval is None and bool(tool.grant)
+        within = in_words(needed.within)
+        row["approval"] = {"role": needed.role, "within": within, "unless granted": is_spared}
+        if tool.approval and tool.approval.role != needed.role and tool.grant is not True:
+            row["approval"]["then"] = tool.approval.role + (
+                ", unless granted" if tool.grant else ""
+            )
+    return row
+
+
+def of_reflex(reflex: Reflex) -> Row:
+    acts = [f"closes {', '.join(reflex.closes)}"] if reflex.closes else []
+    return {
+        "family": "reflex",
+        "note": ", ".join([*acts, "aborts" if reflex.aborts else "suspends"]),
+    }
+
+
+def of_signal(signal: type[Signal]) -> str:
+    return getattr(signal, "__signal_type__", "") or name_of(signal)
+
+
+def start_of(tree: Tree) -> str:
+    declared = tree.declaration
+    if declared.on is None:
+        return "starts with the unit"
+    words, sources = f"starts on {of_signal(declared.on)}", declared.on.__signal_sources__
+    words += f" from {' or '.join(sources)}" if sources else ""
+    return words + (f", when {name_of(declared.when, 'its guard holds')}" if declared.when else "")
+
+
+def in_words(time: Duration | datetime | Function) -> str:
+    """A duration as a user gave it, a moment, or the name of a function that gives either."""
+    if callable(time):
+        return name_of(time, "a computed time")
+    if isinstance(time, datetime):
+        return time.isoformat(" ", "seconds")
+    seconds = span(time, "the time") / SECOND
+    for unit, size, least in _UNITS:
+        if seconds >= least * size and seconds % size == 0:
+            return f"{seconds / size:g} {unit}"
+    return f"{seconds:g} s"
+
+
+def _walk(node: Behaviour, path: str) -> Iterator[Row]:
+    if path.count("/") >= DEEPEST_TREE:
+        raise DefinitionError(f"the tree is more than {DEEPEST_TREE} nodes deep. Flatten it.")
+    tool, approval = getattr(node, "tool", None), getattr(node, "approval", None)
+    tool = tool if isinstance(tool, Tool) else None
+    approval = approval if isinstance(approval, Approval) else None
+    yield _row(node, path, _calls(tool, approval, tools_of(node)))
+    taken = set()
+    for position, child in enumerate(node.children, 1):
+        name = keys.part(str(child.name))
+        yield from _walk(child, f"{path}/{name}" + (f"%{position}" if name in taken else ""))
+        taken.add(name)
+
+
+def _row(node: Behaviour, path: str, facts: Row) -> Row:
+    """A picture's fault must not stop a unit, so wrong facts become the node's note."""
+    row = {"path": path, "name": str(node.name), "kind": type(node).__name__}
+    try:
+        own: Row = getattr(node, "diagram_facts", dict)()
+        said = json.loads(json.dumps(_of_class(node) | facts | own, default=_plain))
+    except Exception as error:
+        said = {"note": f"its facts are wrong: {describe(error)}"}
+    return row | {name: fact for name, fact in said.items() if name not in row}
+
+
+def _plain(value: object) -> str:
+    """Never a bare repr, whose address would differ in a replay."""
+    return type(value).__name__ if type(value).__repr__ is object.__repr__ else str(value)
+
+
+def _calls(tool: Tool | None, approval: Approval | None, tools: list[Tool]) -> Row:
+    row = of_tool(tool, approval) if tool else {}
+    if tools:
+        gravest_first = sorted(tools, key=lambda each: each.effect != "irreversible")
+        row["tools"] = {
+            "names": [each.name for each in gravest_first[:MOST_TOOLS_NAMED]],
+            "count": len(tools),
+            "irreversible": sum(each.effect == "irreversible" for each in tools),
+        }
+    return row
+
+
+def _of_class(node: Behaviour) -> Row:
+    if isinstance(node, composites.Sequence):
+        return {"family": "sequence", "note": "" if node.memory else RECHECKS}
+    if isinstance(node, composites.Selector):
+        return {"family": "selector", "note": "keeps to its choice" if node.memory else ""}
+    if isinstance(node, composites.Parallel):
+        return {"family": "parallel", "note": type(node.policy).__name__}
+    if isinstance(node, decorators.Timeout):
+        return {"note": f"within {in_words(node.duration)}"}
+    if isinstance(authority := getattr(node, "authority", None), Authority):
+        return {"note": _limits(authority)}
+    return {}
+
+
+def _limits(authority: Authority) -> str:
+    limits = [f"up to {authority.up_to}"] if authority.up_to != "irreversible" else []
+    for what, names in (("only", authority.tools), ("in", authority.scopes)):
+        if names is not None:
+            limits.append(f"{what} {', '.join(sorted(names)[:MOST_TOOLS_NAMED]) or 'nothing'}")
+    return "; ".join(limits)

@@ -1,0 +1,154 @@
+"""What the end of an attempt means for its call (laws 8 and 10)."""
+
+from bt_exec.kernel.calls import late_reports, lifecycle, reasoner_calls, restores
+from bt_exec.kernel.calls.acceptance import objection_to
+from bt_exec.kernel.safety import deaths
+from bt_exec.kernel.state import artifacts, keys
+from bt_exec.kernel.state.records import CallRecord, Waiter
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger.events import AttemptEnded, SettleAsked, Started
+from bt_exec.model.errors import describe
+
+MOST_CRASHES_EXCUSED = 5
+
+
+def ended(txn: Transaction, event: AttemptEnded) -> None:
+    call = txn.load(CallRecord, keys.call(event.run, event.call))
+    reasoner = txn.program.contracts.get(call.tool) if call and event.usage else None
+    if call and reasoner:
+        reasoner_calls.note_cost(txn, call, reasoner.tool, event)
+    if call is None or call.key != event.key or call.phase != "sent" or call.sends != event.send:
+        late_reports.take(txn, event)
+        return
+    run = txn.run(call.run)
+    run.refusals = 0
+    txn.to_tick.setdefault(run.id, txn.cause)
+    if event.died:
+        deaths.count(txn, [call])
+        _excuse(call)
+    elif call.attempt_kind == "call":
+        txn.meta.deaths.pop(call.tool, None)
+    if call.landed:
+        lifecycle.done(txn, call, call.result, "an earlier attempt")
+        if event.ending == "done" and call.attempt_kind == "call" and call.resend == "never":
+            late_reports.happened_twice(txn, call, event)
+    elif reasoner:
+        reasoner_calls.take_reply(txn, call, reasoner.tool, event)
+    elif event.ending == "done":
+        if objection := objection_to(txn, call, event.result):
+            _unknown(txn, call, objection)
+        else:
+            call.done_by = event.send if call.attempt_kind == "call" else 0
+            lifecycle.done(txn, call, event.result, "receiver" if call.done_by else "reconcile")
+    elif event.ending == "unknown":
+        _unknown(txn, call, event.reason)
+    elif call.attempt_kind == "reconcile":
+        _reconciled(txn, call, event)
+    elif event.ending == "busy" and call.doubt:
+        lifecycle.resolve_doubt(txn, call, event.reason, event.retry_after)
+    elif event.ending == "busy":
+        _did_not_happen(txn, call, event.reason, event.retry_after)
+    elif event.ending == "stopped" and call.stop_asked:
+        call.reopened = not call.doubt
+        lifecycle.refuse(txn, call, "stopped", event.reason or "it stopped as asked")
+    else:
+        lifecycle.refuse(txn, call, "receiver", event.reason)
+
+
+def lost_in_a_crash(txn: Transaction, event: Started) -> None:
+    """A call whose tool is gone never survives, since no report on it could be judged."""
+    waiters = [Waiter.of(text) for _, text in txn.view.scan(keys.FLYING)]
+    in_flight = [txn.call(waiter.run, waiter.call) for waiter in waiters]
+    if not (event.calls_survive or event.backup is not None or txn.meta.has_stopped):
+        deaths.count(txn, in_flight)
+    txn.meta.has_stopped = False
+    for call in in_flight:
+        if event.calls_survive and call.tool in txn.program.contracts:
+            continue
+        # Even if the call is only dropped: a saga may be waiting for it to settle.
+        txn.to_tick.setdefault(call.run, txn.cause)
+        if call.landed:
+            lifecycle.done(txn, call, call.result, "an earlier attempt")
+        else:
+            _excuse(call)
+            _unknown(txn, call, "the executive stopped while it was in flight")
+
+
+def settle(txn: Transaction, event: SettleAsked) -> None:
+    """A call that a restore holds can be settled too: it may have been made in the lost time."""
+    run = txn.find_run(event.run)
+    call_id = event.key.partition("-")[0]
+    call = txn.load(CallRecord, keys.call(run.id, call_id)) if run else None
+    is_held = bool(run and call_id in run.calls and run.calls[call_id].awaits_release)
+    if call is None or call.key != event.key or not (is_held or call.phase == "in_doubt"):
+        txn.decline("settle.refused", "unknown", f"{event.run} has no call {event.key} in doubt")
+    elif event.happened:
+        _settle_as_done(txn, call, event)
+    elif is_held:
+        call.checked = lifecycle.note(txn, "call.reconciled", call, reason="", by=event.by)
+        call.doubt, call.first_sent = False, None
+        lifecycle.uncount(txn, call)
+        if not call.wanted:
+            lifecycle.drop(txn, call)
+            txn.to_tick.setdefault(call.run, txn.cause)
+    else:
+        call.doubt = False
+        lifecycle.refuse(txn, call, event.by, "it did not happen")
+
+
+def _settle_as_done(txn: Transaction, call: CallRecord, event: SettleAsked) -> None:
+    contract = txn.program.contracts.get(call.tool)
+    try:
+        result = event.result
+        if contract:
+            stored = contract.tool.result.stored(artifacts.fetch(txn.view, result))
+            result = artifacts.keep(txn.view, stored, call.run)
+            if not call.doubt:
+                restores.presume_sent(txn, call)
+    except Exception as error:
+        fields = contract and contract.tool.result.schema.get("properties")
+        form = f", with the fields {', '.join(fields)}" if fields else ""
+        detail = f"give the result that {call.tool} would have returned{form}: {describe(error)}"
+        txn.decline("settle.refused", "invalid", detail, call.run)
+    else:
+        lifecycle.done(txn, call, result, event.by)
+
+
+def _excuse(call: CallRecord) -> None:
+    """A reasoner has not failed because we did. The bound stops a call that crashes us."""
+    if call.effect == "none":
+        call.excused = min(call.excused + 1, MOST_CRASHES_EXCUSED)
+
+
+def _unknown(txn: Transaction, call: CallRecord, reason: str) -> None:
+    lifecycle.note(txn, "call.unknown", call, reason=reason)
+    contract = txn.program.contracts.get(call.tool)
+    if contract and contract.tool.effect == "none" and not call.doubt:
+        # A call with no effect leaves nothing to be in doubt about.
+        call.no_resend = contract.tool.resend == "never"
+        _did_not_happen(txn, call, reason)
+    else:
+        lifecycle.resolve_doubt(txn, call, reason)
+
+
+def _did_not_happen(txn: Transaction, call: CallRecord, reason: str, pause: int = 0) -> None:
+    tool = txn.program.contracts[call.tool].tool
+    lifecycle.uncount(txn, call)
+    call.attempt_kind, call.first_sent = "call", None
+    pause = max(pause, tool.pause_after(call.attempts - call.excused) if call.attempts else 0)
+    if call.attempts - call.excused >= tool.tries or call.no_resend:
+        lifecycle.refuse(txn, call, "tries", f"gave up after try {call.attempts}: {reason}")
+    elif call.wanted:
+        lifecycle.try_later(txn, call, pause, reason)
+    else:
+        call.not_before = txn.now + pause
+        lifecycle.drop(txn, call)
+
+
+def _reconciled(txn: Transaction, call: CallRecord, event: AttemptEnded) -> None:
+    if event.ending == "refused":
+        seq = lifecycle.note(txn, "call.reconciled", call, reason=event.reason)
+        call.doubt, call.checked = False, seq if txn.meta.restore else 0
+        _did_not_happen(txn, call, f"reconcile found that it did not happen: {event.reason}")
+    else:
+        lifecycle.resolve_doubt(txn, call, event.reason, event.retry_after)

@@ -1,0 +1,278 @@
+"""A call's life cycle. Every change of phase goes through `move`, and is in the table below.
+
+The one fact to keep in mind is `doubt`: once an attempt has had an unknown outcome, only `done`,
+the tool's `reconcile` or a person settles the call (law 10). `refuse` and `withdraw` respect that.
+"""
+
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from bt_exec.kernel.safety import budgets, properties
+from bt_exec.kernel.state import artifacts, keys
+from bt_exec.kernel.state.records import (
+    SETTLED,
+    CallRecord,
+    OpenCall,
+    Phase,
+    RequestRecord,
+    RequestStatus,
+    SignalRecord,
+    UndoEntry,
+    encode,
+)
+from bt_exec.kernel.state.view import first
+from bt_exec.kernel.work import wakeups
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger.events import Stop
+
+# fmt: off
+NEXT: dict[Phase, set[Phase]] = {
+    "withdrawn": {"queued", "backoff", "refused", "done"},  # where a new call starts
+    "queued":    {"sent", "held", "approval", "backoff", "in_doubt",
+                  "withdrawn", "refused", "done"},
+    "held":      {"queued", "withdrawn", "done"},
+    "approval":  {"queued", "backoff", "in_doubt", "withdrawn", "refused", "done"},
+    "sent":      {"backoff", "in_doubt", "withdrawn", "refused", "done"},
+    "backoff":   {"queued", "withdrawn", "done"},
+    "in_doubt":  {"refused", "done"},
+    "done":      {"undone"},
+    "refused":   set(),
+    "undone":    set(),
+}
+# fmt: on
+
+KERNEL = "bt-exec"
+"""The source of the signals that report outcomes."""
+_RESTORED = keys.watchers(keys.RESTORE_TOPIC)
+
+
+def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> None:
+    assert phase in NEXT[call.phase], (call.phase, phase)
+    if call.phase == "approval":
+        close_request(txn, call.request, "withdrawn")
+    if call.place:
+        txn.view.delete(call.place)
+    if place:
+        txn.view.put(place, f"{call.run} {call.id}")
+    if call.lane == "reflex" and call.phase == "sent":
+        _pass_the_slot_on(txn, call.place.rsplit("/", 2)[0] + "/")
+    call.phase, call.place = phase, place
+    run = txn.run(call.run)
+    if phase in SETTLED:
+        assert not call.doubt
+        run.calls.pop(call.id, None)
+        if phase != "withdrawn":
+            # A withdrawal is the tree's own doing, so it is no news to it.
+            txn.to_tick.setdefault(run.id, txn.meta.seq)
+    else:
+        is_final = call.effect == "irreversible"
+        may_be_final = is_final and (phase == "sent" or call.doubt)
+        run.calls[call.id] = OpenCall(call.path, phase, may_be_final, place.startswith(_RESTORED))
+
+
+def _pass_the_slot_on(txn: Transaction, slots: str) -> None:
+    """To the call that has waited longest. If no attempt is left to pass one on, all are woken."""
+    for _, waiter in first(txn.view, keys.watchers(slots)):
+        if first(txn.view, slots):
+            enqueue(txn, txn.call(*waiter.split()))
+        else:
+            wakeups.changed(txn, slots)
+
+
+def note(
+    txn: Transaction, kind: str, call: CallRecord, cause: int | None = None, **data: Any
+) -> int:
+    return txn.enter(kind, call.run, cause, {"key": call.key, "tool": call.tool, **data})
+
+
+def enqueue(txn: Transaction, call: CallRecord) -> None:
+    """The oldest run goes first, so that work in hand ends before new work starts.
+
+    But a node's later calls go behind every run that exists by then, so that no loop starves them.
+    """
+    run = txn.run(call.run)
+    is_new = call.cause == txn.meta.seq
+    if is_new and call.path in run.nodes and not call.undoes:
+        call.queues_as = f"r{txn.meta.runs + 1}"
+    if call.not_before is not None and call.not_before > txn.now:
+        move(txn, call, "backoff", keys.timer(call.not_before, call.id))
+    else:
+        place = keys.queued(call.lane, run.priority, call.queues_as or run.id, call.cause)
+        move(txn, call, "queued", place)
+
+
+def try_later(txn: Transaction, call: CallRecord, pause: int, reason: str) -> None:
+    call.not_before = txn.now + pause
+    note(txn, "call.delayed", call, reason=reason, next=call.attempt_kind, seconds=pause / 1e6)
+    move(txn, call, "backoff", keys.timer(call.not_before, call.id))
+
+
+def withdraw(txn: Transaction, call: CallRecord) -> None:
+    """The tree no longer wants it. What may have happened still has to be settled."""
+    call.wanted = False
+    if call.phase == "sent" and not call.stop_asked:
+        call.stop_asked = True
+        note(txn, "call.stop_asked", call)
+        txn.commands.append(Stop(call.key))
+    elif call is txn.at_the_gate:
+        pass  # A monitor has objected to it and stopped its subtree, so it is about to be refused.
+    elif not (call.settled or call.doubt or call.phase == "sent"):
+        drop(txn, call)
+
+
+def drop(txn: Transaction, call: CallRecord) -> None:
+    note(txn, "call.withdrawn", call)
+    move(txn, call, "withdrawn")
+
+
+def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
+    """`result` is as `artifacts.keep` returned it."""
+    call.doubt, call.result = False, result
+    about: dict[str, Any] = {"proposes": True} if call.has_uses else {}
+    seq = note(txn, "call.done", call, by=by, result=artifacts.shown(result), **about)
+    if call.spends:
+        budgets.spend(txn, call, call.key)
+    move(txn, call, "done")
+    if not call.attempts:
+        # It went out in time that a restore has lost.
+        properties.observe_call(txn, "called", call)
+    properties.observe_call(txn, "done", call)
+    if call.is_in_a_saga and not call.undoes:
+        _log_for_undo(txn, call, seq)
+    if call.undoes:
+        original = txn.call(call.run, call.undoes)
+        note(txn, "call.undone", original, seq)
+        move(txn, original, "undone")
+    # The prediction stands until the reducer of this signal has made it real.
+    if call.has_uses or not announce(txn, call, "done", seq, result):
+        uncount(txn, call)
+
+
+def refuse(
+    txn: Transaction, call: CallRecord, by: str, reason: str, cause: int | None = None
+) -> None:
+    """It is not to be sent again. `by` is the check, or whoever else, that says so."""
+    if call.doubt:
+        call.no_resend = True
+        note(txn, "call.resend_refused", call, cause, by=by, reason=reason)
+        # If even asking the receiver is refused, nothing is left to try.
+        next_step = _give_up if call.attempt_kind == "reconcile" else resolve_doubt
+        next_step(txn, call, f"it may have happened, and the resend was refused ({by}): {reason}")
+        return
+    call.refused_by = by
+    call.reason = f"{call.tool} was refused ({by}): {reason}"
+    seq = note(txn, "call.refused", call, cause, by=by, reason=reason)
+    uncount(txn, call)
+    move(txn, call, "refused")
+    txn.run(call.run).last_refused = call.id
+    if not call.reopened:
+        properties.observe_call(txn, "refused", call)
+    if call.undoes:
+        escalate(txn, call.run, call.path, f"the undo failed: {call.reason}", seq)
+    if by != "schema":
+        announce(txn, call, "refused", seq)
+
+
+def resolve_doubt(txn: Transaction, call: CallRecord, reason: str, pause: int = 0) -> None:
+    """Take the next step toward knowing: ask the receiver, send again, or ask a person."""
+    call.doubt = call.was_doubted = True
+    contract = txn.program.contracts.get(call.tool)
+    if contract is None:
+        _give_up(txn, call, reason)
+        return
+    tool, checks = contract.tool, call.sends - call.attempts
+    may_check = contract.reconcile is not None and checks < call.attempts + tool.tries - 1
+    may_resend = (
+        "never" not in (tool.resend, call.resend)
+        and call.attempts < tool.tries
+        and not call.no_resend
+    )
+    if may_check and (call.attempt_kind == "call" or not may_resend):
+        call.attempt_kind = "reconcile"
+    elif may_resend:
+        call.attempt_kind = "call"
+    else:
+        _give_up(txn, call, reason)
+        return
+    tried = call.attempts if call.attempt_kind == "call" else checks + 1
+    try_later(txn, call, max(pause, tool.pause_after(tried)), reason)
+
+
+def uncount(txn: Transaction, call: CallRecord) -> None:
+    """It certainly has not happened, so it takes no capacity."""
+    if call.is_pending:
+        budgets.free(txn, call)
+    if call.predicted:
+        forget_prediction(txn, call.predicted)
+        call.predicted = ""
+
+
+def forget_prediction(txn: Transaction, key: str) -> None:
+    txn.view.delete(key)
+    wakeups.changed(txn, keys.PREDICTION_TOPIC)
+
+
+def escalate(
+    txn: Transaction, run_id: str, path: str, reason: str, cause: int | None = None
+) -> None:
+    """A clean-up did not happen. The run will end as failed, whatever its tree says."""
+    run = txn.run(run_id)
+    run.not_cleaned_up[path] = txn.record("run.escalated", run_id, cause, node=path, reason=reason)
+    run.why = run.reason = reason
+
+
+def close_request(txn: Transaction, request_id: str, status: RequestStatus, **data: Any) -> None:
+    request = txn.load(RequestRecord, keys.request(request_id))
+    assert request is not None
+    if request.status == "open":
+        request.status = status
+        txn.view.delete(keys.open_request(request.cause))
+        txn.view.delete(keys.timer(request.expires, request.id))
+        txn.record(f"request.{status}", request.run, request=request.id, **data)
+        if not request.call:
+            txn.run(request.run).questions.remove(request.id)
+
+
+def _give_up(txn: Transaction, call: CallRecord, reason: str) -> None:
+    call.reason = reason
+    seq = note(txn, "call.in_doubt", call, reason=reason)
+    move(txn, call, "in_doubt")
+    announce(txn, call, "in_doubt", seq)
+
+
+def _log_for_undo(txn: Transaction, call: CallRecord, seq: int) -> None:
+    if call.effect == "irreversible":
+        txn.run(call.run).irreversible[call.path] = seq
+    elif call.has_undo:
+        call.undo_entry = keys.undo_entry(call.run, seq)
+        txn.view.put(call.undo_entry, encode(UndoEntry(call.id, call.path, seq)))
+
+
+def announce(
+    txn: Transaction,
+    call: CallRecord,
+    ending: str,
+    cause: int,
+    result: str = "null",
+    again: str = "",
+) -> bool:
+    """Turn the outcome into a signal, if anything listens for it."""
+    kind = f"call.{ending}.{call.tool}"
+    if kind not in txn.program.routes:
+        return False
+    data = {
+        "key": call.key,
+        "run": call.run,
+        "arguments": from_json(call.arguments),
+        "result": from_json(artifacts.fetch(txn.view, result)),
+        "reason": "" if ending == "done" else call.reason,
+        "by": call.refused_by if ending == "refused" else "",
+    }
+    signal = SignalRecord(
+        kind, KERNEL, f"{call.key}.{ending}{again}", txn.now, to_json(data).decode()
+    )
+    if ending == "done":
+        signal.predicted, call.predicted = call.predicted, ""
+    txn.outcomes.append((signal, cause))
+    return True

@@ -1,0 +1,1 @@
+"""The way through a step: intake, routing, reflexes, runs and the gate."""

@@ -1,0 +1,93 @@
+"""Takes queued calls to the gate as slots come free, and acts on each decision."""
+
+from bt_exec.kernel.calls import lifecycle, reasoner_calls, requests, restores
+from bt_exec.kernel.flow import gate
+from bt_exec.kernel.safety import allowances, budgets, properties
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import CallRecord, RunRecord, encode
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger.events import Send
+from bt_exec.model.errors import describe
+
+
+def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> None:
+    if call.doubt and call.attempt_kind == "call" and (objection := _may_not_resend(txn, call)):
+        lifecycle.refuse(txn, call, *objection)
+        return
+    txn.at_the_gate = call
+    decision = gate.judge(txn, run, call)
+    txn.at_the_gate = None
+    match decision:
+        case gate.Allow():
+            send(txn, call, decision)
+        case gate.Hold(topic, reason):
+            if topic == keys.RESTORE_TOPIC:
+                restores.note_terms(txn, call)
+            lifecycle.note(txn, "call.held", call, call.cause, reason=reason)
+            lifecycle.move(txn, call, "held", keys.watching(topic, call.run, call.id))
+        case gate.Refuse(check, reason):
+            run.refusals += 1
+            txn.to_tick.setdefault(run.id, txn.meta.seq + 1)
+            lifecycle.refuse(txn, call, check, reason, call.cause)
+        case gate.Reconcile():
+            _reconcile_first(txn, call)
+        case _:
+            requests.ask_approval(txn, call, decision)
+
+
+def _reconcile_first(txn: Transaction, call: CallRecord) -> None:
+    try:
+        restores.presume_sent(txn, call)
+    except Exception as error:
+        lifecycle.refuse(txn, call, "rules", f"it raised {describe(error)}", call.cause)
+    else:
+        call.attempt_kind = "reconcile"
+        send(txn, call, gate.Allow())
+
+
+def _may_not_resend(txn: Transaction, call: CallRecord) -> tuple[str, str] | None:
+    if (contract := txn.program.contracts.get(call.tool)) is None:
+        return None
+    tool = contract.tool
+    if tool.resend == "never":
+        return "contract", "the tool is no longer one that may be sent again"
+    assert call.first_sent is not None
+    # The resend may arrive as late as its timeout.
+    if tool.key_span and txn.now + tool.timeout_span >= call.first_sent + tool.key_span:
+        return "key lifetime", "the receiver may have forgotten the key"
+    return None
+
+
+def send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
+    tool = txn.program.contracts[call.tool].tool
+    if call.meters:
+        allowances.count_attempt(txn, call, tool)
+    call.sends += 1
+    call.stop_asked = not call.wanted and call.attempt_kind == "call"
+    if call.attempt_kind == "reconcile":
+        lifecycle.note(txn, "call.reconciling", call, call.cause)
+    else:
+        call.attempts += 1
+        if not call.doubt:
+            call.resend, call.effect, call.has_undo = tool.resend, tool.effect, bool(tool.undo)
+        call.first_sent = txn.now if call.first_sent is None else call.first_sent
+        if allow.spends or call.spends:
+            budgets.hold(txn, call, allow.spends)
+        if allow.prediction:
+            call.predicted = keys.PREDICTED + keys.number(call.cause)
+            txn.view.put(call.predicted, encode(allow.prediction))
+        lifecycle.note(
+            txn, "call.sent", call, call.cause, attempt=call.attempts, passed=allow.passed
+        )
+    call.sent = txn.meta.seq
+    if call.attempts == 1 and call.attempt_kind == "call":
+        properties.observe_call(txn, "called", call)
+    among = keys.responding(txn.run(call.run).tree) if call.lane == "reflex" else keys.FLYING
+    lifecycle.move(txn, call, "sent", keys.flying(call.run, call.id, among))
+    txn.commands.append(
+        Send(
+            call.run, call.id, call.key, call.sends, call.tool, call.arguments,
+            call.attempt_kind, call.attempts, call.lane, call.stop_asked,
+            reasoner_calls.reasoner_request(txn, call, tool) if tool.prompt else "",
+        )
+    )  # fmt: skip

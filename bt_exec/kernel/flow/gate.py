@@ -1,0 +1,310 @@
+"""The gate: the checks that every attempt of every call passes, in this order (law 12).
+
+schema -> authority and allowances -> scopes and holds -> rules on the predicted world -> approval
+-> monitors
+
+The gate only judges; `dispatch.py` acts on the decision. Whatever goes wrong in a check refuses
+the call. Its reads subscribe nobody.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from types import SimpleNamespace
+
+from msgspec import Struct, field
+from pydantic import BaseModel
+
+from bt_exec.kernel.build.contracts import Contract
+from bt_exec.kernel.build.site import Site, within
+from bt_exec.kernel.calls import restores
+from bt_exec.kernel.safety import allowances, budgets, deaths, properties
+from bt_exec.kernel.safety.prediction import Crowded, Prediction, Scenario
+from bt_exec.kernel.safety.proposal import Proposal
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import CallRecord, PredictionRecord, ReflexRecord, RunRecord
+from bt_exec.kernel.state.truth import truth
+from bt_exec.kernel.state.view import first
+from bt_exec.kernel.state.world import World
+from bt_exec.kernel.ticking.ticker import Mounted
+from bt_exec.kernel.work.grafts import site_of
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.model.authority import Approval
+from bt_exec.model.binding import Bound
+from bt_exec.model.budget import amount_of
+from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.values.codec import holds_nan
+from bt_exec.model.values.exposure import cleared
+from bt_exec.sdk.node import is_concurrent
+
+SLOTS_OF_A_REFLEX = 8
+
+
+class Allow(Struct):
+    passed: list[str] = field(default_factory=list)
+    spends: dict[str, Decimal] = field(default_factory=dict)
+    prediction: PredictionRecord | None = None
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Not now. The call is judged again when `topic` changes."""
+
+    topic: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Refuse:
+    check: str
+    reason: str
+
+
+class Reconcile:
+    """Ask the receiver first: the call may have been made in time that a restore has lost."""
+
+
+Decision = Allow | Hold | Refuse | Approval | Reconcile
+
+
+def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
+    if run.parked and not run.is_dropped:
+        return Hold(keys.run_topic(run.id), "its run is parked")
+    if run.suspended_by is not None:
+        return Hold(keys.run_topic(run.id), f"{run.suspended_by} has suspended its run")
+    contract = txn.program.contracts.get(call.tool)
+    site = None if run.parked else site_of(txn, run, call.path, may_be_pruned=bool(call.undoes))
+    if contract is None or site is None:
+        return Refuse("schema", "its tool or its node has changed since the call was made")
+    try:
+        arguments = contract.tool.arguments.load(call.arguments)
+    except Exception as error:
+        return Refuse("schema", describe(error))
+    is_exempt = (run.is_response or bool(call.undoes)) and not contract.tool.strict
+    objection = (
+        _authority(txn, site, contract, call)
+        or _closed_scope(txn, contract, contract.closed_for(run, call))
+        or _held_by_its_run(run, call, site)
+        or _set_aside(txn, call)
+        or _out_of_slots(txn, run)
+    )
+    if objection or call.attempt_kind == "reconcile":
+        return objection or Allow()
+    if txn.meta.restore and (doubt := _restored(txn, run, call, contract)):
+        return doubt
+    allow = Allow()
+    if broken := next(_broken_rules(txn, call, contract, arguments, allow), None):
+        return broken
+    needed = [site.approval] if site.approval and not call.undoes else []
+    decision: Decision = _authorised(
+        txn, call, None if is_exempt else contract, arguments, needed, allow
+    )
+    if site.judges and not call.undoes and not isinstance(decision, Refuse):
+        return (
+            _monitors(txn, run, site, Proposal(txn, call, goes_out=isinstance(decision, Allow)))
+            or decision
+        )
+    return decision
+
+
+def objections(
+    txn: Transaction, call: CallRecord, arguments: BaseModel, allow: Allow
+) -> Iterator[Hold | Refuse | Approval]:
+    """For an audit: all that the unit has against a call that no node made, not just the first."""
+    contract = txn.program.contracts[call.tool]
+    if closed := _closed_scope(txn, contract, contract.closed_by):
+        yield closed
+    yield from _broken_rules(txn, call, contract, arguments, allow)
+    if not isinstance(decision := _authorised(txn, call, contract, arguments, [], allow), Allow):
+        yield decision
+
+
+def _monitors(
+    txn: Transaction, run: RunRecord, site: Site, proposal: Proposal
+) -> Hold | Refuse | None:
+    """The nodes above have the last word, before the call goes out or a person is asked."""
+    with Mounted(txn, run) as context:
+        try:
+            for node in site.judges:
+                context.touch(node.site)
+                if objection := node.judge(proposal):
+                    return Refuse(objection[0], cleared(objection[1]))
+        except Crowded:
+            return Hold(keys.PREDICTION_TOPIC, "too many unsettled calls bear on a monitor")
+        except Exception as error:
+            return Refuse("monitor", f"it raised {describe(error)}")
+        finally:
+            context.layout.save()
+    return None
+
+
+def _authority(txn: Transaction, site: Site, contract: Contract, call: CallRecord) -> Refuse | None:
+    tool = contract.tool
+    if call.undoes:
+        # The authority to make a call includes the authority to undo it.
+        tool = txn.program.contracts.get(txn.call(call.run, call.undoes).tool, contract).tool
+    for authority in site.authorities:
+        if objection := authority.objection(tool.name, tool.scope, tool.effect):
+            return Refuse("authority", objection)
+    if site.allowances and (objection := allowances.objection(txn, call, site, tool)):
+        return Refuse("allowance", objection)
+    return None
+
+
+def _closed_scope(txn: Transaction, contract: Contract, reflexes: list[str]) -> Hold | None:
+    for name in reflexes:
+        reflex = txn.load(ReflexRecord, keys.reflex(name))
+        if reflex and reflex.holds:
+            return Hold(keys.reflex(name), f"'{name}' has closed the scope {contract.tool.scope}")
+    return None
+
+
+def _held_by_its_run(run: RunRecord, call: CallRecord, site: Site) -> Hold | None:
+    """A suspended subtree sends nothing, and a successor waits for what it replaced (law 11)."""
+    if call.undoes or not (run.suspended or run.paused or run.unwinding):
+        return None
+    # A clean-up answers only to what is inside it.
+    top = max((path for path in run.unwinding if within(call.path, path)), key=len, default=None)
+
+    def inside(paths: list[str]) -> list[str]:
+        return [path for path in paths if top is None or (path != top and within(path, top))]
+
+    if any(within(call.path, path) for path in inside(run.suspended)):
+        return Hold(keys.run_topic(run.id), "its subtree is suspended")
+    if not call.doubt and any(within(call.path, path) for path in inside(run.paused)):
+        return Hold(keys.run_topic(run.id), "its subtree waits for the outcome of another call")
+    for path in () if site.immediate or call.doubt else inside(run.unwinding):
+        fork = next(above for above in site.ancestors() if above.contains(path))
+        if not is_concurrent(fork.node):
+            return Hold(keys.run_topic(run.id), f"{path} is still cleaning up")
+    return None
+
+
+def _set_aside(txn: Transaction, call: CallRecord) -> Hold | None:
+    if call.lane == "ordinary" and deaths.is_set_aside(txn, call.tool):
+        return Hold(keys.set_aside(call.tool), f"{call.tool} is set aside until it is re-armed")
+    return None
+
+
+def _out_of_slots(txn: Transaction, run: RunRecord) -> Hold | None:
+    """Each reflex has slots of its own, so that a slow response stalls no other (law 16)."""
+    slots = keys.responding(run.tree) if run.is_response else None
+    if slots and len(first(txn.view, slots, SLOTS_OF_A_REFLEX)) == SLOTS_OF_A_REFLEX:
+        return Hold(slots, "every slot of its reflex is taken")
+    return None
+
+
+def _restored(
+    txn: Transaction, run: RunRecord, call: CallRecord, contract: Contract
+) -> Hold | Reconcile | None:
+    if call.lane != "ordinary" or contract.tool.effect == "none":
+        return None
+    if contract.reconcile and restores.may_have_been_made(txn, run, call):
+        return Reconcile()
+    return Hold(keys.RESTORE_TOPIC, restores.HELD) if restores.holds(txn, run) else None
+
+
+def _broken_rules(
+    txn: Transaction, call: CallRecord, contract: Contract, arguments: BaseModel, allow: Allow
+) -> Iterator[Hold | Refuse]:
+    """Each rule that the call would break. What it passes and would spend is put in `allow`."""
+    if not (contract.rules or contract.changes or contract.spends or contract.properties):
+        return
+    invariants = txn.program.invariants if contract.changes else []
+    prediction, name = Prediction(txn, call, arguments), "changes"
+    try:
+        if holds_nan(arguments):
+            yield Refuse("rules", "its arguments hold NaN")
+            return
+        allow.prediction = prediction.record
+        if objection := prediction.invalidity():
+            yield Refuse("world", objection)
+        for name, rule in contract.rules.items():
+            for scenario in prediction.scenarios():
+                if objection := _objection(rule, scenario):
+                    yield Refuse(name, objection)
+                    break
+        for name, invariant in invariants:
+            for scenario in prediction.scenarios():
+                objection = _objection(invariant, scenario)
+                if objection and _is_to_blame(call, invariant, scenario):
+                    yield Refuse(name, objection)
+                    break
+        for tracker in contract.properties:
+            name = tracker.name
+            evidence = properties.judge(txn, tracker, call, arguments).evidence
+            if evidence is not None:
+                yield Refuse(name, evidence.get("error") or "the call would break it")
+        for budget, cost in contract.spends.items():
+            name = budget.name
+            allow.spends[name] = amount_of(cost(SimpleNamespace(arguments=arguments)))
+            if objection := budgets.objection(txn, budget, call, allow.spends[name]):
+                yield Refuse(name, objection)
+    except Crowded:
+        yield Hold(keys.PREDICTION_TOPIC, f"too many unsettled calls bear on '{name}'")
+    except Exception as error:
+        yield Refuse(name, f"it raised {describe(error)}")
+    allow.passed += [*contract.rules, *(name for name, _ in invariants)]
+    allow.passed += [*(tracker.name for tracker in contract.properties), *allow.spends]
+
+
+def _objection(rule: Bound, scenario: Scenario) -> str | None:
+    try:
+        answer = rule(scenario)
+        if isinstance(answer, str):
+            return brief(cleared(answer)) or "it does not hold"
+        holds = truth(answer)
+    except Error as error:
+        return describe(error)
+    except Exception as error:
+        return f"it raised {describe(error)}"
+    if scenario.read_nan():
+        return "it read NaN"
+    return None if holds else "it does not hold"
+
+
+def _is_to_blame(call: CallRecord, invariant: Bound, scenario: Scenario) -> bool:
+    """A broken invariant must not block other work, nor the undo that goes toward mending it."""
+    if not scenario.reads() & scenario.changed_by_proposal():
+        return False
+    return not (call.undoes and _objection(invariant, scenario.without_proposal()))
+
+
+def _authorised(
+    txn: Transaction,
+    call: CallRecord,
+    contract: Contract | None,
+    arguments: BaseModel,
+    needed: list[Approval],
+    allow: Allow,
+) -> Allow | Refuse | Approval:
+    """Law 14. What the `contract` asks is added to the approvals that are `needed` already."""
+    if contract and (contract.tool.approval or not needed):
+        reason = _outside_the_grant(txn, contract, arguments)
+        if reason is None:
+            allow.passed += ["grant"] if contract.tool.grant and not needed else []
+        elif contract.tool.approval:
+            needed = contract.tool.approval.added_to(needed)
+        else:
+            return Refuse("grant", reason)
+    given = call.also_approved | {call.approved_as: call.approved_until} if needed else {}
+    if any((until := given.get(each.role)) and txn.now >= until for each in needed):
+        return Refuse("approval", "the approval lapsed before the call could be sent")
+    allow.passed += ["approval"] if needed else []
+    return next((each for each in needed if given.get(each.role) is None), allow)
+
+
+def _outside_the_grant(txn: Transaction, contract: Contract, arguments: BaseModel) -> str | None:
+    """Why the call needs a person, or None if it does not."""
+    tool = contract.tool
+    if tool.grant is True or not (tool.effect == "irreversible" or tool.grant or tool.approval):
+        return None
+    if contract.grant:
+        world = World(txn.program.world, txn.view)
+        given = SimpleNamespace(arguments=arguments, world=world.model, now=txn.moment)
+        try:
+            if truth(contract.grant(given), world, arguments):
+                return None
+        except Exception as error:
+            return f"its grant failed: {describe(error)}"
+    return "no grant covers it, and nobody is asked to approve it"

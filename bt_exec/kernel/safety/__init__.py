@@ -1,0 +1,1 @@
+"""What the gate consults: predicted worlds, budgets, switches, properties and roles."""

@@ -1,0 +1,67 @@
+"""Rolling budgets. A call that may have happened counts as happening now (law 13).
+
+Its amount is *pending* from the moment it is sent until it settles. Once it is done, the amount
+is *spent* for the length of the window, which is half open: what was spent exactly one window
+ago no longer counts.
+"""
+
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import BudgetRecord, CallRecord
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.model.budget import Budget
+
+# Sums are never rounded, whatever precision the application has set.
+_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+_TIDIED_EACH_TIME = 2
+
+
+def objection(txn: Transaction, budget: Budget, call: CallRecord, amount: Decimal) -> str | None:
+    if amount > budget.limit:
+        return f"{amount} is more than the whole limit of {budget.limit}"
+    record = _record(txn, budget.name)
+    own = call.spends.get(budget.name, 0) if call.is_pending else 0
+    others = _EXACT.subtract(record.pending, own)
+    room = _EXACT.subtract(_EXACT.subtract(budget.limit, others), amount)
+    prefix = keys.spending(budget.name)
+    window_start = prefix + keys.instant(txn.elapsed - budget.window + 1)
+    expired: list[str] = []
+    for key, spent in txn.view.scan(prefix):
+        if key >= window_start or (record.spent <= room and len(expired) >= _TIDIED_EACH_TIME):
+            break
+        record.spent = _EXACT.subtract(record.spent, Decimal(spent))
+        expired.append(key)
+    for key in expired:
+        txn.view.delete(key)
+    if record.spent <= room:
+        return None
+    used = _EXACT.add(record.spent, others)
+    return f"{amount} on top of {used} would pass the limit of {budget.limit}"
+
+
+def hold(txn: Transaction, call: CallRecord, spends: dict[str, Decimal]) -> None:
+    free(txn, call)
+    for name, amount in spends.items():
+        record = _record(txn, name)
+        record.pending = _EXACT.add(record.pending, amount)
+    call.spends, call.is_pending = spends, bool(spends)
+
+
+def free(txn: Transaction, call: CallRecord) -> None:
+    for name, amount in call.spends.items() if call.is_pending else ():
+        record = _record(txn, name)
+        record.pending = _EXACT.subtract(record.pending, amount)
+    call.is_pending = False
+
+
+def spend(txn: Transaction, call: CallRecord, label: str) -> None:
+    for name, amount in call.spends.items():
+        record = _record(txn, name)
+        record.spent = _EXACT.add(record.spent, amount)
+        txn.view.put(f"{keys.spending(name)}{keys.instant(txn.elapsed)}/{label}", str(amount))
+    free(txn, call)
+
+
+def _record(txn: Transaction, name: str) -> BudgetRecord:
+    return txn.load_or_new(BudgetRecord, keys.budget(name))

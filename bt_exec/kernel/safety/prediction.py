@@ -1,0 +1,216 @@
+"""The worlds that a proposed call may lead to (law 13).
+
+Each unsettled call may or may not turn out to have happened, and a rule must hold either way.
+That is how a call which takes capacity counts at once, while one which frees it counts only when
+done, without anyone having to say which is which. Trying every subset would be exponential, so
+`unsettled.py` chooses those that decide the matter.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import combinations
+from types import SimpleNamespace
+
+from pydantic import BaseModel
+
+from bt_exec.kernel.safety.extremes import Crowded as Crowded
+from bt_exec.kernel.safety.extremes import Subset
+from bt_exec.kernel.safety.unsettled import Change, Unsettled
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import CallRecord, PredictionRecord, decode
+from bt_exec.kernel.state.world import World
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.model.binding import Bound
+from bt_exec.model.errors import Error, describe
+
+FEW = 2
+"""With no more unsettled calls than this, trying every subset costs less than choosing."""
+
+Others = Sequence[Change]
+
+
+class Scenario:
+    """What a rule is called with: the world if `others` and then the proposed call happen."""
+
+    def __init__(self, prediction: "Prediction", others: Others) -> None:
+        self._prediction = prediction
+        self._others = others
+        self.arguments = prediction.arguments
+        self.now = prediction.txn.moment
+        self._used: set[World] = set()
+
+    @cached_property
+    def _without(self) -> World:
+        return self._prediction.world_after(self._others)
+
+    @cached_property
+    def _with(self) -> World:
+        world = self._prediction.world_after(self._others)
+        self._prediction.apply_proposal(world)
+        return world
+
+    @property
+    def before(self) -> BaseModel:
+        return self._look_at(self._without)
+
+    @property
+    def world(self) -> BaseModel:
+        return self._look_at(self._with)
+
+    @property
+    def after(self) -> World:
+        self._look_at(self._with)
+        return self._with
+
+    def without_proposal(self) -> "Scenario":
+        scenario = Scenario(self._prediction, self._others)
+        scenario._with = self._without
+        return scenario
+
+    def forget_reads(self) -> None:
+        self._used.clear()
+
+    def reads(self) -> set[str]:
+        return {key for world in self._used for key in world.reads}
+
+    def read_nan(self) -> bool:
+        return any(world.read_nan() for world in self._used)
+
+    def changed_by_proposal(self) -> set[str]:
+        cells = self._cells_changed()
+        return cells | {keys.field(keys.field_in(key)) for key in cells}
+
+    def invalidity(self, *, is_undo: bool) -> str | None:
+        """What the world's own class has against the proposed change.
+
+        As with an invariant, a world that is invalid without it does not block an undo.
+        """
+        changed = self._cells_changed()
+        objection = _objection_to(self.after, changed)
+        is_excused = objection and is_undo and _objection_to(self.without_proposal().after, changed)
+        return None if is_excused else objection
+
+    def _cells_changed(self) -> set[str]:
+        before, after = self._without, self._with
+        return {key for key in after.cells if before.text_of(key) != after.text_of(key)}
+
+    def _look_at(self, world: World) -> BaseModel:
+        if world not in self._used:
+            world.reads.clear()
+            world.writable = False
+            self._used.add(world)
+        return world.model
+
+
+class Prediction:
+    def __init__(self, txn: Transaction, call: CallRecord, arguments: BaseModel) -> None:
+        self.txn = txn
+        self.arguments = arguments
+        self._call = call
+        self._changes = txn.program.contracts[call.tool].changes
+        self._scenarios: dict[Subset, Scenario] = {}
+
+    @cached_property
+    def record(self) -> PredictionRecord | None:
+        """What the proposed call would change, as others' predictions will need it."""
+        if self._changes is None:
+            return None
+        world = self.world_after(())
+        self.apply_proposal(world)
+        world.differences()  # Raises if the change could not be stored.
+        fields = sorted({keys.field_in(key) for key in world.reads | world.cells.keys()})
+        return PredictionRecord(self._call.tool, self._call.arguments, fields, [])
+
+    def invalidity(self) -> str | None:
+        """Why the world's validators, or its fields' constraints, may not take the change."""
+        validators, record = self.txn.program.world.validators, self.record
+        if not (
+            record and (validators.exist or validators.constrained.intersection(record.fields))
+        ):
+            return None
+        objections = (each.invalidity(is_undo=bool(self._call.undoes)) for each in self.scenarios())
+        return next(filter(None, objections), None)
+
+    def scenarios(self) -> Iterator[Scenario]:
+        """Evaluate a check on each. What it reads in those so far decides which others matter."""
+        reads: set[str] = set()
+        named: set[str] = set()
+        tried: set[Subset] = set()
+        subsets = [tuple(range(len(self._others))), ()]
+        while True:
+            known = len(reads), len(named)
+            for chosen in subsets:
+                if chosen not in tried:
+                    tried.add(chosen)
+                    scenario = self._scenario(chosen)
+                    yield scenario
+                    read = scenario.reads()
+                    reads |= read
+                    named |= {key for key in read if keys.field(keys.field_in(key)) not in read}
+            if known == (len(reads), len(named)):
+                return
+            subsets = self._subsets(reads, named)
+
+    def world_after(self, others: Others) -> World:
+        world = World(self.txn.program.world, self.txn.view, writable=True)
+        for other in others:
+            other.apply(world)
+        return world
+
+    def apply_proposal(self, world: World) -> None:
+        _change(self._changes, self.arguments, world)
+
+    @cached_property
+    def _others(self) -> Others:
+        rows = self.txn.view.scan(keys.PREDICTED)
+        others = (
+            decode(PredictionRecord, text) for key, text in rows if key != self._call.predicted
+        )
+        return [Change(other.tool, partial(_change_as, self.txn, other)) for other in others]
+
+    @cached_property
+    def _unsettled(self) -> Unsettled:
+        changes = [*self._others, Change(self._call.tool, self.apply_proposal)]
+        return Unsettled(self.txn.program.world, self.txn.view, changes)
+
+    def _subsets(self, reads: set[str], named: set[str]) -> list[Subset]:
+        if (count := len(self._others)) > FEW:
+            return self._unsettled.subsets(reads, named)
+        return [chosen for size in range(1, count) for chosen in combinations(range(count), size)]
+
+    def _scenario(self, chosen: Subset) -> Scenario:
+        if chosen not in self._scenarios:
+            self._scenarios[chosen] = Scenario(self, [self._others[index] for index in chosen])
+        self._scenarios[chosen].forget_reads()
+        return self._scenarios[chosen]
+
+
+def _change_as(txn: Transaction, other: PredictionRecord, world: World) -> None:
+    if (contract := txn.program.contracts.get(other.tool)) is None:
+        raise Error(f"a call of {other.tool} is unsettled, and that tool is gone")
+    if contract.changes:
+        _change(contract.changes, contract.tool.arguments.load(other.arguments), world)
+
+
+def _change(changes: Bound | None, arguments: BaseModel, world: World) -> None:
+    if changes:
+        changes(SimpleNamespace(world=world.model, arguments=arguments))
+        if world.schema.validators.exist:
+            # Validators may adjust what is stored. Whether they object is asked apart.
+            with suppress(Error):
+                world.validate(world.changed_cells())
+
+
+def _objection_to(world: World, changed: set[str]) -> str | None:
+    world.writable = True
+    try:
+        world.validate(changed)
+        for key in changed:
+            if keys.field_in(key) in world.schema.validators.constrained:
+                world.require_storable(key)
+    except Error as error:
+        return describe(error)
+    finally:
+        world.writable = False
+    return None

@@ -1,0 +1,1 @@
+"""What is stored: records, the keys that they are under, and the world."""

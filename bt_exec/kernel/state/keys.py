@@ -1,0 +1,290 @@
+"""Where each thing lives in the state. Changing a key here changes the store's format.
+
+A topic is something that runs can wait on. The topic of a world field or row, or of a reflex,
+is its key.
+"""
+
+from functools import lru_cache
+
+META = "meta"
+SWITCHES = "latch/"
+PROPERTY_SHAPES = "property/"
+WORLD = "world/"
+RUNS = "run/"
+REFLEXES = "reflex/"
+FLYING = "flying/"
+OPEN_REQUESTS = "open/"
+QUEUES = "queue/"
+TIMERS = "timer/"
+WAKEUPS = "wakeup/"
+PREDICTED = "predicted/"
+FAILED_SIGNALS = "failed/"
+ROLES = "role/"
+REQUESTS = "request/"
+BUFFERED = "mail/"
+SEALED = "sealed/"
+FIELDS = "field/"
+KEYED = "keyed/"
+ORDERS = "order/"
+ALL_CALLS = ("call/", "superseded/")
+PROTECTIONS = "protections"
+UNIT_MIGRATIONS = "migrated"
+BACKUP = "backup"
+"""In a backup alone: the instant at which it was taken."""
+
+DEFINITION_TOPIC = "definition"
+PREDICTION_TOPIC = "prediction"
+RESTORE_TOPIC = "restore"
+
+# Stashed by the kernel. No escaped name ends like these.
+CALL_MARK = "%call"
+QUESTION_MARK = "%question"
+USED_MARK = "%used"
+TRANSCRIPT_MARK = "%told/"
+
+_YEAR_ZERO = 10**17
+_LAST = 10**12 - 1
+
+
+def part(text: str) -> str:
+    """Users' text as one segment of a key or a path."""
+    return text.replace("%", "%25").replace("/", "%2F")
+
+
+def name_in(segment: str) -> str:
+    return segment.replace("%2F", "/").replace("%25", "%")
+
+
+def number(value: int) -> str:
+    return f"{value:012}"
+
+
+def instant(value: int) -> str:
+    return f"{value + _YEAR_ZERO:018}"
+
+
+def instant_in(segment: str) -> int:
+    return int(segment) - _YEAR_ZERO
+
+
+@lru_cache(1024)
+def _of(run_id: str) -> str:
+    return run_id[1:].zfill(12)
+
+
+def run(run_id: str) -> str:
+    return RUNS + _of(run_id)
+
+
+def run_input(run_id: str) -> str:
+    return f"input/{_of(run_id)}"
+
+
+def runs_with_key(key: str) -> str:
+    return f"{KEYED}{part(key)}/"
+
+
+def run_with_key(tree: str, key: str) -> str:
+    return runs_with_key(key) + part(tree)
+
+
+def run_topic(run_id: str) -> str:
+    return f"holds/{run_id}"
+
+
+def all_of_run(run_id: str) -> list[str]:
+    """The ranges in which a run that has ended still has rows."""
+    kinds = ("call", "graft", "stash", "superseded", "taken", "trail")
+    return [f"{kind}/{_of(run_id)}/" for kind in kinds]
+
+
+def stashes_of(run_id: str) -> str:
+    return f"stash/{_of(run_id)}/"
+
+
+def stashes(run_id: str, path: str) -> str:
+    """What the nodes at and beneath `path` keep for their activations."""
+    return f"{stashes_of(run_id)}{path}/"
+
+
+def stash(run_id: str, path: str, activation: str, name: str) -> str:
+    return f"{stashes(run_id, path)}{activation}/{name}"
+
+
+def graft(run_id: str, path: str) -> str:
+    return f"graft/{_of(run_id)}/{path}"
+
+
+def buffer_cursor(run_id: str, address: str) -> str:
+    return f"taken/{_of(run_id)}/{address}"
+
+
+def call(run_id: str, call_id: str) -> str:
+    return f"call/{_of(run_id)}/{call_id}"
+
+
+def superseded(run_id: str, key: str) -> str:
+    """A reopened call's earlier self, kept while one of its attempts may still report."""
+    return f"superseded/{_of(run_id)}/{key}"
+
+
+@lru_cache
+def queue(lane: str) -> str:
+    return f"{QUEUES}{lane}/"
+
+
+def queued(lane: str, priority: int, run_id: str, seq: int) -> str:
+    """By priority, then the oldest run first."""
+    return f"{QUEUES}{lane}/{999 - priority:03}{_of(run_id)}/{seq:012}"
+
+
+def responding(reflex: str) -> str:
+    """The attempts that one reflex has in flight. It is also the topic of its slots."""
+    return f"{FLYING}%{part(reflex)}/"
+
+
+def flying(run_id: str, call_id: str, among: str = FLYING) -> str:
+    return f"{among}{_of(run_id)}/{call_id}"
+
+
+def undo_log(run_id: str) -> str:
+    return f"trail/{_of(run_id)}/"
+
+
+def undo_entry(run_id: str, seq: int) -> str:
+    """Counted down, so that a scan meets the newest first."""
+    return undo_log(run_id) + number(_LAST - seq)
+
+
+def artifact(digest: str) -> str:
+    return f"artifact/{digest}"
+
+
+def artifacts_of(run_id: str) -> str:
+    return f"uses/{_of(run_id)}/"
+
+
+def users_of(digest: str) -> str:
+    return f"used/{digest}/"
+
+
+def sealed(seq: int) -> str:
+    return SEALED + number(seq)
+
+
+def role(name: str) -> str:
+    return ROLES + part(name)
+
+
+def request(request_id: str) -> str:
+    return REQUESTS + part(request_id)
+
+
+def open_request(seq: int) -> str:
+    return OPEN_REQUESTS + number(seq)
+
+
+def timer(due: int, owner: str) -> str:
+    return f"{TIMERS}{instant(due)}/{owner}"
+
+
+@lru_cache(1024)
+def watchers(topic: str) -> str:
+    return f"watch/{part(topic)}/"
+
+
+def watching(topic: str, run_id: str, call_id: str = "") -> str:
+    return f"{watchers(topic)}{_of(run_id)}{call_id}"
+
+
+@lru_cache(1024)
+def changed(topic: str) -> str:
+    return f"changed/{part(topic)}"
+
+
+def seen(source: str, signal_id: str) -> str:
+    return f"seen/{part(source)}/{part(signal_id)}"
+
+
+def newest(order: str, key: str) -> str:
+    return f"{ORDERS}{part(order)}/{part(key)}"
+
+
+def buffer(signal_type: str, match: str) -> str:
+    return f"{BUFFERED}{part(signal_type)}/{part(match)}/"
+
+
+def sample(signal_type: str) -> str:
+    return f"sample/{part(signal_type)}"
+
+
+def switches(run_id: str) -> str:
+    """Those of one run or, with no id, of the unit."""
+    return f"{SWITCHES}{part(_of(run_id)) if run_id else 'unit'}/"
+
+
+@lru_cache(1024)
+def switch(run_id: str, rule: str) -> str:
+    return switches(run_id) + part(rule)
+
+
+def dwell(rule: str) -> str:
+    return f"dwell/{part(rule)}"
+
+
+def histories(name: str) -> str:
+    return f"history/{part(name)}/"
+
+
+def history(name: str, key: str) -> str:
+    return f"{histories(name)}={part(key)}"
+
+
+def property_shape(name: str) -> str:
+    return PROPERTY_SHAPES + part(name)
+
+
+def property_error(name: str) -> str:
+    """Among the switches, since it too stays until it is re-armed."""
+    return f"{SWITCHES}property/{part(name)}"
+
+
+def set_aside(tool: str) -> str:
+    return f"{SWITCHES}tool/{part(tool)}"
+
+
+def field(name: str) -> str:
+    return f"{WORLD}{name}"
+
+
+def rows(name: str) -> str:
+    return f"{WORLD}{name}/"
+
+
+def field_in(key: str) -> str:
+    return key.split("/", 2)[1]
+
+
+def reflex(name: str) -> str:
+    return REFLEXES + part(name)
+
+
+def budget(name: str) -> str:
+    return f"budget/{part(name)}"
+
+
+def spending(name: str) -> str:
+    return f"spent/{part(name)}/"
+
+
+def definition(version: str) -> str:
+    return f"definition/{version}"
+
+
+def migrations(version: str) -> str:
+    """The names of those that were already declared in this version."""
+    return f"migrations/{version}"
+
+
+def sketch(version: str) -> str:
+    return f"sketch/{version}"

@@ -1,0 +1,473 @@
+"""The records that the kernel stores.
+
+A field at its default is left out of the stored JSON, so defaults are part of the format, as is
+each `name=`.
+Times are microseconds; `seq` and `cause` are ledger positions; payloads are JSON text.
+"""
+
+from collections.abc import Callable
+from decimal import Decimal
+from functools import cache
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from msgspec import Struct, field, json
+
+from bt_exec.ledger.events import AttemptKind, Lane
+from bt_exec.model.authority import Effect
+from bt_exec.model.clock import to_datetime
+from bt_exec.model.signal import Envelope
+from bt_exec.model.tool import Resend
+
+R = TypeVar("R")
+
+Phase = Literal[
+    "queued", "held", "approval", "sent", "backoff", "in_doubt",
+    "done", "refused", "withdrawn", "undone",
+]  # fmt: skip
+SETTLED: frozenset[Phase] = frozenset({"done", "refused", "withdrawn", "undone"})
+
+RequestStatus = Literal["open", "answered", "approved", "rejected", "expired", "withdrawn"]
+Back = Literal["never", "rearm", "dwell"]
+Result = Literal["succeeded", "failed", "cancelled"]
+RunStatus = Literal["running", "waiting", "suspended", "in_doubt", "parked"] | Result
+
+
+class Record(Struct, omit_defaults=True):
+    """Not pydantic: each step reads and writes several, and msgspec is many times faster."""
+
+
+class Pruning(Record):
+    """How far a prune has come. `oldest_kept` is where the oldest run that stays began."""
+
+    before: int
+    cause: int
+    oldest_kept: int
+    stage: int = 0
+    cursor: str = ""
+    runs: int = 0
+
+
+class Restore(Record):
+    """The latest start on a backup, which was `taken` at that instant."""
+
+    taken: int
+    seq: int
+    last_run: int | None = None
+    """Set when the hold ends: the number of the last run that may have acted in the lost time."""
+
+
+class DeathsRecord(Record):
+    """How many deaths in a row a tool was in flight at, and the ledger position of the latest."""
+
+    count: int = 0
+    latest: int = 0
+
+
+class Meta(Record):
+    """`change_count` counts ticks and changes, which orders them more finely than `now` can."""
+
+    unit: str = ""
+    identity: str = ""
+    partition: str = ""
+    is_a_partition: bool = False
+    version: str = ""
+    now: int | None = None
+    seq: int = 0
+    runs: int = 0
+    change_count: int = field(default=0, name="pulse")
+    wakeups: int = 0
+    review_due: int | None = None
+    pruning: Pruning | None = None
+    pruned_before: int | None = None
+    skipped: int = 0
+    """By how much the unit's time has leapt, in all."""
+    restore: Restore | None = None
+    has_stopped: bool = False
+    deaths: dict[str, DeathsRecord] = field(default_factory=dict)
+    set_aside: list[str] = field(default_factory=list)
+
+
+class CallRecord(Record):
+    """`id` names the node's activation. A call that is reopened keeps it and gets a new `key`."""
+
+    run: str
+    id: str
+    path: str
+    tool: str
+    arguments: str
+    cause: int
+    generation: int = 0
+    effect: Effect = "none"
+    has_undo: bool = False
+    is_in_a_saga: bool = False
+    phase: Phase = "withdrawn"
+    place: str = ""
+    """The key that lists it in a queue, among the timers, in flight or on hold."""
+    lane: Lane = "ordinary"
+    queues_as: str = ""
+    """The run in whose place it queues, if not its own."""
+    undoes: str = ""
+    wanted: bool = True
+    reopened: bool = False
+
+    attempt_kind: AttemptKind = field(default="call", name="errand")
+    sends: int = 0
+    sent: int | None = None
+    attempts: int = 0
+    excused: int = 0
+    """Attempts that do not count toward its tries."""
+    first_sent: int | None = None
+    not_before: int | None = None
+    stop_asked: bool = False
+    doubt: bool = False
+    """An attempt had an unknown outcome, and nothing has settled it since."""
+    was_doubted: bool = False
+    resend: Resend = "idempotent"
+    """As with `effect`, the term under which it went out: the code may change later."""
+    no_resend: bool = False
+    checked: int = 0
+    """After a restore, the ledger position at which it was found not to have happened."""
+    done_by: int = 0
+    landed: bool = False
+    """A late report said that it is done, while another attempt was in flight."""
+
+    request: str = ""
+    approved_as: str = ""
+    approved_until: int | None = None
+    also_approved: dict[str, int] = field(default_factory=dict)
+    """Until when the yes of each role that was asked before `approved_as` holds."""
+    spends: dict[str, Decimal] = field(default_factory=dict)
+    is_pending: bool = False
+    """Its `spends` are held against the budgets."""
+    predicted: str = ""
+    undo_entry: str = field(default="", name="trail")
+    refused_by: str = ""
+    previously: dict[str, list[bool]] = field(default_factory=dict)
+    """What each property's `previously` parts were when it first went out."""
+    meters: dict[str, str] = field(default_factory=dict)
+    """For each node above it that has an allowance, the key of what has been used."""
+    transcript: str = ""
+    transcript_length: int = field(default=0, name="told")
+    """A reasoner is shown this many rows from under the key `transcript`."""
+    turn: int = 0
+    may_use_tools: bool = False
+    rejected: list[tuple[str, str]] = field(default_factory=list)
+    messages: dict[int, str] = field(default_factory=dict)
+    """Replies in their provider's own form, by how many were rejected before each."""
+    has_uses: bool = False
+    """Its result is not an answer, but calls that the reasoner proposes."""
+    result: str = "null"
+    reason: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.id}-{self.generation}" if self.generation else self.id
+
+    @property
+    def settled(self) -> bool:
+        return self.phase in SETTLED
+
+
+class Waiter(NamedTuple):
+    """The value of an index row: a run, or one of its calls or requests."""
+
+    run: str
+    call: str = ""
+    request: str = ""
+
+    def __str__(self) -> str:
+        return " ".join(self)
+
+    @classmethod
+    def of(cls, text: str) -> "Waiter":
+        return cls(*text.split(" "))
+
+
+class OpenCall(Struct, array_like=True, frozen=True, omit_defaults=True):
+    """What a run needs to know of an unsettled call without loading it."""
+
+    path: str
+    phase: Phase
+    may_be_final: bool
+    """It is irreversible, and may have happened."""
+    awaits_release: bool = False
+
+
+class RunRecord(Record):
+    """Paths name nodes. Nothing here grows with the turns of a loop."""
+
+    id: str
+    tree: str
+    origin: str
+    version: str
+    cause: int
+    key: str | None = None
+    is_response: bool = False
+    priority: int = 0
+    status: RunStatus = "running"
+    mode: str | None = None
+    result: Result | None = None
+    """Set when the tree has finished. The run ends once its calls have settled too."""
+    called_off: bool = False
+    is_dropped: bool = False
+    """It was cancelled while parked."""
+    why: str = ""
+    """The reason of the latest failure of a node."""
+    reason: str = ""
+    parked: list[str] = field(default_factory=list)
+    ended_at: int | None = None
+    cancelled_by: str | None = None
+    suspended_by: str | None = None
+    retried_by: str | None = None
+    """Set until the tree has been reopened, which may have to wait for a migration."""
+    not_acted: bool = False
+    """What the person who had it retried has stated."""
+    released: int = 0
+    """The ledger position at which it was last released from a restore's hold."""
+    beyond_retry: str = ""
+    """Why its record no longer says what stands, so that going on could do something twice."""
+    last_switches: "dict[str, SwitchRecord]" = field(default_factory=dict, name="last_latches")
+    """Those that it had when it failed."""
+    renamed: list[dict[str, str]] = field(default_factory=list)
+    past_migrations: list[str] = field(default_factory=list)
+    """Those that are behind it though its version does not declare them, as after a rollback."""
+
+    state: str = "null"
+    blackboard: Any = None
+    nodes: dict[str, list[Any]] = field(default_factory=dict)
+    grafts: dict[str, str] = field(default_factory=dict)
+    """The root of each subtree that it has grown, and a digest of what from."""
+
+    ticked: int = 0
+    watches: list[str] = field(default_factory=list)
+    due: int | None = None
+    polled: bool = False
+    last_refused: str = ""
+    refusals: int = 0
+    """Refusals by the gate since anything last came from outside."""
+
+    calls: dict[str, OpenCall] = field(default_factory=dict)
+    questions: list[str] = field(default_factory=list)
+    switches: list[str] = field(default_factory=list, name="latches")
+    suspended: list[str] = field(default_factory=list)
+    paused: list[str] = field(default_factory=list)
+    unwinding: list[str] = field(default_factory=list)
+    cut_short: list[str] = field(default_factory=list)
+    """Nodes that were stopped and have since finished unwinding."""
+    irreversible: dict[str, int] = field(default_factory=dict)
+    not_cleaned_up: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def ended(self) -> bool:
+        return self.status == self.result
+
+
+class RequestRecord(Record):
+    """A question to a person, or, when it has a `call`, a request to approve that call."""
+
+    id: str
+    run: str
+    path: str
+    role: str
+    cause: int
+    expires: int
+    status: RequestStatus = "open"
+    call: str = ""
+    tool: str = ""
+    arguments: str = "null"
+    valid_for: int = 0
+    question: str = ""
+    schema: str = "null"
+    answer: str = "null"
+    reason: str = ""
+    reopened: bool = False
+
+
+class ReflexRecord(Record):
+    holds: bool = False
+    onsets: int = 0
+    fired_at: int = 0
+    onset_key: str = ""
+    tripped_by: list[int] = field(default_factory=list)
+    last_trip: int = 0
+    error: str = ""
+
+
+class SwitchRecord(Record):
+    """While it is engaged, the fallback has control. With no `run` it is the whole unit's."""
+
+    name: str = ""
+    rule: str = ""
+    run: str = ""
+    back: Back = "never"
+    is_engaged: bool = False
+    engaged_at: int = 0
+    armed_at: int = 0
+    """The ledger position at which control last went to the advanced side."""
+    why: str = ""
+    by_monitor: bool = False
+
+
+class RoleRecord(Record):
+    """`declared` is None once the code no longer has the role. `changes` are operators'."""
+
+    name: str
+    declared: list[str] | None = None
+    changes: dict[str, bool] = field(default_factory=dict)
+
+    @property
+    def holders(self) -> list[str]:
+        if self.declared is None:
+            return []
+        standing = dict.fromkeys(self.declared, True) | self.changes
+        return [person for person, holds in standing.items() if holds]
+
+
+class FieldRecord(Record):
+    """A field of the world as it was last stored. An idle one is no longer in the code."""
+
+    shape: str
+    is_table: bool = False
+    is_idle: bool = False
+    default: str = ""
+    """A digest of it. A field that is still at its default may go."""
+
+
+class Protections(Record):
+    """What a definition's protections rest on, for the next one to be compared with.
+
+    A function is known by a digest, which only the same `python` can compare.
+    """
+
+    version: str
+    python: str = ""
+    partitioning: str = ""
+    keys: dict[str, str] = field(default_factory=dict)
+    """Each tree whose runs have keys, with its key function."""
+    windows: dict[str, int] = field(default_factory=dict)
+    spenders: dict[str, list[str]] = field(default_factory=dict)
+    orders: dict[str, dict[str, tuple[str, bool]]] = field(default_factory=dict)
+    """The signals of each order, with their key function and whether they are protective."""
+    properties: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The form of each, and its `per`."""
+    switches: dict[str, list[str]] = field(default_factory=dict)
+    """The trees that follow each unit-wide switch."""
+    closed: dict[str, dict[str, bool]] = field(default_factory=dict)
+    """The tools that each reflex closes, and whether they are strict."""
+
+
+class SealedRecord(Record):
+    """The data of an input that the ledger has only with masks."""
+
+    time: int
+    data: dict[str, Any]
+
+
+class DwellRecord(Record):
+    condition: str = ""
+    since: int | None = None
+    error: str = ""
+
+
+class HistoryRecord(Record):
+    """What a temporal property remembers of one unit, run or key, and when it last broke."""
+
+    memory: list[Any] | None = None
+    broken_at: int = 0
+    evidence: dict[str, Any] = field(default_factory=dict)
+
+
+class BudgetRecord(Record):
+    pending: Decimal = Decimal(0)
+    spent: Decimal = Decimal(0)
+
+
+class UsedRecord(Record):
+    """What has been used of an allowance."""
+
+    turns: int = 0
+    tokens: int = 0
+    calls: int = 0
+
+
+class ChangeRecord(Record):
+    """A topic whose watchers are not all woken. A pass covers changes up to `pass_began`."""
+
+    change_count: int = field(name="pulse")
+    cause: int
+    pass_began: int = 0
+    cursor: str = ""
+
+
+class PredictionRecord(Record):
+    """An unsettled call that changes the world: the fields it uses, and which way values move."""
+
+    tool: str
+    arguments: str
+    fields: list[str]
+    moves: list[tuple[str, str, int]]
+    overwrites: list[str] = field(default_factory=list)
+    """The cells that it sets rather than adds to, and so may hide another call's change in."""
+
+
+class SignalRecord(Record):
+    """An accepted signal. `text` is the event as it came; `predicted` is its call's prediction."""
+
+    type: str
+    source: str
+    id: str
+    time: int
+    text: str
+    nanoseconds: int = 0
+    stated_time: str = ""
+    arrived: int = 0
+    """When it became durable, if that is not its `time`."""
+    ahead: int = 0
+    kept_as: int = 0
+    seq: int = 0
+    predicted: str = ""
+    error: str = ""
+    """Why it is kept for redrive."""
+
+    @property
+    def envelope(self) -> Envelope:
+        return Envelope(self.id, self.source, self.type, to_datetime(self.time))
+
+
+class Mark(Record):
+    """A signal that an order has taken. `time` is as it was stated, or else when it `arrived`."""
+
+    time: int
+    arrived: int
+    seq: int
+    nanoseconds: int = 0
+    clock: str | None = None
+    """The source that stated its time. None is the unit's own clock."""
+    is_protective: bool = False
+    ahead: int = 0
+    """How far the unit's own clock was known to be ahead."""
+
+
+class OrderRecord(Record):
+    marks: list[Mark]
+
+
+class UndoEntry(NamedTuple):
+    """A finished call that a saga may have to undo, or must stop at."""
+
+    call: str
+    path: str
+    seq: int
+
+
+_encoder = json.Encoder()
+_decoder: Callable[[Any], json.Decoder[Any]] = cache(json.Decoder)
+
+
+def encode(record: object) -> str:
+    return _encoder.encode(record).decode()
+
+
+def decode(kind: type[R], text: str) -> R:
+    record: R = _decoder(kind).decode(text)
+    return record

@@ -1,0 +1,1 @@
+"""Whether what older code stored fits this code."""

@@ -1,0 +1,109 @@
+"""`context.grafts`: subtrees that one run grows, such as a plan.
+
+The run stores only the data that a graft is grown from. The nodes are grown again on demand and
+shared between runs, like the rest of the tree.
+"""
+
+import hashlib
+import json
+from typing import Any
+
+from py_trees.behaviour import Behaviour
+
+from bt_exec.kernel.build import sketch
+from bt_exec.kernel.build.site import Site, within
+from bt_exec.kernel.build.tree import Graft, Tree
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import RunRecord
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.model.errors import Error
+from bt_exec.sdk.node import Node
+
+
+class Grafts:
+    def __init__(self, txn: Transaction, run: RunRecord, tree: Tree) -> None:
+        self._txn = txn
+        self._run = run
+        self._tree = tree
+
+    def add(self, node: Node, data: Any) -> Behaviour:
+        """Make `node.grow(data)` a child of the node in this run, unless it is one already.
+
+        `data` is in JSON's types. Raises DefinitionError if the subtree is wrong.
+        """
+        text = json.dumps(data)
+        digest = hashlib.sha256(text.encode()).hexdigest()[:24]
+        graft = self._tree.grown(node.site, digest, lambda: json.loads(text))
+        path = graft.root.path
+        if path not in self._run.grafts:
+            self._run.grafts[path] = digest
+            self._keep(path, data, graft)
+            rows = sketch.of_sites(graft.sites.values())
+            self._txn.record("subtree.grafted", self._run.id, node=node.site.path, nodes=rows)
+            self._tree.attach(graft)
+        elif self._run.grafts[path] != digest:
+            raise graft.root.error("another subtree is grafted under this name. Choose a new one.")
+        return graft.root.node
+
+    def each(self) -> list[Graft]:
+        return [self._grown(path) for path in self._run.grafts]
+
+    def site(self, path: str) -> Site | None:
+        """A node's place in the tree or in one of the run's grafts."""
+        if site := self._tree.sites.get(path):
+            return site
+        root = next((root for root in self._run.grafts if within(path, root)), None)
+        return None if root is None else self._grown(root).sites.get(path)
+
+    def nearest_site(self, path: str) -> Site:
+        """For an undo, whose call may have been made in a graft that has since been pruned."""
+        while (site := self.site(path)) is None and "/" in path:
+            path = path.rpartition("/")[0]
+        return site or self._tree.root
+
+    def prune(self, top: Site) -> list[Graft]:
+        """Remove the grafts of the nodes at and beneath `top`, and return them."""
+        run, pruned = self._run, []
+        for path in [p for p in run.grafts if top.contains(p) and p != top.path]:
+            if not any(within(unwinding, path) for unwinding in run.unwinding):
+                pruned.append(self._tree.detach(path))
+                del run.grafts[path]
+                self._txn.view.delete(keys.graft(run.id, path))
+                self._txn.record("subtree.pruned", run.id, root=path)
+        return pruned
+
+    def outline_when_kept(self) -> dict[str, Any]:
+        kept = (self._kept(path)["outline"] for path in self._run.grafts)
+        return {path: traits for outline in kept for path, traits in outline.items()}
+
+    def adopt_definition(self) -> None:
+        """The run goes on under new code, so that is what the next change is compared with."""
+        for path in self._run.grafts:
+            self._keep(path, self._kept(path)["data"], self._grown(path))
+
+    def _grown(self, path: str) -> Graft:
+        owner = self._tree.sites[path.rpartition("/")[0]]
+        return self._tree.grown(owner, self._run.grafts[path], lambda: self._kept(path)["data"])
+
+    def _keep(self, path: str, data: Any, graft: Graft) -> None:
+        kept = {"data": data, "outline": graft.outline}
+        self._txn.view.put(keys.graft(self._run.id, path), json.dumps(kept))
+
+    def _kept(self, path: str) -> Any:
+        return json.loads(self._txn.view.get(keys.graft(self._run.id, path)) or "null")
+
+
+def site_of(
+    txn: Transaction, run: RunRecord, path: str, *, may_be_pruned: bool = False
+) -> Site | None:
+    """The place of a run's node, whether or not the run is mounted on its tree."""
+    if (tree := txn.program.trees.get(run.tree)) is None:
+        return None
+    if site := tree.sites.get(path):
+        return site
+    grafts = Grafts(txn, run, tree)
+    try:
+        return grafts.nearest_site(path) if may_be_pruned else grafts.site(path)
+    except (Error, LookupError):
+        # The code has changed, and the run is about to be parked.
+        return None

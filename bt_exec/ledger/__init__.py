@@ -1,0 +1,1 @@
+"""What the ledger holds: the inputs of steps, typed facts, and the codes of reasons."""

@@ -1,0 +1,308 @@
+"""What goes into a step and what comes out.
+
+Each event is recorded whole, as the first ledger entry of its step, which makes replay exact
+(law 19). So events hold only JSON values; `KIND` is the name of that entry.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple, get_args
+
+import msgspec
+from msgspec import Struct
+
+Ending = Literal["done", "refused", "busy", "stopped", "unknown", "proposed"]
+"""Busy and stopped are refusals too. Proposed is a reasoner's reply that asks for tools."""
+
+AttemptKind = Literal["call", "reconcile"]
+
+Lane = Literal["reflex", "immediate", "ordinary"]
+"""Each lane has its own queue and its own slots, which the others cannot take."""
+LANES: tuple[Lane, ...] = get_args(Lane)
+
+
+@dataclass(frozen=True)
+class Started:
+    """A driver took over the state. Whatever was in flight before has an unknown outcome."""
+
+    KIND: ClassVar[str] = "driver.started"
+    identity: str
+    partition: str = ""
+    calls_survive: bool = False
+    """Unless this is set: the calls in flight will still be reported, as on Temporal."""
+    was_down: bool = True
+    """The unit could not see for a time before this."""
+    backup: int | None = None
+    """The state is a backup, taken at this instant."""
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """A driver is stopping on purpose, so the calls that it leaves in flight did not kill it."""
+
+    KIND: ClassVar[str] = "driver.stopping"
+
+
+@dataclass(frozen=True)
+class SignalReceived:
+    """`problem` is set when the text could not be read whole; `text` is then its start."""
+
+    KIND: ClassVar[str] = "signal.received"
+    text: str
+    problem: str = ""
+    at: int | None = None
+    """When it became durable, if that was before this step."""
+    ahead: int = 0
+    """How far the unit's time was ahead of the machine's clock, which had been put back."""
+
+
+@dataclass(frozen=True)
+class Advanced:
+    """Time has passed, and this many slots are free in each lane."""
+
+    KIND: ClassVar[str] = "driver.advanced"
+    slots: dict[Lane, int]
+    only: list[str] | None = None
+    """If given, the places in the ordinary queue whose calls may go. The others stay queued."""
+
+
+@dataclass(frozen=True)
+class ClockSet:
+    """The unit's time has leapt `by` to meet a clock that was set forward. No such time passed."""
+
+    KIND: ClassVar[str] = "driver.clock_set"
+    by: int
+
+
+@dataclass
+class AttemptEnded:
+    """The driver's report on one `Send`. `result` is JSON text."""
+
+    KIND: ClassVar[str] = "attempt.ended"
+    run: str
+    call: str
+    key: str
+    send: int
+    ending: Ending
+    result: str = "null"
+    reason: str = ""
+    retry_after: int = 0
+    usage: dict[str, Any] | None = None
+    """The model that replied, and its tokens."""
+    died: bool = False
+    """Its outcome is unknown because the process that made it was lost."""
+    message: str = ""
+    """A reasoner's reply in its provider's own form, as JSON text."""
+
+
+@dataclass(frozen=True)
+class AnswerGiven:
+    """A person's answer, given `at` that time. For a question, `value` is JSON text."""
+
+    KIND: ClassVar[str] = "answer.given"
+    request: str
+    by: str
+    decision: str
+    at: int
+    value: str = "null"
+
+
+@dataclass(frozen=True)
+class CancelAsked:
+    KIND: ClassVar[str] = "cancel.asked"
+    run: str
+    by: str
+
+
+@dataclass(frozen=True)
+class SettleAsked:
+    """A person says whether the call in doubt under `key` happened."""
+
+    KIND: ClassVar[str] = "settle.asked"
+    run: str
+    key: str
+    by: str
+    happened: bool
+    result: str = "null"
+
+
+@dataclass(frozen=True)
+class RedriveAsked:
+    """Try again the signal whose reducer failed, named by the `seq` of its `signal.kept` entry."""
+
+    KIND: ClassVar[str] = "redrive.asked"
+    seq: int
+    by: str
+
+
+@dataclass(frozen=True)
+class RearmAsked:
+    """Give control back to the advanced side of the unit's switch `name`, or of one `run`'s."""
+
+    KIND: ClassVar[str] = "rearm.asked"
+    name: str
+    run: str
+    by: str
+    at: int
+
+
+@dataclass(frozen=True)
+class SuspendAsked:
+    KIND: ClassVar[str] = "suspend.asked"
+    run: str
+    by: str
+
+
+@dataclass(frozen=True)
+class ResumeAsked:
+    KIND: ClassVar[str] = "resume.asked"
+    run: str
+    by: str
+
+
+@dataclass(frozen=True)
+class RetryAsked:
+    """`not_acted` states that the person to whom a fallback handed the job has not done it."""
+
+    KIND: ClassVar[str] = "retry.asked"
+    run: str
+    by: str
+    not_acted: bool = False
+
+
+@dataclass(frozen=True)
+class ReleaseAsked:
+    """End the hold that a restore has put on every run."""
+
+    KIND: ClassVar[str] = "release.asked"
+    by: str
+
+
+@dataclass(frozen=True)
+class MigrateAsked:
+    KIND: ClassVar[str] = "migrate.asked"
+    run: str
+    by: str
+
+
+@dataclass(frozen=True)
+class RoleChangeAsked:
+    KIND: ClassVar[str] = "role.asked"
+    role: str
+    person: str
+    holds: bool
+    by: str
+
+
+@dataclass(frozen=True)
+class PruneAsked:
+    """Drop the runs that ended, and the entries that were made, `before` this instant."""
+
+    KIND: ClassVar[str] = "prune.asked"
+    before: int
+    by: str
+
+
+Event = (
+    Started
+    | Stopping
+    | SignalReceived
+    | Advanced
+    | ClockSet
+    | AttemptEnded
+    | AnswerGiven
+    | CancelAsked
+    | SettleAsked
+    | RedriveAsked
+    | RearmAsked
+    | SuspendAsked
+    | ResumeAsked
+    | RetryAsked
+    | ReleaseAsked
+    | MigrateAsked
+    | RoleChangeAsked
+    | PruneAsked
+)
+_RARE = {
+    "at": None,
+    "ahead": 0,
+    "only": None,
+    "died": False,
+    "message": "",
+    "was_down": True,
+    "backup": None,
+    "not_acted": False,
+}
+
+
+def data_of(event: Event) -> dict[str, Any]:
+    """As it is stored: without the fields that are seldom set, unless they are."""
+    return {name: value for name, value in vars(event).items() if _RARE.get(name, ...) != value}
+
+
+EVENTS: dict[str, type[Event]] = {event.KIND: event for event in get_args(Event)}
+
+
+class Send(Struct):
+    """Make one attempt, once this step is durable, and report it with `AttemptEnded`."""
+
+    run: str
+    call: str
+    key: str
+    send: int
+    tool: str
+    arguments: str
+    attempt_kind: AttemptKind = msgspec.field(name="errand")
+    attempt: int
+    lane: Lane
+    stop: bool
+    reasoner_request: str = msgspec.field(default="", name="briefing")
+    """For a reasoner, the conversation so far."""
+
+    def ended(self, ending: Ending, **details: Any) -> AttemptEnded:
+        return AttemptEnded(self.run, self.call, self.key, self.send, ending, **details)
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """Ask the attempt in flight under `key` to stop. Its outcome is still reported."""
+
+    key: str
+
+
+Command = Send | Stop
+
+
+class Entry(NamedTuple):
+    """A line of the ledger. `cause` is the `seq` of the entry that led to it."""
+
+    seq: int
+    instant: int
+    kind: str
+    run: str | None
+    cause: int | None
+    version: str
+    data: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Reply:
+    """What became of an input. If it came to nothing, `reason` is one word and `detail` more."""
+
+    reason: str = ""
+    detail: str = ""
+    runs: list[str] = field(default_factory=list)
+
+    @property
+    def accepted(self) -> bool:
+        return not self.reason
+
+
+class Effects(NamedTuple):
+    """Store the writes and entries in one transaction; only then carry out the commands."""
+
+    writes: dict[str, str | None]
+    entries: list[Entry]
+    commands: list[Command]
+    reply: Reply
+    has_fired: bool
+    """A reflex fired, so the driver should take its next `Advanced` step soon."""

@@ -1,0 +1,1 @@
+"""Users' values: how they are stored exactly, and how their secrets are kept from view."""

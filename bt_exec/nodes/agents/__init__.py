@@ -1,0 +1,1 @@
+"""Nodes that ask reasoners, and carry out what they propose."""

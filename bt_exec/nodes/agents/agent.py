@@ -1,0 +1,217 @@
+"""Agent: a reasoner in a loop with tools. It proposes each call, and the gate decides (law 18)."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+from pydantic import ValidationError
+
+from bt_exec.kernel.build.site import Site
+from bt_exec.kernel.ticking.run_calls import JsonText
+from bt_exec.model.allowance import Allowance
+from bt_exec.model.authority import Approval
+from bt_exec.model.errors import DefinitionError, describe, require
+from bt_exec.model.reasoner import Note, Observation, ToolSpec
+from bt_exec.model.tool import Tool
+from bt_exec.nodes.agents.ask import require_prompt
+from bt_exec.nodes.agents.conversation import USUAL_ALLOWANCE, Conversation, Turn
+from bt_exec.nodes.agents.tool_search import FIND_TOOLS, Query, ToolIndex
+from bt_exec.nodes.agents.toolbox import Permission, Toolbox, cut_to_size, for_the_reasoner
+from bt_exec.nodes.leaves.act import Act, Arguments, arguments_of
+from bt_exec.nodes.room import room_for
+from bt_exec.sdk.node import FRESH
+
+MOST_TOOLS_SHOWN = 20
+
+
+class Agent(Conversation):
+    """Asks `prompt` about `case` until it answers, making the calls that it proposes one by one.
+
+    `tools` is the allowlist. With the permission "read-only" it may call only those that have
+    no effect; with "ask", each other call needs the approval in `asks`; with "act", each is on
+    its tool's own terms. To it, each of its `delegates` is one more tool. The answer goes `into`
+    the state. It fails when its allowance, or the prompt's tries, are used up.
+    """
+
+    @dataclass
+    class Memory(Conversation.Memory):
+        is_briefed: bool = False
+        delegates: dict[str, str] = field(default_factory=dict)
+        """The path of each, by the name that the reasoner was told, which outlives a renaming."""
+        uses: int = 0
+        used: int = 0
+        """Of the `uses` that the last turn proposed, this many have been dealt with."""
+        found: tuple[str, ...] = ()
+        was_rewound: bool = False
+
+    def __init__(
+        self,
+        prompt: Tool,
+        case: Arguments = None,
+        *,
+        tools: Iterable[Tool] = (),
+        permission: Permission = "read-only",
+        asks: Approval | None = None,
+        delegates: Iterable["Agent"] = (),
+        allowance: Allowance = USUAL_ALLOWANCE,
+        into: str | None = None,
+        name: str | None = None,
+        version: int = 0,
+    ) -> None:
+        name = name or getattr(prompt, "name", "agent")
+        listed = [*delegates] if isinstance(delegates, Iterable) else [None]
+        are_agents = all(isinstance(each, Agent) for each in listed)
+        require(are_agents, name, "delegates", delegates, "List bt.Agent nodes.")
+        self._delegates = {each.name: each for each in listed if each}
+        self._turn = Turn(prompt, may_use_tools=True)
+        children = [self._turn, *filter(None, listed)]
+        super().__init__(name, children, Toolbox(name, tools, permission, asks), allowance, version)
+        self.prompt = prompt
+        self._given = case
+        self._into = into
+
+    def prepare(self, site: Site) -> None:
+        require_prompt(self.prompt, site)
+        room_for(self.prompt.result_type, self._into, site)
+        if isinstance(above := self.parent, Agent):
+            if self._given is not None:
+                raise site.error("a delegate's case comes from the agent above it. Give it none.")
+            self.toolbox.narrow_to(above.toolbox, site)
+            self.case = lambda _: above.arguments()
+        else:
+            self.case = arguments_of(self.prompt, self._given, site)
+        self.toolbox.declare(site)
+        self._specs = [tool.spec for tool in site.tools]
+        self._index = ToolIndex(self._specs) if len(self._specs) > MOST_TOOLS_SHOWN else None
+        names = Counter([*self.toolbox.tools, *self._delegates, self.prompt.name, FIND_TOOLS.name])
+        name, count = names.most_common(1)[0]
+        if count > 1:
+            raise site.error(f"two of the things that it can call are named '{name}'. Rename one.")
+
+    def enclose(self, child: Site) -> None:
+        super().enclose(child)
+        if isinstance(child.node, Agent):
+            beneath = (node.prompt for node in child.node.iterate() if isinstance(node, Turn))
+            child.authorities += (self.toolbox.authority(*beneath),)
+        elif child.node is not self._turn:
+            child.authorities += (self.toolbox.authority(),)
+
+    def grow(self, data: str) -> Behaviour:
+        """Any tool of the unit gets a node, so that it is the gate that refuses a forbidden one."""
+        if (tool := self.site.tree.program.unit.tools.get(data)) is None:
+            raise DefinitionError(f"there is no tool named {data}")
+        return Act(tool, lambda: self.arguments(), approval=self.toolbox.approval_for(tool))
+
+    def arguments(self) -> JsonText:
+        return JsonText(self._use()["arguments"] or "{}")
+
+    def update(self) -> Status:
+        memory = self.memory
+        if reason := self.out_of_time():
+            return self.fail(reason)
+        if not memory.is_briefed:
+            self._brief()
+        while True:
+            while memory.used < memory.uses:
+                if not self._carry_out(self._use()):
+                    return Status.RUNNING
+            if memory.was_rewound:
+                self._tell_what_was_undone()
+            if (status := self.step(self._turn)) is not Status.SUCCESS:
+                return status
+            reply = self._turn.reply
+            if not reply.has_uses:
+                self.context.stash(self, "answer", self.context.calls.without_secrets(reply))
+                self.context.store(self._into, self.context.calls.result(reply))
+                self.end_turn(reply)
+                return Status.SUCCESS
+            uses = self.context.calls.data(reply)
+            for index, use in enumerate(uses):
+                self.context.stash(self, f"use {index}", use)
+            memory.uses, memory.used = len(uses), 0
+            self.end_turn(reply)
+
+    def rewind(self) -> None:
+        """Its later turns rested on what was undone, so it is told, and goes on from there."""
+        super().rewind()
+        self.memory.was_rewound = True
+
+    def follow_renaming(self, new: Callable[[str], str]) -> None:
+        self.memory.delegates = {name: new(path) for name, path in self.memory.delegates.items()}
+
+    def _delegate(self, name: str) -> "Agent | None":
+        path = self.memory.delegates.get(name)
+        return next((each for each in self._delegates.values() if each.site.path == path), None)
+
+    def _brief(self) -> None:
+        for spec in [FIND_TOOLS] if self._index else self._specs:
+            self.tell(spec)
+        for name, delegate in self._delegates.items():
+            self.tell(replace(delegate.prompt.spec, name=name))
+            self.memory.delegates[name] = delegate.site.path
+        self.memory.is_briefed = True
+
+    def _use(self) -> dict[str, str]:
+        use: dict[str, str] = self.context.stashed(self, f"use {self.memory.used}")
+        return use
+
+    def _carry_out(self, use: dict[str, str]) -> bool:
+        """Returns whether the use has been dealt with."""
+        context, name = self.context, use["tool"]
+        if self._index and name == FIND_TOOLS.name:
+            return self._find(self._index)
+        try:
+            child = self._delegate(name) or context.grafts.add(self, name)
+        except DefinitionError:
+            return self._observe(refusal=f"there is no tool named {name}")
+        assert isinstance(child, Act | Agent)
+        if self.memory.was_rewound and not self._must_finish(child):
+            return self._observe(refusal="it is not in effect, because the work was undone")
+        status = self.step(child)
+        if status is Status.RUNNING or not context.is_calm(child):
+            return False
+        if status is Status.FAILURE:
+            return self._observe(refusal=context.why)
+        if isinstance(child, Agent):
+            return self._observe(cut_to_size(context.stashed(child, "answer")))
+        call = context.calls.of(child)
+        assert call is not None
+        return self._observe(for_the_reasoner(child, call))
+
+    def _must_finish(self, child: "Act | Agent") -> bool:
+        """Whether it was under way when the work was undone, and has something to report."""
+        if isinstance(child, Agent):
+            return self.memory.is_in_a_step and (child.stage != FRESH or child.memory.is_briefed)
+        call = self.context.calls.of(child)
+        return call is not None and call.phase == "done"
+
+    def _find(self, index: ToolIndex) -> bool:
+        try:
+            found: list[ToolSpec] = index.find(Query.model_validate_json(self.arguments()).query)
+        except ValidationError as error:
+            return self._observe(refusal=describe(error))
+        for spec in found:
+            if spec.name not in self.memory.found:
+                self.memory.found += (spec.name,)
+                self.tell(spec)
+        return self._observe([spec.name for spec in found])
+
+    def _observe(self, result: Any = None, refusal: str | None = None) -> bool:
+        use = self._use()
+        outcome = {"result": result} if refusal is None else {"refusal": refusal}
+        self.context.record(self, "agent.told", tool=use["tool"], **outcome)
+        turn = self.memory.turn - 1
+        self.tell(Observation(turn, use["tool"], use["arguments"], result, refusal))
+        self.memory.used += 1
+        return True
+
+    def _tell_what_was_undone(self) -> None:
+        undone = [
+            {"tool": call["tool"], "arguments": call["arguments"]}
+            for call in self.context.calls.undone(self)
+        ]
+        self.tell(Note("These calls have been undone. Do the work again.", undone))
+        self.memory.was_rewound = False

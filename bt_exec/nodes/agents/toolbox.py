@@ -1,0 +1,93 @@
+"""The tools that an agent or a plan may use, and on what terms."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, Literal, get_args
+
+from bt_exec.kernel.build.site import Site
+from bt_exec.kernel.state.records import CallRecord
+from bt_exec.model.authority import Approval, Authority, Effect
+from bt_exec.model.errors import DefinitionError, describe, require
+from bt_exec.model.tool import Tool
+from bt_exec.sdk.node import Node
+
+Permission = Literal["read-only", "ask", "act"]
+
+LONGEST_SHOWN = 20_000
+
+
+class Toolbox:
+    def __init__(
+        self, where: str, tools: Iterable[Tool], permission: Permission, asks: Approval | None
+    ) -> None:
+        listed = [*tools] if isinstance(tools, Iterable) else [None]
+        are_tools = all(isinstance(tool, Tool) for tool in listed)
+        require(are_tools, where, "tools", tools, "List the tools themselves.")
+        modes = get_args(Permission)
+        require(permission in modes, where, "permission", permission, f"Use one of {modes}.")
+        require(isinstance(asks, Approval | None), where, "asks", asks, "Give a bt.Approval.")
+        if (permission == "ask") != (asks is not None):
+            raise DefinitionError(
+                f"{where}: permission='ask' and asks=bt.Approval(role) go together. Give both."
+            )
+        self.tools = {tool.name: tool for tool in listed if tool}
+        self.permission = permission
+        self.asks = asks
+
+    def narrow_to(self, above: "Toolbox", site: Site) -> None:
+        """A sub-agent can do no more than the agent that it works for."""
+        if extra := sorted(self.tools.keys() - above.tools.keys()):
+            raise site.error(f"the agent above it may not use {extra[0]}. List the tool there too.")
+        order = get_args(Permission)
+        if order.index(self.permission) > order.index(above.permission):
+            raise site.error(
+                f"the agent above it has only the permission '{above.permission}'. Give it no more."
+            )
+        if self.asks and above.asks and self.asks.role != above.asks.role:
+            raise site.error(f"the agent above it asks '{above.asks.role}'. Ask the same role.")
+
+    def declare(self, site: Site) -> None:
+        """A reasoner is shown only the tools that every authority here lets through."""
+        if self.asks:
+            site.tree.program.require_role(self.asks.role, site.path)
+        for tool in self.tools.values():
+            site.tree.program.require_own(tool, site.path)
+        for tool in self.within(self.authority(), *site.authorities):
+            site.may_call(tool, self.approval_for(tool))
+        site.facts["permission"] = self.permission
+
+    def within(self, *authorities: Authority) -> list[Tool]:
+        return [
+            tool
+            for tool in self.tools.values()
+            if not any(each.objection(tool.name, tool.scope, tool.effect) for each in authorities)
+        ]
+
+    def authority(self, *more: Tool) -> Authority:
+        up_to: Effect = "none" if self.permission == "read-only" else "irreversible"
+        return Authority(tools=[*self.tools.values(), *more], up_to=up_to)
+
+    def approval_for(self, tool: Tool) -> Approval | None:
+        """The gate asks for it besides whatever the tool's own contract asks (law 14)."""
+        return None if tool.effect == "none" else self.asks
+
+    def terms(self) -> str:
+        """For the definition's version."""
+        return repr(([*self.tools], self.permission, self.asks))
+
+
+def for_the_reasoner(node: Node, call: CallRecord) -> Any:
+    """A done call's result, filtered by its tool and cut to size. The ledger keeps the whole."""
+    try:
+        result = node.context.calls.as_shown(call)
+    except Exception as error:
+        node.context.record(node, "node.failed", error=describe(error))
+        return "The call is done, but its result cannot be shown."
+    return cut_to_size(result)
+
+
+def cut_to_size(result: Any) -> Any:
+    text = json.dumps(result, ensure_ascii=False)
+    if len(text) <= LONGEST_SHOWN:
+        return result
+    return f"{text[:LONGEST_SHOWN]}... (cut: the whole has {len(text):,} characters)"

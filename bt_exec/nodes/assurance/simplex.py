@@ -1,0 +1,331 @@
+"""Simplex: an advanced side that is not trusted, and a fallback that is (law 17).
+
+The switch says which side has control; it may be shared by the whole unit. The node's memory says
+which side this run is following, and each tick first brings it into line with the switch.
+"""
+
+import copy
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from bt_exec.kernel.build import sketch
+from bt_exec.kernel.build.site import Site
+from bt_exec.kernel.safety.prediction import Crowded
+from bt_exec.kernel.safety.proposal import Proposal
+from bt_exec.model.binding import Offer
+from bt_exec.model.errors import describe, require
+from bt_exec.model.values.exposure import cleared
+from bt_exec.nodes.assurance.back import Dwell, Rearm, Scope, declare_switch
+from bt_exec.nodes.control.every import Every
+from bt_exec.nodes.control.repeat import Repeat
+from bt_exec.nodes.control.saga import Saga
+from bt_exec.sdk.monitor import Breach, Duty, Monitor
+from bt_exec.sdk.node import FAILURE, RUNNING, SUCCEEDED, SUCCESS, Node, is_doomed, stop
+
+ADVANCED_SIDE = "advanced side"
+
+
+class Simplex(Node):
+    """The fallback takes over when a monitor objects, or the advanced side fails or raises.
+
+    The advanced side is undone first, unless the fallback is `immediate`. With `scope="unit"`
+    the switch holds for every run, in each Simplex of this name. Control comes `back` only by
+    the rule given. Functions in the fallback get the cause as `why`.
+
+    If the fallback finishes, the node fails, because its job is not done; unless it `recovers`.
+    With `shadow`, all its monitors only record.
+    """
+
+    @dataclass
+    class Memory:
+        why: str | None = None
+        """Set while this run follows the fallback."""
+        by_monitor: bool = False
+        onset: int = 0
+        first_calls: list[str] | None = None
+        """Those that the fallback made on its first tick."""
+        has_escalated: bool = False
+        has_handed_over: bool = False
+        """The fallback gave the job to a person before a retry, and must not do so again."""
+        is_handing_back: bool = False
+        last_active: int | None = None
+        shadow_breaches: list[str] = field(default_factory=list)
+        shadow_checked: int = 0
+
+    def __init__(
+        self,
+        *,
+        advanced: Behaviour,
+        fallback: Behaviour,
+        monitors: Iterable[Monitor] = (),
+        scope: Scope = "run",
+        back: Rearm | Dwell | None = None,
+        immediate: bool = False,
+        recovers: bool = False,
+        shadow: bool = False,
+        name: str = "simplex",
+        version: int = 0,
+    ) -> None:
+        self.advanced = Saga(advanced, name="advanced")
+        self.fallback = Saga(fallback, name="fallback")
+        super().__init__(name, [self.advanced, self.fallback], version=version)
+        require(isinstance(monitors, Iterable), name, "monitors", monitors, "Give a list.")
+        self.monitors = [copy.copy(monitor) for monitor in monitors]
+        self.scope, self.back = scope, back
+        self.immediate, self.recovers, self.shadow = immediate, recovers, shadow
+
+    def prepare(self, site: Site) -> None:
+        self._rule = declare_switch(site, self.scope, self.back)
+        # A control loop stays up, to take control back when its rule says so.
+        is_endless = any(isinstance(node, Every) for node in self.advanced.iterate())
+        self._outlasts_its_fallback = is_endless and site.tree.is_standing and not site.loops
+        is_endless |= any(
+            isinstance(n, Repeat) and n.times is None for n in self.advanced.iterate()
+        )
+        # A job is handed over once, but a loop must be made safe as often as it goes wrong.
+        self._is_one_job = not (is_endless or site.tree.is_standing or self.immediate)
+        for monitor in self.monitors:
+            if not isinstance(monitor, Monitor):
+                raise site.error(
+                    f"{type(monitor).__name__} is not a monitor. Wrap a check in bt.Invariant, "
+                    "and a formula in bt.Holds."
+                )
+            if [other.name for other in self.monitors].count(monitor.name) > 1:
+                raise site.error(f"two monitors are named '{monitor.name}'. Rename one.")
+            site.tree.program.note_settings(monitor)
+            monitor.prepare(site)
+
+    def enclose(self, child: Site) -> None:
+        if child.node is self.fallback:
+            child.no_reasoner = "a Simplex fallback"
+            child.immediate |= self.immediate
+            child.offer(Offer("why", None, lambda _: self.memory.why))
+            if self.recovers and not self.immediate:
+                child.judges = (self, *child.judges)
+        else:
+            # A new onset makes only the fallback new: what the advanced side did stays done.
+            child.loops = self.site.loops
+            if self.monitors or self.immediate:
+                child.judges = (self, *child.judges)
+
+    def activation(self) -> int:
+        onset: int = self.memory.onset
+        return onset
+
+    def diagram_facts(self) -> sketch.Row:
+        monitors = {
+            monitor.name: monitor.in_words() + (", shadow" if self._is_shadow(monitor) else "")
+            for monitor in self.monitors
+            if isinstance(monitor, Monitor)
+        }
+        fallback = ["at once" if self.immediate else "after the undo"]
+        fallback += ["recovers"] if self.recovers else []
+        notes = ["unit-wide"] if self.scope == "unit" else []
+        notes += [self.back.in_words()] if isinstance(self.back, Rearm | Dwell) else []
+        sides = {"advanced": "not trusted", "fallback": ", ".join(fallback)}
+        return {"family": "simplex", "note": ", ".join(notes), "monitors": monitors, "sides": sides}
+
+    def update(self) -> Status:
+        if not self._follow_the_switch():
+            return RUNNING
+        if self.memory.why is None and (status := self._run_advanced()) is not None:
+            return status
+        return self._run_fallback()
+
+    def judge(self, proposal: Proposal) -> tuple[str, str] | None:
+        """After a switch, the advanced side has only clean-ups and resends. They are judged too."""
+        if not self.advanced.site.contains(proposal.path):
+            return self._judge_recovery(proposal)
+        has_control, acts = self.memory.why is None, proposal.tool.effect != "none"
+        if not has_control and self.immediate and acts and proposal.may_have_happened:
+            return self.name, "a resend must not overrule the fallback"
+        duty = self._duty()
+        for monitor in self.monitors:
+            if breach := _consult(monitor.judge, duty, proposal):
+                if not self._is_shadow(monitor):
+                    if has_control:
+                        self._switch(monitor.name, breach, proposal.summary())
+                    return monitor.name, breach.reason
+                self._record("simplex.shadowed", monitor.name, breach, proposal.summary())
+        if acts and proposal.goes_out and not proposal.is_resend:
+            self.memory.last_active = self.context.after(0)
+        return None
+
+    def halt(self) -> None:
+        super().halt()
+        self.memory.last_active = None
+
+    def reopen(self) -> None:
+        super().reopen()
+        self.memory.last_active, self.memory.has_escalated = None, False
+        if self.memory.why is not None and self.context.watch.is_retried:
+            self._follow_a_retry()
+
+    def _follow_a_retry(self) -> None:
+        """Control goes back if it may, unless the fallback has yet to finish what stands."""
+        watch, memory = self.context.watch, self.memory
+        is_over = memory.has_handed_over or (self.fallback.stage == SUCCEEDED and not self.recovers)
+        asking = (node for node in self.fallback.iterate() if isinstance(node, Node))
+        has_asked = any(map(self.context.questions.was_put, asking))
+        stands = memory.has_handed_over or self.fallback.is_committed or has_asked
+        if is_over or not stands or (watch.has_not_acted and not self.recovers):
+            objection = watch.release_for_a_retry(self._rule, by_monitor=memory.by_monitor)
+            if objection and is_over:
+                watch.refuse_the_retry(*objection)
+        if stands and not watch.switch(self._rule).is_engaged:
+            memory.has_handed_over = self._is_one_job
+            if not watch.has_not_acted:
+                watch.refuse_the_retry(
+                    "handed_over",
+                    f"the fallback of '{self.name}' has asked a person or done something "
+                    "irreversible, so the job may be done. Retry only if they have not acted, and "
+                    "state that: --not-acted, or not_acted=True",
+                )
+
+    def _judge_recovery(self, proposal: Proposal) -> tuple[str, str] | None:
+        """A fallback that does the job another way must not do for good what is done already."""
+        if proposal.tool.effect == "irreversible" and self.advanced.is_committed:
+            return self.name, "the advanced side has already done something irreversible"
+        return None
+
+    def _may_hand_back(self) -> bool:
+        """The fallback keeps control until the advanced side can take it, and a brake is out."""
+        context, first_calls = self.context, self.memory.first_calls
+        is_braking = first_calls is None or any(
+            call in first_calls for call in context.calls.unsettled(self.fallback)
+        )
+        return context.is_calm(self.advanced) and not (self.immediate and is_braking)
+
+    def _follow_the_switch(self) -> bool:
+        """False while the run is between the sides."""
+        context, memory = self.context, self.memory
+        switch = context.watch.switch(self._rule)
+        is_released = memory.why is not None and not switch.is_engaged
+        if is_released and not memory.is_handing_back and self._may_hand_back():
+            memory.is_handing_back = True
+            stop(self.fallback)
+        if memory.is_handing_back:
+            if not context.is_calm(self.fallback):
+                return False
+            context.forget(self.fallback)
+            context.layout.renew(self.fallback)
+            context.layout.reopen(self.advanced)
+            context.record(self, "simplex.returned", switch=self.name)
+            memory = self.memory = self.Memory(
+                onset=memory.onset, has_handed_over=memory.has_handed_over
+            )
+        if switch.is_engaged and memory.why is None:
+            memory.by_monitor = switch.by_monitor
+            self._leave_advanced(switch.why)
+            context.record(self, "simplex.followed", switch=self.name, reason=switch.why)
+        return True
+
+    def _run_advanced(self) -> Status | None:
+        """None if control has passed to the fallback."""
+        context, memory = self.context, self.memory
+        if memory.last_active is None:
+            memory.last_active = context.after(0)
+        if self._monitors_object():
+            return None
+        try:
+            status = self.run(self.advanced)
+        except Exception as error:
+            self._switch(ADVANCED_SIDE, Breach(context.contain(error, self.advanced)))
+            return None
+        # Where it is urgent, do not wait for a saga inside to unwind before its failure shows.
+        is_urgent = self.immediate or self.scope == "unit"
+        if not (self.advanced.is_aborted or (is_urgent and is_doomed(self.advanced))):
+            return status
+        self._switch(ADVANCED_SIDE, Breach(context.why), context.calls.refused_for(context.why))
+        return None
+
+    def _monitors_object(self) -> bool:
+        if not self.monitors:
+            return False
+        duty, breached = self._duty(), []
+        # Nothing re-arms a shadow monitor, so it looks only at what is new.
+        since = max(duty.armed_at, self.memory.shadow_checked)
+        for monitor in self.monitors:
+            is_shadow = self._is_shadow(monitor)
+            told = replace(duty, armed_at=since) if is_shadow else duty
+            if breach := _consult(monitor.check, told):
+                if not is_shadow:
+                    self._switch(monitor.name, breach)
+                    return True
+                breached.append(monitor.name)
+                if monitor.name not in self.memory.shadow_breaches:
+                    self._record("simplex.shadowed", monitor.name, breach, None)
+        self.memory.shadow_breaches = breached
+        if breached:
+            self.memory.shadow_checked = self.context.position
+        return False
+
+    def _run_fallback(self) -> Status:
+        context, why = self.context, self.memory.why
+        if not (self.immediate or context.is_calm(self.advanced)):
+            return RUNNING
+        if self.memory.has_handed_over:
+            return self.fail(why)
+        status = self.run(self.fallback)
+        if self.immediate and self.memory.first_calls is None:
+            self.memory.first_calls = context.calls.unsettled(self.fallback)
+            if not context.watch.switch(self._rule).is_engaged:
+                context.again()
+        if status is FAILURE and not self.memory.has_escalated:
+            self.memory.has_escalated = True
+            context.escalate(self, f"{why}; then the fallback failed: {context.why}")
+        if self._outlasts_its_fallback:
+            return RUNNING
+        if status is SUCCESS and not self.recovers:
+            return self.fail(why)
+        return status
+
+    def _switch(self, cause: str, breach: Breach, proposal: dict[str, Any] | None = None) -> None:
+        why = breach.reason if cause == ADVANCED_SIDE else f"{cause}: {breach.reason}"
+        self._record("simplex.switched", cause, Breach(why, breach.evidence), proposal)
+        self.memory.by_monitor = cause != ADVANCED_SIDE
+        self.context.watch.engage(self._rule, why, by_monitor=self.memory.by_monitor)
+        # Read again, so that the run waits for whatever releases it.
+        self.context.watch.switch(self._rule)
+        self._leave_advanced(why)
+
+    def _leave_advanced(self, why: str) -> None:
+        self.memory.why = why
+        self.memory.onset += 1
+        if self.advanced.status is RUNNING:
+            self.advanced.abort(why)
+            stop(self.advanced)
+
+    def _record(self, kind: str, cause: str, breach: Breach, proposal: object) -> None:
+        about = {"switch": self.name, "scope": self.scope, "property": cause}
+        self.context.record(
+            self, kind, **about, reason=breach.reason, evidence=breach.evidence, proposal=proposal
+        )
+
+    def _duty(self) -> Duty:
+        armed_at = self.context.watch.switch(self._rule).armed_at
+        last_active = self.memory.last_active
+        return Duty(
+            self.context, armed_at, self.context.after(0) if last_active is None else last_active
+        )
+
+    def _is_shadow(self, monitor: Monitor) -> bool:
+        return self.shadow or monitor.shadow
+
+
+def _consult(look: Callable[..., Breach | None], *given: object) -> Breach | None:
+    try:
+        breach = look(*given)
+    except Crowded:
+        raise
+    except Exception as error:
+        return Breach(f"it could not be checked: {describe(error)}")
+    if isinstance(breach, Breach):
+        return replace(breach, reason=cleared(str(breach.reason)))
+    if breach is None:
+        return None
+    return Breach(f"it returned {cleared(repr(breach))}, not a bt.Breach or None")

@@ -1,0 +1,1 @@
+"""Nodes that decide when their children run."""

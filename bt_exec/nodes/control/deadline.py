@@ -1,0 +1,28 @@
+"""Deadline: a limit on how long a subtree may take, on the driver's clock."""
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from bt_exec.kernel.build import sketch
+from bt_exec.nodes.timed import Time, Timed
+
+
+class Deadline(Timed):
+    """Stops its child and fails once `time` has passed or come. A late success does not count."""
+
+    fails_with_its_child = True
+
+    def __init__(
+        self, time: Time, child: Behaviour, *, name: str = "deadline", version: int = 0
+    ) -> None:
+        super().__init__(name, [child], time, version)
+        self.child = child
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"note": sketch.in_words(self._time)}
+
+    def update(self) -> Status:
+        if self.is_up():
+            self.context.record(self, "deadline.missed")
+            return self.fail(f"{self.child.name} missed its deadline")
+        return self.run(self.child)

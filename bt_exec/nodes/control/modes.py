@@ -1,0 +1,169 @@
+"""Modes: chooses the least open-ended way to handle a situation, and holds to it (law 4)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from bt_exec.kernel.build import sketch
+from bt_exec.kernel.build.site import Site
+from bt_exec.kernel.state.truth import is_true
+from bt_exec.model.binding import Function, name_of
+from bt_exec.model.errors import DefinitionError
+from bt_exec.nodes.control.saga import Saga
+from bt_exec.sdk.node import Node, is_doomed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mode:
+    """One row of a policy. With no `when` it always applies. Mode none has only a `reason`."""
+
+    when: Function | None = None
+    do: Behaviour | None = None
+    reason: str = "resolved"
+
+
+class Modes(Node):
+    """Takes the first mode whose guard holds, in the order of its parameters.
+
+    Only `none` can preempt the choice, until an irreversible call is done. The branch is then
+    undone and the node succeeds. A failure never falls through to another mode.
+    """
+
+    @dataclass
+    class Memory:
+        chosen: str = ""
+        speaks_for_the_run: bool = False
+        awaits_an_outcome: bool = False
+        preempted: bool = False
+
+    def __init__(
+        self,
+        *,
+        none: Mode | None = None,
+        deterministic: Mode | None = None,
+        agent: Mode | None = None,
+        hybrid: Mode | None = None,
+        human: Mode | None = None,
+        name: str = "modes",
+        version: int = 0,
+    ) -> None:
+        given = {
+            "none": none, "deterministic": deterministic, "agent": agent,
+            "hybrid": hybrid, "human": human,
+        }  # fmt: skip
+        self.modes = {mode: row for mode, row in given.items() if row is not None}
+        for mode, row in self.modes.items():
+            if not isinstance(row, Mode):
+                raise DefinitionError(f"{name}: give {mode} as bt.Mode(when=..., do=...).")
+        self._branches = {m: Saga(row.do, name=m) for m, row in self.modes.items() if row.do}
+        super().__init__(name, list(self._branches.values()), version=version)
+
+    def prepare(self, site: Site) -> None:
+        if not self.modes:
+            raise site.error("it has no modes. Give it at least one.")
+        always, seen = None, []
+        for mode, row in self.modes.items():
+            if always:
+                raise site.error(f"{mode} can never be reached. Give {always} a when=.")
+            if mode == "none" and row.do:
+                raise site.error("mode none does nothing. Move its do= to another mode.")
+            if mode != "none" and not row.do:
+                raise site.error(f"mode {mode} has nothing to do. Give it a do=.")
+            if row.when is not None and row.when in seen:
+                raise site.error(f"{mode} can never be reached: an earlier mode has its guard.")
+            seen.append(row.when)
+            always = mode if row.when is None else None
+        self._guards = {
+            m: site.bind(row.when) for m, row in self.modes.items() if row.when is not None
+        }
+
+    def enclose(self, child: Site) -> None:
+        if child.node.name == "deterministic":
+            child.no_reasoner = "deterministic mode"
+
+    def setup(self, **kwargs: Any) -> None:
+        """Only now is every node beneath it prepared."""
+        if branch := self._branches.get("hybrid"):
+            sites = [node.site for node in branch.iterate() if isinstance(node, Node)]
+            if not any(map(_may_ask_someone, sites)):
+                raise self.site.error(
+                    "nobody is ever asked in its hybrid mode. Give a node there an approval=, "
+                    "add a bt.AskPerson, or make it another mode."
+                )
+
+    def diagram_facts(self) -> sketch.Row:
+        guards = {
+            m: row.when and name_of(row.when, "its guard holds") for m, row in self.modes.items()
+        }
+        return {"family": "modes", "modes": guards}
+
+    def update(self) -> Status:
+        context, memory = self.context, self.memory
+        if not memory.chosen and not self._choose():
+            return self.fail(f"no mode of {self.name} applies")
+        if memory.chosen == "none":
+            return Status.SUCCESS
+        branch = self._branches[memory.chosen]
+        # A branch that has been reopened since is no longer preempted.
+        memory.preempted &= branch.is_aborted
+        # The branch hears first of an outcome that was waited for: a refusal is its failure.
+        if not memory.awaits_an_outcome:
+            self._preempt_if_needless(branch)
+        status = self.run(branch)
+        if memory.awaits_an_outcome and status is Status.RUNNING:
+            memory.awaits_an_outcome = False
+            if self._preempt_if_needless(branch):
+                status = self.run(branch)
+        if status is Status.FAILURE and memory.preempted and branch.is_clean:
+            if memory.speaks_for_the_run:
+                context.call_off(branch.memory.why_aborted)
+            return Status.SUCCESS
+        return status
+
+    def is_doomed(self) -> bool:
+        return not self.memory.preempted and any(map(is_doomed, self.children))
+
+    def _choose(self) -> bool:
+        context, answers = self.context, []
+        # A loop in a saga goes over its turns again after an undo, and each keeps its mode.
+        may_come_again = self.site.may_come_again
+        if may_come_again and (earlier := context.stashed(self, "choice")):
+            self.memory.chosen, self.memory.speaks_for_the_run = earlier
+            return True
+        for mode, row in self.modes.items():
+            guard = self._guards.get(mode)
+            holds = guard is None or is_true(guard, context)
+            answers.append({"mode": mode, "guard": guard and guard.name, "holds": holds})
+            if holds:
+                self.memory.chosen = mode
+                self.memory.speaks_for_the_run = context.set_mode(mode)
+                if may_come_again:
+                    context.stash(self, "choice", [mode, self.memory.speaks_for_the_run])
+                reason = {"reason": row.reason} if mode == "none" else {}
+                context.record(self, "mode.chosen", mode=mode, guards=answers, **reason)
+                return True
+        context.record(self, "mode.chosen", mode=None, guards=answers)
+        return False
+
+    def _preempt_if_needless(self, branch: Saga) -> bool:
+        context, guard = self.context, self._guards.get("none")
+        if guard is None or branch.is_aborted or branch.is_committed or not is_true(guard, context):
+            return False
+        if context.calls.may_have_committed(branch):
+            self.memory.awaits_an_outcome = True
+            context.pause(branch)
+            return False
+        self.memory.preempted = True
+        context.record(self, "mode.preempted", reason=self.modes["none"].reason)
+        branch.abort(self.modes["none"].reason)
+        return True
+
+
+def _may_ask_someone(site: Site) -> bool:
+    """A tool's own approval is never asked for if it grants all, or of a response (law 12)."""
+    return bool(site.answer or site.approvers) or any(
+        tool.approval and tool.grant is not True and (tool.strict or not site.tree.is_response)
+        for tool in filter(None, (site.tool, *site.tools))
+    )

@@ -1,0 +1,65 @@
+"""Parallel: children that run at the same time."""
+
+from typing import Literal
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from bt_exec.kernel.build import sketch
+from bt_exec.model.errors import DefinitionError, require
+from bt_exec.sdk.node import Node
+
+
+class Parallel(Node):
+    """Runs its children `until` all, or any, have succeeded. A failure stops the rest.
+
+    Unlike py_trees' own, it remembers a success, so a re-tick does not restart the losers of a
+    race. A failure is judged afresh, so that a guard among the children can come true.
+    """
+
+    remembers_failure = False
+    fails_with_its_child = True
+    is_concurrent = True
+
+    def __init__(
+        self,
+        *children: Behaviour,
+        until: Literal["all", "any"] = "all",
+        name: str = "parallel",
+        version: int = 0,
+    ) -> None:
+        super().__init__(name, children, version=version)
+        require(until in ("all", "any"), name, "until", until, "Use 'all' or 'any'.")
+        if not children:
+            raise DefinitionError(f"{name} has no children. Give it at least one.")
+        self.until = until
+
+    def diagram_facts(self) -> sketch.Row:
+        return {"family": "parallel", "note": "until any succeeds" if self.until == "any" else ""}
+
+    def update(self) -> Status:
+        if winner := self._earlier_winner():
+            return self.run(winner)
+        for child in self.children:
+            has_succeeded = self.status is Status.RUNNING and child.status is Status.SUCCESS
+            if not has_succeeded and self.run(child) is Status.FAILURE:
+                return Status.FAILURE
+        succeeded = [child.status is Status.SUCCESS for child in self.children]
+        is_done = all(succeeded) if self.until == "all" else any(succeeded)
+        if is_done and self._may_come_again:
+            winner = self.children[succeeded.index(True)]
+            self.context.stash(self, "winner", self.context.activation_of(winner))
+        return Status.SUCCESS if is_done else Status.RUNNING
+
+    @property
+    def _may_come_again(self) -> bool:
+        return self.until == "any" and self.site.undoable
+
+    def _earlier_winner(self) -> Behaviour | None:
+        """After an undo, a race is not run again if part of the winner's work still stands."""
+        context = self.context
+        won_by = context.stashed(self, "winner") if self._may_come_again else None
+        for child in self.children if won_by else ():
+            if context.activation_of(child) == won_by and context.calls.any_stands(child):
+                return child
+        return None

@@ -1,0 +1,82 @@
+"""Retry: tries again what was refused or undone, and nothing that is done (law 9)."""
+
+from dataclasses import dataclass
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from bt_exec.kernel.build import sketch
+from bt_exec.model.clock import SECOND, Duration, span
+from bt_exec.model.errors import DefinitionError
+from bt_exec.sdk.node import Node
+
+
+class Retry(Node):
+    """Gives its child up to `tries` tries, `pause` apart.
+
+    With `tries=None` it never gives up. A child that fails at once is then tried again when
+    something that it read changes, or polled if it has foreign leaves. Any other is tried again
+    after at least a second.
+    """
+
+    @dataclass
+    class Memory:
+        failures: int = 0
+        next_try: int | None = None
+
+    def __init__(
+        self,
+        tries: int | None,
+        child: Behaviour,
+        *,
+        pause: Duration = 0,
+        name: str = "retry",
+        version: int = 0,
+    ) -> None:
+        super().__init__(name, [child], version=version)
+        if tries is not None and (not isinstance(tries, int) or tries < 1):
+            raise DefinitionError(f"{name}: tries is {tries!r}. Give 1 or more, or None.")
+        self.child = child
+        self.tries = tries
+        self._pause = span(pause, f"{name}: pause")
+        leaves = (node for node in child.iterate() if not node.children)
+        self._has_foreign_leaves = not all(isinstance(leaf, Node) for leaf in leaves)
+
+    def diagram_facts(self) -> sketch.Row:
+        tries = {None: "for ever", 1: "1 try"}.get(self.tries, f"{self.tries} tries")
+        pause = f", {sketch.in_words(self._pause / SECOND)} apart" if self._pause else ""
+        return {"family": "loop", "note": tries + pause}
+
+    def update(self) -> Status:
+        context, memory = self.context, self.memory
+        if memory.next_try is not None:
+            if not (context.is_calm(self.child) and context.clock.reached(memory.next_try)):
+                return Status.RUNNING
+            context.layout.reopen(self.child)
+            memory.next_try = None
+        was_running = self.child.status is Status.RUNNING
+        status = self.run(self.child)
+        if status is not Status.FAILURE:
+            return status
+        memory.failures += 1
+        if self.tries is not None and memory.failures >= self.tries:
+            return status
+        is_endless = self.tries is None
+        pause = max(self._pause, SECOND) if is_endless and was_running else self._pause
+        memory.next_try = context.after(pause)
+        if pause or not is_endless:
+            context.record(self, "retry.scheduled", failures=memory.failures, reason=context.why)
+            # Without a pause, other runs still get their turn between the tries.
+            context.clock.reached(context.after(pause or 1))
+        elif self._has_foreign_leaves:
+            context.poll()
+        return Status.RUNNING
+
+    def halt(self) -> None:
+        # Between tries the child's statuses say what to reopen, so they are left alone.
+        if self.memory.next_try is None:
+            super().halt()
+
+    def reopen(self) -> None:
+        super().reopen()
+        self.memory = self.Memory()

@@ -1,0 +1,1 @@
+"""Nodes with no children: guards, calls, questions and waits."""

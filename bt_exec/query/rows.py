@@ -1,0 +1,178 @@
+"""What drivers show of a unit: its runs, open requests and ledger."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic_core import from_json
+
+from bt_exec.kernel.state.records import (
+    Back,
+    CallRecord,
+    RequestRecord,
+    Restore,
+    RunRecord,
+    RunStatus,
+    SignalRecord,
+    SwitchRecord,
+)
+from bt_exec.ledger.events import Entry as KernelEntry
+from bt_exec.model.clock import to_datetime
+from bt_exec.model.displayed import Displayed
+from bt_exec.model.tool import Resend
+from bt_exec.model.values import redaction
+
+if TYPE_CHECKING:
+    from bt_exec.query.records import Records
+
+
+class _Traceable(Displayed):
+    """Knows where it was read, so it can be drawn. That is no field: a row stays plain data."""
+
+    __slots__ = ("_records",)
+
+    def _read_from(self, records: "Records") -> Self:
+        object.__setattr__(self, "_records", records)
+        return self
+
+    def _source(self) -> "Records | None":
+        """None for a copy."""
+        return getattr(self, "_records", None)
+
+
+@dataclass(frozen=True, slots=True)
+class Run(_Traceable):
+    """`reason` says why it failed, was cancelled, is parked or in doubt, or who holds it up."""
+
+    id: str
+    key: str | None
+    mode: str | None
+    status: RunStatus
+    tree: str
+    reason: str
+    in_doubt: tuple[str, ...] = ()
+    """The keys of its calls that a person must settle."""
+
+    @classmethod
+    def _of(
+        cls, run: RunRecord, in_doubt: list[CallRecord], requests: list[RequestRecord]
+    ) -> "Run":
+        reason = "; ".join(run.parked or [f"{call.tool}: {call.reason}" for call in in_doubt])
+        keys = tuple(call.key for call in in_doubt)
+        reason = run.reason if run.ended else reason
+        if run.status == "suspended" and run.suspended_by is not None:
+            reason = f"suspended by {run.suspended_by}"
+        elif run.status == "suspended" and any(c.awaits_release for c in run.calls.values()):
+            reason = "held since the store was restored from a backup"
+        if requests:
+            asked = (f"{r.role} to {f'approve {r.tool}' if r.tool else 'answer'}" for r in requests)
+            reason = f"for {' and '.join(dict.fromkeys(asked))}"
+        return cls(run.id, run.key, run.mode, run.status, run.tree, reason, keys)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """An open approval, with `tool` and `arguments`, or question, with `question` and `schema`."""
+
+    id: str
+    key: str | None
+    run: str
+    role: str
+    expires: datetime
+    tool: str | None
+    arguments: Any
+    question: str | None
+    schema: Any
+
+    @classmethod
+    def _of(cls, request: RequestRecord, run: RunRecord) -> "Request":
+        return cls(
+            request.id,
+            run.key,
+            run.id,
+            request.role,
+            to_datetime(request.expires),
+            request.tool or None,
+            redaction.shown_to_people(request.arguments),
+            request.question or None,
+            from_json(request.schema),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Switch:
+    """A Simplex whose fallback has control, in one `run` or, if that is None, in the whole unit.
+
+    A temporal property that has failed and a tool that is set aside are listed too, because
+    they also wait for a re-arm.
+    """
+
+    name: str
+    run: str | None
+    since: datetime
+    back: Back
+    reason: str
+
+    @classmethod
+    def _of(cls, switch: SwitchRecord) -> "Switch":
+        since = to_datetime(switch.engaged_at)
+        return cls(switch.name, switch.run or None, since, switch.back, switch.why)
+
+
+@dataclass(frozen=True, slots=True)
+class Kept:
+    """A signal whose reducer failed. `redrive` takes its `number`."""
+
+    number: int
+    id: str
+    source: str
+    type: str
+    time: datetime
+    error: str
+
+    @classmethod
+    def _of(cls, key: str, signal: SignalRecord) -> "Kept":
+        number, time = int(key.rpartition("/")[2]), to_datetime(signal.time)
+        return cls(number, signal.id, signal.source, signal.type, time, signal.error)
+
+
+@dataclass(frozen=True, slots=True)
+class HeldCall:
+    """A call that a restore holds. It is `checked` if it is known not to have been made."""
+
+    run: str
+    key: str
+    tool: str
+    arguments: Any
+    checked: bool
+    resend: Resend
+
+    @classmethod
+    def _of(cls, call: CallRecord, restore: Restore) -> "HeldCall":
+        arguments, checked = redaction.shown_to_people(call.arguments), call.checked > restore.seq
+        return cls(call.run, call.key, call.tool, arguments, checked, call.resend)
+
+
+@dataclass(frozen=True, slots=True)
+class Restored:
+    """The store comes from a backup that was `taken` then, and its runs are not yet released."""
+
+    taken: datetime
+    held: list[HeldCall]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A line of the ledger. `cause` is the `seq` of the entry that led to it."""
+
+    seq: int
+    time: datetime
+    kind: str
+    run: str | None
+    cause: int | None
+    version: str
+    data: dict[str, Any]
+
+    @classmethod
+    def _of(cls, entry: KernelEntry) -> "Entry":
+        return cls(entry.seq, to_datetime(entry.instant), *entry[2:])

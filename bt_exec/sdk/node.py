@@ -1,0 +1,218 @@
+"""The base of every durable node, ours and users' alike.
+
+One node object serves all runs of its tree, so it keeps what it must remember in `memory`,
+which belongs to the run being ticked. py_trees forgets a node's status whenever a parent
+restarts or stops it. `stage` is what it does not forget: ticking a finished node gives its
+recorded result, and `stop` is never mistaken for "start again" (law 9).
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from py_trees import composites
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from bt_exec.model.displayed import Displayed
+from bt_exec.model.errors import DefinitionError, Error, brief
+
+if TYPE_CHECKING:
+    from bt_exec.kernel.build.site import Site
+    from bt_exec.kernel.safety.proposal import Proposal
+    from bt_exec.kernel.ticking.context import Context
+
+# On Python 3.11, looking up a member of an enum costs as much as several calls.
+SUCCESS, FAILURE, RUNNING, INVALID = Status.SUCCESS, Status.FAILURE, Status.RUNNING, Status.INVALID
+FRESH, ACTIVE, INTERRUPTED, SUCCEEDED, FAILED = "", "a", "i", "s", "f"
+_RECORDED = {SUCCEEDED: SUCCESS, FAILED: FAILURE}
+_NEED_EVERY_CHILD = (composites.Sequence, composites.Parallel)
+
+
+class Node(Behaviour, Displayed):
+    """Override `update`, and as needed `prepare`, `enclose`, `halt`, `reopen` and `rewind`."""
+
+    @dataclass
+    class Memory:
+        """Replace it with a dataclass of what the node remembers. Give each field a default."""
+
+    remembers: ClassVar[bool] = True
+    """False for a node, such as a condition, that answers afresh on every tick."""
+
+    remembers_failure: ClassVar[bool] = True
+    fails_with_its_child: ClassVar[bool] = False
+    is_concurrent: ClassVar[bool] = False
+    """Its children run side by side, so that none is the successor of another."""
+
+    starts_over: ClassVar[bool] = False
+    """It is a loop that goes back to its first turn when it is rewound."""
+
+    memory: Any
+    site: "Site"
+
+    def __init__(self, name: str, children: Sequence[Behaviour] = (), *, version: int = 0) -> None:
+        super().__init__(name)
+        self.version = version
+        self.stage = FRESH
+        self.why_failed = ""
+        self._visited: list[Behaviour] = []
+        self.children = adopt(self, children)
+
+    @property
+    def context(self) -> "Context":
+        try:
+            context = self.site.tree.context
+        except AttributeError:
+            context = None
+        if context is None:
+            raise Error(f"{self.name} ticks only in a run. Use bt.Simulator or bt.Executive.")
+        return context
+
+    def prepare(self, site: "Site") -> None:
+        """Called when the unit is built: bind functions, declare tools, reject what is wrong."""
+
+    def enclose(self, child: "Site") -> None:
+        """Called for each child before it is prepared, to set what holds beneath this node."""
+
+    def activation(self) -> int | None:
+        """For a loop, its turn. Calls beneath it are new calls whenever this differs."""
+        return None
+
+    def grow(self, data: Any) -> Behaviour:
+        """For a node that grafts: a new subtree, which depends on nothing but `data`."""
+        raise Error(f"{self.name} grafts a subtree, so it must define grow()")
+
+    def judge(self, proposal: "Proposal") -> tuple[str, str] | None:
+        """For a node in a site's `judges`: the name of the check that refuses it, and why."""
+        return None
+
+    def halt(self) -> None:
+        """The node was stopped before it finished. Its call or question is already withdrawn."""
+        for child in self.children:
+            stop(child)
+
+    def reopen(self) -> None:
+        """A Retry above is about to try again, and this node failed or was stopped."""
+        self.stage = FRESH
+        if self.site.tool:
+            self.context.calls.reopen(self)
+        if self.site.answer:
+            self.context.questions.reopen(self)
+
+    def rewind(self) -> None:
+        """A call at or beneath this node was undone, and is to be made again."""
+        self.reopen()
+
+    def follow_renaming(self, new: Callable[[str], str]) -> None:
+        """A migration has renamed nodes. Any path in `memory` is now `new(path)`."""
+
+    def is_doomed(self) -> bool:
+        """Whether it is still running only to clean up, and is sure to fail."""
+        return self.fails_with_its_child and any(map(is_doomed, self.children))
+
+    def run(self, child: Behaviour) -> Status:
+        """Tick a child and return its status."""
+        self._visited.extend(child.tick())
+        return child.status
+
+    def fail(self, reason: str) -> Status:
+        """Return this from `update` to fail with a reason that people will see."""
+        self.feedback_message = self.context.why = reason
+        return FAILURE
+
+    def tick(self) -> Iterator[Behaviour]:
+        context, site = self.context, self.site
+        context.layout.touched[site.path] = site
+        visited = self._visited = []
+        status = _RECORDED.get(self.stage)
+        if status is None:
+            self.stage = ACTIVE
+            status = self.update()
+            if status is not RUNNING:
+                self._finish(checked(status))
+                for child in self.children:
+                    if child.status is RUNNING:
+                        child.stop(INVALID)
+        elif status is FAILURE:
+            context.why = self.why_failed
+        if self.remembers:
+            context.has_just_failed = status is FAILURE
+        self.status = status
+        yield from visited
+        yield self
+
+    def _finish(self, status: Status) -> None:
+        if status is SUCCESS:
+            self.stage = SUCCEEDED if self.remembers else FRESH
+        elif self.remembers and self.remembers_failure:
+            self.stage, self.why_failed = FAILED, self.context.why
+        else:
+            self.stage = FRESH
+
+    def stop(self, new_status: Status = INVALID) -> None:
+        self.context.touch(self.site)
+        self.status = new_status
+        if self.stage == ACTIVE:
+            self.stage = INTERRUPTED
+            if self.site.tool:
+                self.context.calls.withdraw(self)
+            if self.site.answer:
+                self.context.questions.withdraw(self)
+            try:
+                self.halt()
+            except Exception as error:
+                self.context.failed_to_stop(self.site, error)
+                Node.halt(self)
+        elif self.stage == FRESH:
+            for child in self.children:
+                stop(child)
+
+    def tip(self) -> Behaviour | None:
+        running = [child for child in self.children if child.status is RUNNING]
+        return running[0].tip() if running else super().tip()
+
+
+def stop(node: Behaviour) -> None:
+    if node.status is not INVALID:
+        node.stop(INVALID)
+
+
+def is_concurrent(node: Behaviour) -> bool:
+    return node.is_concurrent if isinstance(node, Node) else isinstance(node, composites.Parallel)
+
+
+def is_doomed(node: Behaviour) -> bool:
+    if node.status is not RUNNING:
+        return False
+    if isinstance(node, Node):
+        return node.is_doomed()
+    return isinstance(node, _NEED_EVERY_CHILD) and any(map(is_doomed, node.children))
+
+
+def checked(status: object) -> Status:
+    if type(status) is not Status or status is INVALID:
+        raise Error(f"update() returned {status!r}. Return SUCCESS, FAILURE or RUNNING.")
+    return status
+
+
+def adopt(parent: Behaviour, children: Sequence[Behaviour]) -> list[Behaviour]:
+    """Make `parent` their parent. A node with two parents is reported when the unit is built."""
+    for child in children:
+        if not isinstance(child, Behaviour):
+            raise DefinitionError(f"{parent.name}: {not_a_node(child)}")
+        if not hasattr(child, "children"):
+            raise DefinitionError(f"{type(child).__name__}.__init__ must call super().__init__.")
+        child.parent = parent
+    return list(children)
+
+
+def not_a_node(given: object) -> str:
+    if isinstance(given, list | tuple):
+        advice = "Unpack the children with *."
+    elif isinstance(given, str):
+        advice = "Give a name as name=, after the children."
+    elif isinstance(given, int | float):
+        advice = "The number goes first, and then the child."
+    else:
+        advice = "Wrap a tool in bt.Act and a guard in bt.Condition; call a subtree's function."
+    return f"{brief(repr(given), 80)} is not a node. {advice}"
