@@ -33,8 +33,8 @@ from bt_exec.drivers.temporalio.sender import Sender
 from bt_exec.drivers.temporalio.worker import Worker
 from bt_exec.kernel.build.program import program_of
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import RunRecord
-from bt_exec.kernel.work.transaction import read
 
 STEPS = 5
 PARTITIONS = 10

@@ -11,7 +11,7 @@ from benchmarks.bench import Bench, note
 from benchmarks.command import line
 from benchmarks.process import Child, running
 from benchmarks.table import Bound, Figure, Row
-from bt_exec.drivers.slots import DEFAULT_SLOTS
+from bt_exec.kernel.flow.slots import DEFAULT_SLOTS
 
 QUEUED = 10_000
 ONSETS = 500

@@ -10,14 +10,22 @@ from pydantic_core import to_json
 
 from bt_exec.kernel.build.program import Program, program_of
 from bt_exec.kernel.state import artifacts, keys
+from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import SealedRecord
 from bt_exec.kernel.state.view import Overlay, View
 from bt_exec.kernel.step import step
-from bt_exec.kernel.work.transaction import read
 from bt_exec.ledger.events import EVENTS, AttemptEnded, Entry, Event, SettleAsked
+from bt_exec.ledger.facts import CallRefused, ResendRefused
 from bt_exec.model.errors import Error, brief, require
 from bt_exec.model.unit import Unit
 from bt_exec.query.records import Records, meta_of
+
+_SINCE_FORMAT_2 = {
+    CallRefused.KIND: "code",
+    ResendRefused.KIND: "code",
+    "simplex.switched": "by_monitor",
+}
+"""What entries of these kinds lack if they were written in format 1."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,7 @@ def check_replay(unit: Unit, source: Records) -> Replay:
         for entry, again in retold(program, source._entries(), stored, state):
             if entry is None:
                 return verdict(f"there is a new last entry, {_shown(again)}")
-            if as_text(again) != as_text(entry):
+            if not is_told_alike(entry, again):
                 return verdict(f"entry {entry.seq} was {_shown(entry)}, and is now {_shown(again)}")
             count += 1
         rows = (row for row in stored.scan("") if row[0] != keys.BACKUP)
@@ -62,12 +70,13 @@ def retold(
     It ends with the step that writes the entry `until`.
     """
     expected: deque[Entry] = deque()
+    live = State(state)
     for entry in entries:
         if not expected and entry.seq > until:
             return
         if not expected and entry.kind in EVENTS:
-            effects = step(program, state, entry.instant, _input_of(entry, stored))
-            state.apply(effects.writes)
+            effects = step(program, live, entry.instant, _input_of(entry, stored))
+            state.apply(live.flush())
             expected.extend(effects.entries)
         yield entry, expected.popleft() if expected else None
     yield from ((None, entry) for entry in expected)
@@ -82,6 +91,12 @@ def _input_of(entry: Entry, stored: View) -> Event:
     if isinstance(event, AttemptEnded | SettleAsked):
         return replace(event, result=artifacts.fetch(stored, event.result))
     return event
+
+
+def is_told_alike(entry: Entry, again: Entry | None) -> bool:
+    if again and (name := _SINCE_FORMAT_2.get(again.kind)) and name not in entry.data:
+        again = again._replace(data={k: v for k, v in again.data.items() if k != name})
+    return as_text(again) == as_text(entry)
 
 
 def as_text(value: object) -> str:

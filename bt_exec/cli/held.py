@@ -10,8 +10,8 @@ from bt_exec.cli.output import say
 from bt_exec.cli.tables import print_table
 from bt_exec.drivers.store.pages import PagedRecords
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, Result, RunStatus
-from bt_exec.kernel.work.transaction import read
 from bt_exec.model.values import redaction
 from bt_exec.query.pages import RunFilter
 from bt_exec.query.records import PAGE

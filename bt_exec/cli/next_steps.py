@@ -6,9 +6,9 @@ from pathlib import Path
 from bt_exec.cli.options import Place
 from bt_exec.cli.output import command_line, say
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import RequestRecord, SwitchRecord, decode
 from bt_exec.kernel.state.view import View
-from bt_exec.kernel.work.transaction import read
 from bt_exec.query.records import Records
 from bt_exec.query.rows import Switch
 from bt_exec.views.text import counted, moment

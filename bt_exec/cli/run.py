@@ -19,7 +19,7 @@ from bt_exec.cli.summary import Summary
 from bt_exec.cli.tally import Tally
 from bt_exec.cli.tracing import traced_if_asked
 from bt_exec.drivers.protective import protective_signals
-from bt_exec.drivers.slots import DEFAULT_SLOTS
+from bt_exec.kernel.flow.slots import DEFAULT_SLOTS
 
 
 def run(

@@ -17,7 +17,7 @@ from bt_exec.cli.on_temporal import connect
 from bt_exec.cli.options import App, Db, OnTemporal, Place, Slots
 from bt_exec.cli.output import say, warn
 from bt_exec.cli.tracing import traced_if_asked
-from bt_exec.drivers.slots import DEFAULT_SLOTS
+from bt_exec.kernel.flow.slots import DEFAULT_SLOTS
 from bt_exec.model.errors import needs_extra
 from bt_exec.server.identity import OPERATORS, OWNER, TOKENS, Identities, WrongSetting
 

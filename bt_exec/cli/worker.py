@@ -13,9 +13,9 @@ from bt_exec.cli.loading import load_object, load_unit
 from bt_exec.cli.on_temporal import connect
 from bt_exec.cli.options import App, Temporal
 from bt_exec.cli.output import say, warn
-from bt_exec.drivers.slots import DEFAULT_SLOTS
 from bt_exec.drivers.temporalio.limits import MOST_SLOTS
 from bt_exec.kernel.build.program import program_of
+from bt_exec.kernel.flow.slots import DEFAULT_SLOTS
 
 LOOK_SECONDS = 0.1
 

@@ -49,9 +49,8 @@ def log_failure(error: BaseException, unit: str) -> None:
 
 
 def _level(entry: Entry) -> int:
-    if entry.kind == "simplex.switched":
-        # One run falling back on a failure of its own is everyday work.
-        cause = entry.data.get("scope"), entry.data.get("property")
-        if cause == ("run", "advanced side"):
-            return logging.INFO
+    # One run falling back on a failure of its own is everyday work.
+    is_of_a_run = entry.kind == "simplex.switched" and entry.data.get("scope") == "run"
+    if is_of_a_run and not entry.data.get("by_monitor"):
+        return logging.INFO
     return LEVELS.get(entry.kind, logging.DEBUG)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from bt_exec.drivers.field_use import fields_named
 from bt_exec.kernel.build.program import Program, Route
+from bt_exec.model.field_use import fields_named
 from bt_exec.model.signal import Outcome
 
 

@@ -1,4 +1,4 @@
-"""The kernel: `step(program, view, now, event)` gives the writes, entries and commands.
+"""The kernel: `step(program, state, now, event)` changes the state, and gives entries and commands.
 
     signal -> reducers -> reflexes -> triggers -> tick woken runs -> queue
        ^                                                               |
@@ -21,10 +21,11 @@ from bt_exec.kernel.deploy import migrations, startup
 from bt_exec.kernel.flow import dispatch, intake, pruning, reflexes, routing, runs, standing
 from bt_exec.kernel.safety import roles, switches
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import State
 from bt_exec.kernel.state.records import Meta, Waiter
-from bt_exec.kernel.state.view import View, first
+from bt_exec.kernel.state.view import first
 from bt_exec.kernel.work import recording, wakeups
-from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import (
     LANES,
     Advanced,
@@ -60,14 +61,10 @@ LONGEST_STALL = 10 * SECOND
 
 
 @hiding_secrets
-def step(program: Program, view: View, now: int, event: Event) -> Effects:
-    txn = Transaction(program, view, now)
+def step(program: Program, state: State, now: int, event: Event) -> Effects:
+    txn = Transaction(program, state, now)
     event = recording.record(txn, event)
-    if (
-        txn.now - txn.last_step > LONGEST_STALL
-        and program.switch_policies
-        and _has_stalled(txn, view)
-    ):
+    if txn.now - txn.last_step > LONGEST_STALL and program.switch_policies and _has_stalled(txn):
         switches.interrupt_dwells(txn)
     match event:
         case AttemptEnded():
@@ -128,8 +125,8 @@ class Agenda:
         return is_due or self.has_wakeups or any(map(slots.get, self.queued))
 
 
-def agenda(view: View) -> Agenda:
-    meta = read(view, Meta, keys.META) or Meta()
+def agenda(view: State) -> Agenda:
+    meta = view.look(Meta, keys.META) or Meta()
     due = meta.review_due
     for key, _ in first(view, keys.TIMERS):
         timer = keys.instant_in(key.split("/")[1])
@@ -139,9 +136,9 @@ def agenda(view: View) -> Agenda:
     return Agenda(meta.wakeups > 0 or meta.pruning is not None, queued, due)
 
 
-def _has_stalled(txn: Transaction, before: View) -> bool:
+def _has_stalled(txn: Transaction) -> bool:
     """With no step for long, a timer that is long overdue tells a stall from a quiet time."""
-    due = agenda(before).due
+    due = agenda(txn.view).due
     return due is not None and txn.now - due > LONGEST_STALL
 
 

@@ -298,11 +298,14 @@ class Reply:
 
 
 class Effects(NamedTuple):
-    """Store the writes and entries in one transaction; only then carry out the commands."""
+    """Store the entries with the state in one transaction; only then carry out the commands."""
 
-    writes: dict[str, str | None]
     entries: list[Entry]
     commands: list[Command]
     reply: Reply
     has_fired: bool
-    """A reflex fired, so the driver should take its next `Advanced` step soon."""
+    """A reflex fired."""
+    dequeued: list[str]
+    """The places in a queue that calls have left."""
+    errors: list[str]
+    """Where and what, for each exception of the application's that the step contained (law 6)."""

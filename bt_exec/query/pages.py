@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import RequestRecord, RunRecord, RunStatus
-from bt_exec.kernel.work.transaction import read
 from bt_exec.query.records import Records, is_listed, open_requests_of, run_named
 from bt_exec.query.rows import Entry, Request, Run
 

@@ -12,6 +12,7 @@ from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.calls import restores
 from bt_exec.kernel.safety import roles
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import (
     CallRecord,
     Meta,
@@ -23,7 +24,7 @@ from bt_exec.kernel.state.records import (
 )
 from bt_exec.kernel.state.view import View, first
 from bt_exec.kernel.state.world import World
-from bt_exec.kernel.work.transaction import id_of, read
+from bt_exec.kernel.work.transaction import id_of
 from bt_exec.ledger.events import Entry as KernelEntry
 from bt_exec.model.clock import to_datetime
 from bt_exec.model.errors import Error, brief

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from bt_exec.drivers.field_use import fields_named
 from bt_exec.kernel.build.program import Program, Route
 from bt_exec.model.binding import Bound
+from bt_exec.model.field_use import fields_named
 
 Footprint = frozenset[tuple[str, str]]
 """Each part is a sort of thing and its name, as in ("field", "compromised")."""

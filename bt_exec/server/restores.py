@@ -7,9 +7,9 @@ from itertools import groupby, islice
 from fastapi import APIRouter
 
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, Restore, Waiter
 from bt_exec.kernel.state.view import View
-from bt_exec.kernel.work.transaction import read
 from bt_exec.model.clock import to_datetime
 from bt_exec.query.pages import Page
 from bt_exec.query.records import meta_of, run_named

@@ -7,9 +7,9 @@ from typing import Any
 from fastapi import APIRouter
 
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, ReflexRecord, SignalRecord, decode
 from bt_exec.kernel.state.view import View, first
-from bt_exec.kernel.work.transaction import read
 from bt_exec.model.clock import to_datetime
 from bt_exec.model.values import redaction
 from bt_exec.query.pages import Page, RunFilter

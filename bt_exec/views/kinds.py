@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from bt_exec.kernel.state.records import RequestStatus
+from bt_exec.ledger.codes import RequestStatus
 
 SETTLES_A_CALL = frozenset({"call.done", "call.refused", "call.withdrawn"})
 CLOSES_A_REQUEST = frozenset(f"request.{how}" for how in get_args(RequestStatus) if how != "open")

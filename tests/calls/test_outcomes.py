@@ -8,6 +8,7 @@ import pytest
 import bt_exec as bt
 from bt_exec.drivers.inputs import received
 from bt_exec.kernel.build.program import program_of
+from bt_exec.kernel.state.live import State
 from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.step import step
 from bt_exec.ledger.events import Advanced, Started
@@ -19,8 +20,8 @@ def test_law_8_the_step_that_sends_a_call_stores_enough_to_recover_it():
     program, state = program_of(rig.define(bt.Act(rig.pay))), Overlay()
 
     def take(event):
-        effects = step(program, state, 0, event)
-        state.apply(effects.writes)
+        effects = step(program, live := State(state), 0, event)
+        state.apply(live.flush())
         return effects
 
     take(Started("store"))

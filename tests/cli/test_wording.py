@@ -3,20 +3,16 @@
 import ast
 import re
 from contextlib import suppress
-from typing import get_args
 
 from pydantic import BaseModel
 
 import bt_exec as bt
-from bt_exec.kernel.state.records import RequestStatus
 from bt_exec.temporal import count, signal
 from bt_exec.views.wording import WORDS, sentence
 from tests.cli.commands import ROOT
 from tests.cli.plant import Batch, Reading, unit
 
-WRITERS = ("kernel", "nodes", "assurance", "strategies")
-COMPOSED = {"request.": [status for status in get_args(RequestStatus) if status != "open"]}
-"""The endings of each kind that is written as an f-string."""
+WRITERS = ("ledger", "kernel", "nodes", "strategies")
 NOT_KINDS = ("py_trees.", "memory.")
 
 
@@ -27,7 +23,7 @@ def kinds_in(source):
             case ast.Constant(str(text)) if re.fullmatch(r"[a-z_]+\.[a-z_]+", text):
                 yield text
             case ast.JoinedStr([ast.Constant(start), _]) if re.fullmatch(r"[a-z_]+\.", start):
-                yield from (start + end for end in COMPOSED.get(start, ["*"]))
+                yield f"{start}*"
 
 
 def test_every_kind_of_entry_in_the_source_has_its_wording_and_no_wording_is_left_over():

@@ -121,7 +121,7 @@ def test_law_3_each_setting_changes_the_version_and_nothing_else_does(setting):
 
 def test_the_version_is_the_same_in_every_process():
     program = (
-        "from bt_exec.kernel.program import program_of; import importlib\n"
+        "from bt_exec.kernel.build.program import program_of; import importlib\n"
         "for app in 'refund_desk', 'rover', 'airline_desk', 'incident_response':\n"
         "    print(program_of(importlib.import_module('trees.' + app).unit).version)"
     )

@@ -1,16 +1,7 @@
 """A round may leave inputs and outcomes for the next. Nothing may overlook what it has left."""
 
-import asyncio
-import threading
-from contextlib import closing
-
 import bt_exec as bt
-from bt_exec.drivers.slots import slots_by_lane
-from bt_exec.drivers.sqlite.workers import Workers
-from bt_exec.kernel.build.program import program_of
-from bt_exec.ledger.events import Send
 from tests.executive.parts import (
-    PATIENCE,
     Alarm,
     Hold,
     Job,
@@ -73,22 +64,3 @@ def test_it_is_not_idle_while_a_reflex_has_kept_it_from_its_inbox(tmp_path):
         executive.submit("{}").add_done_callback(between_rounds)
         hold.release()
         assert until(lambda: seen) == [{"a": "succeeded"}]
-
-
-def test_an_attempt_that_never_began_does_not_time_out_while_its_report_waits(monkeypatch):
-    monkeypatch.setattr("bt_exec.drivers.sqlite.workers.MOST_HUNG", 1)
-    go, reports = threading.Event(), []
-    program = program_of(one_call(lambda: go.wait(PATIENCE), timeout=1e-6))
-
-    def send(key):
-        return Send("run-1", key, key, 1, "work", "{}", "call", 1, "ordinary", False, "")
-
-    with closing(asyncio.new_event_loop()) as loop:
-        workers = Workers(program, slots_by_lane(2), loop, reports.append)
-        workers.carry_out([send("hangs")])
-        workers.release(*until(workers.timed_out))
-        workers.carry_out([send("is turned away")])
-        late = workers.timed_out()
-        go.set()
-        workers.close()
-    assert (reports[0].ending, late) == ("busy", [])

@@ -8,7 +8,7 @@ import pytest
 from py_trees import behaviours, decorators
 
 import bt_exec as bt
-from bt_exec.drivers.simulator import virtual
+from bt_exec.kernel import round
 from tests.nodes.rig import (
     NO,
     RUNNING,
@@ -171,7 +171,7 @@ def crowd(size, ticks):
 
 
 def test_law_5_thousands_of_waiting_runs_are_drained_in_bounded_steps(monkeypatch):
-    ticks, per_step, step = Ticks(), [], virtual.step
+    ticks, per_step, step = Ticks(), [], round.step
     r = crowd(2000, ticks)
 
     def counting_step(*arguments):
@@ -179,7 +179,7 @@ def test_law_5_thousands_of_waiting_runs_are_drained_in_bounded_steps(monkeypatc
         per_step.append(ticks.take())
         return effects
 
-    monkeypatch.setattr(virtual, "step", counting_step)
+    monkeypatch.setattr(round, "step", counting_step)
     r.set(alarm=True).advance(10**6)
     assert per_step == [0]
     r.set(level=2)
@@ -189,7 +189,7 @@ def test_law_5_thousands_of_waiting_runs_are_drained_in_bounded_steps(monkeypatc
 
 
 def test_law_5_wakeups_survive_a_crash_in_the_middle_of_draining(monkeypatch):
-    ticks, step = Ticks(), virtual.step
+    ticks, step = Ticks(), round.step
     r = crowd(300, ticks)
 
     def crashing_step(*arguments):
@@ -198,7 +198,7 @@ def test_law_5_wakeups_survive_a_crash_in_the_middle_of_draining(monkeypatch):
         return step(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(InterruptedError):
-        patch.setattr(virtual, "step", crashing_step)
+        patch.setattr(round, "step", crashing_step)
         r.set(level=2)
     assert ticks.count < 300
     assert {run.status for run in r.restart().sim.runs()} == {"succeeded"}

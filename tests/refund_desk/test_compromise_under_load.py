@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.slots import DEFAULT_SLOTS
+from bt_exec.kernel.flow.slots import DEFAULT_SLOTS
 from tests.executive.parts import PATIENCE, entries, statuses, until
 from tests.refund_desk.children import desk_process, run_to_the_end, write_signals
 from tests.refund_desk.servers import HANG_UP, Bank

@@ -10,9 +10,9 @@ from itertools import count, groupby
 
 from bt_exec.analysis.replay import as_text, retold
 from bt_exec.drivers.controls import Controls
-from bt_exec.drivers.simulator.memory import State
-from bt_exec.drivers.slots import slots_by_lane
 from bt_exec.kernel.build.program import program_of
+from bt_exec.kernel.flow.slots import slots_by_lane
+from bt_exec.kernel.state.view import Overlay
 from bt_exec.ledger.events import Send, SignalReceived
 from tests.soak.checker import Event
 from tests.soak.receivers import Receivers
@@ -84,7 +84,7 @@ class Driver(Controls):
         """The first difference, with each stretch of the ledger under the code that wrote it."""
         if any(self._entries(kind="prune.asked")):
             return None
-        state, ledger = State(), [*self._entries()]
+        state, ledger = Overlay(), [*self._entries()]
         with self._snapshot() as stored:
             for version, entries in groupby(ledger, lambda entry: entry.version):
                 for was, now in retold(self._programs[version], entries, stored, state):

@@ -4,10 +4,15 @@ from collections import deque
 
 from bt_exec.drivers.simulator.memory import MemoryRecords
 from bt_exec.kernel.deploy import startup
+from bt_exec.kernel.flow.slots import Slots
+from bt_exec.kernel.round import Round
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.step import agenda, step
-from bt_exec.ledger.events import Advanced, SignalReceived, Stopping
+from bt_exec.kernel.state.live import State
+from bt_exec.kernel.step import agenda
+from bt_exec.ledger.events import SignalReceived, Stopping
 from tests.soak.driver import Driver
+
+STEPS_A_FLUSH = 7
 
 
 class InMemory(Driver, MemoryRecords):
@@ -19,6 +24,7 @@ class InMemory(Driver, MemoryRecords):
         self._inbox = deque()
 
     def back_up(self):
+        self._store()
         self._backup = self._state.fork(), [*self._ledger], [*self._inbox]
         self._backup[0].put(keys.BACKUP, str(self.now))
 
@@ -27,11 +33,15 @@ class InMemory(Driver, MemoryRecords):
         self._state, self._ledger, self._inbox = state.fork(), [*ledger], deque(inbox)
 
     def _start(self):
-        self._submit(startup.started(self._state, "soak"))
+        first = Round(self._program, State(self._state), Slots(self._lanes), observe=self._record)
+        first.take(self.now, startup.started(self._state, "soak"))
+        self._rounds = first
+        self._end_the_round()
 
     def _halt(self, on_purpose):
         if on_purpose:
             self._submit(Stopping())
+        self._store()
 
     def _post(self, texts):
         self._inbox += [SignalReceived(text, at=self.now) for text in texts]
@@ -39,27 +49,36 @@ class InMemory(Driver, MemoryRecords):
     def _round(self):
         while self._inbox:
             self._submit(self._inbox.popleft())
-        self._agenda = self._agenda or agenda(self._state)
-        free = dict(self._lanes)
-        for send in self._flying.values():
-            free[send.lane] -= 1
-        if needs_a_step := self._agenda.needs_a_step(self.now, free):
-            self._submit(Advanced(free))
-        return needs_a_step
+        if advanced := self._rounds.next_step(self.now):
+            self._submit(advanced)
+        return advanced is not None
 
     def _due(self):
-        return (self._agenda or agenda(self._state)).due
+        return agenda(self._rounds.state).due
 
     def _hear(self, report):
-        self._submit(report)
+        self._rounds.hear(self.now, report)
+        self._end_the_round()
 
     def _submit(self, event):
-        effects = step(self._program, self._state, self.now, event)
-        self._agenda = None
-        self._commit(effects)
-        self._record(event, effects)
-        self._carry_out(effects.commands)
-        return effects.reply
+        reply = self._rounds.take(self.now, event)
+        self._end_the_round()
+        return reply
+
+    def _end_the_round(self):
+        """Records stay live for some rounds, as they do through the many steps of a commit."""
+        entries, commands = self._rounds.close()
+        self._ledger += entries
+        if self.steps % STEPS_A_FLUSH == 0:
+            self._store()
+        self._carry_out(commands)
+
+    def _store(self):
+        self._commit(self._rounds.state, [])
+
+    def _snapshot(self):
+        self._store()
+        return super()._snapshot()
 
     def _instant(self):
         return self.now

@@ -199,7 +199,7 @@ ORDER = [
              "if is_older or", "if False or"),
     Mutation(2, "The inbox does not say when a signal came", "drivers.sqlite.inbox:Inbox.signals",
              "at=self._dated", "at=None"),
-    Mutation(16, "Calls do not wait for a posted breach", "drivers.holdback:Holdback.advanced",
+    Mutation(16, "Calls do not wait for a posted breach", "kernel.flow.holdback:Holdback.advanced",
              "if not unread:", "if True:"),
 ]
 

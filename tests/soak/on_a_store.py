@@ -91,7 +91,7 @@ class OnAStore(Driver, StoreRecords, UnitRecords):
         running, self._engine = self._engine, None
         if on_purpose:
             running.stop(0)
-            running._round()
+            running._take_a_round()
         else:
             self._path = self._copy("", "-wal", "-mark")
         running.close()
@@ -109,7 +109,7 @@ class OnAStore(Driver, StoreRecords, UnitRecords):
 
     def _round(self):
         before = self.steps
-        self._engine._round()
+        self._engine._take_a_round()
         return self.steps > before or self._engine._is_busy()
 
     def _due(self):
@@ -122,7 +122,7 @@ class OnAStore(Driver, StoreRecords, UnitRecords):
     def _submit(self, event):
         reply = self._engine.submit(event)
         while not reply.done():
-            self._engine._round()
+            self._engine._take_a_round()
         return reply.result()
 
     def _instant(self):
@@ -158,10 +158,9 @@ class _Engine(engine.Engine):
     def _give_a_head_start(self):
         """No call runs on a thread."""
 
-    def _step(self, event, now=None):
-        effects = super()._step(event, now)
+    def _observe(self, event, effects):
+        super()._observe(event, effects)
         self._driver._record(event, effects)
-        return effects
 
 
 class _Clocks:
@@ -179,21 +178,18 @@ class _Wire:
     """Takes the place of the engine's workers. The driver reports endings and timeouts."""
 
     def __init__(self, driver):
-        self.free, self._driver, self._lanes = dict(driver._lanes), driver, {}
+        self._driver, self._flying = driver, set()
 
     @property
     def in_flight(self):
-        return len(self._lanes)
+        return len(self._flying)
 
     def carry_out(self, commands):
-        for send in (each for each in commands if isinstance(each, engine.Send)):
-            self._lanes[send.key, send.send] = send.lane
-            self.free[send.lane] -= 1
+        self._flying |= {(c.key, c.send) for c in commands if isinstance(c, engine.Send)}
         self._driver._carry_out(commands)
 
     def release(self, report):
-        if lane := self._lanes.pop((report.key, report.send), None):
-            self.free[lane] += 1
+        self._flying.discard((report.key, report.send))
 
     def timed_out(self):
         return []

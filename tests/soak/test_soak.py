@@ -34,11 +34,12 @@ def test_a_seed_gives_the_same_day_again(seed):
 
 @pytest.mark.parametrize("seed", short_days(2))
 def test_a_day_is_the_same_when_every_record_is_decoded_anew(seed, monkeypatch):
-    with_spares, without = Day(seed), Day(seed)
-    with_spares.violations(replay=False)
-    monkeypatch.setattr("bt_exec.kernel.work.transaction.LONGEST_SPARE", 0)
+    with_live_records, without = Day(seed), Day(seed)
+    with_live_records.violations(replay=False)
+    monkeypatch.setattr("bt_exec.kernel.state.live.MOST_BYTES_KEPT", -1)
+    monkeypatch.setattr("tests.soak.in_memory.STEPS_A_FLUSH", 1)
     without.violations(replay=False)
-    assert with_spares.driver.history == without.driver.history
+    assert with_live_records.driver.history == without.driver.history
 
 
 def test_the_checker_shares_no_code_with_the_kernel():

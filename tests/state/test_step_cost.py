@@ -6,6 +6,8 @@ import pytest
 
 import bt_exec as bt
 from bt_exec.drivers.simulator import virtual
+from bt_exec.kernel import round
+from bt_exec.kernel.state.live import State
 from tests.calls.rig import DAY, FINANCE, LOST, Rig, Sim, failure, steps
 
 
@@ -31,28 +33,29 @@ class CountingView:
 @pytest.fixture
 def dearest(monkeypatch):
     """Does an action, and gives the most that any one step cost by each measure."""
-    step, agenda, most = virtual.step, virtual.agenda, Counter()
+    step, agenda, most = round.step, virtual.agenda, Counter()
 
-    def counted_step(program, view, now, event):
+    def counted_step(program, state, now, event):
         nonlocal most
-        view = CountingView(view)
-        effects = step(program, view, now, event)
-        written = sum(len(key) + len(text or "") for key, text in effects.writes.items())
-        view.cost.update(writes=len(effects.writes), bytes_written=written)
+        view = CountingView(state)
+        effects = step(program, cold := State(view), now, event)
+        state.apply(writes := cold.flush())
+        written = sum(len(key) + len(text or "") for key, text in writes.items())
+        view.cost.update(writes=len(writes), bytes_written=written)
         most |= view.cost
         return effects
 
     def counted_agenda(view):
         nonlocal most
         view = CountingView(view)
-        found = agenda(view)
+        found = agenda(State(view))
         most |= view.cost
         return found
 
     def measure(action):
         most.clear()
         with monkeypatch.context() as patch:
-            patch.setattr(virtual, "step", counted_step)
+            patch.setattr(round, "step", counted_step)
             patch.setattr(virtual, "agenda", counted_agenda)
             action()
         assert most["writes"]

@@ -14,6 +14,7 @@ from bt_exec.drivers.temporalio.handle import Handle
 from bt_exec.drivers.temporalio.limits import LIMITS
 from bt_exec.drivers.temporalio.worker import WORKFLOWS, Worker
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import State
 from bt_exec.kernel.state.view import first
 from bt_exec.kernel.step import agenda
 
@@ -57,7 +58,7 @@ def running(unit, connection, limits=LIMITS, **settings):
 
 def is_at_rest(records):
     with records._snapshot() as view:
-        waiting, soon = agenda(view), (time.time() + 5) * 1e6
+        waiting, soon = agenda(State(view)), (time.time() + 5) * 1e6
         is_busy = waiting.has_wakeups or waiting.queued or first(view, keys.FLYING)
         is_due = waiting.due is not None and waiting.due < soon
         return view.get(keys.META) and not (is_busy or is_due or records._mirror.waiting)

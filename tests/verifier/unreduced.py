@@ -10,6 +10,7 @@ from bt_exec.analysis.verifier.search import Search
 from bt_exec.analysis.verifier.setting import Setting
 from bt_exec.analysis.verifier.space import Space
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import State
 from bt_exec.kernel.state.records import RunRecord, decode
 from bt_exec.kernel.step import agenda
 
@@ -95,7 +96,7 @@ def observed(view, now, landed):
         inside = [] if run.ended else [run.state, run.why, repr(run.calls), len(run.questions)]
         runs.append([run.is_response, run.origin, run.status, run.mode, *inside])
     runs.sort(key=lambda run: run[0])
-    due = agenda(view).due
+    due = agenda(State(view)).due
     return json.dumps([[*view.scan(keys.WORLD)], runs, due and due - now, landed])
 
 

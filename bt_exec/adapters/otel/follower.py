@@ -17,8 +17,8 @@ from bt_exec.drivers.store.bookmark import Bookmark
 from bt_exec.drivers.store.pages import PagedRecords
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import Meta
-from bt_exec.kernel.work.transaction import read
 from bt_exec.model.errors import describe
 from bt_exec.views.traces.spans import Attributes, Spans
 

@@ -15,9 +15,11 @@ from bt_exec.kernel.calls.acceptance import objection_to
 from bt_exec.kernel.deploy import startup
 from bt_exec.kernel.flow import dispatch, gate, intake, reflexes, routing
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import State
 from bt_exec.kernel.state.records import CallRecord, RunRecord
-from bt_exec.kernel.state.view import Overlay, View
+from bt_exec.kernel.state.view import View
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger.codes import Refusal
 from bt_exec.ledger.events import Started
 from bt_exec.model.authority import Approval
 from bt_exec.model.clock import to_instant
@@ -32,19 +34,19 @@ class Rerun:
     def __init__(
         self, program: Program, first: View, start: int, name: str | int, line: int, found: Audit
     ) -> None:
-        self._program, self._state, self._now = program, Overlay(first), start
+        self._program, self._state, self._now = program, State(first), start
         self._name, self._line, self._found = name, line, found
         txn = Transaction(program, self._state, start)
         startup.start(txn, Started(RUN))
         txn.add(keys.run(RUN), RunRecord(RUN, RUN, RUN, program.version, 0))
-        self._state.apply(txn.finish().writes)
+        txn.finish()
 
     @hiding_secrets
     def take(self, index: int, recorded: Recorded) -> None:
         self._index = index
         self._now = to_instant(recorded.time) if recorded.time else self._now
         txn = Transaction(self._program, self._state, self._now)
-        txn.cause = txn.record("audit.step")
+        txn.cause = txn.enter("audit.step", None, None, {})
         reflexes.review(txn)
         if recorded.signal is not None:
             intake.receive(txn, received({"id": f"{RUN}-{index}", **recorded.signal}, str))
@@ -60,7 +62,7 @@ class Rerun:
         for entry in txn.entries:
             if entry.kind == "signal.kept":
                 self._problem(f"the world does not show it, because {entry.data['error']}")
-        self._state.apply(txn.finish().writes)
+        txn.finish()
 
     def _call(self, txn: Transaction, contract: Contract, recorded: Recorded) -> None:
         tool, ending = contract.tool, recorded.ending
@@ -69,8 +71,8 @@ class Rerun:
         try:
             call.arguments = stored(tool.arguments, recorded.arguments)
         except Exception as error:
-            broken = [gate.Refuse("schema", describe(error))]
-            lifecycle.refuse(txn, call, "schema", broken[0].reason)
+            broken = [Refusal("schema", describe(error))]
+            lifecycle.refuse(txn, call, broken[0])
             if ending == "done":
                 misfit = f"its arguments do not fit {tool.name}: {broken[0].reason}"
                 self._problem(f"the world does not show it, as {misfit}")
@@ -82,7 +84,7 @@ class Rerun:
             dispatch.send(txn, call, allow)
             ending = self._end(txn, call, recorded)
         if _is_guarded(contract):
-            rules, reasons = [each.check for each in broken], [each.reason for each in broken]
+            rules, reasons = [each.by for each in broken], [each.reason for each in broken]
             self._found.verdicts.append(
                 Verdict(
                     self._name, self._index, "refused" if broken else "allowed",
@@ -93,7 +95,7 @@ class Rerun:
     def _end(self, txn: Transaction, call: CallRecord, recorded: Recorded) -> Outcome:
         """A call whose outcome is unknown stays unsettled: later rules must hold either way."""
         if recorded.ending == "refused":
-            lifecycle.refuse(txn, call, "receiver", brief(str(recorded.result)))
+            lifecycle.refuse(txn, call, Refusal("receiver", brief(str(recorded.result))))
         if recorded.ending != "done":
             return recorded.ending
         tool = self._program.contracts[call.tool].tool
@@ -111,20 +113,20 @@ class Rerun:
         return "done"
 
     def _refusal(
-        self, objection: gate.Hold | gate.Refuse | Approval, recorded: Recorded
-    ) -> gate.Refuse | None:
+        self, objection: gate.Hold | Refusal | Approval, recorded: Recorded
+    ) -> Refusal | None:
         """The call went out there and then, so a wait that it skipped counts against it."""
         if isinstance(objection, gate.Hold):
-            return gate.Refuse("held", objection.reason)
+            return Refusal("held", objection.reason)
         if isinstance(objection, Approval):
             roles = [objection.role]
-        elif objection.check != "grant" or not (roles := self._asked_by_nodes(recorded.tool)):
+        elif objection.code != "grant" or not (roles := self._asked_by_nodes(recorded.tool)):
             return objection
         by, holders = recorded.approved_by, self._program.unit.roles
         if any(by in holders[role] for role in roles):
             return None
         lack = f"{brief(by, LONGEST_NAME)} does not hold that role" if by else "none is recorded"
-        return gate.Refuse("approval", f"it needs the approval of {' or '.join(roles)}, and {lack}")
+        return Refusal("approval", f"it needs the approval of {' or '.join(roles)}, and {lack}")
 
     def _asked_by_nodes(self, tool: str) -> list[str]:
         sites = (site for tree in self._program.trees.values() for site in tree.sites.values())

@@ -14,8 +14,8 @@ from bt_exec.analysis.scenario.chance import Conditions, Person
 from bt_exec.analysis.scenario.values import Ending, Moment, ToolName
 from bt_exec.drivers.inputs import data_of
 from bt_exec.drivers.simulator.simulator import START, Simulator
-from bt_exec.drivers.slots import DEFAULT_SLOTS
 from bt_exec.files import json_files
+from bt_exec.kernel.flow.slots import DEFAULT_SLOTS
 from bt_exec.model.clock import Duration, to_datetime, to_instant
 from bt_exec.model.errors import DefinitionError, Error, NotStorable, brief
 from bt_exec.model.signal import Signal

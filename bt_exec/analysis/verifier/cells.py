@@ -23,7 +23,7 @@ INDEXES = ("timer", "watch", "flying")
 EMPTY_AT_REST = frozenset({"queue", "changed", "wakeup"})
 BY_NAME = frozenset({"spent", "mail"})
 """Ranges that have a cell for each second segment."""
-WHOLE = frozenset({"predicted", "failed", "open", "request"})
+WHOLE = frozenset({"predicted", "changing", "failed", "open", "request"})
 """Ranges that are one cell. A request joins its run when the normal form names it."""
 
 _TOPIC_OF_ONE_RUN = re.compile(r"watch/(?:holds%2Fr|latch%2F)([0-9]+)[/%]")

@@ -13,6 +13,7 @@ from bt_exec.analysis.verifier.truth import Truth
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.simulator.script import USUAL
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import (
     CallRecord,
     RequestRecord,
@@ -22,7 +23,7 @@ from bt_exec.kernel.state.records import (
     encode,
 )
 from bt_exec.kernel.work.grafts import site_of
-from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import Send
 from bt_exec.model.errors import DefinitionError, describe
 from bt_exec.model.reasoner import Answer
@@ -139,7 +140,7 @@ def _replies(truth: Truth, request: RequestRecord) -> Iterator[Choice]:
 
 def _answers_that_fit(truth: Truth, request: RequestRecord) -> list[Any]:
     """A role may be asked several questions, and each takes the answers of its type."""
-    examples, txn = truth.setting.examples, Transaction(truth.program, truth.view, truth.now)
+    examples, txn = truth.setting.examples, Transaction(truth.program, State(truth.view), truth.now)
     site, fitting, problem = site_of(txn, txn.run(request.run), request.path), [], ""
     assert site is not None and site.answer is not None
     for value in examples._answers[request.role]:

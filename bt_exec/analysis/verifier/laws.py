@@ -9,11 +9,12 @@ from bt_exec.analysis.verifier.truth import Landing, Truth, of_run
 from bt_exec.kernel.build.site import within
 from bt_exec.kernel.safety.switches import Switches
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord
 from bt_exec.kernel.state.truth import truth as is_so
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.state.world import World
-from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import Entry, Send
 from bt_exec.model.binding import Bound
 from bt_exec.model.budget import amount_of
@@ -164,7 +165,7 @@ def _answer(
         world=world.model, arguments=arguments, clock=Clock(now), now=to_datetime(now)
     )
     if "switches" in check.takes:
-        given.switches = Switches(Transaction(truth.program, view, now), set())
+        given.switches = Switches(Transaction(truth.program, State(view), now), set())
     try:
         return is_so(check(given), world)
     except Exception:

@@ -10,7 +10,7 @@ from msgspec import json
 
 from bt_exec.analysis.scenario import steps
 from bt_exec.analysis.scenario.values import Ending
-from bt_exec.analysis.verifier import cells, laws, moves, numbering, raised, times
+from bt_exec.analysis.verifier import cells, laws, moves, numbering, times
 from bt_exec.analysis.verifier import truth as rows
 from bt_exec.analysis.verifier.claims import Claims
 from bt_exec.analysis.verifier.laws import Broken
@@ -22,16 +22,17 @@ from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.controls import answer_given
 from bt_exec.drivers.inputs import received
 from bt_exec.drivers.simulator.receivers import Receivers
-from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.kernel.build.trackers import Happening
+from bt_exec.kernel.flow.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.kernel.state import keys, signal_buffer
-from bt_exec.kernel.state.records import CallRecord, Meta, RequestRecord, RunRecord, decode, encode
+from bt_exec.kernel.state.live import State, Writes, read
+from bt_exec.kernel.state.records import CallRecord, Meta, RunRecord, decode, encode
 from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.step import agenda, step
-from bt_exec.kernel.work.transaction import read
 from bt_exec.ledger import events
-from bt_exec.ledger.events import AttemptEnded, Effects, Entry, Event, Send
-from bt_exec.model.errors import DefinitionError
+from bt_exec.ledger.events import AttemptEnded, Entry, Event, Send
+from bt_exec.model.errors import DefinitionError, describe
+from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import as_json
 
 MOST_STEPS_IN_A_MOVE = 20_000
@@ -95,7 +96,6 @@ class _Making:
         self._now = self._truth.now
         self._runs: set[str] = set()
         self._proposed: dict[str, str] = {}
-        self._proposer = ""
 
     def make(self) -> None:
         meta, responses = self._meta(), self._starts_responses
@@ -106,7 +106,7 @@ class _Making:
         self.view.put(keys.META, encode(meta))
         self._begin()
         for _ in range(MOST_STEPS_IN_A_MOVE):
-            if not agenda(self.view).needs_a_step(self._now, _SLOTS):
+            if not agenda(State(self.view)).needs_a_step(self._now, _SLOTS):
                 break
             self._step(events.Advanced(dict(_SLOTS)))
         else:
@@ -186,7 +186,7 @@ class _Making:
         _, report = receivers.take(attempt, ending.scripted(), self._setting.examples._start)
         self._setting.admit(report.result)
         if ending.ends == "done" and send.attempt_kind == "call":
-            self._note_error(raised.in_the_stand_in(attempt.tool, report))
+            self._note_error(_fault_of_the_stand_in(attempt.tool, report))
         if receivers.attempts and receivers.attempts[0].landed:
             if attempt.tool.effect != "none":
                 self._land(attempt, receivers.memory[send.key])
@@ -213,14 +213,15 @@ class _Making:
                 truth.save(rows.CAUSED, sorted([*truth.load(rows.CAUSED, []), caused]))
 
     def _step(self, event: Event, signal: steps.Send | None = None) -> None:
-        effects = step(self._program, self.view, self._now, event)
+        effects = step(self._program, state := State(self.view), self._now, event)
+        writes = state.flush()
         kinds = [entry.kind for entry in effects.entries]
         if "run.started" in kinds:
             self._check_the_range(effects.entries)
         before = Overlay(self.view)
-        before.apply({k: self.view.get(k) for k in effects.writes if k.startswith(_SEEN_BEFORE)})
-        self.view.apply(effects.writes)
-        self._note_writes(effects, kinds.count("world.changed"))
+        before.apply({k: self.view.get(k) for k in writes if k.startswith(_SEEN_BEFORE)})
+        self.view.apply(writes)
+        self._note_writes(writes, kinds.count("world.changed"))
         if (
             signal
             and "signal.accepted" in kinds
@@ -230,6 +231,8 @@ class _Making:
             self._hear(Happening("signal", signal.type, subject))
         if "world.changed" in kinds:
             self._judge(self._claims.see_the_world(self._truth))
+        for error in effects.errors:
+            self._note_error(error)
         for entry in effects.entries:
             self._follow(entry, before)
         for command in effects.commands:
@@ -245,9 +248,9 @@ class _Making:
             if self._starts_responses != is_apart:
                 raise numbering.NeedsOneRange
 
-    def _note_writes(self, effects: Effects, world_changes: int) -> None:
+    def _note_writes(self, writes: Writes, world_changes: int) -> None:
         stirring = []
-        for key, text in effects.writes.items():
+        for key, text in writes.items():
             if (owner := cells.owner_of(key)) is None:
                 if cells.kind_of(key) not in _WAKE_NOBODY:
                     stirring.append((key, text))
@@ -261,27 +264,16 @@ class _Making:
     def _follow(self, entry: Entry, before: Overlay) -> None:
         laws.on_entry(self._truth, entry)
         kind, data = entry.kind, entry.data
-        self._note_error(raised.told_in(entry))
         if kind == "call.done":
             self.report.news.add(("done", data["tool"]))
-        elif kind == "request.opened" and data.get("tool"):
-            self._try_the_grant(entry)
         elif kind == "call.proposed":
             self._proposed[data["key"]] = json.encode(data["arguments"]).decode()
             # A grafted node may be gone again by the time the unit is at rest.
             self.report.news.add(("reached", data["node"]))
-            self._proposer = data["node"]
-        elif kind == "call.refused" and data["by"] != "stopped":
-            self._note_error(raised.in_the_arguments(self._program, self._proposer, entry))
+        elif kind == "call.refused" and data["code"] != "stopped":
             self._hear_of_a_call("refused", entry, before)
         elif kind == "call.sent" and data["attempt"] == 1:
             self._hear_of_a_call("called", entry, before)
-
-    def _try_the_grant(self, opened: Entry) -> None:
-        request = read(self.view, RequestRecord, keys.request(opened.data["request"]))
-        assert request is not None
-        text = request.arguments
-        self._note_error(raised.in_the_grant(self._truth, opened.data["tool"], text))
 
     def _note_error(self, error: str | None) -> None:
         if error and self._setting.examples._may_raise:
@@ -313,3 +305,15 @@ class _Making:
 
 
 _SEEN_BEFORE = (keys.WORLD, keys.SWITCHES, "call/")
+
+
+def _fault_of_the_stand_in(tool: Tool, report: AttemptEnded) -> str | None:
+    """Of an attempt that was to end done. Left in doubt, it would hide all that comes after."""
+    if report.ending == "unknown":
+        return f"the stand-in of {tool.name}: {report.reason}"
+    if report.ending == "done" and not tool.prompt:
+        try:
+            tool.result.load(report.result)
+        except ValueError as error:
+            return f"the result given for {tool.name}: {describe(error)}"
+    return None

@@ -14,9 +14,9 @@ from bt_exec.analysis.verifier.space import Space
 from bt_exec.drivers.simulator.flights import Flight
 from bt_exec.drivers.simulator.simulator import Simulator
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import RequestRecord, RunRecord, decode
 from bt_exec.kernel.state.view import View
-from bt_exec.kernel.work.transaction import read
 from bt_exec.ledger.events import Send
 from bt_exec.model.errors import Error
 from bt_exec.query.rows import Entry

@@ -23,9 +23,9 @@ from bt_exec.analysis.verifier.states import Look, Memo, States
 from bt_exec.analysis.verifier.times import StillClock
 from bt_exec.analysis.verifier.truth import Truth
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import Meta, RunRecord, encode
 from bt_exec.kernel.state.view import Overlay
-from bt_exec.kernel.work.transaction import read
 
 Successor = tuple[int, Cost, Move, Broken | None]
 _FREE, _CRASH = Cost.FREE, Cost.CRASH

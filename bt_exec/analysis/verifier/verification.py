@@ -19,8 +19,8 @@ from bt_exec.analysis.verifier.times import NeedsTheCalendar
 from bt_exec.analysis.verifier.verdict import Counterexample, Progress, Verdict
 from bt_exec.kernel.build.site import within
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import ReflexRecord, RunRecord
-from bt_exec.kernel.work.transaction import read
 from bt_exec.model.errors import require
 
 MOST_STATES = 5_000_000

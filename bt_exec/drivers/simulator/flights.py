@@ -1,17 +1,15 @@
-"""Simulated attempts between their sending and their report, and the slots that they take."""
+"""Simulated attempts between their sending and their report."""
 
 import heapq
 from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from bt_exec.drivers.attempt import Attempt
-from bt_exec.ledger.events import AttemptEnded, Lane, Send
+from bt_exec.kernel.flow.slots import Ticket
+from bt_exec.ledger.events import AttemptEnded, Send
 from bt_exec.model.clock import to_datetime
-
-Ticket = tuple[str, int]
-"""A call's key, and which of its sends this is."""
 
 
 @dataclass(frozen=True)
@@ -32,37 +30,38 @@ class Flight:
     timed_out: bool = field(default=False, compare=False)
 
 
+class Report(NamedTuple):
+    instant: int
+    number: int
+    ended: AttemptEnded
+    is_a_timeout: bool
+
+
 class Flights:
-    def __init__(self, slots: dict[Lane, int]) -> None:
-        self.free = dict(slots)
+    def __init__(self) -> None:
         self.held: dict[Ticket, tuple[Flight, Send]] = {}
-        self._lanes: dict[Ticket, Lane] = {}
-        self._reports: list[tuple[int, int, AttemptEnded]] = []
+        self._reports: list[Report] = []
         self._count = 0
 
     def fork(self) -> "Flights":
         twin = copy(self)
-        twin.free, twin.held = self.free.copy(), self.held.copy()
-        twin._lanes, twin._reports = self._lanes.copy(), self._reports.copy()
+        twin.held, twin._reports = self.held.copy(), self._reports.copy()
         return twin
 
     @property
     def due(self) -> int | None:
-        return self._reports[0][0] if self._reports else None
+        return self._reports[0].instant if self._reports else None
 
     def launch(self, attempt: Attempt, now: int, delay: int, report: AttemptEnded) -> None:
         """Start an attempt whose end is known already."""
-        self._occupy(attempt.send)
         timeout = attempt.tool.timeout_span
         if delay >= timeout:
-            self._expect(now + timeout, attempt.timed_out())
-        if delay < timeout or report.ending == "done":
-            self._expect(now + delay, report)
+            self._expect(now + timeout, attempt.timed_out(), is_a_timeout=True)
+        self._expect(now + delay, report)
 
     def hold(self, attempt: Attempt, now: int) -> None:
         """Start an attempt that waits for `release`."""
         send, deadline = attempt.send, now + attempt.tool.timeout_span
-        self._occupy(send)
         flight = Flight(
             send.key, send.send, send.run, send.tool, attempt.arguments,
             send.attempt_kind == "reconcile", to_datetime(deadline), send.stop,
@@ -73,30 +72,21 @@ class Flights:
         flight, send = self.held[report.key, report.send]
         self.held[report.key, report.send] = replace(flight, timed_out=True, stop_asked=True), send
         if not flight.timed_out:
-            self._expect(now, report)
+            self._expect(now, report, is_a_timeout=True)
 
     def release(self, now: int, report: AttemptEnded) -> None:
-        flight, _ = self.held.pop((report.key, report.send))
-        if not flight.timed_out or report.ending == "done":
-            self._expect(now, report)
+        del self.held[report.key, report.send]
+        self._expect(now, report)
 
     def ask_to_stop(self, key: str) -> None:
         for ticket, (flight, send) in self.held.items():
             if flight.key == key:
                 self.held[ticket] = replace(flight, stop_asked=True), send
 
-    def next_report(self, now: int) -> AttemptEnded | None:
-        if not self._reports or self._reports[0][0] > now:
-            return None
-        report = heapq.heappop(self._reports)[2]
-        if lane := self._lanes.pop((report.key, report.send), None):
-            self.free[lane] += 1
-        return report
+    def next_report(self, now: int) -> Report | None:
+        is_due = self._reports and self._reports[0].instant <= now
+        return heapq.heappop(self._reports) if is_due else None
 
-    def _occupy(self, send: Send) -> None:
-        self.free[send.lane] -= 1
-        self._lanes[send.key, send.send] = send.lane
-
-    def _expect(self, instant: int, report: AttemptEnded) -> None:
+    def _expect(self, instant: int, report: AttemptEnded, *, is_a_timeout: bool = False) -> None:
         self._count += 1
-        heapq.heappush(self._reports, (instant, self._count, report))
+        heapq.heappush(self._reports, Report(instant, self._count, report, is_a_timeout))

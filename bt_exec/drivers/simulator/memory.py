@@ -5,26 +5,20 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from operator import attrgetter
 
+from bt_exec.kernel.state.live import State
 from bt_exec.kernel.state.view import Overlay, View
-from bt_exec.ledger.events import Effects, Entry
+from bt_exec.ledger.events import Entry
 from bt_exec.query.records import UnitRecords
-
-
-class State(Overlay):
-    def fork(self) -> "State":
-        twin = State()
-        twin.writes, twin._sorted = self.writes.copy(), self._keys().copy()
-        return twin
 
 
 class MemoryRecords(UnitRecords):
     def __init__(self) -> None:
-        self._state = State()
+        self._state = Overlay()
         self._ledger: list[Entry] = []
 
-    def _commit(self, effects: Effects) -> None:
-        self._state.apply(effects.writes)
-        self._ledger += effects.entries
+    def _commit(self, state: State, entries: list[Entry]) -> None:
+        self._state.apply(state.flush())
+        self._ledger += entries
 
     def _snapshot(self) -> AbstractContextManager[View]:
         return nullcontext(self._state)

@@ -12,9 +12,10 @@ from bt_exec.drivers.simulator.flights import Flight
 from bt_exec.drivers.simulator.receivers import Receivers, Script
 from bt_exec.drivers.simulator.script import USUAL, After, Attempted, Unknown
 from bt_exec.drivers.simulator.virtual import VirtualDriver
-from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.drivers.store.store import Store, StorePath
 from bt_exec.kernel.build.program import program_of
+from bt_exec.kernel.flow.slots import DEFAULT_SLOTS, slots_by_lane
+from bt_exec.kernel.state.live import State
 from bt_exec.kernel.ticking.ticker import Mounted
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import AttemptEnded
@@ -84,6 +85,7 @@ class Simulator(VirtualDriver, Displayed):
         program = simulator._program
         past = stored.read(program, source if isinstance(source, Records) else Store(source), at)
         simulator._state, simulator._ledger, simulator._now = past.state, past.ledger, past.now
+        simulator._round = simulator._round_for(program, simulator._round.slots)
         # The store may itself be a saved simulation, whose ids must not be used again.
         simulator._ids = past.ledger[-1].seq
         if past.ledger[-1].version == program.version:
@@ -201,7 +203,7 @@ class Simulator(VirtualDriver, Displayed):
 
     def show(self, run: str) -> str:
         """The run's tree with its statuses, as `py_trees.display` draws it."""
-        txn = Transaction(self._program, self._state, self._now)
+        txn = Transaction(self._program, State(self._state), self._now)
         record = txn.run(self.run(run).id)
         if record.parked:
             raise Error(f"{record.id} is parked, so it does not fit the tree")

@@ -6,18 +6,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from bt_exec.analysis.replay import as_text, retold
-from bt_exec.drivers.simulator.memory import State
+from bt_exec.analysis.replay import is_told_alike, retold
 from bt_exec.drivers.store import files, schema
 from bt_exec.drivers.store.journal import Journal
 from bt_exec.drivers.store.store import StorePath
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.calls.reasoner_calls import reasoner_request
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import State
 from bt_exec.kernel.state.records import Waiter
-from bt_exec.kernel.state.view import View
+from bt_exec.kernel.state.view import Overlay, View
 from bt_exec.kernel.work.transaction import Transaction
-from bt_exec.ledger.events import Effects, Entry, Reply, Send
+from bt_exec.ledger.events import Entry, Send
 from bt_exec.model.clock import to_instant, to_text
 from bt_exec.model.errors import Error, StoreError
 from bt_exec.query.records import Records, meta_of
@@ -31,7 +31,7 @@ END
 
 
 class Past(NamedTuple):
-    state: State
+    state: Overlay
     ledger: list[Entry]
     now: int
 
@@ -43,7 +43,7 @@ def read(program: Program, source: Records, at: int | datetime | str | None) -> 
             holds = f"belongs to the unit '{unit}'" if unit else "is empty"
             raise StoreError(f"this store {holds}, so '{program.unit.name}' cannot be loaded.")
         if at is None:
-            state, ledger = State(), list(source._entries())
+            state, ledger = Overlay(), list(source._entries())
             # A simulation makes no real call, so that of a backup is not held.
             state.apply({key: value for key, value in view.scan("") if key != keys.BACKUP})
         else:
@@ -52,7 +52,7 @@ def read(program: Program, source: Records, at: int | datetime | str | None) -> 
 
 
 def in_flight(program: Program, past: Past) -> tuple[Send, ...]:
-    txn = Transaction(program, past.state, past.now)
+    txn = Transaction(program, State(past.state), past.now)
     waiters = (Waiter.of(text) for _, text in past.state.scan(keys.FLYING))
     calls = sorted((txn.call(w.run, w.call) for w in waiters), key=lambda call: call.sent or 0)
     tools = {name: contract.tool for name, contract in program.contracts.items()}
@@ -69,7 +69,7 @@ def require_new(path: Path) -> None:
         files.require_new(files.path_of(path), "simulation")
 
 
-def write(state: State, ledger: list[Entry], to: StorePath) -> None:
+def write(state: Overlay, ledger: list[Entry], to: StorePath) -> None:
     """The store appears whole, or not at all."""
     path = files.path_of(to)
     require_new(path)
@@ -78,8 +78,8 @@ def write(state: State, ledger: list[Entry], to: StorePath) -> None:
         with tempfile.TemporaryDirectory(prefix=".simulation-", dir=path.parent) as folder:
             draft = Path(folder, "store")
             with closing(Journal(draft)) as journal:
-                journal.add(Effects(state.writes, ledger, [], Reply(), False))
-                journal.commit()
+                journal.view.apply(state.writes)
+                journal.commit(ledger)
             with closing(schema.connect(draft)) as db:
                 for table in ("ledger", "inbox"):
                     db.execute(_SEAL.format(table=table))
@@ -108,13 +108,13 @@ def _position(source: Records, at: int | datetime | str) -> int:
 
 def _replayed(
     program: Program, source: Records, view: View, position: int
-) -> tuple[State, list[Entry]]:
+) -> tuple[Overlay, list[Entry]]:
     """Up to the end of the step that wrote this entry. Each entry is checked on the way."""
-    state = State()
+    state = Overlay()
     ledger: list[Entry] = []
     for entry, again in retold(program, source._entries(), view, state, position):
         # Without the version, as other code will do if it decides the same.
-        if entry and as_text(again and again._replace(version=entry.version)) != as_text(entry):
+        if entry and not is_told_alike(entry, again and again._replace(version=entry.version)):
             raise Error(
                 f"this definition does not write entry {entry.seq} ({entry.kind}) as the store has "
                 "it. An earlier point needs the code that ran then, and a ledger that is whole. "

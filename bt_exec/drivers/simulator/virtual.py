@@ -1,9 +1,10 @@
 """The simulator's engine: it steps the kernel, starts attempts, and moves the virtual clock."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.controls import Controls
@@ -14,10 +15,16 @@ from bt_exec.drivers.simulator.scheduled import Schedule
 from bt_exec.drivers.simulator.seeds import whole_seed
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.deploy.startup import started
-from bt_exec.kernel.step import agenda, step
-from bt_exec.ledger.events import Advanced, Effects, Event, Lane, Reply, Send, SignalReceived
+from bt_exec.kernel.flow.slots import Slots
+from bt_exec.kernel.round import Round
+from bt_exec.kernel.state.live import State
+from bt_exec.kernel.step import agenda
+from bt_exec.ledger.events import Advanced, Event, Lane, Reply, Send, SignalReceived
 from bt_exec.model.clock import to_datetime
 from bt_exec.model.errors import Error
+
+E = TypeVar("E", bound=Event)
+T = TypeVar("T")
 
 MOST_STEPS_AT_ONE_INSTANT = 1_000_000
 
@@ -40,7 +47,7 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         super().__init__()
         self.seed = seed
         self._now, self._slots, self._receivers, self._manual = now, slots, receivers, manual
-        self._flights = Flights(slots)
+        self._flights = Flights()
         self._schedule: Schedule[Any] = Schedule()
         self._ids = 0
         # Nothing is called before the first input, so that every tool can still be scripted.
@@ -55,6 +62,7 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         twin._state, twin._ledger = self._state.fork(), self._ledger.copy()
         twin._receivers, twin._flights = self._receivers.fork(), self._flights.fork()
         twin._schedule = self._schedule.fork()
+        twin._round = twin._round_for(self._program, self._round.slots.fork())
         return twin
 
     @property
@@ -77,16 +85,20 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
 
     def _recover(self, program: Program, *, was_down: bool = False) -> None:
         event = replace(started(self._state, "simulator"), was_down=was_down)
-        effects = step(program, self._state, self._now, event)
-        self._program, self._flights = program, Flights(self._slots)
-        self._carry_out(effects)
+        # If the code is refused, the simulator goes on with the code that it has.
+        (first := self._round_for(program, Slots(self._slots))).take(self._now, event)
+        self._program, self._round, self._flights = program, first, Flights()
+        self._end_the_round()
+
+    def _round_for(self, program: Program, slots: Slots) -> Round:
+        return Round(program, State(self._state), slots)
 
     def _crash(self, program: Program, until: int) -> None:
         """The world goes on meanwhile. As on an executive, what it sends is taken before a call."""
         if self._downtime:
             self._downtime.until = max(self._downtime.until, until)
             return
-        self._flights = Flights(self._slots)
+        self._flights, self._round.slots = Flights(), Slots(self._slots)
         crashed_at = self._now
         downtime = self._downtime = Downtime(until)
         try:
@@ -129,6 +141,7 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         """Start the attempts that were in flight in the store that this was loaded from."""
         inherited, self._inherited, self._has_begun = self._inherited, (), True
         for send in inherited:
+            self._round.slots.take(send)
             self._start(send)
 
     def _settle(self) -> int | None:
@@ -136,27 +149,37 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         self._begin()
         for _ in range(MOST_STEPS_AT_ONE_INSTANT):
             while report := self._flights.next_report(self._now):
-                self._step(report)
-            waiting = agenda(self._state)
-            if not waiting.needs_a_step(self._now, self._flights.free):
+                take = self._round.time_out if report.is_a_timeout else self._round.hear
+                self._in_a_round(take, report.ended)
+            waiting, free = agenda(self._round.state), self._round.free()
+            if not waiting.needs_a_step(self._now, free):
                 return _earliest(waiting.due, self._flights.due)
-            self._step(Advanced(dict(self._flights.free)))
+            self._step(Advanced(free))
         raise Error("the unit keeps working without time passing. Give a tool a bt.After delay.")
 
     def _step(self, event: Event) -> Reply:
-        effects = step(self._program, self._state, self._now, event)
-        self._carry_out(effects)
-        return effects.reply
+        return self._in_a_round(self._round.take, event)
 
-    def _carry_out(self, effects: Effects) -> None:
-        self._commit(effects)
-        for command in effects.commands:
+    def _in_a_round(self, take: Callable[[int, E], T], event: E) -> T:
+        """Each has a round to itself. One that is cut short, as by Ctrl-C, leaves no trace."""
+        try:
+            outcome = take(self._now, event)
+        except BaseException:
+            self._round = self._round_for(self._program, self._round.slots)
+            raise
+        self._end_the_round()
+        return outcome
+
+    def _end_the_round(self) -> None:
+        entries, commands = self._round.close()
+        self._commit(self._round.state, entries)
+        for command in commands:
             if isinstance(command, Send):
                 self._start(command)
             else:
                 self._flights.ask_to_stop(command.key)
         for listener in self._schedule.on_request.values():
-            for entry in effects.entries:
+            for entry in entries:
                 if entry.kind == "request.opened":
                     listener(self, entry)
 

@@ -4,10 +4,10 @@ from collections import deque
 from concurrent.futures import Future
 from contextlib import closing
 
-from bt_exec.drivers.holdback import Unread
 from bt_exec.drivers.protective import Sieve, informative_signals, text_in
 from bt_exec.drivers.store.inbox import IS_SIGNAL, Inbox
 from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.flow.holdback import Unread
 from bt_exec.ledger.events import Event, Reply
 
 MOST_SIFTED_AT_ONCE = 2_000

@@ -20,7 +20,6 @@ from pathlib import Path
 from typing import Any
 
 from bt_exec.drivers.counts import Counts
-from bt_exec.drivers.holdback import Holdback
 from bt_exec.drivers.logs import log_entries, log_failure
 from bt_exec.drivers.protective import protective_signals
 from bt_exec.drivers.sqlite.backlog import Inputs, PostedSignals
@@ -32,8 +31,12 @@ from bt_exec.drivers.store.sweep import Sweep
 from bt_exec.drivers.watchdog import Watchdog
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.deploy.startup import started
-from bt_exec.kernel.step import LONGEST_STALL, Agenda, agenda, step
+from bt_exec.kernel.flow.holdback import Unread
+from bt_exec.kernel.flow.slots import Slots
+from bt_exec.kernel.round import Round
+from bt_exec.kernel.step import LONGEST_STALL, Agenda, agenda
 from bt_exec.ledger.events import (
+    Advanced,
     AttemptEnded,
     ClockSet,
     Command,
@@ -47,6 +50,7 @@ from bt_exec.ledger.events import (
     Started,
     Stopping,
 )
+from bt_exec.ledger.facts import StorePruned
 from bt_exec.model.errors import Error
 
 MOST_SIGNALS_AT_ONCE = 64
@@ -69,19 +73,16 @@ class Engine:
         self._program = program
         self._path = path
         self._journal = Journal(path)
-        self._workers = Workers(program, slots, loop, self._queue_report)
+        self._workers = Workers(program, loop, self._queue_report)
         self._news = threading.Condition()
         self._reports: deque[AttemptEnded] = deque()
         self._reports_a_round = max(slots["ordinary"] // 2, FEWEST_TO_OVERLAP)
         self._reports_taken = self._signals_taken = 0
-        self._has_fired = False
+        self._round = Round(program, self._journal.view, Slots(slots), observe=self._observe)
         self._urgent, self._inputs, self._answers = Inputs(), Inputs(), Inputs()
         self._protective = protective_signals(program)
-        self._holdback = Holdback()
         self._idlers: list[tuple[int, Future[None]]] = []
         self._replies: list[tuple[Future[Reply], Reply]] = []
-        self._commands: list[Command] = []
-        self._entries: list[Entry] = []
         self._counts = counts
         self._stop_by: float | None = None
         self._has_said_it_stops = self._has_stalled = False
@@ -98,12 +99,12 @@ class Engine:
                 inbox.look(self._tick())
                 self._posted = PostedSignals(inbox, self._protective, program)
                 self._step(started(self._journal.view, uuid.uuid4().hex))
-                self._journal.commit()
+                entries, _ = self._round.close()
+                self._journal.commit(entries)
         except BaseException:
             self.watchdog.close()
             self._journal.close()
             raise
-        entries, self._entries = self._entries, []
         self._tell_of_the_commit(entries, [])
         threading.Thread(target=self._serve, name="bt-exec engine", daemon=True).start()
 
@@ -162,9 +163,9 @@ class Engine:
         self.watchdog.watch_this_thread()
         try:
             with schema.explained(self._path):
-                self._round()
+                self._take_a_round()
                 while self._is_busy() or self._wait(agenda(self._journal.view)):
-                    self._round()
+                    self._take_a_round()
                 self.clock.note_a_jump(self._journal.inbox.db, self._journal.turn.taken)
         except BaseException as error:
             failure = error
@@ -177,20 +178,20 @@ class Engine:
                 self._journal.close()
             self._finish(failure)
 
-    def _round(self) -> None:
+    def _take_a_round(self) -> None:
         self.clock.note_a_jump(self._journal.inbox.db, self._journal.turn.taken)
         if leap := self.clock.leap():
             self._step(ClockSet(leap))
         for take in (self._take_signals, self._take_posted_signals, self._take_reports):
             # Once a reflex has fired, the rest waits a round, so that its response goes out first.
-            if not self._has_fired:
+            if not self._round.has_fired:
                 take()
         # Every answer given by this instant is heard before the timers due by then fire.
         now, answers = self._tick(), len(self._answers)
         inbox = self._journal.inbox
         inbox.look(now)
         for number, event in inbox.commands():
-            inbox.replies[number] = self._step(event, now).reply
+            inbox.replies[number] = self._step(event, now)
         for _ in range(answers):
             self._take(self._answers, now)
         if self._stop_by is None:
@@ -202,15 +203,13 @@ class Engine:
 
     def _advance(self, now: int) -> None:
         if self._inbox.is_awaiting_a_promise:
-            self._holdback.forget()
-        view, free = self._journal.view, self._free_slots()
-        if not (waiting := agenda(view)).needs_a_step(now, free):
-            return
-        lines = self._urgent.unread(), self._inputs.unread(), self._posted.unread()
-        unread = {line: found for line, found in enumerate(lines) if found}
-        advanced = self._holdback.advanced(view, free, unread)
-        if waiting.needs_a_step(now, advanced.slots):
+            self._round.holdback.forget()
+        if advanced := self._round.next_step(now, self._unread, is_held=self._holds_calls()):
             self._step(advanced, now)
+
+    def _unread(self) -> dict[int, Unread]:
+        lines = self._urgent.unread(), self._inputs.unread(), self._posted.unread()
+        return {line: found for line, found in enumerate(lines) if found}
 
     def _must_say_it_stops(self) -> bool:
         """Before the grace and not after, since whoever asked may not wait that long."""
@@ -218,12 +217,11 @@ class Engine:
         return is_stopping and bool(self._workers.in_flight) and not self._has_said_it_stops
 
     def _commit(self) -> None:
-        commands, entries, senders = self._commands, self._entries, len(self._replies)
-        self._commands, self._entries = [], []
-        self._reports_taken, self._signals_taken, self._has_fired = 0, 0, False
+        (entries, commands), senders = self._round.close(), len(self._replies)
+        self._reports_taken = self._signals_taken = 0
         is_urgent = any(isinstance(each, Send) and each.lane != "ordinary" for each in commands)
         is_crowded = self._workers.in_flight + len(self._inputs) >= FEWEST_TO_OVERLAP
-        self._journal.commit(self._take_one if is_crowded and not is_urgent else None)
+        self._journal.commit(entries, self._take_one if is_crowded and not is_urgent else None)
         self._workers.carry_out(commands)
         self._tell_of_the_commit(entries, commands)
         replies, self._replies = self._replies[:senders], self._replies[senders:]
@@ -241,17 +239,13 @@ class Engine:
     def _has_news(self) -> bool:
         return bool(self._urgent or self._inputs or self._answers or self._reports)
 
-    def _free_slots(self) -> dict[Lane, int]:
-        free = dict(self._workers.free)
-        # What is left by a round that a reflex has cut short may be a reason not to make a call.
-        if self._is_held or self._has_fired or self._inbox.is_awaiting_a_promise:
-            free["ordinary"] = 0
-        return free
+    def _holds_calls(self) -> bool:
+        return self._is_held or self._inbox.is_awaiting_a_promise
 
     def _take_signals(self) -> None:
         for inputs in (self._urgent, self._inputs):
             for _ in range(min(len(inputs), MOST_SIGNALS_AT_ONCE)):
-                if self._has_fired:
+                if self._round.has_fired:
                     return
                 self._take_signal(inputs)
 
@@ -260,19 +254,20 @@ class Engine:
         inbox = self._journal.inbox
         inbox.look(self._tick())
         for number, event in inbox.signals(MOST_SIGNALS_AT_ONCE if self._stop_by is None else 0):
-            inbox.replies[number] = self._step(event).reply
-            if self._has_fired:
+            inbox.replies[number] = self._step(event)
+            if self._round.has_fired:
                 return
 
     def _take_reports(self) -> None:
         while self._take_one():
             pass
         for report in self._workers.timed_out():
-            self._take_report(report)
+            self._workers.release(report)
+            self._round.time_out(self._instant(), report)
 
     def _take_one(self) -> bool:
         """Step over an outcome, but first a signal that has come meanwhile. False if neither."""
-        if self._has_fired:
+        if self._round.has_fired:
             return False
         if (inputs := self._urgent or self._inputs) and self._signals_taken < MOST_SIGNALS_AT_ONCE:
             self._take_signal(inputs)
@@ -289,11 +284,11 @@ class Engine:
     def _take_report(self, report: AttemptEnded) -> None:
         self._reports_taken += 1
         self._workers.release(report)
-        self._step(report)
+        self._round.hear(self._instant(), report)
 
     def _take(self, inputs: Inputs, now: int) -> None:
         event, future = inputs[0]
-        self._replies.append((future, self._step(event, now).reply))
+        self._replies.append((future, self._step(event, now)))
         inputs.drop_first()
 
     def _tick(self) -> int:
@@ -304,25 +299,27 @@ class Engine:
         self._now = max(now, self._now + 1)
         return self._now
 
-    def _step(self, event: Event, now: int | None = None) -> Effects:
+    def _instant(self, now: int | None = None) -> int:
+        """The time of the next step. After a stall the unit's dwells begin again."""
         now = now or self._tick()
         if self._has_stalled:
             self._has_stalled = False
-            if not isinstance(event, ClockSet | Started):
-                # The unit could not see, so its dwells begin again.
-                self._step(ClockSet(0), now)
-        if self.clock.ahead and isinstance(event, SignalReceived):
+            self._round.take(now, ClockSet(0))
+        return now
+
+    def _step(self, event: Event, now: int | None = None) -> Reply:
+        now = now or self._tick()
+        if isinstance(event, ClockSet | Started):
+            self._has_stalled = False
+        elif self.clock.ahead and isinstance(event, SignalReceived):
             event = replace(event, ahead=self.clock.ahead)
-        effects = step(self._program, self._journal.view, now, event)
-        self._journal.add(effects)
-        self._holdback.observe(effects.writes)
-        self._has_fired |= effects.has_fired
-        self._commands += effects.commands
-        self._entries += effects.entries
-        for entry in effects.entries:
-            if entry.kind == "store.pruned":
+        return self._round.take(self._instant(now), event)
+
+    def _observe(self, event: Event, effects: Effects) -> None:
+        self._journal.require_sound_reads()
+        for entry in effects.entries if isinstance(event, Advanced) else ():
+            if entry.kind == StorePruned.KIND:
                 self._journal.sweep = Sweep.after(entry, self._journal.view)
-        return effects
 
     def _tell_of_the_commit(self, entries: list[Entry], commands: list[Command]) -> None:
         if self._counts:
@@ -339,7 +336,7 @@ class Engine:
             if self._stop_by is not None:
                 if not workers.in_flight or time.monotonic() >= self._stop_by:
                     return False
-            elif waiting.needs_a_step(now, self._free_slots()):
+            elif waiting.needs_a_step(now, self._round.free(is_held=self._holds_calls())):
                 return True
             elif waiting.due is not None:
                 wake.append(time.monotonic() + (waiting.due - now) / 1e6)
@@ -350,7 +347,9 @@ class Engine:
 
     def _is_busy(self) -> bool:
         has_chores = self._journal.sweep is not None or self._inbox.has_more
-        return bool(self._entries) or (has_chores and self._stop_by is None) or self._has_news()
+        return (
+            bool(self._round.entries) or (has_chores and self._stop_by is None) or self._has_news()
+        )
 
     def _release_idlers(self, quiet_for: int | None) -> None:
         for idler in [*self._idlers]:

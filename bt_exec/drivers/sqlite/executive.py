@@ -11,10 +11,10 @@ from bt_exec.drivers.controls import Controls
 from bt_exec.drivers.counts import Counts
 from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.drivers.loops import LoopThread
-from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.drivers.sqlite.engine import Engine
 from bt_exec.drivers.store.store import StorePath, StoreRecords
 from bt_exec.kernel.build.program import program_of
+from bt_exec.kernel.flow.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.ledger.events import Event, Reply
 from bt_exec.model.clock import Duration, span
 from bt_exec.model.errors import Error

@@ -10,10 +10,7 @@ from queue import SimpleQueue
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.loops import Performance, is_async
 from bt_exec.kernel.build.program import Program
-from bt_exec.ledger.events import AttemptEnded, Command, Lane, Send
-from bt_exec.model.call import Busy
-
-MOST_HUNG = 256
+from bt_exec.ledger.events import AttemptEnded, Command, Send
 
 
 class _Job(Performance):
@@ -32,12 +29,10 @@ class _Job(Performance):
         self.has_ended = False
 
     def end(self, report: AttemptEnded) -> None:
-        if self.deadline or report.ending == "done":
-            self._report(report)
+        self._report(report)
         self.has_ended = True
 
     def time_out(self) -> AttemptEnded:
-        self.deadline = 0
         self.interrupt()
         return self.attempt.timed_out()
 
@@ -45,25 +40,21 @@ class _Job(Performance):
 class Workers:
     """Only the engine's thread calls it. `report` is called from any thread.
 
-    An attempt that outlives its timeout gives up its slot and is *hung*: a thread cannot be
-    killed. Its answer is still reported if it comes. Calls see the context variables as they were
-    where this was made.
+    A thread cannot be killed, so an attempt may report after its timeout. Calls see the context
+    variables as they were where this was made.
     """
 
     def __init__(
         self,
         program: Program,
-        slots: dict[Lane, int],
         loop: asyncio.AbstractEventLoop,
         report: Callable[[AttemptEnded], None],
     ) -> None:
-        self.free = dict(slots)
         self._program = program
         self._loop = loop
         self._context = copy_context()
         self._report = report
         self._flying: dict[tuple[str, int], _Job] = {}
-        self._hung: list[_Job] = []
         self._threads = _Threads()
 
     @property
@@ -84,10 +75,7 @@ class Workers:
             attempt = Attempt(self._program, command)
             job = _Job(attempt, self._loop, self._context, self._report)
             self._flying[command.key, command.send] = job
-            self.free[command.lane] -= 1
-            if self._hung and (report := self._obstacle(attempt)):
-                job.end(report)
-            elif command.lane == "ordinary" and is_async(attempt):
+            if command.lane == "ordinary" and is_async(attempt):
                 for_the_loop.append(job)
             else:
                 self._threads.run(job.run_on_this_thread)
@@ -95,31 +83,17 @@ class Workers:
             self._loop.call_soon_threadsafe(_start_all, for_the_loop)
 
     def release(self, report: AttemptEnded) -> None:
-        if job := self._flying.pop((report.key, report.send), None):
-            self.free[job.attempt.send.lane] += 1
+        self._flying.pop((report.key, report.send), None)
 
     def timed_out(self) -> list[AttemptEnded]:
         now = time.monotonic()
         late = [job for job in self._flying.values() if job.deadline <= now and not job.has_ended]
-        self._hung += late
         return [job.time_out() for job in late]
 
     def close(self) -> None:
         for job in self._flying.values():
             job.time_out()
         self._threads.close()
-
-    def _obstacle(self, attempt: Attempt) -> AttemptEnded | None:
-        send = attempt.send
-        self._hung = [job for job in self._hung if not job.has_ended]
-        if send.attempt_kind == "reconcile" and any(
-            j.attempt.send.key == send.key for j in self._hung
-        ):
-            # "It did not happen" would not be final.
-            return attempt.unknown("an earlier attempt is still running")
-        if sum(job.attempt.send.lane == send.lane for job in self._hung) >= MOST_HUNG:
-            return attempt.raised(Busy(f"{MOST_HUNG} earlier attempts have not returned"))
-        return None
 
 
 def _start_all(jobs: list[_Job]) -> None:

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from bt_exec.drivers.store.background import Background
 from bt_exec.drivers.store.tables import StateTable
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.view import Overlay, Row
+from bt_exec.kernel.state.view import Row
 from bt_exec.ledger.events import LANES
 
 GENERATION_BYTES = 4_000_000
 _BYTES_A_ROW = 200
 # Each round asks for these, and most are empty.
 _POLLED = frozenset({keys.TIMERS, keys.QUEUES, *map(keys.queue, LANES)})
+_POLLED_KINDS = (keys.TIMERS, keys.QUEUES)
 
 
 class CachedState:
@@ -45,11 +46,12 @@ class CachedState:
     def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
         return iter(()) if prefix in self._empty else self._scan(prefix, after)
 
-    def take(self, changes: Overlay) -> None:
+    def take(self, writes: dict[str, str | None]) -> None:
         """They are about to be committed. If that fails, nothing reads this again."""
-        self._empty = {prefix for prefix in self._empty if not any(changes.scan_own(prefix))}
-        self._latest = changes.writes
-        self._remember(changes.writes)
+        put = [key for key, value in writes.items() if value and key.startswith(_POLLED_KINDS)]
+        self._empty = {each for each in self._empty if not any(k.startswith(each) for k in put)}
+        self._latest = writes
+        self._remember(writes)
 
     def _read(self, key: str) -> str | None:
         try:

@@ -18,9 +18,9 @@ from bt_exec.drivers.logs import log
 from bt_exec.drivers.store import notes
 from bt_exec.drivers.store.tables import StateTable
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import Meta
 from bt_exec.kernel.state.view import View
-from bt_exec.kernel.work.transaction import read
 from bt_exec.model.clock import SECOND
 
 SMALLEST_JUMP = SECOND

@@ -14,8 +14,8 @@ from bt_exec.drivers.store import files, mark, schema
 from bt_exec.drivers.store.mark import Progress
 from bt_exec.drivers.store.tables import StateTable
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import Meta
-from bt_exec.kernel.work.transaction import read
 from bt_exec.model.errors import StoreError
 
 

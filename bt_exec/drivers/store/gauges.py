@@ -7,9 +7,9 @@ from bt_exec.drivers.store.schema import IS_RUN, RUN_STATUS
 from bt_exec.drivers.store.store import StoreRecords
 from bt_exec.drivers.store.tables import StateTable
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import Meta, ReflexRecord, SwitchRecord, decode
 from bt_exec.kernel.state.view import first
-from bt_exec.kernel.work.transaction import read
 from bt_exec.ledger.events import LANES
 
 OPEN = ("running", "waiting", "suspended", "in_doubt", "parked")

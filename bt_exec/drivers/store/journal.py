@@ -15,8 +15,8 @@ from bt_exec.drivers.store.locks import Pins
 from bt_exec.drivers.store.restoring import set_log_aside
 from bt_exec.drivers.store.sweep import Sweep
 from bt_exec.drivers.store.turn import Turn
-from bt_exec.kernel.state.view import Overlay
-from bt_exec.ledger.events import Effects, Entry
+from bt_exec.kernel.state.live import State
+from bt_exec.ledger.events import Entry
 from bt_exec.model.errors import StoreError
 
 
@@ -50,16 +50,13 @@ class Journal:
                 self._inodes = {file: _inode(file) for file in in_use}
                 self._opened = opened.pop_all()
         self._committed = CachedState(self._db, second_db, self._background)
-        self._entries: list[Entry] = []
         self.sweep: Sweep | None = None
-        self.view = Overlay(self._committed)
+        self.view = State(self._committed)
 
-    def add(self, effects: Effects) -> None:
+    def require_sound_reads(self) -> None:
+        """A step takes a failed read for an error of the guard or reducer that was reading."""
         if self._committed.fault:
-            # The step took it for an error of the guard or reducer that was reading.
             raise self._committed.fault
-        self.view.apply(effects.writes)
-        self._entries += effects.entries
 
     @property
     def inbox(self) -> Inbox:
@@ -67,16 +64,14 @@ class Journal:
         self._end_reading()
         return self._inbox
 
-    def commit(self, meanwhile: Callable[[], bool] | None = None) -> None:
+    def commit(self, entries: list[Entry], meanwhile: Callable[[], bool] | None = None) -> None:
         """While SQLite writes, `meanwhile` may add steps to the next commit, until it is False."""
         self._end_reading()
         is_more_than_steps = self._inbox.replies or self.sweep
-        if not (self._entries or is_more_than_steps):
+        if not (entries or is_more_than_steps):
             return
         self._custody.before_commit()
-        writes, entries = self.view.writes, self._entries
-        self._committed.take(self.view)
-        self.view, self._entries = Overlay(self._committed), []
+        self._committed.take(writes := self.view.flush())
         if meanwhile and not is_more_than_steps and (batch := batch_of(writes, entries)):
             self._write_in_the_background(batch, meanwhile)
         else:

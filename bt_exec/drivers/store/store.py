@@ -17,9 +17,9 @@ from bt_exec.drivers.store.files import path_of
 from bt_exec.drivers.store.inbox import Posted
 from bt_exec.drivers.store.tables import LARGEST_PAGE, StateTable, entry_of
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import RequestRecord
 from bt_exec.kernel.state.view import View
-from bt_exec.kernel.work.transaction import read
 from bt_exec.ledger.events import AnswerGiven, Entry, Event, RearmAsked, Reply
 from bt_exec.model.clock import SECOND, Duration, span
 from bt_exec.model.errors import Error, brief

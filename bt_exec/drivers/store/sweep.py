@@ -9,9 +9,9 @@ import sqlite3
 
 from bt_exec.drivers.store.tables import StateTable
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import Meta
 from bt_exec.kernel.state.view import View
-from bt_exec.kernel.work.transaction import read
 from bt_exec.ledger.events import Entry
 
 PAGE = 500

@@ -7,12 +7,12 @@ it shows a round no more posts than that could take.
 from collections import deque
 from collections.abc import Iterable
 
-from bt_exec.drivers.holdback import Holdback, Unread
 from bt_exec.drivers.protective import Sieve, text_in
 from bt_exec.drivers.temporalio import names
 from bt_exec.drivers.temporalio.blobs import Blobs
 from bt_exec.drivers.temporalio.history import Arrived, History
 from bt_exec.drivers.temporalio.wire import Post, Record, Round, Written
+from bt_exec.kernel.flow.holdback import Holdback, Unread
 
 MOST_SIFTED_AT_ONCE = 200
 _EVENTS_OF_A_TASK = 2

@@ -16,7 +16,6 @@ from temporalio.service import RPCError
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.logs import log
 from bt_exec.drivers.loops import Performance, is_async
-from bt_exec.drivers.sqlite.workers import MOST_HUNG
 from bt_exec.drivers.temporalio import names, wire
 from bt_exec.drivers.temporalio.blobs import Blobs
 from bt_exec.drivers.temporalio.history import is_missing
@@ -25,6 +24,7 @@ from bt_exec.drivers.temporalio.overflow import post_anyway
 from bt_exec.drivers.temporalio.wire import Flight, Post
 from bt_exec.kernel.build.contracts import Contract
 from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.flow.slots import MOST_HUNG, too_many_hung
 from bt_exec.ledger.events import AttemptEnded, Lane, Send
 from bt_exec.model.errors import StoreError, describe
 
@@ -69,8 +69,8 @@ class Attempts:
     async def attempt(self, partition: str, data: bytes) -> bytes:
         flight = wire.decode(Flight, data)
         send = await self._blobs.open(Send, flight.command)
-        if obstacle := self._obstacle(flight):
-            return wire.encode(await self._report(partition, send.ended("busy", reason=obstacle)))
+        if obstacle := self._obstacle(flight, send):
+            return wire.encode(await self._report(partition, obstacle))
         attempt = Attempt(self._program, send)
         job = _Job(attempt, self._home)
         work = job.start()
@@ -89,12 +89,12 @@ class Attempts:
             activity.raise_complete_async()
         return wire.encode(await self._report(partition, report))
 
-    def _obstacle(self, flight: Flight) -> str | None:
+    def _obstacle(self, flight: Flight, send: Send) -> AttemptEnded | None:
         if self._contracts.get(flight.tool) != flight.contract:
-            return "the worker that took it has another version of the tool"
-        if self._hung[flight.lane] >= MOST_HUNG:
-            return f"{MOST_HUNG} earlier attempts have not returned"
-        return None
+            reason = "the worker that took it has another version of the tool"
+            return send.ended("busy", reason=reason)
+        # These threads are this worker's, whichever partitions they run for.
+        return too_many_hung(send) if self._hung[flight.lane] >= MOST_HUNG else None
 
     async def _report(self, partition: str, report: AttemptEnded, *, overdue: bool = False) -> Post:
         events = await self._blobs.wrap([wire.written(report)], partition, INLINE_CALL)

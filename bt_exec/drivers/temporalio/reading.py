@@ -11,9 +11,9 @@ from bt_exec.drivers.temporalio.connection import Connection
 from bt_exec.drivers.temporalio.history_reader import HistoryReader
 from bt_exec.drivers.temporalio.ledger import Chapter, Ledger
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import RunRecord, RunStatus, decode
 from bt_exec.kernel.state.view import View
-from bt_exec.kernel.work.transaction import read
 from bt_exec.ledger.events import Entry as KernelEntry
 from bt_exec.model.errors import Error
 from bt_exec.query.pages import MOST_SEARCHED, Order, Page, Paged, RunFilter

@@ -15,9 +15,9 @@ from bt_exec.drivers.temporalio.router import Router, with_time
 from bt_exec.drivers.temporalio.wire import PostKind, Relay
 from bt_exec.kernel.flow import ordering
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import SignalRecord, decode
-from bt_exec.kernel.work.transaction import read
-from bt_exec.ledger.events import Effects, Event, RedriveAsked, SignalReceived
+from bt_exec.ledger.events import Entry, Event, RedriveAsked, SignalReceived
 from bt_exec.model import cloudevent
 
 _MEMBERS = f"{OWN}member/"
@@ -63,15 +63,15 @@ class Roster:
         if notices := self._notices():
             self._relay("relay", members(self._replica), notices)
 
-    def observe(self, event: Event, effects: Effects) -> None:
+    def observe(self, event: Event, entries: list[Entry], writes: Writes) -> None:
         """Before the step's writes are made."""
-        if not self._orders or not (found := self._signal_in(event, effects)):
+        if not self._orders or not (found := self._signal_in(event, entries)):
             return
         kind, heard = found
-        seq, is_for_all = effects.entries[0].seq, kind in self._everywhere
+        seq, is_for_all = entries[0].seq, kind in self._everywhere
         prefixes = tuple(keys.newest(order, "") for order in self._orders[kind])
-        for key in (key for key in effects.writes if key.startswith(prefixes)):
-            *earlier, latest = ordering.marks_in(effects.writes[key])
+        for key in (key for key in writes if key.startswith(prefixes)):
+            *earlier, latest = ordering.marks_in(writes[key])
             before = json.loads(self._replica.own.get(_MARKED + key) or "[]")
             rows = [row for row in before if row[0] in {mark.seq for mark in earlier}]
             if is_for_all or latest.is_protective:
@@ -98,8 +98,8 @@ class Roster:
                 notices[kept.seq] = _Heard.of(kept)
         return [notices[seq] for seq in sorted(notices)]
 
-    def _signal_in(self, event: Event, effects: Effects) -> tuple[str, _Heard] | None:
-        accepted = next((e for e in effects.entries if e.kind == "signal.accepted"), None)
+    def _signal_in(self, event: Event, entries: list[Entry]) -> tuple[str, _Heard] | None:
+        accepted = next((e for e in entries if e.kind == "signal.accepted"), None)
         if accepted is None or accepted.data["type"] not in self._orders:
             return None
         if isinstance(event, SignalReceived):

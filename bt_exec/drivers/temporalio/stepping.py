@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import NamedTuple
 
-from bt_exec.drivers.holdback import Holdback, Unread
 from bt_exec.drivers.logs import log, log_entries
 from bt_exec.drivers.store.clock import SMALLEST_JUMP
 from bt_exec.drivers.store.inbox import PROMISE
@@ -18,11 +17,16 @@ from bt_exec.drivers.temporalio.router import Router
 from bt_exec.drivers.temporalio.wire import Post, Written
 from bt_exec.drivers.temporalio.witness import Interval
 from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.flow.holdback import Holdback, Unread
+from bt_exec.kernel.flow.slots import Slots
+from bt_exec.kernel.round import Round
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.step import agenda, step
+from bt_exec.kernel.state.live import State
+from bt_exec.kernel.step import agenda
 from bt_exec.ledger.events import (
     AttemptEnded,
     ClockSet,
+    Effects,
     Entry,
     Event,
     Lane,
@@ -61,7 +65,6 @@ class Stepping:
         identity: str,
         now: int,
     ) -> None:
-        self._holdback = holdback
         self._program, self._replica, self._identity = program, replica, identity
         self._partition = replica.start.partition
         meta = meta_of(replica.state)
@@ -69,14 +72,26 @@ class Stepping:
         self._now = max(now, meta.now or 0)
         self._ahead = self._now - now if self._now - now > SMALLEST_JUMP else 0
         self._end = 0.0
-        self._has_fired = self._has_started = False
+        self._has_started = False
+        self._round = Round(
+            program, State(replica.state), _slots_in(replica), holdback, self._observe
+        )
         self._written: dict[str, bool] = {}
         self.roster = Roster(replica, router, self._write)
-        self.entries: list[Entry] = []
         self.taken: list[str] = []
         self.replies: dict[str, list[Reply]] = {}
-        self.sends: list[Send] = []
-        self.stops: list[str] = []
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self._round.entries
+
+    @property
+    def sends(self) -> list[Send]:
+        return [each for each in self._round.commands if isinstance(each, Send)]
+
+    @property
+    def stops(self) -> list[str]:
+        return [each.key for each in self._round.commands if not isinstance(each, Send)]
 
     def take(self, posts: list[Opened], interval: Interval) -> None:
         """Signals are left over when time is up or a reflex has fired. Nothing else is."""
@@ -100,25 +115,24 @@ class Stepping:
         self, free: dict[Lane, int], unread: Mapping[int, Unread]
     ) -> tuple[int | None, bool]:
         """Returns when something is next due, and whether more could be done now."""
-        free, is_first, state = dict(free), True, self._replica.state
+        round, is_first = self._round, True
+        round.slots.free = dict(free)
         if promised_until := self._promised_until():
-            free["ordinary"] = 0
-            self._holdback.forget()
+            round.holdback.forget()
         while True:
-            waiting, allowed = agenda(state), self._holdback.advanced(state, free, unread)
+            waiting = agenda(round.state)
             due = min(filter(None, (waiting.due, promised_until)), default=None)
-            if not waiting.needs_a_step(self._now, allowed.slots):
-                return due, False
-            room = MOST_SENDS_A_ROUND - len(self.sends)
+            allowed = round.next_step(self._now, lambda: unread, is_held=bool(promised_until))
+            if allowed is None:
+                return due, round.has_fired and bool(waiting.queued)
+            sends = self.sends
+            room = MOST_SENDS_A_ROUND - len(sends)
             # A response goes out only when the round is committed, so that is not put off.
-            is_urgent = any(send.lane != "ordinary" for send in self.sends)
+            is_urgent = any(send.lane != "ordinary" for send in sends)
             if not is_first and (room <= 0 or is_urgent or self._must_end()):
                 return due, True
-            before, is_first = len(self.sends), False
-            slots = {lane: min(count, room) for lane, count in allowed.slots.items()}
+            is_first, slots = False, {lane: min(n, room) for lane, n in allowed.slots.items()}
             self._step(replace(allowed, slots=slots))
-            for send in self.sends[before:]:
-                free[send.lane] -= 1
 
     def give_up_calls_in_flight(self) -> None:
         self._step(Stopping())
@@ -131,7 +145,7 @@ class Stepping:
         return {key: value for key, value in now.items() if value is not None or self._written[key]}
 
     def _must_end(self) -> bool:
-        return self._has_fired or time.monotonic() >= self._end
+        return self._round.has_fired or time.monotonic() >= self._end
 
     def _start(self, *, was_down: bool) -> None:
         self._has_started = True
@@ -187,44 +201,40 @@ class Stepping:
 
     def _take_report(self, post: Post, report: Event) -> None:
         assert isinstance(report, AttemptEnded)
-        if post.overdue:
-            # The timeout and the attempt's real end may arrive in either order.
-            key = f"{_HUNG}{report.key}/{report.send}"
-            is_second = self._replica.own.get(key) is not None
-            self._write({key: None if is_second else ""})
-        self._step(report)
+        if not post.overdue:
+            self._round.hear(self._tick(), report)
+            return
+        # The timeout and the attempt's real end may arrive in either order.
+        key = f"{_HUNG}{report.key}/{report.send}"
+        is_second = self._replica.own.get(key) is not None
+        self._write({key: None if is_second else ""})
+        (self._round.hear if is_second else self._round.time_out)(self._tick(), report)
 
     def _step(self, event: Event) -> Reply:
-        # No two signals arrive in one instant, so a time that counts as now cannot tie.
+        return self._round.take(self._tick(), event)
+
+    def _tick(self) -> int:
+        """No two signals arrive in one instant, so a time that counts as now cannot tie."""
         self._now += 1
-        effects = step(self._program, self._replica.state, self._now, event)
+        return self._now
+
+    def _observe(self, event: Event, effects: Effects) -> None:
+        writes = self._round.state.flush()
         if self._partition == names.DEFAULT:
-            self.roster.observe(event, effects)
-        self._write(effects.writes)
-        self._holdback.observe(effects.writes)
-        self.entries += effects.entries
-        self._has_fired |= effects.has_fired
+            self.roster.observe(event, effects.entries, writes)
+        self._write(writes)
         log_entries(effects.entries, self._program.unit.name, self._partition)
-        for command in effects.commands:
-            if isinstance(command, Send):
-                self._send(command)
-            else:
-                self._stop(command.key)
-        return effects.reply
-
-    def _send(self, send: Send) -> None:
-        if send.attempt_kind == "reconcile" and any(self._replica.own.scan(f"{_HUNG}{send.key}/")):
-            # "It did not happen" would not be final.
-            self._step(send.ended("unknown", reason="an earlier attempt is still running"))
-        else:
-            self.sends.append(send)
-
-    def _stop(self, key: str) -> None:
-        self.stops.append(key)
-        for send in self.sends:
-            send.stop |= send.key == key
 
     def _write(self, writes: Writes) -> None:
         for key in writes.keys() - self._written.keys():
             self._written[key] = self._replica.get(key) is not None
         self._replica.write(writes)
+
+
+def _slots_in(replica: Replica) -> Slots:
+    """The workflow counts the attempts in flight, and says later how many slots are free."""
+    slots = Slots({})
+    for row, _ in replica.own.scan(_HUNG):
+        key, _, send = row.removeprefix(_HUNG).rpartition("/")
+        slots.hung[key, int(send)] = None
+    return slots

@@ -12,7 +12,6 @@ from temporalio.service import RPCError
 
 from bt_exec.drivers.logs import log
 from bt_exec.drivers.loops import LoopThread
-from bt_exec.drivers.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.drivers.temporalio import names
 from bt_exec.drivers.temporalio.attempts import BEAT_SECONDS, Attempts
 from bt_exec.drivers.temporalio.blobs import Blobs, Shelf
@@ -25,6 +24,7 @@ from bt_exec.drivers.temporalio.rounds import Rounds
 from bt_exec.drivers.temporalio.wire import Post
 from bt_exec.drivers.temporalio.workflow import DefaultPartition, Partition
 from bt_exec.kernel.build.program import program_of
+from bt_exec.kernel.flow.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.model.errors import Error, StoreError, describe
 from bt_exec.model.unit import Unit
 

@@ -93,8 +93,6 @@ class Program:
         self.trackers: dict[str, Tracker] = {}
         self.switch_policies: dict[str, SwitchPolicy] = {}
         self.contracts: dict[str, Contract] = {}
-        self.spares: dict[str, tuple[Any, str | None]] = {}
-        """Records that earlier steps have finished with: see `Transaction`."""
         self._claimed: dict[int, str] = {}
         self._code: list[Any] = []
         self._is_built = False
@@ -108,6 +106,12 @@ class Program:
             raise DefinitionError(f"the default of {error}") from None
         self.world_offer = Offer("world", unit.world)
         self.contracts = {name: Contract(self, tool) for name, tool in unit.tools.items()}
+        self.footprints = {
+            name: used
+            for name, contract in self.contracts.items()
+            if contract.changes and (used := self.world.footprint(contract.changes)) is not None
+        }
+        """The fields that each tool's `changes` may read or write, where its code shows that."""
         self.invariants = [
             (rule.name, self.bind(rule.function, [self.world_offer], rule.name, "world"))
             for rule in unit.rules.values()

@@ -25,4 +25,5 @@ def objection_to(txn: Transaction, call: CallRecord, kept: str) -> str | None:
         given = SimpleNamespace(arguments=arguments, result=result, world=world)
         return None if truth(contract.verify(given)) else "its result failed verification"
     except Exception as error:
-        return f"verifying its result raised {describe(error)}"
+        txn.note_error(call.tool, objection := f"verifying its result raised {describe(error)}")
+        return objection

@@ -6,6 +6,8 @@ from bt_exec.kernel.safety import deaths
 from bt_exec.kernel.state import artifacts, keys
 from bt_exec.kernel.state.records import CallRecord, Waiter
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
+from bt_exec.ledger.codes import Refusal
 from bt_exec.ledger.events import AttemptEnded, SettleAsked, Started
 from bt_exec.model.errors import describe
 
@@ -50,9 +52,9 @@ def ended(txn: Transaction, event: AttemptEnded) -> None:
         _did_not_happen(txn, call, event.reason, event.retry_after)
     elif event.ending == "stopped" and call.stop_asked:
         call.reopened = not call.doubt
-        lifecycle.refuse(txn, call, "stopped", event.reason or "it stopped as asked")
+        lifecycle.refuse(txn, call, Refusal("stopped", event.reason or "it stopped as asked"))
     else:
-        lifecycle.refuse(txn, call, "receiver", event.reason)
+        lifecycle.refuse(txn, call, Refusal("receiver", event.reason))
 
 
 def lost_in_a_crash(txn: Transaction, event: Started) -> None:
@@ -81,11 +83,13 @@ def settle(txn: Transaction, event: SettleAsked) -> None:
     call = txn.load(CallRecord, keys.call(run.id, call_id)) if run else None
     is_held = bool(run and call_id in run.calls and run.calls[call_id].awaits_release)
     if call is None or call.key != event.key or not (is_held or call.phase == "in_doubt"):
-        txn.decline("settle.refused", "unknown", f"{event.run} has no call {event.key} in doubt")
+        txn.decline(facts.SettleRefused("unknown", f"{event.run} has no call {event.key} in doubt"))
     elif event.happened:
         _settle_as_done(txn, call, event)
     elif is_held:
-        call.checked = lifecycle.note(txn, "call.reconciled", call, reason="", by=event.by)
+        call.checked = txn.record(
+            facts.CallReconciled(call.key, call.tool, reason="", by=event.by), call.run
+        )
         call.doubt, call.first_sent = False, None
         lifecycle.uncount(txn, call)
         if not call.wanted:
@@ -93,7 +97,7 @@ def settle(txn: Transaction, event: SettleAsked) -> None:
             txn.to_tick.setdefault(call.run, txn.cause)
     else:
         call.doubt = False
-        lifecycle.refuse(txn, call, event.by, "it did not happen")
+        lifecycle.refuse(txn, call, Refusal("person", "it did not happen", event.by))
 
 
 def _settle_as_done(txn: Transaction, call: CallRecord, event: SettleAsked) -> None:
@@ -109,7 +113,7 @@ def _settle_as_done(txn: Transaction, call: CallRecord, event: SettleAsked) -> N
         fields = contract and contract.tool.result.schema.get("properties")
         form = f", with the fields {', '.join(fields)}" if fields else ""
         detail = f"give the result that {call.tool} would have returned{form}: {describe(error)}"
-        txn.decline("settle.refused", "invalid", detail, call.run)
+        txn.decline(facts.SettleRefused("invalid", detail), call.run)
     else:
         lifecycle.done(txn, call, result, event.by)
 
@@ -121,7 +125,7 @@ def _excuse(call: CallRecord) -> None:
 
 
 def _unknown(txn: Transaction, call: CallRecord, reason: str) -> None:
-    lifecycle.note(txn, "call.unknown", call, reason=reason)
+    txn.record(facts.CallUnknown(call.key, call.tool, reason=reason), call.run)
     contract = txn.program.contracts.get(call.tool)
     if contract and contract.tool.effect == "none" and not call.doubt:
         # A call with no effect leaves nothing to be in doubt about.
@@ -137,7 +141,9 @@ def _did_not_happen(txn: Transaction, call: CallRecord, reason: str, pause: int 
     call.attempt_kind, call.first_sent = "call", None
     pause = max(pause, tool.pause_after(call.attempts - call.excused) if call.attempts else 0)
     if call.attempts - call.excused >= tool.tries or call.no_resend:
-        lifecycle.refuse(txn, call, "tries", f"gave up after try {call.attempts}: {reason}")
+        lifecycle.refuse(
+            txn, call, Refusal("tries", f"gave up after try {call.attempts}: {reason}")
+        )
     elif call.wanted:
         lifecycle.try_later(txn, call, pause, reason)
     else:
@@ -147,7 +153,7 @@ def _did_not_happen(txn: Transaction, call: CallRecord, reason: str, pause: int 
 
 def _reconciled(txn: Transaction, call: CallRecord, event: AttemptEnded) -> None:
     if event.ending == "refused":
-        seq = lifecycle.note(txn, "call.reconciled", call, reason=event.reason)
+        seq = txn.record(facts.CallReconciled(call.key, call.tool, reason=event.reason), call.run)
         call.doubt, call.checked = False, seq if txn.meta.restore else 0
         _did_not_happen(txn, call, f"reconcile found that it did not happen: {event.reason}")
     else:

@@ -10,6 +10,7 @@ from bt_exec.kernel.safety import budgets
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.ledger.events import AttemptEnded
 
 
@@ -20,7 +21,7 @@ def take(txn: Transaction, event: AttemptEnded) -> None:
     if event.ending != "done" or call is None or call.tool not in txn.program.contracts:
         return
     if objection := event.reason or objection_to(txn, call, event.result):
-        lifecycle.note(txn, "call.unknown", call, reason=objection)
+        txn.record(facts.CallUnknown(call.key, call.tool, reason=objection), call.run)
     elif call.phase in ("done", "undone"):
         if call.resend == "never" and call.done_by not in (0, event.send):
             happened_twice(txn, call, event)

@@ -4,11 +4,9 @@ The one fact to keep in mind is `doubt`: once an attempt has had an unknown outc
 the tool's `reconcile` or a person settles the call (law 10). `refuse` and `withdraw` respect that.
 """
 
-from typing import Any
-
 from pydantic_core import from_json, to_json
 
-from bt_exec.kernel.safety import budgets, properties
+from bt_exec.kernel.safety import budgets, predicted, properties
 from bt_exec.kernel.state import artifacts, keys
 from bt_exec.kernel.state.records import (
     SETTLED,
@@ -16,7 +14,6 @@ from bt_exec.kernel.state.records import (
     OpenCall,
     Phase,
     RequestRecord,
-    RequestStatus,
     SignalRecord,
     UndoEntry,
     encode,
@@ -24,6 +21,8 @@ from bt_exec.kernel.state.records import (
 from bt_exec.kernel.state.view import first
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
+from bt_exec.ledger.codes import Refusal
 from bt_exec.ledger.events import Stop
 
 # fmt: off
@@ -50,9 +49,11 @@ _RESTORED = keys.watchers(keys.RESTORE_TOPIC)
 def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> None:
     assert phase in NEXT[call.phase], (call.phase, phase)
     if call.phase == "approval":
-        close_request(txn, call.request, "withdrawn")
+        close_request(txn, facts.RequestWithdrawn(call.request))
     if call.place:
         txn.view.delete(call.place)
+    if call.phase == "queued":
+        txn.dequeued.append(call.place)
     if place:
         txn.view.put(place, f"{call.run} {call.id}")
     if call.lane == "reflex" and call.phase == "sent":
@@ -80,12 +81,6 @@ def _pass_the_slot_on(txn: Transaction, slots: str) -> None:
             wakeups.changed(txn, slots)
 
 
-def note(
-    txn: Transaction, kind: str, call: CallRecord, cause: int | None = None, **data: Any
-) -> int:
-    return txn.enter(kind, call.run, cause, {"key": call.key, "tool": call.tool, **data})
-
-
 def enqueue(txn: Transaction, call: CallRecord) -> None:
     """The oldest run goes first, so that work in hand ends before new work starts.
 
@@ -104,7 +99,12 @@ def enqueue(txn: Transaction, call: CallRecord) -> None:
 
 def try_later(txn: Transaction, call: CallRecord, pause: int, reason: str) -> None:
     call.not_before = txn.now + pause
-    note(txn, "call.delayed", call, reason=reason, next=call.attempt_kind, seconds=pause / 1e6)
+    txn.record(
+        facts.CallDelayed(
+            call.key, call.tool, reason=reason, next=call.attempt_kind, seconds=pause / 1e6
+        ),
+        call.run,
+    )
     move(txn, call, "backoff", keys.timer(call.not_before, call.id))
 
 
@@ -113,7 +113,7 @@ def withdraw(txn: Transaction, call: CallRecord) -> None:
     call.wanted = False
     if call.phase == "sent" and not call.stop_asked:
         call.stop_asked = True
-        note(txn, "call.stop_asked", call)
+        txn.record(facts.CallStopAsked(call.key, call.tool), call.run)
         txn.commands.append(Stop(call.key))
     elif call is txn.at_the_gate:
         pass  # A monitor has objected to it and stopped its subtree, so it is about to be refused.
@@ -122,15 +122,17 @@ def withdraw(txn: Transaction, call: CallRecord) -> None:
 
 
 def drop(txn: Transaction, call: CallRecord) -> None:
-    note(txn, "call.withdrawn", call)
+    txn.record(facts.CallWithdrawn(call.key, call.tool), call.run)
     move(txn, call, "withdrawn")
 
 
 def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
     """`result` is as `artifacts.keep` returned it."""
     call.doubt, call.result = False, result
-    about: dict[str, Any] = {"proposes": True} if call.has_uses else {}
-    seq = note(txn, "call.done", call, by=by, result=artifacts.shown(result), **about)
+    seq = txn.record(
+        facts.CallDone(call.key, call.tool, by, artifacts.shown(result), call.has_uses),
+        call.run,
+    )
     if call.spends:
         budgets.spend(txn, call, call.key)
     move(txn, call, "done")
@@ -142,27 +144,32 @@ def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
         _log_for_undo(txn, call, seq)
     if call.undoes:
         original = txn.call(call.run, call.undoes)
-        note(txn, "call.undone", original, seq)
+        txn.record(facts.CallUndone(original.key, original.tool), original.run, seq)
         move(txn, original, "undone")
     # The prediction stands until the reducer of this signal has made it real.
     if call.has_uses or not announce(txn, call, "done", seq, result):
         uncount(txn, call)
 
 
-def refuse(
-    txn: Transaction, call: CallRecord, by: str, reason: str, cause: int | None = None
-) -> None:
-    """It is not to be sent again. `by` is the check, or whoever else, that says so."""
+def refuse(txn: Transaction, call: CallRecord, refusal: Refusal, cause: int | None = None) -> None:
+    """It is not to be sent again."""
+    by, reason = refusal.by, refusal.reason
+    if refusal.raised:
+        txn.note_error(by, reason)
     if call.doubt:
         call.no_resend = True
-        note(txn, "call.resend_refused", call, cause, by=by, reason=reason)
+        txn.record(
+            facts.ResendRefused(call.key, call.tool, by, reason, refusal.code), call.run, cause
+        )
         # If even asking the receiver is refused, nothing is left to try.
         next_step = _give_up if call.attempt_kind == "reconcile" else resolve_doubt
         next_step(txn, call, f"it may have happened, and the resend was refused ({by}): {reason}")
         return
     call.refused_by = by
     call.reason = f"{call.tool} was refused ({by}): {reason}"
-    seq = note(txn, "call.refused", call, cause, by=by, reason=reason)
+    seq = txn.record(
+        facts.CallRefused(call.key, call.tool, by, reason, refusal.code), call.run, cause
+    )
     uncount(txn, call)
     move(txn, call, "refused")
     txn.run(call.run).last_refused = call.id
@@ -170,7 +177,7 @@ def refuse(
         properties.observe_call(txn, "refused", call)
     if call.undoes:
         escalate(txn, call.run, call.path, f"the undo failed: {call.reason}", seq)
-    if by != "schema":
+    if refusal.code != "schema":
         announce(txn, call, "refused", seq)
 
 
@@ -204,13 +211,8 @@ def uncount(txn: Transaction, call: CallRecord) -> None:
     if call.is_pending:
         budgets.free(txn, call)
     if call.predicted:
-        forget_prediction(txn, call.predicted)
+        predicted.forget(txn, call.predicted)
         call.predicted = ""
-
-
-def forget_prediction(txn: Transaction, key: str) -> None:
-    txn.view.delete(key)
-    wakeups.changed(txn, keys.PREDICTION_TOPIC)
 
 
 def escalate(
@@ -218,25 +220,27 @@ def escalate(
 ) -> None:
     """A clean-up did not happen. The run will end as failed, whatever its tree says."""
     run = txn.run(run_id)
-    run.not_cleaned_up[path] = txn.record("run.escalated", run_id, cause, node=path, reason=reason)
+    run.not_cleaned_up[path] = txn.record(
+        facts.RunEscalated(node=path, reason=reason), run_id, cause
+    )
     run.why = run.reason = reason
 
 
-def close_request(txn: Transaction, request_id: str, status: RequestStatus, **data: Any) -> None:
-    request = txn.load(RequestRecord, keys.request(request_id))
+def close_request(txn: Transaction, ending: facts.RequestClosed) -> None:
+    request = txn.load(RequestRecord, keys.request(ending.request))
     assert request is not None
     if request.status == "open":
-        request.status = status
+        request.status = ending.STATUS
         txn.view.delete(keys.open_request(request.cause))
         txn.view.delete(keys.timer(request.expires, request.id))
-        txn.record(f"request.{status}", request.run, request=request.id, **data)
+        txn.record(ending, request.run)
         if not request.call:
             txn.run(request.run).questions.remove(request.id)
 
 
 def _give_up(txn: Transaction, call: CallRecord, reason: str) -> None:
     call.reason = reason
-    seq = note(txn, "call.in_doubt", call, reason=reason)
+    seq = txn.record(facts.CallInDoubt(call.key, call.tool, reason=reason), call.run)
     move(txn, call, "in_doubt")
     announce(txn, call, "in_doubt", seq)
 

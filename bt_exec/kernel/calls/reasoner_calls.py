@@ -13,12 +13,15 @@ from bt_exec.kernel.state import artifacts
 from bt_exec.kernel.state.records import CallRecord
 from bt_exec.kernel.state.transcript import messages_of, rows_before
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
+from bt_exec.ledger.codes import Refusal
 from bt_exec.ledger.events import AttemptEnded
 from bt_exec.model.errors import brief
 from bt_exec.model.tool import Tool
 
 MOST_USES_IN_A_TURN = 32
 LONGEST_REJECTED = 2_000
+_USAGE = ("model", "input_tokens", "output_tokens")
 
 
 def reasoner_request(txn: Transaction, call: CallRecord, tool: Tool) -> str:
@@ -36,8 +39,8 @@ def reasoner_request(txn: Transaction, call: CallRecord, tool: Tool) -> str:
 
 
 def note_cost(txn: Transaction, call: CallRecord, tool: Tool, event: AttemptEnded) -> None:
-    usage = event.usage or {}
-    lifecycle.note(txn, "reasoner.replied", call, version=tool.version, **usage)
+    usage = {name: value for name, value in (event.usage or {}).items() if name in _USAGE}
+    txn.record(facts.ReasonerReplied(call.key, call.tool, version=tool.version, **usage), call.run)
     tokens = usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
     allowances.count_tokens(txn, call, tokens)
 
@@ -56,9 +59,9 @@ def take_reply(txn: Transaction, call: CallRecord, tool: Tool, event: AttemptEnd
         return
     given = from_json(text) if text.startswith('"') else text
     call.rejected.append((brief(given, LONGEST_REJECTED), objection))
-    lifecycle.note(txn, "reasoner.rejected", call, reason=objection)
+    txn.record(facts.ReasonerRejected(call.key, call.tool, reason=objection), call.run)
     if (tried := call.attempts - call.excused) >= tool.tries:
-        lifecycle.refuse(txn, call, "tries", f"gave up after try {tried}: {objection}")
+        lifecycle.refuse(txn, call, Refusal("tries", f"gave up after try {tried}: {objection}"))
     elif call.wanted:
         lifecycle.try_later(txn, call, 0, "a repair is asked for")
     else:

@@ -9,6 +9,8 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, Waiter
 from bt_exec.kernel.work.grafts import site_of
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
+from bt_exec.ledger.codes import Declined, Refusal
 from bt_exec.ledger.events import AnswerGiven
 from bt_exec.model.authority import Approval
 from bt_exec.model.clock import to_text
@@ -40,8 +42,8 @@ def new_request(
 
 
 def publish(txn: Transaction, request: RequestRecord, cause: int | None, **data: Any) -> None:
-    about = {"request": request.id, "role": request.role, "expires": to_text(request.expires)}
-    request.cause = txn.record("request.opened", request.run, cause, **about, **data)
+    opened = facts.RequestOpened(request.id, request.role, to_text(request.expires), **data)
+    request.cause = txn.record(opened, request.run, cause)
     txn.view.put(keys.open_request(request.cause), request.id)
     waiter = Waiter(request.run, request=request.id)
     txn.view.put(keys.timer(request.expires, request.id), str(waiter))
@@ -51,11 +53,13 @@ def answer(txn: Transaction, event: AnswerGiven) -> None:
     request = txn.load(RequestRecord, keys.request(event.request))
     given_at = min(event.at, txn.now)
     if request is None:
-        txn.decline("answer.refused", "unknown", f"there is no request {brief(event.request, 60)}")
+        txn.decline(
+            facts.AnswerRefused("unknown", f"there is no request {brief(event.request, 60)}")
+        )
     elif objection := _objection(txn, request, event, given_at):
-        txn.decline("answer.refused", *objection, request.run)
+        txn.decline(facts.AnswerRefused(*objection), request.run)
     elif event.decision == "approve":
-        lifecycle.close_request(txn, request.id, "approved", by=event.by)
+        lifecycle.close_request(txn, facts.RequestApproved(request.id, by=event.by))
         call = txn.call(request.run, request.call)
         if call.approved_until is not None:
             call.also_approved[call.approved_as] = call.approved_until
@@ -66,31 +70,32 @@ def answer(txn: Transaction, event: AnswerGiven) -> None:
         assert site is not None and site.answer is not None
         request.answer = site.answer.stored(event.value)
         given = redaction.shown(request.answer)
-        lifecycle.close_request(txn, request.id, "answered", by=event.by, answer=given)
+        lifecycle.close_request(txn, facts.RequestAnswered(request.id, by=event.by, answer=given))
         txn.to_tick.setdefault(request.run, txn.meta.seq)
     else:
-        lifecycle.close_request(txn, request.id, "rejected", by=event.by)
+        lifecycle.close_request(txn, facts.RequestRejected(request.id, by=event.by))
         _turn_down(txn, request, f"{event.by} rejected it")
 
 
 def expire(txn: Transaction, request_id: str) -> None:
     request = txn.load(RequestRecord, keys.request(request_id))
     if request and request.status == "open":
-        lifecycle.close_request(txn, request.id, "expired")
+        lifecycle.close_request(txn, facts.RequestExpired(request.id))
         _turn_down(txn, request, f"nobody in the role {request.role} answered in time")
 
 
 def _turn_down(txn: Transaction, request: RequestRecord, reason: str) -> None:
     request.reason = reason
     if request.call:
-        lifecycle.refuse(txn, txn.call(request.run, request.call), "approval", reason, txn.meta.seq)
+        call = txn.call(request.run, request.call)
+        lifecycle.refuse(txn, call, Refusal("approval", reason), txn.meta.seq)
     else:
         txn.to_tick.setdefault(request.run, txn.meta.seq)
 
 
 def _objection(
     txn: Transaction, request: RequestRecord, event: AnswerGiven, given_at: int
-) -> tuple[str, str] | None:
+) -> tuple[Declined, str] | None:
     decisions = ("approve" if request.call else "answer", "reject")
     if request.status != "open":
         return "resolved", f"request {request.id} is already {request.status}"

@@ -9,20 +9,21 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 
 from bt_exec.kernel.calls import lifecycle
-from bt_exec.kernel.safety import budgets
+from bt_exec.kernel.safety import budgets, predicted
 from bt_exec.kernel.safety.prediction import Prediction
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import (
     CallRecord,
     RequestRecord,
     Restore,
     RunRecord,
     Waiter,
-    encode,
 )
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.work import wakeups
-from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.ledger.events import ReleaseAsked
 from bt_exec.model.budget import amount_of
 from bt_exec.model.clock import to_text
@@ -36,7 +37,7 @@ def begin(txn: Transaction, taken: int) -> None:
     taken = min(taken, txn.now)
     # A backup of a store that is still held has lost no less than that store.
     taken = min(taken, earlier.taken) if (earlier := in_force(txn)) else taken
-    txn.meta.restore = Restore(taken, txn.record("store.restored", backup=to_text(taken)))
+    txn.meta.restore = Restore(taken, txn.record(facts.StoreRestored(backup=to_text(taken))))
     wakeups.changed(txn, keys.RESTORE_TOPIC)
     for _, request_id in list(txn.view.scan(keys.OPEN_REQUESTS)):
         request = read(txn.view, RequestRecord, keys.request(request_id))
@@ -74,8 +75,7 @@ def presume_sent(txn: Transaction, call: CallRecord) -> None:
     given = SimpleNamespace(arguments=tool.arguments.load(call.arguments))
     spends = {budget.name: amount_of(cost(given)) for budget, cost in contract.spends.items()}
     if prediction := Prediction(txn, call, given.arguments).record:
-        call.predicted = keys.PREDICTED + keys.number(call.cause)
-        txn.view.put(call.predicted, encode(prediction))
+        predicted.add(txn, call, prediction)
     budgets.hold(txn, call, spends)
     call.resend, call.effect, call.has_undo = tool.resend, tool.effect, bool(tool.undo)
     call.doubt, call.first_sent = True, txn.meta.restore.taken
@@ -98,7 +98,7 @@ def held_calls(view: View) -> Iterator[CallRecord]:
 
 
 def release(txn: Transaction, run: RunRecord, by: str) -> None:
-    run.released = txn.record("run.released", run.id, by=by)
+    run.released = txn.record(facts.RunReleased(by=by), run.id)
     for call_id in [call_id for call_id, call in run.calls.items() if call.awaits_release]:
         lifecycle.enqueue(txn, txn.call(run.id, call_id))
 
@@ -106,7 +106,7 @@ def release(txn: Transaction, run: RunRecord, by: str) -> None:
 def release_all(txn: Transaction, event: ReleaseAsked) -> None:
     if restore := in_force(txn):
         restore.last_run = txn.meta.runs
-        txn.record("store.released", by=event.by)
+        txn.record(facts.StoreReleased(by=event.by))
         wakeups.changed(txn, keys.RESTORE_TOPIC)
     else:
-        txn.decline("release.refused", "resolved", "no restore is holding the store's runs")
+        txn.decline(facts.ReleaseRefused("resolved", "no restore is holding the store's runs"))

@@ -12,24 +12,27 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, ReflexRecord, Result, RunRecord, decode, encode
 from bt_exec.kernel.upgrade import fit
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.ledger.events import RetryAsked
 from bt_exec.model.values import redaction
 
 
 def retry(txn: Transaction, event: RetryAsked) -> None:
-    if not (run := runs.named(txn, event.run, "retry.refused")):
+    if not (run := runs.named(txn, event.run, facts.RetryRefused)):
         return
     if run.status != "failed":
         detail = f"{run.id} has not failed: its status is {run.status}"
-        txn.decline("retry.refused", "resolved", detail, run.id)
+        txn.decline(facts.RetryRefused("resolved", detail), run.id)
         return
     undos = _failed_undos(txn, run)
     if objection := run.beyond_retry or (None if undos else _objection(txn, run)):
-        txn.decline("retry.refused", "invalid", f"{run.id} cannot be retried: {objection}", run.id)
+        txn.decline(
+            facts.RetryRefused("invalid", f"{run.id} cannot be retried: {objection}"), run.id
+        )
         return
     if not undos and runs.refuses_a_retry(txn, run.id, event.by, event.not_acted):
         return
-    txn.cause = txn.record("run.retried", run.id, by=event.by, undos=len(undos))
+    txn.cause = txn.record(facts.RunRetried(by=event.by, undos=len(undos)), run.id)
     runs.revive(txn, run)
     if undos:
         run.result, run.reason = _result_once_undone(run, event.by)
@@ -82,10 +85,10 @@ def _propose_again(txn: Transaction, run: RunRecord, old: CallRecord) -> None:
         txn.view.put(keys.superseded(old.run, old.key), encode(old))
     call = CallRecord(run.id, old.id, old.path, old.tool, old.arguments, 0, old.generation + 1)
     call.lane, call.undoes, call.is_in_a_saga = old.lane, old.undoes, old.is_in_a_saga
-    about = {"node": call.path, "arguments": redaction.shown(call.arguments)}
     undone = txn.load(CallRecord, keys.call(run.id, call.undoes))
-    call.cause = lifecycle.note(
-        txn, "call.proposed", call, None, **about, undoes=undone and undone.key
+    arguments, undoes = redaction.shown(call.arguments), undone.key if undone else None
+    call.cause = txn.record(
+        facts.CallProposed(call.key, call.tool, call.path, arguments, undoes), run.id
     )
     txn.add(keys.call(run.id, call.id), call)
     run.not_cleaned_up.pop(call.path, None)

@@ -6,36 +6,38 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
+from bt_exec.ledger.codes import Declined
 from bt_exec.ledger.events import ResumeAsked, SuspendAsked
 
 
 def suspend(txn: Transaction, event: SuspendAsked) -> None:
-    if not (run := runs.named(txn, event.run, "suspend.refused")):
+    if not (run := runs.named(txn, event.run, facts.SuspendRefused)):
         return
     if objection := _objection(txn, run):
-        txn.decline("suspend.refused", *objection, run.id)
+        txn.decline(facts.SuspendRefused(*objection), run.id)
     else:
         run.suspended_by = event.by
-        txn.to_tick[run.id] = txn.record("run.suspended", run.id, person=event.by)
+        txn.to_tick[run.id] = txn.record(facts.RunSuspended(person=event.by), run.id)
 
 
 def resume(txn: Transaction, event: ResumeAsked) -> None:
-    if not (run := runs.named(txn, event.run, "resume.refused")):
+    if not (run := runs.named(txn, event.run, facts.ResumeRefused)):
         return
     if run.suspended_by is not None:
         run.suspended_by = None
-        txn.to_tick[run.id] = txn.record("run.resumed", run.id, person=event.by)
+        txn.to_tick[run.id] = txn.record(facts.RunResumed(person=event.by), run.id)
         wakeups.changed(txn, keys.run_topic(run.id))
     elif restores.holds(txn, run) and not run.ended:
         restores.release(txn, run, event.by)
     elif run.suspended:
         detail = f"a reflex has suspended {run.id}, which goes on when that reflex clears"
-        txn.decline("resume.refused", "invalid", detail, run.id)
+        txn.decline(facts.ResumeRefused("invalid", detail), run.id)
     else:
-        txn.decline("resume.refused", "resolved", f"{run.id} is not suspended", run.id)
+        txn.decline(facts.ResumeRefused("resolved", f"{run.id} is not suspended"), run.id)
 
 
-def _objection(txn: Transaction, run: RunRecord) -> tuple[str, str] | None:
+def _objection(txn: Transaction, run: RunRecord) -> tuple[Declined, str] | None:
     if run.result:
         return "resolved", f"{run.id} is already {run.result}"
     if run.suspended_by is not None:

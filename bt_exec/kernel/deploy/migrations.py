@@ -14,13 +14,15 @@ from bt_exec.kernel.build.site import within
 from bt_exec.kernel.build.switch_policy import unit_wide
 from bt_exec.kernel.flow import runs
 from bt_exec.kernel.state import keys, signal_buffer
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord, SignalRecord, decode
 from bt_exec.kernel.ticking import renaming
 from bt_exec.kernel.ticking.ticker import Mounted
 from bt_exec.kernel.upgrade import fields, fit
 from bt_exec.kernel.upgrade.fit import Outline
 from bt_exec.kernel.work.grafts import site_of
-from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.ledger.events import MigrateAsked
 from bt_exec.model import cloudevent
 from bt_exec.model.errors import Error, brief, describe
@@ -33,16 +35,16 @@ from bt_exec.sdk.node import Node
 
 
 def migrate(txn: Transaction, event: MigrateAsked) -> None:
-    trial = Transaction(txn.program, txn.view, txn.now)
+    trial = txn.trial()
     if (run := trial.find_run(event.run)) is None:
-        runs.named(txn, event.run, "migrate.refused")
+        runs.named(txn, event.run, facts.MigrateRefused)
     elif run.ended or run.is_dropped or not (run.parked or fit.differences(trial, run)):
-        txn.decline("migrate.refused", "resolved", f"{run.id} is not parked", run.id)
+        txn.decline(facts.MigrateRefused("resolved", f"{run.id} is not parked"), run.id)
     else:
         try:
             applied = apply(trial, run)
         except Error as error:
-            txn.decline("migrate.refused", "invalid", f"{run.id}: {error}", run.id)
+            txn.decline(facts.MigrateRefused("invalid", f"{run.id}: {error}"), run.id)
             return
         txn.to_tick[run.id] = _keep(txn, trial, run, applied, event.by)
 
@@ -53,7 +55,7 @@ def follow_the_unit(txn: Transaction) -> None:
         stored = decode(RunRecord, text)
         if stored.is_dropped or (stored.ended and stored.status != "failed"):
             continue
-        trial = Transaction(txn.program, txn.view, txn.now)
+        trial = txn.trial()
         run = trial.run(stored.id)
         has_own = any(each.rewrites_runs for each in fit.due_migrations(trial, run))
         if fit.differences(trial, run) and not has_own:
@@ -62,10 +64,10 @@ def follow_the_unit(txn: Transaction) -> None:
 
 
 def _keep(txn: Transaction, trial: Transaction, run: RunRecord, applied: list[str], by: str) -> int:
-    txn.view.apply(trial.finish().writes)
-    seq = txn.record("run.migrated", run.id, migrations=applied, by=by, tree=run.tree)
+    txn.keep(trial)
+    seq = txn.record(facts.RunMigrated(migrations=applied, by=by, tree=run.tree), run.id)
     # Views follow a run by its statuses, which may now be under other paths.
-    txn.record("run.ticked", run.id, statuses={p: saved[0] for p, saved in run.nodes.items()})
+    txn.record(facts.RunTicked(statuses={p: saved[0] for p, saved in run.nodes.items()}), run.id)
     return seq
 
 

@@ -15,6 +15,7 @@ from bt_exec.kernel.build.switch_policy import unit_wide
 from bt_exec.kernel.flow import reflexes, routing, standing
 from bt_exec.kernel.safety import switches
 from bt_exec.kernel.state import keys, signal_buffer
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import (
     BudgetRecord,
     CallRecord,
@@ -27,7 +28,7 @@ from bt_exec.kernel.state.records import (
 )
 from bt_exec.kernel.state.view import View, first
 from bt_exec.kernel.upgrade.losses import Loss
-from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.errors import brief
 from bt_exec.model.migration import Subject
 from bt_exec.model.tool import Tool

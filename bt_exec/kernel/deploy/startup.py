@@ -6,13 +6,14 @@ from bt_exec.kernel.build import sketch
 from bt_exec.kernel.calls import attempts, restores
 from bt_exec.kernel.deploy import migrations, protections, stored_world, succession
 from bt_exec.kernel.flow import reflexes, standing
-from bt_exec.kernel.safety import properties, roles, switches
+from bt_exec.kernel.safety import predicted, properties, roles, switches
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import encode
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.upgrade import losses
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.ledger.events import Started
 from bt_exec.model.errors import StoreError
 from bt_exec.model.values.exposure import hiding_secrets
@@ -57,8 +58,11 @@ def adopt(txn: Transaction) -> None:
 def _adopt_definition(txn: Transaction) -> None:
     program = txn.program
     has_renamed = _keep_protections(txn)
+    predicted.adopt(txn)
     roles.adopt(txn)
-    txn.record("definition.adopted", previous=txn.meta.version or None, foreign=program.foreign())
+    txn.record(
+        facts.DefinitionAdopted(previous=txn.meta.version or None, foreign=program.foreign())
+    )
     txn.meta.version = program.version
     txn.view.put(keys.definition(program.version), json.dumps(program.outline))
     txn.view.put(keys.migrations(program.version), json.dumps([*program.unit.migrations]))
@@ -95,5 +99,5 @@ def _keep_protections(txn: Transaction) -> bool:
     succession.drop_idle_budgets(txn, old)
     txn.view.put(keys.PROTECTIONS, encode(new))
     if names := [m.name for m in of_the_unit if m.renames or m.retires or m.accepts]:
-        txn.record("definition.migrated", migrations=names)
+        txn.record(facts.DefinitionMigrated(migrations=names))
     return any(migration.renames for migration in of_the_unit)

@@ -14,6 +14,7 @@ from bt_exec.kernel.state.world import World
 from bt_exec.kernel.upgrade import fields
 from bt_exec.kernel.upgrade.losses import Loss
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.model.errors import Error, StoreError, describe
 from bt_exec.model.migration import Migration
 from bt_exec.model.values import redaction
@@ -112,7 +113,7 @@ def _migrate(
                 f"the world that the migration '{due[-1].name}' gives does not fit at '{name}': "
                 f"{describe(error)}"
             ) from None
-    txn.record("world.migrated", migrations=[migration.name for migration in due])
+    txn.record(facts.WorldMigrated(migrations=[migration.name for migration in due]))
 
 
 def _data(txn: Transaction, name: str, field: FieldRecord) -> Any:

@@ -12,6 +12,7 @@ from bt_exec.kernel.deploy import protections
 from bt_exec.kernel.flow import reflexes, standing
 from bt_exec.kernel.safety import switches
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import (
     BudgetRecord,
     CallRecord,
@@ -23,7 +24,8 @@ from bt_exec.kernel.state.records import (
     encode,
 )
 from bt_exec.kernel.work import wakeups
-from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.model.errors import StoreError
 from bt_exec.model.migration import Kind, Migration, Subject, staying_of
 
@@ -157,7 +159,7 @@ def _switches(txn: Transaction, names: NewNames, old: Protections) -> None:
             switch.rule = slash + new
             switch.name = keys.name_in(new.rpartition("/")[2]) if owner else new
         elif switch.is_engaged:
-            txn.record("switch.released", owner or None, switch=switch.name, by="a migration")
+            txn.record(facts.SwitchReleased(switch=switch.name, by="a migration"), owner or None)
         moves.append((key, new_key, encode(switch)))
         wakeups.changed(txn, key)
         if owner and (run := read(txn.view, RunRecord, keys.run(owner))):

@@ -2,17 +2,18 @@
 
 from bt_exec.kernel.calls import lifecycle, reasoner_calls, requests, restores
 from bt_exec.kernel.flow import gate
-from bt_exec.kernel.safety import allowances, budgets, properties
+from bt_exec.kernel.safety import allowances, budgets, predicted, properties
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import CallRecord, RunRecord, encode
+from bt_exec.kernel.state.records import CallRecord, RunRecord
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
+from bt_exec.ledger.codes import Refusal
 from bt_exec.ledger.events import Send
-from bt_exec.model.errors import describe
 
 
 def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> None:
     if call.doubt and call.attempt_kind == "call" and (objection := _may_not_resend(txn, call)):
-        lifecycle.refuse(txn, call, *objection)
+        lifecycle.refuse(txn, call, objection)
         return
     txn.at_the_gate = call
     decision = gate.judge(txn, run, call)
@@ -23,12 +24,12 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> None:
         case gate.Hold(topic, reason):
             if topic == keys.RESTORE_TOPIC:
                 restores.note_terms(txn, call)
-            lifecycle.note(txn, "call.held", call, call.cause, reason=reason)
+            txn.record(facts.CallHeld(call.key, call.tool, reason=reason), call.run, call.cause)
             lifecycle.move(txn, call, "held", keys.watching(topic, call.run, call.id))
-        case gate.Refuse(check, reason):
+        case Refusal():
             run.refusals += 1
             txn.to_tick.setdefault(run.id, txn.meta.seq + 1)
-            lifecycle.refuse(txn, call, check, reason, call.cause)
+            lifecycle.refuse(txn, call, decision, call.cause)
         case gate.Reconcile():
             _reconcile_first(txn, call)
         case _:
@@ -39,22 +40,22 @@ def _reconcile_first(txn: Transaction, call: CallRecord) -> None:
     try:
         restores.presume_sent(txn, call)
     except Exception as error:
-        lifecycle.refuse(txn, call, "rules", f"it raised {describe(error)}", call.cause)
+        lifecycle.refuse(txn, call, gate.raised("rule", "rules", error), call.cause)
     else:
         call.attempt_kind = "reconcile"
         send(txn, call, gate.Allow())
 
 
-def _may_not_resend(txn: Transaction, call: CallRecord) -> tuple[str, str] | None:
+def _may_not_resend(txn: Transaction, call: CallRecord) -> Refusal | None:
     if (contract := txn.program.contracts.get(call.tool)) is None:
         return None
     tool = contract.tool
     if tool.resend == "never":
-        return "contract", "the tool is no longer one that may be sent again"
+        return Refusal("contract", "the tool is no longer one that may be sent again")
     assert call.first_sent is not None
     # The resend may arrive as late as its timeout.
     if tool.key_span and txn.now + tool.timeout_span >= call.first_sent + tool.key_span:
-        return "key lifetime", "the receiver may have forgotten the key"
+        return Refusal("key lifetime", "the receiver may have forgotten the key")
     return None
 
 
@@ -65,7 +66,7 @@ def send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
     call.sends += 1
     call.stop_asked = not call.wanted and call.attempt_kind == "call"
     if call.attempt_kind == "reconcile":
-        lifecycle.note(txn, "call.reconciling", call, call.cause)
+        txn.record(facts.CallReconciling(call.key, call.tool), call.run, call.cause)
     else:
         call.attempts += 1
         if not call.doubt:
@@ -74,10 +75,11 @@ def send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
         if allow.spends or call.spends:
             budgets.hold(txn, call, allow.spends)
         if allow.prediction:
-            call.predicted = keys.PREDICTED + keys.number(call.cause)
-            txn.view.put(call.predicted, encode(allow.prediction))
-        lifecycle.note(
-            txn, "call.sent", call, call.cause, attempt=call.attempts, passed=allow.passed
+            predicted.add(txn, call, allow.prediction)
+        txn.record(
+            facts.CallSent(call.key, call.tool, attempt=call.attempts, passed=allow.passed),
+            call.run,
+            call.cause,
         )
     call.sent = txn.meta.seq
     if call.attempts == 1 and call.attempt_kind == "call":

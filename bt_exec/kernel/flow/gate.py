@@ -29,6 +29,7 @@ from bt_exec.kernel.state.world import World
 from bt_exec.kernel.ticking.ticker import Mounted
 from bt_exec.kernel.work.grafts import site_of
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger.codes import Refusal, RefusalCode
 from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Bound
 from bt_exec.model.budget import amount_of
@@ -54,17 +55,11 @@ class Hold:
     reason: str
 
 
-@dataclass(frozen=True)
-class Refuse:
-    check: str
-    reason: str
-
-
 class Reconcile:
     """Ask the receiver first: the call may have been made in time that a restore has lost."""
 
 
-Decision = Allow | Hold | Refuse | Approval | Reconcile
+Decision = Allow | Hold | Refusal | Approval | Reconcile
 
 
 def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
@@ -75,11 +70,11 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
     contract = txn.program.contracts.get(call.tool)
     site = None if run.parked else site_of(txn, run, call.path, may_be_pruned=bool(call.undoes))
     if contract is None or site is None:
-        return Refuse("schema", "its tool or its node has changed since the call was made")
+        return Refusal("schema", "its tool or its node has changed since the call was made")
     try:
         arguments = contract.tool.arguments.load(call.arguments)
     except Exception as error:
-        return Refuse("schema", describe(error))
+        return Refusal("schema", describe(error))
     is_exempt = (run.is_response or bool(call.undoes)) and not contract.tool.strict
     objection = (
         _authority(txn, site, contract, call)
@@ -99,7 +94,7 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
     decision: Decision = _authorised(
         txn, call, None if is_exempt else contract, arguments, needed, allow
     )
-    if site.judges and not call.undoes and not isinstance(decision, Refuse):
+    if site.judges and not call.undoes and not isinstance(decision, Refusal):
         return (
             _monitors(txn, run, site, Proposal(txn, call, goes_out=isinstance(decision, Allow)))
             or decision
@@ -109,7 +104,7 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
 
 def objections(
     txn: Transaction, call: CallRecord, arguments: BaseModel, allow: Allow
-) -> Iterator[Hold | Refuse | Approval]:
+) -> Iterator[Hold | Refusal | Approval]:
     """For an audit: all that the unit has against a call that no node made, not just the first."""
     contract = txn.program.contracts[call.tool]
     if closed := _closed_scope(txn, contract, contract.closed_by):
@@ -121,33 +116,35 @@ def objections(
 
 def _monitors(
     txn: Transaction, run: RunRecord, site: Site, proposal: Proposal
-) -> Hold | Refuse | None:
+) -> Hold | Refusal | None:
     """The nodes above have the last word, before the call goes out or a person is asked."""
     with Mounted(txn, run) as context:
         try:
             for node in site.judges:
                 context.touch(node.site)
                 if objection := node.judge(proposal):
-                    return Refuse(objection[0], cleared(objection[1]))
+                    return Refusal("monitor", cleared(objection[1]), objection[0])
         except Crowded:
             return Hold(keys.PREDICTION_TOPIC, "too many unsettled calls bear on a monitor")
         except Exception as error:
-            return Refuse("monitor", f"it raised {describe(error)}")
+            return raised("monitor", "", error)
         finally:
             context.layout.save()
     return None
 
 
-def _authority(txn: Transaction, site: Site, contract: Contract, call: CallRecord) -> Refuse | None:
+def _authority(
+    txn: Transaction, site: Site, contract: Contract, call: CallRecord
+) -> Refusal | None:
     tool = contract.tool
     if call.undoes:
         # The authority to make a call includes the authority to undo it.
         tool = txn.program.contracts.get(txn.call(call.run, call.undoes).tool, contract).tool
     for authority in site.authorities:
         if objection := authority.objection(tool.name, tool.scope, tool.effect):
-            return Refuse("authority", objection)
+            return Refusal("authority", objection)
     if site.allowances and (objection := allowances.objection(txn, call, site, tool)):
-        return Refuse("allowance", objection)
+        return Refusal("allowance", objection)
     return None
 
 
@@ -206,61 +203,71 @@ def _restored(
 
 def _broken_rules(
     txn: Transaction, call: CallRecord, contract: Contract, arguments: BaseModel, allow: Allow
-) -> Iterator[Hold | Refuse]:
+) -> Iterator[Hold | Refusal]:
     """Each rule that the call would break. What it passes and would spend is put in `allow`."""
     if not (contract.rules or contract.changes or contract.spends or contract.properties):
         return
     invariants = txn.program.invariants if contract.changes else []
-    prediction, name = Prediction(txn, call, arguments), "changes"
+    prediction = Prediction(txn, call, arguments)
+    code: RefusalCode = "world"
+    name = "changes"
     try:
         if holds_nan(arguments):
-            yield Refuse("rules", "its arguments hold NaN")
+            yield Refusal("rule", "its arguments hold NaN", "rules")
             return
         allow.prediction = prediction.record
         if objection := prediction.invalidity():
-            yield Refuse("world", objection)
+            yield Refusal("world", objection)
+        code = "rule"
         for name, rule in contract.rules.items():
             for scenario in prediction.scenarios():
-                if objection := _objection(rule, scenario):
-                    yield Refuse(name, objection)
+                if refusal := _objection(rule, scenario):
+                    yield refusal._replace(name=name)
                     break
+        code = "invariant"
         for name, invariant in invariants:
             for scenario in prediction.scenarios():
-                objection = _objection(invariant, scenario)
-                if objection and _is_to_blame(call, invariant, scenario):
-                    yield Refuse(name, objection)
+                refusal = _objection(invariant, scenario)
+                if refusal and _is_to_blame(call, invariant, scenario):
+                    yield refusal._replace(code=code, name=name)
                     break
+        code = "property"
         for tracker in contract.properties:
             name = tracker.name
             evidence = properties.judge(txn, tracker, call, arguments).evidence
             if evidence is not None:
-                yield Refuse(name, evidence.get("error") or "the call would break it")
+                yield Refusal(code, evidence.get("error") or "the call would break it", name)
+        code = "budget"
         for budget, cost in contract.spends.items():
             name = budget.name
             allow.spends[name] = amount_of(cost(SimpleNamespace(arguments=arguments)))
             if objection := budgets.objection(txn, budget, call, allow.spends[name]):
-                yield Refuse(name, objection)
+                yield Refusal(code, objection, name)
     except Crowded:
         yield Hold(keys.PREDICTION_TOPIC, f"too many unsettled calls bear on '{name}'")
     except Exception as error:
-        yield Refuse(name, f"it raised {describe(error)}")
+        yield raised(code, name, error)
     allow.passed += [*contract.rules, *(name for name, _ in invariants)]
     allow.passed += [*(tracker.name for tracker in contract.properties), *allow.spends]
 
 
-def _objection(rule: Bound, scenario: Scenario) -> str | None:
+def raised(code: RefusalCode, name: str, error: Exception) -> Refusal:
+    return Refusal(code, f"it raised {describe(error)}", name, raised=True)
+
+
+def _objection(rule: Bound, scenario: Scenario) -> Refusal | None:
     try:
         answer = rule(scenario)
         if isinstance(answer, str):
-            return brief(cleared(answer)) or "it does not hold"
+            return Refusal("rule", brief(cleared(answer)) or "it does not hold")
         holds = truth(answer)
     except Error as error:
-        return describe(error)
+        return Refusal("rule", describe(error), raised=True)
     except Exception as error:
-        return f"it raised {describe(error)}"
+        return raised("rule", "", error)
     if scenario.read_nan():
-        return "it read NaN"
-    return None if holds else "it does not hold"
+        return Refusal("rule", "it read NaN")
+    return None if holds else Refusal("rule", "it does not hold")
 
 
 def _is_to_blame(call: CallRecord, invariant: Bound, scenario: Scenario) -> bool:
@@ -277,7 +284,7 @@ def _authorised(
     arguments: BaseModel,
     needed: list[Approval],
     allow: Allow,
-) -> Allow | Refuse | Approval:
+) -> Allow | Refusal | Approval:
     """Law 14. What the `contract` asks is added to the approvals that are `needed` already."""
     if contract and (contract.tool.approval or not needed):
         reason = _outside_the_grant(txn, contract, arguments)
@@ -286,10 +293,10 @@ def _authorised(
         elif contract.tool.approval:
             needed = contract.tool.approval.added_to(needed)
         else:
-            return Refuse("grant", reason)
+            return Refusal("grant", reason)
     given = call.also_approved | {call.approved_as: call.approved_until} if needed else {}
     if any((until := given.get(each.role)) and txn.now >= until for each in needed):
-        return Refuse("approval", "the approval lapsed before the call could be sent")
+        return Refusal("approval", "the approval lapsed before the call could be sent")
     allow.passed += ["approval"] if needed else []
     return next((each for each in needed if given.get(each.role) is None), allow)
 
@@ -306,5 +313,6 @@ def _outside_the_grant(txn: Transaction, contract: Contract, arguments: BaseMode
             if truth(contract.grant(given), world, arguments):
                 return None
         except Exception as error:
+            txn.note_error(f"the grant of {tool.name}", describe(error))
             return f"its grant failed: {describe(error)}"
     return "no grant covers it, and nobody is asked to approve it"

@@ -8,6 +8,7 @@ from bt_exec.kernel.state import artifacts, keys
 from bt_exec.kernel.state.records import Pruning, RequestRecord, RunRecord, SealedRecord, decode
 from bt_exec.kernel.state.view import first
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.ledger.events import PruneAsked
 from bt_exec.model.clock import to_text
 
@@ -17,7 +18,7 @@ _RANGES = (keys.RUNS, keys.REQUESTS, keys.BUFFERED, keys.SEALED)
 
 def begin(txn: Transaction, event: PruneAsked) -> None:
     if txn.meta.pruning:
-        txn.decline("prune.refused", "duplicate", "an earlier prune is still under way")
+        txn.decline(facts.PruneRefused("duplicate", "an earlier prune is still under way"))
     else:
         txn.meta.pruning = Pruning(min(event.before, txn.now), txn.meta.seq, txn.meta.seq)
 
@@ -37,7 +38,9 @@ def go_on(txn: Transaction, pruning: Pruning) -> None:
     else:
         txn.meta.pruning = None
         txn.meta.pruned_before = before = max(pruning.before, txn.meta.pruned_before or 0)
-        txn.record("store.pruned", None, pruning.cause, before=to_text(before), runs=pruning.runs)
+        txn.record(
+            facts.StorePruned(before=to_text(before), runs=pruning.runs), None, pruning.cause
+        )
 
 
 def _weigh_run(txn: Transaction, pruning: Pruning, run: RunRecord) -> None:

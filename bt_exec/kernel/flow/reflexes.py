@@ -12,6 +12,7 @@ from bt_exec.kernel.state.truth import truth
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.model.clock import Clock
 from bt_exec.model.errors import describe
 from bt_exec.model.values.packing import pack
@@ -46,7 +47,8 @@ def _review(txn: Transaction, reflex: BoundReflex, signal: SignalRecord | None) 
     except Exception as problem:
         holds, onset_key, error = True, record.onset_key, describe(problem)
     if error and error != record.error:
-        txn.record("reflex.failed", reflex=name, error=error)
+        txn.record(facts.ReflexFailed(reflex=name, error=error))
+        txn.note_error(name, error)
     trip = max(record.tripped_by, default=0)
     was_held = record.holds
     is_new = not was_held or trip > record.last_trip or (holds and onset_key != record.onset_key)
@@ -55,7 +57,7 @@ def _review(txn: Transaction, reflex: BoundReflex, signal: SignalRecord | None) 
     if holds and is_new:
         _begin(txn, reflex, record, signal)
     elif was_held and not holds:
-        txn.record("reflex.cleared", reflex=name)
+        txn.record(facts.ReflexCleared(reflex=name))
     if holds != was_held:
         wakeups.changed(txn, keys.reflex(name))
     return clock.next_look(reflex.declared.poll)
@@ -76,7 +78,7 @@ def _begin(
     record.onsets += 1
     declared, cause = reflex.declared, txn.cause
     txn.cause = txn.record(
-        "reflex.fired", reflex=declared.name, onset=record.onsets, closes=[*declared.closes]
+        facts.ReflexFired(reflex=declared.name, onset=record.onsets, closes=[*declared.closes])
     )
     record.fired_at, txn.has_fired = txn.cause, True
     if reflex.response:

@@ -5,16 +5,18 @@ from functools import cached_property
 from typing import Any
 
 from bt_exec.kernel.build.program import BoundReducer, Route, Trigger
-from bt_exec.kernel.calls import lifecycle
 from bt_exec.kernel.flow import ordering, reflexes, runs
-from bt_exec.kernel.safety import properties, switches
+from bt_exec.kernel.safety import predicted, properties, switches
 from bt_exec.kernel.state import keys, signal_buffer
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import SignalRecord, encode
 from bt_exec.kernel.state.truth import in_place, is_true
 from bt_exec.kernel.state.view import Overlay, View
 from bt_exec.kernel.state.world import MOST_SHOWN, World, name_of
 from bt_exec.kernel.work import wakeups
-from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
+from bt_exec.ledger.codes import Declined
 from bt_exec.ledger.events import RedriveAsked, Reply
 from bt_exec.model.clock import to_text
 from bt_exec.model.errors import Error, brief, describe
@@ -49,14 +51,14 @@ class Given:
         return World(self.txn.program.world, self.view_before or self.txn.view).model
 
 
-def do_nothing(txn: Transaction, reason: str, detail: str) -> None:
-    txn.decline("signal.ignored", reason, detail)
+def do_nothing(txn: Transaction, reason: Declined, detail: str) -> None:
+    txn.decline(facts.SignalIgnored(reason, detail))
 
 
 def deliver(txn: Transaction, record: SignalRecord, signal: Signal | None = None) -> None:
     route = txn.program.routes[record.type]
     about = {"type": record.type, "source": record.source, "id": record.id}
-    txn.cause = txn.record("signal.accepted", **about, time=to_text(record.time))
+    txn.cause = txn.record(facts.SignalAccepted(**about, time=to_text(record.time)))
     record.seq = record.seq or txn.cause
     try:
         given = Given(txn, record, signal or signal_buffer.opened(route.signal, record))
@@ -66,11 +68,11 @@ def deliver(txn: Transaction, record: SignalRecord, signal: Signal | None = None
         _keep(txn, route, record, describe(error))
         return
     if record.predicted:
-        lifecycle.forget_prediction(txn, record.predicted)
+        predicted.forget(txn, record.predicted)
     if isinstance(writes, str):
         do_nothing(txn, "stale", f"{record.type}: {writes}")
         if any(reducer.protective for reducer in route.reducers):
-            txn.record("signal.outdated", **about)
+            txn.record(facts.SignalOutdated(**about))
         return
     has_changed = _change_world(txn, given, writes)
     properties.observe_signal(txn, record.type, given.signal, changed_world=has_changed)
@@ -88,7 +90,7 @@ def deliver(txn: Transaction, record: SignalRecord, signal: Signal | None = None
     if not (route.triggers or has_mattered):
         declined = [("irrelevant", "it changes nothing")]
     for reason, detail in declined:
-        txn.record("signal.ignored", reason=reason, detail=detail)
+        txn.record(facts.SignalIgnored(reason=reason, detail=detail))
     if declined and not (txn.reply.runs or has_mattered):
         txn.reply = Reply(*declined[0])
 
@@ -97,7 +99,7 @@ def redrive(txn: Transaction, event: RedriveAsked) -> None:
     key = keys.FAILED_SIGNALS + keys.number(event.seq)
     record = read(txn.view, SignalRecord, key)
     if record is None or record.type not in txn.program.routes:
-        txn.decline("redrive.refused", "unknown", f"no signal is kept under {event.seq}")
+        txn.decline(facts.RedriveRefused("unknown", f"no signal is kept under {event.seq}"))
         return
     txn.view.delete(key)
     record.kept_as, record.error = event.seq, ""
@@ -148,7 +150,7 @@ def _change_world(txn: Transaction, given: Given, writes: dict[str, str | None])
     before.apply({key: txn.view.get(key) for key in changes})
     txn.view.apply(writes)
     if changes:
-        seq = txn.record("world.changed", changes=_summary(txn, changes))
+        seq = txn.record(facts.WorldChanged(changes=_summary(txn, changes)))
         for key in changes:
             wakeups.changed(txn, key, seq)
         reflexes.review(txn, given.record)
@@ -172,7 +174,8 @@ def _summary(txn: Transaction, changes: dict[str, str | None]) -> dict[str, Any]
 def _keep(txn: Transaction, route: Route, record: SignalRecord, error: str) -> None:
     """Law 6: nothing changes, the signal waits for a redrive, and its reflexes assume the worst."""
     kept_as = record.kept_as or txn.meta.seq + 1
-    txn.cause = txn.record("signal.kept", error=error, redrive=kept_as)
+    txn.cause = txn.record(facts.SignalKept(error=error, redrive=kept_as))
+    txn.note_error("", error)
     record.error = error
     txn.view.put(keys.FAILED_SIGNALS + keys.number(kept_as), encode(record))
     switches.interrupt_dwells(txn)
@@ -184,7 +187,7 @@ def _keep(txn: Transaction, route: Route, record: SignalRecord, error: str) -> N
     reflexes.review(txn, record)
 
 
-def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[str, str] | None:
+def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[Declined, str] | None:
     """Start a run, or say why not. If the trigger itself fails, a failed run shows that."""
     tree, record = trigger.tree, given.record
     given.world = World(txn.program.world, txn.view).model
@@ -198,7 +201,7 @@ def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[str, str] |
             return "duplicate", f"{brief(str(key), 80)} already has the run {earlier}"
         state = _first_state(trigger, given)
     except Exception as error:
-        failure = f"its trigger raised {describe(error)}"
+        txn.note_error("", failure := f"its trigger raised {describe(error)}")
     run = runs.start(txn, tree, [record.source, record.id], key)
     run.state = state
     txn.view.put(keys.run_input(run.id), encode(record))

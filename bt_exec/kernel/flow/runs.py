@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from typing import cast
 
 from bt_exec.kernel.build.tree import Tree
 from bt_exec.kernel.calls import lifecycle
@@ -12,6 +13,8 @@ from bt_exec.kernel.ticking.ticker import Mounted, Ticker
 from bt_exec.kernel.upgrade import fit
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
+from bt_exec.ledger.codes import Declined
 from bt_exec.ledger.events import CancelAsked
 from bt_exec.model.errors import NotStorable, brief
 
@@ -21,7 +24,7 @@ def start(txn: Transaction, tree: Tree, origin: list[object], key: str | None = 
     meta = txn.meta
     meta.runs += 1
     run_id = f"r{meta.runs}"
-    cause = txn.record("run.started", run_id, tree=tree.name, key=key)
+    cause = txn.record(facts.RunStarted(tree=tree.name, key=key), run_id)
     source = json.dumps([meta.unit, meta.partition, *origin])
     run = RunRecord(run_id, tree.name, source, txn.program.version, cause, key, tree.is_response)
     txn.to_tick[run_id] = cause
@@ -70,7 +73,7 @@ def revive(txn: Transaction, run: RunRecord) -> None:
 
 def refuses_a_retry(txn: Transaction, run_id: str, by: str, not_acted: bool) -> bool:
     """Rehearses the reopening: if one of its switches refuses, no other node may go again."""
-    trial = Transaction(txn.program, txn.view, txn.now)
+    trial = txn.trial()
     run = trial.run(run_id)
     revive(trial, run)
     run.retried_by, run.not_acted = by, not_acted
@@ -79,7 +82,9 @@ def refuses_a_retry(txn: Transaction, run_id: str, by: str, not_acted: bool) -> 
         with Mounted(trial, run) as context, suppress(Exception):
             context.layout.reopen(txn.program.trees[run.tree].root.node)
     if trial.reply.reason:
-        txn.decline("retry.refused", trial.reply.reason, trial.reply.detail, run_id)
+        txn.decline(
+            facts.RetryRefused(cast(Declined, trial.reply.reason), trial.reply.detail), run_id
+        )
     return bool(trial.reply.reason)
 
 
@@ -89,22 +94,22 @@ def is_over(txn: Transaction, run_id: str) -> bool:
     return run is None or run.ended
 
 
-def named(txn: Transaction, run_id: str, refusal: str) -> RunRecord | None:
+def named(txn: Transaction, run_id: str, refusal: type[facts.InputDeclined]) -> RunRecord | None:
     """The run that a command names. If there is none, the command is declined."""
     if (run := txn.find_run(run_id)) is None:
-        txn.decline(refusal, "unknown", f"there is no run {brief(run_id, 60)}")
+        txn.decline(refusal("unknown", f"there is no run {brief(run_id, 60)}"))
     return run
 
 
 def cancel(txn: Transaction, event: CancelAsked) -> None:
-    if not (run := named(txn, event.run, "cancel.refused")):
+    if not (run := named(txn, event.run, facts.CancelRefused)):
         return
     if run.ended or run.is_dropped or (run.result and not run.parked):
-        txn.decline("cancel.refused", "resolved", f"{run.id} is already {run.result}", run.id)
+        txn.decline(facts.CancelRefused("resolved", f"{run.id} is already {run.result}"), run.id)
     else:
         run.result, run.is_dropped = run.result or "cancelled", bool(run.parked)
         run.reason = f"cancelled by {event.by}"
-        txn.to_tick[run.id] = txn.record("run.cancelling", run.id, by=event.by)
+        txn.to_tick[run.id] = txn.record(facts.RunCancelling(by=event.by), run.id)
         run.cancelled_by, run.retried_by = event.by, None
         if run.suspended_by is not None:
             run.suspended_by = None
@@ -137,9 +142,9 @@ def _set_parked(txn: Transaction, run: RunRecord, differences: list[str]) -> Non
     if differences != run.parked:
         run.parked = differences
         if differences:
-            txn.record("run.parked", run.id, differences=differences)
+            txn.record(facts.RunParked(differences=differences), run.id)
         else:
-            txn.record("run.unparked", run.id)
+            txn.record(facts.RunUnparked(), run.id)
             wakeups.changed(txn, keys.run_topic(run.id))
     if differences:
         _wait_for_new_code(txn, run)
@@ -157,7 +162,7 @@ def _drop_parked(txn: Transaction, run: RunRecord) -> None:
     for call_id in [*run.calls]:
         lifecycle.withdraw(txn, txn.call(run.id, call_id))
     for request_id in [*run.questions]:
-        lifecycle.close_request(txn, request_id, "withdrawn")
+        lifecycle.close_request(txn, facts.RequestWithdrawn(request_id))
     run.unwinding, run.suspended, run.paused = [], [], []
     wakeups.changed(txn, keys.run_topic(run.id))
     reason = "it was cancelled while parked, so nothing that it did is undone"
@@ -173,7 +178,7 @@ def _end(txn: Transaction, run: RunRecord) -> None:
         run.result = "cancelled"
     elif run.result == "succeeded":
         run.reason = ""
-    tree = txn.program.trees.get(fit.tree_of(txn, run))
+    tree, is_cleaned_up = txn.program.trees.get(fit.tree_of(txn, run)), not run.not_cleaned_up
     if run.result == "failed" and tree and not (tree.declaration.on or run.not_cleaned_up):
         # Nothing stands behind a reflex's response or a standing tree, so people must know.
         lifecycle.escalate(txn, run.id, run.tree, run.reason)
@@ -182,11 +187,13 @@ def _end(txn: Transaction, run: RunRecord) -> None:
     for key in run.switches:
         switch = txn.load(SwitchRecord, key)
         if switch and switch.is_engaged and tree and tree.is_standing:
-            continue  # It is the next run's too.
+            # It is the next run's too. If a clean-up failed, that run has the fallback try again.
+            switch.is_finished &= is_cleaned_up
+            continue
         if switch and run.result == "failed":
             run.last_switches[key] = switch
-        txn.remove(key)
+        txn.view.delete(key)
     if run.result != "failed":
         properties.forget_run(txn, run.id)
     wakeups.watch(txn, run, set(), None)
-    txn.record("run.ended", run.id, status=run.status, reason=run.reason)
+    txn.record(facts.RunEnded(status=run.status, reason=run.reason), run.id)

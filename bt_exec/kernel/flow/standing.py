@@ -4,7 +4,7 @@ from bt_exec.kernel.build.tree import Tree
 from bt_exec.kernel.flow import runs
 from bt_exec.kernel.safety import switches
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import RunRecord, SwitchRecord
+from bt_exec.kernel.state.records import RunRecord
 from bt_exec.kernel.ticking.renaming import renamed
 from bt_exec.kernel.work.transaction import Transaction
 
@@ -18,11 +18,9 @@ def stand(txn: Transaction, tree: Tree) -> None:
     last = latest_run(txn, tree.name)
     if last and not runs.is_over(txn, last):
         return
-    stored = switches.engaged_in(txn, last) if last else {}
-    # As this step has left them.
-    engaged = {k: s for k in stored if (s := txn.load_or_new(SwitchRecord, k)).is_engaged}
+    engaged = switches.engaged_in(txn, last) if last else {}
     ended = txn.load(RunRecord, keys.run(last)) if last else None
-    if ended and ended.status == "failed" and ended.reason in (s.why for s in engaged.values()):
+    if ended and ended.status == "failed" and any(s.is_finished for s in engaged.values()):
         # A fallback has finished its work, and a new run would only do that again.
         return
     rules = {key: rule_now(txn, tree.name, switch.rule) for key, switch in engaged.items()}
@@ -32,7 +30,7 @@ def stand(txn: Transaction, tree: Tree) -> None:
     run.state = tree.first_state()
     txn.view.put(keys.run_with_key(tree.name, tree.name), run.id)
     for key, switch in engaged.items():
-        txn.remove(key)
+        txn.view.delete(key)
         switch.run, switch.rule = run.id, rules[key]
         run.switches.append(keys.switch(run.id, switch.rule))
         txn.add(run.switches[-1], switch)

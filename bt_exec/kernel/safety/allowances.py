@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from bt_exec.kernel.build.site import Site
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, UsedRecord, encode
-from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.tool import Tool
 
 

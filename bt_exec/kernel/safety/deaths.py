@@ -11,6 +11,7 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, DeathsRecord, SwitchRecord, encode
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 
 MOST_IN_A_ROW = 5
 
@@ -36,7 +37,7 @@ def rearm(txn: Transaction, tool: str, by: str) -> None:
     txn.meta.set_aside.remove(tool)
     txn.meta.deaths.pop(tool, None)
     txn.view.delete(keys.set_aside(tool))
-    txn.record("tool.rearmed", tool=tool, by=by)
+    txn.record(facts.ToolRearmed(tool=tool, by=by))
     wakeups.changed(txn, keys.set_aside(tool))
 
 
@@ -46,7 +47,7 @@ def _set_aside(txn: Transaction, tool: str) -> None:
     why = (
         f"the tool is set aside: it was in flight at {MOST_IN_A_ROW} deaths of the process in a row"
     )
-    txn.record("tool.set_aside", tool=tool, deaths=MOST_IN_A_ROW)
+    txn.record(facts.ToolSetAside(tool=tool, deaths=MOST_IN_A_ROW))
     txn.meta.set_aside.append(tool)
     switch = SwitchRecord(tool, back="rearm", is_engaged=True, engaged_at=txn.now, why=why)
     txn.view.put(keys.set_aside(tool), encode(switch))

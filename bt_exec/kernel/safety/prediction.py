@@ -6,7 +6,7 @@ done, without anyone having to say which is which. Trying every subset would be 
 `unsettled.py` chooses those that decide the matter.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import combinations
@@ -14,11 +14,12 @@ from types import SimpleNamespace
 
 from pydantic import BaseModel
 
+from bt_exec.kernel.safety import predicted
 from bt_exec.kernel.safety.extremes import Crowded as Crowded
 from bt_exec.kernel.safety.extremes import Subset
 from bt_exec.kernel.safety.unsettled import Change, Unsettled
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import CallRecord, PredictionRecord, decode
+from bt_exec.kernel.state.records import CallRecord, PredictionRecord
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.binding import Bound
@@ -109,7 +110,7 @@ class Prediction:
         self.arguments = arguments
         self._call = call
         self._changes = txn.program.contracts[call.tool].changes
-        self._scenarios: dict[Subset, Scenario] = {}
+        self._crowds: dict[frozenset[str], _Crowd] = {}
 
     @cached_property
     def record(self) -> PredictionRecord | None:
@@ -129,28 +130,36 @@ class Prediction:
             record and (validators.exist or validators.constrained.intersection(record.fields))
         ):
             return None
-        objections = (each.invalidity(is_undo=bool(self._call.undoes)) for each in self.scenarios())
+        scenarios = self.scenarios(set(record.fields))
+        objections = (each.invalidity(is_undo=bool(self._call.undoes)) for each in scenarios)
         return next(filter(None, objections), None)
 
-    def scenarios(self) -> Iterator[Scenario]:
-        """Evaluate a check on each. What it reads in those so far decides which others matter."""
+    def scenarios(self, fields: Set[str] = frozenset()) -> Iterator[Scenario]:
+        """Evaluate a check on each. What it reads in those so far decides which others matter.
+
+        `fields` are known to matter, whatever it reads.
+        """
         reads: set[str] = set()
         named: set[str] = set()
-        tried: set[Subset] = set()
-        subsets = [tuple(range(len(self._others))), ()]
-        while True:
-            known = len(reads), len(named)
-            for chosen in subsets:
-                if chosen not in tried:
-                    tried.add(chosen)
-                    scenario = self._scenario(chosen)
-                    yield scenario
-                    read = scenario.reads()
-                    reads |= read
-                    named |= {key for key in read if keys.field(keys.field_in(key)) not in read}
-            if known == (len(reads), len(named)):
+        tried: set[Scenario] = set()
+        untried = [self._crowd(frozenset()).scenario(())]
+        while untried:
+            for scenario in untried:
+                tried.add(scenario)
+                scenario.forget_reads()
+                yield scenario
+                read = scenario.reads()
+                reads |= read
+                named |= {key for key in read if keys.field(keys.field_in(key)) not in read}
+            used = {*fields, *map(keys.field_in, reads)}
+            crowd = self._crowd(predicted.lists_bearing_on(self.txn, used, self._call.tool))
+            if not crowd.others:
                 return
-            subsets = self._subsets(reads, named)
+            # All of them first: choosing among them costs more, and needs what is read then.
+            everyone = crowd.scenario(tuple(range(len(crowd.others))))
+            subsets = crowd.subsets(reads, named) if everyone in tried else []
+            found = dict.fromkeys([everyone, *map(crowd.scenario, filter(None, subsets))])
+            untried = [scenario for scenario in found if scenario not in tried]
 
     def world_after(self, others: Others) -> World:
         world = World(self.txn.program.world, self.txn.view, writable=True)
@@ -161,29 +170,37 @@ class Prediction:
     def apply_proposal(self, world: World) -> None:
         _change(self._changes, self.arguments, world)
 
-    @cached_property
-    def _others(self) -> Others:
-        rows = self.txn.view.scan(keys.PREDICTED)
-        others = (
-            decode(PredictionRecord, text) for key, text in rows if key != self._call.predicted
-        )
-        return [Change(other.tool, partial(_change_as, self.txn, other)) for other in others]
+    def _crowd(self, lists: frozenset[str]) -> "_Crowd":
+        if lists not in self._crowds:
+            records = predicted.listed(self.txn, lists, self._call.predicted)
+            others = [Change(each.tool, partial(_change_as, self.txn, each)) for each in records]
+            self._crowds[lists] = _Crowd(self, others, self._call.tool)
+        return self._crowds[lists]
 
-    @cached_property
-    def _unsettled(self) -> Unsettled:
-        changes = [*self._others, Change(self._call.tool, self.apply_proposal)]
-        return Unsettled(self.txn.program.world, self.txn.view, changes)
 
-    def _subsets(self, reads: set[str], named: set[str]) -> list[Subset]:
-        if (count := len(self._others)) > FEW:
+class _Crowd:
+    """The unsettled calls that bear on some check."""
+
+    def __init__(self, prediction: Prediction, others: Others, tool: str) -> None:
+        self.others = others
+        self._prediction, self._tool = prediction, tool
+        self._scenarios: dict[Subset, Scenario] = {}
+
+    def subsets(self, reads: set[str], named: set[str]) -> list[Subset]:
+        if (count := len(self.others)) > FEW:
             return self._unsettled.subsets(reads, named)
         return [chosen for size in range(1, count) for chosen in combinations(range(count), size)]
 
-    def _scenario(self, chosen: Subset) -> Scenario:
+    def scenario(self, chosen: Subset) -> Scenario:
         if chosen not in self._scenarios:
-            self._scenarios[chosen] = Scenario(self, [self._others[index] for index in chosen])
-        self._scenarios[chosen].forget_reads()
+            others = [self.others[index] for index in chosen]
+            self._scenarios[chosen] = Scenario(self._prediction, others)
         return self._scenarios[chosen]
+
+    @cached_property
+    def _unsettled(self) -> Unsettled:
+        txn, proposal = self._prediction.txn, Change(self._tool, self._prediction.apply_proposal)
+        return Unsettled(txn.program.world, txn.view, [*self.others, proposal])
 
 
 def _change_as(txn: Transaction, other: PredictionRecord, world: World) -> None:

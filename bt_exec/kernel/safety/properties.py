@@ -10,10 +10,12 @@ from typing import Any
 from bt_exec.kernel.build.history import Memory, Reading
 from bt_exec.kernel.build.trackers import Happening, Tracker
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, HistoryRecord, SwitchRecord, encode
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work import wakeups
-from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.model.clock import to_text
 from bt_exec.model.errors import brief, describe
 
@@ -93,7 +95,7 @@ def check(txn: Transaction, tracker: Tracker, key: str, since: int) -> Finding:
 def forget_run(txn: Transaction, run_id: str) -> None:
     for name, tracker in txn.program.trackers.items():
         if tracker.per == "run":
-            txn.remove(keys.history(name, run_id))
+            txn.view.delete(keys.history(name, run_id))
 
 
 def _error_of(txn: Transaction, name: str) -> str | None:
@@ -113,7 +115,8 @@ def _observe(txn: Transaction, tracker: Tracker, happening: Happening | None) ->
         atoms = tracker.atoms(happening, World(txn.program.world, txn.view))
     except Exception as error:
         if _error_of(txn, name) is None:
-            txn.record("property.failed", property=name, error=describe(error))
+            txn.record(facts.PropertyFailed(property=name, error=describe(error)))
+            txn.note_error(name, describe(error))
             why = f"its history could not be kept: {describe(error)}"
             switch = SwitchRecord(name, back="rearm", is_engaged=True, engaged_at=txn.now, why=why)
             txn.view.put(keys.property_error(name), encode(switch))
@@ -127,7 +130,9 @@ def _observe(txn: Transaction, tracker: Tracker, happening: Happening | None) ->
     if not reading.holds:
         history.evidence = _evidence(txn, reading, key)
         history.evidence["event"] = f"{happening.what} {happening.name}" if happening else "world"
-        history.broken_at = txn.record("property.broken", property=name, evidence=history.evidence)
+        history.broken_at = txn.record(
+            facts.PropertyBroken(property=name, evidence=history.evidence)
+        )
     wakeups.changed(txn, keys.history(name, key))
     return history.memory
 

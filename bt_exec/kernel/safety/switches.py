@@ -16,6 +16,8 @@ from bt_exec.kernel.state.truth import truth
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
+from bt_exec.ledger.codes import Declined
 from bt_exec.ledger.events import RearmAsked
 from bt_exec.model.clock import Clock
 from bt_exec.model.errors import brief, describe
@@ -48,7 +50,7 @@ def engage(
 ) -> None:
     switch = txn.load_or_new(SwitchRecord, key)
     switch.name, switch.rule, switch.why = rule.name, rule.id, why
-    switch.by_monitor = by_monitor
+    switch.by_monitor, switch.is_finished = by_monitor, False
     switch.run = "" if rule.is_unit_wide else run
     switch.is_engaged, switch.engaged_at, switch.back = True, txn.now, rule.back
     _changed(txn, key, switch)
@@ -84,7 +86,8 @@ def review(txn: Transaction) -> Iterator[int | None]:
         except Exception as problem:
             holds, error = False, describe(problem)
         if error and error != record.error:
-            txn.record("dwell.failed", switch=rule.name, error=error)
+            txn.record(facts.DwellFailed(switch=rule.name, error=error))
+            txn.note_error(rule.name, error)
         record.error = error
         if record.condition != rule.dwell_digest:
             record.condition, record.since = rule.dwell_digest, None
@@ -122,7 +125,7 @@ def adopt(txn: Transaction, standing_runs: Iterable[str | None]) -> None:
 def rearm(txn: Transaction, event: RearmAsked) -> None:
     if txn.view.get(keys.property_error(event.name)) is not None and not event.run:
         txn.view.delete(keys.property_error(event.name))
-        txn.record("property.rearmed", property=event.name, by=event.by)
+        txn.record(facts.PropertyRearmed(property=event.name, by=event.by))
         wakeups.changed(txn, keys.property_error(event.name))
         return
     if deaths.is_set_aside(txn, event.name) and not event.run:
@@ -135,26 +138,26 @@ def rearm(txn: Transaction, event: RearmAsked) -> None:
     if not found:
         place = f"of {brief(event.run, 40)}" if event.run else "of the unit"
         detail = f"no switch {place} named '{brief(event.name, 60)}' is on its fallback"
-        txn.decline("rearm.refused", "unknown", detail)
+        txn.decline(facts.RearmRefused("unknown", detail))
     for key in found:
         switch = txn.load_or_new(SwitchRecord, key)
         rule = txn.program.switch_policies.get(switch.rule)
         if rule is None or rule.back != "rearm":
             detail = f"'{switch.name}' is not declared with back=bt.Rearm()"
-            txn.decline("rearm.refused", "invalid", detail, switch.run or None)
+            txn.decline(facts.RearmRefused("invalid", detail), switch.run or None)
         elif event.at < switch.engaged_at:
             detail = f"'{switch.name}' has switched again since {brief(event.by, 60)} asked"
-            txn.decline("rearm.refused", "stale", detail, switch.run or None)
+            txn.decline(facts.RearmRefused("stale", detail), switch.run or None)
         elif rule.role and not roles.holds(txn, event.by, rule.role):
             detail = f"{brief(event.by, 60)} does not hold the role {rule.role}"
-            txn.decline("rearm.refused", "unauthorised", detail, switch.run or None)
+            txn.decline(facts.RearmRefused("unauthorised", detail), switch.run or None)
         else:
             _release(txn, key, switch, event.by)
 
 
 def release_for_a_retry(
     txn: Transaction, key: str, rule: SwitchPolicy, by: str, *, by_monitor: bool
-) -> tuple[str, str] | None:
+) -> tuple[Declined, str] | None:
     """A retry answers a failure, and may stand for a re-arm. Returns why not, if it may not."""
     switch = txn.load(SwitchRecord, key)
     if switch is None or not switch.is_engaged:
@@ -176,7 +179,9 @@ def release_for_a_retry(
 
 def _release(txn: Transaction, key: str, switch: SwitchRecord, by: str) -> None:
     switch.is_engaged = False
-    switch.armed_at = txn.record("switch.released", switch.run or None, switch=switch.name, by=by)
+    switch.armed_at = txn.record(
+        facts.SwitchReleased(switch=switch.name, by=by), switch.run or None
+    )
     _changed(txn, key, switch)
 
 

@@ -18,6 +18,7 @@ QUEUES = "queue/"
 TIMERS = "timer/"
 WAKEUPS = "wakeup/"
 PREDICTED = "predicted/"
+CHANGING = "changing/"
 FAILED_SIGNALS = "failed/"
 ROLES = "role/"
 REQUESTS = "request/"
@@ -145,6 +146,11 @@ def responding(reflex: str) -> str:
 
 def flying(run_id: str, call_id: str, among: str = FLYING) -> str:
     return f"{among}{_of(run_id)}/{call_id}"
+
+
+def changing(tool: str) -> str:
+    """The predictions of one tool's unsettled calls."""
+    return f"{CHANGING}={part(tool)}/"
 
 
 def undo_log(run_id: str) -> str:

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from msgspec import Struct, field, json
 
+from bt_exec.ledger.codes import RequestStatus
 from bt_exec.ledger.events import AttemptKind, Lane
 from bt_exec.model.authority import Effect
 from bt_exec.model.clock import to_datetime
@@ -26,7 +27,6 @@ Phase = Literal[
 ]  # fmt: skip
 SETTLED: frozenset[Phase] = frozenset({"done", "refused", "withdrawn", "undone"})
 
-RequestStatus = Literal["open", "answered", "approved", "rejected", "expired", "withdrawn"]
 Back = Literal["never", "rearm", "dwell"]
 Result = Literal["succeeded", "failed", "cancelled"]
 RunStatus = Literal["running", "waiting", "suspended", "in_doubt", "parked"] | Result
@@ -306,6 +306,8 @@ class SwitchRecord(Record):
     """The ledger position at which control last went to the advanced side."""
     why: str = ""
     by_monitor: bool = False
+    is_finished: bool = False
+    """The fallback has done its work."""
 
 
 class RoleRecord(Record):

@@ -25,19 +25,32 @@ def first(view: View, prefix: str, limit: int = 1, after: str = "") -> list[Row]
     return list(islice(view.scan(prefix, after), limit))
 
 
+def _nothing(key: str) -> str | None:
+    return None
+
+
 class Overlay:
     """Writes laid over another view, or over nothing. A value of None hides the row beneath."""
 
     def __init__(self, base: View | None = None) -> None:
         self.writes: dict[str, str | None] = {}
         self._base = base
+        self._beneath = _nothing if base is None else base.get
         # Sorted only when scanned. A dict keeps its order, so the keys still missing are its last.
         self._sorted: list[str] = []
 
     def get(self, key: str) -> str | None:
-        if key in self.writes:
-            return self.writes[key]
-        return None if self._base is None else self._base.get(key)
+        writes = self.writes
+        return writes[key] if key in writes else self._beneath(key)
+
+    def fork(self) -> "Overlay":
+        twin = Overlay(self._base)
+        twin.writes, twin._sorted = self.writes.copy(), self._keys().copy()
+        return twin
+
+    def take_writes(self) -> dict[str, str | None]:
+        writes, self.writes, self._sorted = self.writes, {}, []
+        return writes
 
     def put(self, key: str, value: str = "") -> None:
         self.writes[key] = value
@@ -65,7 +78,7 @@ class Overlay:
         if self._base is None:
             found = keys[index : index + limit]
             return [(key, self.writes[key] or "") for key in found if key.startswith(prefix)]
-        return list(islice(self.scan(prefix, after), limit))
+        return list(islice(Overlay.scan(self, prefix, after), limit))
 
     def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
         own = self.scan_own(prefix, after)

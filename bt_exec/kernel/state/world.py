@@ -14,7 +14,9 @@ from pydantic import BaseModel, ValidationError
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.validators import Check, Validators, first_world
 from bt_exec.kernel.state.view import View
+from bt_exec.model.binding import Bound
 from bt_exec.model.errors import DefinitionError, Error, NotStorable, brief, describe
+from bt_exec.model.field_use import fields_named
 from bt_exec.model.table import Table
 from bt_exec.model.values.codec import Codec, canonical, holds_nan
 
@@ -68,6 +70,12 @@ class WorldSchema:
                 else:
                     writes[keys.field(name)] = self.values[name].dump(default)
         return writes
+
+    def footprint(self, change: Bound) -> set[str] | None:
+        """None if it may use any field, as may the validators that follow a change."""
+        if self.validators.whole or self.validators.read_others:
+            return None
+        return fields_named(change, self.model)
 
     def row(self, table: str, key: object) -> str:
         return keys.rows(table) + self.row_keys[table].dump(canonical(key))

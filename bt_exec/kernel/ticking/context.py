@@ -13,6 +13,7 @@ from bt_exec.kernel.build.tree import Tree
 from bt_exec.kernel.calls import lifecycle
 from bt_exec.kernel.safety.switches import Switches
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import ReflexRecord, RunRecord, SignalRecord, decode, encode
 from bt_exec.kernel.state.signal_buffer import SignalBuffer, reopened
 from bt_exec.kernel.state.transcript import Place, Transcript
@@ -23,7 +24,8 @@ from bt_exec.kernel.ticking.run_calls import RunCalls, activation_id
 from bt_exec.kernel.ticking.run_questions import RunQuestions
 from bt_exec.kernel.ticking.run_watch import RunWatch
 from bt_exec.kernel.work.grafts import Grafts
-from bt_exec.kernel.work.transaction import Transaction, read
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.model.clock import Clock, Duration, span
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.signal import Envelope, Signal
@@ -151,14 +153,14 @@ class Context:
     def sample(self, node: Node, signal: type[Signal]) -> Signal:
         return reopened(signal, self.stashed(node, "sample"))
 
-    def take(self, buffer: SignalBuffer, values: Mapping[str, Any]) -> Signal | None:
+    def take(self, mailbox: SignalBuffer, values: Mapping[str, Any]) -> Signal | None:
         """The oldest such signal since the run began that the run has not taken yet."""
-        address = buffer.address(values)
+        address = mailbox.address(values)
         cursor = keys.buffer_cursor(self._run.id, address)
         after = self._txn.view.get(cursor) or address + keys.number(self._run.cause)
         for key, text in first(self._txn.view, address, after=after):
             self._txn.view.put(cursor, key)
-            return reopened(buffer.signal, text)
+            return reopened(mailbox.signal, text)
         self._topics.add(address)
         return None
 
@@ -203,7 +205,11 @@ class Context:
             noun = kind.partition(".")[0]
             raise Error(f"kinds that begin '{noun}.' are the kernel's. Give '{kind}' another name.")
         about = {name: shown(value) for name, value in data.items()} | {"node": node.site.path}
-        self._txn.cause = self._txn.record(kind, self._run.id, **about)
+        self._txn.cause = self._txn.enter(kind, self._run.id, None, about)
+
+    def note_error(self, place: str, what: str) -> None:
+        """Say that a function has raised, and the node goes on without it. The verifier asks."""
+        self._txn.note_error(place, what)
 
     def set_mode(self, mode: str) -> bool:
         """Name the run's mode. Only the first choice is kept; returns whether this is it."""
@@ -308,7 +314,8 @@ class Context:
         self.why = self._run.reason = f"{site.path}: {describe(error)}"
 
     def _record_error(self, site: Site, error: Exception) -> None:
-        self._txn.record("node.failed", self._run.id, node=site.path, error=describe(error))
+        self._txn.record(facts.NodeFailed(node=site.path, error=describe(error)), self._run.id)
+        self.note_error(site.path, describe(error))
 
     def _stash_key(self, node: Node | StateAdapter, name: str) -> str:
         return keys.stash(

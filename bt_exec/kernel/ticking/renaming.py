@@ -103,7 +103,7 @@ def _rename_switches(txn: Transaction, run: RunRecord, new: Callable[[str], str]
     """A failed run holds its own in `last_switches`."""
     pairs = [(txn.load(SwitchRecord, key), run.last_switches.get(key)) for key in run.switches]
     for key in run.switches:
-        txn.remove(key)
+        txn.view.delete(key)
     run.switches, run.last_switches = [], {}
     for live, last in pairs:
         if (switch := live or last) is None:

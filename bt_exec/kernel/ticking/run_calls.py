@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import json
 from py_trees.behaviour import Behaviour
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json, to_jsonable_python
 
 from bt_exec.kernel.build.site import Site
@@ -22,6 +22,8 @@ from bt_exec.kernel.state.transcript import Transcript
 from bt_exec.kernel.ticking.renaming import first_path
 from bt_exec.kernel.work.grafts import Grafts
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
+from bt_exec.ledger.codes import Refusal
 from bt_exec.ledger.events import Lane
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.signal import Signal
@@ -44,6 +46,12 @@ def _undo_id(call: CallRecord) -> str:
 
 def _stands(call: CallRecord) -> bool:
     return call.phase == "done" and call.effect != "none"
+
+
+def _lacks_a_field(error: Exception) -> bool:
+    return isinstance(error, ValidationError) and any(
+        e["type"] == "missing" for e in error.errors()
+    )
 
 
 @lru_cache(1024)
@@ -75,7 +83,7 @@ class RunCalls:
             return self._propose(site, site.path, site.tool, call_id, generation, arguments())
         call.wanted = True
         if call.phase == "withdrawn":
-            lifecycle.note(txn, "call.resumed", call)
+            txn.record(facts.CallResumed(call.key, call.tool), call.run)
             self._enqueue(call)
         return call
 
@@ -146,7 +154,7 @@ class RunCalls:
             call.reopened = True
         elif not (call.was_doubted and call.phase in ("refused", "withdrawn")):
             # Otherwise an attempt may yet report that it happened.
-            self._txn.remove(keys.call(call.run, call.id))
+            self._txn.view.delete(keys.call(call.run, call.id))
         if call.undo_entry:
             self._txn.view.delete(call.undo_entry)
 
@@ -217,6 +225,7 @@ class RunCalls:
             reversed_arguments = contract.undo_arguments(arguments, self.result(call))
         except Exception as error:
             reason = f"{call.tool} could not be undone: {describe(error)}"
+            self._txn.note_error(call.path, reason)
             lifecycle.escalate(self._txn, call.run, call.path, reason)
             self._run.beyond_retry = reason
         else:
@@ -240,20 +249,22 @@ class RunCalls:
             text, problem = tool.arguments.dump(arguments), None
         except Exception as error:
             text, problem = "null", describe(error)
+            # A value out of range is the gate's to refuse, as is whatever a reasoner proposes.
+            if _lacks_a_field(error) and not site.is_grafted:
+                txn.note_error(f"the arguments of {path}", problem)
         lane: Lane = "reflex" if run.is_response else "immediate" if site.immediate else "ordinary"
         call = CallRecord(run.id, call_id, path, tool.name, text, 0, generation)
         call.lane, call.undoes, call.is_in_a_saga = lane, undoes, site.undoable
         for owner, _ in () if undoes else site.allowances:
             call.meters[owner.path] = self._meter_of(owner)
-        about = {"undoes": txn.call(run.id, undoes).key} if undoes else {}
-        call.cause = lifecycle.note(
-            txn, "call.proposed", call, None, node=path, arguments=redaction.shown(text), **about
-        )
+        undone = txn.call(run.id, undoes).key if undoes else None
+        proposed = facts.CallProposed(call.key, call.tool, path, redaction.shown(text), undone)
+        call.cause = txn.record(proposed, run.id)
         txn.add(keys.call(run.id, call_id), call)
         if site.loops:
             txn.view.put(keys.stash(run.id, path, call_id, keys.CALL_MARK), call_id)
         if problem:
-            lifecycle.refuse(txn, call, "schema", problem, call.cause)
+            lifecycle.refuse(txn, call, Refusal("schema", problem), call.cause)
         else:
             self._enqueue(call)
         return call
@@ -267,7 +278,7 @@ class RunCalls:
 
     def _enqueue(self, call: CallRecord) -> None:
         if self._tree.unrepeatable and (reason := self._repeats.admit(call)):
-            lifecycle.refuse(self._txn, call, "repeat", reason, call.cause)
+            lifecycle.refuse(self._txn, call, Refusal("repeat", reason), call.cause)
         else:
             lifecycle.enqueue(self._txn, call)
 

@@ -9,6 +9,7 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RequestRecord, RunRecord
 from bt_exec.kernel.ticking.run_calls import activation_id
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.model.errors import brief
 from bt_exec.sdk.node import Node
 
@@ -46,7 +47,7 @@ class RunQuestions:
 
     def withdraw(self, node: Node) -> None:
         if request := self._of(node):
-            lifecycle.close_request(self._txn, request.id, "withdrawn")
+            lifecycle.close_request(self._txn, facts.RequestWithdrawn(request.id))
 
     def reopen(self, node: Node) -> None:
         """If the question was rejected or expired, let the node's next tick ask again."""

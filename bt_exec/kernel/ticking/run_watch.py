@@ -9,6 +9,8 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord, SwitchRecord
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
+from bt_exec.ledger.codes import Declined
 from bt_exec.model.clock import Clock
 
 
@@ -49,6 +51,11 @@ class RunWatch:
             self._run.switches.append(key)
             self._txn.load_or_new(SwitchRecord, key).armed_at = self._run.cause
 
+    def finish(self, rule: SwitchPolicy) -> None:
+        """The fallback has done its work, so no new run of a standing tree is to do it again."""
+        if switch := self._txn.load(SwitchRecord, self._key(rule)):
+            switch.is_finished = True
+
     @property
     def is_retried(self) -> bool:
         """In `reopen`: whether it is a person who has the run tried again."""
@@ -61,13 +68,13 @@ class RunWatch:
 
     def release_for_a_retry(
         self, rule: SwitchPolicy, *, by_monitor: bool
-    ) -> tuple[str, str] | None:
+    ) -> tuple[Declined, str] | None:
         """Returns why the switch stays engaged, if it does."""
         key, by = self._key(rule), self._run.retried_by or ""
         return switches.release_for_a_retry(self._txn, key, rule, by, by_monitor=by_monitor)
 
-    def refuse_the_retry(self, reason: str, detail: str) -> None:
-        self._txn.decline("retry.refused", reason, detail, self._run.id)
+    def refuse_the_retry(self, reason: Declined, detail: str) -> None:
+        self._txn.decline(facts.RetryRefused(reason, detail), self._run.id)
 
     def breach_of(self, tracker: Tracker, since: int) -> dict[str, Any] | None:
         """The evidence, if the property is broken now or was after the ledger position `since`."""

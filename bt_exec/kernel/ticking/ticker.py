@@ -13,6 +13,7 @@ from bt_exec.kernel.state.records import RunRecord
 from bt_exec.kernel.ticking.context import Context
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.model.errors import Error
 from bt_exec.sdk.node import FAILED, FAILURE, FRESH, INVALID, RUNNING, SUCCESS, Node, checked, stop
 
@@ -110,7 +111,7 @@ class Ticker:
             if saved is not (earlier := before.get(path, "I")) and saved[0] != earlier[0]
         }
         if changed:
-            self._txn.enter("run.ticked", self._run.id, None, {"statuses": changed})
+            self._txn.record(facts.RunTicked(changed), self._run.id)
 
     def _tick(self) -> None:
         run, context = self._run, self._context

@@ -16,6 +16,7 @@ from bt_exec.kernel.build.tree import Graft, Tree
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.ledger import facts
 from bt_exec.model.errors import Error
 from bt_exec.sdk.node import Node
 
@@ -39,7 +40,7 @@ class Grafts:
             self._run.grafts[path] = digest
             self._keep(path, data, graft)
             rows = sketch.of_sites(graft.sites.values())
-            self._txn.record("subtree.grafted", self._run.id, node=node.site.path, nodes=rows)
+            self._txn.record(facts.SubtreeGrafted(node=node.site.path, nodes=rows), self._run.id)
             self._tree.attach(graft)
         elif self._run.grafts[path] != digest:
             raise graft.root.error("another subtree is grafted under this name. Choose a new one.")
@@ -69,7 +70,7 @@ class Grafts:
                 pruned.append(self._tree.detach(path))
                 del run.grafts[path]
                 self._txn.view.delete(keys.graft(run.id, path))
-                self._txn.record("subtree.pruned", run.id, root=path)
+                self._txn.record(facts.SubtreePruned(root=path), run.id)
         return pruned
 
     def outline_when_kept(self) -> dict[str, Any]:

@@ -7,17 +7,17 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import (
     CallRecord,
     Meta,
     RunRecord,
     RunStatus,
     SignalRecord,
-    decode,
-    encode,
 )
-from bt_exec.kernel.state.view import Overlay, View
+from bt_exec.kernel.state.view import View
 from bt_exec.ledger.events import Command, Effects, Entry, Reply
+from bt_exec.ledger.facts import Fact, InputDeclined, data_of
 from bt_exec.model.clock import to_datetime
 
 if TYPE_CHECKING:
@@ -25,17 +25,9 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 
-MOST_SPARES = 2_000
-LONGEST_SPARE = 8_000
-_KEPT_AS_SPARES = (RunRecord, CallRecord, Meta)
 # A NamedTuple's own constructor is Python code, and a step makes several entries.
 _entry = partial(tuple.__new__, Entry)
 _phase_of = attrgetter("phase")
-
-
-def read(view: View, kind: type[R], key: str) -> R | None:
-    text = view.get(key)
-    return None if text is None else decode(kind, text)
 
 
 def id_of(view: View, id_or_key: str) -> str | None:
@@ -48,24 +40,21 @@ def id_of(view: View, id_or_key: str) -> str | None:
 
 
 class Transaction:
-    """Records that it hands out are changed in place, and written back by `finish`.
+    """Records that it hands out are changed in place. If a step raises, its state is spoilt."""
 
-    After that they are *spares*: the next step to read the very same text takes the record instead
-    of decoding it. Only one step can take it, so nothing is shared and no result depends on it.
-    """
-
-    def __init__(self, program: "Program", view: View, now: int) -> None:
+    def __init__(self, program: "Program", state: State, now: int) -> None:
         self.program = program
-        self.view = Overlay(view)
+        self.view = state
         self._runs: dict[str, RunRecord] = {}
-        self._loaded: dict[str, tuple[Any, str | None]] = {}
-        meta = self.meta = self.load(Meta, keys.META) or self.add(keys.META, Meta())
+        meta = self.meta = state.load(Meta, keys.META) or state.add(keys.META, Meta())
         self.last_step = now if meta.now is None else meta.now
         # The unit's time never goes back, whatever the machine's clock does.
         self.now = meta.now = now if meta.now is None or meta.now < now else meta.now
         self.cause: int | None = None
         self.entries: list[Entry] = []
         self.commands: list[Command] = []
+        self.dequeued: list[str] = []
+        self.errors: list[str] = []
         self.reply = Reply()
         self.has_fired = False
         self.needs_review = False
@@ -82,11 +71,21 @@ class Transaction:
         """`now` without its leaps, for windows that a clock must not cut short."""
         return self.now - self.meta.skipped
 
-    def record(
-        self, kind: str, run: str | None = None, cause: int | None = None, /, **data: Any
-    ) -> int:
+    def trial(self) -> "Transaction":
+        """One on a copy of the state. Nothing comes of it unless this one `keep`s it."""
+        return Transaction(self.program, State(self.view), self.now)
+
+    def keep(self, trial: "Transaction") -> None:
+        """Take over what the trial did to runs and their calls, but none of its entries."""
+        self.dequeued += trial.finish().dequeued
+        writes = trial.view.flush()
+        writes.pop(keys.META, None)
+        self.view.apply(writes)
+        self._runs = {id: run for id, run in self._runs.items() if keys.run(id) not in writes}
+
+    def record(self, fact: Fact, run: str | None = None, cause: int | None = None) -> int:
         """Add a ledger entry and return its position."""
-        return self.enter(kind, run, cause, data)
+        return self.enter(fact.KIND, run, cause, data_of(fact))
 
     def enter(self, kind: str, run: str | None, cause: int | None, data: dict[str, Any]) -> int:
         self.meta.seq = seq = self.meta.seq + 1
@@ -94,42 +93,36 @@ class Transaction:
         self.entries.append(_entry((seq, self.now, kind, run, cause or self.cause, version, data)))
         return seq
 
-    def decline(self, kind: str, reason: str, detail: str, run: str | None = None) -> None:
+    def decline(self, fact: InputDeclined, run: str | None = None) -> None:
         """Record why the input came to nothing, and tell whoever sent it."""
-        self.record(kind, run, reason=reason, detail=detail)
-        self.reply = Reply(reason, detail)
+        self.record(fact, run)
+        self.reply = Reply(fact.reason, fact.detail)
+
+    def note_error(self, place: str, what: str) -> None:
+        """A function of the application's has raised, and the step goes on without its answer."""
+        self.errors.append(f"{place}: {what}" if place else what)
 
     def count_a_change(self) -> int:
         self.meta.change_count += 1
         return self.meta.change_count
 
     def load(self, kind: type[R], key: str) -> R | None:
-        if (loaded := self._loaded.get(key)) is None:
-            if (text := self.view.get(key)) is None:
-                return None
-            loaded = self.program.spares.pop(key, None)
-            if loaded is None or loaded[1] != text:
-                loaded = decode(kind, text), text
-            self._loaded[key] = loaded
-        record: R = loaded[0]
+        record = self.view.load(kind, key)
+        if isinstance(record, RunRecord):
+            self._runs[record.id] = record
         return record
 
     def load_or_new(self, kind: type[R], key: str) -> R:
         return self.load(kind, key) or self.add(key, kind())
 
     def add(self, key: str, record: R) -> R:
-        self._loaded[key] = record, None
-        return record
-
-    def remove(self, key: str) -> None:
-        self._loaded.pop(key, None)
-        self.view.delete(key)
+        if isinstance(record, RunRecord):
+            self._runs[record.id] = record
+        return self.view.add(key, record)
 
     def run(self, run_id: str) -> RunRecord:
-        if (run := self._runs.get(run_id)) is None:
-            run = self.load(RunRecord, keys.run(run_id))
-            assert run is not None, run_id
-            self._runs[run_id] = run
+        run = self._runs.get(run_id) or self.load(RunRecord, keys.run(run_id))
+        assert run is not None, run_id
         return run
 
     def find_run(self, id_or_key: str) -> RunRecord | None:
@@ -140,23 +133,17 @@ class Transaction:
         )
 
     def call(self, run_id: str, call_id: str) -> CallRecord:
-        call = self.load(CallRecord, keys.call(run_id, call_id))
+        call = self.view.load(CallRecord, keys.call(run_id, call_id))
         assert call is not None, call_id
         return call
 
     def finish(self) -> Effects:
-        writes, spares = self.view.writes, self.program.spares
-        if len(spares) > MOST_SPARES:
-            spares.clear()
-        for key, (record, before) in self._loaded.items():
-            kind = type(record)
-            if kind is RunRecord and record.status != record.result:
-                record.status = status_of(record)
-            if (text := encode(record)) != before:
-                writes[key] = text
-            if kind in _KEPT_AS_SPARES and len(text) < LONGEST_SPARE:
-                spares[key] = record, text
-        return Effects(writes, self.entries, self.commands, self.reply, self.has_fired)
+        for run in self._runs.values():
+            if run.status != run.result:
+                run.status = status_of(run)
+        return Effects(
+            self.entries, self.commands, self.reply, self.has_fired, self.dequeued, self.errors
+        )
 
 
 def status_of(run: RunRecord) -> RunStatus:

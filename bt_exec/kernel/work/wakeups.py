@@ -80,7 +80,7 @@ def _end_pass(txn: Transaction, place: str, topic: str, change: ChangeRecord) ->
         change.pass_began, change.cursor = 0, ""
         _enqueue(txn, topic)
     else:
-        txn.remove(keys.changed(topic))
+        txn.view.delete(keys.changed(topic))
         txn.meta.wakeups -= 1
 
 

@@ -145,7 +145,7 @@ class Simplex(Node):
             return self.name, "a resend must not overrule the fallback"
         duty = self._duty()
         for monitor in self.monitors:
-            if breach := _consult(monitor.judge, duty, proposal):
+            if breach := _consult(monitor.name, monitor.judge, duty, proposal):
                 if not self._is_shadow(monitor):
                     if has_control:
                         self._switch(monitor.name, breach, proposal.summary())
@@ -234,13 +234,13 @@ class Simplex(Node):
         try:
             status = self.run(self.advanced)
         except Exception as error:
-            self._switch(ADVANCED_SIDE, Breach(context.contain(error, self.advanced)))
+            self._switch("", Breach(context.contain(error, self.advanced)))
             return None
         # Where it is urgent, do not wait for a saga inside to unwind before its failure shows.
         is_urgent = self.immediate or self.scope == "unit"
         if not (self.advanced.is_aborted or (is_urgent and is_doomed(self.advanced))):
             return status
-        self._switch(ADVANCED_SIDE, Breach(context.why), context.calls.refused_for(context.why))
+        self._switch("", Breach(context.why), context.calls.refused_for(context.why))
         return None
 
     def _monitors_object(self) -> bool:
@@ -252,7 +252,7 @@ class Simplex(Node):
         for monitor in self.monitors:
             is_shadow = self._is_shadow(monitor)
             told = replace(duty, armed_at=since) if is_shadow else duty
-            if breach := _consult(monitor.check, told):
+            if breach := _consult(monitor.name, monitor.check, told):
                 if not is_shadow:
                     self._switch(monitor.name, breach)
                     return True
@@ -281,13 +281,16 @@ class Simplex(Node):
         if self._outlasts_its_fallback:
             return RUNNING
         if status is SUCCESS and not self.recovers:
+            if self.scope == "run":
+                context.watch.finish(self._rule)
             return self.fail(why)
         return status
 
     def _switch(self, cause: str, breach: Breach, proposal: dict[str, Any] | None = None) -> None:
-        why = breach.reason if cause == ADVANCED_SIDE else f"{cause}: {breach.reason}"
+        """`cause` names the monitor. With none, the advanced side has failed."""
+        why = f"{cause}: {breach.reason}" if cause else breach.reason
         self._record("simplex.switched", cause, Breach(why, breach.evidence), proposal)
-        self.memory.by_monitor = cause != ADVANCED_SIDE
+        self.memory.by_monitor = bool(cause)
         self.context.watch.engage(self._rule, why, by_monitor=self.memory.by_monitor)
         # Read again, so that the run waits for whatever releases it.
         self.context.watch.switch(self._rule)
@@ -301,7 +304,12 @@ class Simplex(Node):
             stop(self.advanced)
 
     def _record(self, kind: str, cause: str, breach: Breach, proposal: object) -> None:
-        about = {"switch": self.name, "scope": self.scope, "property": cause}
+        about: dict[str, object] = {
+            "switch": self.name,
+            "scope": self.scope,
+            "property": cause or ADVANCED_SIDE,
+        }
+        about |= {"by_monitor": bool(cause)} if kind == "simplex.switched" else {}
         self.context.record(
             self, kind, **about, reason=breach.reason, evidence=breach.evidence, proposal=proposal
         )
@@ -317,15 +325,20 @@ class Simplex(Node):
         return self.shadow or monitor.shadow
 
 
-def _consult(look: Callable[..., Breach | None], *given: object) -> Breach | None:
+def _consult(
+    name: str, look: Callable[..., Breach | None], duty: Duty, *given: object
+) -> Breach | None:
     try:
-        breach = look(*given)
+        breach = look(duty, *given)
     except Crowded:
         raise
     except Exception as error:
-        return Breach(f"it could not be checked: {describe(error)}")
-    if isinstance(breach, Breach):
-        return replace(breach, reason=cleared(str(breach.reason)))
-    if breach is None:
-        return None
-    return Breach(f"it returned {cleared(repr(breach))}, not a bt.Breach or None")
+        problem = f"it could not be checked: {describe(error)}"
+    else:
+        if breach is None:
+            return None
+        if isinstance(breach, Breach):
+            return replace(breach, reason=cleared(str(breach.reason)))
+        problem = f"it returned {cleared(repr(breach))}, not a bt.Breach or None"
+    duty.context.note_error(name, problem)
+    return Breach(problem)

@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import get_type_hints
 
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord
 from bt_exec.kernel.state.view import View
-from bt_exec.kernel.work.transaction import read
 from bt_exec.ledger.events import EVENTS
 from bt_exec.model.values import redaction
 from bt_exec.query.pages import Page

@@ -6,8 +6,8 @@ from typing import Literal
 
 from bt_exec.kernel.build import sketch
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import Back, RunRecord
-from bt_exec.kernel.work.transaction import read
 from bt_exec.query.records import meta_of
 from bt_exec.query.rows import Switch
 from bt_exec.server import stuck_routes

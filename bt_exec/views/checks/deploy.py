@@ -6,8 +6,8 @@ from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.deploy import migrations, startup
 from bt_exec.kernel.flow import runs
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import State
 from bt_exec.kernel.state.records import RunRecord, decode
-from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.errors import Error, StoreError
 from bt_exec.query.records import Records, meta_of
@@ -18,17 +18,17 @@ STORE = "the store"
 
 def upgrade(program: Program, records: Records) -> Iterator[Finding]:
     with records._snapshot() as stored:
-        adopted, now = Overlay(stored), meta_of(stored).now or 0
+        adopted, now = State(stored), meta_of(stored).now or 0
         txn = Transaction(program, adopted, now)
         try:
             startup.adopt(txn)
         except StoreError as error:
             yield Finding("upgrade", STORE, f"an executive would not start: {error}")
             return
-        adopted.apply(txn.finish().writes)
+        txn.finish()
         for _, text in adopted.scan(keys.RUNS):
             if not ((run := decode(RunRecord, text)).ended or run.is_dropped):
-                yield from _parking(Transaction(program, adopted, now), run.id)
+                yield from _parking(txn.trial(), run.id)
 
 
 def _parking(txn: Transaction, run_id: str) -> Iterator[Finding]:

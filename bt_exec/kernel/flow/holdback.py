@@ -5,7 +5,7 @@ calls that are queued and the last such signal that waits. Once that is read, th
 it notes the next.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ class Holdback:
         """A protective signal is on its way, and is in no line yet."""
         self._places = {}
 
-    def observe(self, writes: Mapping[str, str | None]) -> None:
+    def observe(self, left: Iterable[str]) -> None:
         """A call that has left its place is a new one if it comes back."""
-        for key in writes if self._places else ():
-            self._places.pop(key, None)
+        for place in left if self._places else ():
+            self._places.pop(place, None)

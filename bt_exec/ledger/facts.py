@@ -1,0 +1,471 @@
+"""A type for each fact that the kernel records. Its fields are the entry's `data`.
+
+A field at its default is left out, and one that is added needs a default, since older entries lack
+it. Inputs are in `events`, and an operator's command declares its own facts in its file.
+"""
+
+from typing import Any, ClassVar
+
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import asdict
+
+from bt_exec.ledger.codes import Declined, RefusalCode, RequestStatus
+from bt_exec.ledger.events import AttemptKind
+
+
+class Fact(Struct):
+    KIND: ClassVar[str]
+
+
+def data_of(fact: Fact) -> dict[str, Any]:
+    data = asdict(fact)
+    if defaults := fact.__struct_defaults__:
+        for name, default in zip(fact.__struct_fields__[-len(defaults) :], defaults, strict=True):
+            if data[name] is default:
+                del data[name]
+    return data
+
+
+class OfACall(Fact):
+    key: str
+    tool: str
+
+
+class InputDeclined(Fact):
+    """An input came to nothing. Each input has a kind of its own for that."""
+
+    reason: Declined
+    detail: str
+
+
+# Signals
+
+
+class SignalAccepted(Fact):
+    KIND = "signal.accepted"
+    type: str
+    source: str
+    id: str
+    time: str
+
+
+class SignalIgnored(InputDeclined):
+    KIND = "signal.ignored"
+
+
+class SignalOutdated(Fact):
+    """A protective signal was too old for its order."""
+
+    KIND = "signal.outdated"
+    type: str
+    source: str
+    id: str
+
+
+class SignalKept(Fact):
+    """Its reducer failed."""
+
+    KIND = "signal.kept"
+    error: str
+    redrive: int
+
+
+class WorldChanged(Fact):
+    KIND = "world.changed"
+    changes: dict[str, Any]
+
+
+# Runs
+
+
+class RunStarted(Fact):
+    KIND = "run.started"
+    tree: str
+    key: str | None
+
+
+class RunTicked(Fact):
+    """The first letter of each status that has changed, by the node's path."""
+
+    KIND = "run.ticked"
+    statuses: dict[str, str]
+
+
+class RunParked(Fact):
+    KIND = "run.parked"
+    differences: list[str]
+
+
+class RunUnparked(Fact):
+    KIND = "run.unparked"
+
+
+class RunCancelling(Fact):
+    KIND = "run.cancelling"
+    by: str
+
+
+class RunSuspended(Fact):
+    KIND = "run.suspended"
+    person: str
+
+
+class RunResumed(Fact):
+    KIND = "run.resumed"
+    person: str
+
+
+class RunRetried(Fact):
+    KIND = "run.retried"
+    by: str
+    undos: int
+
+
+class RunReleased(Fact):
+    KIND = "run.released"
+    by: str
+
+
+class RunEscalated(Fact):
+    KIND = "run.escalated"
+    node: str
+    reason: str
+
+
+class RunEnded(Fact):
+    KIND = "run.ended"
+    status: str
+    reason: str
+
+
+class NodeFailed(Fact):
+    KIND = "node.failed"
+    node: str
+    error: str
+
+
+class SubtreeGrafted(Fact):
+    KIND = "subtree.grafted"
+    node: str
+    nodes: list[dict[str, Any]]
+
+
+class SubtreePruned(Fact):
+    KIND = "subtree.pruned"
+    root: str
+
+
+# Calls
+
+
+class CallProposed(OfACall):
+    KIND = "call.proposed"
+    node: str
+    arguments: Any
+    undoes: str | None = None
+
+
+class CallHeld(OfACall):
+    KIND = "call.held"
+    reason: str
+
+
+class CallSent(OfACall):
+    KIND = "call.sent"
+    attempt: int
+    passed: list[str]
+
+
+class CallReconciling(OfACall):
+    KIND = "call.reconciling"
+
+
+class CallStopAsked(OfACall):
+    KIND = "call.stop_asked"
+
+
+class CallWithdrawn(OfACall):
+    KIND = "call.withdrawn"
+
+
+class CallResumed(OfACall):
+    KIND = "call.resumed"
+
+
+class CallDelayed(OfACall):
+    KIND = "call.delayed"
+    reason: str
+    next: AttemptKind
+    seconds: float
+
+
+class CallUnknown(OfACall):
+    KIND = "call.unknown"
+    reason: str
+
+
+class CallReconciled(OfACall):
+    """It did not happen."""
+
+    KIND = "call.reconciled"
+    reason: str
+    by: str | None = None
+
+
+class CallInDoubt(OfACall):
+    KIND = "call.in_doubt"
+    reason: str
+
+
+class CallDone(OfACall):
+    KIND = "call.done"
+    by: str
+    result: Any
+    proposes: bool = False
+
+
+class CallUndone(OfACall):
+    KIND = "call.undone"
+
+
+class CallRefused(OfACall):
+    """Entries of format 1 have no `code`."""
+
+    KIND = "call.refused"
+    by: str
+    reason: str
+    code: RefusalCode | None = None
+
+
+class ResendRefused(OfACall):
+    KIND = "call.resend_refused"
+    by: str
+    reason: str
+    code: RefusalCode | None = None
+
+
+class ReasonerReplied(OfACall):
+    KIND = "reasoner.replied"
+    version: Any
+    model: str | UnsetType | None = UNSET
+    input_tokens: int | UnsetType = UNSET
+    output_tokens: int | UnsetType = UNSET
+
+
+class ReasonerRejected(OfACall):
+    KIND = "reasoner.rejected"
+    reason: str
+
+
+# Requests to people
+
+
+class RequestOpened(Fact):
+    """An approval names its call, and a question its node."""
+
+    KIND = "request.opened"
+    request: str
+    role: str
+    expires: str
+    key: str | None = None
+    tool: str | None = None
+    arguments: Any = UNSET
+    node: str | None = None
+    question: str | None = None
+
+
+class RequestClosed(Fact):
+    STATUS: ClassVar[RequestStatus]
+    request: str
+
+
+class RequestApproved(RequestClosed):
+    KIND = "request.approved"
+    STATUS = "approved"
+    by: str
+
+
+class RequestAnswered(RequestClosed):
+    KIND = "request.answered"
+    STATUS = "answered"
+    by: str
+    answer: Any
+
+
+class RequestRejected(RequestClosed):
+    KIND = "request.rejected"
+    STATUS = "rejected"
+    by: str
+
+
+class RequestExpired(RequestClosed):
+    KIND = "request.expired"
+    STATUS = "expired"
+
+
+class RequestWithdrawn(RequestClosed):
+    KIND = "request.withdrawn"
+    STATUS = "withdrawn"
+
+
+# Assurance
+
+
+class ReflexFired(Fact):
+    KIND = "reflex.fired"
+    reflex: str
+    onset: int
+    closes: list[str]
+
+
+class ReflexCleared(Fact):
+    KIND = "reflex.cleared"
+    reflex: str
+
+
+class ReflexFailed(Fact):
+    KIND = "reflex.failed"
+    reflex: str
+    error: str
+
+
+class SwitchReleased(Fact):
+    KIND = "switch.released"
+    switch: str
+    by: str
+
+
+class DwellFailed(Fact):
+    KIND = "dwell.failed"
+    switch: str
+    error: str
+
+
+class PropertyBroken(Fact):
+    KIND = "property.broken"
+    property: str
+    evidence: dict[str, Any]
+
+
+class PropertyFailed(Fact):
+    KIND = "property.failed"
+    property: str
+    error: str
+
+
+class PropertyRearmed(Fact):
+    KIND = "property.rearmed"
+    property: str
+    by: str
+
+
+class ToolSetAside(Fact):
+    KIND = "tool.set_aside"
+    tool: str
+    deaths: int
+
+
+class ToolRearmed(Fact):
+    KIND = "tool.rearmed"
+    tool: str
+    by: str
+
+
+# Deploys, restores and prunes
+
+
+class DefinitionAdopted(Fact):
+    KIND = "definition.adopted"
+    previous: str | None
+    foreign: list[str]
+
+
+class DefinitionMigrated(Fact):
+    KIND = "definition.migrated"
+    migrations: list[str]
+
+
+class WorldMigrated(Fact):
+    KIND = "world.migrated"
+    migrations: list[str]
+
+
+class RunMigrated(Fact):
+    KIND = "run.migrated"
+    migrations: list[str]
+    by: str
+    tree: str
+
+
+class StoreRestored(Fact):
+    KIND = "store.restored"
+    backup: str
+
+
+class StoreReleased(Fact):
+    KIND = "store.released"
+    by: str
+
+
+class RoleChanged(Fact):
+    KIND = "role.changed"
+    role: str
+    holders: list[str]
+    by: str
+
+
+class StorePruned(Fact):
+    KIND = "store.pruned"
+    before: str
+    runs: int
+
+
+# Commands that came to nothing
+
+
+class AnswerRefused(InputDeclined):
+    KIND = "answer.refused"
+
+
+class CancelRefused(InputDeclined):
+    KIND = "cancel.refused"
+
+
+class MigrateRefused(InputDeclined):
+    KIND = "migrate.refused"
+
+
+class PruneRefused(InputDeclined):
+    KIND = "prune.refused"
+
+
+class RearmRefused(InputDeclined):
+    KIND = "rearm.refused"
+
+
+class RedriveRefused(InputDeclined):
+    KIND = "redrive.refused"
+
+
+class ReleaseRefused(InputDeclined):
+    KIND = "release.refused"
+
+
+class ResumeRefused(InputDeclined):
+    KIND = "resume.refused"
+
+
+class RetryRefused(InputDeclined):
+    KIND = "retry.refused"
+
+
+class RoleRefused(InputDeclined):
+    KIND = "role.refused"
+
+
+class SettleRefused(InputDeclined):
+    KIND = "settle.refused"
+
+
+class SuspendRefused(InputDeclined):
+    KIND = "suspend.refused"
