@@ -1,10 +1,12 @@
 """Where each thing lives in the state. Changing a key here changes the store's format.
 
 A topic is something that runs can wait on. The topic of a world field or row, or of a reflex,
-is its key.
+is its key. A key's first segment names its *range*, and each range has a line in `SEGMENTS`.
 """
 
+from enum import Enum, auto
 from functools import lru_cache
+from typing import NamedTuple
 
 META = "meta"
 SWITCHES = "latch/"
@@ -47,6 +49,85 @@ _YEAR_ZERO = 10**17
 _LAST = 10**12 - 1
 
 
+class Segment(Enum):
+    TEXT = auto()
+    RUN = auto()
+    """A run's number, where it has that form: the unit's switches have a word in its place."""
+    POSITION = auto()
+    COUNTDOWN = auto()
+    """A position, written so that the latest sorts first."""
+    INSTANT = auto()
+    REQUEST = auto()
+    """A request's id. Among the timers it may be a run's or a call's instead."""
+
+
+_ONLY_TEXT = (
+    "artifact", "backup", "budget", "changed", "definition", "dwell", "field", "history", "keyed",
+    "meta", "migrated", "migrations", "order", "property", "protections", "reflex", "role",
+    "sample", "seen", "sketch", "takes-secrets", "used", "wakeup", "watch", "world",
+)  # fmt: skip
+_OF_A_RUN = ("call", "graft", "input", "latch", "run", "stash", "superseded", "taken", "uses")
+
+SEGMENTS: dict[str, tuple[Segment, ...]] = {
+    **dict.fromkeys(_ONLY_TEXT, ()),
+    **dict.fromkeys(_OF_A_RUN, (Segment.RUN,)),
+    **dict.fromkeys(("failed", "open", "predicted", "sealed"), (Segment.POSITION,)),
+    "changing": (Segment.TEXT, Segment.POSITION),
+    # A response's attempt has its reflex before its run.
+    "flying": (Segment.RUN, Segment.RUN),
+    "mail": (Segment.TEXT, Segment.TEXT, Segment.POSITION),
+    "queue": (Segment.TEXT, Segment.TEXT, Segment.POSITION),
+    "request": (Segment.REQUEST,),
+    "spent": (Segment.TEXT, Segment.INSTANT),
+    "timer": (Segment.INSTANT, Segment.REQUEST),
+    "trail": (Segment.RUN, Segment.COUNTDOWN),
+}
+"""What follows the name of each range. Any further segments are text."""
+
+
+class Parsed(NamedTuple):
+    """A key, or the beginning of one. `str` gives it back."""
+
+    range: str
+    segments: tuple[tuple[Segment, int | str], ...]
+
+    def __str__(self) -> str:
+        return "/".join([self.range, *(_written(*segment) for segment in self.segments)])
+
+    def number(self, kind: Segment) -> int | None:
+        """The first segment of this kind."""
+        return next((int(value) for each, value in self.segments if each is kind), None)
+
+
+def parse(key: str) -> Parsed:
+    name, *texts = key.split("/")
+    kinds = SEGMENTS[name] + (Segment.TEXT,) * len(texts)
+    return Parsed(name, tuple(map(_read, kinds, texts)))
+
+
+def _read(kind: Segment, text: str) -> tuple[Segment, int | str]:
+    match kind:
+        case Segment.RUN if len(text) == len(number(0)) and text.isdecimal():
+            return kind, int(text)
+        case Segment.POSITION if text:
+            return kind, int(text)
+        case Segment.COUNTDOWN if text:
+            return kind, _LAST - int(text)
+        case Segment.INSTANT if text:
+            return kind, instant_in(text)
+        case Segment.REQUEST if text:
+            return kind, text
+    return Segment.TEXT, text
+
+
+def _written(kind: Segment, value: int | str) -> str:
+    if isinstance(value, str):
+        return value
+    if kind is Segment.INSTANT:
+        return instant(value)
+    return number(_LAST - value if kind is Segment.COUNTDOWN else value)
+
+
 def part(text: str) -> str:
     """Users' text as one segment of a key or a path."""
     return text.replace("%", "%25").replace("/", "%2F")
@@ -66,6 +147,10 @@ def instant(value: int) -> str:
 
 def instant_in(segment: str) -> int:
     return int(segment) - _YEAR_ZERO
+
+
+def run_number(run_id: str) -> int:
+    return int(run_id[1:])
 
 
 @lru_cache(1024)
@@ -91,6 +176,13 @@ def run_with_key(tree: str, key: str) -> str:
 
 def run_topic(run_id: str) -> str:
     return f"holds/{run_id}"
+
+
+def run_of_topic(topic: str) -> int | None:
+    """The number of the only run that can wait on it, if there is such a run."""
+    if topic.startswith(run_topic("")):
+        return int(topic.removeprefix(run_topic("r")))
+    return parse(topic).number(Segment.RUN) if topic.startswith(SWITCHES) else None
 
 
 def all_of_run(run_id: str) -> list[str]:

@@ -2,7 +2,8 @@
 
 A field at its default is left out of the stored JSON, so defaults are part of the format, as is
 each `name=`.
-Times are microseconds; `seq` and `cause` are ledger positions; payloads are JSON text.
+A position, an instant, a key or a request's id has its type from `meanings`. Lengths of time are
+microseconds, and payloads are JSON text.
 """
 
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from msgspec import Struct, field, json
 
+from bt_exec.kernel.state.meanings import Instant, Key, Position, RequestId
 from bt_exec.ledger.codes import RequestStatus
 from bt_exec.ledger.events import AttemptKind, Lane
 from bt_exec.model.authority import Effect
@@ -39,19 +41,19 @@ class Record(Struct, omit_defaults=True):
 class Pruning(Record):
     """How far a prune has come. `oldest_kept` is where the oldest run that stays began."""
 
-    before: int
-    cause: int
-    oldest_kept: int
+    before: Instant
+    cause: Position
+    oldest_kept: Position
     stage: int = 0
-    cursor: str = ""
+    cursor: Key = ""
     runs: int = 0
 
 
 class Restore(Record):
     """The latest start on a backup, which was `taken` at that instant."""
 
-    taken: int
-    seq: int
+    taken: Instant
+    seq: Position
     last_run: int | None = None
     """Set when the hold ends: the number of the last run that may have acted in the lost time."""
 
@@ -60,7 +62,7 @@ class DeathsRecord(Record):
     """How many deaths in a row a tool was in flight at, and the ledger position of the latest."""
 
     count: int = 0
-    latest: int = 0
+    latest: Position = 0
 
 
 class Meta(Record):
@@ -71,14 +73,14 @@ class Meta(Record):
     partition: str = ""
     is_a_partition: bool = False
     version: str = ""
-    now: int | None = None
-    seq: int = 0
+    now: Instant | None = None
+    seq: Position = 0
     runs: int = 0
     change_count: int = field(default=0, name="pulse")
     wakeups: int = 0
-    review_due: int | None = None
+    review_due: Instant | None = None
     pruning: Pruning | None = None
-    pruned_before: int | None = None
+    pruned_before: Instant | None = None
     skipped: int = 0
     """By how much the unit's time has leapt, in all."""
     restore: Restore | None = None
@@ -95,13 +97,13 @@ class CallRecord(Record):
     path: str
     tool: str
     arguments: str
-    cause: int
+    cause: Position
     generation: int = 0
     effect: Effect = "none"
     has_undo: bool = False
     is_in_a_saga: bool = False
     phase: Phase = "withdrawn"
-    place: str = ""
+    place: Key = ""
     """The key that lists it in a queue, among the timers, in flight or on hold."""
     lane: Lane = "ordinary"
     queues_as: str = ""
@@ -112,12 +114,12 @@ class CallRecord(Record):
 
     attempt_kind: AttemptKind = field(default="call", name="errand")
     sends: int = 0
-    sent: int | None = None
+    sent: Position | None = None
     attempts: int = 0
     excused: int = 0
     """Attempts that do not count toward its tries."""
-    first_sent: int | None = None
-    not_before: int | None = None
+    first_sent: Instant | None = None
+    not_before: Instant | None = None
     stop_asked: bool = False
     doubt: bool = False
     """An attempt had an unknown outcome, and nothing has settled it since."""
@@ -125,28 +127,28 @@ class CallRecord(Record):
     resend: Resend = "idempotent"
     """As with `effect`, the term under which it went out: the code may change later."""
     no_resend: bool = False
-    checked: int = 0
+    checked: Position = 0
     """After a restore, the ledger position at which it was found not to have happened."""
     done_by: int = 0
     landed: bool = False
     """A late report said that it is done, while another attempt was in flight."""
 
-    request: str = ""
+    request: RequestId = ""
     approved_as: str = ""
-    approved_until: int | None = None
-    also_approved: dict[str, int] = field(default_factory=dict)
+    approved_until: Instant | None = None
+    also_approved: dict[str, Instant] = field(default_factory=dict)
     """Until when the yes of each role that was asked before `approved_as` holds."""
     spends: dict[str, Decimal] = field(default_factory=dict)
     is_pending: bool = False
     """Its `spends` are held against the budgets."""
-    predicted: str = ""
-    undo_entry: str = field(default="", name="trail")
+    predicted: Key = ""
+    undo_entry: Key = field(default="", name="trail")
     refused_by: str = ""
     previously: dict[str, list[bool]] = field(default_factory=dict)
     """What each property's `previously` parts were when it first went out."""
-    meters: dict[str, str] = field(default_factory=dict)
+    meters: dict[str, Key] = field(default_factory=dict)
     """For each node above it that has an allowance, the key of what has been used."""
-    transcript: str = ""
+    transcript: Key = ""
     transcript_length: int = field(default=0, name="told")
     """A reasoner is shown this many rows from under the key `transcript`."""
     turn: int = 0
@@ -173,7 +175,7 @@ class Waiter(NamedTuple):
 
     run: str
     call: str = ""
-    request: str = ""
+    request: RequestId = ""
 
     def __str__(self) -> str:
         return " ".join(self)
@@ -200,7 +202,7 @@ class RunRecord(Record):
     tree: str
     origin: str
     version: str
-    cause: int
+    cause: Position
     key: str | None = None
     is_response: bool = False
     priority: int = 0
@@ -215,18 +217,18 @@ class RunRecord(Record):
     """The reason of the latest failure of a node."""
     reason: str = ""
     parked: list[str] = field(default_factory=list)
-    ended_at: int | None = None
+    ended_at: Instant | None = None
     cancelled_by: str | None = None
     suspended_by: str | None = None
     retried_by: str | None = None
     """Set until the tree has been reopened, which may have to wait for a migration."""
     not_acted: bool = False
     """What the person who had it retried has stated."""
-    released: int = 0
+    released: Position = 0
     """The ledger position at which it was last released from a restore's hold."""
     beyond_retry: str = ""
     """Why its record no longer says what stands, so that going on could do something twice."""
-    last_switches: "dict[str, SwitchRecord]" = field(default_factory=dict, name="last_latches")
+    last_switches: "dict[Key, SwitchRecord]" = field(default_factory=dict, name="last_latches")
     """Those that it had when it failed."""
     renamed: list[dict[str, str]] = field(default_factory=list)
     past_migrations: list[str] = field(default_factory=list)
@@ -240,22 +242,22 @@ class RunRecord(Record):
 
     ticked: int = 0
     watches: list[str] = field(default_factory=list)
-    due: int | None = None
+    due: Instant | None = None
     polled: bool = False
     last_refused: str = ""
     refusals: int = 0
     """Refusals by the gate since anything last came from outside."""
 
     calls: dict[str, OpenCall] = field(default_factory=dict)
-    questions: list[str] = field(default_factory=list)
-    switches: list[str] = field(default_factory=list, name="latches")
+    questions: list[RequestId] = field(default_factory=list)
+    switches: list[Key] = field(default_factory=list, name="latches")
     suspended: list[str] = field(default_factory=list)
     paused: list[str] = field(default_factory=list)
     unwinding: list[str] = field(default_factory=list)
     cut_short: list[str] = field(default_factory=list)
     """Nodes that were stopped and have since finished unwinding."""
-    irreversible: dict[str, int] = field(default_factory=dict)
-    not_cleaned_up: dict[str, int] = field(default_factory=dict)
+    irreversible: dict[str, Position] = field(default_factory=dict)
+    not_cleaned_up: dict[str, Position] = field(default_factory=dict)
 
     @property
     def ended(self) -> bool:
@@ -265,12 +267,12 @@ class RunRecord(Record):
 class RequestRecord(Record):
     """A question to a person, or, when it has a `call`, a request to approve that call."""
 
-    id: str
+    id: RequestId
     run: str
     path: str
     role: str
-    cause: int
-    expires: int
+    cause: Position
+    expires: Instant
     status: RequestStatus = "open"
     call: str = ""
     tool: str = ""
@@ -286,10 +288,10 @@ class RequestRecord(Record):
 class ReflexRecord(Record):
     holds: bool = False
     onsets: int = 0
-    fired_at: int = 0
+    fired_at: Position = 0
     onset_key: str = ""
-    tripped_by: list[int] = field(default_factory=list)
-    last_trip: int = 0
+    tripped_by: list[Position] = field(default_factory=list)
+    last_trip: Position = 0
     error: str = ""
 
 
@@ -301,8 +303,8 @@ class SwitchRecord(Record):
     run: str = ""
     back: Back = "never"
     is_engaged: bool = False
-    engaged_at: int = 0
-    armed_at: int = 0
+    engaged_at: Instant = 0
+    armed_at: Position = 0
     """The ledger position at which control last went to the advanced side."""
     why: str = ""
     by_monitor: bool = False
@@ -361,13 +363,13 @@ class Protections(Record):
 class SealedRecord(Record):
     """The data of an input that the ledger has only with masks."""
 
-    time: int
+    time: Instant
     data: dict[str, Any]
 
 
 class DwellRecord(Record):
     condition: str = ""
-    since: int | None = None
+    since: Instant | None = None
     error: str = ""
 
 
@@ -375,7 +377,7 @@ class HistoryRecord(Record):
     """What a temporal property remembers of one unit, run or key, and when it last broke."""
 
     memory: list[Any] | None = None
-    broken_at: int = 0
+    broken_at: Position = 0
     evidence: dict[str, Any] = field(default_factory=dict)
 
 
@@ -396,9 +398,9 @@ class ChangeRecord(Record):
     """A topic whose watchers are not all woken. A pass covers changes up to `pass_began`."""
 
     change_count: int = field(name="pulse")
-    cause: int
+    cause: Position
     pass_began: int = 0
-    cursor: str = ""
+    cursor: Key = ""
 
 
 class PredictionRecord(Record):
@@ -418,16 +420,16 @@ class SignalRecord(Record):
     type: str
     source: str
     id: str
-    time: int
+    time: Instant
     text: str
     nanoseconds: int = 0
     stated_time: str = ""
-    arrived: int = 0
+    arrived: Instant = 0
     """When it became durable, if that is not its `time`."""
     ahead: int = 0
-    kept_as: int = 0
-    seq: int = 0
-    predicted: str = ""
+    kept_as: Position = 0
+    seq: Position = 0
+    predicted: Key = ""
     error: str = ""
     """Why it is kept for redrive."""
 
@@ -439,9 +441,9 @@ class SignalRecord(Record):
 class Mark(Record):
     """A signal that an order has taken. `time` is as it was stated, or else when it `arrived`."""
 
-    time: int
-    arrived: int
-    seq: int
+    time: Instant
+    arrived: Instant
+    seq: Position
     nanoseconds: int = 0
     clock: str | None = None
     """The source that stated its time. None is the unit's own clock."""
@@ -459,7 +461,7 @@ class UndoEntry(NamedTuple):
 
     call: str
     path: str
-    seq: int
+    seq: Position
 
 
 _encoder = json.Encoder()
