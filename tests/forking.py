@@ -21,7 +21,7 @@ from importlib import import_module
 from pathlib import Path
 
 _SETTINGS = {"PYTHONPATH": str(Path(__file__).parents[1]), "PYTHONIOENCODING": "utf-8"}
-_PRELOADED = "app run runs explain simulate check verify answers recovery"
+_PRELOADED = "app run runs explain simulate check verify operating"
 _PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 _MOST_BYTES = 2**20
 _one_at_a_time = threading.Lock()

@@ -1,4 +1,7 @@
-"""The list of commands. To add one, write a function in its own file and name it here."""
+"""The list of commands. To add one, write a function in its own file and name it here.
+
+An operator's command needs only its file in `bt_exec.commands`. Its bare name here sets its place.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +15,7 @@ from bt_exec.cli.exits import without_tracebacks
 from bt_exec.cli.output import printable_lines
 from bt_exec.cli.stores import on_any_store
 
+_OPERATING = "Move what is stuck"
 # Under each heading of --help, its commands as module.function.
 _SECTIONS = {
     "Build and test": "init.init draw.draw simulate.simulate check.check verify.verify audit.audit",
@@ -20,17 +24,16 @@ _SECTIONS = {
         runs.runs explain.explain replay.replay ledger.ledger report.report
         partitions.partitions""",
     "Answer": """
-        requests.approvals answers.approve answers.reject requests.questions answers.answer""",
-    "Move what is stuck": """
-        recovery.cancel recovery.suspend recovery.resume recovery.settle recovery.retry
-        recovery.migrate switches.switches switches.rearm redrive.kept redrive.redrive""",
+        requests.approvals approve reject requests.questions answer""",
+    _OPERATING: """
+        cancel suspend resume settle retry migrate switches.switches rearm kept.kept redrive""",
     "Administer": """
-        roles.roles roles.assign roles.unassign upkeep.backup restore.restore upkeep.prune""",
+        roles.roles assign unassign backup.backup restore.restore prune""",
 }
 _MODULES = {
     name: module
     for places in _SECTIONS.values()
-    for module, name in (place.split(".") for place in places.split())
+    for module, name in (place.split(".") for place in places.split() if "." in place)
 }
 
 
@@ -46,19 +49,19 @@ class _OnDemand(TyperGroup):
             return super().invoke(ctx)
 
     def list_commands(self, ctx: Any) -> list[str]:
-        return [*_MODULES]
+        return [name for names in _sections().values() for name in names]
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         # A misspelt name is compared with all of them, for a suggestion.
-        for name in {cmd_name} & _MODULES.keys() or _MODULES:
+        is_known = cmd_name in _MODULES or cmd_name in _operators_commands()
+        for name in [cmd_name] if is_known else self.list_commands(ctx):
             if name not in self.commands:
                 self.add_command(_command(name), name)
         return self.commands.get(cmd_name)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        width = max(map(len, _MODULES))
-        for heading, places in _SECTIONS.items():
-            names = [place.partition(".")[2] for place in places.split()]
+        width = max(map(len, self.list_commands(ctx)))
+        for heading, names in _sections().items():
             with formatter.section(heading):
                 formatter.write_dl(
                     [
@@ -79,8 +82,29 @@ def _printable_usage_errors() -> Iterator[None]:
         raise
 
 
+def _operators_commands() -> dict[str, Any]:
+    from bt_exec.commands.table import COMMANDS
+
+    return {name.replace("_", "-"): c for name, c in COMMANDS.items() if c.has_a_subcommand}
+
+
+def _sections() -> dict[str, list[str]]:
+    sections = {
+        heading: [place.rpartition(".")[2] for place in places.split()]
+        for heading, places in _SECTIONS.items()
+    }
+    placed = {name for names in sections.values() for name in names}
+    sections[_OPERATING] += [name for name in _operators_commands() if name not in placed]
+    return sections
+
+
 def _command(name: str) -> Any:
-    function = getattr(import_module(f"bt_exec.cli.{_MODULES[name]}"), name)
+    if name in _MODULES:
+        function = getattr(import_module(f"bt_exec.cli.{_MODULES[name]}"), name)
+    else:
+        from bt_exec.cli.operating import subcommand
+
+        function = subcommand(_operators_commands()[name])
     alone = typer.Typer(add_completion=False, rich_markup_mode=None)
     alone.command()(without_tracebacks(on_any_store(function)))
     return typer.main.get_command(alone)

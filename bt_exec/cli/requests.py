@@ -7,7 +7,7 @@ from bt_exec.cli.options import Db, Json, Place
 from bt_exec.cli.output import command_line, print_json, say
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tables import print_table
-from bt_exec.ledger.events import AnswerGiven
+from bt_exec.commands.answer import AnswerGiven
 from bt_exec.views.shapes import shape
 from bt_exec.views.text import moment
 from bt_exec.views.wording import whole_call_text

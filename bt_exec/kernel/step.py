@@ -15,41 +15,29 @@ Every step is bounded. What is left over stays in the state, and `agenda` tells 
 from dataclasses import dataclass
 
 from bt_exec.kernel.build.program import Program
-from bt_exec.kernel.calls import attempts, lifecycle, requests, restores
-from bt_exec.kernel.commands import retry, suspensions
-from bt_exec.kernel.deploy import migrations, startup
-from bt_exec.kernel.flow import dispatch, intake, pruning, reflexes, routing, runs, standing
-from bt_exec.kernel.safety import roles, switches
+from bt_exec.kernel.calls import attempts, lifecycle, requests
+from bt_exec.kernel.deploy import startup
+from bt_exec.kernel.flow import dispatch, intake, pruning, reflexes, routing, runs
+from bt_exec.kernel.safety import switches
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import State
 from bt_exec.kernel.state.records import Meta, Waiter
 from bt_exec.kernel.state.view import first
 from bt_exec.kernel.work import recording, wakeups
+from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import (
     LANES,
     Advanced,
-    AnswerGiven,
     AttemptEnded,
-    CancelAsked,
     ClockSet,
     Effects,
     Event,
     Lane,
-    MigrateAsked,
-    PruneAsked,
-    RearmAsked,
-    RedriveAsked,
-    ReleaseAsked,
     Reply,
-    ResumeAsked,
-    RetryAsked,
-    RoleChangeAsked,
-    SettleAsked,
     SignalReceived,
     Started,
     Stopping,
-    SuspendAsked,
 )
 from bt_exec.model.clock import SECOND
 from bt_exec.model.values.exposure import hiding_secrets
@@ -73,8 +61,6 @@ def step(program: Program, state: State, now: int, event: Event) -> Effects:
             intake.receive(txn, event)
         case Advanced():
             _advance(txn, event)
-        case AnswerGiven():
-            requests.answer(txn, event)
         case Started():
             startup.start(txn, event)
         case ClockSet():
@@ -82,29 +68,8 @@ def step(program: Program, state: State, now: int, event: Event) -> Effects:
             switches.interrupt_dwells(txn)
         case Stopping():
             txn.meta.has_stopped = True
-        case ReleaseAsked():
-            restores.release_all(txn, event)
-        case CancelAsked():
-            runs.cancel(txn, event)
-        case SettleAsked():
-            attempts.settle(txn, event)
-        case RedriveAsked():
-            routing.redrive(txn, event)
-        case RearmAsked():
-            switches.rearm(txn, event)
-            standing.after_a_rearm(txn, event.run)
-        case SuspendAsked():
-            suspensions.suspend(txn, event)
-        case ResumeAsked():
-            suspensions.resume(txn, event)
-        case RetryAsked():
-            retry.retry(txn, event)
-        case MigrateAsked():
-            migrations.migrate(txn, event)
-        case RoleChangeAsked():
-            roles.change(txn, event)
-        case PruneAsked():
-            pruning.begin(txn, event)
+        case Asked():
+            event.apply(txn)
     _follow_through(txn)
     # A reflex's response does not wait behind the runs that the reflex has woken.
     if txn.meta.wakeups and not (txn.has_fired or isinstance(event, Advanced)):

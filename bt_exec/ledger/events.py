@@ -20,11 +20,17 @@ Lane = Literal["reflex", "immediate", "ordinary"]
 LANES: tuple[Lane, ...] = get_args(Lane)
 
 
+class Event:
+    """An input. Those of operators are in `commands`."""
+
+    KIND: ClassVar[str]
+
+
 @dataclass(frozen=True)
-class Started:
+class Started(Event):
     """A driver took over the state. Whatever was in flight before has an unknown outcome."""
 
-    KIND: ClassVar[str] = "driver.started"
+    KIND = "driver.started"
     identity: str
     partition: str = ""
     calls_survive: bool = False
@@ -36,17 +42,17 @@ class Started:
 
 
 @dataclass(frozen=True)
-class Stopping:
+class Stopping(Event):
     """A driver is stopping on purpose, so the calls that it leaves in flight did not kill it."""
 
-    KIND: ClassVar[str] = "driver.stopping"
+    KIND = "driver.stopping"
 
 
 @dataclass(frozen=True)
-class SignalReceived:
+class SignalReceived(Event):
     """`problem` is set when the text could not be read whole; `text` is then its start."""
 
-    KIND: ClassVar[str] = "signal.received"
+    KIND = "signal.received"
     text: str
     problem: str = ""
     at: int | None = None
@@ -56,28 +62,28 @@ class SignalReceived:
 
 
 @dataclass(frozen=True)
-class Advanced:
+class Advanced(Event):
     """Time has passed, and this many slots are free in each lane."""
 
-    KIND: ClassVar[str] = "driver.advanced"
+    KIND = "driver.advanced"
     slots: dict[Lane, int]
     only: list[str] | None = None
     """If given, the places in the ordinary queue whose calls may go. The others stay queued."""
 
 
 @dataclass(frozen=True)
-class ClockSet:
+class ClockSet(Event):
     """The unit's time has leapt `by` to meet a clock that was set forward. No such time passed."""
 
-    KIND: ClassVar[str] = "driver.clock_set"
+    KIND = "driver.clock_set"
     by: int
 
 
 @dataclass
-class AttemptEnded:
+class AttemptEnded(Event):
     """The driver's report on one `Send`. `result` is JSON text."""
 
-    KIND: ClassVar[str] = "attempt.ended"
+    KIND = "attempt.ended"
     run: str
     call: str
     key: str
@@ -94,134 +100,6 @@ class AttemptEnded:
     """A reasoner's reply in its provider's own form, as JSON text."""
 
 
-@dataclass(frozen=True)
-class AnswerGiven:
-    """A person's answer, given `at` that time. For a question, `value` is JSON text."""
-
-    KIND: ClassVar[str] = "answer.given"
-    request: str
-    by: str
-    decision: str
-    at: int
-    value: str = "null"
-
-
-@dataclass(frozen=True)
-class CancelAsked:
-    KIND: ClassVar[str] = "cancel.asked"
-    run: str
-    by: str
-
-
-@dataclass(frozen=True)
-class SettleAsked:
-    """A person says whether the call in doubt under `key` happened."""
-
-    KIND: ClassVar[str] = "settle.asked"
-    run: str
-    key: str
-    by: str
-    happened: bool
-    result: str = "null"
-
-
-@dataclass(frozen=True)
-class RedriveAsked:
-    """Try again the signal whose reducer failed, named by the `seq` of its `signal.kept` entry."""
-
-    KIND: ClassVar[str] = "redrive.asked"
-    seq: int
-    by: str
-
-
-@dataclass(frozen=True)
-class RearmAsked:
-    """Give control back to the advanced side of the unit's switch `name`, or of one `run`'s."""
-
-    KIND: ClassVar[str] = "rearm.asked"
-    name: str
-    run: str
-    by: str
-    at: int
-
-
-@dataclass(frozen=True)
-class SuspendAsked:
-    KIND: ClassVar[str] = "suspend.asked"
-    run: str
-    by: str
-
-
-@dataclass(frozen=True)
-class ResumeAsked:
-    KIND: ClassVar[str] = "resume.asked"
-    run: str
-    by: str
-
-
-@dataclass(frozen=True)
-class RetryAsked:
-    """`not_acted` states that the person to whom a fallback handed the job has not done it."""
-
-    KIND: ClassVar[str] = "retry.asked"
-    run: str
-    by: str
-    not_acted: bool = False
-
-
-@dataclass(frozen=True)
-class ReleaseAsked:
-    """End the hold that a restore has put on every run."""
-
-    KIND: ClassVar[str] = "release.asked"
-    by: str
-
-
-@dataclass(frozen=True)
-class MigrateAsked:
-    KIND: ClassVar[str] = "migrate.asked"
-    run: str
-    by: str
-
-
-@dataclass(frozen=True)
-class RoleChangeAsked:
-    KIND: ClassVar[str] = "role.asked"
-    role: str
-    person: str
-    holds: bool
-    by: str
-
-
-@dataclass(frozen=True)
-class PruneAsked:
-    """Drop the runs that ended, and the entries that were made, `before` this instant."""
-
-    KIND: ClassVar[str] = "prune.asked"
-    before: int
-    by: str
-
-
-Event = (
-    Started
-    | Stopping
-    | SignalReceived
-    | Advanced
-    | ClockSet
-    | AttemptEnded
-    | AnswerGiven
-    | CancelAsked
-    | SettleAsked
-    | RedriveAsked
-    | RearmAsked
-    | SuspendAsked
-    | ResumeAsked
-    | RetryAsked
-    | ReleaseAsked
-    | MigrateAsked
-    | RoleChangeAsked
-    | PruneAsked
-)
 _RARE = {
     "at": None,
     "ahead": 0,
@@ -237,9 +115,6 @@ _RARE = {
 def data_of(event: Event) -> dict[str, Any]:
     """As it is stored: without the fields that are seldom set, unless they are."""
     return {name: value for name, value in vars(event).items() if _RARE.get(name, ...) != value}
-
-
-EVENTS: dict[str, type[Event]] = {event.KIND: event for event in get_args(Event)}
 
 
 class Send(Struct):

@@ -420,52 +420,8 @@ class StorePruned(Fact):
     runs: int
 
 
-# Commands that came to nothing
-
-
-class AnswerRefused(InputDeclined):
-    KIND = "answer.refused"
-
-
-class CancelRefused(InputDeclined):
-    KIND = "cancel.refused"
-
-
-class MigrateRefused(InputDeclined):
-    KIND = "migrate.refused"
-
-
-class PruneRefused(InputDeclined):
-    KIND = "prune.refused"
-
-
-class RearmRefused(InputDeclined):
-    KIND = "rearm.refused"
-
-
-class RedriveRefused(InputDeclined):
-    KIND = "redrive.refused"
-
-
-class ReleaseRefused(InputDeclined):
-    KIND = "release.refused"
-
-
-class ResumeRefused(InputDeclined):
-    KIND = "resume.refused"
+# Nodes too may refuse a retry.
 
 
 class RetryRefused(InputDeclined):
     KIND = "retry.refused"
-
-
-class RoleRefused(InputDeclined):
-    KIND = "role.refused"
-
-
-class SettleRefused(InputDeclined):
-    KIND = "settle.refused"
-
-
-class SuspendRefused(InputDeclined):
-    KIND = "suspend.refused"

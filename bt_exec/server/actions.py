@@ -1,31 +1,22 @@
-"""The routes by which people act. `by` is always the token's name, and the kernel is the judge."""
+"""Makes a route of each command. `by` is always the token's name, and the kernel is the judge."""
 
-import json
-from datetime import timedelta
-from typing import Annotated, Any, Self
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
+from typing import Any
 
-from fastapi import APIRouter, Depends, Path, Response
-from pydantic import (
-    AfterValidator,
-    AwareDatetime,
-    BaseModel,
-    ConfigDict,
-    Field,
-    StrictBool,
-    model_validator,
-)
+from fastapi import APIRouter, Depends, Response
+from pydantic import create_model
 
+from bt_exec.commands.declaring import Body, Command, Right
+from bt_exec.commands.table import COMMANDS
 from bt_exec.ledger.events import Reply
-from bt_exec.model.values.codec import as_json
 from bt_exec.server.access import Administrator, Operator, Reader, require
-from bt_exec.server.identity import LONGEST_NAME
+from bt_exec.server.identity import Caller
 from bt_exec.server.members import refuse_a_query
 from bt_exec.server.problems import documented
-from bt_exec.server.reading import LAST_POSITION
 from bt_exec.server.service import Served, Service
 
 _STATUS = {"": 200, "unauthorised": 403, "unknown": 404, "invalid": 422}
-_HOW_TO_STATE_IT = 'Over HTTP, send {"not_acted": true}.'
 _REFUSALS = {
     403: "The token lacks the right or the role.",
     404: "There is no such thing.",
@@ -37,197 +28,67 @@ _REFUSALS = {
 router = APIRouter(
     tags=["Acting"], responses=documented(_REFUSALS), dependencies=[Depends(refuse_a_query)]
 )
+_CALLERS = {"read": Reader, "operate": Operator, "administer": Administrator}
 
 
-def _storable(value: Any) -> Any:
-    """Python reads NaN and half a surrogate pair as JSON, but the ledger could not hold them."""
-    try:
-        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
-        as_json(value)
-    except (ValueError, RecursionError):
-        raise ValueError("it is nested too deep, or holds what JSON cannot carry") from None
-    return value
+class _Http:
+    def __init__(self, service: Service, caller: Caller) -> None:
+        self._service, self._caller, self.by = service, caller, caller.name
+        self.store = self.driver = service.executive
+
+    def run_id(self, id_or_key: str) -> str:
+        return self._service.run(id_or_key).id
+
+    def require(self, right: Right) -> None:
+        require(self._caller, right)
+
+    def rearming_roles(self, switch: str, run: str) -> list[str]:
+        return self._service.rearming_roles(switch, run)
 
 
-def _a_name(text: str) -> str:
-    if text != text.strip() or not text.isprintable():
-        raise ValueError("a name is printable, with no space at either end")
-    return text
+def _endpoint(command: Command) -> Callable[..., Reply]:
+    def endpoint(caller: Caller, service: Service, response: Response, **given: Any) -> Reply:
+        http = _Http(service, caller)
+        if command.route:
+            reply = command.route(http, **given)
+        else:
+            given |= dict(given.pop("body", None) or {})
+            if given.get("run") is not None:
+                given["run"] = http.run_id(given["run"])
+            reply = command.method(http.driver, **given, by=http.by)
+        response.status_code = _STATUS.get(reply.reason, 409)
+        return reply
+
+    own = [*signature(command.route).parameters.values()][1:] if command.route else _of(command)
+    common = {"caller": _CALLERS[command.right], "service": Served, "response": Response}
+    parameters = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in own]
+    parameters += [Parameter(n, Parameter.KEYWORD_ONLY, annotation=a) for n, a in common.items()]
+    vars(endpoint)["__signature__"] = Signature(parameters, return_annotation=Reply)
+    endpoint.__doc__ = (command.route and command.route.__doc__) or command.method.__doc__
+    return endpoint
 
 
-Value = Annotated[Any, AfterValidator(_storable)]
+def _of(command: Command) -> list[Parameter]:
+    """The method's parameters: those in the path, and a body of the others."""
+    _, *own = (p for p in signature(command.method).parameters.values() if p.name != "by")
+    in_the_path = [p for p in own if f"{{{p.name}}}" in command.paths[0]]
+    members: dict[str, Any] = {
+        p.name: (p.annotation, ... if p.default is p.empty else p.default)
+        for p in own
+        if p not in in_the_path
+    }
+    if not members:
+        return in_the_path
+    name = command.method.__name__.title().replace("_", "")
+    model: Any = create_model(name, __base__=Body, __cls_kwargs__={"strict": True}, **members)
+    body = Parameter("body", Parameter.KEYWORD_ONLY, annotation=model)
+    is_needed = any(default is ... for _, default in members.values())
+    return [
+        *in_the_path,
+        body if is_needed else body.replace(annotation=model | None, default=None),
+    ]
 
 
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Answer(Body):
-    value: Value
-
-
-class Settlement(Body):
-    happened: StrictBool
-    result: Value = None
-
-    @model_validator(mode="after")
-    def _has_no_idle_result(self) -> Self:
-        if not self.happened and self.result is not None:
-            raise ValueError("a call that did not happen has no result. Leave it out")
-        return self
-
-
-class Retrying(Body):
-    """`not_acted` states that the person to whom a fallback handed the job has not done it."""
-
-    not_acted: StrictBool = False
-
-
-class Rearming(Body):
-    """With the `since` that was read, a switch that has tripped again meanwhile is left alone."""
-
-    switch: str
-    run: str | None = None
-    since: AwareDatetime | None = None
-
-
-class RoleChange(Body):
-    role: str
-    person: Annotated[str, Field(min_length=1, max_length=LONGEST_NAME), AfterValidator(_a_name)]
-
-
-class Retention(Body):
-    keep_days: Annotated[float, Field(strict=True, ge=0, le=100_000)]
-
-
-def judged(reply: Reply, response: Response) -> Reply:
-    response.status_code = _STATUS.get(reply.reason, 409)
-    return reply
-
-
-@router.post("/approvals/{request}/approve")
-def approve(request: str, caller: Reader, service: Served, response: Response) -> Reply:
-    """Needs the request's role."""
-    return judged(service.executive.approve(request, by=caller.name), response)
-
-
-@router.post("/approvals/{request}/reject")
-@router.post("/questions/{request}/reject")
-def reject(request: str, caller: Reader, service: Served, response: Response) -> Reply:
-    """Needs the request's role."""
-    return judged(service.executive.reject(request, by=caller.name), response)
-
-
-@router.post("/questions/{request}/answer")
-def answer(
-    request: str, body: Answer, caller: Reader, service: Served, response: Response
-) -> Reply:
-    """Needs the request's role. If the value does not fit, the question stays open."""
-    return judged(service.executive.answer(request, body.value, by=caller.name), response)
-
-
-@router.post("/runs/{run}/cancel")
-def cancel(run: str, caller: Operator, service: Served, response: Response) -> Reply:
-    """The run ends once its calls have settled and its sagas unwound."""
-    return judged(service.executive.cancel(service.run(run).id, by=caller.name), response)
-
-
-@router.post("/runs/{run}/suspend")
-def suspend(run: str, caller: Operator, service: Served, response: Response) -> Reply:
-    """Hold the run where it is. It sends nothing, but calls in flight still land."""
-    return judged(service.executive.suspend(service.run(run).id, by=caller.name), response)
-
-
-@router.post("/runs/{run}/resume")
-def resume(run: str, caller: Operator, service: Served, response: Response) -> Reply:
-    """End a person's suspension, or else a restore's hold. A reflex's ends when it clears."""
-    return judged(service.executive.resume(service.run(run).id, by=caller.name), response)
-
-
-@router.post("/runs/{run}/retry")
-def retry(
-    run: str, caller: Operator, service: Served, response: Response, body: Retrying | None = None
-) -> Reply:
-    """Let a failed run go on from the step that failed. No call that stands is repeated."""
-    not_acted = body is not None and body.not_acted
-    reply = service.executive.retry(service.run(run).id, by=caller.name, not_acted=not_acted)
-    if reply.reason == "handed_over":
-        reply.detail = f"{reply.detail.removesuffix('.')}. {_HOW_TO_STATE_IT}"
-    return judged(reply, response)
-
-
-@router.post("/runs/{run}/migrate")
-def migrate(run: str, caller: Operator, service: Served, response: Response) -> Reply:
-    """Apply to a parked run the migrations declared since it last fitted the code."""
-    return judged(service.executive.migrate(service.run(run).id, by=caller.name), response)
-
-
-@router.post("/runs/{run}/calls/{key}/settle")
-def settle(
-    run: str, key: str, body: Settlement, caller: Operator, service: Served, response: Response
-) -> Reply:
-    """Say whether a call in doubt, or one that a restore holds, happened, and with what result."""
-    reply = service.executive.settle(
-        service.run(run).id, key, happened=body.happened, result=body.result, by=caller.name
-    )
-    return judged(reply, response)
-
-
-@router.post("/restored/release")
-def release_runs(caller: Operator, service: Served, response: Response) -> Reply:
-    """End the hold that a restore has put on every run, old and new."""
-    return judged(service.executive.release_runs(by=caller.name), response)
-
-
-@router.post("/switches/rearm")
-def rearm(body: Rearming, caller: Reader, service: Served, response: Response) -> Reply:
-    """Needs the role that the switch names or, if it names none, the right to operate."""
-    run = _run_of_the_switch(service, body.run) if body.run else ""
-    if not service.rearming_roles(body.switch, run):
-        require(caller, "operate")
-    if _has_tripped_again(service, body, run):
-        return judged(Reply("stale", f"'{body.switch}' has switched again since then"), response)
-    return judged(service.executive.rearm(body.switch, by=caller.name, run=run), response)
-
-
-@router.post("/kept/{number}/redrive")
-def redrive(
-    number: Annotated[int, Path(ge=0, le=LAST_POSITION)],
-    caller: Operator,
-    service: Served,
-    response: Response,
-) -> Reply:
-    """Try again a signal whose reducer failed."""
-    return judged(service.executive.redrive(number, by=caller.name), response)
-
-
-@router.post("/roles/assign")
-def assign(body: RoleChange, caller: Administrator, service: Served, response: Response) -> Reply:
-    """Let the person hold the role, whatever the code says now or later."""
-    return judged(service.executive.assign(body.role, body.person, by=caller.name), response)
-
-
-@router.post("/roles/unassign")
-def unassign(body: RoleChange, caller: Administrator, service: Served, response: Response) -> Reply:
-    """Take the role from the person, whatever the code says now or later."""
-    return judged(service.executive.unassign(body.role, body.person, by=caller.name), response)
-
-
-@router.post("/store/prune")
-def prune(body: Retention, caller: Administrator, service: Served, response: Response) -> Reply:
-    """Start to drop what ended over `keep_days` ago. A `store.pruned` entry marks the end."""
-    keep = timedelta(days=body.keep_days)
-    return judged(service.executive.prune(keep=keep, by=caller.name), response)
-
-
-def _run_of_the_switch(service: Service, id_or_key: str) -> str:
-    """A standing run's switch stays when the run is pruned."""
-    is_an_id = any(switch.run == id_or_key for switch in service.executive.switches())
-    return id_or_key if is_an_id else service.run(id_or_key).id
-
-
-def _has_tripped_again(service: Service, body: Rearming, run: str) -> bool:
-    return body.since is not None and any(
-        (switch.name, switch.run or "") == (body.switch, run) and switch.since > body.since
-        for switch in service.executive.switches()
-    )
+for _name, _command in COMMANDS.items():
+    for _path in _command.paths:
+        router.post(_path, name=_name)(_endpoint(_command))

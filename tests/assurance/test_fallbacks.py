@@ -3,7 +3,7 @@
 import pytest
 
 import bt_exec as bt
-from bt_exec.ledger.events import RearmAsked
+from bt_exec.commands.rearm import RearmAsked
 from tests.assurance.rig import Sample, alarm, is_very_low, low, then_wait
 
 

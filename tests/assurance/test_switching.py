@@ -30,6 +30,7 @@ def test_a_switch_records_the_property_the_evidence_and_the_refused_proposal(r):
             "scope": "run",
             "node": "job",
             "property": "none",
+            "by_monitor": True,
             "reason": "none: it would no longer hold",
             "evidence": {"spent": 1},
             "proposal": {

@@ -3,6 +3,7 @@
 import pytest
 
 import bt_exec as bt
+from bt_exec.ledger.events import AttemptEnded
 from tests.calls.rig import HOUR, Rig, steps
 
 
@@ -58,9 +59,11 @@ def test_law_10_a_late_done_stops_the_resend_that_reconcile_had_allowed():
 def test_law_10_a_late_done_that_shows_a_second_effect_is_escalated():
     rig = Rig(resend="never", reconcile=not_there_yet)
     sim = rig.simulate(steps(rig.pay, bt.Wait(60)), real=[rig.pay])
-    sim.script(rig.pay, bt.After(30, "first"), "second")
+    sim.script(rig.pay, bt.Unknown(landed=True, result="first"), "second")
     sim.go()
-    sim.advance(HOUR)
+    sim.advance(30)
+    # As from a worker that was taken for dead.
+    sim._submit(AttemptEnded("r1", sim.keys[0], sim.keys[0], 1, "done", '"first"'))
     assert sim.effects == ["pay", "pay"]
     assert sim.entries("run.escalated", "node") == ["job/pay"]
 

@@ -12,7 +12,7 @@ from bt_exec.views.wording import WORDS, sentence
 from tests.cli.commands import ROOT
 from tests.cli.plant import Batch, Reading, unit
 
-WRITERS = ("ledger", "kernel", "nodes", "strategies")
+WRITERS = ("ledger", "commands", "kernel", "nodes", "strategies")
 NOT_KINDS = ("py_trees.", "memory.")
 
 
@@ -129,4 +129,4 @@ def test_a_node_may_record_no_kind_that_only_the_kernel_writes():
     recorded, unit = set(), bt.Unit("mimic")
     unit.tree(on=Batch, name="batch")(lambda: Mimic("mimic"))
     bt.Simulator(unit).send(Batch(name="A"))
-    assert recorded == kinds_of(*WRITERS[1:]) & WORDS.keys()
+    assert recorded == kinds_of("nodes", "strategies") & WORDS.keys()

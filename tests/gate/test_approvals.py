@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.controls import answer_given
+from bt_exec.commands.answer import answer_given
 from tests.calls.rig import FINANCE, HOUR, LOST, Rig, on_alarm, until_calm
 
 

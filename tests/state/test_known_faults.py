@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 import bt_exec as bt
-from bt_exec.drivers.controls import answer_given
+from bt_exec.commands.answer import answer_given
 from tests.calls.rig import FINANCE, HOUR, Rig, Sim, State, steps
 
 

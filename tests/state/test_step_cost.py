@@ -182,3 +182,25 @@ def test_law_20_a_payment_costs_the_same_however_many_have_left_the_budgets_wind
         return dearest(sim.go)
 
     assert_flat(cost_at)
+
+
+def count_it(world):
+    world.used += 1
+
+
+@pytest.mark.parametrize("proposer", ["pay", "mail"])
+def test_law_20_a_rule_costs_the_same_however_many_calls_that_it_does_not_read_are_in_doubt(
+    dearest, proposer
+):
+    def cost_at(doubts):
+        rig = Rig()
+        mail = rig.tool("mail", resend="never", changes=count_it)
+        rig.unit.rule(rig.pay, mail, name="allowed")(lambda world: world.allowed)
+        rig.unit.tree(on=Credit, name="letter")(lambda: bt.Act(mail, {}))
+        sim = rig.simulate(bt.Act(rig.unit.tools[proposer]))
+        sim.script(mail, *[LOST] * doubts)
+        for _ in range(doubts):
+            sim.send(Credit(account=""))
+        return dearest(sim.go)
+
+    assert_flat(cost_at)

@@ -18,8 +18,11 @@ from bt_exec.analysis.verifier.normal_form import NormalForm
 from bt_exec.analysis.verifier.setting import Setting
 from bt_exec.analysis.verifier.states import Look, OutOfRoom
 from bt_exec.analysis.verifier.truth import Truth
+from bt_exec.commands.answer import answer_given
+from bt_exec.commands.cancel import CancelAsked
+from bt_exec.commands.rearm import RearmAsked
+from bt_exec.commands.settle import SettleAsked
 from bt_exec.drivers.attempt import Attempt
-from bt_exec.drivers.controls import answer_given
 from bt_exec.drivers.inputs import received
 from bt_exec.drivers.simulator.receivers import Receivers
 from bt_exec.kernel.build.trackers import Happening
@@ -137,12 +140,12 @@ class _Making:
                     laws.on_approval(truth, request)
                 self._step(answer_given(request.id, by, decision, now, value))
             case moves.Cancel(run):
-                self._step(events.CancelAsked(run, moves.OPERATOR))
+                self._step(CancelAsked(run, moves.OPERATOR))
             case moves.Settle(run, key, _, result):
                 happened = result is not None
-                self._step(events.SettleAsked(run, key, moves.OPERATOR, happened, result or "null"))
+                self._step(SettleAsked(run, key, moves.OPERATOR, happened, result or "null"))
             case moves.Rearm(switch, run, by):
-                self._step(events.RearmAsked(switch, run, by, now))
+                self._step(RearmAsked(switch, run, by, now))
             case moves.Wake():
                 pass
             case moves.Restart():

@@ -45,7 +45,7 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         seed: int,
     ) -> None:
         super().__init__()
-        self.seed = seed
+        self._seed = whole_seed(seed)
         self._now, self._slots, self._receivers, self._manual = now, slots, receivers, manual
         self._flights = Flights()
         self._schedule: Schedule[Any] = Schedule()

@@ -5,11 +5,13 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from bt_exec.commands.release import ReleaseAsked
+from bt_exec.commands.resume import ResumeAsked
 from bt_exec.drivers.store import custody, damage, files, schema
 from bt_exec.drivers.store.clock import unit_time, wall_clock
 from bt_exec.drivers.store.inbox import Inbox
 from bt_exec.kernel.state import keys
-from bt_exec.ledger.events import ReleaseAsked, Reply, ResumeAsked
+from bt_exec.ledger.events import Reply
 
 _OUTDATED = Reply("refused", "it was given before this backup was taken. Give it again")
 

@@ -14,21 +14,16 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
+from bt_exec.commands.answer import AnswerGiven
+from bt_exec.commands.prune import PruneAsked
+from bt_exec.commands.rearm import RearmAsked
+from bt_exec.commands.table import EVENTS
 from bt_exec.drivers.store import notes
 from bt_exec.drivers.store.clock import SMALLEST_JUMP, last_instant, unit_time
 from bt_exec.drivers.store.tables import StateTable
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.work import recording
-from bt_exec.ledger.events import (
-    EVENTS,
-    AnswerGiven,
-    Event,
-    PruneAsked,
-    RearmAsked,
-    Reply,
-    SignalReceived,
-    data_of,
-)
+from bt_exec.ledger.events import Event, Reply, SignalReceived, data_of
 from bt_exec.model.clock import SECOND, to_datetime
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.values.codec import as_json

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from bt_exec.commands.answer import AnswerGiven
+from bt_exec.commands.rearm import RearmAsked
 from bt_exec.drivers.controls import Controls
 from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.drivers.store import custody, inbox, schema
@@ -20,7 +22,7 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import RequestRecord
 from bt_exec.kernel.state.view import View
-from bt_exec.ledger.events import AnswerGiven, Entry, Event, RearmAsked, Reply
+from bt_exec.ledger.events import Entry, Event, Reply
 from bt_exec.model.clock import SECOND, Duration, span
 from bt_exec.model.errors import Error, brief
 from bt_exec.query.records import Records

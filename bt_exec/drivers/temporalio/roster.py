@@ -9,6 +9,7 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
+from bt_exec.commands.redrive import RedriveAsked
 from bt_exec.drivers.temporalio import wire
 from bt_exec.drivers.temporalio.replica import OWN, Replica, Writes
 from bt_exec.drivers.temporalio.router import Router, with_time
@@ -17,7 +18,7 @@ from bt_exec.kernel.flow import ordering
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import SignalRecord, decode
-from bt_exec.ledger.events import Entry, Event, RedriveAsked, SignalReceived
+from bt_exec.ledger.events import Entry, Event, SignalReceived
 from bt_exec.model import cloudevent
 
 _MEMBERS = f"{OWN}member/"

@@ -6,7 +6,8 @@ from typing import Literal, TypeVar
 from msgspec import DecodeError, Struct, field, json, msgpack
 from pydantic_core import from_json, to_json
 
-from bt_exec.ledger.events import EVENTS, Entry, Event, Lane, data_of
+from bt_exec.commands.table import EVENTS
+from bt_exec.ledger.events import Entry, Event, Lane, data_of
 from bt_exec.model.errors import StoreError
 
 T = TypeVar("T")

@@ -1,15 +1,14 @@
 """What the end of an attempt means for its call (laws 8 and 10)."""
 
-from bt_exec.kernel.calls import late_reports, lifecycle, reasoner_calls, restores
+from bt_exec.kernel.calls import late_reports, lifecycle, reasoner_calls
 from bt_exec.kernel.calls.acceptance import objection_to
 from bt_exec.kernel.safety import deaths
-from bt_exec.kernel.state import artifacts, keys
+from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, Waiter
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Refusal
-from bt_exec.ledger.events import AttemptEnded, SettleAsked, Started
-from bt_exec.model.errors import describe
+from bt_exec.ledger.events import AttemptEnded, Started
 
 MOST_CRASHES_EXCUSED = 5
 
@@ -74,48 +73,6 @@ def lost_in_a_crash(txn: Transaction, event: Started) -> None:
         else:
             _excuse(call)
             _unknown(txn, call, "the executive stopped while it was in flight")
-
-
-def settle(txn: Transaction, event: SettleAsked) -> None:
-    """A call that a restore holds can be settled too: it may have been made in the lost time."""
-    run = txn.find_run(event.run)
-    call_id = event.key.partition("-")[0]
-    call = txn.load(CallRecord, keys.call(run.id, call_id)) if run else None
-    is_held = bool(run and call_id in run.calls and run.calls[call_id].awaits_release)
-    if call is None or call.key != event.key or not (is_held or call.phase == "in_doubt"):
-        txn.decline(facts.SettleRefused("unknown", f"{event.run} has no call {event.key} in doubt"))
-    elif event.happened:
-        _settle_as_done(txn, call, event)
-    elif is_held:
-        call.checked = txn.record(
-            facts.CallReconciled(call.key, call.tool, reason="", by=event.by), call.run
-        )
-        call.doubt, call.first_sent = False, None
-        lifecycle.uncount(txn, call)
-        if not call.wanted:
-            lifecycle.drop(txn, call)
-            txn.to_tick.setdefault(call.run, txn.cause)
-    else:
-        call.doubt = False
-        lifecycle.refuse(txn, call, Refusal("person", "it did not happen", event.by))
-
-
-def _settle_as_done(txn: Transaction, call: CallRecord, event: SettleAsked) -> None:
-    contract = txn.program.contracts.get(call.tool)
-    try:
-        result = event.result
-        if contract:
-            stored = contract.tool.result.stored(artifacts.fetch(txn.view, result))
-            result = artifacts.keep(txn.view, stored, call.run)
-            if not call.doubt:
-                restores.presume_sent(txn, call)
-    except Exception as error:
-        fields = contract and contract.tool.result.schema.get("properties")
-        form = f", with the fields {', '.join(fields)}" if fields else ""
-        detail = f"give the result that {call.tool} would have returned{form}: {describe(error)}"
-        txn.decline(facts.SettleRefused("invalid", detail), call.run)
-    else:
-        lifecycle.done(txn, call, result, event.by)
 
 
 def _excuse(call: CallRecord) -> None:

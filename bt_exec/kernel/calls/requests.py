@@ -4,17 +4,13 @@ import hashlib
 from typing import Any
 
 from bt_exec.kernel.calls import lifecycle
-from bt_exec.kernel.safety import roles
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, Waiter
-from bt_exec.kernel.work.grafts import site_of
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
-from bt_exec.ledger.codes import Declined, Refusal
-from bt_exec.ledger.events import AnswerGiven
+from bt_exec.ledger.codes import Refusal
 from bt_exec.model.authority import Approval
 from bt_exec.model.clock import to_text
-from bt_exec.model.errors import brief, describe
 from bt_exec.model.values import redaction
 
 
@@ -49,68 +45,17 @@ def publish(txn: Transaction, request: RequestRecord, cause: int | None, **data:
     txn.view.put(keys.timer(request.expires, request.id), str(waiter))
 
 
-def answer(txn: Transaction, event: AnswerGiven) -> None:
-    request = txn.load(RequestRecord, keys.request(event.request))
-    given_at = min(event.at, txn.now)
-    if request is None:
-        txn.decline(
-            facts.AnswerRefused("unknown", f"there is no request {brief(event.request, 60)}")
-        )
-    elif objection := _objection(txn, request, event, given_at):
-        txn.decline(facts.AnswerRefused(*objection), request.run)
-    elif event.decision == "approve":
-        lifecycle.close_request(txn, facts.RequestApproved(request.id, by=event.by))
-        call = txn.call(request.run, request.call)
-        if call.approved_until is not None:
-            call.also_approved[call.approved_as] = call.approved_until
-        call.approved_as, call.approved_until = request.role, given_at + request.valid_for
-        lifecycle.enqueue(txn, call)
-    elif event.decision == "answer":
-        site = site_of(txn, txn.run(request.run), request.path)
-        assert site is not None and site.answer is not None
-        request.answer = site.answer.stored(event.value)
-        given = redaction.shown(request.answer)
-        lifecycle.close_request(txn, facts.RequestAnswered(request.id, by=event.by, answer=given))
-        txn.to_tick.setdefault(request.run, txn.meta.seq)
-    else:
-        lifecycle.close_request(txn, facts.RequestRejected(request.id, by=event.by))
-        _turn_down(txn, request, f"{event.by} rejected it")
-
-
 def expire(txn: Transaction, request_id: str) -> None:
     request = txn.load(RequestRecord, keys.request(request_id))
     if request and request.status == "open":
         lifecycle.close_request(txn, facts.RequestExpired(request.id))
-        _turn_down(txn, request, f"nobody in the role {request.role} answered in time")
+        turn_down(txn, request, f"nobody in the role {request.role} answered in time")
 
 
-def _turn_down(txn: Transaction, request: RequestRecord, reason: str) -> None:
+def turn_down(txn: Transaction, request: RequestRecord, reason: str) -> None:
     request.reason = reason
     if request.call:
         call = txn.call(request.run, request.call)
         lifecycle.refuse(txn, call, Refusal("approval", reason), txn.meta.seq)
     else:
         txn.to_tick.setdefault(request.run, txn.meta.seq)
-
-
-def _objection(
-    txn: Transaction, request: RequestRecord, event: AnswerGiven, given_at: int
-) -> tuple[Declined, str] | None:
-    decisions = ("approve" if request.call else "answer", "reject")
-    if request.status != "open":
-        return "resolved", f"request {request.id} is already {request.status}"
-    if given_at >= request.expires:
-        return "stale", f"request {request.id} expired at {to_text(request.expires)}"
-    if not roles.holds(txn, event.by, request.role):
-        return "unauthorised", f"{brief(event.by, 60)} does not hold the role {request.role}"
-    if event.decision not in decisions:
-        return "invalid", f"the decision is {brief(event.decision, 60)!r}, not one of {decisions}"
-    if event.decision == "answer":
-        site = site_of(txn, txn.run(request.run), request.path)
-        if site is None or site.answer is None:
-            return "stale", "the node that asked is no longer in the tree"
-        try:
-            site.answer.stored(event.value)
-        except Exception as error:
-            return "invalid", f"the answer does not fit: {describe(error)}"
-    return None

@@ -24,7 +24,6 @@ from bt_exec.kernel.state.view import View
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
-from bt_exec.ledger.events import ReleaseAsked
 from bt_exec.model.budget import amount_of
 from bt_exec.model.clock import to_text
 
@@ -101,12 +100,3 @@ def release(txn: Transaction, run: RunRecord, by: str) -> None:
     run.released = txn.record(facts.RunReleased(by=by), run.id)
     for call_id in [call_id for call_id, call in run.calls.items() if call.awaits_release]:
         lifecycle.enqueue(txn, txn.call(run.id, call_id))
-
-
-def release_all(txn: Transaction, event: ReleaseAsked) -> None:
-    if restore := in_force(txn):
-        restore.last_run = txn.meta.runs
-        txn.record(facts.StoreReleased(by=event.by))
-        wakeups.changed(txn, keys.RESTORE_TOPIC)
-    else:
-        txn.decline(facts.ReleaseRefused("resolved", "no restore is holding the store's runs"))

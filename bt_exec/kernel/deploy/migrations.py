@@ -12,7 +12,6 @@ from typing import Any
 
 from bt_exec.kernel.build.site import within
 from bt_exec.kernel.build.switch_policy import unit_wide
-from bt_exec.kernel.flow import runs
 from bt_exec.kernel.state import keys, signal_buffer
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord, SignalRecord, decode
@@ -23,7 +22,6 @@ from bt_exec.kernel.upgrade.fit import Outline
 from bt_exec.kernel.work.grafts import site_of
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
-from bt_exec.ledger.events import MigrateAsked
 from bt_exec.model import cloudevent
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.migration import Migration, Rewrite
@@ -32,21 +30,6 @@ from bt_exec.model.values import redaction
 from bt_exec.model.values.codec import as_json
 from bt_exec.model.values.exposure import hiding_secrets
 from bt_exec.sdk.node import Node
-
-
-def migrate(txn: Transaction, event: MigrateAsked) -> None:
-    trial = txn.trial()
-    if (run := trial.find_run(event.run)) is None:
-        runs.named(txn, event.run, facts.MigrateRefused)
-    elif run.ended or run.is_dropped or not (run.parked or fit.differences(trial, run)):
-        txn.decline(facts.MigrateRefused("resolved", f"{run.id} is not parked"), run.id)
-    else:
-        try:
-            applied = apply(trial, run)
-        except Error as error:
-            txn.decline(facts.MigrateRefused("invalid", f"{run.id}: {error}"), run.id)
-            return
-        txn.to_tick[run.id] = _keep(txn, trial, run, applied, event.by)
 
 
 def follow_the_unit(txn: Transaction) -> None:
@@ -60,10 +43,10 @@ def follow_the_unit(txn: Transaction) -> None:
         has_own = any(each.rewrites_runs for each in fit.due_migrations(trial, run))
         if fit.differences(trial, run) and not has_own:
             with suppress(Error):
-                _keep(txn, trial, run, apply(trial, run), "The deploy")
+                keep(txn, trial, run, apply(trial, run), "The deploy")
 
 
-def _keep(txn: Transaction, trial: Transaction, run: RunRecord, applied: list[str], by: str) -> int:
+def keep(txn: Transaction, trial: Transaction, run: RunRecord, applied: list[str], by: str) -> int:
     txn.keep(trial)
     seq = txn.record(facts.RunMigrated(migrations=applied, by=by, tree=run.tree), run.id)
     # Views follow a run by its statuses, which may now be under other paths.

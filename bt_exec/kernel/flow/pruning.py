@@ -9,18 +9,10 @@ from bt_exec.kernel.state.records import Pruning, RequestRecord, RunRecord, Seal
 from bt_exec.kernel.state.view import first
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
-from bt_exec.ledger.events import PruneAsked
 from bt_exec.model.clock import to_text
 
 ROWS_A_STEP = 50
 _RANGES = (keys.RUNS, keys.REQUESTS, keys.BUFFERED, keys.SEALED)
-
-
-def begin(txn: Transaction, event: PruneAsked) -> None:
-    if txn.meta.pruning:
-        txn.decline(facts.PruneRefused("duplicate", "an earlier prune is still under way"))
-    else:
-        txn.meta.pruning = Pruning(min(event.before, txn.now), txn.meta.seq, txn.meta.seq)
 
 
 def go_on(txn: Transaction, pruning: Pruning) -> None:

@@ -8,7 +8,6 @@ from bt_exec.kernel.build.program import BoundReducer, Route, Trigger
 from bt_exec.kernel.flow import ordering, reflexes, runs
 from bt_exec.kernel.safety import predicted, properties, switches
 from bt_exec.kernel.state import keys, signal_buffer
-from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import SignalRecord, encode
 from bt_exec.kernel.state.truth import in_place, is_true
 from bt_exec.kernel.state.view import Overlay, View
@@ -17,7 +16,7 @@ from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Declined
-from bt_exec.ledger.events import RedriveAsked, Reply
+from bt_exec.ledger.events import Reply
 from bt_exec.model.clock import to_text
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.signal import Envelope, Signal
@@ -93,21 +92,6 @@ def deliver(txn: Transaction, record: SignalRecord, signal: Signal | None = None
         txn.record(facts.SignalIgnored(reason=reason, detail=detail))
     if declined and not (txn.reply.runs or has_mattered):
         txn.reply = Reply(*declined[0])
-
-
-def redrive(txn: Transaction, event: RedriveAsked) -> None:
-    key = keys.FAILED_SIGNALS + keys.number(event.seq)
-    record = read(txn.view, SignalRecord, key)
-    if record is None or record.type not in txn.program.routes:
-        txn.decline(facts.RedriveRefused("unknown", f"no signal is kept under {event.seq}"))
-        return
-    txn.view.delete(key)
-    record.kept_as, record.error = event.seq, ""
-    for name in txn.program.reflexes:
-        reflex = reflexes.record_of(txn, name)
-        reflex.tripped_by = [seq for seq in reflex.tripped_by if seq != event.seq]
-    deliver(txn, record)
-    reflexes.review(txn, record)
 
 
 def _reduce(txn: Transaction, route: Route, given: Given) -> dict[str, str | None] | str:

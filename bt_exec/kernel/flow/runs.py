@@ -15,7 +15,6 @@ from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Declined
-from bt_exec.ledger.events import CancelAsked
 from bt_exec.model.errors import NotStorable, brief
 
 
@@ -99,21 +98,6 @@ def named(txn: Transaction, run_id: str, refusal: type[facts.InputDeclined]) -> 
     if (run := txn.find_run(run_id)) is None:
         txn.decline(refusal("unknown", f"there is no run {brief(run_id, 60)}"))
     return run
-
-
-def cancel(txn: Transaction, event: CancelAsked) -> None:
-    if not (run := named(txn, event.run, facts.CancelRefused)):
-        return
-    if run.ended or run.is_dropped or (run.result and not run.parked):
-        txn.decline(facts.CancelRefused("resolved", f"{run.id} is already {run.result}"), run.id)
-    else:
-        run.result, run.is_dropped = run.result or "cancelled", bool(run.parked)
-        run.reason = f"cancelled by {event.by}"
-        txn.to_tick[run.id] = txn.record(facts.RunCancelling(by=event.by), run.id)
-        run.cancelled_by, run.retried_by = event.by, None
-        if run.suspended_by is not None:
-            run.suspended_by = None
-            wakeups.changed(txn, keys.run_topic(run.id))
 
 
 def _tick_on_the_tree(txn: Transaction, run: RunRecord) -> list[str]:

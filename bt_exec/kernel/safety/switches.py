@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace
 
 from bt_exec.kernel.build.switch_policy import SwitchPolicy
-from bt_exec.kernel.safety import deaths, roles
+from bt_exec.kernel.safety import roles
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import DwellRecord, SwitchRecord, decode
 from bt_exec.kernel.state.truth import truth
@@ -18,7 +18,6 @@ from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Declined
-from bt_exec.ledger.events import RearmAsked
 from bt_exec.model.clock import Clock
 from bt_exec.model.errors import brief, describe
 
@@ -67,7 +66,7 @@ def release_if_due(txn: Transaction, key: str, rule: SwitchPolicy) -> int | None
     due = max(dwell.since, switch.engaged_at) + rule.dwell_span
     if due > txn.now:
         return due
-    _release(txn, key, switch, "dwell")
+    release(txn, key, switch, "dwell")
     return None
 
 
@@ -122,39 +121,6 @@ def adopt(txn: Transaction, standing_runs: Iterable[str | None]) -> None:
                 txn.load_or_new(SwitchRecord, key).back = rule.back
 
 
-def rearm(txn: Transaction, event: RearmAsked) -> None:
-    if txn.view.get(keys.property_error(event.name)) is not None and not event.run:
-        txn.view.delete(keys.property_error(event.name))
-        txn.record(facts.PropertyRearmed(property=event.name, by=event.by))
-        wakeups.changed(txn, keys.property_error(event.name))
-        return
-    if deaths.is_set_aside(txn, event.name) and not event.run:
-        deaths.rearm(txn, event.name, event.by)
-        return
-    engaged = engaged_in(txn, event.run)
-    found = [
-        k for k, switch in engaged.items() if (switch.name, switch.run) == (event.name, event.run)
-    ]
-    if not found:
-        place = f"of {brief(event.run, 40)}" if event.run else "of the unit"
-        detail = f"no switch {place} named '{brief(event.name, 60)}' is on its fallback"
-        txn.decline(facts.RearmRefused("unknown", detail))
-    for key in found:
-        switch = txn.load_or_new(SwitchRecord, key)
-        rule = txn.program.switch_policies.get(switch.rule)
-        if rule is None or rule.back != "rearm":
-            detail = f"'{switch.name}' is not declared with back=bt.Rearm()"
-            txn.decline(facts.RearmRefused("invalid", detail), switch.run or None)
-        elif event.at < switch.engaged_at:
-            detail = f"'{switch.name}' has switched again since {brief(event.by, 60)} asked"
-            txn.decline(facts.RearmRefused("stale", detail), switch.run or None)
-        elif rule.role and not roles.holds(txn, event.by, rule.role):
-            detail = f"{brief(event.by, 60)} does not hold the role {rule.role}"
-            txn.decline(facts.RearmRefused("unauthorised", detail), switch.run or None)
-        else:
-            _release(txn, key, switch, event.by)
-
-
 def release_for_a_retry(
     txn: Transaction, key: str, rule: SwitchPolicy, by: str, *, by_monitor: bool
 ) -> tuple[Declined, str] | None:
@@ -168,7 +134,7 @@ def release_for_a_retry(
         lack = f"{brief(by, 60)} does not hold the role {rule.role}"
         return "unauthorised", f"{lack}, which re-arms '{rule.name}'"
     if rule.back == "rearm" or not by_monitor:
-        _release(txn, key, switch, by)
+        release(txn, key, switch, by)
     elif release_if_due(txn, key, rule) or switch.is_engaged:
         return (
             "invalid",
@@ -177,7 +143,7 @@ def release_for_a_retry(
     return None
 
 
-def _release(txn: Transaction, key: str, switch: SwitchRecord, by: str) -> None:
+def release(txn: Transaction, key: str, switch: SwitchRecord, by: str) -> None:
     switch.is_engaged = False
     switch.armed_at = txn.record(
         facts.SwitchReleased(switch=switch.name, by=by), switch.run or None

@@ -4,20 +4,18 @@ A large result is put aside as an artifact. An input that holds a secret is reco
 and sealed whole in the state.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from bt_exec.kernel.state import artifacts, keys, signal_buffer
-from bt_exec.kernel.state.records import CallRecord, RequestRecord, SealedRecord, encode
+from bt_exec.kernel.state.records import CallRecord, SealedRecord, encode
 from bt_exec.kernel.state.view import View, first
-from bt_exec.kernel.work.grafts import site_of
-from bt_exec.kernel.work.transaction import Transaction, id_of
+from bt_exec.kernel.work.asked import Asked
+from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import (
-    AnswerGiven,
     AttemptEnded,
     Event,
-    RearmAsked,
-    SettleAsked,
     SignalReceived,
     Started,
     data_of,
@@ -36,8 +34,8 @@ def record(txn: Transaction, given: Event) -> Event:
     if isinstance(given, AttemptEnded):
         call = txn.load(CallRecord, keys.call(given.run, given.call))
         run, cause = given.run, call.sent if call else None
-    elif isinstance(given, (SettleAsked, RearmAsked)) and given.run:
-        given = replace(given, run=id_of(txn.view, given.run) or given.run)
+    elif isinstance(given, Asked):
+        given = given.as_recorded(txn)
     elif isinstance(given, Started) and txn.program.secret_names:
         txn.view.put(TAKES_SECRETS)
     public = event = _put_aside(txn, given)
@@ -66,22 +64,32 @@ def unjudged(kind: str, data: dict[str, Any]) -> dict[str, Any]:
     return data | {name: redaction.masked_value(str(data[name]), set(), NOTHING) for name in values}
 
 
-def _put_aside(txn: Transaction, event: Event) -> Event:
-    if not isinstance(event, (AttemptEnded, SettleAsked)):
-        return event
+def value_field(event: Event) -> str:
+    """The field, if any, that holds a user's value."""
+    return (
+        "result" if type(event) is AttemptEnded else event.VALUE if isinstance(event, Asked) else ""
+    )
+
+
+def form_of_result(txn: Transaction, run: str, key: str) -> Form:
+    call = txn.load(CallRecord, keys.call(run, key.partition("-")[0]))
+    contract = txn.program.contracts.get(call.tool) if call else None
+    return contract.tool.result.form if contract else NOTHING
+
+
+def _put_aside(txn: Transaction, event: Any) -> Event:
+    if value_field(event) != "result":
+        return cast(Event, event)
     if isinstance(event, AttemptEnded) and event.message:
         event = replace(event, message=artifacts.keep(txn.view, event.message, event.run))
     kept = artifacts.keep(txn.view, event.result, event.run)
-    return event if kept is event.result else replace(event, result=kept)
+    return cast(Event, event if kept is event.result else replace(event, result=kept))
 
 
 def _without_marked(event: Event) -> Event:
     """A tool or a person may give a secret where no type asks for one."""
-    if isinstance(event, (AttemptEnded, SettleAsked)) and "\t" in event.result:
-        return replace(event, result=masked(event.result))
-    if isinstance(event, AnswerGiven) and "\t" in event.value:
-        return replace(event, value=masked(event.value))
-    return event
+    field = value_field(event)
+    return _with_value(event, masked) if field and "\t" in getattr(event, field) else event
 
 
 def _masked(txn: Transaction, event: Event) -> Event:
@@ -90,31 +98,17 @@ def _masked(txn: Transaction, event: Event) -> Event:
     def form_of(kind: str) -> Form:
         return signal_buffer.form_of(routes[kind].signal) if kind in routes else NOTHING
 
-    match event:
-        case SignalReceived():
-            return replace(event, text=redaction.masked_signal(event.text, names, form_of))
-        case AnswerGiven():
-            form = _form_of_answer(txn, event)
-            return replace(event, value=redaction.masked_value(event.value, names, form))
-        case AttemptEnded() | SettleAsked():
-            form = _form_of_result(txn, event)
-            return replace(event, result=redaction.masked_value(event.result, names, form))
-    return event
+    if isinstance(event, SignalReceived):
+        return replace(event, text=redaction.masked_signal(event.text, names, form_of))
+    if isinstance(event, AttemptEnded):
+        form = ANYTHING if event.ending == "proposed" else form_of_result(txn, event.run, event.key)
+    elif isinstance(event, Asked) and event.VALUE:
+        form = event.form_of_the_value(txn)
+    else:
+        return event
+    return _with_value(event, lambda text: redaction.masked_value(text, names, form))
 
 
-def _form_of_answer(txn: Transaction, event: AnswerGiven) -> Form:
-    """If it answers nothing that is open, it may have been meant for any question."""
-    request = txn.load(RequestRecord, keys.request(event.request))
-    if request and request.status == "open":
-        site = site_of(txn, txn.run(request.run), request.path)
-        if site and site.answer:
-            return site.answer.form
-    return NOTHING
-
-
-def _form_of_result(txn: Transaction, event: AttemptEnded | SettleAsked) -> Form:
-    if isinstance(event, AttemptEnded) and event.ending == "proposed":
-        return ANYTHING
-    call = txn.load(CallRecord, keys.call(event.run, event.key.partition("-")[0]))
-    contract = txn.program.contracts.get(call.tool) if call else None
-    return contract.tool.result.form if contract else NOTHING
+def _with_value(event: Any, change: Callable[[str], str]) -> Event:
+    field = value_field(event)
+    return cast(Event, replace(event, **{field: change(getattr(event, field))}))

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import get_type_hints
 
+from bt_exec.commands.table import EVENTS
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord
 from bt_exec.kernel.state.view import View
-from bt_exec.ledger.events import EVENTS
 from bt_exec.model.values import redaction
 from bt_exec.query.pages import Page
 from bt_exec.query.rows import Entry

@@ -1,1 +1,0 @@
-"""What operators can ask for, a file each."""
