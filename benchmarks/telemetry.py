@@ -14,8 +14,8 @@ from benchmarks.command import options, positive
 from benchmarks.five_steps import JobRequested, unit
 from benchmarks.machine import folder_on_disk, print_hardware
 from bt_exec.adapters import traced
+from bt_exec.analysis.report import report_on
 from bt_exec.drivers.store.gauges import Gauges
-from bt_exec.views.report import report_on
 
 
 class Encoder(SpanExporter):

@@ -4,6 +4,7 @@ import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bt_exec.model.displayed import Displayed as _Displayed
 from bt_exec.views.logs import in_words as _in_words
 
 if TYPE_CHECKING:
@@ -89,6 +90,14 @@ if TYPE_CHECKING:
     from bt_exec.views.timeline import timeline
     from bt_exec.views.viewer import replay
 
+
+def _bundle_of(subject: object) -> Any:
+    from bt_exec.views.notebook import bundle_of
+
+    return bundle_of(subject)
+
+
+_Displayed._bundle_of = _bundle_of
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 logging.getLogger(__name__).addFilter(_in_words)
 

@@ -11,7 +11,7 @@ import typer
 import bt_exec as bt
 from bt_exec.analysis.audit.auditor import Auditor
 from bt_exec.analysis.audit.reading import episodes_in, world_in
-from bt_exec.analysis.audit.report import Verdict
+from bt_exec.analysis.audit.report import Judgement
 from bt_exec.cli.exits import FINDING, WrongCall
 from bt_exec.cli.files import InputFile
 from bt_exec.cli.loading import load_unit
@@ -70,7 +70,7 @@ class _Totals:
         self.rules: Counter[str] = Counter()
         self.undeclared: Counter[str] = Counter()
 
-    def add(self, verdict: Verdict) -> None:
+    def add(self, verdict: Judgement) -> None:
         self.judged += 1
         self.refused += bool(verdict.rules)
         self.done_anyway += bool(verdict.rules) and verdict.recorded == "done"
@@ -101,7 +101,7 @@ class _Totals:
             warn("The recording has no write of this unit's tools, so nothing was judged.")
 
 
-def _verdicts(auditor: Auditor, name: str, totals: _Totals, as_json: bool) -> Iterator[Verdict]:
+def _verdicts(auditor: Auditor, name: str, totals: _Totals, as_json: bool) -> Iterator[Judgement]:
     for entry in episodes_in(InputFile(name, "episodes").utf_8()):
         with keeping_stdout_clean(as_json):
             found = auditor.judge(entry)
@@ -115,7 +115,7 @@ def _verdicts(auditor: Auditor, name: str, totals: _Totals, as_json: bool) -> It
             yield verdict
 
 
-def _refusals(verdicts: Iterator[Verdict]) -> Iterator[list[object]]:
+def _refusals(verdicts: Iterator[Judgement]) -> Iterator[list[object]]:
     for verdict in verdicts:
         for rule, reason in zip(verdict.rules, verdict.reasons, strict=True):
             yield [verdict.id, verdict.index, verdict.tool, verdict.recorded, rule, reason]

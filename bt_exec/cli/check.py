@@ -9,19 +9,19 @@ from typing import Annotated
 import typer
 
 import bt_exec as bt
+from bt_exec.analysis.checks import snapshot
+from bt_exec.analysis.checks.authority import unauthorised
+from bt_exec.analysis.checks.deploy import STORE, upgrade
+from bt_exec.analysis.checks.drift import drift
+from bt_exec.analysis.checks.finding import Finding
+from bt_exec.analysis.checks.leaks import leaks
+from bt_exec.analysis.checks.undo import never_undone
 from bt_exec.cli.exits import FINDING, WrongCall
 from bt_exec.cli.loading import Application, load_application
 from bt_exec.cli.options import App, Json, OptionalDb
 from bt_exec.cli.output import command_line, keeping_stdout_clean, print_json, say
 from bt_exec.cli.stores import open_store
 from bt_exec.kernel.build.program import Program, program_of
-from bt_exec.views.checks import snapshot
-from bt_exec.views.checks.authority import unauthorised
-from bt_exec.views.checks.deploy import STORE, upgrade
-from bt_exec.views.checks.drift import drift
-from bt_exec.views.checks.finding import Finding
-from bt_exec.views.checks.leaks import leaks
-from bt_exec.views.checks.undo import never_undone
 from bt_exec.views.text import counted
 
 _SNAPSHOT = typer.Option(

@@ -7,13 +7,15 @@ from typing import Any
 
 import bt_exec as bt
 from bt_exec.cli.exits import WrongCall
-from bt_exec.cli.held import ENDED, Call, Held
+from bt_exec.cli.held import Call, Held
 from bt_exec.cli.lines import SignalFile
 from bt_exec.cli.output import say, warn
 from bt_exec.cli.tally import Tally
 from bt_exec.cli.values import value_of
 from bt_exec.kernel.build.program import program_of
 from bt_exec.model.errors import brief
+from bt_exec.query.rows import ENDED
+from bt_exec.query.runs import details_of
 from bt_exec.views.text import counted
 
 LINES_AT_ONCE = 64
@@ -90,9 +92,10 @@ class Operator:
         return self._tell(f"cancel {run.id}", self._executive.cancel(run.id, by=self._by))
 
     def release(self, run: bt.Run) -> bool:
-        if run.status == "suspended" and run.reason.startswith("suspended by "):
+        if (person := details_of(self.held, run.id).suspended_by) is not None:
             # The same input would only end that suspension.
-            return self._refuse(f"release {run.id}", f"it is {run.reason}. `resume` it first")
+            why = f"it is suspended by {person}. `resume` it first"
+            return self._refuse(f"release {run.id}", why)
         return self._tell(f"release {run.id}", self._executive.resume(run.id, by=self._by))
 
     def assign(self, role: str, person: str) -> bool:

@@ -10,7 +10,6 @@ import typer
 
 import bt_exec as bt
 from bt_exec.cli.output import warn
-from bt_exec.kernel.upgrade.losses import DeployRefused
 
 FINDING = 1
 WRONG_CALL = 2
@@ -36,7 +35,8 @@ def without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
             finally:
                 sys.stdout.flush()
         except bt.Error as error:
-            first, *rest = error.lines if isinstance(error, DeployRefused) else [error]
+            # Only an error that lays itself out gets several lines. Users' text may not.
+            first, *rest = getattr(error, "lines", [error])
             for line in (f"error: {first}", *rest):
                 warn(str(line))
             is_wrong = isinstance(error, WrongCall | bt.DefinitionError)

@@ -3,23 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import bt_exec as bt
 from bt_exec.cli.output import say
 from bt_exec.cli.tables import print_table
 from bt_exec.drivers.store.pages import PagedRecords
-from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import CallRecord, Result, RunStatus
-from bt_exec.model.values import redaction
 from bt_exec.query.pages import RunFilter
+from bt_exec.query.people import requests_of
 from bt_exec.query.records import PAGE
+from bt_exec.query.rows import ENDED, RunStatus
+from bt_exec.query.runs import number_of
+from bt_exec.query.stuck import doubts_of
+from bt_exec.query.unit import one_moment
 from bt_exec.views.text import counted
 from bt_exec.views.wording import whole_call_text
 
 MOST_LISTED = 50
-ENDED = get_args(Result)
 
 Known = Literal["not_made", "safe_to_resend", "may_act_twice", "in_doubt"]
 _IN_WORDS: dict[Known, str] = {
@@ -50,25 +50,23 @@ class Call:
 
 class Held(PagedRecords):
     def calls(self) -> list[Call]:
-        with self._snapshot() as view:
+        with one_moment(self):
             restored = self.restored()
             found = [
                 Call(self.run(call.run), call.key, call.tool, call.arguments, _known(call))
                 for call in (restored.held if restored else [])
             ]
             for run in self._runs_that_are("in_doubt"):
-                for key in run.in_doubt:
-                    if call := read(view, CallRecord, keys.call(run.id, key.partition("-")[0])):
-                        arguments = redaction.shown(call.arguments)
-                        found.append(Call(run, key, call.tool, arguments, "in_doubt"))
-        return sorted(found, key=lambda call: keys.run(call.run.id))
+                doubts = doubts_of(self, run)
+                found += [Call(run, d.key, d.tool, d.arguments, "in_doubt") for d in doubts]
+        return sorted(found, key=lambda call: number_of(call.run.id))
 
     def other_runs(self) -> list[bt.Run]:
         """They too may have gone on, or been cancelled, since the backup."""
         listed = {call.run.id for call in self.calls()}
         statuses = [status for status in self.run_counts() if status not in ENDED]
         runs = [run for each in statuses for run in self._runs_that_are(each)]
-        return sorted((r for r in runs if r.id not in listed), key=lambda run: keys.run(run.id))
+        return sorted((r for r in runs if r.id not in listed), key=lambda run: number_of(run.id))
 
     def _runs_that_are(self, status: RunStatus) -> Iterator[bt.Run]:
         page = self.runs_page(RunFilter(status), None, PAGE)
@@ -100,7 +98,7 @@ class Held(PagedRecords):
                 ["RUN", "KEY", "STATUS", "REASON"],
                 ([run.id, run.key, run.status, run.reason] for run in others[:MOST_LISTED]),
             )
-        if any(run.reason.startswith("for ") for run in others if run.status == "waiting"):
+        if any(requests_of(self, run.id) for run in others if run.status == "waiting"):
             say("Have each answer since the backup given again before you end the hold.")
         if max(len(calls), len(others)) > MOST_LISTED:
             say(f"The first {MOST_LISTED} are listed. --json gives them all.")

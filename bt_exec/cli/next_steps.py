@@ -1,16 +1,15 @@
 """What is left for a person to see to when `run` or `simulate` ends."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bt_exec.cli.options import Place
 from bt_exec.cli.output import command_line, say
-from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import RequestRecord, SwitchRecord, decode
-from bt_exec.kernel.state.view import View
+from bt_exec.query.people import Asked, each_asked
 from bt_exec.query.records import Records
 from bt_exec.query.rows import Switch
+from bt_exec.query.safeguards import Tripped, each_tripped
+from bt_exec.query.unit import one_moment
 from bt_exec.views.text import counted, moment
 
 _RETURNS = {
@@ -29,30 +28,27 @@ class Attention:
         """Failed properties, and tools that are set aside."""
         self._runs_to_rearm = self._questions = 0
         self._oldest_question, self._has_approvals = "", False
-        with records._snapshot() as view:
-            self._count_switches(view)
-            self._count_requests(view)
+        with one_moment(records):
+            self._count_switches(each_tripped(records))
+            self._count_requests(each_asked(records))
 
-    def _count_switches(self, view: View) -> None:
+    def _count_switches(self, tripped: Iterable[Tripped]) -> None:
         last_run = ""
-        for _, text in view.scan(keys.SWITCHES):
-            if not (switch := decode(SwitchRecord, text)).is_engaged:
-                continue
-            if not switch.rule:
-                self._others.append(Switch._of(switch))
+        for kind, switch in tripped:
+            if kind != "simplex":
+                self._others.append(switch)
             elif not switch.run:
-                self._of_the_unit.append(Switch._of(switch))
+                self._of_the_unit.append(switch)
             elif switch.back == "rearm" and switch.run != last_run:
                 self._runs_to_rearm, last_run = self._runs_to_rearm + 1, switch.run
 
-    def _count_requests(self, view: View) -> None:
-        for _, request_id in view.scan(keys.OPEN_REQUESTS):
-            request = read(view, RequestRecord, keys.request(request_id))
-            if request and request.tool:
+    def _count_requests(self, requests: Iterable[Asked]) -> None:
+        for request in requests:
+            if request.is_an_approval:
                 self._has_approvals = True
-            elif request:
+            else:
                 self._questions += 1
-                self._oldest_question = self._oldest_question or request_id
+                self._oldest_question = self._oldest_question or request.id
 
     def print(self) -> None:
         for switch in self._of_the_unit:

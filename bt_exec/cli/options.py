@@ -48,6 +48,7 @@ By = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+DEFAULT_SLOTS = 64
 SLOTS = typer.Option("--slots", metavar="N", min=1, help="The most calls in flight at once.")
 Slots = Annotated[int, SLOTS]
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or its key.")]

@@ -1,20 +1,18 @@
 """`bt-exec report`."""
 
-import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-import bt_exec as bt
+from bt_exec.analysis.report import Report, report_on
+from bt_exec.analysis.report.scratch import Spread
 from bt_exec.cli.options import Db, Json
 from bt_exec.cli.output import print_json, say
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tables import print_table
 from bt_exec.cli.values import time_of
-from bt_exec.views.report import Report, report_on
-from bt_exec.views.report.scratch import Spread
 from bt_exec.views.text import counted, moment
 
 _SINCE = typer.Option(
@@ -26,10 +24,7 @@ _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
 def report(db: Db, since: Annotated[str | None, _SINCE] = None, as_json: Json = False) -> None:
     """Sum up the ledger: modes, stages, refusals, people's load, recoveries and tokens."""
     begin = None if since is None else time_of(since, "--since")
-    try:
-        figures = report_on(open_store(db), begin)
-    except sqlite3.Error as error:
-        raise bt.Error(f"the report needs room for a temporary file: {error}") from None
+    figures = report_on(open_store(db), begin)
     if as_json:
         print_json([asdict(figures)])
     elif figures.first is None or figures.last is None:

@@ -12,14 +12,13 @@ from bt_exec.cli.interrupts import STOPPING, Interrupts
 from bt_exec.cli.lines import SignalFile
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.next_steps import Attention
-from bt_exec.cli.options import App, DbFile, Json, Signals, Slots
+from bt_exec.cli.options import DEFAULT_SLOTS, App, DbFile, Json, Signals, Slots
 from bt_exec.cli.output import keeping_stdout_clean, print_json, warn
 from bt_exec.cli.progress import Progress
 from bt_exec.cli.summary import Summary
 from bt_exec.cli.tally import Tally
 from bt_exec.cli.tracing import traced_if_asked
 from bt_exec.drivers.protective import protective_signals
-from bt_exec.kernel.flow.slots import DEFAULT_SLOTS
 
 
 def run(

@@ -24,7 +24,7 @@ from bt_exec.drivers.store.clock import wall_clock
 from bt_exec.drivers.temporalio.router import read_signal
 from bt_exec.kernel.build.program import program_of
 from bt_exec.ledger.events import SignalReceived
-from bt_exec.query.records import meta_of
+from bt_exec.query.unit import header_of
 
 LINES_AT_ONCE = 500
 CHARACTERS_AT_ONCE = 4_000_000
@@ -101,9 +101,7 @@ class _File:
     def __init__(self, unit: bt.Unit, path: Path) -> None:
         self._store, self.is_answering = open_store(path), True
         self._path, self._name = path, uuid.uuid4().hex
-        with self._store._snapshot() as view:
-            owner = meta_of(view).unit
-        if owner not in ("", unit.name):
+        if (owner := header_of(self._store).unit) not in ("", unit.name):
             raise WrongCall(f"{path} belongs to the unit '{owner}', not '{unit.name}'.")
 
     def give(self, signals: list[SignalReceived]) -> list[Fate]:

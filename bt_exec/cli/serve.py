@@ -14,10 +14,9 @@ from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.interrupts import STOPPING
 from bt_exec.cli.loading import load_unit
 from bt_exec.cli.on_temporal import connect
-from bt_exec.cli.options import App, Db, OnTemporal, Place, Slots
+from bt_exec.cli.options import DEFAULT_SLOTS, App, Db, OnTemporal, Place, Slots
 from bt_exec.cli.output import say, warn
 from bt_exec.cli.tracing import traced_if_asked
-from bt_exec.kernel.flow.slots import DEFAULT_SLOTS
 from bt_exec.model.errors import needs_extra
 from bt_exec.server.identity import OPERATORS, OWNER, TOKENS, Identities, WrongSetting
 

@@ -23,11 +23,9 @@ from bt_exec.cli.summary import Summary
 from bt_exec.cli.tables import print_table
 from bt_exec.cli.tally import Tally
 from bt_exec.cli.values import time_of
+from bt_exec.drivers.inputs import stated_time
 from bt_exec.drivers.simulator import stored
 from bt_exec.kernel.build.program import Program, program_of
-from bt_exec.kernel.state import signal_buffer
-from bt_exec.model import cloudevent
-from bt_exec.model.clock import to_datetime
 from bt_exec.views.text import counted, moment
 
 if TYPE_CHECKING:
@@ -208,13 +206,5 @@ def _with_start(lines: Iterator[Timed]) -> tuple[list[datetime], Iterable[Timed]
 
 
 def _stated_time(line: Line, program: Program) -> datetime | None:
-    """None for an invalid signal too: it must not move the clock for the others."""
-    if line.signal.problem:
-        return None
-    try:
-        event = cloudevent.parse(line.signal.text)
-        if route := program.routes.get(event.type):
-            signal_buffer.validated(route.signal, event.data)
-    except Exception:
-        return None
-    return None if event.time is None else min(to_datetime(event.time), LATEST)
+    time = stated_time(line.signal, program.routes)
+    return time and min(time, LATEST)

@@ -11,11 +11,10 @@ from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.interrupts import STOPPING
 from bt_exec.cli.loading import load_object, load_unit
 from bt_exec.cli.on_temporal import connect
-from bt_exec.cli.options import App, Temporal
+from bt_exec.cli.options import DEFAULT_SLOTS, App, Temporal
 from bt_exec.cli.output import say, warn
 from bt_exec.drivers.temporalio.limits import MOST_SLOTS
 from bt_exec.kernel.build.program import program_of
-from bt_exec.kernel.flow.slots import DEFAULT_SLOTS
 
 LOOK_SECONDS = 0.1
 

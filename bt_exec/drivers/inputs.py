@@ -10,9 +10,11 @@ from typing import Any
 from pydantic import AliasChoices, AliasPath, BaseModel, RootModel
 from pydantic_core import from_json, to_json
 
+from bt_exec.kernel.build.program import Route
 from bt_exec.kernel.state import signal_buffer
 from bt_exec.ledger.events import SignalReceived
-from bt_exec.model.clock import to_instant, to_text
+from bt_exec.model import cloudevent
+from bt_exec.model.clock import to_datetime, to_instant, to_text
 from bt_exec.model.cloudevent import DEEPEST_NESTING, LARGEST_SIGNAL, TOO_LARGE
 from bt_exec.model.errors import NotStorable, brief, describe
 from bt_exec.model.signal import Signal
@@ -173,6 +175,19 @@ def from_bytes(raw: bytes) -> SignalReceived:
         return SignalReceived(raw.decode())
     except UnicodeDecodeError as error:
         return unreadable(raw, f"not UTF-8 at byte {error.start + 1}")
+
+
+def stated_time(signal: SignalReceived, routes: Mapping[str, Route]) -> datetime | None:
+    """None for an invalid signal too: it must not move a virtual clock for the others."""
+    if signal.problem:
+        return None
+    try:
+        event = cloudevent.parse(signal.text)
+        if route := routes.get(event.type):
+            signal_buffer.validated(route.signal, event.data)
+    except Exception:
+        return None
+    return None if event.time is None else to_datetime(event.time)
 
 
 def unreadable(raw: bytes, problem: str) -> SignalReceived:

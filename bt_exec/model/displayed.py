@@ -1,12 +1,14 @@
 """Lets an object show itself as the last line of a notebook's cell."""
 
-from importlib import import_module
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 
 class Displayed:
     __slots__ = ()
 
+    _bundle_of: ClassVar[Callable[[object], Any]]
+    """The package sets it, since the views that draw an object are layers above the object."""
+
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Any:
-        # The one reference upward. Only a notebook calls it, and it changes nothing.
-        return import_module("bt_exec.views.notebook").bundle_of(self)
+        return Displayed._bundle_of(self)

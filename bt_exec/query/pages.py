@@ -1,15 +1,12 @@
 """Reading a unit a page at a time, so that no request's cost grows with the store."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import RequestRecord, RunRecord, RunStatus
-from bt_exec.query.records import Records, is_listed, open_requests_of, run_named
-from bt_exec.query.rows import Entry, Request, Run
+from bt_exec.kernel.state.records import RunRecord, RunStatus
+from bt_exec.query.records import Records, is_listed
+from bt_exec.query.rows import Entry, Run
 
 T = TypeVar("T")
 Order = Literal["oldest", "newest"]
@@ -63,24 +60,3 @@ class Paged(Records):
     @abstractmethod
     def position(self) -> int:
         """The `seq` of the ledger's latest entry."""
-
-    def requests_page(
-        self, is_wanted: Callable[[RequestRecord], bool], after: int | None, limit: int
-    ) -> Page[Request]:
-        """The open ones, oldest first."""
-        requests: list[Request] = []
-        with self._snapshot() as view:
-            found = view.scan(keys.OPEN_REQUESTS, keys.open_request(after or 0))
-            for searched, (key, id) in enumerate(found, 1):
-                request = read(view, RequestRecord, keys.request(id))
-                if request and is_wanted(request):
-                    requests.append(Request._of(request, run_named(view, request.run)))
-                if len(requests) == limit or searched == MOST_SEARCHED:
-                    return Page(requests, int(key.removeprefix(keys.OPEN_REQUESTS)))
-        return Page(requests, None)
-
-    def requests_of(self, run_id: str) -> list[Request]:
-        """The open ones of one run, however many other runs have some."""
-        with self._snapshot() as view:
-            run = run_named(view, run_id)
-            return [Request._of(request, run) for request in open_requests_of(view, run)]

@@ -2,28 +2,28 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self, get_args
 
 from pydantic_core import from_json
 
+from bt_exec.kernel.state.records import Back as Back
 from bt_exec.kernel.state.records import (
-    Back,
     CallRecord,
     RequestRecord,
     Restore,
+    Result,
     RunRecord,
-    RunStatus,
     SignalRecord,
     SwitchRecord,
 )
+from bt_exec.kernel.state.records import RunStatus as RunStatus
 from bt_exec.ledger.events import Entry as KernelEntry
 from bt_exec.model.clock import to_datetime
 from bt_exec.model.displayed import Displayed
 from bt_exec.model.tool import Resend
 from bt_exec.model.values import redaction
 
-if TYPE_CHECKING:
-    from bt_exec.query.records import Records
+ENDED: tuple[RunStatus, ...] = get_args(Result)
 
 
 class _Traceable(Displayed):
@@ -31,11 +31,11 @@ class _Traceable(Displayed):
 
     __slots__ = ("_records",)
 
-    def _read_from(self, records: "Records") -> Self:
+    def _read_from(self, records: object) -> Self:
         object.__setattr__(self, "_records", records)
         return self
 
-    def _source(self) -> "Records | None":
+    def _source(self) -> object:
         """None for a copy."""
         return getattr(self, "_records", None)
 

@@ -15,9 +15,8 @@ from prometheus_client.registry import Collector
 
 from bt_exec.drivers.counts import BUCKETS, Timing, Totals
 from bt_exec.drivers.store.gauges import Gauges
-from bt_exec.kernel.build.program import Program
-from bt_exec.kernel.state import keys
 from bt_exec.model.clock import SECOND
+from bt_exec.query.safeguards import reflex_states
 from bt_exec.server.access import Reader
 from bt_exec.server.local import ServedExecutive
 from bt_exec.server.series import Labels, series_of
@@ -67,7 +66,7 @@ class _Unit(Collector):
         if isinstance(executive, ServedExecutive):
             known = series_of(executive.program, self._service.identities.operators)
             yield from _counted(executive.counts.totals(), known)
-            yield from _open(Gauges.of(executive), executive.program, executive._instant())
+            yield from _open(executive)
 
 
 def _counted(totals: Totals, known: dict[str, list[Labels]]) -> Iterator[Metric]:
@@ -89,9 +88,10 @@ def _counted(totals: Totals, known: dict[str, list[Labels]]) -> Iterator[Metric]
     yield attempts
 
 
-def _open(gauges: Gauges, program: Program, now: int) -> Iterator[Metric]:
+def _open(executive: ServedExecutive) -> Iterator[Metric]:
+    gauges, program, now = Gauges.of(executive), executive.program, executive._instant()
     waited = max(now - (gauges.oldest_request or now), 0) / SECOND
-    reflexes = {name: keys.reflex(name) in gauges.holding for name in program.reflexes}
+    reflexes = {reflex.name: reflex.holds for reflex in reflex_states(executive, program)}
     names = [rule.name for rule in program.switch_policies.values() if rule.is_unit_wide]
     switches = {name: name in gauges.engaged for name in names}
     yield _gauges("runs", "Runs that have not ended.", "status", gauges.runs)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from bt_exec.kernel.state.records import RunStatus
 from bt_exec.query.pages import Order, Page, RunFilter
-from bt_exec.query.rows import Entry, Request, Run
+from bt_exec.query.people import requests_page
+from bt_exec.query.rows import Entry, Request, Run, RunStatus
 from bt_exec.server.access import Name, Reader
 from bt_exec.server.identity import Caller
 from bt_exec.server.problems import documented
@@ -96,10 +96,10 @@ def ledger(
 @router.get("/approvals")
 def approvals(_: Reader, service: Served, after: After = None, limit: Limit = 100) -> Page[Request]:
     """Open requests to approve a call, oldest first, each with the call's exact arguments."""
-    return service.executive.requests_page(lambda request: bool(request.tool), after, limit)
+    return requests_page(service.executive, lambda asked: asked.is_an_approval, after, limit)
 
 
 @router.get("/questions")
 def questions(_: Reader, service: Served, after: After = None, limit: Limit = 100) -> Page[Request]:
     """Open questions, oldest first, each with the JSON Schema of its answer."""
-    return service.executive.requests_page(lambda request: not request.tool, after, limit)
+    return requests_page(service.executive, lambda asked: not asked.is_an_approval, after, limit)

@@ -7,12 +7,11 @@ from collections.abc import Collection, Iterable
 from itertools import product
 from typing import get_args
 
+from bt_exec.kernel.build import sketch
 from bt_exec.kernel.build.contracts import Contract
 from bt_exec.kernel.build.program import Program
-from bt_exec.kernel.state.records import Result
 from bt_exec.ledger.events import Ending
-from bt_exec.nodes.assurance.simplex import Simplex
-from bt_exec.nodes.control.modes import Modes
+from bt_exec.query.rows import ENDED
 
 Labels = tuple[str, ...]
 
@@ -25,15 +24,16 @@ _REFUSERS = (
 
 def series_of(program: Program, operators: Collection[str]) -> dict[str, list[Labels]]:
     """An operator who settles a call as not made is its refuser."""
-    nodes = [site.node for tree in program.trees.values() for site in tree.sites.values()]
-    switches = [node for node in nodes if isinstance(node, Simplex)]
-    monitors = [name for s in switches for name in (s.name, *(m.name for m in s.monitors))]
-    modes = [mode for node in nodes if isinstance(node, Modes) for mode in ("", *node.modes)]
+    rows = [row for tree in program.trees.values() for row in sketch.of_sites(tree.sites.values())]
+    switches = [row for row in rows if row.get("family") == "simplex"]
+    monitors = [name for row in switches for name in (row["name"], *_names(row, "monitors"))]
+    choices = (row for row in rows if row.get("family") == "modes")
+    modes = [mode for row in choices for mode in ("", *_names(row, "modes"))]
     tools = program.contracts
     return {
         "signals_ignored": _each(_IGNORED),
         "runs_started": _each(program.trees),
-        "runs_ended": _each(get_args(Result)),
+        "runs_ended": _each(ENDED),
         "modes_chosen": _each(modes),
         "calls_done": _each(tools),
         "calls_refused": [
@@ -43,7 +43,7 @@ def series_of(program: Program, operators: Collection[str]) -> dict[str, list[La
         ],
         "tokens": [*product((n for n, c in tools.items() if c.tool.prompt), ("input", "output"))],
         "reflex_onsets": _each(program.reflexes),
-        "fallbacks": _each(switch.name for switch in switches),
+        "fallbacks": _each(row["name"] for row in switches),
         "attempt_seconds": [
             (name, ending)
             for name, contract in tools.items()
@@ -57,6 +57,11 @@ def _checks(program: Program, contract: Contract) -> list[str]:
     invariants = [name for name, _ in program.invariants] if contract.changes else []
     properties = [tracker.name for tracker in contract.properties]
     return [*contract.rules, *invariants, *properties, *(budget.name for budget in contract.spends)]
+
+
+def _names(row: sketch.Row, fact: str) -> list[str]:
+    """A user's node may have a fact of the same name, and of any type."""
+    return [*row[fact]] if isinstance(row.get(fact), dict) else []
 
 
 def _each(values: Iterable[str]) -> list[Labels]:

@@ -2,15 +2,14 @@
 
 import asyncio
 from collections import Counter
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
-from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import RoleRecord, SwitchRecord, decode
 from bt_exec.model.errors import Error, StoreError
-from bt_exec.query.records import meta_of
+from bt_exec.query.people import is_named_in_a_role
 from bt_exec.query.rows import Run
+from bt_exec.query.safeguards import rearming_roles
 from bt_exec.server.backend import Backend
 from bt_exec.server.backlog import Backlog
 from bt_exec.server.identity import Caller, Identities
@@ -40,26 +39,16 @@ class Service:
         is_in_the_code = any(name in people for people in self.program.unit.roles.values())
         if self.identities.rights_of(name, holds_a_role=is_in_the_code):
             return True
-        with self.executive._snapshot() as view:
-            roles = [decode(RoleRecord, text) for _, text in view.scan(keys.ROLES)]
-        return any(name in (role.declared or ()) or name in role.changes for role in roles)
+        return is_named_in_a_role(self.executive, name)
 
     def rearming_roles(self, switch: str, run: str | None) -> list[str]:
-        """Empty if the kernel may let anyone re-arm it. The right to operate then decides.
+        """If there are none, the right to operate decides."""
+        return rearming_roles(self.executive, self.program, switch, run)
 
-        Switches in several places may share a name, so those that have tripped are the ones asked.
-        """
-        with self.executive._snapshot() as view:
-            if not run and (
-                switch in meta_of(view).set_aside or view.get(keys.property_error(switch))
-            ):
-                return []
-            stored = [decode(SwitchRecord, text) for _, text in view.scan(keys.switches(run or ""))]
-        rules = self.program.switch_policies
-        tripped = {each.rule for each in stored if each.is_engaged and each.name == switch}
-        named = {id: rule.role for id, rule in rules.items() if rule.name == switch}
-        roles = [named.get(id) for id in tripped or named]
-        return sorted({role for role in roles if role}) if all(roles) else []
+    def result_schema(self, tool: str) -> Any:
+        """None if the code no longer has the tool."""
+        contract = self.program.contracts.get(tool)
+        return contract and contract.tool.result.schema
 
     def run(self, id_or_key: str) -> Run:
         try:

@@ -9,6 +9,7 @@ from itertools import islice
 from bt_exec.model.clock import to_datetime
 from bt_exec.query.records import Records
 from bt_exec.query.rows import Entry
+from bt_exec.query.runs import details_of
 from bt_exec.views.excerpt import Gap, excerpt
 from bt_exec.views.text import content_of, counted, moment
 from bt_exec.views.waits import Waits
@@ -44,7 +45,7 @@ def explain(records: Records, run: str, *, last: int | None = None) -> Iterator[
             yield Line(part.seq, part.time, f"... {counted(part.size, 'step')} left out", part.size)
         else:
             yield from story.lines(part)
-    yield from (Line(None, None, text) for text in waits.sentences(records._record(run)))
+    yield from (Line(None, None, text) for text in waits.sentences(details_of(records, run)))
 
 
 def _steps(entries: Iterable[Entry], waits: Waits) -> Iterator[Entry]:
@@ -67,7 +68,7 @@ class _Story:
             case "call.delayed", {"reason": reason} if (
                 before and before.data.get("reason") == reason
             ):
-                yield Line(entry.seq, entry.time, _words(entry).replace(f" s: {reason}", " s", 1))
+                yield Line(entry.seq, entry.time, sentence(entry.kind, entry.data | {"reason": ""}))
             case "run.started", _:
                 yield from self._origin(entry)
                 yield _line(entry)
@@ -79,10 +80,8 @@ class _Story:
             case ("run.suspended", {"by": name}) | ("planner.aborted", {"reflex": name}):
                 fired = self._last("reflex.fired", entry, reflex=name)
                 yield _line(entry, self._failure_of(fired, entry) or self._signal_behind(fired))
-            case "call.held", {"reason": reason}:
-                onsets = self._earlier("reflex.fired", entry)
-                closers = (each for each in onsets if reason.startswith(f"'{each.data['reflex']}'"))
-                yield _line(entry, self._failure_of(next(closers, None), entry))
+            case "call.held", _:
+                yield _line(entry, *self._failures_that_close_scopes(entry))
             case "request.approved" | "request.rejected" | "request.answered", _:
                 yield _line(entry, *map(_given_earlier, self._causes(entry, "answer.given")))
             case "run.resumed", {"node": _}:
@@ -116,6 +115,11 @@ class _Story:
         for signal in self._causes(entry, "signal.accepted") if entry else ():
             return "The cause is {type} (signal {id} from {source}).".format_map(signal.data)
         return ""
+
+    def _failures_that_close_scopes(self, held: Entry) -> Iterator[str]:
+        for name in {entry.data["reflex"]: None for entry in self._earlier("reflex.failed", held)}:
+            if (fired := self._last("reflex.fired", held, reflex=name)) and fired.data["closes"]:
+                yield self._failure_of(fired, held)
 
     def _failure_of(self, fired: Entry | None, before: Entry) -> str:
         """The exception of this reflex, if it has raised one since it last cleared."""

@@ -11,7 +11,7 @@ def find_run(subject: object, name: str | None, verb: str) -> tuple[Records, str
     """The records and the id of a run, given as a row, or as a driver and its id or key there."""
     if isinstance(subject, Run):
         require(name is None, verb, "the name", name, "A run needs none.")
-        if (records := subject._source()) is None:
+        if not isinstance(records := subject._source(), Records):
             advice = f"Use bt.{verb}(store, '{subject.id}')."
             raise Error(f"this is a copy of run {subject.id}. {advice}")
         return records, subject.id

@@ -1,10 +1,8 @@
-"""What a run is waiting for, worked out from its ledger entries and its record."""
+"""What a run is waiting for, worked out from its ledger entries and its details."""
 
-from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import RunRecord
-from bt_exec.model.clock import to_datetime
+from bt_exec.query.facts import CLOSES_A_REQUEST, SETTLES_A_CALL
 from bt_exec.query.rows import Entry
-from bt_exec.views.kinds import SETTLES_A_CALL
+from bt_exec.query.runs import RunDetails
 from bt_exec.views.text import moment
 
 _CALL_WAITS = {
@@ -34,26 +32,27 @@ class Waits:
             case "request.opened", {"request": str(request), "role": role, "expires": expires}:
                 self._open.pop(entry.data.get("key", ""), None)
                 self._open[request] = f"{role} to answer request {request} by {moment(expires)}"
-            case kind, {"request": str(request)} if kind.startswith("request."):
+            case kind, {"request": str(request)} if kind in CLOSES_A_REQUEST:
                 self._open.pop(request, None)
             case "simplex.switched" | "simplex.followed", {"switch": str(name)}:
                 self._on_fallback[name] = None
             case "simplex.returned", {"switch": str(name)}:
                 self._on_fallback.pop(name, None)
 
-    def sentences(self, run: RunRecord) -> list[str]:
-        if run.ended:
+    def sentences(self, run: RunDetails) -> list[str]:
+        if run.has_ended:
             return []
         told = [f"The fallback of '{name}' has control." for name in self._on_fallback]
-        waits, due = [*self._open.values()], run.due
-        if run.suspended or run.suspended_by is not None:
+        waits, due = [*self._open.values()], run.next_timer
+        if run.is_suspended_by_a_reflex or run.suspended_by is not None:
             waits.append("its suspension to end")
-        if run.parked:
+        if run.is_parked:
             waits.append("a definition that it fits, or to be cancelled")
-        if not waits and (due is None or {*run.watches} - {keys.DEFINITION_TOPIC}):
+        if not waits and (due is None or run.is_watching):
             waits.append("a signal or a change in the world")
         told += [f"It is waiting for {what}." for what in waits]
-        if due is not None and not run.parked and run.suspended_by is None:
-            lead = "Its next timer is at" if waits else "It is waiting until"
-            told.append(f"{lead} {moment(to_datetime(due))}.")
+        if due is not None and not run.is_parked and run.suspended_by is None:
+            told.append(
+                f"{'Its next timer is at' if waits else 'It is waiting until'} {moment(due)}."
+            )
         return told

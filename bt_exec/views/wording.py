@@ -7,6 +7,7 @@ from typing import Any
 from bt_exec.model.binding import UNNAMED
 from bt_exec.model.errors import brief
 from bt_exec.model.values.exact import readable
+from bt_exec.query.facts import is_by_a_monitor, refusal_code
 from bt_exec.views.text import LONGEST_VALUE, as_written, counted, moment, shown
 
 Data = Mapping[str, Any]
@@ -77,7 +78,7 @@ def _done(data: Data) -> str:
 
 
 def _refused(data: Data) -> str:
-    match data["by"]:
+    match refusal_code(data):
         case "receiver":
             return f"The receiver refuses {data['tool']}: {data['reason']}."
         case "tries" | "stopped":
@@ -87,7 +88,7 @@ def _refused(data: Data) -> str:
 
 def _delayed(data: Data) -> str:
     step = "sent again" if data["next"] == "call" else "checked with its receiver"
-    return f"{data['tool']} is to be {step} in {data['seconds']:g} s: {data['reason']}."
+    return f"{data['tool']} is to be {step} in {data['seconds']:g} s{_because(data['reason'])}."
 
 
 def _opened(data: Data) -> str:
@@ -152,11 +153,10 @@ def _proposal(label: str, proposal: Data | None) -> str:
 
 def _switched(data: Data) -> str:
     reach = " for the whole unit" if data["scope"] == "unit" else ""
-    reason = data["reason"].removeprefix(f"{data['property']}: ")
-    # The reason starts with the name of the monitor, if it was one that objected.
-    cause = "the advanced side failed"
-    if reason != data["reason"]:
+    cause, reason = "the advanced side failed", data["reason"]
+    if is_by_a_monitor(data):
         cause = f"the monitor '{data['property']}' objects"
+        reason = reason.removeprefix(f"{data['property']}: ")
     return (
         f"Control switches to the fallback of '{data['switch']}'{reach}, as {cause}: {reason}."
         f"{_proposal('Refused', data['proposal'])}{_evidence(data['evidence'])}"

@@ -6,8 +6,8 @@ import pytest
 from pydantic import BaseModel
 
 import bt_exec as bt
+from bt_exec.analysis.checks.deploy import upgrade
 from bt_exec.kernel.build.program import program_of
-from bt_exec.views.checks.deploy import upgrade
 
 
 class Heat(bt.Signal, type="heat"):

@@ -5,9 +5,9 @@ from py_trees.composites import Sequence
 from pydantic import BaseModel
 
 import bt_exec as bt
+from bt_exec.analysis.checks.deploy import upgrade
 from bt_exec.kernel.build.program import program_of
 from bt_exec.kernel.ticking.renaming import first_path, renamed
-from bt_exec.views.checks.deploy import upgrade
 from tests.calls.rig import FINANCE, HOUR, LOST, Rig, Sim, steps
 
 NO = bt.Refused("no")

@@ -8,8 +8,8 @@ import heapq
 from abc import abstractmethod
 from itertools import count, groupby
 
-from bt_exec.analysis.replay import as_text, retold
 from bt_exec.drivers.controls import Controls
+from bt_exec.drivers.restepping import as_text, retold
 from bt_exec.kernel.build.program import program_of
 from bt_exec.kernel.flow.slots import slots_by_lane
 from bt_exec.kernel.state.view import Overlay

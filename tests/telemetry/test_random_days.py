@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
+from bt_exec.analysis.report import report_on
 from bt_exec.drivers.simulator import stored
 from bt_exec.drivers.store.pages import PagedRecords
-from bt_exec.views.report import report_on
 from bt_exec.views.traces.spans import Spans
 from tests.soak.day import Day, short_days
 

@@ -9,9 +9,9 @@ import pytest
 from typer.testing import CliRunner
 
 import bt_exec as bt
+from bt_exec.analysis.report import report_on
+from bt_exec.analysis.report.scratch import Spread
 from bt_exec.cli.app import app
-from bt_exec.views.report import report_on
-from bt_exec.views.report.scratch import Spread
 from tests.executive.parts import Alarm, Job, new_unit, on_each_job, one_call
 from tests.telemetry.shop import alarm, order, unit
 

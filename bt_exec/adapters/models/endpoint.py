@@ -15,7 +15,7 @@ from bt_exec.adapters.models import offer, replies
 from bt_exec.adapters.models.dialogue import Dialogue, stored
 from bt_exec.adapters.models.failures import in_our_terms
 from bt_exec.adapters.models.originals import heed_originals
-from bt_exec.adapters.models.reasoner import Output
+from bt_exec.adapters.models.output import Output
 from bt_exec.model.cut_short import CutShort
 from bt_exec.model.errors import DefinitionError, MissingExtra, brief, needs_extra, require
 from bt_exec.model.reasoner import Answer, Prompt

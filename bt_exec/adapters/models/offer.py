@@ -10,7 +10,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.profiles import DEFAULT_PROMPTED_OUTPUT_TEMPLATE
 from pydantic_ai.tools import ToolDefinition
 
-from bt_exec.adapters.models.reasoner import Output
+from bt_exec.adapters.models.output import Output
 from bt_exec.model.reasoner import Prompt
 
 ANSWER_TOOL = "give_the_answer"

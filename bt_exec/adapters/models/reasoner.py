@@ -1,16 +1,15 @@
 """The public face of the adapter. It checks its arguments, and only then loads pydantic-ai."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from bt_exec.adapters.addresses import require_url
+from bt_exec.adapters.models.output import Output
 from bt_exec.model.errors import DefinitionError, needs_extra, require
 from bt_exec.model.reasoner import Answer, Prompt
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
-
-Output = Literal["native", "prompted", "tool"]
 
 
 class ModelReasoner:

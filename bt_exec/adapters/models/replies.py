@@ -9,7 +9,7 @@ from pydantic_core import from_json, to_json
 
 from bt_exec.adapters.models.offer import ANSWER_TOOL, wire_name
 from bt_exec.adapters.models.originals import INNER_ENDINGS
-from bt_exec.adapters.models.reasoner import Output
+from bt_exec.adapters.models.output import Output
 from bt_exec.model.cut_short import CutShort
 from bt_exec.model.reasoner import Prompt, Use
 

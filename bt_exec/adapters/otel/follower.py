@@ -16,10 +16,8 @@ from bt_exec.drivers.store import schema
 from bt_exec.drivers.store.bookmark import Bookmark
 from bt_exec.drivers.store.pages import PagedRecords
 from bt_exec.kernel.build.program import Program
-from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import Meta
 from bt_exec.model.errors import describe
+from bt_exec.query.unit import header_of, one_moment
 from bt_exec.views.traces.spans import Attributes, Spans
 
 LOOK_SECONDS = 1.0
@@ -95,14 +93,14 @@ class Follower:
         return True
 
     def _read_a_batch(self) -> None:
-        with self._records._snapshot() as view:
-            meta, after = read(view, Meta, keys.META) or Meta(), self._read
-            if meta.seq - after > MOST_BEHIND:
-                log.warning("traces are %d entries behind, and skip them.", meta.seq - after)
-                after, self._spans = meta.seq, Spans(self._records, _prompts(self._program))
+        with one_moment(self._records):
+            header, after = header_of(self._records), self._read
+            if (behind := header.position - after) > MOST_BEHIND:
+                log.warning("traces are %d entries behind, and skip them.", behind)
+                after, self._spans = header.position, Spans(self._records, _prompts(self._program))
             page = self._records.ledger_page(after, ENTRIES_A_BATCH).items
             try:
-                self._batch = self._recorder.record(self._spans, page, meta.identity)
+                self._batch = self._recorder.record(self._spans, page, header.identity)
             except Exception as error:
                 # It has taken in only part of the page.
                 self._spans = Spans(self._records, _prompts(self._program))

@@ -8,7 +8,7 @@ Outcome = Literal["done", "refused", "unknown"]
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Judgement:
     """What the gate says of the call at `index` in an episode. `reasons` match `rules`."""
 
     id: str | int
@@ -37,13 +37,13 @@ class Problem:
 @dataclass(repr=False)
 class Audit:
     episodes: int = 0
-    verdicts: list[Verdict] = field(default_factory=list)
+    verdicts: list[Judgement] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     undeclared: Counter[str] = field(default_factory=Counter)
     """Calls that were not judged, because the unit has no tool of that name."""
 
     @property
-    def refused(self) -> list[Verdict]:
+    def refused(self) -> list[Judgement]:
         return [verdict for verdict in self.verdicts if verdict.verdict == "refused"]
 
     def add(self, other: "Audit") -> None:

@@ -6,7 +6,7 @@ reflexes all follow what really happened. No run is ticked, and every command is
 """
 
 from bt_exec.analysis.audit.recording import Recorded, as_json, stored
-from bt_exec.analysis.audit.report import Audit, Outcome, Problem, Verdict
+from bt_exec.analysis.audit.report import Audit, Judgement, Outcome, Problem
 from bt_exec.drivers.inputs import received
 from bt_exec.kernel.build.contracts import Contract
 from bt_exec.kernel.build.program import Program
@@ -86,7 +86,7 @@ class Rerun:
         if _is_guarded(contract):
             rules, reasons = [each.by for each in broken], [each.reason for each in broken]
             self._found.verdicts.append(
-                Verdict(
+                Judgement(
                     self._name, self._index, "refused" if broken else "allowed",
                     rules, reasons, tool.name, ending,
                 )

@@ -19,12 +19,12 @@ LONGEST_FIELD = 2_000
 
 
 @dataclass(frozen=True, slots=True)
-class Fact:
+class Circumstance:
     text: str
     fields: list[Field]
 
 
-def background_of(service: Service, run: str) -> Iterator[Fact]:
+def background_of(service: Service, run: str) -> Iterator[Circumstance]:
     def latest(kind: str, most: int) -> list[Entry]:
         return service.executive.ledger_page(None, most, run=run, kind=kind, order="newest").items
 
@@ -34,19 +34,21 @@ def background_of(service: Service, run: str) -> Iterator[Fact]:
     for entry in sorted(steps, key=lambda entry: entry.seq):
         tool = service.program.unit.tools.get(entry.data.get("tool", ""))
         if tool and tool.is_reasoner:
-            yield Fact(f"The agent '{tool.name}' proposes:", _briefly(entry.data["result"]))
+            yield Circumstance(f"The agent '{tool.name}' proposes:", _briefly(entry.data["result"]))
         else:
-            yield Fact(sentence(entry.kind, entry.data), [])
+            yield Circumstance(sentence(entry.kind, entry.data), [])
 
 
-def _origin(service: Service, started: Entry) -> Fact:
+def _origin(service: Service, started: Entry) -> Circumstance:
     causes = service.executive.causes(started)
     for cause in takewhile(lambda entry: entry.kind != "attempt.ended", causes):
         if cause.kind == "signal.accepted":
-            return Fact("{source} sent {type}:".format_map(cause.data), _said(next(causes, None)))
+            return Circumstance(
+                "{source} sent {type}:".format_map(cause.data), _said(next(causes, None))
+            )
         if cause.kind == "reflex.fired":
-            return Fact(sentence(cause.kind, cause.data), [])
-    return Fact(sentence(started.kind, started.data), [])
+            return Circumstance(sentence(cause.kind, cause.data), [])
+    return Circumstance(sentence(started.kind, started.data), [])
 
 
 def _said(received: Entry | None) -> list[Field]:

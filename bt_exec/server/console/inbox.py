@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
-from bt_exec.kernel.state.view import View
 from bt_exec.query.pages import RunFilter
-from bt_exec.query.records import run_named
+from bt_exec.query.people import requests_page
 from bt_exec.query.rows import HeldCall, Kept, Request, Run
-from bt_exec.server import restores, stuck_routes
+from bt_exec.query.runs import details_of
+from bt_exec.query.stuck import Doubt, doubts_page, held_page, kept_page
+from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import Field, data_router, fields_of
 from bt_exec.server.service import Served, Service
-from bt_exec.server.stuck_routes import CallInDoubt
 from bt_exec.views.text import as_written, printable
 
 MOST_CARDS = 200
@@ -86,14 +86,14 @@ def inbox(
     caller: Reader, service: Served, limit: Annotated[int, Query(ge=1, le=MOST_CARDS)] = 20
 ) -> Inbox:
     executive = service.executive
-    with executive._snapshot() as view:
-        held = restores.held_page(view, None, limit)
-        held_cards = [held_card(service, view, call) for call in held.items]
-        mine = executive.requests_page(lambda r: r.role in caller.roles, None, limit)
-        others = executive.requests_page(lambda r: r.role not in caller.roles, None, limit)
-        doubts = stuck_routes.calls_in_doubt(caller, service, None, limit)
+    with one_moment(executive):
+        held = held_page(executive, None, limit)
+        held_cards = [held_card(service, call) for call in held.items]
+        mine = requests_page(executive, lambda asked: asked.role in caller.roles, None, limit)
+        others = requests_page(executive, lambda asked: asked.role not in caller.roles, None, limit)
+        doubts = doubts_page(executive, None, limit)
         parked = executive.runs_page(RunFilter("parked"), None, limit)
-        kept = stuck_routes.kept_signals(caller, service, None, limit)
+        kept = kept_page(executive, None, limit)
     return Inbox(
         [request_card(service, request) for request in mine.items],
         [request_card(service, request) for request in others.items],
@@ -113,14 +113,16 @@ def request_card(service: Service, request: Request) -> RequestCard:
     )
 
 
-def doubt_card(service: Service, doubt: CallInDoubt) -> DoubtCard:
+def doubt_card(service: Service, doubt: Doubt) -> DoubtCard:
     call = _shown(service, doubt.tool, doubt.arguments)
     where = doubt.key, doubt.run, doubt.run_key
-    return DoubtCard(*where, call, doubt.first_sent, doubt.reason, doubt.result_schema)
+    return DoubtCard(
+        *where, call, doubt.first_sent, doubt.reason, service.result_schema(doubt.tool)
+    )
 
 
-def held_card(service: Service, view: View, held: HeldCall) -> HeldCard:
-    run, contract = run_named(view, held.run), service.program.contracts.get(held.tool)
+def held_card(service: Service, held: HeldCall) -> HeldCard:
+    run = details_of(service.executive, held.run)
     return HeldCard(
         held.key,
         run.id,
@@ -129,7 +131,7 @@ def held_card(service: Service, view: View, held: HeldCall) -> HeldCard:
         _shown(service, held.tool, held.arguments),
         held.checked,
         held.resend != "never",
-        contract and contract.tool.result.schema,
+        service.result_schema(held.tool),
     )
 
 

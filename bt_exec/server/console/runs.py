@@ -5,14 +5,16 @@ from datetime import datetime
 
 from fastapi import Response
 
-from bt_exec.kernel.state.records import RunStatus
 from bt_exec.model.errors import Error
 from bt_exec.query.pages import Page, RunFilter
-from bt_exec.query.records import run_named
-from bt_exec.query.rows import Run
-from bt_exec.server import restores, stuck_routes
+from bt_exec.query.people import requests_of
+from bt_exec.query.rows import Run, RunStatus
+from bt_exec.query.runs import details_of
+from bt_exec.query.safeguards import each_tripped
+from bt_exec.query.stuck import doubts_of, held_in
+from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Reader
-from bt_exec.server.console.background import Fact, background_of
+from bt_exec.server.console.background import Circumstance, background_of
 from bt_exec.server.console.data import data_router
 from bt_exec.server.console.inbox import (
     DoubtCard,
@@ -73,7 +75,7 @@ def list_runs(
     after: After = None,
 ) -> Page[ListedRun]:
     wanted = RunFilter(status, tree, mode, responses=True)
-    with service.executive._snapshot():
+    with one_moment(service.executive):
         page = service.executive.runs_page(wanted, after, RUNS_A_PAGE)
         return Page([ListedRun(run, _started(service, run)) for run in page.items], page.next)
 
@@ -82,32 +84,31 @@ def list_runs(
 def one_run(name: str, caller: Reader, service: Served) -> RunPage:
     """By id or key. It is in the query, because a key may hold a slash."""
     executive = service.executive
-    with executive._snapshot() as view:
+    with one_moment(executive):
         run = service.run(name)
         latest = executive.ledger_page(None, 1, run=run.id, order="newest").items
-        requests = executive.requests_of(run.id)
-        doubts = [stuck_routes.call_in_doubt(service, view, run, key) for key in run.in_doubt]
+        tripped = (each for each in each_tripped(executive) if each.switch.run == run.id)
         return RunPage(
             run,
             _started(service, run),
-            run_named(view, run.id).suspended_by is not None,
+            details_of(executive, run.id).suspended_by is not None,
             latest[0].seq if latest else 0,
-            [request_card(service, request) for request in requests],
-            [doubt_card(service, doubt) for doubt in doubts],
-            [held_card(service, view, call) for call in restores.held_in(view, run.id)],
-            [switch_card(service, caller, s) for s in executive.switches() if s.run == run.id],
+            [request_card(service, request) for request in requests_of(executive, run.id)],
+            [doubt_card(service, doubt) for doubt in doubts_of(executive, run)],
+            [held_card(service, call) for call in held_in(executive, run.id)],
+            [switch_card(service, caller, each) for each in tripped],
         )
 
 
 @router.get("/runs/{run}/background")
-def background(run: str, _: Reader, service: Served) -> list[Fact]:
-    with service.executive._snapshot():
+def background(run: str, _: Reader, service: Served) -> list[Circumstance]:
+    with one_moment(service.executive):
         return [*background_of(service, service.run(run).id)]
 
 
 @router.get("/runs/{run}/tree")
 def tree(run: str, _: Reader, service: Served) -> Tree:
-    with service.executive._snapshot():
+    with one_moment(service.executive):
         picture = diagram.draw(service.executive, service.run(run).id)
     try:
         return Tree(svg=diagram.inline_svg(picture))

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import RunStatus
-from bt_exec.kernel.state.view import first
-from bt_exec.server import restores, stuck_routes
+from bt_exec.query.people import requests_page
+from bt_exec.query.rows import RunStatus
+from bt_exec.query.safeguards import each_tripped, reflex_states
+from bt_exec.query.stuck import backup_taken, count_kept_and_held
+from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
-from bt_exec.server.console.safeguards import kind_of
 from bt_exec.server.identity import Caller
 from bt_exec.server.service import Served
 
@@ -46,16 +46,17 @@ def position(_: Reader, service: Served) -> str:
 @router.get("/summary")
 def summary(caller: Reader, service: Served) -> Summary:
     program, executive = service.program, service.executive
-    with executive._snapshot() as view:
+    with one_moment(executive):
         runs = executive.run_counts()
-        mine = executive.requests_page(lambda r: r.role in caller.roles, None, MOST_COUNTED)
+        mine = requests_page(
+            executive, lambda asked: asked.role in caller.roles, None, MOST_COUNTED
+        )
         inbox = len(mine.items)
         if "operate" in caller.rights:
             inbox += runs.get("in_doubt", 0) + runs.get("parked", 0)
-            inbox += len(first(view, keys.FAILED_SIGNALS, MOST_COUNTED))
-            inbox += len(first(view, keys.watchers(keys.RESTORE_TOPIC), MOST_COUNTED))
-        switches = executive.switches()
-        unit_wide = [(s.name, kind_of(service, s)) for s in switches if s.run is None]
+            inbox += count_kept_and_held(executive, MOST_COUNTED)
+        tripped = [*each_tripped(executive)]
+        unit_wide = [(switch.name, kind) for kind, switch in tripped if switch.run is None]
         return Summary(
             program.unit.name,
             [*program.trees],
@@ -63,12 +64,10 @@ def summary(caller: Reader, service: Served) -> Summary:
             service.identities.operators,
             runs,
             inbox,
-            reflexes=[
-                reflex.name for reflex in stuck_routes.reflexes(caller, service) if reflex.holds
-            ],
+            reflexes=[reflex.name for reflex in reflex_states(executive, program) if reflex.holds],
             switches=[name for name, kind in unit_wide if kind != "tool"],
             set_aside=[name for name, kind in unit_wide if kind == "tool"],
-            runs_to_rearm=sum(switch.back == "rearm" for switch in switches if switch.run),
-            restored=restores.backup_taken(view),
+            runs_to_rearm=sum(switch.back == "rearm" for _, switch in tripped if switch.run),
+            restored=backup_taken(executive),
             blocked_by=executive.blocked_by(),
         )

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
+from urllib.parse import quote
 
 from bt_exec.kernel.build.sketch import Row
-from bt_exec.kernel.state import keys
 from bt_exec.views.diagram.model import Box, Family, Layer
 from bt_exec.views.text import counted, shown
 
@@ -26,7 +26,7 @@ def approval_path(call: str) -> str:
 
 
 def monitor_path(simplex: str, name: str) -> str:
-    return f"{simplex}/%monitor {keys.part(name)}"
+    return f"{simplex}/%monitor {quote(name, safe=' ')}"
 
 
 def none_path(modes: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from bt_exec.kernel.build.site import within
 from bt_exec.kernel.build.sketch import RECHECKS, Row
+from bt_exec.query.facts import is_by_a_monitor
 from bt_exec.query.rows import Entry
 from bt_exec.views.diagram.boxes import approval_path, monitor_path, none_path
 from bt_exec.views.diagram.model import Layer, Status
@@ -69,11 +70,13 @@ class Statuses:
                 self._set(none_path(node), Status.SUCCEEDED if mode == "none" else Status.IDLE)
             case "mode.preempted", {"node": node}:
                 self._set(none_path(node), Status.SUCCEEDED)
-            case "simplex.switched" | "simplex.shadowed", {"node": node, "property": name}:
+            case "simplex.switched", {"node": node, "property": name}:
+                self._left.add(f"{node}/{Layer.ADVANCED}")
+                if is_by_a_monitor(entry.data) and name in self._monitors(node):
+                    self._set(monitor_path(node, name), Status.FAILED)
+            case "simplex.shadowed", {"node": node, "property": name}:
                 if name in self._monitors(node):
                     self._set(monitor_path(node, name), Status.FAILED)
-                if entry.kind == "simplex.switched":
-                    self._left.add(f"{node}/{Layer.ADVANCED}")
             case "simplex.returned", {"node": node}:
                 for name in self._monitors(node):
                     self._set(monitor_path(node, name), Status.IDLE)

@@ -8,9 +8,10 @@ from itertools import takewhile
 from typing import Literal
 
 from bt_exec.drivers.simulator.simulator import Simulator
+from bt_exec.query.facts import AFTER_THE_GATE, CLOSES_A_REQUEST, SETTLES_A_CALL, refusal_code
 from bt_exec.query.records import Records
 from bt_exec.query.rows import Entry
-from bt_exec.views.kinds import NOT_THE_GATE, SETTLES_A_CALL
+from bt_exec.query.runs import details_of
 
 Kind = Literal["run", "mode", "call", "wait", "switch", "reflex", "restart"]
 OPEN = "open"
@@ -42,7 +43,7 @@ def spans_of(records: Records, run: str | None = None) -> list[Span]:
         own = [*entries]
         of_the_unit = (records.ledger(kind=kind) for kind in _OF_THE_UNIT)
         entries = merge(own, *of_the_unit, key=lambda entry: entry.seq)
-        if records._record(run).ended:
+        if details_of(records, run).has_ended:
             last = next((entry for entry in reversed(own) if entry.kind == "run.ended"), own[-1])
             entries, present = takewhile(lambda entry: entry.seq <= last.seq, entries), last.time
     for entry in entries:
@@ -73,7 +74,6 @@ class _Reader:
         self._open: dict[str | None, dict[tuple[Kind, str], Span]] = defaultdict(dict)
         self._runs: dict[str | None, Span] = {}
         self._wait_nodes: dict[str, dict[str, str]] = {}
-        self._in_doubt: set[str] = set()
         self._has_started = False
         self._latest: datetime | None = None
 
@@ -106,12 +106,12 @@ class _Reader:
                 self._end(entry, "wait", entry.data.get("key", ""))
                 verb = "approves" if "tool" in entry.data else "answers"
                 self._begin(entry, "wait", request, f"{role} {verb}")
-            case kind, {"request": str(request)} if kind.startswith("request."):
+            case kind, {"request": str(request)} if kind in CLOSES_A_REQUEST:
                 self._end(entry, "wait", request, kind.removeprefix("request."))
             case "run.suspended", {"node": node, "by": reflex}:
-                self._begin(entry, "wait", f"%{node}", f"suspended by {reflex}")
+                self._begin(entry, "wait", f"{node}/%suspended", f"suspended by {reflex}")
             case "run.resumed", {"node": node}:
-                self._end(entry, "wait", f"%{node}")
+                self._end(entry, "wait", f"{node}/%suspended")
             case "run.suspended", {"person": person}:
                 self._begin(entry, "wait", "%person", f"suspended by {person}")
             case "run.resumed", {"person": _}:
@@ -147,15 +147,9 @@ class _Reader:
             self._begin(entry, "call", key, tool)
         elif entry.kind == "call.unknown":
             self._end(entry, "call", key, "unknown")
-        elif entry.kind == "call.in_doubt":
-            self._in_doubt.add(key)
-        elif entry.kind == "call.refused" and self._is_by_the_gate(entry, key):
+        elif entry.kind == "call.refused" and refusal_code(entry.data) not in AFTER_THE_GATE:
             self._begin(entry, "call", key, tool)
             self._end(entry, "call", key, "not sent")
-
-    def _is_by_the_gate(self, refusal: Entry, key: str) -> bool:
-        """Only a person refuses a call that is in doubt."""
-        return refusal.data.get("by") not in NOT_THE_GATE and key not in self._in_doubt
 
     def _tick(self, entry: Entry, letters: dict[str, str]) -> None:
         if entry.version not in self._wait_nodes:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bt_exec.model.errors import brief
+from bt_exec.query.facts import CLOSES_A_REQUEST, SETTLES_A_CALL
 from bt_exec.query.pages import Paged
 from bt_exec.query.rows import Entry
-from bt_exec.views.kinds import CLOSES_A_REQUEST, SETTLES_A_CALL
 from bt_exec.views.traces.past import Origin, Past, Recent, nanoseconds
 
 Attributes = dict[str, str | int]

@@ -13,6 +13,7 @@ from typing import Any
 from bt_exec.model.errors import DefinitionError, require
 from bt_exec.query.records import Records
 from bt_exec.query.rows import Entry, Run
+from bt_exec.query.unit import one_moment
 from bt_exec.views import diagram
 from bt_exec.views.diagram.drawing import Names, folded
 from bt_exec.views.diagram.picture import write
@@ -101,8 +102,7 @@ def replay(
     require(type(last) is int and last > 0, "replay", "last", last, "Give 1 or more.")
     require(isinstance(note, str), "replay", "note", note, "Give text.")
     records, run = find_run(subject, run, "replay")
-    # One moment of the store, though an executive goes on writing to it.
-    with records._snapshot():
+    with one_moment(records):
         history = diagram.RunHistory(records, run)
         [figure] = folded([history.figure()], fold, depth)
         entries, changes, left_out = _latest(history, last)

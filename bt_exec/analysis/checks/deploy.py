@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bt_exec.analysis.checks.finding import Finding
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.deploy import migrations, startup
 from bt_exec.kernel.flow import runs
@@ -11,7 +12,6 @@ from bt_exec.kernel.state.records import RunRecord, decode
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.errors import Error, StoreError
 from bt_exec.query.records import Records, meta_of
-from bt_exec.views.checks.finding import Finding
 
 STORE = "the store"
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from bt_exec.analysis.checks.finding import Finding
 from bt_exec.kernel.build.program import Program
-from bt_exec.views.checks.finding import Finding
 
 
 def never_undone(program: Program) -> Iterator[Finding]:

@@ -1,13 +1,13 @@
 """How a unit's contracts differ from their snapshot, in words."""
 
+import json
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
+from bt_exec.analysis.checks.finding import Finding
+from bt_exec.analysis.checks.snapshot import Contracts
 from bt_exec.model.errors import brief
-from bt_exec.views.checks.finding import Finding
-from bt_exec.views.checks.snapshot import Contracts
-from bt_exec.views.text import as_written
 
 LONGEST_VALUE = 120
 MOST_EDITS = 3
@@ -46,7 +46,7 @@ def _changes(then: Any, now: Any, path: str) -> Iterator[str]:
                 yield f"{inner} is new: {_shown(now[key])}"
             else:
                 yield from _changes(then[key], now[key], inner)
-    elif as_written(then) == as_written(now):
+    elif json.dumps(then) == json.dumps(now):
         return
     elif path in _PROSE and _are_names(then) and _are_names(now):
         yield f"{path}: {_edits(' '.join(then).split(), ' '.join(now).split())}"
@@ -80,4 +80,4 @@ def _are_names(value: object) -> bool:
 
 
 def _shown(value: object) -> str:
-    return brief(as_written(value), LONGEST_VALUE)
+    return brief(json.dumps(value, ensure_ascii=False), LONGEST_VALUE)

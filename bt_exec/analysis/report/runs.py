@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from bt_exec.views.kinds import NOT_THE_GATE
-from bt_exec.views.report.figures import MODES, Tallies
-from bt_exec.views.report.scratch import Fact
+from bt_exec.analysis.report.figures import MODES, Tallies
+from bt_exec.analysis.report.scratch import RunFact
+from bt_exec.query.facts import AFTER_THE_GATE
+
+_OF_AUTHORITY = ("authority", "allowance", "grant")
 
 
 @dataclass(slots=True)
@@ -21,12 +23,12 @@ class RunStory:
         self._tree = self._mode = ""
         self._status = "open"
         self._calls: dict[str, _Call] = {}
-        self._requests: dict[str, Fact] = {}
+        self._requests: dict[str, RunFact] = {}
         self._troubles: dict[str, int] = {}
         self._stops: Counter[str] = Counter()
         """By tool, those that no escalation has followed."""
 
-    def tell(self, facts: Iterator[Fact], begin: int | None) -> None:
+    def tell(self, facts: Iterator[RunFact], begin: int | None) -> None:
         start = next(facts)
         if start.kind != "run.started" or (begin is not None and start.time < begin):
             return
@@ -41,7 +43,7 @@ class RunStory:
                 self._of_the_run(fact)
         self._sum_up()
 
-    def _of_the_run(self, fact: Fact) -> None:
+    def _of_the_run(self, fact: RunFact) -> None:
         match fact.kind:
             case "mode.chosen" if fact.name in MODES:
                 self._mode = self._mode or fact.name
@@ -62,7 +64,7 @@ class RunStory:
                 self._status = fact.name
                 self._recover(self._troubles, fact)
 
-    def _of_a_call(self, how: str, fact: Fact) -> None:
+    def _of_a_call(self, how: str, fact: RunFact) -> None:
         stage = self._tallies.stages[self._tree, fact.name]
         if how in ("proposed", "resumed"):
             stage["calls"] += 1
@@ -76,23 +78,23 @@ class RunStory:
         elif how == "reconciled":
             self._recover(call.troubles, fact)
         elif how == "resend_refused":
-            self._note_refusal(call, fact)
+            self._note_refusal(fact)
         elif how == "stop_asked":
             self._note_stop(call, fact)
         else:
             stage[how] += 1
             if how == "refused":
-                self._note_refusal(call, fact)
+                self._note_refusal(fact)
             if how != "done":
                 self._note_stop(call, fact)
             self._recover(self._calls.pop(fact.subject).troubles, fact)
 
-    def _note_refusal(self, call: _Call, fact: Fact) -> None:
-        # Only a person refuses a call that is in doubt.
-        if fact.detail not in NOT_THE_GATE and "in doubt" not in call.troubles:
+    def _note_refusal(self, fact: RunFact) -> None:
+        if fact.code not in AFTER_THE_GATE:
             self._tallies.refusals[fact.name, fact.detail] += 1
+            self._tallies.authority.calls += fact.code in _OF_AUTHORITY
 
-    def _note_stop(self, call: _Call, fact: Fact) -> None:
+    def _note_stop(self, call: _Call, fact: RunFact) -> None:
         if not call.is_stopped:
             call.is_stopped = True
             self._stops[fact.name] += 1
@@ -103,7 +105,7 @@ class RunStory:
             self._tallies.stages[self._tree, tool][verdict] += count
         self._stops.clear()
 
-    def _of_a_request(self, how: str, fact: Fact) -> None:
+    def _of_a_request(self, how: str, fact: RunFact) -> None:
         if how == "opened":
             self._requests[fact.subject] = fact
             self._tallies.roles[fact.name]["asked"] += 1
@@ -112,7 +114,7 @@ class RunStory:
             if how not in ("expired", "withdrawn"):
                 self._tallies.waited(opened.name, fact.time - opened.time)
 
-    def _recover(self, troubles: dict[str, int], fact: Fact) -> None:
+    def _recover(self, troubles: dict[str, int], fact: RunFact) -> None:
         for trouble, began in troubles.items():
             self._tallies.recovered(trouble, fact.time - began)
         troubles.clear()

@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from bt_exec.analysis.report.scratch import Scratch, Spread
 from bt_exec.model.clock import to_datetime
-from bt_exec.views.report.scratch import Scratch, Spread
 
-AUTHORITY = ("authority", "allowance", "grant")
 MODES = ("none", "deterministic", "agent", "hybrid", "human", "")
 
 
@@ -143,7 +142,6 @@ class Tallies:
     ) -> Report:
         spread = self.scratch.spread
         refusals = [Refusals(*names, count) for names, count in sorted(self.refusals.items())]
-        self.authority.calls = sum(row.calls for row in refusals if row.check in AUTHORITY)
         return Report(
             unit,
             None if first is None else to_datetime(first),

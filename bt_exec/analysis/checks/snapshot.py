@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from bt_exec.analysis.checks.schemas import readable_schema
 from bt_exec.files import json_files
 from bt_exec.kernel.build.contracts import Contract
 from bt_exec.kernel.build.program import Program
@@ -15,7 +16,6 @@ from bt_exec.model.errors import Error, describe
 from bt_exec.model.partials import underlying
 from bt_exec.model.prompt import PromptContract
 from bt_exec.model.tool import Tool
-from bt_exec.views.checks.schemas import readable_schema
 
 FILE_NAME = "contracts.snapshot.json"
 FORMAT = 1

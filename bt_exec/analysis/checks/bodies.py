@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from bt_exec.analysis.checks.sources import Definition, Source, first_line, names_in
 from bt_exec.model.unit import Unit
-from bt_exec.views.checks.sources import Definition, Source, first_line, names_in
 
 _DECLARERS = ("tool", "tier")
 _CALLED_BY_DRIVERS = ("reasoner", "fallback", "simulate", "reconcile")

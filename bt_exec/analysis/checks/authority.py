@@ -6,8 +6,8 @@ refused on the day that they are needed.
 
 from collections.abc import Iterator
 
+from bt_exec.analysis.checks.finding import Finding
 from bt_exec.kernel.build.program import Program
-from bt_exec.views.checks.finding import Finding
 
 _ADVICE = "Give it a grant= or an approval=, or declare a milder effect=."
 

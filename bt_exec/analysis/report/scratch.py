@@ -13,12 +13,14 @@ FACTS_AT_ONCE = 1000
 
 _TABLES = """
 PRAGMA journal_mode = OFF;
-CREATE TABLE facts (run TEXT, time INTEGER, kind TEXT, subject TEXT, name TEXT, detail TEXT);
+CREATE TABLE facts (
+    run TEXT, time INTEGER, kind TEXT, subject TEXT, name TEXT, detail TEXT, code TEXT
+);
 CREATE TABLE lengths (series TEXT, length INTEGER);
 """
 
 
-class Fact(NamedTuple):
+class RunFact(NamedTuple):
     """What the report needs of one entry of a run. `subject` is a call's key or a request's id."""
 
     time: int
@@ -26,6 +28,7 @@ class Fact(NamedTuple):
     subject: str
     name: str
     detail: str
+    code: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,16 +47,16 @@ class Scratch:
         self._db.executescript(_TABLES)
         self._facts: list[tuple[object, ...]] = []
 
-    def add_fact(self, run: str, fact: Fact) -> None:
+    def add_fact(self, run: str, fact: RunFact) -> None:
         self._facts.append((run, *fact))
         if len(self._facts) == FACTS_AT_ONCE:
             self._write_facts()
 
-    def runs(self) -> Iterator[tuple[str, Iterator[Fact]]]:
+    def runs(self) -> Iterator[tuple[str, Iterator[RunFact]]]:
         self._write_facts()
         rows = self._db.execute("SELECT * FROM facts ORDER BY run, rowid")
         for run, facts in groupby(rows, itemgetter(0)):
-            yield run, (Fact(*row[1:]) for row in facts)
+            yield run, (RunFact(*row[1:]) for row in facts)
 
     def add_length(self, series: str, length: int) -> None:
         self._db.execute("INSERT INTO lengths VALUES (?, ?)", (series, max(length, 0)))
@@ -74,5 +77,5 @@ class Scratch:
         self._db.close()
 
     def _write_facts(self) -> None:
-        self._db.executemany("INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?)", self._facts)
+        self._db.executemany("INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?)", self._facts)
         self._facts = []

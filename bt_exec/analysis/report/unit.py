@@ -1,9 +1,9 @@
 """The pass over the ledger: it counts what belongs to no run, and sets runs' facts aside."""
 
+from bt_exec.analysis.report.figures import Tallies
+from bt_exec.analysis.report.scratch import RunFact
 from bt_exec.ledger.events import Entry
-from bt_exec.views.kinds import CLOSES_A_REQUEST
-from bt_exec.views.report.figures import Tallies
-from bt_exec.views.report.scratch import Fact
+from bt_exec.query.facts import CLOSES_A_REQUEST, refusal_code
 
 # For each kind that a run's story needs, the fields that are a fact's subject, name and detail.
 _FACTS = {
@@ -53,13 +53,14 @@ class UnitStory:
         for trouble in self._troubles:
             self._tallies.troubles[trouble]["open"] += 1
 
-    def _fact(self, entry: Entry) -> Fact:
+    def _fact(self, entry: Entry) -> RunFact:
         kind, data = entry.kind, entry.data
         subject, name, detail = (str(data.get(field) or "") for field in _FACTS[kind])
         if kind == "reasoner.replied":
             subject = f"{data.get('input_tokens', 0)} {data.get('output_tokens', 0)}"
         time = self._answered_at if kind in _DECISIONS else entry.instant
-        return Fact(time, kind, subject, name, detail)
+        code = refusal_code(data) if kind in ("call.refused", "call.resend_refused") else ""
+        return RunFact(time, kind, subject, name, detail, code)
 
     def _count(self, entry: Entry) -> None:
         tallies, data = self._tallies, entry.data

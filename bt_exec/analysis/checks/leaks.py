@@ -15,12 +15,12 @@ from types import FunctionType, ModuleType
 
 from py_trees.behaviour import Behaviour
 
+from bt_exec.analysis.checks import outside
+from bt_exec.analysis.checks.bodies import Bodies
+from bt_exec.analysis.checks.deciders import deciders
+from bt_exec.analysis.checks.finding import Finding
+from bt_exec.analysis.checks.sources import Definition, Source, application, first_line, names_in
 from bt_exec.model.unit import Unit
-from bt_exec.views.checks import outside
-from bt_exec.views.checks.bodies import Bodies
-from bt_exec.views.checks.deciders import deciders
-from bt_exec.views.checks.finding import Finding
-from bt_exec.views.checks.sources import Definition, Source, application, first_line, names_in
 
 WAIVER = "# bt-exec: allow"
 

@@ -1,0 +1,115 @@
+"""What waits for an operator: calls in doubt, calls that a restore holds, and kept signals."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby, islice
+from typing import Any
+
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
+from bt_exec.kernel.state.records import CallRecord, Restore, SignalRecord, Waiter, decode
+from bt_exec.kernel.state.view import View, first
+from bt_exec.model.clock import to_datetime
+from bt_exec.model.values import redaction
+from bt_exec.query.pages import Page, Paged, RunFilter
+from bt_exec.query.records import Records, meta_of, run_named
+from bt_exec.query.rows import HeldCall, Kept, Run
+from bt_exec.query.runs import number_of
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """A call that a person must settle. `key` is what the receiver was given."""
+
+    run: str
+    run_key: str | None
+    key: str
+    tool: str
+    arguments: Any
+    first_sent: datetime | None
+    reason: str
+
+
+def doubts_of(records: Records, run: Run) -> list[Doubt]:
+    with records._snapshot() as view:
+        calls = [call for key in run.in_doubt if (call := _call(view, run.id, key))]
+    return [
+        Doubt(
+            run.id,
+            run.key,
+            call.key,
+            call.tool,
+            redaction.shown_to_people(call.arguments),
+            None if call.first_sent is None else to_datetime(call.first_sent),
+            call.reason,
+        )
+        for call in calls
+    ]
+
+
+def doubts_page(records: Paged, after: int | None, limit: int) -> Page[Doubt]:
+    """By run, newest first. `limit` counts runs."""
+    # A parked run has that status even while one of its calls is in doubt.
+    filters = (RunFilter("in_doubt"), RunFilter("parked"))
+    with records._snapshot():
+        pages = [records.runs_page(wanted, after, limit) for wanted in filters]
+        end = max((page.next for page in pages if page.next is not None), default=None)
+        runs = {number_of(run.id): run for page in pages for run in page.items}
+        listed = (runs[number] for number in sorted(runs, reverse=True) if number >= (end or 0))
+        return Page([doubt for run in listed for doubt in doubts_of(records, run)], end)
+
+
+def tool_called(records: Records, run_id: str, key: str) -> str | None:
+    """None if the store has no such call."""
+    with records._snapshot() as view:
+        call = _call(view, run_id, key)
+    return call.tool if call else None
+
+
+def backup_taken(records: Records) -> datetime | None:
+    """None unless a restore holds the runs."""
+    with records._snapshot() as view:
+        restore = _restore_in_force(view)
+    return to_datetime(restore.taken) if restore else None
+
+
+def held_in(records: Records, run_id: str) -> list[HeldCall]:
+    with records._snapshot() as view:
+        if (restore := _restore_in_force(view)) is None:
+            return []
+        held = [id for id, call in run_named(view, run_id).calls.items() if call.awaits_release]
+        return [HeldCall._of(call, restore) for id in held if (call := _call(view, run_id, id))]
+
+
+def held_page(records: Records, after: int | None, limit: int) -> Page[HeldCall]:
+    """By run, oldest first. `limit` counts runs."""
+    start = keys.watching(keys.RESTORE_TOPIC, f"r{after + 1}") if after else ""
+    with records._snapshot() as view:
+        rows = view.scan(keys.watchers(keys.RESTORE_TOPIC), start)
+        runs = [run for run, _ in islice(groupby(Waiter.of(text).run for _, text in rows), limit)]
+        calls = [call for run in runs for call in held_in(records, run)]
+    return Page(calls, number_of(runs[-1]) if len(runs) == limit else None)
+
+
+def kept_page(records: Records, after: int | None, limit: int) -> Page[Kept]:
+    """Oldest first."""
+    with records._snapshot() as view:
+        start = keys.FAILED_SIGNALS + keys.number(after or 0)
+        rows = first(view, keys.FAILED_SIGNALS, limit, start)
+    kept = [Kept._of(key, decode(SignalRecord, text)) for key, text in rows]
+    return Page(kept, kept[-1].number if len(kept) == limit else None)
+
+
+def count_kept_and_held(records: Records, most_of_each: int) -> int:
+    with records._snapshot() as view:
+        ranges = (keys.FAILED_SIGNALS, keys.watchers(keys.RESTORE_TOPIC))
+        return sum(len(first(view, each, most_of_each)) for each in ranges)
+
+
+def _call(view: View, run_id: str, key: str) -> CallRecord | None:
+    return read(view, CallRecord, keys.call(run_id, key.partition("-")[0]))
+
+
+def _restore_in_force(view: View) -> Restore | None:
+    restore = meta_of(view).restore
+    return restore if restore and restore.last_run is None else None
