@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from bt_exec.analysis.replay import is_told_alike, retold
+from bt_exec.drivers.restepping import is_told_alike, retold
 from bt_exec.drivers.store import files, schema
 from bt_exec.drivers.store.journal import Journal
 from bt_exec.drivers.store.store import StorePath
