@@ -7,13 +7,15 @@ from math import inf
 
 from pydantic_core import to_json
 
+from bt_exec.commands.settle import SettleAsked
+from bt_exec.commands.table import EVENTS
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.state import artifacts, keys
 from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import SealedRecord
 from bt_exec.kernel.state.view import Overlay, View
 from bt_exec.kernel.step import step
-from bt_exec.ledger.events import EVENTS, AttemptEnded, Entry, Event, SettleAsked
+from bt_exec.ledger.events import AttemptEnded, Entry, Event
 from bt_exec.ledger.facts import CallRefused, ResendRefused
 
 _SINCE_FORMAT_2 = {
