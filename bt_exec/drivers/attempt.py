@@ -1,7 +1,9 @@
 """Makes one attempt with a real function, and puts what came of it in the kernel's terms."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import suppress
+from types import FunctionType, NoneType
 from typing import Any
 
 from pydantic import ValidationError
@@ -33,6 +35,17 @@ class Attempt:
     def arguments(self) -> Any:
         return self.tool.arguments.load(self.send.arguments)
 
+    @property
+    def function(self) -> object:
+        return self.tool.function if self.send.attempt_kind == "call" else self.tool.reconcile
+
+    @property
+    def is_async(self) -> bool:
+        function = self.function
+        if type(function) is FunctionType and function.__code__.co_flags & inspect.CO_COROUTINE:
+            return True
+        return inspect.iscoroutinefunction(function)
+
     def perform(self) -> Any:
         """Call the tool, or its `reconcile`. The value may need awaiting."""
         if self.send.attempt_kind == "reconcile":
@@ -40,8 +53,14 @@ class Attempt:
             return self.contract.reconcile(self.arguments, self.call)
         return self.tool.invoke(self.arguments, self.call)
 
-    @hiding_secrets
     def returned(self, value: object) -> AttemptEnded:
+        gives_nothing = value is None and self.tool.result_type in (None, NoneType)
+        if gives_nothing and self.send.attempt_kind == "call" and not self.tool.prompt:
+            return self.send.ended("done")
+        return self._returned(value)
+
+    @hiding_secrets
+    def _returned(self, value: object) -> AttemptEnded:
         expose(self.send.arguments, marked_in)
         if self.tool.prompt:
             return report(self._program, self.send, value)

@@ -72,7 +72,7 @@ def fresh_copy(context: Context) -> Context:
     """For one call, so that what it sets reaches neither the program nor a later call."""
     fresh = context.copy()
     # Decimal's settings are changed in place, so a copy of the variable would still share them.
-    fresh.run(lambda: decimal.setcontext(decimal.getcontext().copy()))
+    fresh.run(decimal.setcontext, fresh.run(decimal.getcontext).copy())
     return fresh
 
 
@@ -94,15 +94,16 @@ class Performance(ABC):
 
     def start_here(self, started: Awaitable[Any] | None = None) -> asyncio.Task[None]:
         """On the loop that is running."""
-        self._task = asyncio.create_task(self._finish(started), context=self._context)
+        loop = asyncio.get_running_loop()
+        self._task = loop.create_task(self._finish(started), context=self._context)
         return self._task
 
     def run_on_this_thread(self) -> None:
         """Blocks for as long as a sync tool takes, or an async one that has a loop to itself."""
         attempt = self.attempt
         try:
-            value = None if is_async(attempt) else self._context.run(attempt.perform)
-            if not (is_async(attempt) or inspect.isawaitable(value)):
+            value = None if attempt.is_async else self._context.run(attempt.perform)
+            if not (attempt.is_async or inspect.isawaitable(value)):
                 self.end(attempt.returned(value))
             elif attempt.send.lane == "ordinary" or asyncio.isfuture(value) or self._stays_home():
                 self._home.call_soon_threadsafe(self.start_here, value)
@@ -120,7 +121,7 @@ class Performance(ABC):
 
     def _stays_home(self) -> bool:
         tool, answered = self.attempt.tool, threading.Event()
-        if not shares_an_async_object(_function_of(self.attempt)):
+        if not shares_an_async_object(self.attempt.function):
             return False
         self._home.call_soon_threadsafe(answered.set)
         if answered.wait(min(LONGEST_WAIT_FOR_HOME_SECONDS, tool.timeout_span / 2e6)):
@@ -143,11 +144,3 @@ class Performance(ABC):
             self.end(attempt.returned(await (started or attempt.perform())))
         except BaseException as error:
             self.end(attempt.raised(error))
-
-
-def is_async(attempt: Attempt) -> bool:
-    return inspect.iscoroutinefunction(_function_of(attempt))
-
-
-def _function_of(attempt: Attempt) -> object:
-    return attempt.tool.function if attempt.send.attempt_kind == "call" else attempt.tool.reconcile

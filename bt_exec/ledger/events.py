@@ -114,7 +114,11 @@ _RARE = {
 
 def data_of(event: Event) -> dict[str, Any]:
     """As it is stored: without the fields that are seldom set, unless they are."""
-    return {name: value for name, value in vars(event).items() if _RARE.get(name, ...) != value}
+    data = vars(event).copy()
+    for name in _RARE.keys() & data:
+        if data[name] == _RARE[name]:
+            del data[name]
+    return data
 
 
 class Send(Struct):
@@ -172,7 +176,7 @@ class Reply:
         return not self.reason
 
 
-class Effects(NamedTuple):
+class Effects(Struct):
     """Store the entries with the state in one transaction; only then carry out the commands."""
 
     entries: list[Entry]

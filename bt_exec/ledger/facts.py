@@ -4,10 +4,11 @@ A field at its default is left out, and one that is added needs a default, since
 it. Inputs are in `events`, and an operator's command declares its own facts in its file.
 """
 
+from functools import cache
 from typing import Any, ClassVar
 
 from msgspec import UNSET, Struct, UnsetType
-from msgspec.structs import asdict
+from msgspec.structs import asdict, fields
 
 from bt_exec.ledger.codes import Declined, RefusalCode, RequestStatus
 from bt_exec.ledger.events import AttemptKind
@@ -19,11 +20,16 @@ class Fact(Struct):
 
 def data_of(fact: Fact) -> dict[str, Any]:
     data = asdict(fact)
-    if defaults := fact.__struct_defaults__:
-        for name, default in zip(fact.__struct_fields__[-len(defaults) :], defaults, strict=True):
+    if fact.__struct_defaults__:
+        for name, default in _optional(type(fact)):
             if data[name] is default:
                 del data[name]
     return data
+
+
+@cache
+def _optional(kind: type) -> list[tuple[str, Any]]:
+    return [(field.name, field.default) for field in fields(kind) if not field.required]
 
 
 class OfACall(Fact):

@@ -13,8 +13,9 @@ import threading
 import time
 import uuid
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -74,7 +75,7 @@ class Engine:
         self._path = path
         self._journal = Journal(path)
         self._workers = Workers(program, loop, self._queue_report)
-        self._news = threading.Condition()
+        self._news, self._may_wait = threading.Condition(), False
         self._reports: deque[AttemptEnded] = deque()
         self._reports_a_round = max(slots["ordinary"] // 2, FEWEST_TO_OVERLAP)
         self._reports_taken = self._signals_taken = 0
@@ -154,9 +155,20 @@ class Engine:
             raise Error("the executive is closed")
 
     def _queue_report(self, report: AttemptEnded) -> None:
+        self._reports.append(report)
+        # The engine says that it will wait before it looks for news, so none is missed.
+        if self._may_wait:
+            with self._news:
+                self._news.notify()
+
+    @contextmanager
+    def _about_to_wait(self) -> Iterator[None]:
         with self._news:
-            self._reports.append(report)
-            self._news.notify()
+            self._may_wait = True
+            try:
+                yield
+            finally:
+                self._may_wait = False
 
     def _serve(self) -> None:
         failure: BaseException | None = None
@@ -233,7 +245,7 @@ class Engine:
 
     def _give_a_head_start(self) -> None:
         """A busy engine would make an urgent call wait for Python's lock at each of its I/Os."""
-        with self._news:
+        with self._about_to_wait():
             self._news.wait_for(self._has_news, HEAD_START_SECONDS)
 
     def _has_news(self) -> bool:
@@ -329,7 +341,7 @@ class Engine:
     def _wait(self, waiting: Agenda) -> bool:
         """Sleep until there is something to do. False means that it is time to stop."""
         workers, now = self._workers, self.clock.now()
-        with self._news:
+        with self._about_to_wait():
             if self._has_news() or self._must_say_it_stops():
                 return True
             wake = [self._inbox_due, workers.next_deadline(), self._stop_by]

@@ -8,7 +8,7 @@ from contextvars import Context, copy_context
 from queue import SimpleQueue
 
 from bt_exec.drivers.attempt import Attempt
-from bt_exec.drivers.loops import Performance, is_async
+from bt_exec.drivers.loops import Performance
 from bt_exec.kernel.build.program import Program
 from bt_exec.ledger.events import AttemptEnded, Command, Send
 
@@ -75,7 +75,7 @@ class Workers:
             attempt = Attempt(self._program, command)
             job = _Job(attempt, self._loop, self._context, self._report)
             self._flying[command.key, command.send] = job
-            if command.lane == "ordinary" and is_async(attempt):
+            if command.lane == "ordinary" and attempt.is_async:
                 for_the_loop.append(job)
             else:
                 self._threads.run(job.run_on_this_thread)

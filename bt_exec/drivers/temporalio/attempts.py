@@ -15,7 +15,7 @@ from temporalio.service import RPCError
 
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.logs import log
-from bt_exec.drivers.loops import Performance, is_async
+from bt_exec.drivers.loops import Performance
 from bt_exec.drivers.temporalio import names, wire
 from bt_exec.drivers.temporalio.blobs import Blobs
 from bt_exec.drivers.temporalio.history import is_missing
@@ -46,7 +46,7 @@ class _Job(Performance):
         self._report.set_running_or_notify_cancel()
 
     def start(self) -> asyncio.Future[AttemptEnded]:
-        if self.attempt.send.lane == "ordinary" and is_async(self.attempt):
+        if self.attempt.send.lane == "ordinary" and self.attempt.is_async:
             self._home.call_soon_threadsafe(self.start_here)
         else:
             threading.Thread(

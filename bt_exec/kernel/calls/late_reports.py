@@ -30,7 +30,8 @@ def take(txn: Transaction, event: AttemptEnded) -> None:
             call.landed = True
             _landed_anyway(txn, call, event, "reported done after it was settled as not done")
     elif call.phase == "sent":
-        call.landed, call.result = True, event.result
+        call.landed = True
+        call.keep_result(event.result)
     else:
         was_given_up = call.phase == "withdrawn" and call.effect != "none"
         lifecycle.done(txn, call, event.result, "an earlier attempt")

@@ -128,7 +128,8 @@ def drop(txn: Transaction, call: CallRecord) -> None:
 
 def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
     """`result` is as `artifacts.keep` returned it."""
-    call.doubt, call.result = False, result
+    call.doubt = False
+    call.keep_result(result)
     seq = txn.record(
         facts.CallDone(call.key, call.tool, by, artifacts.shown(result), call.has_uses),
         call.run,

@@ -78,7 +78,7 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
     is_exempt = (run.is_response or bool(call.undoes)) and not contract.tool.strict
     objection = (
         _authority(txn, site, contract, call)
-        or _closed_scope(txn, contract, contract.closed_for(run, call))
+        or (contract.closed_by and _closed_scope(txn, contract, contract.closed_for(run, call)))
         or _held_by_its_run(run, call, site)
         or _set_aside(txn, call)
         or _out_of_slots(txn, run)
@@ -88,7 +88,8 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
     if txn.meta.restore and (doubt := _restored(txn, run, call, contract)):
         return doubt
     allow = Allow()
-    if broken := next(_broken_rules(txn, call, contract, arguments, allow), None):
+    has_rules = contract.rules or contract.changes or contract.spends or contract.properties
+    if has_rules and (broken := next(_broken_rules(txn, call, contract, arguments, allow), None)):
         return broken
     needed = [site.approval] if site.approval and not call.undoes else []
     decision: Decision = _authorised(
@@ -294,10 +295,12 @@ def _authorised(
             needed = contract.tool.approval.added_to(needed)
         else:
             return Refusal("grant", reason)
-    given = call.also_approved | {call.approved_as: call.approved_until} if needed else {}
+    if not needed:
+        return allow
+    given = call.also_approved | {call.approved_as: call.approved_until}
     if any((until := given.get(each.role)) and txn.now >= until for each in needed):
         return Refusal("approval", "the approval lapsed before the call could be sent")
-    allow.passed += ["approval"] if needed else []
+    allow.passed.append("approval")
     return next((each for each in needed if given.get(each.role) is None), allow)
 
 

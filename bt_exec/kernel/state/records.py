@@ -169,6 +169,10 @@ class CallRecord(Record):
     def settled(self) -> bool:
         return self.phase in SETTLED
 
+    def keep_result(self, result: str) -> None:
+        # msgspec leaves a default out only if it is the very same object, and replay compares rows.
+        self.result = "null" if result == "null" else result
+
 
 class Waiter(NamedTuple):
     """The value of an index row: a run, or one of its calls or requests."""

@@ -32,8 +32,11 @@ def record(txn: Transaction, given: Event) -> Event:
     """Returns the input as the rest of the step is to see it."""
     run = cause = None
     if isinstance(given, AttemptEnded):
-        call = txn.load(CallRecord, keys.call(given.run, given.call))
+        call = txn.view.load(CallRecord, keys.call(given.run, given.call))
         run, cause = given.run, call.sent if call else None
+        if not (txn.program.secret_names or given.message) and _is_plain(given.result):
+            txn.cause = txn.enter(given.KIND, run, cause, data_of(given))
+            return given
     elif isinstance(given, Asked):
         given = given.as_recorded(txn)
     elif isinstance(given, Started) and txn.program.secret_names:
@@ -75,6 +78,10 @@ def form_of_result(txn: Transaction, run: str, key: str) -> Form:
     call = txn.load(CallRecord, keys.call(run, key.partition("-")[0]))
     contract = txn.program.contracts.get(call.tool) if call else None
     return contract.tool.result.form if contract else NOTHING
+
+
+def _is_plain(result: str) -> bool:
+    return len(result) <= artifacts.LARGEST_INLINE and "\t" not in result
 
 
 def _put_aside(txn: Transaction, event: Any) -> Event:

@@ -6,6 +6,8 @@ from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec.structs import asdict
+
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import (
@@ -85,7 +87,12 @@ class Transaction:
 
     def record(self, fact: Fact, run: str | None = None, cause: int | None = None) -> int:
         """Add a ledger entry and return its position."""
-        return self.enter(fact.KIND, run, cause, data_of(fact))
+        meta, data = self.meta, data_of(fact) if fact.__struct_defaults__ else asdict(fact)
+        # As `enter`, without the call: a step records several.
+        meta.seq = seq = meta.seq + 1
+        cause, version = cause or self.cause, self.program.version
+        self.entries.append(_entry((seq, self.now, fact.KIND, run, cause, version, data)))
+        return seq
 
     def enter(self, kind: str, run: str | None, cause: int | None, data: dict[str, Any]) -> int:
         self.meta.seq = seq = self.meta.seq + 1
@@ -121,8 +128,10 @@ class Transaction:
         return self.view.add(key, record)
 
     def run(self, run_id: str) -> RunRecord:
-        run = self._runs.get(run_id) or self.load(RunRecord, keys.run(run_id))
-        assert run is not None, run_id
+        if (run := self._runs.get(run_id)) is None:
+            run = self.view.load(RunRecord, keys.run(run_id))
+            assert run is not None, run_id
+            self._runs[run_id] = run
         return run
 
     def find_run(self, id_or_key: str) -> RunRecord | None:
