@@ -5,15 +5,18 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
+from benchmarks import release
 from benchmarks.bench import Bench, note
 from benchmarks.command import ROOT, options, positive
 from benchmarks.machine import folder_on_disk, hardware
 from benchmarks.peers.peer import PEERS
 from benchmarks.rows import (
+    flat,
     growth,
     imports,
     limits,
     reflex,
+    refunds,
     rover,
     sequential,
     stream,
@@ -28,11 +31,14 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "ledger": growth.long_ledger,
     "nodes": growth.unvisited_nodes,
     "world": growth.large_world,
+    "doubts": flat.beside_doubts,
+    "plan": flat.in_a_plan,
     "sequential": sequential.measure,
     "reflex": reflex.measure,
     "waiting": waiting.for_the_must,
     "waiting-aim": waiting.for_the_aim,
     "rover": rover.measure,
+    "refunds": refunds.measure,
     "import": imports.measure,
     "stream": stream.measure,
     "limits": limits.measure,
@@ -44,7 +50,9 @@ def main() -> int:
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)}; or else all")
     parser.add_argument("--rounds", type=positive, default=3, help="of each trial")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
-    parser.add_argument("--no-peers", action="store_true", help="leave out DBOS and LangGraph")
+    parser.add_argument(
+        "--no-peers", action="store_true", help="leave out the peers and the release"
+    )
     given = parser.parse_intermixed_args()
     if unknown := [name for name in given.rows if name not in ROWS]:
         parser.error(f"there is no row '{unknown[0]}'. Choose from {', '.join(ROWS)}.")
@@ -57,7 +65,8 @@ def main() -> int:
     with folder_on_disk(given.dir) as folder:
         facts = {"command": f"`{' '.join(['python -m benchmarks', *sys.argv[1:]])}`"}
         facts |= hardware(folder)
-        bench = Bench(folder, given.rounds, given.scale, () if given.no_peers else PEERS)
+        peers, checkout = ((), None) if given.no_peers else (PEERS, release.checkout(folder))
+        bench = Bench(folder, given.rounds, given.scale, peers, checkout)
         for name in given.rows or ROWS:
             print(name, file=sys.stderr)
             began = time.monotonic()

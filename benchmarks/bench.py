@@ -1,13 +1,15 @@
-"""What every row is given: a folder, the number of rounds, the sizes and the peers."""
+"""What every row is given: a folder, the number of rounds, the sizes, and what to compare."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
+from benchmarks import release
+from benchmarks.command import ROOT
 from benchmarks.peers.peer import Peer
-from benchmarks.table import Figure, amount
+from benchmarks.table import Bound, Figure, Row, amount
 
 Trial = Callable[[], float]
 
@@ -18,6 +20,8 @@ class Bench:
     rounds: int
     scale: float
     peers: Sequence[Peer]
+    release: Path | None = None
+    """A checkout of the last release."""
     _numbers: "count[int]" = field(default_factory=count)
 
     def size(self, full: int, least: int = 1) -> int:
@@ -25,6 +29,18 @@ class Bench:
 
     def new_path(self, suffix: str = ".db") -> Path:
         return self.folder / f"{next(self._numbers)}{suffix}"
+
+    def each_version(self, trial_in: Callable[[Path], Trial]) -> dict[str, Trial]:
+        """The same trial in this checkout, and in the release's if there is one."""
+        theirs = {release.TITLE: trial_in(self.release)} if self.release else {}
+        return {"bt_exec": trial_in(ROOT)} | theirs
+
+    def against_the_release(
+        self, rates: dict[str, Figure], must: Bound, aim: Bound | None = None
+    ) -> Iterator[Row]:
+        if theirs := rates.get(release.TITLE):
+            yield Row(release.TITLE, theirs)
+            yield Row("Against that commit", rates["bt_exec"].over(theirs), must, aim)
 
     def interleaved(self, trials: dict[str, Trial], unit: str) -> dict[str, Figure]:
         """Each round takes every trial once, and in the opposite order to the round before."""

@@ -67,13 +67,13 @@ class Server:
 
 
 @contextmanager
-def serving(db: Path) -> Iterator[Server]:
+def serving(db: Path, root: Path = ROOT) -> Iterator[Server]:
     command = [sys.executable, "-m", "bt_exec", "serve", "trees.refund_desk", "--port", "0"]
     settings = {name: value for name, value in os.environ.items() if "BT_EXEC_" not in name}
     settings |= {"BANK_URL": "", "BANK_BOOKS": f"{db}.bank", "REFUND_MODEL": ""}
     settings["BT_EXEC_TOKENS"] = ",".join(map("=".join, TOKENS.items()))
     with subprocess.Popen(
-        [*command, "--db", str(db)], cwd=ROOT, env=settings, stdout=subprocess.PIPE, text=True
+        [*command, "--db", str(db)], cwd=root, env=settings, stdout=subprocess.PIPE, text=True
     ) as child:
         try:
             assert child.stdout
@@ -84,10 +84,12 @@ def serving(db: Path) -> Iterator[Server]:
             child.kill()
 
 
-def time_a_round(db: Path, signal: Callable[[str], bytes], batches: int) -> tuple[float, float]:
+def time_a_round(
+    db: Path, signal: Callable[[str], bytes], batches: int, root: Path = ROOT
+) -> tuple[float, float]:
     """Signals acknowledged a second, and a second of the server's CPU time."""
     work = [[signal(f"{batch}-{n}") for n in range(BATCH)] for batch in range(batches)]
-    with serving(db) as server, ThreadPoolExecutor(CLIENTS) as pool:
+    with serving(db, root) as server, ThreadPoolExecutor(CLIENTS) as pool:
         began, cpu = time.perf_counter(), server.cpu_seconds()
         statuses = Counter(pool.map(lambda batch: server.post("shop", batch), work))
         seconds, cpu = time.perf_counter() - began, server.cpu_seconds() - cpu

@@ -46,20 +46,26 @@ def signal_file(bench: Bench, lines: Iterable[bytes]) -> Path:
     return path
 
 
-def feed(app: str, signals: Path, db: Path, *flags: str) -> None:
+def feed(app: str, signals: Path, db: Path, *flags: str, root: Path = ROOT) -> None:
     command = [*run_command(app, signals, db), *flags]
-    if code := subprocess.call(command, cwd=ROOT, stdout=subprocess.DEVNULL):
+    if code := subprocess.call(command, cwd=root, stdout=subprocess.DEVNULL):
         raise SystemExit(f"bt-exec run {app} exited with {code}.")
 
 
 def work(
-    bench: Bench, app: str, runs: int, *flags: str, db: Path | None = None, steps: int = STEPS
+    bench: Bench,
+    app: str,
+    runs: int,
+    *flags: str,
+    db: Path | None = None,
+    steps: int = STEPS,
+    root: Path = ROOT,
 ) -> Work:
     """On a new store, unless one is given."""
     db, jobs = db or bench.new_path(), random_ids(bench.new_path().stem, runs)
     signals = signal_file(bench, map(requested, jobs, jobs))
     began = time.perf_counter()
-    feed(app, signals, db, *flags)
+    feed(app, signals, db, *flags, root=root)
     whole_seconds = time.perf_counter() - began
     store, wanted = bt.Store(db), set(jobs)
     *_, start = store.ledger(kind="driver.started")

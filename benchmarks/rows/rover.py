@@ -1,36 +1,27 @@
 """Simulated Simplex cycles of the rover: a sample, a plan, the look-ahead and a command."""
 
-import time
+import os
+import subprocess
+import sys
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
 from benchmarks.bench import Bench
+from benchmarks.command import ROOT
 from benchmarks.table import Bound, Row
-from trees.rover.episode import simulated
-from trees.rover.spec import Spec
 
 EPISODES = 50
-# The reckless planner keeps control for this long, after the cycle that starts the run.
-CYCLES = 18
 
 
 def measure(bench: Bench) -> Iterator[Row]:
     episodes = bench.size(EPISODES)
 
-    def trial() -> float:
-        return episodes * CYCLES / sum(_episode_seconds() for _ in range(episodes))
+    def trial(root: Path) -> float:
+        command = [sys.executable, "-P", str(ROOT / "benchmarks/rover_cycles.py"), str(episodes)]
+        settings = os.environ | {"PYTHONPATH": str(root)}
+        return float(subprocess.check_output(command, cwd=root, env=settings))
 
-    rate = bench.interleaved({"rover": trial}, "cycles/s")["rover"]
-    what = "**The rover's Simplex cycle**, simulated"
-    yield Row(what, rate, must=Bound("≥", 2_000), aim=Bound("≥", 10_000))
-
-
-def _episode_seconds() -> float:
-    episode, simulator, _ = simulated(Spec())
-    episode.tick()
-    began = time.perf_counter()
-    for _ in range(CYCLES):
-        episode.tick()
-    seconds = time.perf_counter() - began
-    if simulator.switches() or len(simulator.landed("drive")) != CYCLES + 1:
-        raise SystemExit("The work is not right: the planner did not drive in every cycle.")
-    return seconds
+    rates = bench.interleaved(bench.each_version(lambda root: partial(trial, root)), "cycles/s")
+    yield Row("**The rover's Simplex cycle**, simulated", rates["bt_exec"])
+    yield from bench.against_the_release(rates, must=Bound("≥", 2), aim=Bound("≥", 4))

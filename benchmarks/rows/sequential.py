@@ -30,7 +30,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield Row("One commit of SQLite alone", times["commit"])
     if peers:
         faster = best(min, [times[name] for name in peers])
-        yield Row("Against the faster peer", ours.over(faster), must=Bound("<", 1))
+        yield Row("Against the faster peer", ours.over(faster), must=Bound("≤", 0.7))
     yield Row("Against one commit", ours.over(times["commit"]), aim=Bound("≤", 2))
 
 

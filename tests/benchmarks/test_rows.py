@@ -12,11 +12,22 @@ from benchmarks.__main__ import ROWS, main
 from benchmarks.bench import Bench
 from benchmarks.peers.peer import Setup
 from benchmarks.rows import growth, sequential, throughput
+from benchmarks.table import Bound
 from bt_exec.cli.lines import SignalFile
 
-IN_PROCESS = ("throughput", "runs", "ledger", "nodes", "world", "sequential", "rover", "limits")
+IN_PROCESS = (
+    "throughput",
+    "runs",
+    "ledger",
+    "nodes",
+    "world",
+    "doubts",
+    "plan",
+    "sequential",
+    "limits",
+)
 # `waiting-aim` is `waiting` at another size.
-WITH_THE_COMMAND = ("reflex", "waiting", "import", "stream")
+WITH_THE_COMMAND = ("reflex", "waiting", "rover", "refunds", "import", "stream")
 
 
 @pytest.fixture
@@ -28,7 +39,7 @@ def bench(tmp_path):
 def in_process(monkeypatch):
     """Spares the start of a Python for each trial."""
 
-    def feed(app, signals, db, *flags):
+    def feed(app, signals, db, *flags, root=None):
         module, _, unit = app.partition(":")
         with bt.Executive(getattr(import_module(module), unit or "unit"), db) as executive:
             for line in SignalFile(str(signals)):
@@ -87,6 +98,15 @@ def test_we_are_set_against_the_best_set_up_of_the_faster_peer(tmp_path, in_proc
     times = {row.what: row.figure.median for row in sequential.measure(bench)}
     assert (times["slow"], times["fast"]) == (500, 25)
     assert times["Against the faster peer"] == pytest.approx(next(iter(times.values())) / 25)
+
+
+def test_we_are_set_against_the_release_in_each_round(tmp_path):
+    bench = Bench(tmp_path, 2, 1, (), release=tmp_path)
+    rates = bench.interleaved(
+        bench.each_version(lambda root: lambda: 2 if root == tmp_path else 3), ""
+    )
+    _, ratio = bench.against_the_release(rates, must=Bound("≥", 2))
+    assert (ratio.figure.values, ratio.fails) == ([1.5, 1.5], True)
 
 
 def test_an_unknown_row_is_refused_with_the_choices(monkeypatch, capsys):
