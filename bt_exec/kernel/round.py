@@ -14,7 +14,7 @@ from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.flow.holdback import Holdback, Unread
 from bt_exec.kernel.flow.slots import Slots
 from bt_exec.kernel.state.live import State
-from bt_exec.kernel.step import agenda, step
+from bt_exec.kernel.step import Agenda, agenda, step
 from bt_exec.ledger.events import (
     Advanced,
     AttemptEnded,
@@ -42,12 +42,20 @@ class Round:
         self.program, self.state, self.slots = program, state, slots
         self.holdback = holdback or Holdback()
         self._observe = observe
+        self._agenda: Agenda | None = None
         self.entries: list[Entry] = []
         self.commands: list[Command] = []
         self.has_fired = False
         """A reflex has. Close the round soon, so that its response goes out."""
 
+    @property
+    def agenda(self) -> Agenda:
+        if self._agenda is None:
+            self._agenda = agenda(self.state)
+        return self._agenda
+
     def take(self, now: int, event: Event) -> Reply:
+        self._agenda = None
         effects = step(self.program, self.state, now, event)
         self.entries += effects.entries
         self.has_fired |= effects.has_fired
@@ -84,7 +92,7 @@ class Round:
 
         `unread` gives the protective signals that wait in each of the driver's lines.
         """
-        waiting, free = agenda(self.state), self.free(is_held=is_held)
+        waiting, free = self.agenda, self.free(is_held=is_held)
         if not waiting.needs_a_step(now, free):
             return None
         advanced = self.holdback.advanced(self.state, free, unread())

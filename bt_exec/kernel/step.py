@@ -22,7 +22,6 @@ from bt_exec.kernel.safety import switches
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import State
 from bt_exec.kernel.state.records import Meta, Waiter
-from bt_exec.kernel.state.view import first
 from bt_exec.kernel.work import recording, wakeups
 from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction
@@ -92,12 +91,12 @@ class Agenda:
 
 def agenda(view: State) -> Agenda:
     meta = view.look(Meta, keys.META) or Meta()
-    due = meta.review_due
-    for key, _ in first(view, keys.TIMERS):
+    due, queued = meta.review_due, []
+    for key, _ in view.first(keys.TIMERS):
         timer = keys.instant_in(key.split("/")[1])
         due = timer if due is None else min(due, timer)
-    is_any_queued = first(view, keys.QUEUES)
-    queued = [lane for lane in LANES if first(view, keys.queue(lane))] if is_any_queued else []
+    if view.first(keys.QUEUES):
+        queued = [lane for lane in LANES if view.first(keys.queue(lane))]
     return Agenda(meta.wakeups > 0 or meta.pruning is not None, queued, due)
 
 
@@ -164,7 +163,7 @@ def _dispatch(txn: Transaction, lane: Lane, slots: int, only: list[str] | None =
     sent = turned_away = 0
     while sent < slots and turned_away < MOST_TURNED_AWAY:
         if only is None:
-            batch = first(txn.view, keys.queue(lane), slots - sent)
+            batch = txn.view.first(keys.queue(lane), slots - sent)
         else:
             batch = [(key, text) for key in only if (text := txn.view.get(key))][: slots - sent]
         for place, text in batch:

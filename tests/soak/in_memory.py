@@ -8,7 +8,6 @@ from bt_exec.kernel.flow.slots import Slots
 from bt_exec.kernel.round import Round
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import State
-from bt_exec.kernel.step import agenda
 from bt_exec.ledger.events import SignalReceived, Stopping
 from tests.soak.driver import Driver
 
@@ -54,7 +53,7 @@ class InMemory(Driver, MemoryRecords):
         return advanced is not None
 
     def _due(self):
-        return agenda(self._rounds.state).due
+        return self._rounds.agenda.due
 
     def _hear(self, report):
         self._rounds.hear(self.now, report)

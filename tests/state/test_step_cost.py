@@ -5,7 +5,6 @@ from collections import Counter
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.simulator import virtual
 from bt_exec.kernel import round
 from bt_exec.kernel.state.live import State
 from tests.calls.rig import DAY, FINANCE, LOST, Rig, Sim, failure, steps
@@ -33,7 +32,7 @@ class CountingView:
 @pytest.fixture
 def dearest(monkeypatch):
     """Does an action, and gives the most that any one step cost by each measure."""
-    step, agenda, most = round.step, virtual.agenda, Counter()
+    step, agenda, most = round.step, round.agenda, Counter()
 
     def counted_step(program, state, now, event):
         nonlocal most
@@ -56,7 +55,7 @@ def dearest(monkeypatch):
         most.clear()
         with monkeypatch.context() as patch:
             patch.setattr(round, "step", counted_step)
-            patch.setattr(virtual, "agenda", counted_agenda)
+            patch.setattr(round, "agenda", counted_agenda)
             action()
         assert most["writes"]
         return most.copy()

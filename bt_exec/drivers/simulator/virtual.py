@@ -18,8 +18,7 @@ from bt_exec.kernel.deploy.startup import started
 from bt_exec.kernel.flow.slots import Slots
 from bt_exec.kernel.round import Round
 from bt_exec.kernel.state.live import State
-from bt_exec.kernel.step import agenda
-from bt_exec.ledger.events import Advanced, Event, Lane, Reply, Send, SignalReceived
+from bt_exec.ledger.events import Event, Lane, Reply, Send, SignalReceived
 from bt_exec.model.clock import to_datetime
 from bt_exec.model.errors import Error
 
@@ -151,10 +150,9 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
             while report := self._flights.next_report(self._now):
                 take = self._round.time_out if report.is_a_timeout else self._round.hear
                 self._in_a_round(take, report.ended)
-            waiting, free = agenda(self._round.state), self._round.free()
-            if not waiting.needs_a_step(self._now, free):
-                return _earliest(waiting.due, self._flights.due)
-            self._step(Advanced(free))
+            if (advanced := self._round.next_step(self._now)) is None:
+                return _earliest(self._round.agenda.due, self._flights.due)
+            self._step(advanced)
         raise Error("the unit keeps working without time passing. Give a tool a bt.After delay.")
 
     def _step(self, event: Event) -> Reply:

@@ -35,7 +35,7 @@ from bt_exec.kernel.deploy.startup import started
 from bt_exec.kernel.flow.holdback import Unread
 from bt_exec.kernel.flow.slots import Slots
 from bt_exec.kernel.round import Round
-from bt_exec.kernel.step import LONGEST_STALL, Agenda, agenda
+from bt_exec.kernel.step import LONGEST_STALL, Agenda
 from bt_exec.ledger.events import (
     Advanced,
     AttemptEnded,
@@ -176,7 +176,7 @@ class Engine:
         try:
             with schema.explained(self._path):
                 self._take_a_round()
-                while self._is_busy() or self._wait(agenda(self._journal.view)):
+                while self._is_busy() or self._wait(self._round.agenda):
                     self._take_a_round()
                 self.clock.note_a_jump(self._journal.inbox.db, self._journal.turn.taken)
         except BaseException as error:

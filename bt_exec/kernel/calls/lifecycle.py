@@ -18,7 +18,6 @@ from bt_exec.kernel.state.records import (
     UndoEntry,
     encode,
 )
-from bt_exec.kernel.state.view import first
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
@@ -74,8 +73,8 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
 
 def _pass_the_slot_on(txn: Transaction, slots: str) -> None:
     """To the call that has waited longest. If no attempt is left to pass one on, all are woken."""
-    for _, waiter in first(txn.view, keys.watchers(slots)):
-        if first(txn.view, slots):
+    for _, waiter in txn.view.first(keys.watchers(slots)):
+        if txn.view.first(slots):
             enqueue(txn, txn.call(*waiter.split()))
         else:
             wakeups.changed(txn, slots)

@@ -24,7 +24,6 @@ from bt_exec.kernel.safety.proposal import Proposal
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, PredictionRecord, ReflexRecord, RunRecord
 from bt_exec.kernel.state.truth import truth
-from bt_exec.kernel.state.view import first
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.ticking.ticker import Mounted
 from bt_exec.kernel.work.grafts import site_of
@@ -187,7 +186,7 @@ def _set_aside(txn: Transaction, call: CallRecord) -> Hold | None:
 def _out_of_slots(txn: Transaction, run: RunRecord) -> Hold | None:
     """Each reflex has slots of its own, so that a slow response stalls no other (law 16)."""
     slots = keys.responding(run.tree) if run.is_response else None
-    if slots and len(first(txn.view, slots, SLOTS_OF_A_REFLEX)) == SLOTS_OF_A_REFLEX:
+    if slots and len(txn.view.first(slots, SLOTS_OF_A_REFLEX)) == SLOTS_OF_A_REFLEX:
         return Hold(slots, "every slot of its reflex is taken")
     return None
 

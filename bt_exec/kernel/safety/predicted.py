@@ -10,7 +10,6 @@ from collections.abc import Iterator, Set
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, PredictionRecord, decode, encode
-from bt_exec.kernel.state.view import first
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
 
@@ -43,7 +42,7 @@ def lists_bearing_on(txn: Transaction, fields: Set[str], proposed: str) -> froze
     A call of the tool `proposed` comes after them all.
     """
     footprints = txn.program.footprints
-    if not (fields and first(txn.view, keys.CHANGING)):
+    if not (fields and txn.view.first(keys.CHANGING)):
         return frozenset()
     present = {tool: used for tool, used in footprints.items() if _has_calls(txn, tool)}
     if _has_calls(txn, _ANY_FIELD):
@@ -63,7 +62,7 @@ def listed(txn: Transaction, lists: Set[str], but: str) -> Iterator[PredictionRe
 
 
 def _has_calls(txn: Transaction, name: str) -> bool:
-    return bool(first(txn.view, keys.changing(name)))
+    return bool(txn.view.first(keys.changing(name)))
 
 
 def _listing(txn: Transaction, tool: str, key: str) -> str:

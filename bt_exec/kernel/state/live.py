@@ -31,14 +31,16 @@ class State(Overlay):
 
     def load(self, kind: type[R], key: str) -> R | None:
         record: R | None = self._lent.get(key)
-        if record is None and (record := self.look(kind, key)) is not None:
-            self._lent[key] = record
+        if record is None:
+            record = kept[0] if (kept := self._kept.get(key)) else self.look(kind, key)
+            if record is not None:
+                self._lent[key] = record
         return record
 
     def look(self, kind: type[R], key: str) -> R | None:
         """As `load`, for a caller that will not change the record."""
         if (kept := self._kept.get(key)) is None:
-            if (text := Overlay.get(self, key)) is None:
+            if (text := self.writes[key] if key in self.writes else self._beneath(key)) is None:
                 return None
             kept = self._kept[key] = decode(kind, text), text
             self._size += len(text) + _BYTES_A_RECORD
@@ -81,7 +83,7 @@ class State(Overlay):
             self._let_go(key)
         self.writes.update(writes)
 
-    def first(self, prefix: str, limit: int, after: str) -> list[Row]:
+    def first(self, prefix: str, limit: int = 1, after: str = "") -> list[Row]:
         rows = Overlay.first(self, prefix, limit, after)
         return rows and [*map(self._as_it_now_is, rows)]
 

@@ -5,7 +5,8 @@ ordered key-value store can hold a unit. `keys.py` lists the ranges.
 """
 
 from bisect import bisect_right, insort
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from typing import Protocol
 
@@ -29,6 +30,10 @@ def _nothing(key: str) -> str | None:
     return None
 
 
+def _no_rows(prefix: str, limit: int, after: str) -> list[Row]:
+    return []
+
+
 class Overlay:
     """Writes laid over another view, or over nothing. A value of None hides the row beneath."""
 
@@ -36,6 +41,9 @@ class Overlay:
         self.writes: dict[str, str | None] = {}
         self._base = base
         self._beneath = _nothing if base is None else base.get
+        self._first_beneath: Callable[[str, int, str], list[Row]] = (
+            _no_rows if base is None else getattr(base, "first", None) or partial(first, base)
+        )
         # Sorted only when scanned. A dict keeps its order, so the keys still missing are its last.
         self._sorted: list[str] = []
 
@@ -63,21 +71,28 @@ class Overlay:
             del keys[bisect_right(keys, key) - 1], self.writes[key]
 
     def apply(self, writes: Mapping[str, str | None]) -> None:
-        self.writes.update(writes)
-        if self._base is None and None in writes.values():
-            for key, value in writes.items():
-                if value is None:
-                    self.delete(key)
+        if self._base is not None or None not in writes.values():
+            self.writes.update(writes)
+            return
+        for key, value in writes.items():
+            if value is not None:
+                self.writes[key] = value
+            elif key in self.writes:
+                self.delete(key)
 
-    def first(self, prefix: str, limit: int, after: str) -> list[Row]:
+    def first(self, prefix: str, limit: int = 1, after: str = "") -> list[Row]:
         """Most ranges that a step asks for are empty, or lie wholly in one layer."""
-        keys = self._keys()
-        index = bisect_right(keys, max(prefix, after))
+        writes, keys = self.writes, self._sorted
+        if len(keys) != len(writes):
+            keys = self._keys()
+        index = bisect_right(keys, after if after > prefix else prefix)
         if index == len(keys) or not keys[index].startswith(prefix):
-            return [] if self._base is None else first(self._base, prefix, limit, after)
+            return self._first_beneath(prefix, limit, after)
         if self._base is None:
             found = keys[index : index + limit]
-            return [(key, self.writes[key] or "") for key in found if key.startswith(prefix)]
+            return [(key, writes[key] or "") for key in found if key.startswith(prefix)]
+        if not self._first_beneath(prefix, 1, after):
+            return list(islice(self.scan_own(prefix, after), limit))
         return list(islice(Overlay.scan(self, prefix, after), limit))
 
     def scan(self, prefix: str, after: str = "") -> Iterator[Row]:

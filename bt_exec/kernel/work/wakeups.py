@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import ChangeRecord, RunRecord, Waiter
-from bt_exec.kernel.state.view import first
 from bt_exec.kernel.work.transaction import Transaction
 
 
@@ -17,7 +16,7 @@ def changed(txn: Transaction, topic: str, cause: int | None = None) -> None:
     cause = cause or txn.meta.seq
     if change := txn.load(ChangeRecord, keys.changed(topic)):
         change.change_count, change.cause = txn.count_a_change(), cause
-    elif first(txn.view, keys.watchers(topic)):
+    elif txn.view.first(keys.watchers(topic)):
         txn.add(keys.changed(topic), ChangeRecord(txn.count_a_change(), cause))
         txn.meta.wakeups += 1
         _enqueue(txn, topic)
@@ -50,11 +49,11 @@ def is_behind(txn: Transaction, run: RunRecord) -> bool:
 def pending(txn: Transaction, limit: int) -> Iterator[tuple[Waiter, ChangeRecord]]:
     """Take up to `limit` watchers of changed topics, the oldest change first."""
     while txn.meta.wakeups and limit > 0:
-        [(place, topic)] = first(txn.view, keys.WAKEUPS)
+        [(place, topic)] = txn.view.first(keys.WAKEUPS)
         change = txn.load(ChangeRecord, keys.changed(topic))
         assert change is not None
         change.pass_began = change.pass_began or change.change_count
-        watchers = first(txn.view, keys.watchers(topic), limit, change.cursor)
+        watchers = txn.view.first(keys.watchers(topic), limit, change.cursor)
         if len(watchers) == limit:
             change.cursor = watchers[-1][0]
         else:
