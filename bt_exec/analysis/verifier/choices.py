@@ -37,15 +37,14 @@ _REFUSED = Ending(ends="refused", reason="the receiver said no", result=USUAL)
 _STOPPED = Ending(ends="stopped", result=USUAL)
 
 
-def flights(truth: Truth, run: RunRecord) -> list[Send]:
-    return [decode(Send, text) for _, text in truth.view.scan(rows.of_run(run.id, "flight"))]
-
-
 def of_a_run(truth: Truth, run: RunRecord, own: Rows) -> Iterator[Choice]:
-    for send in flights(truth, run):
+    for send in truth.flights(run.id):
         yield from _endings(truth, send)
     for key, text in own.items():
-        if key.startswith("request/") and (request := decode(RequestRecord, text)).status == "open":
+        if (
+            key.startswith(keys.REQUESTS)
+            and (request := decode(RequestRecord, text)).status == "open"
+        ):
             yield from _replies(truth, request)
     if not truth.setting.examples.interventions:
         return

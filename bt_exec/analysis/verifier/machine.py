@@ -1,6 +1,7 @@
 """One move: the kernel's steps from one input until the unit is at rest, as a simulator takes them.
 
-Every attempt is manual, so it stays in flight until another move ends it.
+Every attempt is manual, so it stays in flight until another move ends it. As on the simulator,
+each step has a round to itself.
 """
 
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ from bt_exec.analysis.verifier import truth as rows
 from bt_exec.analysis.verifier.claims import Claims
 from bt_exec.analysis.verifier.laws import Broken
 from bt_exec.analysis.verifier.normal_form import NormalForm
+from bt_exec.analysis.verifier.ranges import RANGES, Home, range_of
 from bt_exec.analysis.verifier.setting import Setting
 from bt_exec.analysis.verifier.states import Look, OutOfRoom
 from bt_exec.analysis.verifier.truth import Truth
@@ -26,12 +28,12 @@ from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.inputs import received
 from bt_exec.drivers.simulator.receivers import Receivers
 from bt_exec.kernel.build.trackers import Happening
-from bt_exec.kernel.flow.slots import DEFAULT_SLOTS, slots_by_lane
+from bt_exec.kernel.flow.slots import DEFAULT_SLOTS, Slots, slots_by_lane
+from bt_exec.kernel.round import Round
 from bt_exec.kernel.state import keys, signal_buffer
 from bt_exec.kernel.state.live import State, Writes, read
-from bt_exec.kernel.state.records import CallRecord, Meta, RunRecord, decode, encode
+from bt_exec.kernel.state.records import CallRecord, Meta, RunRecord, Waiter, encode
 from bt_exec.kernel.state.view import Overlay
-from bt_exec.kernel.step import agenda, step
 from bt_exec.ledger import events
 from bt_exec.ledger.events import AttemptEnded, Entry, Event, Send
 from bt_exec.model.errors import DefinitionError, describe
@@ -39,10 +41,10 @@ from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import as_json
 
 MOST_STEPS_IN_A_MOVE = 20_000
-_SLOTS = slots_by_lane(DEFAULT_SLOTS)
+SLOTS = slots_by_lane(DEFAULT_SLOTS)
 _UNCOUNTED = 10**9
-_WAKE_NOBODY = cells.EMPTY_AT_REST.union(
-    cells.INDEXES, {"meta", "budget", "spent", "open", "request", "artifact"}
+_WAKE_NOBODY = {"meta", "queue", "budget", "spent", "request", "artifact"}.union(
+    name for name, each in RANGES.items() if each.home in (Home.INDEX, Home.NOWHERE)
 )
 
 
@@ -75,7 +77,8 @@ class Machine:
     def make(self, move: moves.Input, look: Look) -> Report:
         self.moves_made += 1
         try:
-            making = _Making(self, move, look, starts_responses=None)
+            # A call that stays queued keeps its place, which may be that of the next run.
+            making = _Making(self, move, look, False if self.setting.slots_run_out else None)
             making.make()
         except _NeedsTheCount as needed:
             making = _Making(self, move, look, starts_responses=needed.is_a_response)
@@ -99,6 +102,23 @@ class _Making:
         self._now = self._truth.now
         self._runs: set[str] = set()
         self._proposed: dict[str, str] = {}
+        self._state = State(self.view)
+        errors = self._errors = list[str]()
+        # Not a method, which would tie each move into a cycle that only a collection frees.
+        self._round = Round(
+            self._program,
+            self._state,
+            self._slots(),
+            observe=lambda _, effects: errors.extend(effects.errors),
+        )
+
+    def _slots(self) -> Slots:
+        """Until a lane has been seen to fill, a move need not read what other runs have taken."""
+        slots = Slots(SLOTS)
+        for number in numbering.numbers(self._truth.counts) if self._setting.slots_run_out else ():
+            for send in self._truth.flights(f"r{number}"):
+                slots.take(send)
+        return slots
 
     def make(self) -> None:
         meta, responses = self._meta(), self._starts_responses
@@ -106,21 +126,21 @@ class _Making:
             meta.runs = _UNCOUNTED
         else:
             meta.runs = numbering.last_in(self._truth.counts, responses=responses)
-        self.view.put(keys.META, encode(meta))
         self._begin()
         for _ in range(MOST_STEPS_IN_A_MOVE):
-            if not agenda(State(self.view)).needs_a_step(self._now, _SLOTS):
+            if (advanced := self._round.next_step(self._now)) is None:
                 break
-            self._step(events.Advanced(dict(_SLOTS)))
+            self._step(advanced)
         else:
             raise OutOfRoom("the unit keeps working with no input and no time passing")
         for run_id in sorted(self._runs):
-            if run := read(self.view, RunRecord, keys.run(run_id)):
+            if run := self._state.look(RunRecord, keys.run(run_id)):
                 self._judge(laws.at_rest(self._truth, run))
                 self.report.news.update(("reached", path) for path in run.nodes)
         if responses is not None:
             counts = numbering.with_last(self._truth.counts, self._meta().runs, responses=responses)
             self._truth.save(rows.RUNS, counts)
+        self.view.apply(self._state.flush())
 
     def _begin(self) -> None:
         truth, now = self._truth, self._now
@@ -132,7 +152,8 @@ class _Making:
                 self._sense(number)
             case moves.End(send, ending):
                 self.view.delete(rows.flight(send))
-                self._step(self._arrive(send, ending))
+                self._round.hear(now, self._arrive(send, ending))
+                self._end_the_round()
             case moves.Land(send, ending):
                 self._arrive(send, ending)
             case moves.Reply(request, by, decision, value):
@@ -150,8 +171,9 @@ class _Making:
                 pass
             case moves.Restart():
                 for _, text in list(self.view.scan(keys.FLYING)):
-                    run, call = text.split()
-                    self.view.delete(rows.of_run(run, "flight", call))
+                    waiter = Waiter.of(text)
+                    self.view.delete(rows.of_run(waiter.run, "flight", waiter.call))
+                self._round.slots = Slots(SLOTS)
                 is_first = not self._meta().unit
                 self._step(events.Started("simulator", was_down=False))
                 self._judge(self._claims.see_the_world(truth) if is_first else ())
@@ -201,7 +223,6 @@ class _Making:
         self._setting.admit(result)
         meta = self._meta()
         meta.seq += 1
-        self.view.put(keys.META, encode(meta))
         self._judge(laws.on_landing(truth, send, result, meta.seq))
         before = claims.of_the_unit(truth) if attempt.contract.changes else {}
         truth.remember(send)
@@ -216,29 +237,28 @@ class _Making:
                 truth.save(rows.CAUSED, sorted([*truth.load(rows.CAUSED, []), caused]))
 
     def _step(self, event: Event, signal: steps.Send | None = None) -> None:
-        effects = step(self._program, state := State(self.view), self._now, event)
-        writes = state.flush()
-        kinds = [entry.kind for entry in effects.entries]
+        reply = self._round.take(self._now, event)
+        self._end_the_round(None if reply.reason in ("stale", "failed") else signal)
+
+    def _end_the_round(self, signal: steps.Send | None = None) -> None:
+        (entries, commands), writes = self._round.close(), self._state.flush()
+        kinds = [entry.kind for entry in entries]
         if "run.started" in kinds:
-            self._check_the_range(effects.entries)
+            self._check_the_range(entries)
         before = Overlay(self.view)
         before.apply({k: self.view.get(k) for k in writes if k.startswith(_SEEN_BEFORE)})
         self.view.apply(writes)
         self._note_writes(writes, kinds.count("world.changed"))
-        if (
-            signal
-            and "signal.accepted" in kinds
-            and effects.reply.reason not in ("stale", "failed")
-        ):
+        if signal and "signal.accepted" in kinds:
             subject = signal_buffer.validated(self._program.routes[signal.type].signal, signal.data)
             self._hear(Happening("signal", signal.type, subject))
         if "world.changed" in kinds:
             self._judge(self._claims.see_the_world(self._truth))
-        for error in effects.errors:
-            self._note_error(error)
-        for entry in effects.entries:
+        while self._errors:
+            self._note_error(self._errors.pop(0))
+        for entry in entries:
             self._follow(entry, before)
-        for command in effects.commands:
+        for command in commands:
             if isinstance(command, Send):
                 self._judge(laws.on_sending(self._truth, command, before))
                 self.view.put(rows.flight(command), encode(command))
@@ -255,12 +275,13 @@ class _Making:
         stirring = []
         for key, text in writes.items():
             if (owner := cells.owner_of(key)) is None:
-                if cells.kind_of(key) not in _WAKE_NOBODY:
+                if range_of(key) not in _WAKE_NOBODY:
                     stirring.append((key, text))
-            elif text and key.startswith(keys.RUNS):
-                self._runs.add(f"r{owner}")
-                if not self._setting.clock_runs:
-                    times.admit_run(text)
+            elif text:
+                if key.startswith(keys.RUNS):
+                    self._runs.add(f"r{owner}")
+                if range_of(key) in _OF_NODES and not self._setting.clock_runs:
+                    times.admit_row(key, text, self._setting.calendar_start)
         if stirring or world_changes:
             self.report.stirred = hash((self.report.stirred, world_changes, *stirring))
 
@@ -304,10 +325,14 @@ class _Making:
             self.report.broken = self.report.broken or broken
 
     def _meta(self) -> Meta:
-        return decode(Meta, self.view.get(keys.META) or "{}")
+        meta = self._state.load(Meta, keys.META)
+        assert meta is not None
+        return meta
 
 
 _SEEN_BEFORE = (keys.WORLD, keys.SWITCHES, "call/")
+_OF_NODES = ("run", "stash")
+"""The ranges in which nodes keep their deadlines."""
 
 
 def _fault_of_the_stand_in(tool: Tool, report: AttemptEnded) -> str | None:

@@ -6,17 +6,25 @@ what `bookkeeping` drops and in how `positions` numbers the ledger.
 
 from collections.abc import Mapping
 
-from msgspec import json
-
 from bt_exec.analysis.verifier import cells, positions
 from bt_exec.analysis.verifier.bookkeeping import Bookkeeping
+from bt_exec.analysis.verifier.ranges import INDEXES, Home, home_of, range_of
+from bt_exec.analysis.verifier.rewriting import rewritten
 from bt_exec.analysis.verifier.states import Look, Rows
 from bt_exec.kernel.safety import deaths
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import DeathsRecord, Meta, UndoEntry, decode, encode
+from bt_exec.kernel.state.meanings import Meaning
+from bt_exec.kernel.state.records import (
+    DeathsRecord,
+    Meta,
+    RequestRecord,
+    RunRecord,
+    Waiter,
+    decode,
+    encode,
+)
 
 _META = cells.cell_of(keys.META)
-_NOT_SHARED = cells.EMPTY_AT_REST.union(cells.INDEXES)
 
 
 class NormalForm:
@@ -25,7 +33,7 @@ class NormalForm:
         self._bookkeeping = bookkeeping
 
     def store(self, look: Look, writes: Mapping[str, str | None]) -> None:
-        """The unit must be at rest: no wake-up is pending, and no call is queued."""
+        """The unit must be at rest: no wake-up is pending, and no queued call has a slot."""
         stood_at = decode(Meta, look.rows(_META).get(keys.META, "{}")).seq
         meta = decode(Meta, writes.get(keys.META) or look.rows(_META)[keys.META])
         runs, shared = self._changed(look, writes)
@@ -41,7 +49,7 @@ class NormalForm:
                 if name.startswith(cells.RUN_CELLS):
                     number = int(name.split("/")[1])
                     runs.setdefault(number, _rows_of(look, number))
-                elif name != _META and cells.kind_of(name) not in cells.INDEXES:
+                elif name != _META and home_of(name) is not Home.INDEX:
                     shared.setdefault(name, dict(rows))
             ranked = sorted(self._shared_positions(runs, shared, meta.seq))
             others = {
@@ -49,14 +57,16 @@ class NormalForm:
             }
             letters = {*ranked} - self._shared_positions(runs, others, meta.seq)
             numbers = positions.ranks(ranked, ranked)
-            shared = {name: positions.renumbered(rows, numbers) for name, rows in shared.items()}
+            shared = {
+                name: rewritten(rows, Meaning.POSITION, numbers) for name, rows in shared.items()
+            }
         for name, rows in shared.items():
             look.replace(name, rows)
         for number, rows in runs.items():
             unrelated, began = _unrelated_mail(number, rows, letters, meta.seq)
             own = positions.found_in(rows, meta.seq)
             numbers = positions.ranks(own, ranked, number, unrelated, began)
-            _put_run(look, number, _with_undo_keys(positions.renumbered(rows, numbers)))
+            _put_run(look, number, rewritten(rows, Meaning.POSITION, numbers))
         meta.seq, meta.change_count, meta.now, meta.runs = positions.beyond(ranked), 0, None, 0
         counted = sorted(meta.deaths.items()) if self._counts_deaths else []
         meta.deaths = {tool: DeathsRecord(record.count) for tool, record in counted}
@@ -74,9 +84,7 @@ class NormalForm:
                 if number not in runs:
                     runs[number] = _rows_of(look, number)
                 runs[number][key] = text or ""
-            elif key != keys.META and cells.kind_of(key) not in _NOT_SHARED:
-                if self._bookkeeping.drops(key):
-                    continue
+            elif key != keys.META and _is_shared(key) and not self._bookkeeping.drops(key):
                 if (name := cells.cell_of(key)) not in shared:
                     shared[name] = dict(look.rows(name))
                 shared[name].pop(key, None)
@@ -102,43 +110,35 @@ def _unrelated_mail(
     """Mail is compared with other mail and with where a run began, not with what it did later."""
     if not letters:
         return letters, 0
-    besides_cursors = {key: text for key, text in rows.items() if not key.startswith("taken/")}
-    began = json.decode(rows[keys.run(f"r{number}")])["cause"]
+    besides_cursors = {key: text for key, text in rows.items() if range_of(key) != "taken"}
+    began = decode(RunRecord, rows[keys.run(f"r{number}")]).cause
     return letters - positions.found_in(besides_cursors, latest), began
 
 
+def _is_shared(key: str) -> bool:
+    return home_of(key) not in (Home.INDEX, Home.NOWHERE)
+
+
 def _owner(key: str, text: str | None) -> int | None:
-    kind = key.partition("/")[0]
-    if text is not None and kind in cells.INDEXES:
-        return int(text.partition(" ")[0][1:])
-    if text is not None and kind == "request":
-        return int(json.decode(text)["run"][1:])
+    if text is not None and home_of(key) is Home.INDEX:
+        return keys.run_number(Waiter.of(text).run)
+    if text is not None and key.startswith(keys.REQUESTS):
+        return keys.run_number(decode(RequestRecord, text).run)
     return cells.owner_of(key)
 
 
 def _rows_of(look: Look, number: int) -> dict[str, str]:
     rows = dict(look.rows(cells.run_cell(number)))
-    for index in cells.INDEXES:
+    for index in INDEXES:
         rows |= look.rows(cells.index_cell(index, number))
     return rows
 
 
 def _put_run(look: Look, number: int, rows: Rows) -> None:
     own: dict[str, str] = {}
-    indexes: dict[str, dict[str, str]] = {index: {} for index in cells.INDEXES}
+    indexes: dict[str, dict[str, str]] = {index: {} for index in INDEXES}
     for key, text in rows.items():
-        indexes.get(key.partition("/")[0], own)[key] = text
+        indexes.get(range_of(key), own)[key] = text
     look.replace(cells.run_cell(number), own)
     for index, entries in indexes.items():
         look.replace(cells.index_cell(index, number), entries)
-
-
-def _with_undo_keys(rows: dict[str, str]) -> dict[str, str]:
-    """A trail's keys count down from a position, so they do not look like one."""
-    for old in [key for key in rows if key.startswith("trail/")]:
-        run_id = f"r{cells.owner_of(old)}"
-        entry = decode(UndoEntry, rows[old])
-        if (new := keys.undo_entry(run_id, entry.seq)) != old:
-            call = keys.call(run_id, entry.call)
-            rows[f"+{new}"], rows[call] = rows.pop(old), rows[call].replace(old, new)
-    return {key.removeprefix("+"): text for key, text in rows.items()}

@@ -1,35 +1,34 @@
 """Renumbers ledger positions, of which the kernel uses only the order.
 
-The search starts its ledger at a large, odd place, so that a position is known by its value
-wherever it is stored: in a record, in a key, or in the memory of a user's node.
-
 Positions that runs share are ranked among themselves. One that only a run holds is ranked among
 the shared ones and that run's others, since nothing ever compares it with another run's.
 """
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence, Set
 
+from bt_exec.analysis.verifier import reserved
+from bt_exec.analysis.verifier.rewriting import held_in
 from bt_exec.analysis.verifier.states import OutOfRoom, Rows
 
-FIRST = 731_100_000_000
+FIRST = reserved.POSITIONS.start
 _EACH_RUN = 1_000
 _EACH_SHARED = 1_000 * _EACH_RUN
 _MOST_SHARED = 800
-# The digits come first, because a pattern that begins with a look-behind is slow to find.
-_POSITION = re.compile(r"731(?<![0-9A-Za-z.]731)[0-9]{9}(?![0-9A-Za-z])")
 
 
 def found_in(rows: Rows, latest: int) -> set[int]:
-    numbers = map(int, _POSITION.findall("\n".join([*rows, *rows.values()])))
-    return {number for number in numbers if FIRST < number <= latest}
+    found = {position for row in rows.items() for position in held_in(*row).positions}
+    # The ledger has not come so far, so a function has made the number up.
+    admit(number for number in found if number > latest)
+    return found
 
 
-def admit(text: str) -> None:
-    """For whatever comes into the unit from the examples."""
-    if found := _POSITION.search(text):
-        raise OutOfRoom(f"the number {found[0]} looks like one of the search's own. Use another")
+def admit(scalars: Iterable[object]) -> None:
+    """For whatever comes into the unit from the examples. A node may stash it, with no type."""
+    for value in scalars:
+        if isinstance(value, int) and value in reserved.POSITIONS:
+            raise OutOfRoom(f"the number {value} looks like one of the search's own. Use another")
 
 
 def shared_below(seq: int) -> list[int]:
@@ -50,7 +49,7 @@ def ranks(
     run: int = 0,
     passable: Set[int] = frozenset(),
     began: int = 0,
-) -> dict[str, str]:
+) -> dict[int, int]:
     """The new number of each position. `shared` is sorted.
 
     A run's own position, if later than where it `began`, moves past the `passable` that come next.
@@ -65,14 +64,5 @@ def ranks(
         while may_move and below < len(shared) and shared[below] in passable:
             below += 1
         offset = _EACH_SHARED if is_shared else run * _EACH_RUN + rank
-        numbers[str(position)] = str(FIRST + below * _EACH_SHARED + offset)
+        numbers[position] = FIRST + below * _EACH_SHARED + offset
     return numbers
-
-
-def renumbered(rows: Rows, numbers: dict[str, str]) -> dict[str, str]:
-    def new(text: str) -> str:
-        if "731" not in text:
-            return text
-        return _POSITION.sub(lambda found: numbers.get(found[0], found[0]), text)
-
-    return {new(key): new(text) for key, text in rows.items()}

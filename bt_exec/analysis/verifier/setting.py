@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from pydantic_core import from_json
+
 from bt_exec.analysis.scenario import steps
-from bt_exec.analysis.verifier import positions, times
+from bt_exec.analysis.verifier import positions, reserved, times
 from bt_exec.analysis.verifier.bookkeeping import Bookkeeping, has_own_code
 from bt_exec.analysis.verifier.examples import Examples
 from bt_exec.analysis.verifier.numbering import responses_can_stand_apart
@@ -31,6 +33,8 @@ class Setting:
     responses_stand_apart: bool
     remembered: frozenset[str] = frozenset()
     """The tools whose landings are part of a state."""
+    slots_run_out: bool = False
+    """A lane can be full, so every move must count the attempts that all runs have in flight."""
 
     @classmethod
     def of(cls, examples: Examples) -> "Setting":
@@ -64,7 +68,11 @@ class Setting:
 
     @cached_property
     def start(self) -> int:
-        return to_instant(self.examples._start) if self.clock_runs else times.STILL
+        return self.calendar_start if self.clock_runs else times.STILL
+
+    @cached_property
+    def calendar_start(self) -> int:
+        return to_instant(self.examples._start)
 
     @cached_property
     def chains(self) -> list[list[steps.Send]]:
@@ -79,7 +87,7 @@ class Setting:
 
     def bookkeeping(self) -> Bookkeeping:
         signals = [signal for chain in self.examples._chains for signal in chain]
-        just_before = to_instant(self.examples._start) - 1
+        just_before = self.calendar_start - 1
         return Bookkeeping(
             self.program,
             keeps_ids=any(signal.id for signal in signals),
@@ -89,14 +97,19 @@ class Setting:
     def admit_the_examples(self) -> None:
         examples = self.examples
         for text in self.program.world.missing(Overlay()).values():
-            self.admit(text or "")
+            self.admit(text or "null")
         self.admit(as_json([examples._answers, examples._reality]))
 
     def admit(self, text: str) -> None:
         """Raise if a value from the examples could be taken for a position or an instant."""
-        positions.admit(text)
+        try:
+            scalars = [*reserved.scalars_in(from_json(text))]
+        except ValueError:
+            # A reasoner's reply that is no JSON.
+            scalars = [text]
+        positions.admit(scalars)
         if not self.clock_runs:
-            times.admit(text)
+            times.admit(scalars)
 
 
 def _asked_about(examples: Examples) -> Iterator[str]:

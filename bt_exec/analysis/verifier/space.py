@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 
-from bt_exec.analysis.verifier import cells, choices, moves, numbering, positions
+from bt_exec.analysis.verifier import cells, choices, moves, numbering, positions, ranges
 from bt_exec.analysis.verifier import truth as rows
 from bt_exec.analysis.verifier.examples import Invariant
 from bt_exec.analysis.verifier.laws import Broken
-from bt_exec.analysis.verifier.machine import Machine, Report
+from bt_exec.analysis.verifier.machine import SLOTS, Machine, Report
 from bt_exec.analysis.verifier.moves import Cost, Move
 from bt_exec.analysis.verifier.setting import Setting
 from bt_exec.analysis.verifier.states import Look, Memo, States
@@ -29,6 +29,13 @@ from bt_exec.kernel.state.view import Overlay
 
 Successor = tuple[int, Cost, Move, Broken | None]
 _FREE, _CRASH = Cost.FREE, Cost.CRASH
+_FULL = math.lcm(*SLOTS.values())
+_SHARE_OF_A_SLOT = {lane: _FULL // slots for lane, slots in SLOTS.items()}
+"""Of its lane. One sum over all lanes is quick to take, and no lane is full before that is."""
+
+
+class NeedsTheSlots(Exception):
+    """So many attempts are in flight that a call may have had to wait for a slot."""
 
 
 @dataclass(slots=True)
@@ -45,6 +52,8 @@ class RunOutlook:
     """Time cannot jump this far while its attempts are in flight."""
     owes: int = 0
     """Its bit, if it has neither ended nor come to wait for a person."""
+    load: int = 0
+    """The share of the slots that its attempts take."""
 
 
 @dataclass(slots=True)
@@ -68,7 +77,7 @@ class Space:
         setting.admit_the_examples()
         self.setting, self.machine, self.states = setting, Machine(setting), States()
         self.met_the_horizon = False
-        self._splits = splits
+        self._splits = splits and not setting.slots_run_out
         self._clock = None if setting.clock_runs else StillClock(self.states)
         self._outlook = Memo(self.states, self._look_at_the_unit)
         self._run_outlooks: dict[int, Memo[RunOutlook]] = {}
@@ -101,6 +110,10 @@ class Space:
     def runs(self, state: int) -> list[RunOutlook]:
         return [memo.of(state)[1] for memo in self._outlook.of(state)[1].runs]
 
+    def mind_the_slots(self, state: int) -> None:
+        if sum(run.load for run in self.runs(state)) >= _FULL and not self.setting.slots_run_out:
+            raise NeedsTheSlots
+
     def truth(self, state: int) -> Truth:
         return self._truth(Look(self.states, state))
 
@@ -113,7 +126,7 @@ class Space:
         """Also the runs that owe progress, and whether the horizon holds back a timer."""
         outlook = self._outlook.of(state)[1]
         found: list[Successor] = []
-        due, patience, owes, indexes, indexed = outlook.due, math.inf, 0, 0, []
+        due, patience, owes, load, indexes, indexed = outlook.due, math.inf, 0, 0, 0, []
         for run_memo in outlook.runs:
             run = run_memo.of(state)[1]
             for memo, cost, move in run.options:
@@ -126,7 +139,10 @@ class Space:
                 indexed.append(run)
                 indexes |= run.index_mask
                 owes |= run.owes
+                load += run.load
                 due, patience = min(due, run.due), min(patience, run.patience)
+        if load >= _FULL:
+            self.mind_the_slots(state)
         for spreading, cost, move in outlook.options:
             if allowed[cost]:
                 after, broken = self._reach(spreading, state, indexed, indexes)
@@ -228,19 +244,20 @@ class Space:
         assert run is not None
         if run.ended:
             return outlook
-        outlook.index_mask = self.states.mask(cells.index_cell(i, number) for i in cells.INDEXES)
+        outlook.index_mask = self.states.mask(cells.index_cell(i, number) for i in ranges.INDEXES)
         own = look.rows(cells.run_cell(number))
         outlook.options = [
             (self._memo(m), cost, m) for m, cost in choices.of_a_run(truth, run, own)
         ]
-        for send in choices.flights(truth, run):
+        for send in truth.flights(run.id):
+            outlook.load += _SHARE_OF_A_SLOT[send.lane]
             if landings := choices.landings(truth, send):
                 outlook.landings.append([None, *((self._memo(each), each) for each in landings)])
             timeout = truth.program.contracts[send.tool].tool.timeout_span
             is_instant = send.tool in self.setting.examples._instant
             outlook.patience = min(outlook.patience, 0 if is_instant else timeout)
         for key in look.rows(cells.index_cell("timer", number)):
-            outlook.due = min(outlook.due, keys.instant_in(key.split("/")[1]) - self.setting.start)
+            outlook.due = min(outlook.due, keys.due_in(key) - self.setting.start)
         phases = {call.phase for call in run.calls.values()}
         waits_for_a_person = run.questions or phases & {"approval", "in_doubt"}
         if not (waits_for_a_person or truth.program.trees[run.tree].is_standing):

@@ -2,37 +2,41 @@
 
 Two states that differ only in the time of day are then equal. That is exact as long as nothing
 looks at the calendar. As soon as something does, the search starts again with a clock that runs.
-
-The still clock shows an odd time, so that an instant is known by its value wherever it is stored.
 """
 
-import re
+from collections.abc import Iterable
+from string import digits
 
+from bt_exec.analysis.verifier import reserved
+from bt_exec.analysis.verifier.rewriting import held_in, rewritten
 from bt_exec.analysis.verifier.states import FIELD, Cell, Rows, States
+from bt_exec.kernel.state.meanings import Meaning
 from bt_exec.model.clock import SECOND
 
-STILL = 7_500_000_000_000_000
+STILL = (reserved.INSTANTS.start + reserved.INSTANTS.stop) // 2
 _FURTHEST = 10 * 365 * 86_400 * SECOND
-# In a key an instant has 10^17 added.
-_INSTANT = re.compile(r"(?<![0-9A-Za-z.])(10|)(7[0-9]{15})(?![0-9A-Za-z])")
-_A_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}"
-_LIKE_A_TIME = re.compile(rf"{_A_DATE}|(?<![0-9A-Za-z.])[0-9]{{16,18}}(?![0-9A-Za-z])")
-_A_DEADLINE_BY_THE_CALENDAR = re.compile(r'"due":(?!7[0-9]{15}[,}])-?[0-9]')
+_AS_LARGE_AS_AN_INSTANT = range(10**15, 10**18)
+_AS_ZEROS = str.maketrans(digits, "0" * len(digits))
+_A_DATE = "0000-00-00T00"
 
 
 class NeedsTheCalendar(Exception):
     """Something depends on the date, so the clock cannot stand still."""
 
 
-def admit(text: str) -> None:
+def admit(scalars: Iterable[object]) -> None:
     """For whatever comes into the unit from the examples."""
-    if _LIKE_A_TIME.search(text):
-        raise NeedsTheCalendar
+    for value in scalars:
+        is_a_date = isinstance(value, str) and _A_DATE in value.translate(_AS_ZEROS)
+        if is_a_date or (isinstance(value, int) and abs(value) in _AS_LARGE_AS_AN_INSTANT):
+            raise NeedsTheCalendar
 
 
-def admit_run(text: str) -> None:
-    if _A_DEADLINE_BY_THE_CALENDAR.search(text):
-        raise NeedsTheCalendar
+def admit_row(key: str, text: str, start: int) -> None:
+    """For what a run stores. A date before the calendar's `start` is past on either clock."""
+    for instant in held_in(key, text).instants:
+        if instant not in reserved.INSTANTS and instant > start:
+            raise NeedsTheCalendar
 
 
 class StillClock:
@@ -55,15 +59,17 @@ class StillClock:
         return state ^ flips
 
     def _notice(self, cell: Cell, rows: Rows) -> None:
-        if cell not in self._timed and _INSTANT.search("\n".join([*rows, *rows.values()])):
+        if cell not in self._timed and _still_instants(rows):
             self._timed[cell] = {}
 
 
-def _earlier(rows: Rows, length: int) -> Rows:
-    def moved(found: re.Match[str]) -> str:
-        instant = int(found[2]) - length
-        if abs(instant - STILL) > _FURTHEST:
-            raise NeedsTheCalendar
-        return f"{found[1]}{instant}"
+def _still_instants(rows: Rows) -> set[int]:
+    instants = (instant for row in rows.items() for instant in held_in(*row).instants)
+    return {instant for instant in instants if instant >= reserved.INSTANTS.start}
 
-    return {_INSTANT.sub(moved, key): _INSTANT.sub(moved, text) for key, text in rows.items()}
+
+def _earlier(rows: Rows, length: int) -> Rows:
+    moved = {instant: instant - length for instant in _still_instants(rows)}
+    if any(abs(instant - STILL) > _FURTHEST for instant in moved.values()):
+        raise NeedsTheCalendar
+    return rewritten(rows, Meaning.INSTANT, moved)

@@ -1,6 +1,7 @@
 """What has really happened, kept beside the kernel's rows and never shown to it.
 
-Rows under `truth/` belong to a run, and go when it ends. Those under `real/` are shared.
+Rows under `truth/` belong to a run, and go when it ends. Those under `real/` are shared, as are
+those under `outside/`, which hold no position or instant whatever their numbers look like.
 """
 
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from pydantic import BaseModel
 from bt_exec.analysis.verifier.numbering import Counts
 from bt_exec.analysis.verifier.setting import NeedsLandings, Setting
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.meanings import Position
 from bt_exec.kernel.state.records import decode, encode
 from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.state.world import World
@@ -24,9 +26,9 @@ from bt_exec.model.errors import DefinitionError, describe
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import Codec
 
-NOW = "real/now"
+NOW = "outside/now"
 RUNS = "real/runs"
-REALITY = "real/reality"
+REALITY = "outside/reality"
 UNHEARD = "real/unheard"
 CAUSED = "real/caused"
 
@@ -42,8 +44,8 @@ class Landing(Struct, omit_defaults=True):
     tool: str
     key: str
     path: str
-    at: int
-    """A ledger position: where it landed, or for an irreversible call where that was learnt."""
+    at: Position
+    """Where it landed, or for an irreversible call where that was learnt."""
     result: str | None = None
     """What the receiver would answer again. Kept until the unit knows."""
 
@@ -57,7 +59,7 @@ def next_reading(sensor: int) -> str:
 
 
 def of_run(run: str, what: str, name: str = "") -> str:
-    return f"truth/{keys.run(run).removeprefix(keys.RUNS)}/{what}/{name}"
+    return f"truth/{keys.run_number(run)}/{what}/{name}"
 
 
 def flight(send: Send) -> str:
@@ -83,6 +85,9 @@ class Truth:
 
     def save(self, key: str, value: object) -> None:
         self.view.apply({key: encode(value) if value else None})
+
+    def flights(self, run: str) -> list[Send]:
+        return [decode(Send, text) for _, text in self.view.scan(of_run(run, "flight"))]
 
     def landing(self, run: str, call: str) -> Landing | None:
         text = self.view.get(of_run(run, "landed", call))

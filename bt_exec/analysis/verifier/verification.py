@@ -13,7 +13,7 @@ from bt_exec.analysis.verifier.numbering import NeedsOneRange
 from bt_exec.analysis.verifier.replaying import Disagreement, ids_in, replay
 from bt_exec.analysis.verifier.search import Finding, Search
 from bt_exec.analysis.verifier.setting import NeedsLandings, Setting
-from bt_exec.analysis.verifier.space import Space
+from bt_exec.analysis.verifier.space import NeedsTheSlots, Space
 from bt_exec.analysis.verifier.states import OutOfRoom
 from bt_exec.analysis.verifier.times import NeedsTheCalendar
 from bt_exec.analysis.verifier.verdict import Counterexample, Progress, Verdict
@@ -51,6 +51,8 @@ def verify(
                 setting = replace(setting, clock_runs=True)
             except NeedsOneRange:
                 setting = replace(setting, responses_stand_apart=False)
+            except NeedsTheSlots:
+                setting = replace(setting, slots_run_out=True, responses_stand_apart=False)
             except NeedsLandings as needed:
                 setting = replace(setting, remembered=setting.remembered | {needed.args[0]})
 
@@ -126,9 +128,11 @@ def _plainest(space: Space, finding: Finding, watch: _Watch) -> Finding:
 
 
 def _counterexample(search: Search, finding: Finding) -> Counterexample:
+    last = finding.path[-1][1] if finding.path else search.states[0]
+    search.space.mind_the_slots(last)
     scenario, steps, simulator = replay(search.space, finding.path)
     scenario.description = "Breaks '{}': {}".format(*finding.broken).removesuffix(".") + "."
-    ids = ids_in(simulator, search.space, finding.path[-1][1] if finding.path else search.states[0])
+    ids = ids_in(simulator, search.space, last)
     latest = next((entry.run for entry in reversed(simulator._ledger) if entry.run), None)
     return Counterexample(*finding.broken, scenario, steps, ids.get(finding.run, latest))
 

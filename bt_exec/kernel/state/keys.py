@@ -94,9 +94,9 @@ class Parsed(NamedTuple):
     def __str__(self) -> str:
         return "/".join([self.range, *(_written(*segment) for segment in self.segments)])
 
-    def number(self, kind: Segment) -> int | None:
-        """The first segment of this kind."""
-        return next((int(value) for each, value in self.segments if each is kind), None)
+    @property
+    def run(self) -> int | None:
+        return next((int(value) for kind, value in self.segments if kind is Segment.RUN), None)
 
 
 def parse(key: str) -> Parsed:
@@ -182,7 +182,7 @@ def run_of_topic(topic: str) -> int | None:
     """The number of the only run that can wait on it, if there is such a run."""
     if topic.startswith(run_topic("")):
         return int(topic.removeprefix(run_topic("r")))
-    return parse(topic).number(Segment.RUN) if topic.startswith(SWITCHES) else None
+    return parse(topic).run if topic.startswith(SWITCHES) else None
 
 
 def all_of_run(run_id: str) -> list[str]:
@@ -286,9 +286,19 @@ def timer(due: int, owner: str) -> str:
     return f"{TIMERS}{instant(due)}/{owner}"
 
 
+def due_in(timer_key: str) -> int:
+    return instant_in(timer_key.split("/")[1])
+
+
 @lru_cache(1024)
 def watchers(topic: str) -> str:
     return f"watch/{part(topic)}/"
+
+
+def topic_in(key: str) -> str | None:
+    """Of a key that lists a watcher, or the beginning of one that names its topic."""
+    name, _, rest = key.partition("/")
+    return name_in(rest.partition("/")[0]) if name == "watch" and rest else None
 
 
 def watching(topic: str, run_id: str, call_id: str = "") -> str:
