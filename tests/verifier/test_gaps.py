@@ -6,7 +6,7 @@ import pytest
 from py_trees.behaviour import Behaviour
 
 import bt_exec as bt
-from bt_exec.temporal import called, done, once
+from bt_exec.temporal import called, done, once, refused
 from tests.cli.commands import bt_exec
 from tests.verifier.units import Halt, Job, Shop, jobs, on_job, shop, tool
 
@@ -42,6 +42,28 @@ def in_a_monitor(unit, **options):
     on_job(unit, bt.Simplex(advanced=bt.Wait(1), fallback=bt.Wait(0), monitors=monitors))
 
 
+class Objects(bt.Monitor):
+    def check(self, duty):
+        return "no"
+
+
+def in_a_dwell(unit):
+    back = bt.Dwell(lambda world: slip(), 1)
+    on_job(unit, bt.Simplex(advanced=bt.Wait(1), fallback=bt.Wait(0), back=back))
+
+
+def in_an_invariant(unit):
+    def take_one(world):
+        world.stock -= 1
+
+    acting(unit, changes=take_one).invariant(lambda world: world.stock > 0 or slip(), name="i")
+
+
+def in_a_property(unit, event):
+    work = acting(unit).tools["work"]
+    unit.require("p", ~once(event(work, where=lambda arguments: slip())), on=work)
+
+
 SLIPS = {
     "guard": lambda unit: on_job(unit, bt.Condition(lambda: slip())),
     "mode": lambda unit: on_job(
@@ -64,6 +86,15 @@ SLIPS = {
     "undo_with": in_an_undo,
     "monitor": in_a_monitor,
     "shadow monitor": lambda unit: in_a_monitor(unit, shadow=True),
+    "run's key": lambda unit: unit.tree(on=Job, key=lambda job: slip(), name="j")(
+        lambda: bt.Wait(0)
+    ),
+    "onset": lambda unit: acting(unit).reflex(
+        "r", when=lambda world: True, onset=lambda world: slip(), aborts=True
+    ),
+    "dwell": in_a_dwell,
+    "invariant": in_an_invariant,
+    "property at the gate": lambda unit: in_a_property(unit, called),
 }
 
 
@@ -72,6 +103,19 @@ def test_an_exception_is_a_counterexample_wherever_the_kernel_contains_it(place)
     SLIPS[place](unit := shop())
     found = bt.verify(bt.Examples(unit, signals=jobs("a"), **NO_FAULTS)).counterexample
     assert found.property == "no function raises" and "KeyError: 'typo'" in found.detail
+
+
+def test_so_is_one_in_a_propertys_history():
+    in_a_property(unit := shop(), refused)
+    unit.rule(unit.tools["work"], name="no")(lambda: False)
+    examples = bt.Examples(unit, signals=jobs("a"), may_raise=True, **NO_FAULTS)
+    assert bt.verify(examples).errors == ("p: KeyError: 'typo'",)
+
+
+def test_a_monitor_that_gives_no_breach_is_a_counterexample():
+    root = bt.Simplex(advanced=bt.Wait(1), fallback=bt.Wait(0), monitors=[Objects("calm")])
+    found = bt.verify(bt.Examples(on_job(shop(), root), signals=jobs("a"))).counterexample
+    assert found.property == "no function raises" and found.detail.startswith("calm: ")
 
 
 def test_a_rule_that_forgets_to_answer_is_a_counterexample():

@@ -38,14 +38,43 @@ def test_a_function_with_state_of_its_own_spoils_the_search():
     assert verdict.outcome == "incomplete" and "state of its own" in verdict.cut_short
 
 
-@pytest.mark.parametrize("name", ["7500000000000000", "731101000002"])
-def test_data_that_looks_like_the_searchs_own_numbers_is_never_rewritten(name):
+class Count(bt.Signal, type="count"):
+    value: int | str
+
+
+def counting(value, items=lambda signal: [signal.value]):
+    """The value is in a signal, a stash and a call's arguments while time passes."""
     unit = shop()
-    pay = tool(unit, "pay")
-    examples = bt.Examples(on_job(unit, bt.Steps(bt.Wait(1), bt.Act(pay))), signals=jobs(name))
-    examples.invariant(name="intact")(lambda landed: all(p.name == name for p in landed(pay)))
-    verdict = bt.verify(examples)
-    assert verdict if len(name) == 16 else name in verdict.cut_short
+
+    @unit.tool(grant=True, resend="same-key")
+    def pay(item: int | str, call: bt.Call) -> None: ...
+
+    each = bt.Steps(bt.Wait(1), bt.Act(pay, lambda item: {"item": item}))
+    unit.tree(on=Count, name="count")(lambda: bt.ForEach(items, each))
+    examples = bt.Examples(unit, signals=[Count(value=value)], faults=1, crashes=0)
+    examples.invariant(name="intact")(lambda landed: all(p.item == value for p in landed(pay)))
+    return bt.verify(examples)
+
+
+@pytest.mark.parametrize(
+    "text", ["7500000000000000", "731101000002", '{"due":5,"seq":731101000002}']
+)
+def test_text_that_looks_like_the_searchs_own_numbers_is_like_any_other(text):
+    verdict = counting(text)
+    assert verdict and verdict.states == counting("plain").states
+
+
+def test_a_number_that_looks_like_an_instant_is_not_moved():
+    assert counting(7_500_000_000_000_000)
+
+
+def test_a_number_that_looks_like_a_position_is_refused():
+    assert "the number 731101000002 looks like" in counting(731_101_000_002).cut_short
+
+
+def test_so_is_one_that_a_function_has_made():
+    verdict = counting("731500000000", lambda signal: [int(signal.value)])
+    assert "the number 731500000000 looks like" in verdict.cut_short
 
 
 def test_progress_is_reported(monkeypatch):

@@ -78,7 +78,7 @@ def test_the_comparison_notices_mail_that_is_not_ordered_against_a_runs_start(mo
 
 
 def test_the_comparison_notices_an_abstraction_that_drops_too_much(monkeypatch):
-    monkeypatch.setattr(bookkeeping, "OF_ANY_CALL", bookkeeping.OF_ANY_CALL | {"doubt"})
+    monkeypatch.setattr(bookkeeping, "OF_ANY_CALL", (*bookkeeping.OF_ANY_CALL, "doubt"))
     examples = units.last_item(faults=2, crashes=0)
     with pytest.raises(AssertionError):
         space, random = space_of(examples), Random(1)

@@ -110,8 +110,10 @@ def seen_in(space, state):
     return observed(truth.view, truth.now, landed)
 
 
-def space_of(examples, **options):
+def space_of(examples, slots_run_out=False, **options):
     setting = replace(Setting.of(examples), remembered=frozenset(examples.unit.tools))
+    if slots_run_out:
+        setting = replace(setting, slots_run_out=True, responses_stand_apart=False)
     return Space(setting, **options)
 
 

@@ -14,6 +14,7 @@ from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord
 from bt_exec.kernel.state.truth import truth as is_so
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.state.world import World
+from bt_exec.kernel.work.grafts import site_of
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import Entry, Send
 from bt_exec.model.binding import Bound
@@ -21,6 +22,7 @@ from bt_exec.model.budget import amount_of
 from bt_exec.model.clock import Clock, to_datetime
 from bt_exec.model.errors import brief
 from bt_exec.model.values.secrets import masked
+from bt_exec.nodes.control.saga import Saga
 
 ONCE = "no effect lands twice"
 SCOPES = "no call passes a closed scope"
@@ -87,7 +89,7 @@ def on_landing(truth: Truth, send: Send, result: str, position: int) -> Iterator
 
 
 def on_entry(truth: Truth, entry: Entry) -> None:
-    if entry.kind == "saga.aborted" and entry.run:
+    if entry.kind == "saga.aborted" and entry.run and _is_a_sagas(truth, entry):
         key = of_run(entry.run, "aborted", keys.part(entry.data["node"]))
         truth.save(key, [entry.data["node"], entry.data["since"] or entry.seq])
     elif entry.kind in ("call.done", "call.refused") and entry.run:
@@ -130,6 +132,14 @@ def at_rest(truth: Truth, run: RunRecord) -> Iterator[Broken]:
 
 def name_of(run: RunRecord) -> str:
     return run.key or (f"the response of '{run.tree}'" if run.is_response else run.id)
+
+
+def _is_a_sagas(truth: Truth, entry: Entry) -> bool:
+    """Any node may record an entry of that kind."""
+    txn = Transaction(truth.program, State(truth.view), truth.now)
+    site = site_of(txn, txn.run(entry.run or ""), entry.data["node"])
+    # A grafted node may be gone again by the end of the step.
+    return isinstance(site.node, Saga) if site else "since" in entry.data
 
 
 def _is_unwinding(run: RunRecord, path: str) -> bool:
