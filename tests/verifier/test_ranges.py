@@ -11,16 +11,16 @@ from msgspec import Struct
 
 import bt_exec as bt
 from bt_exec.analysis import verifier
-from bt_exec.analysis.verifier import bookkeeping, ranges, rewriting
+from bt_exec.analysis.verifier import bookkeeping, ranges, reserved
 from bt_exec.analysis.verifier.positions import FIRST
 from bt_exec.analysis.verifier.rewriting import held_in, rewritten, walk_of
 from bt_exec.analysis.verifier.search import Search
 from bt_exec.analysis.verifier.times import STILL
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.meanings import Instant, Key, Meaning, Position
-from bt_exec.kernel.state.records import CallRecord, Record, RunRecord, decode, encode
-from bt_exec.kernel.state.transcript import Place
+from bt_exec.kernel.state.meanings import Instant, Key, Meaning, Position, RequestId
+from bt_exec.kernel.state.records import CallRecord, Record, decode, encode
 from tests.verifier import units
+from tests.verifier.units import Job
 from tests.verifier.unreduced import space_of
 from trees.rover import examples as rover
 
@@ -51,18 +51,20 @@ def test_every_key_that_can_be_made_is_in_a_range():
 
 
 def test_it_knows_every_record():
-    def within(kind):
+    def within(kind, **options):
         is_a_record = inspect.isclass(kind) and issubclass(kind, Struct)
-        parts = get_type_hints(kind).values() if is_a_record else get_args(kind)
-        return {kind}.union(*map(within, parts))
+        parts = get_type_hints(kind, **options).values() if is_a_record else get_args(kind)
+        return {kind}.union(*(within(part, **options) for part in parts))
 
     def below(kind):
         return {kind}.union(*map(below, kind.__subclasses__()))
 
     known = set().union(*(within(each.holds) for each in ranges.RANGES.values()))
     stored = {kind for kind in below(Record) - {Record} if kind.__module__.startswith("bt_exec.")}
-    # It is stashed, and holds only counts.
-    assert {kind.__name__: walk_of(kind) for kind in stored - known} == {"UsedRecord": None}
+    # A stash is walked as JSON of no type, so these must not hold a key or a request's id.
+    stashed = [kind for kind in stored - known if kind.__name__ in ("UsedRecord", "KeptTurn")]
+    assert stored - known == {*stashed}
+    assert not any(within(kind, include_extras=True) & {Key, RequestId} for kind in stashed)
 
 
 @pytest.mark.parametrize(
@@ -99,9 +101,17 @@ def test_a_new_field_needs_only_its_annotation():
     assert walk_of(New)(of(OLD, STILL), lambda *found: new[found]) == of(NEW, 3)
 
 
-def test_a_transcripts_digest_is_not_taken_for_an_instant():
-    run = RunRecord("r1", "t", "", "", 0, nodes={"t": ["R", "A", vars(Place(trace=STILL + 1))]})
-    assert held_in(keys.run("r1"), encode(run)) == rewriting.Held((), (), ())
+def test_a_transcripts_digest_is_not_taken_for_an_instant(monkeypatch):
+    unit = units.shop()
+    think = unit.prompt("think", instructions="Go.", takes=Job, answers=Job, reasoner=print)
+    units.on_job(unit, bt.Agent(think, tools=[units.tool(unit, "work")], permission="act"))
+    simulator = bt.Simulator(unit, manual=True)
+    simulator.send(Job(name="a"))
+    # A digest falls among the instants only now and then, so here they are all large numbers.
+    monkeypatch.setattr(reserved, "INSTANTS", range(10**16, 2**64))
+    rows = [*simulator._state.scan(keys.RUNS), *simulator._state.scan(keys.stashes_of("r1"))]
+    assert any(re.search(r":[0-9]{17,19}[,}]", text) for _, text in rows)
+    assert not any(held_in.__wrapped__(*row).instants for row in rows)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+import bt_exec as bt
 from bt_exec.analysis.verifier import bookkeeping, normal_form
 from tests.verifier import units
 from tests.verifier.unreduced import everything_seen, searched, seen_in, space_of, walk_in_step
@@ -57,6 +58,23 @@ def test_a_move_made_run_by_run_gives_the_same_states_as_one_made_whole():
     (split, few), (whole, many) = states(True), states(False)
     assert split == whole
     assert few < many
+
+
+def test_a_signal_that_starts_a_run_in_some_states_only_leads_to_the_same_states():
+    def states(order):
+        unit = units.shop()
+        unit.reducer(on=units.Halt)(lambda world: setattr(world, "halted", True))
+        alarm = bt.Act(units.tool(unit, "alarm"), {"name": "halt"})
+        unit.reducer(on=units.Job)(lambda world: setattr(world, "stock", 0))
+        unit.reflex("halt", when=lambda world: world.halted and not world.stock, do=alarm)
+        units.on_job(unit, bt.Wait(1), when=lambda world: not world.halted)
+        signals = [units.Job(name="a"), units.Halt()][::order]
+        space = space_of(examples := bt.Examples(unit, signals=signals, faults=0, crashes=0))
+        found = searched(space).states
+        assert {seen_in(space, state) for state in found} == everything_seen(examples)[0]
+        return len(found)
+
+    assert states(1) == states(-1)
 
 
 def test_mail_is_not_ordered_among_a_runs_later_steps(monkeypatch):

@@ -7,7 +7,7 @@ machine             one move: the kernel's rounds until the unit is at rest
 truth, laws, claims what really landed, and the properties that are judged on it
 states, cells       states as integers, and moves remembered by what they read
 normal_form         with `bookkeeping`, `positions` and `times`: which states are equal
-ranges, rewriting   what each row holds, and how its positions and instants are found and changed
+ranges, rewriting   what each row holds, found by its type or else among the `reserved` numbers
 replaying           paths as scenarios, held against the simulator
 """
 

@@ -7,8 +7,8 @@ does not depend on all that the run holds. Any other row is shared, and mostly h
 from collections.abc import Iterator
 from functools import lru_cache
 
-from bt_exec.analysis.verifier.ranges import RANGES, TRUTHS, Home, home_of
-from bt_exec.analysis.verifier.states import Look
+from bt_exec.analysis.verifier.ranges import RANGES, TRUTHS, Home, home_of, range_of
+from bt_exec.analysis.verifier.states import Look, Rows
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.view import Row
 
@@ -48,6 +48,11 @@ def cell_of(key: str) -> str:
     return f"{name}/" if RANGES[name].home is Home.RANGE else key
 
 
+@lru_cache(1 << 14)
+def _place_of(key: str) -> tuple[Home, str]:
+    return home_of(key), cell_of(key)
+
+
 @lru_cache(1 << 12)
 def _only_watcher(prefix: str) -> int | None:
     topic = keys.topic_in(prefix)
@@ -55,7 +60,7 @@ def _only_watcher(prefix: str) -> int | None:
 
 
 class StateView:
-    """The rows of a state, read through a `Look`.
+    """The rows of a state, read through a `Look` that is not changed meanwhile.
 
     While the clock stands still no stored timer is due, so a step need not depend on them.
     """
@@ -63,27 +68,39 @@ class StateView:
     def __init__(self, look: Look, *, with_timers: bool = True) -> None:
         self._look = look
         self._with_timers = with_timers
+        self._scanned: dict[str, list[Row]] = {}
 
     def get(self, key: str) -> str | None:
-        if (home := home_of(key)) is Home.NOWHERE:
+        home, cell = _place_of(key)
+        if home is Home.NOWHERE:
             return None
         if home is Home.INDEX:
-            rows = self._look.family(f"{key.partition('/')[0]}/").values()
-            return next((cell[key] for cell in rows if key in cell), None)
-        return self._look.rows(cell_of(key)).get(key)
+            rows = self._look.family(f"{range_of(key)}/").values()
+            return next((each[key] for each in rows if key in each), None)
+        return self._look.rows(cell).get(key)
 
     def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
+        return iter(self._under(prefix, after))
+
+    def first(self, prefix: str, limit: int = 1, after: str = "") -> list[Row]:
+        return self._under(prefix, after)[:limit]
+
+    def _under(self, prefix: str, after: str = "") -> list[Row]:
+        if (rows := self._scanned.get(prefix)) is None:
+            found = [row for cell in self._cells(prefix) for row in cell.items()]
+            rows = self._scanned[prefix] = sorted([r for r in found if r[0].startswith(prefix)])
+        return [row for row in rows if row[0] > after] if after else rows
+
+    def _cells(self, prefix: str) -> list[Rows]:
         name, _, rest = prefix.partition("/")
         home = RANGES[name].home
         if home is Home.NOWHERE or (prefix == keys.TIMERS and not self._with_timers):
-            return iter(())
+            return []
         if (number := _only_watcher(prefix)) is not None:
-            cells = [self._look.rows(index_cell(name, number))]
-        elif home is Home.INDEX or not rest:
-            cells = [*self._look.family(f"{name}/").values()]
-        else:
-            cells = [*self._look.family(cell_of(prefix)).values()]
-        if not rest and (home is Home.RUN or prefix == keys.REQUESTS):
+            return [self._look.rows(index_cell(name, number))]
+        if rest and home is not Home.INDEX:
+            return [*self._look.family(cell_of(prefix)).values()]
+        cells = [*self._look.family(f"{name}/").values()]
+        if home is Home.RUN or prefix == keys.REQUESTS:
             cells += self._look.family(RUN_CELLS).values()
-        rows = (row for cell in cells for row in cell.items() if row[0].startswith(prefix))
-        return iter(sorted(row for row in rows if row[0] > after))
+        return cells

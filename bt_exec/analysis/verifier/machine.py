@@ -5,7 +5,9 @@ each step has a round to itself.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Self
 
 from msgspec import json
 
@@ -72,20 +74,35 @@ class Machine:
         self.known: set[tuple[str, str]] = set()
         """The news of the moves that the search has taken."""
         self.moves_made = 0
+        self._started: dict[str | None, bool] = {}
+        """By its id, whether a signal started a response or another run when it last came."""
         self._normal_form = NormalForm(setting.bookkeeping(), setting.examples.crashes)
 
     def make(self, move: moves.Input, look: Look) -> Report:
         self.moves_made += 1
-        try:
-            # A call that stays queued keeps its place, which may be that of the next run.
-            making = _Making(self, move, look, False if self.setting.slots_run_out else None)
-            making.make()
-        except _NeedsTheCount as needed:
-            making = _Making(self, move, look, starts_responses=needed.is_a_response)
-            making.make()
+        making = self._made(move, look)
         self._normal_form.store(look, making.view.writes)
         making.report.news -= self.known
         return making.report
+
+    def _made(self, move: moves.Input, look: Look) -> "_Making":
+        if self.setting.slots_run_out:
+            # A call that stays queued keeps its place, which may be that of the next run.
+            return _Making(self, move, look, starts_responses=False).make()
+        signal = move.signal.id if isinstance(move, moves.Arrive) else None
+        if signal in self._started:
+            # It has started a run before, so a first try without the count would be wasted.
+            with suppress(numbering.NeedsOneRange):
+                making = _Making(self, move, look, self._started[signal]).make()
+                if making.has_started_a_run:
+                    return making
+            del self._started[signal]
+        try:
+            return _Making(self, move, look, starts_responses=None).make()
+        except _NeedsTheCount as needed:
+            if signal is not None:
+                self._started[signal] = needed.is_a_response
+            return _Making(self, move, look, needed.is_a_response).make()
 
 
 class _Making:
@@ -98,6 +115,7 @@ class _Making:
         clock_moved = isinstance(move, moves.Wake | moves.Restart)
         self.view = Overlay(cells.StateView(look, with_timers=clock_moved))
         self.report = Report()
+        self.has_started_a_run = False
         self._truth = Truth(machine.setting, self.view)
         self._now = self._truth.now
         self._runs: set[str] = set()
@@ -120,7 +138,7 @@ class _Making:
                 slots.take(send)
         return slots
 
-    def make(self) -> None:
+    def make(self) -> Self:
         meta, responses = self._meta(), self._starts_responses
         if responses is None:
             meta.runs = _UNCOUNTED
@@ -137,10 +155,11 @@ class _Making:
             if run := self._state.look(RunRecord, keys.run(run_id)):
                 self._judge(laws.at_rest(self._truth, run))
                 self.report.news.update(("reached", path) for path in run.nodes)
-        if responses is not None:
+        if responses is not None and self.has_started_a_run:
             counts = numbering.with_last(self._truth.counts, self._meta().runs, responses=responses)
             self._truth.save(rows.RUNS, counts)
         self.view.apply(self._state.flush())
+        return self
 
     def _begin(self) -> None:
         truth, now = self._truth, self._now
@@ -245,6 +264,7 @@ class _Making:
         kinds = [entry.kind for entry in entries]
         if "run.started" in kinds:
             self._check_the_range(entries)
+            self.has_started_a_run = True
         before = Overlay(self.view)
         before.apply({k: self.view.get(k) for k in writes if k.startswith(_SEEN_BEFORE)})
         self.view.apply(writes)

@@ -19,8 +19,9 @@ _MOST_SHARED = 800
 
 def found_in(rows: Rows, latest: int) -> set[int]:
     found = {position for row in rows.items() for position in held_in(*row).positions}
-    # The ledger has not come so far, so a function has made the number up.
-    admit(number for number in found if number > latest)
+    if found and max(found) > latest:
+        # The ledger has not come so far, so a function has made the number up.
+        admit([max(found)])
     return found
 
 

@@ -1,6 +1,7 @@
 """What the search knows of each range of keys: where it keeps the rows, and what they hold."""
 
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from bt_exec.kernel.state import records
@@ -91,5 +92,6 @@ def range_of(key: str) -> str:
     return key.partition("/")[0]
 
 
+@lru_cache(1 << 14)
 def home_of(key: str) -> Home:
     return RANGES[key.partition("/")[0]].home

@@ -101,21 +101,20 @@ class Look:
 
     def rows(self, name: str) -> Rows:
         self.names.add(name)
-        return self._rows(name)
+        return self.changes[name] if name in self.changes else self._states.rows(self._state, name)
 
     def family(self, prefix: str) -> dict[str, Rows]:
         """The cells whose names begin so, and that hold anything."""
         self.families.add(prefix)
-        changed = (name for name in self.changes if name.startswith(prefix))
-        names = (*self._states.family(prefix), *changed)
-        return {name: rows for name in names if (rows := self._rows(name))}
+        rows, state = self._states.rows, self._state
+        found = {name: rows(state, name) for name in self._states.family(prefix)}
+        if self.changes:
+            found |= {name: new for name, new in self.changes.items() if name.startswith(prefix)}
+        return {name: cell for name, cell in found.items() if cell}
 
     def replace(self, name: str, rows: Rows) -> None:
         if rows != self.rows(name):
             self.changes[name] = rows
-
-    def _rows(self, name: str) -> Rows:
-        return self.changes[name] if name in self.changes else self._states.rows(self._state, name)
 
 
 class Memo(Generic[T]):
