@@ -8,6 +8,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 import bt_exec as bt
+from bt_exec.drivers.store import tail
+from bt_exec.drivers.store.tables import tables_of
 
 ROOT = Path(__file__).parents[2]
 PATIENCE = 60
@@ -79,6 +81,25 @@ def entries(records, kind):
 def sql(path, statement):
     with closing(sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)) as db:
         return db.execute(statement).fetchall()
+
+
+def fail_commits_of(path, kind):
+    sql(
+        path,
+        f"CREATE TRIGGER broken BEFORE INSERT ON tail WHEN instr(new.body, CAST('{kind}' AS BLOB))"
+        " BEGIN SELECT raise(ABORT, 'the disk is full'); END",
+    )
+
+
+def is_commit(db, statement):
+    """Of the executive's steps, or of any transaction."""
+    return statement == "COMMIT" or (statement == tail.INSERT and not db.in_transaction)
+
+
+def put_row(path, key, value):
+    """With a checksum that fits it."""
+    with closing(sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)) as db:
+        tables_of(db).put(key, value)
 
 
 class Hold:

@@ -11,10 +11,13 @@ from tests.executive.parts import (
     Hold,
     Job,
     entries,
+    fail_commits_of,
     finish,
+    is_commit,
     new_unit,
     on_each_job,
     one_call,
+    put_row,
     sql,
     statuses,
     until,
@@ -28,20 +31,12 @@ def commits(monkeypatch):
 
     class Watched(sqlite3.Connection):
         def execute(self, statement, *values):
-            if statement == "COMMIT":
+            if is_commit(self, statement):
                 settings.append(super().execute("PRAGMA synchronous").fetchone()[0])
             return super().execute(statement, *values)
 
     monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: connect(*a, **k, factory=Watched))
     return settings
-
-
-def fail_commits_of(path, kind):
-    sql(
-        path,
-        f"CREATE TRIGGER broken BEFORE INSERT ON ledger WHEN new.kind = '{kind}'"
-        " BEGIN SELECT raise(FAIL, 'the disk is full'); END",
-    )
 
 
 def test_law_1_a_signal_is_acknowledged_only_once_another_connection_can_read_it(tmp_path):
@@ -193,7 +188,7 @@ def test_law_19_replay_finds_a_changed_definition_and_a_changed_store(tmp_path):
         executive.send(Job(name="a"))
         finish(executive)
     assert bt.check_replay(one_call(name="other"), executive).difference.startswith("entry 1 was")
-    sql(tmp_path / "db", "INSERT INTO state VALUES ('zzz', '1')")
+    put_row(tmp_path / "db", "zzz", "1")
     assert "zzz" in bt.check_replay(one_call(), executive).difference
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.store import inbox
+from bt_exec.drivers.store import checksums, custody, inbox
 from tests.executive.parts import (
     PATIENCE,
     Alarm,
@@ -88,7 +88,8 @@ def test_an_input_whose_commit_failed_is_taken_again_and_counts_once(tmp_path):
 def test_an_input_that_this_release_cannot_read_is_refused_and_stops_nothing(tmp_path):
     unit = one_call()
     store = store_of(unit, tmp_path)
-    sql(tmp_path / "db", "INSERT INTO inbox VALUES (1, 0, 'teleport.asked', '{}')")
+    with custody.posting(tmp_path / "db") as db:
+        checksums.INBOX.insert(db, [(1, 0, "teleport.asked", "{}")])
     store.send(Job(name="a"))
     work_off(unit, tmp_path)
     assert "cannot read that teleport.asked" in store.reply(1).detail

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 import bt_exec as bt
+from bt_exec.drivers.store import tail
 from tests.executive.parts import (
     PATIENCE,
     Alarm,
@@ -15,6 +16,7 @@ from tests.executive.parts import (
     Job,
     Site,
     entries,
+    fail_commits_of,
     finish,
     new_unit,
     on_each_job,
@@ -24,6 +26,12 @@ from tests.executive.parts import (
 )
 
 JOBS = 64
+
+
+@pytest.fixture(autouse=True)
+def long_tail(monkeypatch):
+    """A commit that packs the tail is not made in the background."""
+    monkeypatch.setattr(tail, "MOST_BYTES", 10**9)
 
 
 class Crowd:
@@ -131,11 +139,7 @@ def test_law_19_any_text_is_stored_the_same_beside_a_commit(tmp_path, text):
 def test_law_8_if_that_commit_fails_nothing_after_it_is_stored_or_called(tmp_path):
     crowd = Crowd(tmp_path / "db")
     with pytest.raises(bt.StoreError, match="the disk is full"), crowd.ending_together():
-        sql(
-            crowd.path,
-            "CREATE TRIGGER broken BEFORE INSERT ON ledger WHEN new.kind = 'call.sent'"
-            " BEGIN SELECT raise(ABORT, 'the disk is full'); END",
-        )
+        fail_commits_of(crowd.path, "call.sent")
     assert (crowd.seconds, entries(bt.Store(crowd.path), "attempt.ended")) == ([], [])
     sql(crowd.path, "DROP TRIGGER broken")
     with bt.Executive(crowd.unit, crowd.path) as executive:
@@ -145,9 +149,12 @@ def test_law_8_if_that_commit_fails_nothing_after_it_is_stored_or_called(tmp_pat
 
 
 def test_rows_that_are_not_in_memory_are_read_beside_the_commit(tmp_path, monkeypatch):
-    monkeypatch.setattr("bt_exec.drivers.store.cache.GENERATION_BYTES", 0)
+    monkeypatch.setattr("bt_exec.drivers.store.leaves.CACHED_BYTES", 0)
+    monkeypatch.setattr("bt_exec.kernel.state.live.MOST_BYTES_KEPT", 0)
+    monkeypatch.setattr(tail, "MOST_BYTES", 1)
     crowd = Crowd(tmp_path / "db")
     with crowd.ending_together(), closing(sqlite3.connect(crowd.path)) as writer:
+        monkeypatch.setattr(tail, "MOST_BYTES", 10**9)
         writer.execute("BEGIN IMMEDIATE")
         crowd.hold.release()
         until(lambda: len(crowd.stepped) == JOBS)
@@ -156,7 +163,7 @@ def test_rows_that_are_not_in_memory_are_read_beside_the_commit(tmp_path, monkey
     assert bt.check_replay(crowd.unit, store).difference is None
 
 
-def test_a_step_that_scans_the_store_waits_for_the_commit(tmp_path):
+def test_a_step_that_scans_the_store_does_not_wait_for_the_commit(tmp_path):
     crowd = Crowd(tmp_path / "db")
 
     @crowd.unit.reducer(on=crowd.unit.tools["first"].done)
@@ -166,9 +173,7 @@ def test_a_step_that_scans_the_store_waits_for_the_commit(tmp_path):
     with crowd.ending_together(), closing(sqlite3.connect(crowd.path)) as writer:
         writer.execute("BEGIN IMMEDIATE")
         crowd.hold.release()
-        until(lambda: len(crowd.stepped) > JOBS // 2)
-        time.sleep(0.05)
-        assert len(crowd.stepped) == JOBS // 2 + 1
+        until(lambda: len(crowd.stepped) == JOBS)
     store = bt.Store(crowd.path)
     assert set(statuses(store).values()) == {"succeeded"}
     assert bt.check_replay(crowd.unit, store).difference is None

@@ -1,8 +1,6 @@
 """Pruning drops what is old, and nothing that keeps a signal from counting twice."""
 
-import sqlite3
 from collections import Counter
-from contextlib import closing
 
 import pytest
 
@@ -103,8 +101,7 @@ def test_the_executive_sweeps_the_ledger_and_keeps_each_live_runs_story(tmp_path
         executive.wait_until_idle()
         assert ([run.id for run in store.runs()], [*explain(store, "r1")]) == (["r1"], told)
         assert executive.send(Go(amount=999), id="e7").reason == "duplicate"
-    with closing(sqlite3.connect(path)) as db:
-        assert db.execute("SELECT count(*) FROM ledger").fetchone()[0] < 50
+    assert len([*store.ledger()]) < 50
     for entry in store.ledger():
         assert all(cause.seq < entry.seq for cause in store.causes(entry))
     with pytest.raises(bt.Error, match="pruned ledger cannot be replayed"):

@@ -15,8 +15,9 @@ from unittest.mock import patch
 
 import bt_exec as bt
 from bt_exec.drivers.sqlite import engine
-from bt_exec.drivers.store import clock
+from bt_exec.drivers.store import chunks, clock, leaves, tail
 from bt_exec.drivers.store.store import StoreRecords
+from bt_exec.drivers.store.tables import tables_of
 from bt_exec.kernel.step import agenda
 from bt_exec.query.records import UnitRecords
 from tests.soak.driver import Driver
@@ -44,6 +45,11 @@ class OnAStore(Driver, StoreRecords, UnitRecords):
             (engine, "uuid", SimpleNamespace(uuid4=lambda: SimpleNamespace(hex="soak"))),
             # Which steps are made beside a commit depends on the disk, and a seed must repeat.
             (engine, "FEWEST_TO_OVERLAP", 10**6),
+            # A day is short, and should still pack commits and split leaves many times.
+            (tail, "MOST_COMMITS", 8),
+            (leaves, "MOST_ROWS", 4),
+            (leaves, "LONGEST_VALUE", 400),
+            (chunks, "MOST_ENTRIES", 20),
         ]:
             self._held_open.enter_context(patch.object(module, name, stand_in))
         return self
@@ -139,7 +145,7 @@ class OnAStore(Driver, StoreRecords, UnitRecords):
 
 def _last_entry(path):
     with closing(sqlite3.connect(path)) as db, suppress(sqlite3.Error):
-        return db.execute("SELECT max(seq) FROM ledger").fetchone()[0] or 0
+        return tables_of(db).meta().seq
     return 0
 
 

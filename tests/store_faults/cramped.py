@@ -9,13 +9,16 @@ import sys
 from pathlib import Path
 
 import bt_exec as bt
+from bt_exec.drivers.store import tail
 from tests.store_faults.till import require_nothing_lost, require_recovered, till, trade
 
-LIMITS = [0, 1000, 4096, 30_000, *range(33_000, 330_000, 29_001)]
+LIMITS = [0, 1000, 4096, 30_000, *range(33_000, 200_000, 13_001)]
 
 if __name__ == "__main__":
     usual, paid = resource.getrlimit(resource.RLIMIT_FSIZE), []
     unit = till(paid)
+    # So that the disk also fills while commits are packed.
+    tail.MOST_COMMITS = 2
     for limit in LIMITS:
         path, acknowledged, error = Path(sys.argv[1], f"{limit}.db"), [], None
         paid.clear()

@@ -10,7 +10,7 @@ import bt_exec as bt
 from bt_exec.drivers.store import schema
 from bt_exec.kernel.state import keys
 from tests.cli.commands import DB, bt_exec, job
-from tests.executive.parts import Job, finish, sql, statuses
+from tests.executive.parts import Job, finish, put_row, statuses
 from tests.store_faults.till import NAMES, require_recovered, till, trade
 
 PAGE = 4096
@@ -96,8 +96,8 @@ def test_a_crashed_store_that_was_emptied_is_not_taken_for_a_new_one(tmp_path, u
 
 
 @pytest.mark.parametrize("record", [keys.META, keys.run("r1")])
-def test_a_damaged_record_is_a_store_error(path, unit, record):
-    sql(path, f"UPDATE state SET value = '{{\"seq\": \"x\"}}' WHERE key = '{record}'")
+def test_a_record_that_cannot_be_decoded_is_a_store_error(path, unit, record):
+    put_row(path, record, '{"seq": "x"}')
     with pytest.raises(bt.StoreError, match="damaged"), bt.Executive(unit, path) as executive:
         executive.cancel("r1", by="olga")
 

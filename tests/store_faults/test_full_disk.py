@@ -10,11 +10,10 @@ from itertools import count
 import pytest
 
 import bt_exec as bt
-from bt_exec.drivers.store import schema
-from bt_exec.drivers.store.tables import StateTable
+from bt_exec.drivers.store import leaves, schema, tail
 from bt_exec.kernel.state import keys
 from tests.cli.commands import DB, PATIENCE, ROOT, bt_exec, job, started
-from tests.executive.parts import Alarm, Job, finish, new_unit, on_each_job, sql, statuses
+from tests.executive.parts import Alarm, Job, finish, is_commit, new_unit, on_each_job, statuses
 from tests.store_faults.till import NAMES, require_nothing_lost, require_recovered, till, trade
 
 TILL = "tests.store_faults.till"
@@ -38,7 +37,7 @@ def test_law_8_the_command_stops_in_one_line_on_a_full_disk_and_goes_on_later(tm
     names = [f"j{number}" for number in range(60)]
     signals, words = b"".join(map(job, names)), ("run", TILL, *DB, "--signals", "-", "--slots", "1")
     with started(tmp_path, *words) as child:
-        resource.prlimit(child.pid, resource.RLIMIT_FSIZE, (900_000, 900_000))
+        resource.prlimit(child.pid, resource.RLIMIT_FSIZE, (300_000, 300_000))
         output, errors = (text.decode() for text in child.communicate(signals, PATIENCE))
     [error] = errors.splitlines()
     assert child.returncode == 1
@@ -62,9 +61,11 @@ def test_law_8_whichever_commit_fails_no_job_is_lost_or_paid_twice(
     class Failing(sqlite3.Connection):
         def execute(self, statement, *values):
             nonlocal commits_left
-            commits_left -= statement == "COMMIT"
-            if statement == "COMMIT" and commits_left == 0:
-                super().execute("COMMIT" if is_durable else "ROLLBACK")
+            commits_left -= is_commit(self, statement)
+            if is_commit(self, statement) and commits_left == 0:
+                if is_durable:
+                    super().execute(statement, *values)
+                self.rollback()
                 raise sqlite3.OperationalError("disk I/O error")
             return super().execute(statement, *values)
 
@@ -104,24 +105,29 @@ def test_an_input_that_does_not_fit_is_refused_whole_and_can_be_sent_again(tmp_p
 
 def test_law_6_a_read_that_fails_is_never_recorded_as_the_applications_error(tmp_path, monkeypatch):
     """The kernel contains what a guard or reducer raises, and they read the store lazily."""
-    unit, get, path = new_unit(), StateTable.get, tmp_path / "db"
+    monkeypatch.setattr(tail, "MOST_BYTES", 1)
+    monkeypatch.setattr(leaves, "MOST_ROWS", 1)
+    unit, path, connect, reads = new_unit(), tmp_path / "db", sqlite3.connect, count()
     on_each_job(unit, lambda: bt.Condition(lambda world: world.alarm))
     with bt.Executive(unit, path) as executive:
         executive.send(Alarm())
-    reads = count()
 
-    def fails_once(table, key):
-        if key.startswith(keys.WORLD) and next(reads) == 0:
-            raise sqlite3.OperationalError("disk I/O error")
-        return get(table, key)
+    class Failing(sqlite3.Connection):
+        def execute(self, statement, values=()):
+            if values == (keys.field("alarm"),) and is_running and next(reads) == 0:
+                raise sqlite3.OperationalError("disk I/O error")
+            return super().execute(statement, values)
 
+    is_running = False
+    monkeypatch.setattr(leaves, "CACHED_BYTES", 0)
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: connect(*a, **k, factory=Failing))
     with (
         pytest.raises(bt.StoreError, match="disk I/O error"),
         bt.Executive(unit, path) as executive,
     ):
-        monkeypatch.setattr(StateTable, "get", fails_once)
+        is_running = True
         executive.send(Job(name="a"), id="a")
     with bt.Executive(unit, path) as executive:
         assert executive.send(Job(name="a"), id="a").accepted
     assert statuses(executive) == {"a": "succeeded"}
-    assert sql(path, "SELECT * FROM ledger WHERE data LIKE '%I/O%'") == []
+    assert "I/O" not in repr([*executive.ledger()])

@@ -138,7 +138,7 @@ def test_law_1_no_commit_is_lost_while_the_folder_is_read_over_and_over(tmp_path
 def test_every_commit_and_checkpoint_is_made_in_turn_so_none_can_race(tmp_path, monkeypatch):
     """The WAL-reset bug needs a checkpoint beside another connection's commit."""
     path, connect, seen = made(tmp_path / "db"), sqlite3.connect, set()
-    writes = ("BEGIN IMMEDIATE", "INSERT INTO batch", "UPDATE", "PRAGMA wal_checkpoint")
+    writes = ("BEGIN IMMEDIATE", "INSERT INTO tail", "PRAGMA wal_checkpoint")
 
     def check(statement):
         for kind in filter(statement.startswith, writes):

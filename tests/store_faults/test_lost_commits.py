@@ -208,7 +208,7 @@ def test_the_one_file_is_whole_after_a_close_and_after_a_post_while_a_reader_sta
 
 
 def test_a_reader_that_outstays_the_close_makes_the_file_whole_itself(path, unit, monkeypatch):
-    monkeypatch.setattr(custody, "FOLD_SECONDS", 0.01)
+    monkeypatch.setattr(custody, "READER_SECONDS", 0.01)
     with reading(path) as db:
         db.execute("BEGIN")
         db.execute("SELECT * FROM ledger").fetchall()

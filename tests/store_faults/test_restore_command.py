@@ -7,7 +7,6 @@ import shutil
 import pytest
 
 import bt_exec as bt
-from bt_exec.kernel.state import keys
 from tests.cli.commands import DB, JOBS, PATIENCE, bt_exec, event, job, rows, started
 from tests.executive.parts import Alarm, Job, finish, sql, statuses
 from tests.store_faults import counter
@@ -175,8 +174,9 @@ def test_a_store_with_a_cut_log_keeps_what_is_left_of_it(sound):
 
 
 def test_a_backup_from_before_backups_knew_themselves_is_held_too(desk):
-    sql("b.db", f"DELETE FROM state WHERE key = '{keys.BACKUP}'")
-    sql("b.db", "DROP TABLE custody")
+    sql("b.db", "DELETE FROM tail WHERE id = (SELECT max(id) FROM tail)")
+    assert bt.Store("b.db").restored() is None
+    sql("b.db", "DELETE FROM custody")
     assert "Put b.db in place" in desk.restore("b.db", "--signals", "since").stdout
     assert "Put b.db in place" not in desk.restore("b.db").stdout
     assert (desk.statuses()["late2"], desk.new_calls()) == ("suspended", [])

@@ -68,7 +68,7 @@ def test_a_round_that_is_not_committed_is_not_logged_but_the_stop_is(tmp_path, c
     with pytest.raises(bt.StoreError), bt.Executive(one_call(), tmp_path / "db") as executive:
         with closing(sqlite3.connect(tmp_path / "db")) as db:
             db.execute(
-                "CREATE TRIGGER t BEFORE INSERT ON ledger BEGIN SELECT RAISE(ABORT, 'full'); END"
+                "CREATE TRIGGER t BEFORE INSERT ON tail BEGIN SELECT RAISE(ABORT, 'full'); END"
             )
         caplog.clear()
         executive.send(Job(name="a"))

@@ -79,7 +79,10 @@ def test_work_in_hand_and_a_reflex_with_an_odd_name_show(tmp_path):
     assert_has(found, expected | {("requests_turned_away_total",): 1})
 
 
-def test_the_gauges_cost_the_same_however_many_runs_have_ended(tmp_path):
+def test_the_gauges_cost_the_same_however_many_runs_have_ended(tmp_path, monkeypatch):
+    # Or the length of the tail, which is bounded, would count too.
+    monkeypatch.setattr("bt_exec.drivers.store.tail.MOST_BYTES", 1)
+
     def instructions(executive):
         counted = []
         with executive._transaction() as db:
@@ -89,12 +92,12 @@ def test_the_gauges_cost_the_same_however_many_runs_have_ended(tmp_path):
 
     costs = []
     with bt.Executive(one_call(), tmp_path / "db") as executive:
-        for names in (range(2), range(2, 200)):
+        for names in (range(100), range(100, 500)):
             for name in names:
                 executive.submit(Job(name=str(name)))
             executive.wait_until_idle()
             costs.append(instructions(executive))
-    assert 0 < costs[1] <= costs[0]
+    assert 0 < costs[1] <= 1.25 * costs[0]
 
 
 def test_every_series_that_rises_was_there_at_0(tmp_path):

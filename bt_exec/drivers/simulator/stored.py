@@ -22,13 +22,6 @@ from bt_exec.model.clock import to_instant, to_text
 from bt_exec.model.errors import Error, StoreError
 from bt_exec.query.records import Records, meta_of
 
-# An executive would make real calls for simulated runs. It fails here, before its first one.
-_SEAL = """
-CREATE TRIGGER simulated_{table} BEFORE INSERT ON {table} BEGIN
-    SELECT RAISE(ABORT, 'this store holds a simulation, so it can only be read. Use another.');
-END
-"""
-
 
 class Past(NamedTuple):
     state: Overlay
@@ -81,8 +74,7 @@ def write(state: Overlay, ledger: list[Entry], to: StorePath) -> None:
                 journal.view.apply(state.writes)
                 journal.commit(ledger)
             with closing(schema.connect(draft)) as db:
-                for table in ("ledger", "inbox"):
-                    db.execute(_SEAL.format(table=table))
+                schema.close_as_a_simulation(db)
             path.touch(files.PRIVATE, exist_ok=False)
             draft.replace(path)
 

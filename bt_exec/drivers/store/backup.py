@@ -10,6 +10,7 @@ from bt_exec.commands.resume import ResumeAsked
 from bt_exec.drivers.store import custody, damage, files, schema
 from bt_exec.drivers.store.clock import unit_time, wall_clock
 from bt_exec.drivers.store.inbox import Inbox
+from bt_exec.drivers.store.tables import tables_of
 from bt_exec.kernel.state import keys
 from bt_exec.ledger.events import Reply
 
@@ -18,7 +19,8 @@ _OUTDATED = Reply("refused", "it was given before this backup was taken. Give it
 
 def back_up(path: Path, to: Path) -> None:
     """The copy appears whole and durable, or not at all."""
-    damage.require_sound(path)
+    # Not the copy, in which a vacuum would have hidden the loss of a row.
+    damage.require_whole(path)
     with closing(schema.connect(path)) as db, schema.explained(to):
         files.require_new(to, "backup")
         to.parent.mkdir(parents=True, exist_ok=True)
@@ -38,8 +40,9 @@ def stamp(draft: Path, taken: int) -> None:
     """Tell a copy that it is a backup. One that knows already keeps its own date."""
     with closing(sqlite3.connect(draft, isolation_level=None)) as db:
         db.execute("BEGIN")
-        db.execute("INSERT OR IGNORE INTO state VALUES (?, ?)", (keys.BACKUP, str(taken)))
-        [[origin]] = db.execute("SELECT value FROM state WHERE key = ?", (keys.BACKUP,))
+        tables = tables_of(db)
+        if (origin := tables.get(keys.BACKUP)) is None:
+            tables.put(keys.BACKUP, origin := str(taken))
         custody.write_row(db, 0, is_open=False, origin=int(origin))
         # They would lift the hold as soon as it began.
         inbox, query = Inbox(db), "SELECT id FROM inbox WHERE kind IN (?, ?)"

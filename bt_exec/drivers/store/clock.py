@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from bt_exec.drivers.logs import log
 from bt_exec.drivers.store import notes
-from bt_exec.drivers.store.tables import StateTable
+from bt_exec.drivers.store.tables import tables_of
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import Meta
@@ -58,7 +58,7 @@ class Jump(NamedTuple):
 
 def unit_time(db: sqlite3.Connection, wall: int) -> int:
     """What the store's unit makes of the machine's time. It is never before its latest step."""
-    last, jump = last_instant(StateTable(db)), _noted_jump(db)
+    last, jump = tables_of(db).meta().now or 0, _noted_jump(db)
     known = max(last, jump.since)
     # The clock may have been put right since the note. The reading nearer to what is known says.
     return max(min(wall - jump.lead, wall, key=lambda each: abs(each - known)), last)

@@ -10,15 +10,17 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from bt_exec.drivers.store import damage, mark, schema
+from bt_exec.drivers.store.checksums import CUSTODY
 from bt_exec.drivers.store.damage import Standing
+from bt_exec.drivers.store.inbox import last_posted
 from bt_exec.drivers.store.mark import Mark, Progress
+from bt_exec.drivers.store.schema import READER_SECONDS
 from bt_exec.drivers.store.turn import Turn
 from bt_exec.ledger.events import Entry
 
-# How long to wait for readers. One that stays longer folds the log in itself, as it closes.
-FOLD_SECONDS = 2
 BRIEF_FOLD_SECONDS = 0.1
 
+# Format 1 has the table only once it has been used.
 _TABLE = "CREATE TABLE IF NOT EXISTS custody (opening INTEGER, is_open INTEGER, origin INTEGER)"
 
 
@@ -30,12 +32,8 @@ class Custody:
         self._mark: Mark | None = None
         self._progress = Progress()
 
-    def before_commit(self) -> None:
-        if not self._mark:
-            with self._turn.taken():
-                self._open()
-
-    def _open(self) -> None:
+    def begin(self) -> None:
+        """In the writer's turn."""
         db = self._db
         db.execute("BEGIN IMMEDIATE")
         now = Standing.of(db)
@@ -46,7 +44,7 @@ class Custody:
         self._mark.sync()
         write_row(db, opening, is_open=True, origin=now.origin)
         db.commit()
-        if _fold(db, FOLD_SECONDS):
+        if _fold(db, READER_SECONDS):
             self._progress = self._progress._replace(folded=opening)
 
     def after_commit(self, entries: list[Entry]) -> None:
@@ -65,8 +63,8 @@ class Custody:
         with suppress(sqlite3.Error, OSError, ValueError):
             self._db.rollback()
             if (now := Standing.of(self._db)).is_open:
-                with self._turn.taken(min(FOLD_SECONDS, schema.BUSY_SECONDS)):
-                    _close(self._db, now.opening, FOLD_SECONDS)
+                with self._turn.taken(min(READER_SECONDS, schema.BUSY_SECONDS)):
+                    _close(self._db, now.opening, READER_SECONDS)
         if self._mark:
             with closing(self._mark), suppress(OSError):
                 self._mark.sync()
@@ -84,7 +82,7 @@ def posting(path: Path) -> Iterator[sqlite3.Connection]:
         db.execute("COMMIT")
         # The input is durable, so nothing from here on may say that it failed.
         with suppress(sqlite3.Error, OSError):
-            marked.note_posted(damage.last_posted(db))
+            marked.note_posted(last_posted(db))
             if schema.is_claimed(path, patience=0):
                 return
             if (now := Standing.of(db)).is_open:
@@ -116,7 +114,7 @@ def _visiting(path: Path) -> Iterator[tuple[sqlite3.Connection, Turn]]:
 def write_row(db: sqlite3.Connection, opening: int, *, is_open: bool, origin: int | None) -> None:
     db.execute(_TABLE)
     db.execute("DELETE FROM custody")
-    db.execute("INSERT INTO custody VALUES (?, ?, ?)", (opening, is_open, origin))
+    CUSTODY.insert(db, [(opening, int(is_open), origin)])
 
 
 def _adopt(path: Path, marked: Mark, now: Standing) -> Progress:
@@ -131,22 +129,16 @@ def _close(db: sqlite3.Connection, opening: int, patience: float) -> None:
     """It does nothing if another executive has opened the store since."""
     # First, so that the file does not say that it is whole before it is.
     _fold(db, patience)
-    with _waiting(db, patience):
-        db.execute("UPDATE custody SET is_open = 0 WHERE opening = ?", (opening,))
+    with schema.waiting(db, patience):
+        db.execute("BEGIN IMMEDIATE")
+    with db:
+        if (now := Standing.of(db)).opening == opening:
+            write_row(db, opening, is_open=False, origin=now.origin)
     _fold(db, patience)
 
 
 def _fold(db: sqlite3.Connection, patience: float) -> bool:
     """Copy the log into the one file. False if a reader kept some of it out."""
-    with _waiting(db, patience):
+    with schema.waiting(db, patience):
         _, frames, copied = db.execute("PRAGMA wal_checkpoint(FULL)").fetchone()
     return bool(0 <= copied == frames)
-
-
-@contextmanager
-def _waiting(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
-    db.execute(f"PRAGMA busy_timeout = {int(min(seconds, schema.BUSY_SECONDS) * 1000)}")
-    try:
-        yield
-    finally:
-        db.execute(f"PRAGMA busy_timeout = {int(schema.BUSY_SECONDS * 1000)}")

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bt_exec.drivers.store import files, mark, schema
+from bt_exec.drivers.store.checksums import CUSTODY
+from bt_exec.drivers.store.inbox import last_posted
 from bt_exec.drivers.store.mark import Progress
-from bt_exec.drivers.store.tables import StateTable
+from bt_exec.drivers.store.tables import entry_at, require_intact, tables_of
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import Meta
 from bt_exec.model.errors import StoreError
 
 
@@ -25,7 +25,8 @@ class Standing(NamedTuple):
     identity: str
     seq: int
     posted: int
-    has_backup_row: bool
+    is_backup: bool
+    """One that no executive has started on. It may take the place of any store."""
     opening: int = 0
     """How many executives have written to this file. A backup begins again from 0."""
     is_open: bool = False
@@ -34,19 +35,11 @@ class Standing(NamedTuple):
 
     @classmethod
     def of(cls, db: sqlite3.Connection) -> "Standing":
-        state = StateTable(db)
-        meta = read(state, Meta, keys.META) or Meta()
-        has_row = db.execute("SELECT 1 FROM sqlite_schema WHERE name = 'custody'").fetchone()
-        row = (
-            db.execute("SELECT opening, is_open, origin FROM custody").fetchone() if has_row else ()
-        )
-        has_backup_row = state.get(keys.BACKUP) is not None
-        return cls(meta.identity, meta.seq, last_posted(db), has_backup_row, *row)
-
-    @property
-    def is_backup(self) -> bool:
-        """One that no executive has started on. It may take the place of any store."""
-        return self.has_backup_row and not self.opening
+        tables = tables_of(db)
+        has_table = db.execute("SELECT 1 FROM sqlite_schema WHERE name = 'custody'").fetchone()
+        [(opening, is_open, origin)] = (has_table and [*CUSTODY.select(db)]) or [(0, False, None)]
+        meta, is_backup = tables.meta(), not opening and tables.get(keys.BACKUP) is not None
+        return cls(meta.identity, meta.seq, last_posted(db), is_backup, opening, is_open, origin)
 
     def is_of(self, progress: Progress) -> bool:
         """A store gets its identity in its first commit."""
@@ -56,17 +49,22 @@ class Standing(NamedTuple):
         return self.seq < progress.seq or self.posted < posted or self.opening < progress.folded
 
 
-def last_posted(db: sqlite3.Connection) -> int:
-    row = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'inbox'").fetchone()
-    return int(row[0]) if row else 0
-
-
 def require_sound(path: Path) -> None:
     """A place where no store has been is sound too."""
     with schema.explained(path):
         # Twice, since an executive that starts or stops meanwhile can mislead one look.
         if _fault(path) and (fault := _fault(path)):
             raise StoreError(fault)
+
+
+def require_whole(path: Path) -> None:
+    """As `require_sound`, and it reads every record too, which takes long in a large store."""
+    require_sound(path)
+    with schema.explained(path):
+        if schema.is_store(path):
+            with closing(schema.look(path)) as db:
+                db.execute("BEGIN")
+                require_intact(db)
 
 
 def has_foreign_log(path: Path) -> bool:
@@ -113,7 +111,7 @@ def _fault(path: Path) -> str | None:
         now = Standing.of(db)
         if progress is None or not now.is_of(progress):
             progress, posted = Progress(), 0
-        entry = db.execute("SELECT time FROM ledger WHERE seq = ?", (progress.seq,)).fetchone()
+        entry = entry_at(tables_of(db), progress.seq)
     if now.is_backup:
         return None
     if now.is_behind(progress, posted):
@@ -123,7 +121,7 @@ def _fault(path: Path) -> str | None:
             else "inputs that it acknowledged are gone"
         )
         what = f"has lost commits: {lost}. Its -wal file was lost or cut, or it is an older copy"
-    elif entry and entry[0] != progress.instant:
+    elif entry and entry.instant != progress.instant:
         what = f"has lost commits: it is a copy that went another way by entry {progress.seq:,}"
     elif now.is_open and progress.opening < now.opening and not files.has_log(path):
         # With its mark it is whole: the last program to close it has folded the log in.

@@ -7,6 +7,7 @@ import dataclasses
 import sqlite3
 from bisect import bisect
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter
@@ -19,8 +20,9 @@ from bt_exec.commands.prune import PruneAsked
 from bt_exec.commands.rearm import RearmAsked
 from bt_exec.commands.table import EVENTS
 from bt_exec.drivers.store import notes
-from bt_exec.drivers.store.clock import SMALLEST_JUMP, last_instant, unit_time
-from bt_exec.drivers.store.tables import StateTable
+from bt_exec.drivers.store.checksums import INBOX, REPLIES, Damaged
+from bt_exec.drivers.store.clock import SMALLEST_JUMP, unit_time
+from bt_exec.drivers.store.tables import tables_of
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.work import recording
 from bt_exec.ledger.events import Event, Reply, SignalReceived, data_of
@@ -55,12 +57,13 @@ def post(db: sqlite3.Connection, events: Sequence[Event], wall: int) -> list[Pos
     Whatever the machine's clock says, each is dated after all that the unit has taken. The
     instants in a command come from `Store._instant`, which knows of no jump.
     """
-    posted, now = [], unit_time(db, wall)
-    error = now - max(wall, last_instant(StateTable(db)))
-    for instant, event in enumerate(events, now + 1):
-        row = (instant, event.KIND, as_json(data_of(_put_right(event, error))))
-        number = db.execute("INSERT INTO inbox VALUES (NULL, ?, ?, ?)", row).lastrowid
-        posted.append(_posted((number, *row)))
+    tables, now = tables_of(db), unit_time(db, wall)
+    error, last = now - max(wall, tables.meta().now or 0), last_posted(db)
+    rows = [
+        (last + n, now + n, event.KIND, as_json(data_of(_put_right(event, error))))
+        for n, event in enumerate(events, 1)
+    ]
+    INBOX.insert(db, rows)
     [[commands]] = db.execute(f"SELECT count(*) FROM inbox WHERE {IS_COMMAND}")
     [[everything]] = db.execute("SELECT count(*) FROM inbox")
     if commands > MOST_COMMANDS or everything - commands > MOST_SIGNALS:
@@ -68,7 +71,16 @@ def post(db: sqlite3.Connection, events: Sequence[Event], wall: int) -> list[Pos
             f"the inbox is full: it holds {MOST_SIGNALS:,} signals and {MOST_COMMANDS:,} commands. "
             "Start an executive to work it off, then try again."
         )
-    return masked(StateTable(db), posted)
+    return masked(tables, [*map(_posted, rows)])
+
+
+def last_posted(db: sqlite3.Connection) -> int:
+    """The number of the last input. It is never used again."""
+    query = (
+        "SELECT max(seq) FROM (SELECT seq FROM sqlite_sequence WHERE name = 'inbox'"
+        " UNION SELECT max(id) FROM inbox UNION SELECT max(id) FROM replies)"
+    )
+    return int(db.execute(query).fetchone()[0] or 0)
 
 
 def promise(db: sqlite3.Connection, sender: str, wall: int) -> None:
@@ -85,8 +97,7 @@ def end_promise(db: sqlite3.Connection, sender: str) -> None:
 
 
 def pending(db: sqlite3.Connection) -> list[Posted]:
-    rows = db.execute("SELECT * FROM inbox ORDER BY id").fetchall()
-    return masked(StateTable(db), [*map(_posted, rows)])
+    return masked(tables_of(db), [*map(_posted, INBOX.select(db, "ORDER BY id"))])
 
 
 def masked(view: View, posted: list[Posted]) -> list[Posted]:
@@ -96,8 +107,8 @@ def masked(view: View, posted: list[Posted]) -> list[Posted]:
 
 
 def reply_to(db: sqlite3.Connection, number: int) -> Reply | None:
-    if row := db.execute("SELECT reply FROM replies WHERE id = ?", (number,)).fetchone():
-        return Reply(**from_json(row[0]))
+    for _, reply in REPLIES.select(db, "WHERE id = ?", (number,)):
+        return Reply(**from_json(reply))
     if db.execute("SELECT 1 FROM inbox WHERE id = ?", (number,)).fetchone():
         return None
     raise Error(f"the store has no input {number}, or no longer keeps its reply. See the ledger.")
@@ -145,7 +156,11 @@ class Inbox:
 
     def look(self, now: int) -> None:
         """Notice what has been posted. Nothing else here sees it before this does."""
-        [[newest]] = self.db.execute("SELECT coalesce(max(id), 0) FROM inbox")
+        [[last]] = self.db.execute("SELECT max(id) FROM inbox")
+        if last is not None and last <= self.taken and not self.replies:
+            # The last row may be a new one whose number is damaged.
+            next(INBOX.select(self.db, "ORDER BY id DESC LIMIT 1"), None)
+        newest = last or 0
         if is_news := newest > self.newest:
             done = min(self.taken, self._commands_taken)
             del self._looks[: bisect(self._looks, done, key=_last)]
@@ -157,7 +172,7 @@ class Inbox:
         self._looked = now
 
     def signals(self, most: int) -> Iterator[tuple[int, Event]]:
-        rows = self._rows(IS_SIGNAL, self.taken, most) if self.has_more else []
+        rows = self._signal_rows(most) if self.has_more and most else []
         for number, time, kind, data in rows:
             self.taken = number
             self._dated = max(self._date(number, time), self._dated + 1)
@@ -168,7 +183,10 @@ class Inbox:
 
     def commands(self) -> Iterator[tuple[int, Event]]:
         after, self._commands_taken = self._commands_taken, self.newest
-        rows = self._rows(IS_COMMAND, after, -1) if after < self.newest else []
+        clauses = f"WHERE {IS_COMMAND} AND id > ? AND id <= ? ORDER BY id"
+        rows = (
+            [*INBOX.select(self.db, clauses, (after, self.newest))] if after < self.newest else []
+        )
         for number, time, kind, data in rows:
             if event := self._event(number, kind, data):
                 yield number, _put_right(event, self._date(number, time) - time)
@@ -178,12 +196,24 @@ class Inbox:
         replies, self.replies = self.replies, {}
         rows = [(number, as_json(reply)) for number, reply in replies.items()]
         self.db.executemany("DELETE FROM inbox WHERE id = ?", [row[:1] for row in rows])
-        self.db.executemany("INSERT INTO replies VALUES (?, ?)", rows)
+        REPLIES.insert(self.db, rows)
         self.db.execute("DELETE FROM replies WHERE id <= ?", (max(replies) - KEPT_REPLIES,))
 
-    def _rows(self, condition: str, after: int, most: int) -> list[tuple[int, int, str, str]]:
-        query = f"SELECT * FROM inbox WHERE {condition} AND id > ? AND id <= ? ORDER BY id LIMIT ?"
-        return self.db.execute(query, (after, self.newest, most)).fetchall()
+    def _signal_rows(self, most: int) -> list[tuple[Any, ...]]:
+        """From the table's start: a search would pass over a row whose id or kind is damaged."""
+        found = []
+        with closing(INBOX.select(self.db, "ORDER BY id")) as rows:
+            for row in rows:
+                number, _, kind, _ = row
+                if number > self.newest:
+                    break
+                if kind == SignalReceived.KIND:
+                    found += [row] * (number > self.taken)
+                elif number <= self._commands_taken and number not in self.replies:
+                    raise Damaged(f"the index of commands, at input {number}")
+                if len(found) == most:
+                    break
+        return found
 
     def _date(self, number: int, time: int) -> int:
         look = self._looks[bisect(self._looks, number - 1, key=_last)]

@@ -1,23 +1,29 @@
 """The executive's hold on its store: many steps are gathered in memory and committed as one."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from pydantic_core import to_json
-
-from bt_exec.drivers.store import damage, files, schema
-from bt_exec.drivers.store.background import Background, Batch, batch_of
-from bt_exec.drivers.store.cache import CachedState
+from bt_exec.drivers.store import damage, files, schema, tail, upgrade
+from bt_exec.drivers.store.background import Background
+from bt_exec.drivers.store.chunks import pieces_of
 from bt_exec.drivers.store.custody import Custody
+from bt_exec.drivers.store.format_2 import Format2
 from bt_exec.drivers.store.inbox import Inbox
 from bt_exec.drivers.store.locks import Pins
 from bt_exec.drivers.store.restoring import set_log_aside
 from bt_exec.drivers.store.sweep import Sweep
+from bt_exec.drivers.store.tables import tables_of
 from bt_exec.drivers.store.turn import Turn
 from bt_exec.kernel.state.live import State
+from bt_exec.kernel.state.view import Row
 from bt_exec.ledger.events import Entry
 from bt_exec.model.errors import StoreError
+
+PACKED_DOWN_TO = 0.5
+OVERDUE = 1.25
+"""How full the tail may get while only urgent or lone commits come."""
 
 
 class Journal:
@@ -42,67 +48,87 @@ class Journal:
                 self._db = opened.enter_context(closing(schema.connect(path)))
                 # A copy that was made with SQLite's own tools may have no log.
                 schema.use_a_log(self._db, path)
-                second_db = opened.enter_context(closing(schema.connect(path)))
+                self._second_db = opened.enter_context(closing(schema.connect(path)))
                 opened.enter_context(pins.held())
-                self._inbox, self._background = Inbox(self._db), Background(self._db, turn)
+                self.inbox, self._background = Inbox(self._db), Background(self._db, turn)
                 self._custody = opened.enter_context(closing(Custody(path, self._db, turn)))
                 in_use = (path.resolve(), files.beside(path, "wal"), files.beside(path, "lock"))
-                self._inodes = {file: _inode(file) for file in in_use}
+                self._inodes = {file: _inode(file) for file in map(str, in_use)}
+                self._tables = tables_of(self._db)
                 self._opened = opened.pop_all()
-        self._committed = CachedState(self._db, second_db, self._background)
+        self._begun: Format2 | None = None
         self.sweep: Sweep | None = None
-        self.view = State(self._committed)
+        self.view = State(self)
+
+    def get(self, key: str) -> str | None:
+        """As committed."""
+        return self._tables.get(key)
+
+    def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
+        return self._tables.scan(prefix, after)
 
     def require_sound_reads(self) -> None:
         """A step takes a failed read for an error of the guard or reducer that was reading."""
-        if self._committed.fault:
-            raise self._committed.fault
-
-    @property
-    def inbox(self) -> Inbox:
-        """With all that other processes have left in it up to now."""
-        self._end_reading()
-        return self._inbox
+        if fault := self._tables.fault:
+            raise fault
 
     def commit(self, entries: list[Entry], meanwhile: Callable[[], bool] | None = None) -> None:
         """While SQLite writes, `meanwhile` may add steps to the next commit, until it is False."""
-        self._end_reading()
-        is_more_than_steps = self._inbox.replies or self.sweep
+        is_more_than_steps = self.inbox.replies or self.sweep
         if not (entries or is_more_than_steps):
             return
-        self._custody.before_commit()
-        self._committed.take(writes := self.view.flush())
-        if meanwhile and not is_more_than_steps and (batch := batch_of(writes, entries)):
-            self._write_in_the_background(batch, meanwhile)
+        self.require_sound_reads()
+        tables = self._begun or self._begin()
+        row = tables.tail.add(self.view.flush(), pieces_of(entries))
+        must_pack = tables.tail.fullness > (1 if meanwhile else OVERDUE)
+        if is_more_than_steps or must_pack:
+            with self.turn.taken():
+                self._write_more(tables, row, PACKED_DOWN_TO if must_pack else OVERDUE)
+        elif meanwhile:
+            self._write_in_the_background(tables, row, meanwhile)
         else:
             with self.turn.taken():
-                self._write(writes, entries)
+                self._db.execute(tail.INSERT, row)
         self._require_in_place()
         self._custody.after_commit(entries)
 
-    def _write_in_the_background(self, batch: Batch, meanwhile: Callable[[], bool]) -> None:
-        self._background.begin(batch)
+    def _begin(self) -> Format2:
+        """Not before the first commit, so that a start which is refused writes nothing."""
+        with self.turn.taken():
+            self._custody.begin()
+            if not isinstance(self._tables, Format2):
+                upgrade.to_format_2(self._db, self._path)
+                self._tables = Format2(self._db)
+            upgrade.give_space_back(self._db, self._path)
+        self._begun = self._tables
+        return self._begun
+
+    def _write_in_the_background(
+        self, tables: Format2, row: tuple[int, bytes], meanwhile: Callable[[], bool]
+    ) -> None:
+        self._background.begin(tail.INSERT, row)
+        # The commit changes no leaf, so it does not matter which side of it they are read from.
+        tables.leaves.db = self._second_db
         try:
             while self._background.is_busy() and meanwhile():
                 pass
         finally:
             self._background.wait()
+            tables.leaves.db = self._db
             # It comes first: after it, a step may have failed for want of what was not stored.
             if self._background.failure:
                 raise self._background.failure
 
-    def _write(self, writes: dict[str, str | None], entries: list[Entry]) -> None:
+    def _write_more(self, tables: Format2, row: tuple[int, bytes], fullness: float) -> None:
         db = self._db
-        rows = [(*e[:6], to_json(e.data, inf_nan_mode="strings").decode()) for e in entries]
-        puts = [row for row in writes.items() if row[1] is not None]
-        deletes = [(key,) for key, value in writes.items() if value is None]
         db.execute("BEGIN IMMEDIATE")
-        db.executemany("INSERT OR REPLACE INTO state VALUES (?, ?)", puts)
-        db.executemany("DELETE FROM state WHERE key = ?", deletes)
-        db.executemany("INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
-        if self._inbox.replies:
-            self._inbox.write_replies()
-        if self.sweep and not self.sweep.go_on(db):
+        tables.pack(fullness)
+        # A commit that would fill the tail by itself has just been packed.
+        if tables.tail.commits:
+            db.execute(tail.INSERT, row)
+        if self.inbox.replies:
+            self.inbox.write_replies()
+        if self.sweep and not self.sweep.go_on(tables):
             self.sweep = None
         db.execute("COMMIT")
 
@@ -115,17 +141,13 @@ class Journal:
                     "Put the store back, or restore it from a backup."
                 )
 
-    def _end_reading(self) -> None:
-        if self._db.in_transaction:
-            self._db.execute("ROLLBACK")
-
     def close(self) -> None:
         """Whatever is not committed is dropped."""
         self._opened.close()
 
 
-def _inode(file: Path) -> int | None:
+def _inode(file: str) -> int | None:
     try:
-        return file.stat().st_ino
+        return os.stat(file).st_ino
     except FileNotFoundError:
         return None

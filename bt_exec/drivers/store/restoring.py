@@ -11,8 +11,9 @@ from pathlib import Path
 
 from bt_exec.drivers.store import damage, files, schema
 from bt_exec.drivers.store.backup import stamp
+from bt_exec.drivers.store.checksums import Damaged
 from bt_exec.drivers.store.damage import Standing
-from bt_exec.drivers.store.tables import StateTable
+from bt_exec.drivers.store.tables import require_intact, tables_of
 from bt_exec.kernel.state import keys
 from bt_exec.model.clock import to_datetime
 from bt_exec.model.errors import StoreError
@@ -36,7 +37,7 @@ def put_in_place(backup: Path, path: Path, unit: str) -> Path | None:
         ):
             draft = _readable_copy(backup, Path(folder))
             with closing(schema.connect(draft)) as db:
-                meta = meta_of(StateTable(db))
+                meta = tables_of(db).meta()
             if meta.unit != unit:
                 holds = f"belongs to the unit '{meta.unit}'" if meta.unit else "is empty"
                 raise StoreError(f"{backup} {holds}. Name a backup of '{unit}'.")
@@ -52,7 +53,7 @@ def began_as(path: Path, backup: Path) -> bool:
     with schema.explained(path), closing(schema.look(path)) as db:
         now = Standing.of(db)
     with schema.explained(backup), closing(schema.connect_alone(backup)) as db:
-        state = StateTable(db)
+        state = tables_of(db)
         meta, taken = meta_of(state), state.get(keys.BACKUP)
     return (now.identity, now.origin) == (meta.identity, int(taken) if taken else meta.now)
 
@@ -63,7 +64,8 @@ def held_since(path: Path) -> datetime | None:
         is_alone = damage.is_backup_with_foreign_log(path)
         if is_alone or schema.is_store(path):
             with closing(schema.connect_alone(path) if is_alone else schema.look(path)) as db:
-                state = StateTable(db)
+                db.execute("BEGIN")
+                state = tables_of(db)
                 restore, backup = meta_of(state).restore, state.get(keys.BACKUP)
             if restore and restore.last_run is None:
                 return to_datetime(restore.taken)
@@ -84,11 +86,9 @@ def _readable_copy(backup: Path, folder: Path) -> Path:
         _copy(backup, draft)
         if with_log:
             _copy(files.beside(backup, "wal"), files.beside(draft, "wal"))
-        if _is_whole(draft, backup):
+        if (fault := _fault_of(draft, backup)) is None:
             return draft
-    raise StoreError(
-        f"{backup} is damaged, or is not a store. Restore from a backup that is whole."
-    )
+    raise StoreError(f"{backup} {fault}. Restore from a backup that is whole.")
 
 
 def _copy(source: Path, to: Path) -> None:
@@ -97,16 +97,19 @@ def _copy(source: Path, to: Path) -> None:
         shutil.copyfile(source, to)
 
 
-def _is_whole(draft: Path, backup: Path) -> bool:
+def _fault_of(draft: Path, backup: Path) -> str | None:
     try:
-        if not schema.is_store(draft):
-            return False
-        with closing(schema.connect(draft)) as db:
-            return bool(db.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",))
+        if schema.is_store(draft):
+            with closing(schema.connect(draft)) as db:
+                require_intact(db)
+            return None
     except schema.NotOurs as error:
         raise StoreError(str(error).replace(str(draft), str(backup))) from error
+    except Damaged as error:
+        return f"is damaged, in {error}"
     except (sqlite3.DatabaseError, StoreError):
-        return False
+        pass
+    return "is damaged, or is not a store"
 
 
 def _swap(draft: Path, path: Path) -> Path | None:

@@ -7,42 +7,47 @@ from pathlib import Path
 
 from msgspec import DecodeError
 
-from bt_exec.drivers.store import files, locks
+from bt_exec.drivers.store import files, leaves, locks
+from bt_exec.drivers.store.checksums import Damaged
 from bt_exec.drivers.store.files import beside
 from bt_exec.drivers.store.inbox import IS_COMMAND
-from bt_exec.kernel.state import keys
 from bt_exec.model.errors import StoreError
 
 APPLICATION_ID = int.from_bytes(b"btex")
-FORMAT = 1
+FORMAT = 2
 BUSY_SECONDS = 30
 GLANCE_SECONDS = 0.02
+READER_SECONDS = 2
+"""How long a checkpoint waits for readers. One that stays longer makes it, as it closes."""
 
-# SQLite uses an index on an expression only for a query that spells it the same way.
-IS_RUN = f"key > '{keys.RUNS}' AND key < '{keys.RUNS}~'"
-RUN_STATUS = "coalesce(json_extract(value, '$.status'), 'running')"
-
+# A `body` begins with its own checksum. No statement may have a semicolon within it.
 _TABLES = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE ledger (
-    seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, kind TEXT NOT NULL, run TEXT,
-    cause INTEGER, version TEXT NOT NULL, data TEXT NOT NULL
+CREATE TABLE tail (id INTEGER PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE state (
+    id INTEGER PRIMARY KEY, low TEXT NOT NULL, size INTEGER NOT NULL, body BLOB NOT NULL
 );
-CREATE INDEX ledger_by_run ON ledger (run) WHERE run IS NOT NULL;
-CREATE INDEX ledger_by_kind ON ledger (kind);
-CREATE INDEX runs_by_status ON state ({RUN_STATUS}, key) WHERE {IS_RUN};
+CREATE UNIQUE INDEX state_by_key ON state (low);
+INSERT INTO state VALUES (1, '', 0, x'{leaves.EMPTY.hex()}');
+CREATE TABLE large (key TEXT PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE runs (number INTEGER PRIMARY KEY, status TEXT NOT NULL);
+CREATE INDEX runs_by_status ON runs (status);
+CREATE TABLE ledger (last INTEGER PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE ledger_index (term TEXT, chunk INTEGER, PRIMARY KEY (term, chunk)) WITHOUT ROWID;
 CREATE TABLE inbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL,
-    kind TEXT NOT NULL, data TEXT NOT NULL
+    kind TEXT NOT NULL, data TEXT NOT NULL, checksum INTEGER NOT NULL
 );
 CREATE INDEX inbox_commands ON inbox (id) WHERE {IS_COMMAND};
-CREATE TABLE replies (id INTEGER PRIMARY KEY, reply TEXT NOT NULL);
+CREATE TABLE replies (id INTEGER PRIMARY KEY, reply TEXT NOT NULL, checksum INTEGER NOT NULL);
+CREATE TABLE notes (
+    key TEXT PRIMARY KEY, value TEXT NOT NULL, checksum INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE custody (opening INTEGER, is_open INTEGER, origin INTEGER, checksum INTEGER NOT NULL);
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
-COMMIT;
+PRAGMA user_version = {FORMAT}
 """
 
+SIMULATION = "this store holds a simulation, so it can only be read. Use another."
 
 _RESTORE = "Restore it from a backup, with `bt-exec restore`."
 _ADVICE = {
@@ -62,6 +67,8 @@ class NotOurs(StoreError):
 def explained(path: Path) -> Iterator[None]:
     try:
         yield
+    except Damaged as error:
+        raise StoreError(f"{path} has a damaged record ({error}). {_RESTORE}") from error
     except sqlite3.Error as error:
         # The low byte of an extended code is its primary code.
         advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
@@ -118,6 +125,8 @@ def is_store(path: Path) -> bool:
             f"{path} has format {version}, from a newer release; this one reads up to {FORMAT}. "
             "Upgrade bt-exec."
         )
+    if version < 1:
+        raise StoreError(f"{path} has a damaged record (the number of its format). {_RESTORE}")
     if size % page_size and not has_log:
         # SQLite would read zeros for the rest of the last page.
         raise StoreError(f"{path} has been cut short, in the middle of a page. {_RESTORE}")
@@ -129,7 +138,38 @@ def create(path: Path) -> None:
     files.tighten(path)
     with closing(_connect(path, "rw")) as db:
         use_a_log(db, path)
-        db.executescript(_TABLES)
+        db.execute("BEGIN IMMEDIATE")
+        make_tables(db)
+        db.commit()
+
+
+def make_tables(db: sqlite3.Connection) -> None:
+    # Not as a script, which would end the transaction.
+    for statement in _TABLES.split(";"):
+        db.execute(statement)
+
+
+def close_as_a_simulation(db: sqlite3.Connection) -> None:
+    """An executive would make real calls for simulated runs. It now fails before its first."""
+    for table in ("tail", "ledger", "inbox"):
+        db.execute(
+            f"CREATE TRIGGER simulated_{table} BEFORE INSERT ON {table}"
+            f" BEGIN SELECT RAISE(ABORT, '{SIMULATION}'); END"
+        )
+
+
+def is_simulation(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("SELECT 1 FROM sqlite_schema WHERE name = 'simulated_inbox'").fetchone())
+
+
+@contextmanager
+def waiting(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
+    """Within it, the connection waits only so long for a lock."""
+    db.execute(f"PRAGMA busy_timeout = {int(min(seconds, BUSY_SECONDS) * 1000)}")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {int(BUSY_SECONDS * 1000)}")
 
 
 def use_a_log(db: sqlite3.Connection, path: Path) -> None:

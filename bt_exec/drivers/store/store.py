@@ -1,33 +1,29 @@
 """A store, opened to be read or answered, whether or not an executive is running on it."""
 
+import sqlite3
 import threading
 import time
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from bt_exec.commands.answer import AnswerGiven
-from bt_exec.commands.rearm import RearmAsked
-from bt_exec.drivers.controls import Controls
 from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.drivers.store import custody, inbox, schema
+from bt_exec.drivers.store.any_store import AnyStore
 from bt_exec.drivers.store.backup import back_up
-from bt_exec.drivers.store.clock import last_instant, wall_clock
+from bt_exec.drivers.store.chunks import Wanted
+from bt_exec.drivers.store.clock import wall_clock
 from bt_exec.drivers.store.files import StorePath as StorePath
 from bt_exec.drivers.store.files import path_of
 from bt_exec.drivers.store.inbox import Posted
-from bt_exec.drivers.store.tables import LARGEST_PAGE, StateTable, entry_of
-from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import RequestRecord
-from bt_exec.kernel.state.view import View
+from bt_exec.drivers.store.tables import Tables, entry_at, tables_of
 from bt_exec.ledger.events import Entry, Event, Reply
 from bt_exec.model.clock import SECOND, Duration, span
-from bt_exec.model.errors import Error, brief
+from bt_exec.model.errors import Error
 from bt_exec.query.records import Records
 
 LOOK_SECONDS = 0.02
+ENTRIES_AT_ONCE = 2_000
+BYTES_AT_ONCE = 4_000_000
 
 
 class StoreRecords(Records):
@@ -44,7 +40,7 @@ class StoreRecords(Records):
             self._is_inspected = True
 
     @contextmanager
-    def _transaction(self) -> Iterator[Any]:
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
         """One moment of the store. Reads made within it, on this thread, see the same moment."""
         if db := getattr(self._open, "db", None):
             yield db
@@ -60,29 +56,43 @@ class StoreRecords(Records):
             db.close()
 
     @contextmanager
-    def _snapshot(self) -> Iterator[View]:
+    def _snapshot(self) -> Iterator[Tables]:
+        if tables := getattr(self._open, "tables", None):
+            yield tables
+            return
         with self._transaction() as db:
-            yield StateTable(db)
+            tables = self._open.tables = tables_of(db)
+            try:
+                yield tables
+            finally:
+                self._open.tables = None
+                if tables.fault:
+                    raise tables.fault
 
     def _entries(self, run: str | None = None, kind: str | None = None) -> Iterator[Entry]:
-        wanted = {name: value for name, value in (("run", run), ("kind", kind)) if value}
-        condition, values = "".join(f"{name} = ? AND " for name in wanted), wanted.values()
-        query = f"SELECT * FROM ledger WHERE {condition} seq > ? ORDER BY seq LIMIT {LARGEST_PAGE}"
-        after = 0
+        wanted = Wanted(run=run or None, kind=kind or None)
         while True:
-            with self._transaction() as db:
-                page = db.execute(query, (*values, after)).fetchall()
-            yield from map(entry_of, page)
-            if len(page) < LARGEST_PAGE:
+            page, size = [], 0
+            with self._snapshot() as tables:
+                for row in tables.entries(wanted):
+                    page.append(row.entry())
+                    size += len(row.data)
+                    if len(page) == ENTRIES_AT_ONCE or size >= BYTES_AT_ONCE:
+                        break
+            yield from page
+            if len(page) < ENTRIES_AT_ONCE and size < BYTES_AT_ONCE:
                 return
-            after = page[-1][0]
+            wanted = wanted._replace(after=page[-1].seq)
 
     def _entry(self, seq: int) -> Entry:
-        with self._transaction() as db:
-            return entry_of(db.execute("SELECT * FROM ledger WHERE seq = ?", (seq,)).fetchone())
+        with self._snapshot() as tables:
+            row = entry_at(tables, seq)
+        if row is None:
+            raise Error(f"the ledger has no entry {seq}. It may have been pruned.")
+        return row.entry()
 
 
-class Store(StoreRecords, Controls[Posted]):
+class Store(StoreRecords, AnyStore):
     """Takes all that an executive can be told, whether or not one is up.
 
     Each input is durable, with its time, when the method returns. An executive judges it when it
@@ -124,37 +134,6 @@ class Store(StoreRecords, Controls[Posted]):
         An executive that starts on the copy holds its calls until an operator releases them.
         """
         back_up(self._path, path_of(to))
-
-    def _submit(self, event: Event) -> Posted:
-        # These mistakes can be told at once, with no executive up.
-        if isinstance(event, AnswerGiven):
-            self._require_open(event.request)
-        elif isinstance(event, RearmAsked):
-            self._require_engaged(event.name, event.run)
-        return self._post([event])[0]
-
-    def _instant(self) -> int:
-        with self._snapshot() as view:
-            return max(wall_clock(), last_instant(view))
-
-    def _new_id(self) -> str:
-        return str(uuid.uuid4())
-
-    def _require_engaged(self, switch: str, run: str) -> None:
-        found = [s for s in self.switches() if (s.name, s.run or "") == (switch, run)]
-        if not found:
-            place = f"of {brief(run, 40)}" if run else "of the unit"
-            raise Error(f"no switch {place} named '{brief(switch, 60)}' is on its fallback")
-        if all(each.back != "rearm" for each in found):
-            raise Error(f"'{switch}' is not declared with back=bt.Rearm()")
-
-    def _require_open(self, request_id: str) -> None:
-        with self._snapshot() as view:
-            request = read(view, RequestRecord, keys.request(request_id))
-        if request is None:
-            raise Error(f"there is no request '{brief(request_id, 60)}'")
-        if request.status != "open":
-            raise Error(f"request {request.id} is not open: it is {request.status}")
 
     def _post(self, events: list[Event]) -> list[Posted]:
         with custody.posting(self._path) as db:

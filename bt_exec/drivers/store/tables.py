@@ -1,39 +1,56 @@
-"""Reads the store's tables in the kernel's terms."""
+"""A store's state and ledger in the kernel's terms, whichever format the file has."""
 
 import sqlite3
 from collections.abc import Iterator
-from typing import Any
+from typing import Protocol
 
-from pydantic_core import from_json
-
-from bt_exec.kernel.state.view import Row
-from bt_exec.ledger.events import Entry
-
-LARGEST_PAGE = 512
-_AFTER_ALL_KEYS = "\U0010ffff"
-
-
-class StateTable:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-
-    def get(self, key: str) -> str | None:
-        row = self._db.execute("SELECT value FROM state WHERE key = ?", (key,)).fetchone()
-        return None if row is None else str(row[0])
-
-    def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
-        # Most scans want only the first row, so pages start small.
-        after, size = max(prefix, after), 2
-        end = prefix[:-1] + "0" if prefix else _AFTER_ALL_KEYS
-        query = "SELECT key, value FROM state WHERE key > ? AND key < ? ORDER BY key LIMIT ?"
-        while True:
-            page = self._db.execute(query, (after, end, size)).fetchall()
-            yield from page
-            if len(page) < size:
-                return
-            after, size = page[-1][0], min(size * 16, LARGEST_PAGE)
+from bt_exec.drivers.store.checksums import Damaged, format_of
+from bt_exec.drivers.store.chunks import Stored, Wanted
+from bt_exec.drivers.store.format_1 import Format1
+from bt_exec.drivers.store.format_2 import Format2
+from bt_exec.kernel.state.records import Meta
+from bt_exec.kernel.state.view import Row, View
 
 
-def entry_of(row: tuple[Any, ...]) -> Entry:
-    seq, time, kind, run, cause, version, data = row
-    return Entry(seq, time, kind, run, cause, version, from_json(data))
+class Tables(View, Protocol):
+    @property
+    def fault(self) -> sqlite3.Error | None:
+        """A read that failed. A step would take it for an error of the guard that was reading."""
+
+    def meta(self) -> Meta: ...
+
+    def count(self, prefix: str) -> int: ...
+
+    def runs(self, status: str | None, before: int | None) -> Iterator[Row]:
+        """The rows of the runs below a number, newest first."""
+
+    def count_runs(self, status: str) -> int: ...
+
+    def entries(self, wanted: Wanted) -> Iterator[Stored]: ...
+
+    def put(self, key: str, value: str) -> None:
+        """In a copy that no executive holds."""
+
+    def verify(self) -> None:
+        """Read every record, and raise `Damaged` at the first that is."""
+
+
+def tables_of(db: sqlite3.Connection) -> Tables:
+    """For one transaction: an executive may change the format between two."""
+    return Format1(db) if format_of(db) == 1 else Format2(db)
+
+
+def entry_at(tables: Tables, seq: int) -> Stored | None:
+    return next(tables.entries(Wanted(seq - 1, seq + 1)), None)
+
+
+def require_intact(db: sqlite3.Connection) -> None:
+    """Within a transaction. It reads the whole store: each record, and SQLite's own structure."""
+    tables_of(db).verify()
+    require_intact_pages(db)
+
+
+def require_intact_pages(db: sqlite3.Connection) -> None:
+    [[finding]] = db.execute("PRAGMA integrity_check(1)").fetchall()
+    if finding != "ok":
+        raise Damaged(f"SQLite's own structure: {finding.splitlines()[-1]}")

@@ -1,18 +1,15 @@
-"""A partition as a `Store`, so that what reads or answers a file does the same on Temporal."""
+"""A partition as a store, so that what reads or answers a file does the same on Temporal."""
 
 import time
-from collections.abc import Iterable
-from typing import NoReturn
 
 from pydantic_core import from_json
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 
-from bt_exec.drivers.inputs import Sendable
-from bt_exec.drivers.store.clock import last_instant, wall_clock
+from bt_exec.drivers.store.any_store import AnyStore
+from bt_exec.drivers.store.clock import wall_clock
 from bt_exec.drivers.store.inbox import Posted, masked
-from bt_exec.drivers.store.store import Store
 from bt_exec.drivers.temporalio import names, wire
 from bt_exec.drivers.temporalio.blobs import Blobs
 from bt_exec.drivers.temporalio.connection import Connection
@@ -30,16 +27,11 @@ READ_SECONDS = 10
 _NEEDS_THE_APP = "only the application knows a signal's partition. Use `bt-exec send`."
 
 
-class PartitionStore(PartitionRecords, Store):
+class PartitionStore(PartitionRecords, AnyStore):
     def __init__(self, connection: Connection, unit: str, partition: str = names.DEFAULT) -> None:
-        PartitionRecords.__init__(
-            self, connection, Blobs(connection.client, unit, LIMITS), partition
-        )
+        super().__init__(connection, Blobs(connection.client, unit, LIMITS), partition)
         self._sender, self._replies = Sender(self._blobs), Replies(self._blobs)
         self._tickets: dict[int, Ticket] = {}
-
-    def send_all(self, signals: Iterable[Sendable]) -> list[Posted]:
-        raise Error(_NEEDS_THE_APP)
 
     def reply(self, posted: Posted | int, *, wait: Duration = 0) -> Reply | None:
         number = posted if isinstance(posted, int) else posted.number
@@ -75,13 +67,6 @@ class PartitionStore(PartitionRecords, Store):
             self._tickets[int(ticket.post)] = ticket
             posted.append(_posted(ticket.post, wall_clock(), wire.written(event)))
         return posted
-
-    def _instant(self) -> int:
-        with self._snapshot() as view:
-            return max(wall_clock(), last_instant(view))
-
-    def _transaction(self) -> NoReturn:
-        raise Error("this needs a store in a file. Give --db.")
 
 
 async def has_worker(blobs: Blobs) -> bool:
