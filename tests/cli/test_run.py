@@ -1,3 +1,4 @@
+import inspect
 import os
 import signal
 import sqlite3
@@ -6,6 +7,7 @@ from contextlib import closing
 import pytest
 
 import bt_exec as bt
+from bt_exec.cli.options import DEFAULT_SLOTS
 from tests.cli.commands import (
     DB,
     JOBS,
@@ -130,3 +132,7 @@ def test_a_second_ctrl_c_leaves_at_once_and_the_next_run_recovers(tmp_path):
         assert child.wait(PATIENCE) == 130
         assert b"Leaving now" in child.stderr.read()
     assert statuses(bt_exec(tmp_path, "run", JOBS, *DB, "--json")) == {"slow": "in_doubt"}
+
+
+def test_the_default_of_slots_is_the_executives():
+    assert inspect.signature(bt.Executive).parameters["slots"].default == DEFAULT_SLOTS
