@@ -1,26 +1,30 @@
 """Plays a scenario many times, each with a seed of its own, and gives a record for each trial."""
 
 import sys
-import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import product
 from numbers import Integral
 from random import Random
 from typing import Any, get_args
 
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeRemainingColumn
+
 from bt_exec.analysis.scenario import Scenario
 from bt_exec.drivers.simulator.seeds import whole_seed
 from bt_exec.drivers.simulator.simulator import Simulator
-from bt_exec.kernel.state.records import RunStatus
 from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.partials import signature_of
 from bt_exec.model.unit import Unit
+from bt_exec.query.rows import RunStatus
 
 QUIET_SECONDS = 0.5
-REFRESH_SECONDS = 0.25
 SEED_BITS = 48
 """Few enough to survive a data frame that turns them into floats."""
+
+Report = Callable[[int, int], object]
 
 _STATUSES = [status for part in reversed(get_args(RunStatus)) for status in get_args(part)]
 
@@ -38,7 +42,7 @@ def monte_carlo(
     seed: int = 0,
     measure: Callable[..., object] = count_statuses,
     vary: Mapping[str, Iterable[Any]] | None = None,
-    progress: bool | Callable[[int, int], object] = True,
+    progress: bool | Report = True,
 ) -> list[dict[str, Any]]:
     """A row for each trial of each combination of the values in `vary`.
 
@@ -66,22 +70,22 @@ def monte_carlo(
             )
     dice = Random(f"monte carlo {whole_seed(seed)}")
     seeds = [dice.getrandbits(SEED_BITS) for _ in range(trials)]
-    report = progress if callable(progress) else _Progress(is_wanted=progress)
     rows: list[dict[str, Any]] = []
-    for setting in settings:
-        subject = make_unit(setting)
-        for number, own_seed in enumerate(seeds, 1):
-            row = {**setting, "trial": number, "seed": own_seed}
-            try:
-                played = make_scenario(setting | {"random": Random(own_seed)})
-                is_right = isinstance(played, Scenario)
-                require(is_right, "monte_carlo", "scenario", played, "Give a bt.Scenario.")
-                measured = take_measure(setting, played.run(subject, seed=own_seed))
-            except Exception as error:
-                error.add_note("in " + ", ".join(f"{k} {value!r}" for k, value in row.items()))
-                raise
-            rows.append(_joined(row, measured))
-            report(len(rows), len(settings) * trials)
+    with _reporting(progress) as report:
+        for setting in settings:
+            subject = make_unit(setting)
+            for number, own_seed in enumerate(seeds, 1):
+                row = {**setting, "trial": number, "seed": own_seed}
+                try:
+                    played = make_scenario(setting | {"random": Random(own_seed)})
+                    is_right = isinstance(played, Scenario)
+                    require(is_right, "monte_carlo", "scenario", played, "Give a bt.Scenario.")
+                    measured = take_measure(setting, played.run(subject, seed=own_seed))
+                except Exception as error:
+                    error.add_note("in " + ", ".join(f"{k} {value!r}" for k, value in row.items()))
+                    raise
+                rows.append(_joined(row, measured))
+                report(len(rows), len(settings) * trials)
     return rows
 
 
@@ -113,27 +117,29 @@ class _Asker:
         return self._source(*first, **{k: value for k, value in offered.items() if self.takes(k)})
 
 
-class _Progress:
-    """One line on a terminal or under a notebook's cell. Short work shows nothing."""
+@contextmanager
+def _reporting(progress: bool | Report) -> Iterator[Report]:
+    """By default a line on a terminal or under a notebook's cell. Short work shows nothing."""
+    if callable(progress):
+        yield progress
+    elif not (progress and (sys.stderr.isatty() or "ipykernel" in sys.modules)):
+        yield lambda done, total: None
+    else:
+        # As a widget, the line would need a library that a notebook may lack.
+        console = Console(stderr=True, force_terminal=True, force_jupyter=False)
+        columns = MofNCompleteColumn(), "trials", TimeRemainingColumn(elapsed_when_finished=True)
+        line = Progress(*columns, console=console, redirect_stdout=False, redirect_stderr=False)
+        task = line.add_task("")
 
-    def __init__(self, *, is_wanted: bool) -> None:
-        self._is_on = is_wanted and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-        self._began = time.monotonic()
-        self._due = self._began + QUIET_SECONDS
-        self._width = 0
+        def report(done: int, total: int) -> None:
+            line.update(task, completed=done, total=total)
+            if done < total and (line.tasks[0].elapsed or 0) >= QUIET_SECONDS:
+                line.start()
 
-    def __call__(self, done: int, total: int) -> None:
-        now = time.monotonic()
-        if done == total and self._width:
-            self._write(f"{total:,} trials in {now - self._began:.0f} s", "\n")
-        elif done < total and self._is_on and now >= self._due:
-            self._due = now + REFRESH_SECONDS
-            left = (now - self._began) / done * (total - done)
-            self._write(f"{done:,} of {total:,} trials, about {left:.0f} s to go", "")
-
-    def _write(self, text: str, end: str) -> None:
-        self._width = max(self._width, len(text))
-        print(f"\r{text:{self._width}}", end=end, file=sys.stderr, flush=True)
+        try:
+            yield report
+        finally:
+            line.live.stop()
 
 
 def _combinations(vary: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:

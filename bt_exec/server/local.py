@@ -3,16 +3,16 @@
 from concurrent.futures import Future
 from typing import Self
 
-from bt_exec.drivers.counts import Counts
 from bt_exec.drivers.sqlite.executive import Executive
 from bt_exec.drivers.store.pages import PagedRecords
 from bt_exec.ledger.events import Event, Reply
 from bt_exec.server.backend import Backend
+from bt_exec.server.totals import Totals
 
 
 class ServedExecutive(Executive, PagedRecords, Backend):
     def __enter__(self) -> Self:
-        self.counts = self._counts = Counts()
+        self.totals = self._counts = Totals()
         return super().__enter__()
 
     def take(self, event: Event) -> Future[Reply]:

@@ -1,45 +1,27 @@
 """`GET /metrics`, for Prometheus. Totals are kept in memory, and gauges read only what is open."""
 
 from collections.abc import Iterator, Mapping
-from itertools import accumulate
 
 from fastapi import APIRouter, Response
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
-    HistogramMetricFamily,
     Metric,
 )
 from prometheus_client.registry import Collector
 
-from bt_exec.drivers.counts import BUCKETS, Timing, Totals
 from bt_exec.drivers.store.gauges import Gauges
 from bt_exec.model.clock import SECOND
 from bt_exec.query.safeguards import reflex_states
 from bt_exec.server.access import Reader
 from bt_exec.server.local import ServedExecutive
-from bt_exec.server.series import Labels, series_of
+from bt_exec.server.series import series_of
 from bt_exec.server.service import Served, Service
 
 router = APIRouter(tags=["Metrics"])
 
 TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
-
-_TOTALS = {
-    "signals_received": ("Signals received, valid or not.", []),
-    "signals_ignored": ("Decisions to do nothing with a signal.", ["reason"]),
-    "runs_started": ("Runs started.", ["tree"]),
-    "runs_ended": ("Runs ended.", ["status"]),
-    "modes_chosen": ("Choices of a mode.", ["mode"]),
-    "calls_done": ("Calls that happened.", ["tool"]),
-    "calls_refused": ("Calls that did not happen, by who or what said so.", ["tool", "by"]),
-    "tokens": ("Tokens that reasoners reported.", ["prompt", "direction"]),
-    "reflex_onsets": ("Times that a reflex fired.", ["reflex"]),
-    "fallbacks": ("Switches to a fallback.", ["switch"]),
-    "escalations": ("Clean-ups left to a person.", []),
-    "node_errors": ("Exceptions in nodes.", []),
-}
 
 
 @router.get("/metrics", response_class=Response)
@@ -65,27 +47,8 @@ class _Unit(Collector):
         )
         if isinstance(executive, ServedExecutive):
             known = series_of(executive.program, self._service.identities.operators)
-            yield from _counted(executive.counts.totals(), known)
+            yield from executive.totals.collect(known)
             yield from _open(executive)
-
-
-def _counted(totals: Totals, known: dict[str, list[Labels]]) -> Iterator[Metric]:
-    for name, (words, labels) in _TOTALS.items():
-        family = CounterMetricFamily(f"bt_exec_{name}", words, labels=labels)
-        found = {series[1:]: count for series, count in totals.series.items() if series[0] == name}
-        zeros = dict.fromkeys(known[name] if labels else [()], 0)
-        for values, count in sorted((zeros | found).items()):
-            family.add_metric(values, count)
-        yield family
-    attempts = HistogramMetricFamily(
-        "bt_exec_attempt_seconds", "From the gate to the outcome.", labels=["tool", "ending"]
-    )
-    bounds = [*(str(float(bound)) for bound in BUCKETS), "+Inf"]
-    for values in sorted({*known["attempt_seconds"], *totals.attempts}):
-        timing = totals.attempts.get((values[0], values[1]), Timing())
-        buckets = [*zip(bounds, accumulate(timing.buckets), strict=True)]
-        attempts.add_metric(values, buckets, timing.seconds)
-    yield attempts
 
 
 def _open(executive: ServedExecutive) -> Iterator[Metric]:

@@ -65,8 +65,8 @@ def test_progress_is_told_to_a_function_and_shown_on_a_terminal(monkeypatch, cap
     bt.monte_carlo(unit, bt.Scenario(), trials=2, progress=False)
     assert capsys.readouterr().err == ""
     bt.monte_carlo(unit, bt.Scenario(), trials=2)
-    _, during, after = capsys.readouterr().err.split("\r")
-    assert (during[:13], after[:11]) == ("1 of 2 trials", "2 trials in")
+    shown = capsys.readouterr().err
+    assert shown.index("1/2") < shown.index("2/2")
 
 
 def test_a_trial_that_fails_gives_its_seed():
