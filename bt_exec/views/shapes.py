@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bt_exec.model.values.schemas import definition
 from bt_exec.views.text import as_written
 
 Schema = Mapping[str, Any]
@@ -15,26 +16,26 @@ _BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusive
 
 def shape(schema: Schema) -> str:
     """Such as `{"action": "keep" | "undo", "note"?: text}`, where `?` marks an optional field."""
-    return _shape(schema, schema.get("$defs", {}), DEEPEST)
+    return _shape(schema, schema, DEEPEST)
 
 
 def takes_only_text(schema: Schema) -> bool:
     return schema.get("type") == "string"
 
 
-def _shape(schema: Schema, named: Mapping[str, Schema], depth: int) -> str:
+def _shape(schema: Schema, root: Schema, depth: int) -> str:
     def inner(part: Schema) -> str:
-        return _shape(part, named, depth - 1) if depth else "..."
+        return _shape(part, root, depth - 1) if depth else "..."
 
     match schema:
         case {"$ref": str(reference)}:
-            return inner(named.get(reference.rpartition("/")[2], {}))
+            return inner(definition(root, reference))
         case {"const": value}:
             return as_written(value)
         case {"enum": values}:
             return " | ".join(map(as_written, values))
         case {"anyOf": options} | {"oneOf": options}:
-            return " | ".join(dict.fromkeys(_shape(each, named, depth) for each in options))
+            return " | ".join(dict.fromkeys(_shape(each, root, depth) for each in options))
         case {"properties": fields}:
             marks = dict.fromkeys(schema.get("required", ()), "")
             parts = (f"{as_written(k)}{marks.get(k, '?')}: {inner(v)}" for k, v in fields.items())

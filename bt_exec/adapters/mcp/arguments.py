@@ -29,6 +29,7 @@ from referencing.jsonschema import DRAFT202012
 
 from bt_exec.adapters.mcp.patterns import Schema, validators_for
 from bt_exec.model.errors import DefinitionError, brief
+from bt_exec.model.values.schemas import inlined
 from bt_exec.model.values.secrets import holds_secret
 
 _ADMITS_MORE = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf")
@@ -78,7 +79,7 @@ def arguments_model(name: str, schema: Schema, hidden: str | None) -> type[BaseM
     try:
         validator_of = validators_for(schema)
         resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
-        shown = _without(_inlined(schema, resolver, ()), hidden)
+        shown = _without(_inlined(schema, resolver), hidden)
     except (SchemaError, Unresolvable) as error:
         cause = error.message if isinstance(error, SchemaError) else f"it refers to {error.ref}"
         raise DefinitionError(f"tool {name}: its schema cannot be used: {brief(cause)}.") from None
@@ -150,20 +151,14 @@ def _without(schema: Schema, hidden: str | None) -> Schema:
     }
 
 
-def _inlined(schema: Any, resolver: Any, within: tuple[str, ...]) -> Any:
+def _inlined(schema: Schema, resolver: Any) -> Any:
     """For showing. Where a schema holds itself, the inner one is shown as anything."""
-    if isinstance(schema, list):
-        return [_inlined(part, resolver, within) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
-    inlined: Schema = {}
-    if isinstance(reference := schema.get("$ref"), str) and reference not in within:
+
+    def look_up(reference: str) -> Any:
         target = resolver.lookup(reference).contents
-        inlined = _inlined(target, resolver, (*within, reference)) if target is not True else {}
-        inlined = inlined if isinstance(inlined, dict) else {"not": {}}
-    for word, part in schema.items():
-        if word == "properties" and isinstance(part, dict):
-            inlined[word] = {name: _inlined(each, resolver, within) for name, each in part.items()}
-        elif word not in ("$ref", "$defs", "definitions", "discriminator"):
-            inlined[word] = _inlined(part, resolver, within)
-    return inlined
+        return target if isinstance(target, dict) else {} if target is True else {"not": {}}
+
+    def tidy(part: Schema) -> Schema:
+        return {word: part[word] for word in part if word not in ("definitions", "discriminator")}
+
+    return inlined(schema, tidy=tidy, recursion=lambda *_: {}, look_up=look_up)

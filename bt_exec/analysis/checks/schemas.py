@@ -6,8 +6,9 @@ from pydantic import PydanticUserError, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
+from bt_exec.model.values.schemas import inlined
+
 _LIMITS = ("gt", "ge", "lt", "le", "multiple_of", "max_digits", "decimal_places")
-_USERS_DATA = ("default", "const", "enum", "examples")
 
 
 class _Stable(GenerateJsonSchema):
@@ -28,32 +29,18 @@ def readable_schema(annotation: Any) -> Any:
         schema = TypeAdapter(annotation).json_schema(schema_generator=_Stable)
     except PydanticUserError:
         return {}
-    return _inlined(schema, schema.get("$defs", {}), ())
+    return inlined(schema, tidy=_steady, recursion=lambda place, of: {"recursive": of - place})
 
 
-def _inlined(schema: Any, definitions: dict[str, Any], above: tuple[str, ...]) -> Any:
-    if isinstance(schema, list):
-        return [_inlined(part, definitions, above) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
+def _steady(schema: dict[str, Any]) -> dict[str, Any]:
     plain: dict[str, Any] = {}
     for keyword, part in schema.items():
-        if keyword == "$ref":
-            name = part.rpartition("/")[2]
-            if name in above:
-                plain["recursive"] = len(above) - above.index(name)
-            else:
-                plain |= _inlined(definitions.get(name, {}), definitions, (*above, name))
-        elif keyword == "properties":
-            plain[keyword] = {n: _inlined(field, definitions, above) for n, field in part.items()}
-        elif keyword == "discriminator":
+        if keyword == "discriminator":
             plain[keyword] = part["propertyName"] if isinstance(part, dict) else part
         elif keyword == "required" or (keyword == "default" and _is_a_set(schema, part)):
             plain[keyword] = sorted(part, key=repr)
-        elif keyword in _USERS_DATA:
+        elif keyword != "title":
             plain[keyword] = part
-        elif keyword not in ("title", "$defs"):
-            plain[keyword] = _inlined(part, definitions, above)
     return plain
 
 

@@ -37,6 +37,7 @@ from bt_exec.model.values.exposure import cleared, expose
 from bt_exec.model.values.form import Form
 from bt_exec.model.values.from_numpy import as_pythons, holds_what_would_change
 from bt_exec.model.values.numbers import require_real_numbers
+from bt_exec.model.values.schemas import USERS_DATA, inlined
 from bt_exec.model.values.secrets import holds_secret, marked_in, marked_json
 
 _EXACT_IN_JSON = (str, bool, int, type(None))
@@ -284,7 +285,7 @@ def shape_of(model: type[BaseModel]) -> str:
 
 def _digest(schema: dict[str, Any]) -> str:
     """Class names and docstrings do not affect it."""
-    bare = _bare(schema, schema.get("$defs", {}), ())
+    bare = _bare(schema)
     return hashlib.sha256(json.dumps(bare, sort_keys=True).encode()).hexdigest()[:12]
 
 
@@ -313,24 +314,20 @@ def _arbitrary_field(model: Any) -> str:
     return ""
 
 
-def _bare(schema: Any, definitions: dict[str, Any], open_refs: tuple[str, ...]) -> Any:
-    if isinstance(schema, list):
-        return [_bare(part, definitions, open_refs) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
-    if isinstance(reference := schema.get("$ref"), str):
-        name = reference.rpartition("/")[2]
-        if name in open_refs:
-            return open_refs.index(name)
-        return _bare(definitions.get(name), definitions, (*open_refs, name))
-    schema, bare = _as_any_pydantic_writes_it(schema), dict[str, Any]()
-    for keyword, part in schema.items():
-        if keyword == "properties":
-            bare[keyword] = {n: _bare(field, definitions, open_refs) for n, field in part.items()}
-        elif keyword == "required":
+def _bare(schema: Any) -> Any:
+    """Stored runs know their types by a digest of this, so a change here would park them."""
+    return inlined(schema, tidy=_without_prose, recursion=lambda place, _: place)
+
+
+def _without_prose(schema: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(schema.get("$ref"), str):
+        return {"$ref": schema["$ref"]}
+    bare = dict[str, Any]()
+    for keyword, part in _as_any_pydantic_writes_it(schema).items():
+        if keyword == "required":
             bare[keyword] = sorted(part)
-        elif keyword not in ("title", "description", "examples", "default", "$defs"):
-            bare[keyword] = _bare(part, definitions, open_refs)
+        elif keyword not in ("title", "description", "examples", "default"):
+            bare[keyword] = _bare(part) if keyword in USERS_DATA else part
     return bare
 
 
