@@ -102,7 +102,7 @@ class _Totals:
 
 
 def _verdicts(auditor: Auditor, name: str, totals: _Totals, as_json: bool) -> Iterator[Judgement]:
-    for entry in episodes_in(InputFile(name, "episodes").utf_8()):
+    for entry in episodes_in(InputFile(name, "episodes").chunks()):
         with keeping_stdout_clean(as_json):
             found = auditor.judge(entry)
         totals.episodes += found.episodes
@@ -124,7 +124,7 @@ def _refusals(verdicts: Iterator[Judgement]) -> Iterator[list[object]]:
 def _auditor(unit: bt.Unit, name: str | None, start: datetime) -> Auditor:
     if name is None:
         return Auditor(unit, None, start)
-    chunks = InputFile(name, "the world").utf_8()
+    chunks = InputFile(name, "the world").chunks()
     try:
         world = world_in(chunks)
         auditor = Auditor(unit, world, start)

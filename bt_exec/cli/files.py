@@ -1,4 +1,4 @@
-"""Reads a user's file or stream as its bytes arrive, in any encoding that its start declares."""
+"""Reads a user's file or stream as its bytes arrive."""
 
 import os
 import select
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from io import FileIO
 
 from bt_exec.cli.exits import WrongCall
-from bt_exec.files.utf_8 import CHUNK, as_utf_8
+from bt_exec.files.text import CHUNK
 from bt_exec.model.errors import Error
 
 
@@ -33,14 +33,11 @@ class InputFile:
     def fraction_read(self) -> float | None:
         return min(self._read / self._size, 1) if self._size else None
 
-    def utf_8(self) -> Iterator[bytes]:
-        yield from as_utf_8(self._chunks())
-
     def _open(self) -> FileIO:
         # Unbuffered: a thread blocked in a buffered read would abort the interpreter's exit.
         return FileIO(0, closefd=False) if self._name == "-" else FileIO(self._name)
 
-    def _chunks(self) -> Iterator[bytes]:
+    def chunks(self) -> Iterator[bytes]:
         try:
             with self._file or self._open() as file:
                 while (chunk := file.read(CHUNK)) != b"":

@@ -9,7 +9,7 @@ from bt_exec.cli.files import InputFile
 from bt_exec.drivers.inputs import from_bytes, unreadable
 from bt_exec.drivers.protective import Sieve
 from bt_exec.files.framing import Limits, frames_in
-from bt_exec.files.utf_8 import CHUNK, as_utf_8
+from bt_exec.files.text import CHUNK
 from bt_exec.ledger.events import SignalReceived
 from bt_exec.model.cloudevent import LARGEST_SIGNAL, TOO_DEEP, TOO_LARGE
 
@@ -41,7 +41,7 @@ class Lookahead:
     def _search(self, descriptor: int, offset: int, protective: Sieve) -> None:
         last = 0
         try:
-            for number, line in enumerate(signals_in(as_utf_8(_chunks(descriptor, offset))), 1):
+            for number, line in enumerate(signals_in(_chunks(descriptor, offset)), 1):
                 if protective.catches(line.signal.text):
                     last = number
             self._last = last
@@ -63,7 +63,7 @@ class SignalFile(InputFile):
         super().__init__(name, "signals")
 
     def __iter__(self) -> Iterator[Line]:
-        return signals_in(self.utf_8())
+        return signals_in(self.chunks())
 
     def look_ahead(self, protective: Sieve) -> Lookahead | None:
         """Before it is read. None if there is nothing to look for, or it is a stream."""

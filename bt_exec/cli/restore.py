@@ -20,6 +20,7 @@ from bt_exec.cli.output import command_line, keeping_stdout_clean, print_json, s
 from bt_exec.cli.prompts import ask
 from bt_exec.cli.stores import local
 from bt_exec.drivers.store import damage, restoring, schema
+from bt_exec.files.text import text_of
 from bt_exec.views.text import moment
 
 
@@ -68,10 +69,10 @@ def restore(
     backup = backup and local(backup)
     if backup and not os.path.isfile(backup):
         raise WrongCall(f"there is no backup at {backup}.")
-    records = b"" if happened_in is None else b"".join(InputFile(happened_in, "keys").utf_8())
+    records = [] if happened_in is None else InputFile(happened_in, "keys").chunks()
     decisions = Decisions(
         results_in(happened or []),
-        records_in(records.decode(errors="replace").splitlines()),
+        records_in("".join(text_of(records)).encode(errors="replace").decode().splitlines()),
         did_not_happen or [],
         cancel or [],
         release or [],

@@ -16,7 +16,7 @@ from bt_exec.kernel.state.records import SealedRecord
 from bt_exec.kernel.state.view import Overlay, View
 from bt_exec.kernel.step import step
 from bt_exec.ledger.events import AttemptEnded, Entry, Event
-from bt_exec.ledger.facts import CallRefused, ResendRefused
+from bt_exec.ledger.facts import CallRefused, ResendRefused, SignalIgnored
 
 _SINCE_FORMAT_2 = {
     CallRefused.KIND: "code",
@@ -60,6 +60,9 @@ def _input_of(entry: Entry, stored: View) -> Event:
 def is_told_alike(entry: Entry, again: Entry | None) -> bool:
     if again and (name := _SINCE_FORMAT_2.get(again.kind)) and name not in entry.data:
         again = again._replace(data={k: v for k, v in again.data.items() if k != name})
+    if again and again.kind == entry.kind == SignalIgnored.KIND:
+        # Its detail may be in the words of a parser, which differ between releases.
+        again = again._replace(data=again.data | {"detail": entry.data["detail"]})
     return as_text(again) == as_text(entry)
 
 

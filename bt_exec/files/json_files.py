@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bt_exec.model.cloudevent import TOO_MANY_DIGITS, exact_number
+from bt_exec.model.cloudevent import TOO_MANY_DIGITS, exact_number, not_json
 from bt_exec.model.errors import Error, brief
 
 LARGEST_FILE = 64 * 1024 * 1024
@@ -43,12 +43,7 @@ def parsed(text: str | bytes, as_object: Callable[[Members], object] | None = No
     try:
         return json.loads(text, parse_float=exact_number, object_pairs_hook=as_object)
     except json.JSONDecodeError as error:
-        cause = error.msg.removesuffix(" at")
-        if "escape" in cause:
-            cause += ", or text that is not UTF-8,"
-        line = f"line {error.lineno}, " if error.lineno > 1 else ""
-        advice = ". Give one JSON object, not JSON Lines" if line and cause == "Extra data" else ""
-        raise Error(f"not JSON: {cause} at {line}column {error.colno}{advice}") from None
+        raise Error(not_json(error)) from None
     except UnicodeDecodeError as error:
         raise Error(f"not {error.encoding.upper()} at byte {error.start + 1}") from None
     except RecursionError:

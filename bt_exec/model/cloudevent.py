@@ -132,7 +132,7 @@ def _json(text: str) -> Any:
     try:
         value = _DECODER.decode(text)
     except json.JSONDecodeError as error:
-        raise InvalidSignal(f"not JSON: {_fault(error)}") from None
+        raise InvalidSignal(not_json(error)) from None
     except RecursionError:
         raise too_deep from None
     except InvalidSignal:
@@ -146,25 +146,10 @@ def _json(text: str) -> Any:
     return value
 
 
-def _fault(error: json.JSONDecodeError) -> str:
-    """It quotes one character at most, as the text may hold a secret."""
-    text, at = error.doc, error.pos
-    # Only since 3.13 does Python itself point at such a comma.
-    if text[at : at + 1] in ("]", "}") and (before := text[:at].rstrip()).endswith(","):
-        error = json.JSONDecodeError("trailing comma", text, len(before) - 1)
-    line = f" of its line {error.lineno}" if "\n" in text.strip() else ""
-    place = f"column {error.colno}{line}"
-    if not text.strip():
-        return "it is empty"
-    if "\0" in text:
-        return "it holds NUL bytes, as UTF-16 or a damaged file does"
-    if error.msg.startswith("Unterminated"):
-        return f"it is cut short, in the string that starts at {place}"
-    if at >= len(text.rstrip()):
-        return f"it is cut short at {place}"
-    if "trailing comma" in error.msg:
-        return f"there is a comma too many at {place}"
-    return f"{error.msg.removesuffix(' at')} at {place}, found {text[at]!r}"
+def not_json(error: json.JSONDecodeError) -> str:
+    """The parser's message. It quotes nothing, as the text may hold a secret."""
+    line = f"line {error.lineno}, " if error.lineno > 1 else ""
+    return f"not JSON: {error.msg.removesuffix(' at')} at {line}column {error.colno}"
 
 
 def _is_too_deep(value: Any) -> bool:

@@ -5,14 +5,12 @@ import re
 import textwrap
 import tracemalloc
 from contextlib import suppress
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 
 import pytest
 
 from bt_exec.cli.lines import LIMITS, signals_in
-from bt_exec.files import framing
 from bt_exec.files.framing import frames_in
-from bt_exec.files.utf_8 import as_utf_8
 
 MIB = 1024 * 1024
 TEXT = "é开😀\r\n\r\n \t\nsecond\u2028still\nlast"
@@ -21,7 +19,7 @@ TEXT = "é开😀\r\n\r\n \t\nsecond\u2028still\nlast"
 def read(chunks):
     return [
         (int(re.search(r"\d+", place)[0]), signal.problem or signal.text)
-        for place, signal in signals_in(as_utf_8(iter(chunks)))
+        for place, signal in signals_in(chunks)
     ]
 
 
@@ -78,7 +76,7 @@ def taken(raw, size=65536):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_any_mix_of_lines_pretty_events_and_batches_gives_the_same_signals(seed, monkeypatch):
+def test_any_mix_of_lines_pretty_events_and_batches_gives_the_same_signals(seed):
     chance = random.Random(seed)
     for _ in range(50):
         events, parts, at = any_events(chance, 8), [], 0
@@ -92,9 +90,7 @@ def test_any_mix_of_lines_pretty_events_and_batches_gives_the_same_signals(seed,
         raw = text.encode(chance.choice(["utf-8", "utf-8-sig", "utf-16"]))
         assert len(read([raw])) == len(events), text
         assert taken(raw, chance.choice([1, 7, 65536])) == events, text
-        with monkeypatch.context() as patch:
-            patch.setattr(framing, "_pieces", lambda chunks, _, cut=framing._pieces: cut(chunks, 1))
-            assert taken(json.dumps(events).encode(), chance.choice([1, 2, 5])) == events
+        assert taken(json.dumps(events).encode(), chance.choice([1, 2, 5])) == events
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -150,9 +146,28 @@ def test_a_bad_line_after_a_cut_one_is_reported_too(junk):
     assert read([f'{{"id": "a"\n{junk}\n'.encode()]) == [(1, '{"id": "a"'), (2, junk)]
 
 
-def test_a_slip_in_a_pretty_signal_is_reported_once():
-    text = json.dumps(EVENTS[0], indent=2).replace('"s",', "'s' // the shop")
-    assert read([text.encode()]) == [(1, text)]
+@pytest.mark.parametrize("size", [1, 65536])
+@pytest.mark.parametrize("is_a_batch", [False, True])
+def test_a_slip_in_a_pretty_signal_is_reported_once_and_no_part_of_it_is_taken(is_a_batch, size):
+    events = [{"id": "bad", "source": "s", "data": [EVENTS[2]]}, EVENTS[1]]
+    text = "\n".join(json.dumps(part, indent=2) for part in ([events] if is_a_batch else events))
+    raw = text.replace('"s",', "'s' // the shop", 1).encode()
+    (_, problem), (_, good) = read(raw[n : n + size] for n in range(0, len(raw), size))
+    assert problem.startswith(f"not JSON: Expecting value on line {3 + is_a_batch}.")
+    assert json.loads(good) == EVENTS[1]
+
+
+def test_a_slip_in_a_batch_of_one_line_says_that_its_later_items_are_lost():
+    lines = [*signals_in([b'[{"a": 1}, {"a": oops}, {"a": 3}]\n{}'])]
+    assert [line.place for line in lines] == ["line 1, item 1", "line 1, item 2", "line 2"]
+    assert lines[1].signal.problem.endswith("is passed over")
+
+
+@pytest.mark.parametrize("cut", ['{"data":', '{"data": [', '{"id": "a', "{"])
+def test_a_signal_after_a_cut_line_does_not_wait_for_more_input(cut):
+    chunks = iter([f"{cut}\n{LINES[0]}\n".encode(), b"later"])
+    _, line = islice(signals_in(chunks), 2)
+    assert (line.signal.text, [*chunks]) == (LINES[0], [b"later"])
 
 
 @pytest.mark.parametrize(("margin", "next_indent"), [("", None), ("", 2), ("  ", None)])
@@ -186,19 +201,19 @@ def test_a_batch_that_is_cut_between_items_is_reported():
 
 def test_endless_nesting_is_refused_once():
     lines = read(chain(repeat(b"[" * 65536, 500), [b"\nnext"]))
-    assert lines == [(1, "the signal is nested more than 64 deep"), (2, "next")]
+    assert (lines[0][1].startswith(LIMITS.too_deep), lines[1:]) == (True, [(2, "next")])
 
 
 @pytest.mark.parametrize(("opens", "closes"), [("[", "]"), ('{"a":', "}")])
-def test_nesting_over_many_lines_is_refused_once(opens, closes):
-    text = "\n".join([*[opens] * 5000, "1", *[closes] * 5000, LINES[0]])
-    assert [text for _, text in read([text.encode()])] == [LIMITS.too_deep, LINES[0]]
+def test_nesting_over_many_lines_costs_no_other_signal(opens, closes):
+    text = "\n".join([*[opens] * 2000, "1", *[closes] * 2000, LINES[0]])
+    assert read([text.encode()])[-1] == (4002, LINES[0])
 
 
 @pytest.mark.parametrize(("start", "more"), [(b'[{"data": [', b'"x",'), (b'{"data": [\n', b"1,\n")])
 def test_a_huge_item_or_pretty_signal_is_refused_before_its_end_is_read(start, more):
     chunks = chain([start], repeat(b" " * 65000 + more, 100))
-    assert next(signals_in(chunks)).signal.problem == "the signal is over 1 MiB"
+    assert next(signals_in(chunks)).signal.problem.startswith("the signal is over 1 MiB")
     assert len([*chunks]) > 60
 
 

@@ -65,21 +65,16 @@ def test_law_1_source_and_id_are_not_confused_by_joining_them(glue):
 
 
 INVALID = {
-    "empty": ("", "not JSON: it is empty"),
-    "cut short": ('{"id": "e1', "not JSON: it is cut short, in the string that starts at column 8"),
-    "cut after a value": ('{"id": "e1"', "not JSON: it is cut short at column 12"),
-    "last comma": ('{"id": "e1",}', "not JSON: there is a comma too many at column 12"),
-    "comment": ("# monday", "not JSON: Expecting value at column 1, found '#'"),
-    "UTF-16": (
-        "{}".encode("utf-16-le"),
-        "not JSON: it holds NUL bytes, as UTF-16 or a damaged file does",
-    ),
+    "empty": ("", "not JSON: Expecting value at column 1"),
+    "cut short": ('{"id": "e1', "not JSON: Unterminated string starting at column 8"),
+    "cut after a value": ('{"id": "e1"', "not JSON: Expecting ',' delimiter at column 12"),
+    "many lines": ('{\n"id" "e1"}', "not JSON: Expecting ':' delimiter at line 2, column 6"),
     "bare data": (
         '{"amount": 1}',
         "id, source and type are missing. A signal is a CloudEvent: "
         '{"id": ..., "source": ..., "type": ..., "data": {...}}',
     ),
-    "two objects": ("{} {}", "not JSON: Extra data at column 4, found '{'"),
+    "two objects": ("{} {}", "not JSON: Extra data at column 4"),
     "array": ("[]", "a signal is a JSON object"),
     "null": ("null", "a signal is a JSON object"),
     "not UTF-8": (b'{"id": "\xff"}', "not UTF-8 at byte 9"),

@@ -65,7 +65,7 @@ def test_each_trials_seed_plays_it_again(simulate):
     [
         ([], 2, "nothing to simulate"),
         (["--scenario", "absent.json"], 2, "absent.json: it cannot be read: No such"),
-        (["--scenario", SAMPLE], 2, "not JSON Lines"),
+        (["--scenario", SAMPLE], 2, "not JSON: Extra data at line 2"),
         (["--scenario", "s.json"], 1, "s.json: step 1 (approve), at 2026"),
         (["--scenario", "s.json", "--trials", 2], 1, "(in trial 1, seed "),
         (["--scenario", BAD_DAY, "--save", "s.json"], 2, "s.json exists already"),

@@ -73,7 +73,7 @@ def second(**step):
     [
         ("", "not JSON: Expecting value at column 1"),
         ('{\n "seed" 1\n}', "not JSON: Expecting ':' delimiter at line 2, column 9"),
-        ("{}\n{}", "not JSON Lines"),
+        ("{}\n{}", "not JSON: Extra data at line 2"),
         ("[]", "expected an object"),
         ("[" * 100_000, "nested too deep"),
         ('{"format": 2, "new": 1}', "format 2, from a newer release; this one reads up to 1"),

@@ -66,3 +66,12 @@ def test_law_19_foreign_behaviours_are_reported():
 
     unit = define(first=Sensor("sensor")).unit
     assert bt.check_replay(unit, Sim(unit)).foreign == ["job/saga/steps/sensor"]
+
+
+def test_law_19_a_parsers_words_are_no_difference():
+    sim = Sim(define().unit)
+    sim.send("not JSON")
+    [ignored] = sim.ledger(kind="signal.ignored")
+    ignored.data["detail"] = "as an earlier release put it"
+    assert sim.entries("signal.ignored", "detail") == ["as an earlier release put it"]
+    assert bt.check_replay(define().unit, sim).difference is None

@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from typing import IO, Any, NamedTuple
 
 from pydantic import BaseModel
@@ -13,12 +13,13 @@ from pydantic import BaseModel
 from bt_exec.analysis.audit.recording import an_object
 from bt_exec.files.framing import Limits, frames_in
 from bt_exec.files.json_files import parsed
-from bt_exec.files.utf_8 import CHUNK, as_utf_8
+from bt_exec.files.text import CHUNK
 from bt_exec.model.errors import Error, brief
 
 File = str | os.PathLike[str] | IO[str] | IO[bytes]
 
 LARGEST_WORLD = 256 * 1024 * 1024
+LINES_AT_ONCE = 2000
 _EPISODE = Limits(
     32 * 1024 * 1024, "the episode is over 32 MiB. Split it.", "the episode is nested too deep"
 )
@@ -46,8 +47,8 @@ class Entry(NamedTuple):
         return an_object(parsed(given) if isinstance(given, str | bytes) else given, "the episode")
 
 
-def episodes_in(utf_8: Iterable[bytes]) -> Iterator[Entry]:
-    return _with_bare_chats_joined(_framed(utf_8))
+def episodes_in(chunks: Iterable[bytes]) -> Iterator[Entry]:
+    return _with_bare_chats_joined(_framed(chunks))
 
 
 def _with_bare_chats_joined(entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -76,14 +77,14 @@ def _is_a_message(given: object) -> bool:
     return "role" in keys and keys.isdisjoint(("calls", "messages", "choices"))
 
 
-def _framed(utf_8: Iterable[bytes], first_line: int = 1) -> Iterator[Entry]:
-    for frame in frames_in(utf_8, _EPISODE):
+def _framed(chunks: Iterable[bytes], first_line: int = 1) -> Iterator[Entry]:
+    for frame in frames_in(chunks, _EPISODE):
         yield Entry(frame.raw, frame.line + first_line - 1, frame.item, frame.problem)
 
 
-def world_in(utf_8: Iterable[bytes]) -> Mapping[str, Any]:
+def world_in(chunks: Iterable[bytes]) -> Mapping[str, Any]:
     raw = bytearray()
-    for chunk in utf_8:
+    for chunk in chunks:
         raw += chunk
         if len(raw) > LARGEST_WORLD:
             raise Error("the world is over 256 MiB. Keep the rows that episodes use.")
@@ -97,7 +98,7 @@ def entries_of(episodes: Any) -> Iterator[Entry]:
         yield from _with_bare_chats_joined(_listed(episodes))
         return
     try:
-        yield from episodes_in(as_utf_8(_chunks(episodes)))
+        yield from episodes_in(_chunks(episodes))
     except Error as error:
         name = _name_of(episodes)
         raise Error(f"audit: cannot read episodes from {name}: {error}. {_FORMS}") from None
@@ -105,7 +106,7 @@ def entries_of(episodes: Any) -> Iterator[Entry]:
 
 def world_of(world: Any) -> BaseModel | Mapping[str, Any] | None:
     try:
-        return world_in(as_utf_8(_chunks(world))) if _is_a_file(world) else world
+        return world_in(_chunks(world)) if _is_a_file(world) else world
     except Error as error:
         raise Error(f"audit: cannot read the world from {_name_of(world)}: {error}") from None
 
@@ -116,9 +117,15 @@ def _listed(episodes: Iterable[Any]) -> Iterator[Entry]:
         for number, episode in run:
             if are_lines:
                 lines = chain([episode], (line for _, line in run))
-                yield from _framed((_encoded(line).rstrip() + b"\n" for line in lines), number)
+                yield from _framed(_joined(lines), number)
             else:
                 yield Entry(_encoded(episode) if isinstance(episode, str) else episode, number)
+
+
+def _joined(lines: Iterator[str | bytes]) -> Iterator[bytes]:
+    """Many at once, as an episode that is still open is decoded again with each chunk."""
+    while some := [*islice(lines, LINES_AT_ONCE)]:
+        yield b"".join(_encoded(line).rstrip() + b"\n" for line in some)
 
 
 def _is_a_line(given: object) -> bool:
