@@ -6,10 +6,12 @@ from itertools import count
 import pytest
 
 import bt_exec as bt
+from bt_exec.analysis.verifier import replaying
 from bt_exec.temporal import signal
 from tests.cli.commands import ROOT, bt_exec
 from tests.verifier import units
 from tests.verifier.units import Go, Job, Note, jobs, on_job, shop, tool
+from tests.verifier.unreduced import searched, space_of
 
 FAULTY = ROOT / "tests/faulty/missing_undo.py"
 
@@ -36,6 +38,20 @@ def test_a_function_with_state_of_its_own_spoils_the_search():
     unit.reducer(on=Job)(lambda world: setattr(world, "stock", next(calls)))
     verdict = bt.verify(bt.Examples(unit, signals=jobs("a")))
     assert verdict.outcome == "incomplete" and "state of its own" in verdict.cut_short
+
+
+def test_each_sampled_path_is_played_to_its_end(monkeypatch):
+    search = searched(space_of(units.last_item(faults=1, crashes=0)))
+    paths, exact, reached = search.samples(12), replaying._play, []
+
+    def play(space, before, move, after, *more):
+        reached.append(after)
+        return exact(space, before, move, after, *more)
+
+    monkeypatch.setattr(replaying, "_play", play)
+    replaying.compare(search.space, paths)
+    assert {*reached} == {state for path in paths for _, state in path}
+    assert len(reached) < sum(map(len, paths))
 
 
 class Count(bt.Signal, type="count"):

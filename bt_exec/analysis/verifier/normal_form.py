@@ -38,7 +38,7 @@ class NormalForm:
         meta = decode(Meta, writes.get(keys.META) or look.rows(_META)[keys.META])
         runs, shared = self._changed(look, writes)
         before = self._shared_positions(
-            {number: _rows_of(look, number) for number in runs},
+            {number: look.rows(cells.run_cell(number)) for number in runs},
             {name: look.rows(name) for name in shared},
             stood_at,
         )
@@ -86,6 +86,9 @@ class NormalForm:
                 runs[number][key] = text or ""
             elif key != keys.META and _is_shared(key) and not self._bookkeeping.drops(key):
                 if (name := cells.cell_of(key)) not in shared:
+                    if text is None and key not in look.rows(name):
+                        # It came and went within the move, as a queued call does.
+                        continue
                     shared[name] = dict(look.rows(name))
                 shared[name].pop(key, None)
                 if text is not None:

@@ -30,28 +30,58 @@ class Disagreement(Exception):
 
 
 def replay(space: Space, path: Path) -> tuple[Scenario, Told, Simulator]:
+    scenario, simulator = _prepared(space)
+    told: Told = []
+    before, _ = space.first()
+    for move, after in path:
+        length = len(simulator._ledger)
+        if step := _play(space, before, move, after, simulator, scenario.steps):
+            scenario.steps.append(step)
+            told.append((str(step), [*map(Entry._of, simulator._ledger[length:])]))
+        before = after
+    return scenario, told, simulator
+
+
+def compare(space: Space, paths: list[Path]) -> None:
+    """Replay them all. A beginning that several share is played once."""
+    branches = [(_prepared(space)[1], space.first()[0], list[Any](), paths)]
+    while branches:
+        simulator, before, played, passing = branches.pop()
+        onward: dict[tuple[str, int], list[Path]] = {}
+        for path in (path for path in passing if len(path) > len(played)):
+            move, after = path[len(played)]
+            onward.setdefault((repr(move), after), []).append(path)
+        for alike in onward.values():
+            move, after = alike[0][len(played)]
+            own = simulator.fork() if len(onward) > 1 else simulator
+            step = _play(space, before, move, after, own, played)
+            branches.append((own, after, [*played, step], alike))
+
+
+def _prepared(space: Space) -> tuple[Scenario, Simulator]:
     examples = space.setting.examples
     scenario = Scenario(
         start=examples._start, manual=True, ignores_key=tuple(sorted(examples._ignores_key))
     )
     simulator = scenario.prepare(examples.unit)
     simulator.advance(0)
-    told: Told = []
-    before, _ = space.first()
-    for move, after in path:
-        length = len(simulator._ledger)
-        try:
-            if step := step_for(space, before, move, simulator):
-                step.apply(simulator)
-                scenario.steps.append(step)
-        except Error as error:
-            raise Disagreement(f"step {len(told) + 1} cannot be played: {error}") from error
-        if step:
-            told.append((str(step), [*map(Entry._of, simulator._ledger[length:])]))
-        if outline(simulator._state) != outline(space.truth(after).view):
-            raise Disagreement(f"they differ after {'; '.join(words for words, _ in told)}")
-        before = after
-    return scenario, told, simulator
+    return scenario, simulator
+
+
+def _play(
+    space: Space, before: int, move: moves.Move, after: int, simulator: Simulator, played: list[Any]
+) -> Any:
+    """Returns the step that it has taken, if the move is one. A sensor may have sent nothing."""
+    try:
+        if step := step_for(space, before, move, simulator):
+            step.apply(simulator)
+    except Error as error:
+        number = len([*filter(None, played)]) + 1
+        raise Disagreement(f"step {number} cannot be played: {error}") from error
+    if outline(simulator._state) != outline(space.truth(after).view):
+        words = map(str, filter(None, [*played, step]))
+        raise Disagreement(f"they differ after {'; '.join(words)}")
+    return step
 
 
 def outline(view: View) -> list[Any]:

@@ -164,6 +164,8 @@ def walk_of(kind: Any) -> Walk | None:
     walks = [*map(walk_of, arguments)]
     if not (any(walks) or (isinstance(kind, type) and _fields_of(kind))):
         return None
+    if origin in (list, dict) and walks in ([_walk_untyped], [None, _walk_untyped]):
+        return _walk_untyped
     parts = [walk or _leave for walk in walks]
     if origin in (Union, UnionType) and len(arguments) == 2 and NoneType in arguments:
         walk = next(filter(None, walks))
@@ -210,7 +212,7 @@ def _walk_untyped(value: Any, visit: Visit) -> Any:
     elif kind is dict:
         for name, item in value.items():
             if type(item) is not int:
-                value[name] = _walk_untyped(item, visit)
+                _walk_untyped(item, visit)
             elif name == _DEADLINE and item not in reserved.POSITIONS:
                 value[name] = visit(Meaning.INSTANT, item)
             elif name != _DIGEST or item in reserved.POSITIONS:

@@ -102,6 +102,8 @@ class Setting:
 
     def admit(self, text: str) -> None:
         """Raise if a value from the examples could be taken for a position or an instant."""
+        if text in self._admitted:
+            return
         try:
             scalars = [*reserved.scalars_in(from_json(text))]
         except ValueError:
@@ -110,6 +112,11 @@ class Setting:
         positions.admit(scalars)
         if not self.clock_runs:
             times.admit(scalars)
+        self._admitted.add(text)
+
+    @cached_property
+    def _admitted(self) -> set[str]:
+        return set()
 
 
 def _asked_about(examples: Examples) -> Iterator[str]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from bt_exec.analysis.verifier import gaps, laws, moves
 from bt_exec.analysis.verifier.examples import Examples
 from bt_exec.analysis.verifier.numbering import NeedsOneRange
-from bt_exec.analysis.verifier.replaying import Disagreement, ids_in, replay
+from bt_exec.analysis.verifier.replaying import Disagreement, compare, ids_in, replay
 from bt_exec.analysis.verifier.search import Finding, Search
 from bt_exec.analysis.verifier.setting import NeedsLandings, Setting
 from bt_exec.analysis.verifier.space import NeedsTheSlots, Space
@@ -89,8 +89,8 @@ def _verify(setting: Setting, watch: _Watch) -> Verdict:
         finding = _plainest(space, finding, watch) if finding else _stuck(search)
         cut_short = "" if finding else watch.why_stopped or gaps.never_judged(search)
         counterexample = _counterexample(search, finding) if finding else None
-        for path in [] if finding else search.samples(PATHS_REPLAYED):
-            replay(space, path)
+        if not finding:
+            compare(space, search.samples(PATHS_REPLAYED))
     except OutOfRoom as error:
         cut_short = str(error)
     except Disagreement as error:
