@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from bt_exec.drivers.store.inbox import Posted
     from bt_exec.drivers.store.store import Store
     from bt_exec.kernel.build.program import check
-    from bt_exec.kernel.build.site import Site
-    from bt_exec.kernel.safety.proposal import Proposal
-    from bt_exec.kernel.ticking.context import Context
     from bt_exec.ledger.events import Reply
     from bt_exec.model.allowance import Allowance
     from bt_exec.model.authority import Approval, Authority
@@ -54,7 +51,6 @@ if TYPE_CHECKING:
     from bt_exec.nodes.agents.agent import Agent
     from bt_exec.nodes.agents.ask import Ask
     from bt_exec.nodes.agents.plan import Plan
-    from bt_exec.nodes.assurance.back import Dwell, Rearm
     from bt_exec.nodes.assurance.fresh import Fresh
     from bt_exec.nodes.assurance.holds import Holds
     from bt_exec.nodes.assurance.invariant import Invariant
@@ -67,6 +63,7 @@ if TYPE_CHECKING:
     from bt_exec.nodes.control.every import Every
     from bt_exec.nodes.control.finally_ import Finally
     from bt_exec.nodes.control.for_each import ForEach
+    from bt_exec.nodes.control.loop import Loop
     from bt_exec.nodes.control.modes import Mode, Modes
     from bt_exec.nodes.control.parallel import Parallel
     from bt_exec.nodes.control.repeat import Repeat
@@ -83,8 +80,12 @@ if TYPE_CHECKING:
     from bt_exec.nodes.leaves.wait_until import WaitUntil
     from bt_exec.query.records import Records
     from bt_exec.query.rows import Entry, HeldCall, Kept, Request, Restored, Run, Switch
+    from bt_exec.sdk.back import Dwell, Rearm
+    from bt_exec.sdk.context import Context
     from bt_exec.sdk.monitor import Breach, Duty, Monitor
     from bt_exec.sdk.node import Node
+    from bt_exec.sdk.proposal import Proposal
+    from bt_exec.sdk.site import Site
     from bt_exec.views.diagram import draw
     from bt_exec.views.story import explain
     from bt_exec.views.timeline import timeline
@@ -103,7 +104,7 @@ logging.getLogger(__name__).addFilter(_in_words)
 
 # Each is loaded when first used, so that a program starts with only what it needs.
 _NAMES = {
-    "bt_exec.nodes.assurance.back": "Dwell Rearm",
+    "bt_exec.sdk.back": "Dwell Rearm",
     "bt_exec.nodes.assurance.fresh": "Fresh",
     "bt_exec.nodes.assurance.holds": "Holds",
     "bt_exec.nodes.assurance.invariant": "Invariant",
@@ -126,12 +127,12 @@ _NAMES = {
     "bt_exec.drivers.store.store": "Store",
     "bt_exec.analysis.verifier": "Examples verify",
     "bt_exec.analysis.verifier.verdict": "Verdict",
-    "bt_exec.kernel.ticking.context": "Context",
+    "bt_exec.sdk.context": "Context",
     "bt_exec.ledger.events": "Reply",
     "bt_exec.sdk.node": "Node",
     "bt_exec.kernel.build.program": "check",
-    "bt_exec.kernel.safety.proposal": "Proposal",
-    "bt_exec.kernel.build.site": "Site",
+    "bt_exec.sdk.proposal": "Proposal",
+    "bt_exec.sdk.site": "Site",
     "bt_exec.model.allowance": "Allowance",
     "bt_exec.model.authority": "Approval Authority",
     "bt_exec.model.budget": "Budget",
@@ -157,6 +158,7 @@ _NAMES = {
     "bt_exec.nodes.control.every": "Every",
     "bt_exec.nodes.control.finally_": "Finally",
     "bt_exec.nodes.control.for_each": "ForEach",
+    "bt_exec.nodes.control.loop": "Loop",
     "bt_exec.nodes.control.modes": "Mode Modes",
     "bt_exec.nodes.control.parallel": "Parallel",
     "bt_exec.nodes.agents.plan": "Plan",
@@ -244,6 +246,7 @@ __all__ = [
     "Invariant",
     "Kept",
     "LookAhead",
+    "Loop",
     "Mode",
     "Modes",
     "Monitor",

@@ -6,10 +6,9 @@ from datetime import datetime
 
 from py_trees.behaviour import Behaviour
 
-from bt_exec.kernel.build.site import Site
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import Duration, span, to_instant
-from bt_exec.sdk.node import Node
+from bt_exec.sdk import Node, Site
 
 Time = Duration | datetime | Function
 

@@ -1,14 +1,14 @@
 """What a Simplex monitor is. Write your own by subclassing `Monitor`."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.safety.proposal import Proposal
-from bt_exec.kernel.state.truth import truth
-from bt_exec.kernel.ticking.context import Context
 from bt_exec.model.binding import Bound
 from bt_exec.model.errors import DefinitionError
+from bt_exec.sdk.context import Context
+from bt_exec.sdk.proposal import Proposal
+from bt_exec.sdk.site import Site
+from bt_exec.sdk.truth import Look, truth
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,7 @@ class Breach:
     evidence: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Duty:
+class Duty(NamedTuple):
     """What a monitor is told. Positions are in the ledger; instants are for `clock.reached`."""
 
     context: Context
@@ -29,22 +28,23 @@ class Duty:
     last_active: int
     """The instant when it gained control or last sent a call that has an effect."""
 
-    def read(self, function: Bound) -> Any:
-        """Call a bound function. NaN in what it reads of the world raises, and so is unsafe."""
-        world = self.context.watch.world()
-        try:
-            answer = function(With(self.context, world=world.model))
-        finally:
-            self.context.watch.subscribe(world)
+    def read(self, function: Bound, world: Look | None = None) -> Any:
+        """Call a bound function on a world, by default the real one.
+
+        NaN in what it reads of the world raises, and so is unsafe.
+        """
+        world = world or self.context.watch.look()
+        answer = function(_InAWorld(self.context, world.model))
         truth(True, world)
         return answer
 
 
-class With:
-    """The context, with some of what it offers replaced."""
+class _InAWorld:
+    """The context, with another world."""
 
-    def __init__(self, context: Context, **replaced: Any) -> None:
-        vars(self).update(replaced, _context=context)
+    def __init__(self, context: Context, world: object) -> None:
+        self._context = context
+        self.world = world
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)

@@ -8,7 +8,7 @@ recorded result, and `stop` is never mistaken for "start again" (law 9).
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 from py_trees import composites
 from py_trees.behaviour import Behaviour
@@ -16,11 +16,10 @@ from py_trees.common import Status
 
 from bt_exec.model.displayed import Displayed
 from bt_exec.model.errors import DefinitionError, Error, brief
-
-if TYPE_CHECKING:
-    from bt_exec.kernel.build.site import Site
-    from bt_exec.kernel.safety.proposal import Proposal
-    from bt_exec.kernel.ticking.context import Context
+from bt_exec.sdk.context import Context
+from bt_exec.sdk.proposal import Proposal
+from bt_exec.sdk.seat import Host, Seat, of_the_run
+from bt_exec.sdk.site import Site
 
 # On Python 3.11, looking up a member of an enum costs as much as several calls.
 SUCCESS, FAILURE, RUNNING, INVALID = Status.SUCCESS, Status.FAILURE, Status.RUNNING, Status.INVALID
@@ -45,33 +44,42 @@ class Node(Behaviour, Displayed):
     """Its children run side by side, so that none is the successor of another."""
 
     starts_over: ClassVar[bool] = False
-    """It is a loop that goes back to its first turn when it is rewound."""
+    """It is a loop whose `rewind` goes back to its first turn."""
 
-    memory: Any
-    site: "Site"
+    site: Site
+    memory: Any = of_the_run("memory", lambda node: node.Memory())
+    status: Status = of_the_run("status", lambda _: INVALID)
+    stage: str = of_the_run("stage", lambda _: FRESH)
+    why_failed = ""
+
+    _seat = Seat()
+    _may_ask = False
+    """It has declared a call or a question."""
+    _visited: list[Behaviour]
 
     def __init__(self, name: str, children: Sequence[Behaviour] = (), *, version: int = 0) -> None:
         super().__init__(name)
         self.version = version
-        self.stage = FRESH
-        self.why_failed = ""
-        self._visited: list[Behaviour] = []
         self.children = adopt(self, children)
 
     @property
-    def context(self) -> "Context":
-        try:
-            context = self.site.tree.context
-        except AttributeError:
-            context = None
-        if context is None:
-            raise Error(f"{self.name} ticks only in a run. Use bt.Simulator or bt.Executive.")
-        return context
+    def context(self) -> Context:
+        return self._seat.host or self._not_in_a_run()
 
-    def prepare(self, site: "Site") -> None:
+    @property
+    def has_succeeded(self) -> bool:
+        """Whether that is its recorded result. Its `status` is lost when a parent restarts."""
+        return self.stage == SUCCEEDED
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether it has not been ticked since it was new, or was reopened."""
+        return self.stage == FRESH
+
+    def prepare(self, site: Site) -> None:
         """Called when the unit is built: bind functions, declare tools, reject what is wrong."""
 
-    def enclose(self, child: "Site") -> None:
+    def enclose(self, child: Site) -> None:
         """Called for each child before it is prepared, to set what holds beneath this node."""
 
     def activation(self) -> int | None:
@@ -82,8 +90,8 @@ class Node(Behaviour, Displayed):
         """For a node that grafts: a new subtree, which depends on nothing but `data`."""
         raise Error(f"{self.name} grafts a subtree, so it must define grow()")
 
-    def judge(self, proposal: "Proposal") -> tuple[str, str] | None:
-        """For a node in a site's `judges`: the name of the check that refuses it, and why."""
+    def judge(self, proposal: Proposal) -> tuple[str, str] | None:
+        """For a child that submits its calls: the name of the check that refuses one, and why."""
         return None
 
     def halt(self) -> None:
@@ -94,10 +102,8 @@ class Node(Behaviour, Displayed):
     def reopen(self) -> None:
         """A Retry above is about to try again, and this node failed or was stopped."""
         self.stage = FRESH
-        if self.site.tool:
-            self.context.calls.reopen(self)
-        if self.site.answer:
-            self.context.questions.reopen(self)
+        if self._may_ask:
+            (self._seat.host or self._not_in_a_run()).reopen(self)
 
     def rewind(self) -> None:
         """A call at or beneath this node was undone, and is to be made again."""
@@ -112,56 +118,47 @@ class Node(Behaviour, Displayed):
 
     def run(self, child: Behaviour) -> Status:
         """Tick a child and return its status."""
-        self._visited.extend(child.tick())
+        if self._seat.is_visited:
+            self._visited.extend(child.tick())
+        else:
+            child.tick_once()
         return child.status
 
-    def fail(self, reason: str) -> Status:
-        """Return this from `update` to fail with a reason that people will see."""
-        self.feedback_message = self.context.why = reason
+    def fail(self, reason: str, *, is_minor: bool = False) -> Status:
+        """Return this from `update` to fail with a reason that people will see.
+
+        A minor reason does not replace that of a node which has just failed.
+        """
+        host = self._seat.host or self._not_in_a_run()
+        if not (is_minor and host.has_just_failed):
+            self.feedback_message = reason
+            host.set_why(reason)
         return FAILURE
 
     def tick(self) -> Iterator[Behaviour]:
-        context, site = self.context, self.site
-        context.layout.touched[site.path] = site
         visited = self._visited = []
-        status = _RECORDED.get(self.stage)
-        if status is None:
-            self.stage = ACTIVE
-            status = self.update()
-            if status is not RUNNING:
-                self._finish(checked(status))
-                for child in self.children:
-                    if child.status is RUNNING:
-                        child.stop(INVALID)
-        elif status is FAILURE:
-            context.why = self.why_failed
-        if self.remembers:
-            context.has_just_failed = status is FAILURE
-        self.status = status
+        self._take_a_tick()
         yield from visited
         yield self
 
-    def _finish(self, status: Status) -> None:
-        if status is SUCCESS:
-            self.stage = SUCCEEDED if self.remembers else FRESH
-        elif self.remembers and self.remembers_failure:
-            self.stage, self.why_failed = FAILED, self.context.why
+    def tick_once(self) -> None:
+        if self._seat.is_visited or type(self).tick is not Node.tick:
+            super().tick_once()
         else:
-            self.stage = FRESH
+            self._take_a_tick()
 
     def stop(self, new_status: Status = INVALID) -> None:
-        self.context.touch(self.site)
+        host = self._seat.host or self._not_in_a_run()
+        host.touch(self.site)
         self.status = new_status
         if self.stage == ACTIVE:
             self.stage = INTERRUPTED
-            if self.site.tool:
-                self.context.calls.withdraw(self)
-            if self.site.answer:
-                self.context.questions.withdraw(self)
+            if self._may_ask:
+                host.conclude(self, INVALID)
             try:
                 self.halt()
             except Exception as error:
-                self.context.failed_to_stop(self.site, error)
+                host.failed_to_stop(self.site, error)
                 Node.halt(self)
         elif self.stage == FRESH:
             for child in self.children:
@@ -171,8 +168,40 @@ class Node(Behaviour, Displayed):
         running = [child for child in self.children if child.status is RUNNING]
         return running[0].tip() if running else super().tip()
 
+    def _take_a_tick(self) -> None:
+        host = self._seat.host or self._not_in_a_run()
+        host.touch(self.site)
+        status = _RECORDED.get(self.stage)
+        if status is None:
+            self.stage, host.last_caller = ACTIVE, None
+            status = self.update()
+            if status is not RUNNING:
+                self._finish(host, checked(status))
+        elif status is FAILURE:
+            host.set_why(self.why_failed)
+        if self.remembers:
+            host.has_just_failed = status is FAILURE
+        self.status = status
+
+    def _finish(self, host: Host, status: Status) -> None:
+        if self._may_ask:
+            host.conclude(self, status)
+        if status is SUCCESS:
+            self.stage = SUCCEEDED if self.remembers else FRESH
+        elif self.remembers and self.remembers_failure:
+            self.stage, self.why_failed = FAILED, host.why
+        else:
+            self.stage = FRESH
+        for child in self.children:
+            if child.status is RUNNING:
+                child.stop(INVALID)
+
+    def _not_in_a_run(self) -> NoReturn:
+        raise Error(f"{self.name} ticks only in a run. Use bt.Simulator or bt.Executive.")
+
 
 def stop(node: Behaviour) -> None:
+    """Stop a child, unless it is idle."""
     if node.status is not INVALID:
         node.stop(INVALID)
 
@@ -182,6 +211,7 @@ def is_concurrent(node: Behaviour) -> bool:
 
 
 def is_doomed(node: Behaviour) -> bool:
+    """As `Node.is_doomed`, of any behaviour."""
     if node.status is not RUNNING:
         return False
     if isinstance(node, Node):

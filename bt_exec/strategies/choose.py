@@ -49,7 +49,6 @@ class Choice(bt.Node):
 
     def update(self) -> bt.Status:
         context = self.context
-        # Not in `memory`, which a loop clears when it goes over its turns again after an undo.
         if (chosen := context.stashed(self, "chosen")) is None:
             chosen = _label(self._policy(context))
             context.stash(self, "chosen", chosen)

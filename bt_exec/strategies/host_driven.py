@@ -76,7 +76,7 @@ class NextStep(bt.Node):
             else:
                 tasks = [sent.task.model_dump(mode="json")] if sent.task else []
                 context.stash(self, "tasks", tasks)
-        if self.tasks() and (self.site.loops[-1].activation() or 0) >= self._most:
+        if self.tasks() and (self.site.turns[-1] or 0) >= self._most:
             return self.fail(f"the host has sent more than {self._most} steps")
         return bt.Status.SUCCESS
 

@@ -97,10 +97,11 @@ def test_each_turn_of_a_loop_is_a_new_conversation_with_a_new_allowance(anywhere
 
 
 def test_a_loop_that_is_undone_repeats_only_what_was_undone(simulated):
-    script = [TIP, reserve("x"), DONE]
+    script = [TIP, reserve("x"), DONE, reserve("x"), DONE]
     rig = simulated(lambda t: twice(bt.Repeat(2, agent("tip", "reserve")(t))), solve=script)
     rig.go().set(alarm=True).advance(10)
     assert rig.effects == [*["tip 1", "reserve x"] * 2, "release x", "reserve x"]
+    assert "undone" in rig.prompts()[-2].history[-1].text
 
 
 def test_a_simplex_falls_back_when_the_agent_fails(anywhere):

@@ -140,7 +140,7 @@ class Remembering(bt.Node):
 
     def update(self):
         self.see(add_to_sequence(self.memory.trail))
-        self.context.clock.reached(self.context.after(1_000_000))
+        self.context.clock.reached(self.context.due_in(1))
         return RUNNING
 
 

@@ -16,10 +16,42 @@ def test_retry_sends_again_only_what_was_refused_and_pauses_between(rig):
 
 
 @pytest.mark.parametrize("alarm_at", [1, 6], ids=["between tries", "during a try"])
-def test_retry_keeps_its_count_through_a_stop(rig, alarm_at):
+def test_retry_has_all_its_tries_again_after_a_stop(rig, alarm_at):
     r = rig(lambda t: unless_alarm(bt.Retry(3, bt.Steps(bt.Act(t.a)), pause=5)))
     r.script("a", NO, then=bt.After(2, NO)).go().advance(alarm_at).set(alarm=True).advance(10)
-    assert (r.set(alarm=False).advance(60).status, r.calls) == ("failed", ["a"] * 3)
+    assert (r.set(alarm=False).advance(60).status, r.calls) == ("failed", ["a"] * 4)
+
+
+def test_retry_keeps_its_count_through_a_crash():
+    r = Rig(lambda t: bt.Retry(3, bt.Act(t.a), pause=10)).script("a", then=NO).go().advance(15)
+    assert (r.restart().advance(100).status, r.calls) == ("failed", ["a"] * 3)
+
+
+def test_retry_keeps_its_count_through_a_suspension(rig):
+    r = rig(lambda t: bt.Subsume(t.leak, planner=bt.Retry(3, bt.Act(t.a), pause=10)))
+    r.script("a", then=NO).go().advance(15).set(leaked=True).advance(30).set(leaked=False)
+    assert (r.advance(100).status, r.calls) == ("failed", ["a"] * 3)
+
+
+def test_retry_keeps_its_pause_and_what_is_done_through_a_stop(rig):
+    r = rig(lambda t: unless_alarm(bt.Retry(2, bt.Steps(bt.Act(t.pay), bt.Act(t.a)), pause=10)))
+    r.script("a", then=NO).go().advance(1).set(alarm=True).set(alarm=False).advance(100)
+    assert (r.calls, r.times) == (["pay", "a", "a", "a"], [0, 0, 10, 20])
+
+
+def test_a_saga_that_a_stop_aborted_is_no_try_of_the_retry_above_it(rig):
+    def tree(t):
+        work = bt.Steps(bt.Act(t.reserve), bt.WaitUntil(lambda world: world.ready), bt.Act(t.a))
+        return unless_alarm(bt.Retry(2, bt.Saga(work)))
+
+    r = rig(tree).script("a", then=NO).go().set(alarm=True).set(ready=True).set(alarm=False)
+    assert r.advance(1).calls == ["reserve", "release"] + ["reserve", "a", "release"] * 2
+
+
+def test_a_retry_that_has_given_up_stays_failed_through_a_stop(rig):
+    r = rig(lambda t: unless_alarm(bt.Fallback(bt.Retry(2, bt.Act(t.a)), bt.Wait(60))))
+    r.script("a", then=NO).go().advance(1).set(alarm=True).set(alarm=False).advance(1)
+    assert r.calls == ["a", "a"]
 
 
 def test_nested_retries_multiply(rig):

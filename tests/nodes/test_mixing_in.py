@@ -10,7 +10,6 @@ from py_trees.common import ComparisonExpression, OneShotPolicy
 
 import bt_exec as bt
 from tests.nodes.rig import (
-    FAILURE,
     NO,
     RUNNING,
     SUCCESS,
@@ -32,7 +31,7 @@ class Debounce(bt.Node):
 
     def __init__(self, guard, seconds):
         super().__init__("debounce")
-        self.guard, self.span = guard, seconds * 1_000_000
+        self.guard, self.span = guard, seconds
 
     def prepare(self, site):
         self.holds = site.bind(self.guard)
@@ -41,7 +40,7 @@ class Debounce(bt.Node):
         if not self.holds(self.context):
             self.memory.due = None
             return RUNNING
-        self.memory.due = self.memory.due or self.context.after(self.span)
+        self.memory.due = self.memory.due or self.context.due_in(self.span)
         return SUCCESS if self.context.clock.reached(self.memory.due) else RUNNING
 
     def halt(self):
@@ -74,8 +73,7 @@ class Caller(bt.Node):
         site.calls(self.tool)
 
     def update(self):
-        call = self.context.calls.make(self, dict)
-        return {"done": SUCCESS, "refused": FAILURE}.get(call.phase, RUNNING)
+        return self.context.calls.make(self).status
 
 
 def test_a_users_nodes_call_passes_the_gate(rig):

@@ -15,7 +15,7 @@ from py_trees.visitors import VisitorBase
 
 import bt_exec as bt
 from bt_exec.kernel.build import adapters
-from bt_exec.kernel.ticking import layout
+from bt_exec.kernel.ticking import blackboard
 from tests.nodes.rig import FAILURE, RUNNING, SUCCESS, Go
 
 TICKS = 12
@@ -248,7 +248,7 @@ def forget_current_child(self, saved):
         (adapters.ForeignAdapter, "reset", adapters.StateAdapter.reset),
         (adapters.StateAdapter, "restore", lambda self, saved: None),
         (adapters, "_on_the_drivers_clock", lambda site, update: update),
-        (layout, "pack_blackboard", lambda *_: {"tick": 0, "items": ["x", "y", "z"]}),
+        (blackboard, "pack_blackboard", lambda *_: {"tick": 0, "items": ["x", "y", "z"]}),
     ],
 )
 def test_the_comparison_notices_a_broken_adapter(monkeypatch, owner, method, broken):

@@ -10,7 +10,7 @@ import bt_exec as bt
 from bt_exec.analysis.verifier.replaying import replay
 from bt_exec.kernel.flow import gate
 from bt_exec.kernel.safety import budgets, prediction
-from bt_exec.kernel.ticking import run_calls
+from bt_exec.kernel.ticking import run_undo
 from bt_exec.temporal import called, count, done, once, signal
 from tests.verifier import units
 from tests.verifier.units import Go, Halt, Job, jobs, on_job, shop, tool
@@ -54,7 +54,7 @@ def test_a_kernel_that_lets_a_node_replace_its_tools_approval_is_caught(monkeypa
 def test_a_kernel_that_forgets_an_undo_is_caught(monkeypatch):
     examples = units.saga_with_a_deadline(faults=1, crashes=0)
     assert bt.verify(examples)
-    monkeypatch.setattr(run_calls.RunCalls, "undo_newest", lambda *_: None)
+    monkeypatch.setattr(run_undo.RunUndo, "newest", lambda *_: None)
     assert broken_by(examples) == "every aborted saga is undone or escalated"
 
 

@@ -15,11 +15,11 @@ from bt_exec.kernel.build.trackers import Happening, Tracker
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import RunRecord
-from bt_exec.kernel.state.truth import truth as is_so
 from bt_exec.model.binding import Bound
 from bt_exec.model.errors import DefinitionError, brief, describe
 from bt_exec.model.formula import Always, Both, Not, SignalEvent, Since, WorldHolds
 from bt_exec.model.signal import Outcome
+from bt_exec.sdk.truth import truth as is_so
 
 _FALSE = "the invariant does not hold"
 

@@ -11,7 +11,6 @@ from bt_exec.kernel.safety.switches import Switches
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord
-from bt_exec.kernel.state.truth import truth as is_so
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work.grafts import site_of
@@ -23,6 +22,7 @@ from bt_exec.model.clock import Clock, to_datetime
 from bt_exec.model.errors import brief
 from bt_exec.model.values.secrets import masked
 from bt_exec.nodes.control.saga import Saga
+from bt_exec.sdk.truth import truth as is_so
 
 ONCE = "no effect lands twice"
 SCOPES = "no call passes a closed scope"

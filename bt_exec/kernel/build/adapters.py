@@ -1,4 +1,4 @@
-"""Lays one run's values on a node, and lifts them off again (law 7).
+"""Puts one run's values on a node, and takes them off again (law 7).
 
 Between ticks every node is as it was built. A state adapter saves only what differs from that, as a
 short JSON list whose first item is the node's status.
@@ -6,27 +6,29 @@ short JSON list whose first item is the node's status.
 
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from typing import Any
 
 from py_trees import composites, decorators, timers
 from py_trees.behaviour import Behaviour
 from py_trees.common import ParallelPolicy, Status
 
 from bt_exec.kernel.build.attributes import HOOKS, Attributes
-from bt_exec.model.clock import span
+from bt_exec.kernel.build.mount import TreeSeat
 from bt_exec.model.errors import Error
 from bt_exec.model.values.packing import pack, unpack
 from bt_exec.sdk.node import FAILED, FAILURE, FRESH, INVALID, RUNNING, SUCCESS, Node, checked
-
-if TYPE_CHECKING:
-    from bt_exec.kernel.build.site import Site
+from bt_exec.sdk.seat import of_the_run
+from bt_exec.sdk.site import Site
 
 Saved = list[Any]
 
 _STATUSES = {status.name[0]: status for status in Status}
 _NO_DEFAULT = object()
 _COMPOSITES = (composites.Sequence, composites.Selector, composites.Parallel)
-_NODE_PLUMBING = frozenset({"stage", "memory", "site", "_visited", "why_failed"})
+_NODE_PLUMBING = frozenset(
+    {"stage", "memory", "site", "why_failed", "_visited", "_seat", "_may_ask"}
+)
 # These run only because a child does, so they need no polling of their own.
 _PASSIVE = (
     decorators.Inverter, decorators.PassThrough, decorators.OneShot, decorators.Count,
@@ -38,13 +40,17 @@ _PASSIVE = (
 
 class StateAdapter:
     is_foreign = False
+    is_lazy = True
+    """The node asks for the run's values when it is first looked at."""
 
-    def __init__(self, site: "Site") -> None:
+    def __init__(self, site: Site, seat: TreeSeat) -> None:
         self.site = site
+        self.seat = seat
         self.node: Any = site.node
 
-    def restore(self, saved: Saved) -> None:
-        self.node.status = _STATUSES[saved[0]]
+    def restore(self, saved: Saved | None) -> None:
+        """With None, the run has not reached the node yet."""
+        self.node.status = _STATUSES[saved[0]] if saved else INVALID
 
     def save(self) -> Saved:
         return [self.node.status._name_[0]]
@@ -52,6 +58,17 @@ class StateAdapter:
     def reset(self) -> None:
         self.node.status = INVALID
         self.node.feedback_message = ""
+
+    def save_turn(self) -> Saved:
+        """What belongs to one turn of a loop. Attributes carry on from turn to turn."""
+        return self.save()
+
+    def restore_turn(self, saved: Saved) -> None:
+        self.restore(saved)
+
+    def may_rest(self, saved: Saved) -> bool:
+        """Whether it need not be restored until something looks at the node."""
+        return self.is_lazy
 
     def needs_polling(self) -> bool:
         return False
@@ -68,66 +85,91 @@ class StateAdapter:
 class NodeAdapter(StateAdapter):
     """For durable nodes: `[status, stage, memory]`. A failed node's reason follows its stage."""
 
-    def __init__(self, site: "Site") -> None:
-        super().__init__(site)
-        self.node.memory = self.node.Memory()
+    def __init__(self, site: Site, seat: TreeSeat, *, may_ask: bool) -> None:
+        super().__init__(site, seat)
+        self.node._seat, self.node._may_ask = seat, may_ask
         self._blank = vars(self.node.Memory())
+        NodeAdapter.restore(self, None)
         self.reset()
 
-    def restore(self, saved: Saved) -> None:
-        node, stage = self.node, saved[1]
-        if len(stage) > 1:
+    def restore(self, saved: Saved | None) -> None:
+        node = self.node
+        memory = node.memory = node.Memory()
+        if saved is None:
+            node.status, node.stage = INVALID, FRESH
+            return
+        if len(stage := saved[1]) > 1:
             stage, node.why_failed = stage[0], stage[1:]
         node.status, node.stage = _STATUSES[saved[0]], stage
         if len(saved) > 2:
             for name, value in saved[2].items():
-                setattr(node.memory, name, value if type(value) is int else unpack(value))
+                setattr(memory, name, value if isinstance(value, int) else unpack(value))
 
     def save(self) -> Saved:
-        node = self.node
-        stage = node.stage + node.why_failed if node.stage == FAILED else node.stage
-        status = node.status._name_[0]
-        memory = node.memory.__dict__ and self._memory()
+        node, blank, memory = self.node, self._blank, {}
+        for name, value in node.memory.__dict__.items():
+            if value is (default := blank.get(name, _NO_DEFAULT)):
+                continue
+            if (kind := type(value)) is not type(default) or value != default:
+                is_plain = kind is int or kind is bool
+                memory[name] = value if is_plain else pack(value, f"memory.{name}")
+        status, stage = node.status._name_[0], node.stage
+        stage = stage + node.why_failed if stage == FAILED else stage
         return [status, stage, memory] if memory else [status, stage]
 
     def reset(self) -> None:
         node = self.node
-        node.status, node.stage = INVALID, FRESH
+        del node.status, node.stage, node.memory
         node.feedback_message = node.why_failed = ""
-        if node.memory.__dict__:
-            node.memory = node.Memory()
 
-    def _memory(self) -> dict[str, Any]:
-        blank = self._blank
-        return {
-            name: value if type(value) is int else pack(value, f"memory.{name}")
-            for name, value in vars(self.node.memory).items()
-            if value is not (default := blank.get(name, _NO_DEFAULT))
-            and (type(value) is not type(default) or value != default)
-        }
+
+class _OfARun(Behaviour):
+    """Mixed into the class of a stock composite, so that it is restored and saved like a `Node`."""
+
+    _seat: TreeSeat
+    _site: Site
+    status = of_the_run("status", lambda _: INVALID)
+    current_child = of_the_run("current_child", lambda _: None)
+
+    def tick(self) -> Iterator[Behaviour]:
+        self._seat.mount.touch(self._site)
+        return super().tick()
+
+    def stop(self, new_status: Status = INVALID) -> None:
+        self._seat.mount.touch(self._site)
+        super().stop(new_status)
+
+
+@lru_cache(256)
+def _of_a_run(kind: type) -> type:
+    return type(kind.__name__, (_OfARun, kind), {"__module__": kind.__module__})
 
 
 class CompositeAdapter(StateAdapter):
     """For py_trees' own composites: `[status, index of the current child]`."""
 
-    def __init__(self, site: "Site") -> None:
-        super().__init__(site)
-        _note_touches(site)
+    def __init__(self, site: Site, seat: TreeSeat) -> None:
+        super().__init__(site, seat)
+        node = self.node
+        self._positions = {id(child): index for index, child in enumerate(node.children)}
+        node.__class__, node._seat, node._site = _of_a_run(node.__class__), seat, site
+        del node.status, node.current_child
 
-    def restore(self, saved: Saved) -> None:
-        node, position = self.node, _position_in(saved)
-        node.status, children = _STATUSES[saved[0]], node.children
-        current = None if position is None else children[min(position, len(children) - 1)]
-        node.current_child = current
+    def restore(self, saved: Saved | None) -> None:
+        node = self.node
+        node.status, children = _STATUSES[saved[0]] if saved else INVALID, node.children
+        position = saved[1] if saved and len(saved) > 1 else None
+        node.current_child = (
+            None if position is None else children[min(position, len(children) - 1)]
+        )
 
     def save(self) -> Saved:
         node = self.node
         status, current = node.status._name_[0], node.current_child
-        return [status] if current is None else [status, node.children.index(current)]
+        return [status] if current is None else [status, self._positions[id(current)]]
 
     def reset(self) -> None:
-        self.node.status = INVALID
-        self.node.current_child = None
+        del self.node.status, self.node.current_child
 
     def reordered(self, saved: Saved, children: list[str]) -> Saved:
         if (position := _position_in(saved)) is None:
@@ -147,28 +189,25 @@ class ChoiceAdapter(CompositeAdapter):
     may answer otherwise by then, and a job that stands must not be done a second way (law 9).
     """
 
-    def __init__(self, site: "Site") -> None:
-        super().__init__(site)
+    def __init__(self, site: Site, seat: TreeSeat) -> None:
+        super().__init__(site, seat)
         self.is_reopened = False
         self._tick_as_stock, self.node.tick = self.node.tick, lambda: self._tick()
 
-    def restore(self, saved: Saved) -> None:
+    def restore(self, saved: Saved | None) -> None:
         super().restore(saved)
-        self.is_reopened = bool(saved[2:])
+        self.is_reopened = bool(saved and saved[2:])
 
     def save(self) -> Saved:
         saved = super().save()
         return [saved[0], _position_in(saved), True] if self.is_reopened else saved
 
-    def reset(self) -> None:
-        super().reset()
-        self.is_reopened = False
-
     def _tick(self) -> Iterator[Behaviour]:
-        node, context = self.node, self.site.tree.current()
-        begun = context.layout.way_taken(node) if self.is_reopened else None
+        node, context = self.node, self.seat.mount
+        context.touch(self.site)
+        begun = context.way_taken(node) if self.is_reopened else None
         # Stashed, since a loop in a saga may go over this turn again.
-        won_by = context.stashed(self, "winner")
+        won_by = context.stashed(node, "winner")
         for child in node.children if begun else ():
             if context.activation_of(child) == won_by:
                 yield from self._keep_to(child)
@@ -181,22 +220,21 @@ class ChoiceAdapter(CompositeAdapter):
                 has_won = node.status is SUCCESS
                 winner = context.activation_of(node.current_child) if has_won else None
                 if winner != won_by:
-                    context.stash(self, "winner", winner)
+                    context.stash(node, "winner", winner)
             yield visited
 
     def _keep_to(self, winner: Behaviour) -> Iterator[Behaviour]:
-        node, context = self.node, self.site.tree.current()
-        context.touch(self.site)
+        node, context = self.node, self.seat.mount
         node.status, node.current_child = RUNNING, winner
-        if context.stashed(self, "is unfinished") or context.calls.undone(winner):
-            context.stash(self, "is unfinished", True)
+        if context.stashed(node, "is unfinished") or context.calls.undone(winner):
+            context.stash(node, "is unfinished", True)
             yield from winner.tick()
             node.status = winner.status
         else:
             node.status = SUCCESS
         if node.status is SUCCESS:
             self.is_reopened = False
-            context.stash(self, "is unfinished", False)
+            context.stash(node, "is unfinished", False)
             # If the tree comes back to it on every tick, its guards are to be asked at once.
             context.again()
         yield node
@@ -209,13 +247,14 @@ class RaceAdapter(ChoiceAdapter):
     has won, the others that have any are left out (law 9). The rest are ticked as ever.
     """
 
-    def __init__(self, site: "Site") -> None:
-        super().__init__(site)
+    def __init__(self, site: Site, seat: TreeSeat) -> None:
+        super().__init__(site, seat)
         self._harmless = [child for child in self.node.children if not _acts(child)]
 
     def _tick(self) -> Iterator[Behaviour]:
-        node, context = self.node, self.site.tree.current()
-        stored = context.stashed(self, "winners")
+        node, context = self.node, self.seat.mount
+        context.touch(self.site)
+        stored = context.stashed(node, "winners")
         # Since it was decided the race has stayed "won", or has "lapsed", or been "undone".
         won_by, since = stored or ([], "")
         winners = [c for c in node.children if won_by and context.activation_of(c) in won_by]
@@ -223,7 +262,6 @@ class RaceAdapter(ChoiceAdapter):
         if is_reopened and any(map(context.calls.undone, winners)):
             since = "undone"
         elif is_reopened and winners and since == "won":
-            context.touch(self.site)
             node.status, node.current_child = SUCCESS, winners[-1]
             context.again()
             yield node
@@ -240,7 +278,7 @@ class RaceAdapter(ChoiceAdapter):
         else:
             kept = self._outcome()
         if kept != stored:
-            context.stash(self, "winners", kept)
+            context.stash(node, "winners", kept)
         yield from visited
 
     def _tick_only(self, children: list[Behaviour]) -> list[Behaviour]:
@@ -252,7 +290,7 @@ class RaceAdapter(ChoiceAdapter):
 
     def _outcome(self) -> list[Any] | None:
         """One child may have won in the very tick in which another's failure failed the node."""
-        node, context = self.node, self.site.tree.current()
+        node, context = self.node, self.seat.mount
         winners = [context.activation_of(c) for c in node.children if c.status is SUCCESS]
         if node.status is SUCCESS:
             return [winners, "won"]
@@ -263,20 +301,31 @@ class RaceAdapter(ChoiceAdapter):
 class UsersNodeAdapter(NodeAdapter):
     """For a user's durable node, which may have the py_trees habit of changing its attributes."""
 
-    def __init__(self, site: "Site") -> None:
-        self._attributes = Attributes(site, _NODE_PLUMBING)
-        super().__init__(site)
+    is_lazy = False
 
-    def restore(self, saved: Saved) -> None:
+    def __init__(self, site: Site, seat: TreeSeat, *, may_ask: bool) -> None:
+        self._attributes = Attributes(site.node, _NODE_PLUMBING)
+        super().__init__(site, seat, may_ask=may_ask)
+
+    def restore(self, saved: Saved | None) -> None:
         super().restore(saved)
-        if saved[3:]:
-            self._attributes.restore(*saved[3:])
+        if saved and saved[3:]:
+            self._attributes.restore(self.seat.mount, *saved[3:])
 
     def renamed(self, saved: Saved, new: Callable[[str], str]) -> Saved:
         return _with_references_renamed(saved, new) if saved[3:] else saved
 
     def save(self) -> Saved:
-        return [*[*super().save(), {}][:3], *self._attributes.save()]
+        return [*[*super().save(), {}][:3], *self._attributes.save(self.seat.mount)]
+
+    def save_turn(self) -> Saved:
+        return super().save()
+
+    def may_rest(self, saved: Saved) -> bool:
+        """A memory that new code cannot read must be found at the mounting, to park the run."""
+        return not any(saved[3:]) and not any(
+            isinstance(value, dict | list) for memory in saved[2:3] for value in memory.values()
+        )
 
     def reset(self) -> None:
         super().reset()
@@ -287,23 +336,30 @@ class ForeignAdapter(StateAdapter):
     """For any other behaviour: its status and attributes."""
 
     is_foreign = True
+    is_lazy = False
 
-    def __init__(self, site: "Site") -> None:
-        super().__init__(site)
-        self._attributes = Attributes(site)
-        _note_touches(site)
+    def __init__(self, site: Site, seat: TreeSeat) -> None:
+        super().__init__(site, seat)
+        self._attributes = Attributes(site.node)
         self._guard_hooks()
         self.reset()
 
-    def restore(self, saved: Saved) -> None:
+    def restore(self, saved: Saved | None) -> None:
         super().restore(saved)
-        self._attributes.restore(*saved[1:])
+        if saved:
+            self._attributes.restore(self.seat.mount, *saved[1:])
 
     def renamed(self, saved: Saved, new: Callable[[str], str]) -> Saved:
         return _with_references_renamed(saved, new)
 
     def save(self) -> Saved:
-        return [*super().save(), *self._attributes.save()]
+        return [*super().save(), *self._attributes.save(self.seat.mount)]
+
+    def save_turn(self) -> Saved:
+        return super().save()
+
+    def restore_turn(self, saved: Saved) -> None:
+        super().restore(saved)
 
     def reset(self) -> None:
         super().reset()
@@ -320,20 +376,28 @@ class ForeignAdapter(StateAdapter):
 
     def _guard_hooks(self) -> None:
         """py_trees would log a missing status and go on, and an error would cut a stop short."""
-        node, site = self.node, self.site
-        update, terminate = node.update, node.terminate
+        node, site, seat = self.node, self.site, self.seat
+        tick, stop, update, terminate = node.tick, node.stop, node.update, node.terminate
         if _ticks_as(node, timers.Timer) or _ticks_as(node, decorators.Timeout):
-            update = _on_the_drivers_clock(site, update)
+            update = _on_the_drivers_clock(self, update)
+
+        def noted_tick() -> Any:
+            seat.mount.touch(site)
+            return tick()
+
+        def noted_stop(new_status: Status = INVALID) -> None:
+            seat.mount.touch(site)
+            stop(new_status)
 
         def checked_update() -> Status:
             try:
                 status = checked(update())
             except SystemExit:
                 raise Error("update() raised SystemExit") from None
-            context = site.tree.current()
-            context.layout.checkpoint_blackboard()
+            context = seat.mount
+            context.checkpoint_blackboard()
             if status is FAILURE and not node.children:
-                context.why = f"{node.name} failed"
+                context.set_why(f"{node.name} failed")
             return status
 
         def guarded_terminate(new_status: Status) -> None:
@@ -342,27 +406,34 @@ class ForeignAdapter(StateAdapter):
             except Exception as error:
                 if new_status is not INVALID:
                     raise
-                site.tree.current().failed_to_stop(site, error)
+                seat.mount.failed_to_stop(site, error)
 
+        node.tick, node.stop = noted_tick, noted_stop
         node.update, node.terminate = checked_update, guarded_terminate
 
 
-def adapter_of(site: "Site") -> StateAdapter:
+def adapter_of(site: Site, seat: TreeSeat, *, may_ask: bool) -> StateAdapter:
     node = site.node
     if isinstance(node, Node):
         is_ours = type(node).__module__.startswith("bt_exec.")
-        return NodeAdapter(site) if is_ours else UsersNodeAdapter(site)
-    for hook in HOOKS:
-        # Left by an earlier build of the same node.
-        if getattr(vars(node).get(hook), "__module__", None) == __name__:
-            delattr(node, hook)
+        return (NodeAdapter if is_ours else UsersNodeAdapter)(site, seat, may_ask=may_ask)
+    _undo_an_earlier_build(node)
     if any(_ticks_as(node, stock) for stock in _COMPOSITES):
         if isinstance(node, composites.Parallel):
             has_losers = not isinstance(node.policy, ParallelPolicy.SuccessOnAll)
-            return RaceAdapter(site) if has_losers and _acts(node) else CompositeAdapter(site)
+            return (RaceAdapter if has_losers and _acts(node) else CompositeAdapter)(site, seat)
         is_choice = isinstance(node, composites.Selector) and sum(map(_acts, node.children)) > 1
-        return ChoiceAdapter(site) if is_choice else CompositeAdapter(site)
-    return ForeignAdapter(site)
+        return (ChoiceAdapter if is_choice else CompositeAdapter)(site, seat)
+    return ForeignAdapter(site, seat)
+
+
+def _undo_an_earlier_build(node: Any) -> None:
+    for hook in HOOKS:
+        if getattr(vars(node).get(hook), "__module__", None) == __name__:
+            delattr(node, hook)
+    if _OfARun in node.__class__.__bases__:
+        node.__class__ = node.__class__.__bases__[-1]
+        node.status, node.current_child = INVALID, None
 
 
 def _acts(subtree: Behaviour) -> bool:
@@ -381,30 +452,17 @@ def _ticks_as(node: Behaviour, stock: type) -> bool:
     )
 
 
-def _note_touches(site: "Site") -> None:
-    node: Any = site.node
-    tick, stop = node.tick, node.stop
-
-    def noted_tick() -> Any:
-        site.tree.current().touch(site)
-        return tick()
-
-    def noted_stop(new_status: Status = INVALID) -> None:
-        site.tree.current().touch(site)
-        stop(new_status)
-
-    node.tick, node.stop = noted_tick, noted_stop
-
-
-def _on_the_drivers_clock(site: "Site", update: Callable[[], Status]) -> Callable[[], Status]:
+def _on_the_drivers_clock(
+    adapter: StateAdapter, update: Callable[[], Status]
+) -> Callable[[], Status]:
     """Stock Timer and Timeout compare the wall clock with `finish_time`, so decide it for them."""
-    node: Any = site.node
+    node, seat = adapter.node, adapter.seat
 
     def initialise() -> None:
-        node.due = site.tree.current().after(span(min(node.duration, 1e10), "duration"))
+        node.due = seat.mount.due_in(min(node.duration, 1e10))
 
     def timed_update() -> Status:
-        node.finish_time = -math.inf if site.tree.current().clock.reached(node.due) else math.inf
+        node.finish_time = -math.inf if seat.mount.clock.reached(node.due) else math.inf
         return update()
 
     node.initialise = initialise

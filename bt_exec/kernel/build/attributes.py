@@ -7,15 +7,13 @@ is a container may not be changed.
 
 import copy
 from collections import deque
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from py_trees.behaviour import Behaviour
 
+from bt_exec.kernel.build.mount import Mount
 from bt_exec.model.errors import NotStorable
 from bt_exec.model.values.packing import pack, unpack
-
-if TYPE_CHECKING:
-    from bt_exec.kernel.build.site import Site
 
 HOOKS = ("tick", "stop", "update", "initialise", "terminate")
 _PLUMBING = frozenset(
@@ -26,9 +24,8 @@ _CONTAINERS = (list, dict, set, deque)
 
 
 class Attributes:
-    def __init__(self, site: "Site", ignored: frozenset[str] = frozenset()) -> None:
-        self._site = site
-        self._all = vars(site.node)
+    def __init__(self, node: Behaviour, ignored: frozenset[str] = frozenset()) -> None:
+        self._all = vars(node)
         self._ignored = _PLUMBING | ignored
         self._fixtures: dict[str, Any] = {}
         self._data: dict[str, Any] = {}
@@ -43,19 +40,20 @@ class Attributes:
             if isinstance(value, _CONTAINERS)
         }
 
-    def restore(self, data: dict[str, Any], nodes: dict[str, str]) -> None:
-        sites = self._site.tree.sites
+    def restore(self, mount: Mount, data: dict[str, Any], nodes: dict[str, str]) -> None:
         self._all.update({name: unpack(value) for name, value in data.items()})
-        self._all.update({name: sites[path].node for name, path in nodes.items() if path in sites})
+        for name, path in nodes.items():
+            if (node := mount.node_at(path)) is not None:
+                self._all[name] = node
 
-    def save(self) -> list[Any]:
+    def save(self, mount: Mount) -> list[Any]:
         """What differs from the tree as built: `[{name: value}, {name: a node's path}]`."""
         data, nodes = {}, {}
         for name, value in self._own().items():
             if name in self._fixtures and value is self._fixtures[name] and self._is_intact(name):
                 continue
             if isinstance(value, Behaviour):
-                nodes[name] = self._site.tree.site_of(value).path
+                nodes[name] = mount.path_of(value)
                 continue
             packed = pack(value, f"the attribute '{name}'")
             if name not in self._data or repr(packed) != repr(self._data[name]):

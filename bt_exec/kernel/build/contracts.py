@@ -1,10 +1,11 @@
 """A tool's contract with its functions bound: what the gate and the life cycle consult."""
 
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel
 
+from bt_exec.kernel.build.binder import Binder
 from bt_exec.kernel.build.trackers import Tracker
 from bt_exec.kernel.state.records import CallRecord, RunRecord
 from bt_exec.model.binding import Bound, Function, Offer
@@ -12,18 +13,15 @@ from bt_exec.model.budget import Budget
 from bt_exec.model.errors import DefinitionError
 from bt_exec.model.tool import Tool
 
-if TYPE_CHECKING:
-    from bt_exec.kernel.build.program import Program
-
 
 class Contract:
-    def __init__(self, program: "Program", tool: Tool) -> None:
+    def __init__(self, binder: Binder, tool: Tool) -> None:
         self.tool = tool
-        self._program = program
-        unit, where = program.unit, tool.where
+        self._binder = binder
+        unit, where = binder.unit, tool.where
         self._arguments = Offer("arguments", tool.arguments_type)
         result = Offer("result", tool.result_type if isinstance(tool.result_type, type) else None)
-        world = program.world_offer
+        world = binder.world_offer
 
         self.grant = self._bind(tool.grant, world, Offer("now")) if callable(tool.grant) else None
         self.changes = tool.changes and self._bind(tool.changes, world)
@@ -40,7 +38,7 @@ class Contract:
         self.closed_by = [name for name, r in unit.reflexes.items() if tool.scope in r.closes]
         offers = [self._arguments, world, Offer("before", unit.world, by_name_only=True)]
         self.rules = {
-            rule.name: program.bind(rule.function, [*offers, Offer("now")], "rule", "arguments")
+            rule.name: binder.bind(rule.function, [*offers, Offer("now")], "rule", "arguments")
             for rule in unit.rules.values()
             if tool in rule.tools
         }
@@ -48,16 +46,16 @@ class Contract:
         self.properties: list[Tracker] = []
 
         if tool.approval:
-            program.require_role(tool.approval.role, where)
+            binder.require_role(tool.approval.role, where)
         if tool.undo:
-            program.require_own(tool.undo, where)
+            binder.require_own(tool.undo, where)
             self._check_undo(tool.undo)
 
     def closed_for(self, run: RunRecord, call: CallRecord) -> list[str]:
         """The reflexes that can hold this call (law 12)."""
         if self.tool.strict or not (run.is_response or call.undoes):
             return self.closed_by
-        reflexes = self._program.unit.reflexes
+        reflexes = self._binder.unit.reflexes
         return [] if run.is_response else [n for n in self.closed_by if reflexes[n].strict]
 
     def undo_arguments(self, arguments: BaseModel, result: Any) -> Any:
@@ -69,10 +67,10 @@ class Contract:
         return {n: known[n] for n in self.tool.undo.arguments_type.model_fields if n in known}
 
     def _bind(self, function: Function, *offers: Offer, subject: str = "arguments") -> Bound:
-        return self._program.bind(function, [self._arguments, *offers], self.tool.where, subject)
+        return self._binder.bind(function, [self._arguments, *offers], self.tool.where, subject)
 
     def _own(self, budget: Budget) -> Budget:
-        if self._program.unit.budgets.get(getattr(budget, "name", "")) is not budget:
+        if self._binder.unit.budgets.get(getattr(budget, "name", "")) is not budget:
             raise DefinitionError(f"{self.tool.where}: spends= takes budgets from unit.budget().")
         return budget
 

@@ -2,32 +2,26 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
 from bt_exec.kernel.build import settings
+from bt_exec.kernel.build.binder import Heard, clock_offers
 from bt_exec.kernel.build.contracts import Contract
-from bt_exec.kernel.build.fingerprint import fingerprint
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.build.switch_policy import SwitchPolicy
-from bt_exec.kernel.build.trackers import Tracker
-from bt_exec.kernel.build.tree import Tree, clock_offers
-from bt_exec.kernel.state.signal_buffer import SignalBuffer
-from bt_exec.kernel.state.truth import in_place
-from bt_exec.kernel.state.view import Overlay
-from bt_exec.kernel.state.world import WorldSchema
-from bt_exec.model.binding import Bound, Function, Offer, bind, name_of
+from bt_exec.kernel.build.registry import Registry
+from bt_exec.kernel.build.tree import Tree
+from bt_exec.model.binding import Bound, Offer, bind, name_of
 from bt_exec.model.declarations import Reducer, Reflex, TreeDeclaration
 from bt_exec.model.errors import DefinitionError, NotStorable, describe
-from bt_exec.model.formula import Property
 from bt_exec.model.signal import Envelope, Outcome, Signal, signal_type
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
 from bt_exec.model.values.codec import shape_of
 from bt_exec.model.values.secrets import secret_names
 from bt_exec.sdk.node import Node
+from bt_exec.sdk.truth import in_place
 
 
 @dataclass(frozen=True)
@@ -56,15 +50,12 @@ class BoundReflex:
 
 
 @dataclass
-class Route:
+class Route(Heard):
     """Everything that one type of signal reaches."""
 
-    signal: type[Signal]
     reducers: list[BoundReducer] = field(default_factory=list)
     triggers: list[Trigger] = field(default_factory=list)
-    buffers: dict[tuple[str, ...], SignalBuffer] = field(default_factory=dict)
     trips: list[str] = field(default_factory=list)
-    is_sampled: bool = False
 
     @property
     def is_protective(self) -> bool:
@@ -84,27 +75,12 @@ def program_of(unit: Unit) -> "Program":
     return unit.built
 
 
-class Program:
+class Program(Registry):
     def __init__(self, unit: Unit) -> None:
-        self.unit = unit
+        super().__init__(unit)
         self.routes: dict[str, Route] = {}
         self.trees: dict[str, Tree] = {}
         self.standing: list[Tree] = []
-        self.trackers: dict[str, Tracker] = {}
-        self.switch_policies: dict[str, SwitchPolicy] = {}
-        self.contracts: dict[str, Contract] = {}
-        self._claimed: dict[int, str] = {}
-        self._code: list[Any] = []
-        self._is_built = False
-        self.taken: set[str] = set()
-        """The names of the offers that any function asks for."""
-
-        self.world = WorldSchema(unit.world)
-        try:
-            self.world.missing(Overlay())
-        except NotStorable as error:
-            raise DefinitionError(f"the default of {error}") from None
-        self.world_offer = Offer("world", unit.world)
         self.contracts = {name: Contract(self, tool) for name, tool in unit.tools.items()}
         self.footprints = {
             name: used
@@ -160,28 +136,6 @@ class Program:
             if site.adapter.is_foreign and not _is_deterministic(site.node)
         ]
 
-    def bind(
-        self, function: Function, offers: Sequence[Offer], where: str, subject: str | None = None
-    ) -> Bound:
-        if not self._is_built:
-            self._code.append(fingerprint(function))
-        bound = bind(function, offers, where, subject)
-        self.taken |= bound.takes
-        return bound
-
-    def note_settings(self, part: object) -> None:
-        """Let the settings of a node, monitor or formula count toward the version."""
-        if not self._is_built:
-            self._code.append(settings.of_part(part))
-
-    def provide(self, tool: Tool, where: str) -> None:
-        """Add a tool that a node brings with it."""
-        self._refuse_if_built(where)
-        if tool.name not in self.contracts:
-            self.contracts[tool.name] = Contract(self, tool)
-        elif self.contracts[tool.name].tool is not tool:
-            raise DefinitionError(f"{where} needs the name '{tool.name}'. Rename that tool.")
-
     def route(self, signal: type[Signal], where: str) -> Route:
         self._refuse_if_built(where)
         name = signal_type(signal, where)
@@ -192,45 +146,6 @@ class Program:
                 f"'{name}'. Keep one class for it."
             )
         return route
-
-    def buffer(self, signal: type[Signal], fields: Sequence[str], where: str) -> SignalBuffer:
-        buffers, names = self.route(signal, where).buffers, tuple(sorted(fields))
-        if names not in buffers:
-            buffers[names] = SignalBuffer(signal, names, where)
-        return buffers[names]
-
-    def track(self, declared: Property) -> Tracker:
-        """Keep this property's history. Monitors that share a name must share the formula."""
-        self._refuse_if_built(declared.name)
-        tracker = self.trackers.get(declared.name) or Tracker(self, declared)
-        if tracker.declared.formula is not declared.formula or tracker.per != declared.per:
-            raise DefinitionError(
-                f"two properties are named '{declared.name}'. Rename one, or make it only once."
-            )
-        return self.trackers.setdefault(declared.name, tracker)
-
-    def claim(self, site: Site) -> None:
-        if (other := self._claimed.get(id(site.node))) is not None:
-            raise site.error(f"this node is also at {other}. Build a new node for each place.")
-        self._claimed[id(site.node)] = site.path
-
-    def require_own(self, tool: Tool, where: str) -> None:
-        if not isinstance(tool, Tool):
-            raise DefinitionError(f"{where}: {tool!r} is not a tool. Declare it with @unit.tool.")
-        provided = self.contracts[tool.name].tool if tool.name in self.contracts else None
-        if self.unit.tools.get(tool.name, provided) is not tool:
-            raise DefinitionError(f"{where}: {tool.name} belongs to another unit. Declare it here.")
-
-    def require_role(self, role: str, where: str) -> None:
-        if role not in self.unit.roles:
-            raise DefinitionError(
-                f"{where}: the unit has no role '{role}'. "
-                f"Say who holds it: bt.Unit(..., roles={{'{role}': [...]}})."
-            )
-
-    def _refuse_if_built(self, where: str) -> None:
-        if self._is_built:
-            raise DefinitionError(f"{where}: it concerns the whole unit, so it cannot be grafted.")
 
     def _signal_offers(self, signal: type[Signal]) -> list[Offer]:
         offers = [self.world_offer, Offer("signal", signal), Offer("envelope", Envelope)]

@@ -1,25 +1,35 @@
-"""A node's place in a built tree: its path, what its functions may ask for, what holds there."""
+"""A node's place in a built tree: its path, what its functions may ask for, what holds there.
+
+It is the `bt.Site` that nodes get, and the members that they use are described there.
+"""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from py_trees import decorators
 from py_trees.behaviour import Behaviour
-from pydantic import BaseModel
 
+from bt_exec.kernel.build.adapters import StateAdapter
+from bt_exec.kernel.build.binder import clock_offers
+from bt_exec.kernel.build.fingerprint import digest
+from bt_exec.kernel.build.registry import Registry
+from bt_exec.kernel.build.switch_policy import SwitchPolicy, unit_wide
+from bt_exec.kernel.state.signal_buffer import SignalBuffer
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval, Authority
 from bt_exec.model.binding import Bound, Function, Offer
+from bt_exec.model.clock import Duration, positive_span
+from bt_exec.model.declarations import Reflex, TreeDeclaration
 from bt_exec.model.errors import DefinitionError
-from bt_exec.model.signal import Signal
+from bt_exec.model.formula import Property
+from bt_exec.model.signal import Envelope, Signal
 from bt_exec.model.tool import Tool
+from bt_exec.model.unit import Unit
 from bt_exec.model.values.codec import Codec
+from bt_exec.sdk.back import Dwell, Rearm
 from bt_exec.sdk.node import Node
-
-if TYPE_CHECKING:
-    from bt_exec.kernel.build.adapters import StateAdapter
-    from bt_exec.kernel.build.tree import Tree
-    from bt_exec.kernel.state.signal_buffer import SignalBuffer
+from bt_exec.sdk.site import A_DAY, Scope
 
 _REPLACEMENTS = {
     decorators.Repeat: "bt.Repeat",
@@ -30,54 +40,70 @@ _REPLACEMENTS = {
 
 
 class Site:
-    """A node gets its own in `prepare`, and each child's in `enclose`.
+    """The attributes set below from `parent` are inherited, and `enclose` may change them."""
 
-    The attributes set below from `parent` are inherited, and `enclose` may change them.
-    """
+    adapter: StateAdapter
 
-    adapter: "StateAdapter"
-
-    def __init__(self, tree: "Tree", node: Behaviour, path: str, parent: "Site | None") -> None:
-        self.tree = tree
+    def __init__(
+        self,
+        registry: Registry,
+        tree: TreeDeclaration,
+        node: Behaviour,
+        path: str,
+        parent: "Site | None",
+    ) -> None:
+        self._registry = registry
+        self._tree = tree
+        self._is_response = tree.name in registry.unit.reflexes
         self.node = node
         self.path = path
         self.parent = parent
         self.traits: dict[str, Any] = {"kind": type(node).__name__}
-        """What must stay the same for a run that has reached this node to go on (law 21)."""
         self.facts: dict[str, Any] = {}
-        """What a diagram may say of the node, as JSON values. No run depends on them."""
         self.is_grafted = False
+        self.is_a_job = False
         self.tool: Tool | None = None
         self.tools: list[Tool] = []
-        """The tools that the subtrees it grafts may call."""
         self.approval: Approval | None = None
         self.approvers: dict[str, str] = {}
         """For each tool that it calls or may call with an approval, the role that is asked."""
         self.answer: Codec | None = None
+        self.role, self.answer_within = "", 0
+        self.keeps_turns = False
+        """It is a loop's child whose turns may be taken again, as a call in it may be undone."""
 
-        self.offers: tuple[Offer, ...] = parent.offers if parent else tree.offers
+        self.offers: tuple[Offer, ...] = parent.offers if parent else self._offers_of_the_tree()
         self.authorities: tuple[Authority, ...] = parent.authorities if parent else ()
         self.allowances: tuple[tuple[Site, Allowance], ...] = parent.allowances if parent else ()
         self.immediate: bool = parent.immediate if parent else False
-        """Calls here have slots of their own, and do not wait for what they replace to unwind."""
         self.undoable: bool = parent.undoable if parent else False
-        """A saga above may undo the calls here."""
         self.no_reasoner: str = parent.no_reasoner if parent else ""
-        """If set, the kind of place this is, in which a reasoner is a definition error."""
         self.judges: tuple[Node, ...] = parent.judges if parent else ()
         """The nodes above, nearest first, whose `judge` sees each call here at the gate."""
         self.loops: tuple[Node, ...] = parent.loops if parent else ()
+        self.bodies: tuple[Site, ...] = parent.bodies if parent else ()
+        """The sites at or above it whose parent is a loop that an undo would start over."""
         above = parent and parent.node
         if isinstance(above, Node) and type(above).activation is not Node.activation:
             self.loops += (above,)
+            self.bodies += (self,) if above.starts_over and self.undoable else ()
+        if parent is None:
+            self.authorities = (tree.authority,) if tree.authority else ()
+            self.no_reasoner = "a reflex" if self._is_response else ""
+
+    # Where it is
 
     @property
-    def may_come_again(self) -> bool:
-        """A loop in a saga goes over its turns again after an undo, with nodes' memory wiped."""
-        return bool(self.loops) and self.undoable
+    def unit(self) -> Unit:
+        return self._registry.unit
 
-    def error(self, problem: str) -> DefinitionError:
-        return DefinitionError(f"{self.path}: {problem}")
+    @property
+    def is_standing(self) -> bool:
+        return self._tree.on is None and not self._is_response
+
+    @property
+    def turns(self) -> list[int | None]:
+        return [loop.activation() for loop in self.loops]
 
     def ancestors(self) -> Iterator["Site"]:
         site = self.parent
@@ -86,26 +112,47 @@ class Site:
             site = site.parent
 
     def contains(self, path: str) -> bool:
-        return within(path, self.path)
+        top = self.path
+        return path.startswith(top) and (len(path) == len(top) or path[len(top)] == "/")
 
-    def bind(self, function: Function, *, subject: str | None = None) -> Bound:
-        """Match a user's function to what is on offer here. Call the result with the context."""
-        return self.tree.program.bind(function, self.offers, self.path, subject)
+    def error(self, problem: str) -> DefinitionError:
+        return DefinitionError(f"{self.path}: {problem}")
 
-    def offer(self, offer: Offer) -> None:
-        self.offers += (offer,)
+    # What its functions get
 
-    def state_field(self, name: str | None) -> None:
-        """Check that the run's state has a field `name` to store into."""
-        state: type[BaseModel] | None = self.tree.declaration.state
-        if name is not None and (state is None or name not in state.model_fields):
+    def bind(
+        self, function: Function, *, subject: str | None = None, also: Sequence[Offer] = ()
+    ) -> Bound:
+        return self._registry.bind(function, (*self.offers, *also), self.path, subject)
+
+    def state_field(self, name: str | None, kind: type | None = None) -> Any:
+        if name is None:
+            return Any
+        if (state := self._tree.state) is None or name not in state.model_fields:
             owner = state.__name__ if state else "the tree's state="
             raise self.error(f"into='{name}' names no field. Add it to {owner}.")
+        declared = state.model_fields[name].annotation
+        if kind is not None and not _may_hold(declared, kind):
+            raise self.error(
+                f"into='{name}' gets a {kind.__name__}, which {state.__name__}.{name} cannot hold. "
+                f"Declare it as {kind.__name__} | None."
+            )
+        return declared
+
+    # What it declares
 
     def calls(self, tool: Tool, approval: Approval | None = None) -> None:
-        """Declare that this node calls `tool`. An `approval` adds to what the tool asks."""
         self._check_call(tool, approval)
+        if self.tool is not None:
+            raise self.error(
+                f"it calls {self.tool.name} already, and a node makes one call. "
+                f"Give it a child for each call, such as bt.Act({tool.name})."
+            )
+        if self._registry.provided.get(tool.name) is tool:
+            self.authorities, self.allowances = (), ()
         self.tool, self.approval = tool, approval
+        if self.answer:
+            self.traits["answer"] = self.answer.shape
         self.traits |= {
             "tool": tool.name,
             "tool version": tool.version,
@@ -113,27 +160,91 @@ class Site:
         }
 
     def may_call(self, tool: Tool, approval: Approval | None = None) -> None:
-        """Declare that a subtree which this node grafts may call `tool`, to have it checked now."""
         self._check_call(tool, approval)
         self.tools.append(tool)
 
-    def asks(self, role: str, answer: Any) -> None:
-        """Declare that this node asks someone in `role` for a value of the type `answer`."""
-        self.tree.program.require_role(role, self.path)
+    def asks(self, role: str, answer: Any, *, within: Duration = A_DAY) -> None:
+        self._registry.require_role(role, self.path)
         self.refuse_stock_loops("a question")
+        if self.answer is not None:
+            raise self.error("a node asks one question. Give it a child for each.")
         self.answer = Codec(answer, f"{self.path}: the answer")
-        self.traits["schema"] = self.answer.shape
+        self.role, self.answer_within = role, positive_span(within, f"{self.path}: within")
+        self.traits["answer" if self.tool else "schema"] = self.answer.shape
 
-    def awaits(self, signal: type[Signal], fields: Sequence[str]) -> "SignalBuffer":
-        """Declare that this node waits for a `signal` with certain values in `fields`."""
-        buffer = self.tree.program.buffer(signal, fields, self.path)
+    def awaits(self, signal: type[Signal], fields: Sequence[str]) -> SignalBuffer:
+        buffer = self._registry.buffer(signal, fields, self.path)
         self.traits["signal"] = buffer.type
         return buffer
 
     def samples(self, signal: type[Signal]) -> None:
-        """Declare that this node looks at the newest `signal`, so that it is kept."""
-        self.tree.program.route(signal, self.path).is_sampled = True
+        self._registry.route(signal, self.path).is_sampled = True
         self.traits["signal"] = signal.__signal_type__
+
+    def switch(self, scope: Scope, back: Rearm | Dwell | None) -> str:
+        if scope not in ("run", "unit"):
+            raise self.error(f"scope is {scope!r}. Use 'run' or 'unit'.")
+        policy = self._switch_policy(scope == "unit", back)
+        self.note_settings(policy)
+        # Under another switch, a run that is on the fallback would be handed back by no rule.
+        self.traits["switch"] = unit_wide(policy.name) if policy.is_unit_wide else "its own"
+        if self._registry.switch_policies.setdefault(policy.id, policy) != policy:
+            raise self.error(
+                f"another unit-wide Simplex is named '{policy.name}', with another back=."
+            )
+        return policy.id
+
+    def tracks(self, declared: Property) -> None:
+        if callable(declared.per) and self._tree.key is None:
+            raise self.error(f"'{declared.name}' is kept per key, so give the tree a key=.")
+        self._registry.track(declared)
+
+    def require(self, part: Tool | Reflex | Approval) -> None:
+        if isinstance(part, Approval):
+            self._registry.require_role(part.role, self.path)
+        elif not isinstance(part, Reflex):
+            self._registry.require_own(part, self.path)
+        elif self.unit.reflexes.get(part.name) is not part:
+            raise self.error("this reflex belongs to another unit. Declare it here.")
+
+    def provide(self, tool: Tool) -> None:
+        if tool.effect != "none":
+            raise self.error(f"{tool.name} has an effect, so declare it with @unit.tool.")
+        self._registry.provide(tool, self.path)
+
+    def note_settings(self, part: object) -> None:
+        self._registry.note_settings(part)
+
+    @property
+    def may_ask_someone(self) -> bool:
+        """A tool's own approval is never asked for if it grants all, or of a response (law 12)."""
+        return bool(self.answer or self.approvers) or any(
+            tool.approval and tool.grant is not True and (tool.strict or not self._is_response)
+            for tool in filter(None, (self.tool, *self.tools))
+        )
+
+    # What holds here and beneath
+
+    def offer(self, offer: Offer) -> None:
+        self.offers += (offer,)
+
+    def restrict(self, limit: Authority | Allowance) -> None:
+        if isinstance(limit, Authority):
+            self.authorities += (limit,)
+        elif isinstance(limit, Allowance):
+            self.allowances += ((self._enclosing()[0], limit),)
+        else:
+            problem = f"expected a bt.Authority or bt.Allowance, got {limit!r}."
+            raise (self.parent or self).error(problem)
+
+    def submit_calls(self) -> None:
+        self.judges = (self._enclosing()[1], *self.judges)
+
+    def ignore_turns(self) -> None:
+        parent, _ = self._enclosing()
+        self.loops, self.bodies = parent.loops, parent.bodies
+
+    # Checks
 
     def refuse_stock_loops(self, what: str, allowed: type | None = None) -> None:
         for site in self.ancestors():
@@ -145,32 +256,71 @@ class Site:
                     )
 
     def _check_call(self, tool: Tool, approval: Approval | None) -> None:
-        self.tree.program.require_own(tool, self.path)
+        self._registry.require_own(tool, self.path)
         self.refuse_stock_loops("a call")
         if tool.prompt and self.no_reasoner:
             raise self.error(f"a reasoner may not be asked in {self.no_reasoner}. Move it out.")
         if approval is not None:
             if not isinstance(approval, Approval):
                 raise self.error(f"approval is {approval!r}. Give a bt.Approval.")
-            self.tree.program.require_role(approval.role, self.path)
+            self.require(approval)
             self.approvers[tool.name] = approval.role
         # What follows warns of a call that could never go out. For a graft, the gate says so.
         if self.is_grafted:
             return
-        is_exempt = self.tree.is_response and not tool.strict
+        is_exempt = self._is_response and not tool.strict
         has_authority = approval or tool.approval or tool.grant or is_exempt
         if tool.effect == "irreversible" and not has_authority:
             raise self.error(
                 f"{tool.name} is irreversible, and nothing authorises it. Give the tool a grant= "
                 "or an approval=, give this node an approval=, or declare a milder effect=."
             )
-        closed_by = self.tree.program.contracts[tool.name].closed_by
+        closed_by = self._registry.contracts[tool.name].closed_by
         if self.immediate and closed_by and not is_exempt:
             raise self.error(
                 f"it must act at once, but the reflex '{closed_by[0]}' can close the scope of "
                 f"{tool.name}. Use a tool outside '{tool.scope}' here."
             )
 
+    def _enclosing(self) -> tuple["Site", Node]:
+        if self.parent is None or not isinstance(self.parent.node, Node):
+            raise self.error("only its parent may set that, in enclose().")
+        return self.parent, self.parent.node
+
+    def _offers_of_the_tree(self) -> tuple[Offer, ...]:
+        tree = self._tree
+        offers = (self._registry.world_offer, *clock_offers(), Offer("why"), Offer("switches"))
+        state = (Offer("state", tree.state),) if tree.state else ()
+        signal = (Offer("signal", tree.on), Offer("envelope", Envelope)) if tree.on else ()
+        return (*offers, *state, *signal)
+
+    def _switch_policy(self, is_unit_wide: bool, back: Rearm | Dwell | None) -> SwitchPolicy:
+        registry, name = self._registry, self.node.name
+        identity = (name if is_unit_wide else f"/{self.path}", name, is_unit_wide)
+        if back is None:
+            return SwitchPolicy(*identity, "never")
+        if isinstance(back, Rearm):
+            if back.role is not None:
+                registry.require_role(back.role, self.path)
+            return SwitchPolicy(*identity, "rearm", back.role)
+        if not isinstance(back, Dwell):
+            raise self.error(f"back is {back!r}. Give None, bt.Rearm() or bt.Dwell(...).")
+        when = registry.bind(back.when, [registry.world_offer, *clock_offers()], self.path, "world")
+        time = positive_span(back.time, f"{self.path}: the dwell")
+        return SwitchPolicy(
+            *identity, "dwell", None, time, digest(back.when), when, self._tree.poll
+        )
+
 
 def within(path: str, top: str) -> bool:
     return path.startswith(top) and (len(path) == len(top) or path[len(top)] == "/")
+
+
+def _may_hold(declared: Any, kind: type) -> bool:
+    outer = get_origin(declared) or declared
+    if outer in (Union, UnionType):
+        return any(_may_hold(option, kind) for option in get_args(declared))
+    try:
+        return outer in (Any, Annotated) or issubclass(kind, outer)
+    except TypeError:
+        return True  # Not a plain class, so only a value can tell.

@@ -5,33 +5,27 @@ A node says what it is in `diagram_facts()`, which needs no unit, or in `site.fa
 
 import json
 from collections.abc import Iterable, Iterator
-from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from py_trees import composites, decorators
 from py_trees.behaviour import Behaviour
 
+from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.build.tree import DEEPEST_TREE, Tree
 from bt_exec.kernel.state import keys
 from bt_exec.model.authority import Approval, Authority
-from bt_exec.model.binding import Function, name_of
-from bt_exec.model.clock import SECOND, Duration, span
-from bt_exec.model.declarations import Reflex
+from bt_exec.model.binding import name_of
 from bt_exec.model.errors import DefinitionError, describe
-from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
-
-if TYPE_CHECKING:
-    from bt_exec.kernel.build.program import Program
+from bt_exec.sdk.drawing import in_words, signal_name
 
 Row = dict[str, Any]
 MOST_TOOLS_NAMED = 20
 RECHECKS = "rechecks from the first"
-_UNITS = (("d", 86_400, 3), ("h", 3_600, 1), ("min", 60, 2))
 
 
-def of_program(program: "Program") -> dict[str, Any]:
+def of_program(program: Program) -> dict[str, Any]:
     return {"trees": {name: of_sites(tree.sites.values()) for name, tree in program.trees.items()}}
 
 
@@ -74,38 +68,13 @@ def of_tool(tool: Tool, approval: Approval | None = None) -> Row:
     return row
 
 
-def of_reflex(reflex: Reflex) -> Row:
-    acts = [f"closes {', '.join(reflex.closes)}"] if reflex.closes else []
-    return {
-        "family": "reflex",
-        "note": ", ".join([*acts, "aborts" if reflex.aborts else "suspends"]),
-    }
-
-
-def of_signal(signal: type[Signal]) -> str:
-    return getattr(signal, "__signal_type__", "") or name_of(signal)
-
-
 def start_of(tree: Tree) -> str:
     declared = tree.declaration
     if declared.on is None:
         return "starts with the unit"
-    words, sources = f"starts on {of_signal(declared.on)}", declared.on.__signal_sources__
+    words, sources = f"starts on {signal_name(declared.on)}", declared.on.__signal_sources__
     words += f" from {' or '.join(sources)}" if sources else ""
     return words + (f", when {name_of(declared.when, 'its guard holds')}" if declared.when else "")
-
-
-def in_words(time: Duration | datetime | Function) -> str:
-    """A duration as a user gave it, a moment, or the name of a function that gives either."""
-    if callable(time):
-        return name_of(time, "a computed time")
-    if isinstance(time, datetime):
-        return time.isoformat(" ", "seconds")
-    seconds = span(time, "the time") / SECOND
-    for unit, size, least in _UNITS:
-        if seconds >= least * size and seconds % size == 0:
-            return f"{seconds / size:g} {unit}"
-    return f"{seconds:g} s"
 
 
 def _walk(node: Behaviour, path: str) -> Iterator[Row]:

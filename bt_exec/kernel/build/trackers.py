@@ -3,10 +3,10 @@
 import hashlib
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from bt_exec.kernel.build.binder import Binder
 from bt_exec.kernel.build.history import Evaluator
-from bt_exec.kernel.state.truth import truth
 from bt_exec.kernel.state.world import World
 from bt_exec.model.binding import Bound, Offer, required_parameters
 from bt_exec.model.errors import DefinitionError, Error, brief
@@ -22,9 +22,7 @@ from bt_exec.model.formula import (
     require_formula,
 )
 from bt_exec.model.values.secrets import as_key
-
-if TYPE_CHECKING:
-    from bt_exec.kernel.build.program import Program
+from bt_exec.sdk.truth import truth
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Happening:
 
 
 class Tracker:
-    def __init__(self, program: "Program", declared: Property) -> None:
+    def __init__(self, binder: Binder, declared: Property) -> None:
         self.declared = declared
         self.name, self.per = declared.name, declared.per
         self.evaluator = Evaluator(require_formula(declared.formula))
@@ -46,8 +44,8 @@ class Tracker:
         self._hears: dict[tuple[str, str], list[tuple[Formula, Bound | None]]] = {}
         self.world_checks: dict[Formula, Bound] = {}
         for part in self.evaluator.parts:
-            program.note_settings(part)
-            self._add(program, part)
+            binder.note_settings(part)
+            self._add(binder, part)
         self.lookbacks = [part for part in self.evaluator.parts if isinstance(part, Previously)]
         self._check_scope()
         per, *parts = outline = self._outline()
@@ -77,22 +75,22 @@ class Tracker:
             part: check is None or truth(check(given), world, subject) for part, check in checks
         }
 
-    def _add(self, program: "Program", part: Formula) -> None:
-        world, where = program.world_offer, self._where
+    def _add(self, binder: Binder, part: Formula) -> None:
+        world, where = binder.world_offer, self._where
         if isinstance(part, WorldHolds):
-            self.world_checks[part] = program.bind(part.check, [world], where, "world")
+            self.world_checks[part] = binder.bind(part.check, [world], where, "world")
         elif isinstance(part, SignalEvent):
-            program.route(part.signal, where)
+            binder.route(part.signal, where)
             offers = [world, Offer("signal", part.signal)]
-            check = part.where and program.bind(part.where, offers, where, "signal")
+            check = part.where and binder.bind(part.where, offers, where, "signal")
             self._hears.setdefault(("signal", part.signal.__signal_type__), []).append(
                 (part, check)
             )
         elif isinstance(part, CallEvent):
-            for tool in part.tools or program.unit.tools.values():
-                program.require_own(tool, where)
+            for tool in part.tools or binder.unit.tools.values():
+                binder.require_own(tool, where)
                 offers = [world, Offer("arguments", tool.arguments_type)]
-                check = part.where and program.bind(part.where, offers, where, "arguments")
+                check = part.where and binder.bind(part.where, offers, where, "arguments")
                 self._hears.setdefault((part.what, tool.name), []).append((part, check))
 
     def _check_scope(self) -> None:

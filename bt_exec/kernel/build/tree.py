@@ -1,37 +1,30 @@
-"""A tree, built once and checked. Each run is mounted on it for a tick and then lifted off."""
+"""A tree, built once and checked. Each run is mounted on it for a tick and then unmounted."""
 
 import re
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from py_trees import decorators
 from py_trees.behaviour import Behaviour
 from py_trees.blackboard import Blackboard
 
 from bt_exec.kernel.build.adapters import adapter_of
+from bt_exec.kernel.build.mount import TreeSeat
+from bt_exec.kernel.build.registry import Registry
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.state import keys
-from bt_exec.model.binding import Offer
-from bt_exec.model.clock import Clock
 from bt_exec.model.declarations import TreeDeclaration
-from bt_exec.model.errors import DefinitionError, Error, NotStorable, describe
-from bt_exec.model.signal import Envelope
+from bt_exec.model.errors import DefinitionError, NotStorable, describe
 from bt_exec.model.values.codec import Codec
 from bt_exec.model.values.packing import pack
 from bt_exec.sdk.node import Node, adopt
-
-if TYPE_CHECKING:
-    from bt_exec.kernel.build.program import Program
-    from bt_exec.kernel.ticking.context import Context
 
 DEEPEST_TREE = 100
 MOST_GRAFTS_KEPT = 512
 _RANDOM = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
-# py_trees has one blackboard for the whole process, so only one run is laid out at a time.
+# py_trees has one blackboard for the whole process, so only one run is mounted at a time.
 _ONE_AT_A_TIME = threading.RLock()
 
 
@@ -66,56 +59,43 @@ def _lasting_keys(sites: dict[str, Site]) -> dict[str, str]:
     }
 
 
-def clock_offers() -> tuple[Offer, ...]:
-    return Offer("clock", Clock), Offer("now", None, lambda given: given.clock.now)
+class Subtree:
+    """Built nodes, with their sites by path and by the node's identity."""
 
-
-@dataclass(frozen=True)
-class Graft:
-    key: tuple[str, str]
-    root: Site
-    sites: dict[str, Site]
-
-    @cached_property
-    def by_node(self) -> dict[int, Site]:
-        return {id(site.node): site for site in self.sites.values()}
+    def __init__(self, root: Site, sites: dict[str, Site]) -> None:
+        self.root = root
+        self.sites = sites
+        self.by_node = {id(site.node): site for site in sites.values()}
+        self.eager = {path: site for path, site in sites.items() if not site.adapter.is_lazy}
+        """Those that must have a run's values put on them before anything looks at them."""
 
     @property
     def outline(self) -> dict[str, dict[str, Any]]:
         return {path: site.traits for path, site in self.sites.items()}
 
 
-class Tree:
-    def __init__(self, program: "Program", declaration: TreeDeclaration) -> None:
-        self.program = program
+class Tree(Subtree):
+    def __init__(self, registry: Registry, declaration: TreeDeclaration) -> None:
+        self._registry = registry
+        self._grown: dict[tuple[str, str], Subtree] = {}
         self.declaration = declaration
         self.name = declaration.name
-        self.is_response = declaration.name in program.unit.reflexes
-        self.is_standing = declaration.on is None and not self.is_response
-        self.context: Context | None = None
-        self.sites: dict[str, Site] = {}
-        self.jobs = [keys.part(self.name)]
-        """The path of the root, and of each subtree whose every turn is a job of its own."""
-        self._by_node: dict[int, Site] = {}
-        self._grown: dict[tuple[str, str], Graft] = {}
-        self._attached: dict[str, Graft] = {}
-        self._attached_sites: dict[str, Site] = {}
-        self._attached_by_node: dict[int, Site] = {}
-
+        self.is_response = declaration.name in registry.unit.reflexes
         state = declaration.state
         self.state = Codec(state, state.__name__) if state else None
-        self.offers = (Offer("world", program.world.model), *clock_offers(), Offer("why"))
-        self.offers += (Offer("switches"),)
-        if state:
-            self.offers += (Offer("state", state),)
-        if declaration.on:
-            self.offers += (Offer("signal", declaration.on), Offer("envelope", Envelope))
 
         blackboard: dict[str, Any] = {}
+        sites: dict[str, Site] = {}
+        seat = TreeSeat(self.name, is_visited=bool(declaration.visitors))
         with OwnBlackboard(blackboard):
-            self.root = self._place(self._build(), keys.part(self.name), None, self.sites)
-            for site in self.sites.values():
-                self._set_up(site)
+            root = self._place(self._build(), keys.part(self.name), None, sites, is_grafted=False)
+            for site in sites.values():
+                self._set_up(site, seat)
+        super().__init__(root, sites)
+        self.is_standing = root.is_standing
+        self.jobs = [path for path, site in sites.items() if site is root or site.is_a_job]
+        """The path of the root, and of each subtree whose every turn is a job of its own."""
+        self.keeps_turns = any(site.keeps_turns for site in sites.values())
         self.has_foreign = any(site.adapter.is_foreign for site in self.sites.values())
         self.unrepeatable = {
             tool.name: tool
@@ -135,61 +115,14 @@ class Tree:
         """The state of a run that no signal started."""
         return self.state.dump(self.state.validate({})) if self.state else "null"
 
-    def current(self) -> "Context":
-        if self.context is None:
-            raise Error(f"{self.name} ticks only in a run. Use bt.Simulator or bt.Executive.")
-        return self.context
-
-    def site_of(self, node: Behaviour) -> Site:
-        if (site := self._by_node.get(id(node)) or self._attached_by_node.get(id(node))) is None:
-            raise Error(f"{node.name} was not in the tree when the unit was built")
-        return site
-
-    def site_at(self, path: str) -> Site:
-        """In the tree, or in a graft of the run that is mounted on it."""
-        return self.sites.get(path) or self._attached_sites[path]
-
-    def grown(self, owner: Site, digest: str, data: Callable[[], Any]) -> Graft:
+    def grown(self, owner: Site, digest: str, data: Callable[[], Any]) -> Subtree:
+        """What the owner grows from the data with this digest. Runs share it, like the tree."""
         with _ONE_AT_A_TIME:
-            graft = self._grown.pop((owner.path, digest), None)
-            attached = (g for g in self._attached.values() if g.key == (owner.path, digest))
-            graft = graft or next(attached, None) or self._grow(owner, digest, data())
-            self._grown[graft.key] = graft
+            key = owner.path, digest
+            graft = self._grown[key] = self._grown.pop(key, None) or self._grow(owner, data())
             if len(self._grown) > MOST_GRAFTS_KEPT:
                 del self._grown[next(iter(self._grown))]
             return graft
-
-    def attach(self, graft: Graft) -> None:
-        assert graft.root.parent is not None
-        graft.root.parent.node.children.append(graft.root.node)
-        self._attached[graft.root.path] = graft
-        self._attached_sites |= graft.sites
-        self._attached_by_node |= graft.by_node
-
-    def detach(self, root: str) -> Graft:
-        graft = self._attached.pop(root)
-        assert graft.root.parent is not None
-        graft.root.parent.node.children.remove(graft.root.node)
-        for path, site in graft.sites.items():
-            site.adapter.reset()
-            del self._attached_sites[path], self._attached_by_node[id(site.node)]
-        return graft
-
-    def detach_all(self) -> None:
-        """Their nodes must be as they were built already."""
-        for graft in self._attached.values():
-            assert graft.root.parent is not None
-            graft.root.parent.node.children.remove(graft.root.node)
-        self._attached, self._attached_sites, self._attached_by_node = {}, {}, {}
-
-    def culprit(self, error: BaseException, otherwise: Site) -> Site:
-        """The innermost node on the error's way up."""
-        site, trace = otherwise, error.__traceback__
-        while trace is not None:
-            node = id(trace.tb_frame.f_locals.get("self"))
-            site = self._by_node.get(node) or self._attached_by_node.get(node, site)
-            trace = trace.tb_next
-        return site
 
     def _build(self) -> Behaviour:
         try:
@@ -205,7 +138,7 @@ class Tree:
             )
         return root
 
-    def _grow(self, owner: Site, digest: str, data: Any) -> Graft:
+    def _grow(self, owner: Site, data: Any) -> Subtree:
         assert isinstance(owner.node, Node)
         if owner.is_grafted:
             raise owner.error("a grafted node cannot graft.")
@@ -213,32 +146,35 @@ class Tree:
         if (path := f"{owner.path}/{keys.part(root.name)}") in self.sites or not root.name:
             raise owner.error(f"a graft cannot be named '{root.name}'.")
         sites: dict[str, Site] = {}
-        top = self._place(root, path, owner, sites)
+        top = self._place(root, path, owner, sites, is_grafted=True)
         for site in sites.values():
-            self._set_up(site)
+            self._set_up(site, owner.adapter.seat)
             if site.adapter.is_foreign:
                 raise site.error("only a bt.Node or a stock composite can be grafted.")
-        return Graft((owner.path, digest), top, sites)
+        return Subtree(top, sites)
 
     def _place(
-        self, node: Behaviour, path: str, parent: Site | None, sites: dict[str, Site]
+        self,
+        node: Behaviour,
+        path: str,
+        parent: Site | None,
+        sites: dict[str, Site],
+        *,
+        is_grafted: bool,
     ) -> Site:
-        site = sites[path] = Site(self, node, path, parent)
-        site.is_grafted = sites is not self.sites
-        if not site.is_grafted:
-            self.program.claim(site)
-            self._by_node[id(node)] = site
+        site = sites[path] = Site(self._registry, self.declaration, node, path, parent)
+        site.is_grafted, places = is_grafted, self._registry.places
+        if not is_grafted:
+            if other := places.get(id(node)):
+                raise site.error(f"this node is also at {other}. Build a new node for each place.")
+            places[id(node)] = path
         elif isinstance(node, Node) and hasattr(node, "site"):
             raise site.error(f"this node is also at {node.site.path}. Grow a new one each time.")
         if path.count("/") >= DEEPEST_TREE:
             raise DefinitionError(
                 f"{self.name} is more than {DEEPEST_TREE} nodes deep. Flatten it."
             )
-        if parent is None:
-            authority = self.declaration.authority
-            site.authorities = (authority,) if authority else ()
-            site.no_reasoner = "a reflex" if self.is_response else ""
-        elif isinstance(parent.node, Node):
+        if parent and isinstance(parent.node, Node):
             parent.node.enclose(site)
         if version := getattr(node, "version", 0):
             site.traits["version"] = str(version)
@@ -259,19 +195,28 @@ class Tree:
                 site.refuse_stock_loops("a node that remembers its result", decorators.Timeout)
         site.traits["children"] = names = _names_of_children(site)
         for child, name in zip(node.children, names, strict=True):
-            self._place(child, f"{path}/{name}", site, sites)
+            self._place(child, f"{path}/{name}", site, sites, is_grafted=is_grafted)
+        for body in site.bodies if _may_be_undone(site) else ():
+            if body.is_grafted == is_grafted:
+                body.keeps_turns = True
         return site
 
-    def _set_up(self, site: Site) -> None:
+    def _set_up(self, site: Site, seat: TreeSeat) -> None:
         try:
             site.node.setup()
-            site.adapter = adapter_of(site)
+            site.adapter = adapter_of(site, seat, may_ask=bool(site.tool or site.answer))
             if isinstance(site.node, Node):
-                self.program.note_settings(site.node)
+                site.note_settings(site.node)
         except Exception as error:
             if isinstance(error, DefinitionError) and isinstance(site.node, Node):
                 raise
             raise site.error(f"setting it up raised {describe(error)}") from error
+
+
+def _may_be_undone(site: Site) -> bool:
+    node = site.node
+    grafts_anything = isinstance(node, Node) and type(node).grow is not Node.grow and not site.tools
+    return grafts_anything or any(tool and tool.undo for tool in (site.tool, *site.tools))
 
 
 def _names_of_children(site: Site) -> list[str]:

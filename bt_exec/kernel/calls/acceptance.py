@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 from bt_exec.kernel.state import artifacts
 from bt_exec.kernel.state.records import CallRecord
-from bt_exec.kernel.state.truth import truth
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.errors import describe
+from bt_exec.sdk.truth import truth
 
 
 def objection_to(txn: Transaction, call: CallRecord, kept: str) -> str | None:

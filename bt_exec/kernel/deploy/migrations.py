@@ -15,7 +15,7 @@ from bt_exec.kernel.build.switch_policy import unit_wide
 from bt_exec.kernel.state import keys, signal_buffer
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord, SignalRecord, decode
-from bt_exec.kernel.ticking import renaming
+from bt_exec.kernel.ticking import renaming, resting
 from bt_exec.kernel.ticking.ticker import Mounted
 from bt_exec.kernel.upgrade import fields, fit
 from bt_exec.kernel.upgrade.fit import Outline
@@ -61,6 +61,7 @@ def apply(txn: Transaction, run: RunRecord) -> list[str]:
         raise Error(f"the tree {run.tree} is gone. Declare it again, or cancel the run")
     if not (due := fit.unit_renames(txn, run) + fit.due_migrations(txn, run)):
         raise Error(f"no migration of the tree {run.tree} has been declared since it last fitted")
+    resting.gather(txn.view, run)
     before, renamings = fit.outline_of(txn, run), []
     accepted: set[str] = set()
     for migration in due:
@@ -121,9 +122,9 @@ def _tell_the_nodes(
         for new in renamings:
             run.nodes[path] = adapter.renamed(run.nodes[path], new)
     with Mounted(txn, run) as context:
-        context.grafts.adopt_definition()
-        for site, new in product(map(tree.site_at, run.nodes), renamings):
-            if isinstance(site.node, Node):
+        context.layout.grafts.adopt_definition()
+        for site, new in product(map(context.layout.site_at, run.nodes), renamings):
+            if site and isinstance(site.node, Node):
                 context.touch(site)
                 site.node.follow_renaming(new)
         context.layout.save()

@@ -23,7 +23,6 @@ from bt_exec.kernel.safety.prediction import Crowded, Prediction, Scenario
 from bt_exec.kernel.safety.proposal import Proposal
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, PredictionRecord, ReflexRecord, RunRecord
-from bt_exec.kernel.state.truth import truth
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.ticking.ticker import Mounted
 from bt_exec.kernel.work.grafts import site_of
@@ -36,6 +35,7 @@ from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.values.codec import holds_nan
 from bt_exec.model.values.exposure import cleared
 from bt_exec.sdk.node import is_concurrent
+from bt_exec.sdk.truth import truth
 
 SLOTS_OF_A_REFLEX = 8
 

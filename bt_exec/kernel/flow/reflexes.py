@@ -8,7 +8,6 @@ from bt_exec.kernel.flow import runs
 from bt_exec.kernel.safety import switches
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import ReflexRecord, SignalRecord
-from bt_exec.kernel.state.truth import truth
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
@@ -16,6 +15,7 @@ from bt_exec.ledger import facts
 from bt_exec.model.clock import Clock
 from bt_exec.model.errors import describe
 from bt_exec.model.values.packing import pack
+from bt_exec.sdk.truth import truth
 
 
 def review(txn: Transaction, signal: SignalRecord | None = None) -> None:

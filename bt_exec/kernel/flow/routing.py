@@ -9,7 +9,6 @@ from bt_exec.kernel.flow import ordering, reflexes, runs
 from bt_exec.kernel.safety import predicted, properties, switches
 from bt_exec.kernel.state import keys, signal_buffer
 from bt_exec.kernel.state.records import SignalRecord, encode
-from bt_exec.kernel.state.truth import in_place, is_true
 from bt_exec.kernel.state.view import Overlay, View
 from bt_exec.kernel.state.world import MOST_SHOWN, World, name_of
 from bt_exec.kernel.work import wakeups
@@ -22,6 +21,7 @@ from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.signal import Envelope, Signal
 from bt_exec.model.values import redaction
 from bt_exec.model.values.secrets import as_key, masked
+from bt_exec.sdk.truth import in_place, is_true
 
 LONGEST_SHOWN = 200
 LONGEST_KEY = 1024

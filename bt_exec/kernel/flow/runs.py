@@ -79,7 +79,7 @@ def refuses_a_retry(txn: Transaction, run_id: str, by: str, not_acted: bool) -> 
     if not misfits(trial, run):
         # An error in a node is left for the real reopening, which records it.
         with Mounted(trial, run) as context, suppress(Exception):
-            context.layout.reopen(txn.program.trees[run.tree].root.node)
+            context.subtrees.reopen(txn.program.trees[run.tree].root.node)
     if trial.reply.reason:
         txn.decline(
             facts.RetryRefused(cast(Declined, trial.reply.reason), trial.reply.detail), run_id
@@ -110,7 +110,7 @@ def _tick_on_the_tree(txn: Transaction, run: RunRecord) -> list[str]:
                 _set_parked(txn, run, [])
             if run.version != txn.program.version:
                 fit.take_this_version(txn, run)
-                context.grafts.adopt_definition()
+                context.layout.grafts.adopt_definition()
             if run.suspended_by is None:
                 Ticker(txn, run, context).until_quiet()
             else:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from bt_exec.kernel.safety.moves import Move, Path, overlap
 from bt_exec.kernel.state import keys
+from bt_exec.sdk.proposal import Crowded as Crowded
 
 MOST_WORLDS = 256
 MOST_WORLDS_BY_ROW = 64
@@ -23,10 +24,6 @@ _DIGITS = 9
 Subset = tuple[int, ...]
 Place = tuple[str, Path]
 Shares = tuple[float, ...]
-
-
-class Crowded(Exception):
-    """Too many unlike calls are unsettled to judge another. It waits until one settles."""
 
 
 class Mover(NamedTuple):

@@ -1,19 +1,18 @@
-"""A call at the gate, as the nodes above it see it before it takes effect (law 17)."""
+"""The `bt.Proposal` that the gate shows to the nodes above a call (law 17)."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from bt_exec.kernel.build.trackers import Tracker
 from bt_exec.kernel.safety import properties
-from bt_exec.kernel.safety.prediction import Prediction, Scenario
+from bt_exec.kernel.safety.prediction import Prediction
 from bt_exec.kernel.state.records import CallRecord
+from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.model.errors import Error
 from bt_exec.model.values import redaction
 
 
 class Proposal:
-    """`goes_out` is False if it must still be approved, after which it is judged again."""
-
     def __init__(self, txn: Transaction, call: CallRecord, *, goes_out: bool) -> None:
         self._txn = txn
         self._call = call
@@ -24,12 +23,13 @@ class Proposal:
         self.is_resend = call.attempts > 0
         self.may_have_happened = call.doubt
 
-    def scenarios(self) -> Iterator[Scenario]:
-        """The predicted worlds. A check must hold in the `world` of each."""
-        return Prediction(self._txn, self._call, self.arguments).scenarios()
+    def worlds(self) -> Iterator[World]:
+        for scenario in Prediction(self._txn, self._call, self.arguments).scenarios():
+            yield scenario.after
 
-    def breach_of(self, tracker: Tracker) -> dict[str, Any] | None:
-        """The evidence, if sending it would break the property."""
+    def breach_of(self, name: str) -> dict[str, Any] | None:
+        if (tracker := self._txn.program.trackers.get(name)) is None:
+            raise Error(f"no property is named '{name}'. Call site.tracks() in prepare().")
         if not tracker.hears("called", self.tool.name):
             return None
         return properties.judge(self._txn, tracker, self._call, self.arguments).evidence

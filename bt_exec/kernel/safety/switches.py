@@ -12,7 +12,6 @@ from bt_exec.kernel.build.switch_policy import SwitchPolicy
 from bt_exec.kernel.safety import roles
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import DwellRecord, SwitchRecord, decode
-from bt_exec.kernel.state.truth import truth
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
@@ -20,6 +19,7 @@ from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Declined
 from bt_exec.model.clock import Clock
 from bt_exec.model.errors import brief, describe
+from bt_exec.sdk.truth import truth
 
 
 class Switches(Mapping[str, str]):

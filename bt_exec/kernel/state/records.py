@@ -241,6 +241,10 @@ class RunRecord(Record):
     state: str = "null"
     blackboard: Any = None
     nodes: dict[str, list[Any]] = field(default_factory=dict)
+    has_resting_nodes: bool = False
+    """Some that it has reached are not among its `nodes`, but in rows of their own."""
+    keeps_turns: bool = False
+    """Its loops have kept, from its start, the turns that they may take again."""
     grafts: dict[str, str] = field(default_factory=dict)
     """The root of each subtree that it has grown, and a digest of what from."""
 

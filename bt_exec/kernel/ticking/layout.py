@@ -1,187 +1,189 @@
-"""One run mounted on its tree: which nodes hold its values, and how parts of it start afresh."""
+"""One run mounted on its tree: which nodes hold its values, and which grafts hang on it."""
 
-from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from py_trees.behaviour import Behaviour
-from py_trees.blackboard import Blackboard
-from py_trees.common import Status
-from py_trees.composites import Selector
 
-from bt_exec.kernel.build.adapters import ChoiceAdapter
+from bt_exec.kernel.build.adapters import Saved
 from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.build.tree import Tree, pack_blackboard
+from bt_exec.kernel.build.tree import Subtree, Tree
 from bt_exec.kernel.state.records import RunRecord
+from bt_exec.kernel.ticking import resting
+from bt_exec.kernel.ticking.blackboard import RunBlackboard
 from bt_exec.kernel.work.grafts import Grafts
-from bt_exec.model.errors import NotStorable
-from bt_exec.model.values.packing import unpack
-from bt_exec.sdk.node import FAILED, FRESH, INTERRUPTED, Node, stop
-
-_UNSET = {"unset": None}
+from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.model.errors import Error, NotStorable
+from bt_exec.sdk.node import Node
 
 
 class Layout:
-    """Only nodes that the run has reached are restored, and only those it touches are saved."""
+    """A node is *loaded* when something first looks at it, and saved only if it is *touched*."""
 
-    def __init__(
-        self, tree: Tree, run: RunRecord, grafts: Grafts, stands: Callable[[Node], bool]
-    ) -> None:
-        self._grafts = grafts
-        self._tree = tree
-        self._run = run
-        self._stands = stands
-        self._checkpoint: dict[str, Any] | None = None
-        self._mounted: dict[str, Site] = {}
+    def __init__(self, txn: Transaction, run: RunRecord, tree: Tree) -> None:
+        self.txn = txn
+        self.run = run
+        self.tree = tree
+        self.blackboard = RunBlackboard(tree, run)
         self.touched: dict[str, Site] = {}
+        self.suspended: list[str] = []
+        self.paused: list[str] = []
+        """The subtrees that this tick holds."""
+        self.first_statuses: dict[str, str] = {}
+        """What the run had at its mounting, for each node whose status has changed."""
+        self._loaded: dict[str, Site] = {}
+        self._rested: dict[str, Saved] = {}
+        self._attached: dict[str, Subtree] = {}
+
+    @property
+    def grafts(self) -> Grafts:
+        return Grafts(self.txn, self.run, self.tree)
 
     def mount(self) -> None:
-        if self._run.blackboard or self._tree.blackboard:
-            self.revert_blackboard()
-        for graft in self._grafts.each() if self._run.grafts else ():
-            self._tree.attach(graft)
-        mounted, sites = self._mounted, self._tree.sites
-        for path, saved in self._run.nodes.items():
-            site = mounted[path] = sites.get(path) or self._tree.site_at(path)
-            site.adapter.restore(saved)
+        if self.run.blackboard or self.tree.blackboard:
+            self.blackboard.revert()
+        if self.tree.eager:
+            self._load_eager(self.tree)
+        for graft in self.grafts.each() if self.run.grafts else ():
+            self._attach(graft)
+
+    def unmount(self) -> None:
+        for site in self._loaded.values():
+            site.adapter.reset()
+        for graft in self._attached.values():
+            _owner_of(graft).children.remove(graft.root.node)
+
+    def begin_tick(self) -> None:
+        self.touched, self.suspended, self.paused = {}, [], []
+
+    # Where nodes are
+
+    def site_of(self, node: Behaviour) -> Site:
+        if site := self.tree.by_node.get(id(node)) or self._grafted(id(node)):
+            return site
+        name = node.name if isinstance(node, Behaviour) else repr(node)
+        raise Error(f"{name} was not in the tree when the unit was built")
+
+    def site_at(self, path: str) -> Site | None:
+        if site := self.tree.sites.get(path):
+            return site
+        return next((g.sites[path] for g in self._attached.values() if path in g.sites), None)
+
+    def culprit(self, error: BaseException, otherwise: Site) -> Site:
+        """The innermost node on the error's way up."""
+        site, trace = otherwise, error.__traceback__
+        while trace is not None:
+            node = id(trace.tb_frame.f_locals.get("self"))
+            site = self.tree.by_node.get(node) or self._grafted(node) or site
+            trace = trace.tb_next
+        return site
+
+    def reached(self, top: Site) -> list[Site]:
+        """Those that the run has reached at or beneath `top`, each after all beneath it."""
+        paths = {*filter(top.contains, self.run.nodes), *filter(top.contains, self.touched)}
+        if self.run.has_resting_nodes:
+            paths.update(path for path, _ in resting.beneath(self.txn.view, self.run, top.path))
+        return [*filter(None, map(self.site_at, sorted(paths, reverse=True)))]
+
+    # Their values
+
+    def load(self, node: Behaviour) -> None:
+        self._load(self.site_of(node))
+
+    def touch(self, site: Any) -> None:
+        path = site.path
+        if path not in self._loaded:
+            self._load(site)
+        if self._rested and path in self._rested:
+            self.run.nodes[path] = self._rested.pop(path)
+        self.touched[path] = site
 
     def save(self) -> list[tuple[Site, NotStorable]]:
         """Record what was touched. A value that cannot be stored is reverted, and returned."""
-        problems = []
-        self._mounted |= self.touched
+        problems, nodes = [], self.run.nodes
         for path, site in self.touched.items():
             try:
-                self._run.nodes[path] = site.adapter.save()
+                saved = site.adapter.save()
             except NotStorable as error:
                 self.revert(site)
                 problems.append((site, error))
-        if not (Blackboard.storage or self._run.blackboard or self._tree.blackboard):
-            self._checkpoint = None
-            return problems
-        try:
-            blackboard = self._packed_blackboard()
-            is_as_built = repr(blackboard) == repr(self._tree.blackboard)
-            self._run.blackboard, self._checkpoint = None if is_as_built else blackboard, None
-        except NotStorable as error:
-            self.revert_blackboard()
-            problems.append((self._tree.root, error))
+                continue
+            if saved[0] != (status := nodes.get(path, "I")[0]):
+                self.first_statuses.setdefault(path, status)
+            nodes[path] = saved
+        if self.blackboard.is_in_use():
+            try:
+                self.blackboard.save()
+            except NotStorable as error:
+                self.blackboard.revert()
+                problems.append((self.tree.root, error))
         return problems
-
-    def unmount(self) -> None:
-        self._mounted |= self.touched
-        for site in self._mounted.values():
-            site.adapter.reset()
-        if self._run.grafts:
-            self._tree.detach_all()
 
     def revert(self, site: Site) -> None:
         """Put back what the node held when this tick began, except its status."""
+        self.touch(site)
         node: Any = site.node
-        status, stage = node.status, getattr(node, "stage", None)
+        status, stage = node.status, node.stage if isinstance(node, Node) else None
         site.adapter.reset()
-        if saved := self._run.nodes.get(site.path):
-            site.adapter.restore(saved)
+        site.adapter.restore(self.run.nodes.get(site.path))
         node.status = status
-        if isinstance(node, Node):
-            node.stage = stage or FRESH
+        if stage is not None:
+            node.stage = stage
 
-    def checkpoint_blackboard(self) -> None:
-        """What has been written so far stands, even if a later node raises."""
-        if Blackboard.storage or self._run.blackboard or self._checkpoint:
-            self._checkpoint = self._packed_blackboard()
+    def rest(self) -> None:
+        """Move the nodes that have been left behind out of the run's record."""
+        for path, saved in [*self.run.nodes.items()]:
+            is_left_behind = saved[0] != "R" and path not in self._loaded
+            site = self.site_at(path) if is_left_behind else None
+            if site and site.parent and site.adapter.may_rest(saved):
+                resting.put(self.txn.view, self.run, path)
 
-    def revert_blackboard(self) -> None:
-        versions = (self._checkpoint, self._run.blackboard, self._tree.blackboard)
-        stored = next(version for version in versions if version is not None)
-        # New code may have built the tree with keys that this run has never had.
-        added = {key: value for key, value in self._tree.blackboard.items() if key not in stored}
-        Blackboard.storage.clear()
-        for key, value in (stored | added).items():
-            if value != _UNSET:
-                Blackboard.storage[self._tree.restored_as.get(key, key)] = unpack(value)
+    # Grafts
 
-    def _packed_blackboard(self) -> dict[str, Any]:
-        packed = pack_blackboard(Blackboard.storage, self._tree.stored_as)
-        return packed | {key: _UNSET for key in self._tree.blackboard if key not in packed}
+    def graft(self, owner: Site, data: Any) -> Behaviour:
+        graft = self.grafts.add(owner, data)
+        if graft.root.path not in self._attached:
+            self._attach(graft)
+        return self._attached[graft.root.path].root.node
 
-    def renew(self, subtree: Behaviour) -> None:
-        """Make its finished nodes new, for the next turn of a loop."""
-        top = self._tree.site_of(subtree)
-        for site, node in self._durable(top):
-            self.touched[site.path] = site
-            node.stage, node.memory = FRESH, node.Memory()
-        for choice in self._choices(top):
-            choice.is_reopened = choice.site.undoable
-        self._restart(top)
-        for graft in self._grafts.prune(top) if self._run.grafts else ():
+    def prune(self, top: Site) -> None:
+        """Remove the grafts of the nodes at and beneath `top`."""
+        for root in self.grafts.prune(top):
+            graft = self._attached.pop(root)
+            _owner_of(graft).children.remove(graft.root.node)
+            resting.drop(self.txn.view, self.run, root)
             for path in graft.sites:
-                for known in (self._run.nodes, self._mounted, self.touched):
+                for known in (self.run.nodes, self.touched, self.first_statuses, self._rested):
                     known.pop(path, None)
+                if site := self._loaded.pop(path, None):
+                    site.adapter.reset()
 
-    def reopen(self, subtree: Behaviour) -> None:
-        """Let the nodes that made it fail, and those cut short, try again.
+    def _attach(self, graft: Subtree) -> None:
+        _owner_of(graft).children.append(graft.root.node)
+        self._attached[graft.root.path] = graft
+        self._load_eager(graft)
 
-        A failure that something else made up for stays as it is: if one way to pay was refused
-        and another has had an effect, the first is not tried again.
-        """
-        top = self._tree.site_of(subtree)
-        reached = list(self._durable(top))
-        standing = [site.path for site, node in reached if self._stands(node)]
-        for site, node in reached:
-            way_up = [above for above in (site, *site.ancestors()) if top.contains(above.path)]
-            if any(_is_replaced(above, standing) for above in way_up[:-1]):
-                continue
-            was_stopped = node.stage == INTERRUPTED or site.path in self._run.cut_short
-            if was_stopped or all(_has_failed(above.node) for above in way_up):
-                self.touched[site.path] = site
-                node.reopen()
-        for choice in self._choices(top):
-            choice.is_reopened = True
-        self._restart(top)
+    def _grafted(self, node: int) -> Site | None:
+        for graft in self._attached.values():
+            if site := graft.by_node.get(node):
+                return site
+        return None
 
-    def rewind(self, subtree: Behaviour, undone: Iterable[str]) -> None:
-        """Let the undone calls at these paths, and the nodes above them, run again."""
-        paths = list(undone)
-        if stands := next((path for path in paths if path in self._run.not_cleaned_up), None):
-            # The tree may now rely on that call, so its undo must never be tried again.
-            self._run.beyond_retry = f"its tree went on after the undo of {stands} had failed"
-        for site, node in self._durable(self._tree.site_of(subtree)):
-            if any(map(site.contains, paths)):
-                self.touched[site.path] = site
-                node.rewind()
+    def _load_eager(self, subtree: Subtree) -> None:
+        eager, nodes = subtree.eager, self.run.nodes
+        for path in eager if len(eager) < len(nodes) else nodes:
+            if path in eager and path in nodes:
+                self._load(eager[path])
 
-    def way_taken(self, selector: Behaviour) -> Behaviour | None:
-        """The last of its alternatives in which a call stands."""
-        return next(filter(self.has_had_effect, reversed(selector.children)), None)
-
-    def has_had_effect(self, subtree: Behaviour) -> bool:
-        return any(self._stands(node) for _, node in self._durable(self._tree.site_of(subtree)))
-
-    def _choices(self, top: Site) -> Iterator[ChoiceAdapter]:
-        for path, site in (self._mounted | self.touched).items():
-            if isinstance(site.adapter, ChoiceAdapter) and top.contains(path):
-                self.touched[path] = site
-                yield site.adapter
-
-    def _restart(self, top: Site) -> None:
-        self._run.cut_short = [path for path in self._run.cut_short if not top.contains(path)]
-        stop(top.node)
-
-    def _durable(self, top: Site) -> Iterator[tuple[Site, Node]]:
-        """The durable nodes that the run has reached at or beneath `top`, the deepest first."""
-        reached = self._mounted | self.touched
-        for path in sorted(filter(top.contains, reached), reverse=True):
-            if isinstance(node := reached[path].node, Node):
-                yield reached[path], node
+    def _load(self, site: Site) -> None:
+        path, run = site.path, self.run
+        saved = run.nodes.get(path)
+        if saved is None and run.has_resting_nodes:
+            saved = resting.get(self.txn.view, run, path)
+            self._rested |= {path: saved} if saved else {}
+        self._loaded[path] = site
+        site.adapter.restore(saved)
 
 
-def _has_failed(node: Behaviour) -> bool:
-    return node.status is Status.FAILURE or (isinstance(node, Node) and node.stage == FAILED)
-
-
-def _is_replaced(site: Site, standing: list[str]) -> bool:
-    """Whether a later alternative to it holds one of the `standing` calls."""
-    if site.parent is None or not isinstance(site.parent.node, Selector):
-        return False
-    siblings = site.parent.node.children
-    later = map(site.tree.site_of, siblings[siblings.index(site.node) + 1 :])
-    return any(sibling.contains(path) for sibling in later for path in standing)
+def _owner_of(graft: Subtree) -> Behaviour:
+    assert graft.root.parent is not None
+    return graft.root.parent.node

@@ -2,62 +2,62 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
 
+from py_trees.behaviour import Behaviour
+
+from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.calls import lifecycle, requests
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import RequestRecord, RunRecord
-from bt_exec.kernel.ticking.run_calls import activation_id
-from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.kernel.state.records import RequestRecord
+from bt_exec.kernel.ticking.activation import stash_key
+from bt_exec.kernel.ticking.layout import Layout
+from bt_exec.kernel.ticking.views import SeenQuestion
 from bt_exec.ledger import facts
-from bt_exec.model.errors import brief
-from bt_exec.sdk.node import Node
+from bt_exec.model.errors import Error, brief
+from bt_exec.sdk.node import ACTIVE, FAILURE
 
 LONGEST_QUESTION = 10_000
 
 
 class RunQuestions:
-    def __init__(self, txn: Transaction, run: RunRecord) -> None:
-        self._txn = txn
-        self._run = run
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._txn, self._run = layout.txn, layout.run
 
-    def ask(self, node: Node, role: str, within: int, text: Callable[[], str]) -> RequestRecord:
-        """The node's question, as it now stands. One that was withdrawn is asked anew."""
-        request = self._of(node)
-        if request and request.status != "withdrawn" and not request.reopened:
-            return request
-        txn, run, site = self._txn, self._run, node.site
-        assert site.answer is not None, "declare the question with site.asks() in prepare()"
-        question = brief(str(text()), LONGEST_QUESTION)
-        request = requests.new_request(txn, run.id, site.path, role, within, site.path)
-        request.question, request.schema = question, json.dumps(site.answer.schema)
-        requests.publish(txn, request, None, node=site.path, question=question)
-        txn.view.put(self._key(node), request.id)
-        run.questions.append(request.id)
-        return request
+    def ask(self, node: Behaviour, text: str | Callable[[], object]) -> SeenQuestion:
+        txn, run, site = self._txn, self._run, self._layout.site_of(node)
+        if site.answer is None:
+            raise Error(f"{node.name} has declared no question. Call site.asks() in prepare().")
+        if site.adapter.node.stage != ACTIVE:
+            raise Error(f"{node.name} can ask only in its own update()")
+        request = self._of(site)
+        if request is None or request.status == "withdrawn" or request.reopened:
+            question = brief(str(text() if callable(text) else text), LONGEST_QUESTION)
+            within = site.answer_within
+            request = requests.new_request(txn, run.id, site.path, site.role, within, site.path)
+            request.question, request.schema = question, json.dumps(site.answer.schema)
+            requests.publish(txn, request, None, node=site.path, question=question)
+            txn.view.put(stash_key(run, site, keys.QUESTION_MARK), request.id)
+            run.questions.append(request.id)
+        if (seen := SeenQuestion(request, site.answer)).status is FAILURE:
+            run.why = brief(seen.reason)
+        return seen
 
-    def answer(self, node: Node, request: RequestRecord) -> Any:
-        assert node.site.answer is not None
-        return node.site.answer.load(request.answer)
+    def of(self, node: Behaviour) -> SeenQuestion | None:
+        site = self._layout.site_of(node)
+        if site.answer and (request := self._of(site)):
+            return SeenQuestion(request, site.answer)
+        return None
 
-    def was_put(self, node: Node) -> bool:
-        """Whether a person has had the node's question, and has not declined it."""
-        request = self._of(node) if node.site.answer else None
-        return request is not None and request.status != "rejected"
-
-    def withdraw(self, node: Node) -> None:
-        if request := self._of(node):
+    def withdraw(self, site: Site) -> None:
+        if request := self._of(site):
             lifecycle.close_request(self._txn, facts.RequestWithdrawn(request.id))
 
-    def reopen(self, node: Node) -> None:
+    def reopen(self, site: Site) -> None:
         """If the question was rejected or expired, let the node's next tick ask again."""
-        if (request := self._of(node)) and request.status in ("rejected", "expired"):
+        if (request := self._of(site)) and request.status in ("rejected", "expired"):
             request.reopened = True
 
-    def _key(self, node: Node) -> str:
-        activation = activation_id(self._run, node.site)
-        return keys.stash(self._run.id, node.site.path, activation, keys.QUESTION_MARK)
-
-    def _of(self, node: Node) -> RequestRecord | None:
-        request_id = self._txn.view.get(self._key(node))
+    def _of(self, site: Site) -> RequestRecord | None:
+        request_id = self._txn.view.get(stash_key(self._run, site, keys.QUESTION_MARK))
         return self._txn.load(RequestRecord, keys.request(request_id)) if request_id else None

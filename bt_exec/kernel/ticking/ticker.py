@@ -6,11 +6,12 @@ from py_trees.behaviour import Behaviour
 from py_trees.blackboard import Blackboard
 
 from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.build.tree import OwnBlackboard, Tree
+from bt_exec.kernel.build.tree import OwnBlackboard
 from bt_exec.kernel.calls import lifecycle
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord
-from bt_exec.kernel.ticking.context import Context
+from bt_exec.kernel.ticking import resting, unkept_turns
+from bt_exec.kernel.ticking.context import RunContext
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
@@ -25,13 +26,14 @@ class Mounted:
     """Within a `with` block, the run's values are on its tree and its blackboard is py_trees'."""
 
     def __init__(self, txn: Transaction, run: RunRecord) -> None:
-        self._tree = txn.program.trees[run.tree]
-        self._context = Context(txn, run, self._tree)
         self._blackboard = OwnBlackboard({})
+        tree = txn.program.trees[run.tree]
+        self._seat = tree.root.adapter.seat
+        self._context = RunContext(txn, run, tree)
 
-    def __enter__(self) -> Context:
+    def __enter__(self) -> RunContext:
         self._blackboard.__enter__()
-        self._tree.context = self._context
+        self._seat.host = self._context
         try:
             self._context.layout.mount()
         except BaseException:
@@ -43,22 +45,24 @@ class Mounted:
         try:
             self._context.layout.unmount()
         finally:
-            self._tree.context = None
+            self._seat.host = None
             self._blackboard.__exit__()
 
 
 class Ticker:
-    def __init__(self, txn: Transaction, run: RunRecord, context: Context) -> None:
+    def __init__(self, txn: Transaction, run: RunRecord, context: RunContext) -> None:
         self._txn = txn
         self._run = run
         self._context = context
-        self._tree: Tree = txn.program.trees[run.tree]
+        self._layout = context.layout
+        self._tree = context.layout.tree
         self._root = self._tree.root.node
 
     def until_quiet(self) -> None:
-        txn, run, context = self._txn, self._run, self._context
+        txn, run, layout = self._txn, self._run, self._layout
         blackboard, holds = run.blackboard, (run.suspended, run.paused, [*run.unwinding])
-        before = dict(run.nodes)
+        if self._tree.keeps_turns and not run.keeps_turns:
+            self._begin_keeping_turns()
         if run.retried_by is not None:
             self._reopen()
         if run.refusals > MOST_REFUSALS:
@@ -66,8 +70,8 @@ class Ticker:
         for count in range(1, 2 * MOST_TICKS):
             txn.to_tick.pop(run.id, None)
             if count > 1:
-                context.layout.touched.clear()
-                context.begin_tick()
+                layout.begin_tick()
+                self._context.begin_tick()
             self._tick()
             is_over = run.result and not run.unwinding
             if is_over or run.id not in txn.to_tick:
@@ -75,60 +79,68 @@ class Ticker:
             if count % MOST_TICKS == 0:
                 self._give_up(f"it is still changing after {MOST_TICKS:,} ticks")
         else:
-            for path in [*run.unwinding]:
-                self._abandon(self._tree.site_at(path), "it never goes quiet")
-            context.layout.save()
+            for site in self._unwinding():
+                self._abandon(site, "it never goes quiet")
+            layout.save()
         txn.to_tick.pop(run.id, None)
         run.ticked = txn.count_a_change()
-        self._record_statuses(before)
+        if layout.first_statuses:
+            self._record_statuses()
+        if len(run.nodes) > resting.MOST_IN_THE_RECORD:
+            layout.rest()
         is_the_same = run.blackboard is blackboard or repr(run.blackboard) == repr(blackboard)
         self._wait(blackboard_changed=not is_the_same)
-        run.suspended = self._still_held(context.suspended) if context.suspended else []
-        run.paused = self._still_held(context.paused) if context.paused else []
+        run.suspended = layout.suspended and self._still_held(layout.suspended)
+        run.paused = layout.paused and self._still_held(layout.paused)
         if holds != (run.suspended, run.paused, run.unwinding):
             wakeups.changed(txn, keys.run_topic(run.id))
 
+    def _begin_keeping_turns(self) -> None:
+        if self._run.nodes:
+            unkept_turns.recall(self._layout, self._context.calls, self._tree.root)
+        else:
+            self._run.keeps_turns = True
+
     def _reopen(self) -> None:
-        run = self._run
+        run, subtrees = self._run, self._context.subtrees
         try:
-            self._context.layout.reopen(self._root)
+            subtrees.reopen(self._root)
         except Exception as error:
             self._fail(error)
         else:
             # What the tree has made up for is not tried again, so its escalation stands.
-            touched = self._context.layout.touched
+            touched = self._layout.touched
             again = [p for p, s in touched.items() if getattr(s.node, "stage", FRESH) == FRESH]
-            for path in (*again, run.tree):
+            for path in (*again, *subtrees.reopened, run.tree):
                 run.not_cleaned_up.pop(path, None)
             run.why = ""
         run.retried_by = None
 
-    def _record_statuses(self, before: dict[str, list[Any]]) -> None:
+    def _record_statuses(self) -> None:
         """So that the ledger alone can show a run at any moment."""
-        changed = {
-            path: saved[0]
-            for path, saved in self._run.nodes.items()
-            if saved is not (earlier := before.get(path, "I")) and saved[0] != earlier[0]
-        }
-        if changed:
+        nodes, first = self._run.nodes, self._layout.first_statuses
+        if changed := {path: now for path, was in first.items() if (now := nodes[path][0]) != was}:
             self._txn.record(facts.RunTicked(changed), self._run.id)
 
     def _tick(self) -> None:
-        run, context = self._run, self._context
-        if run.result is None:
+        if self._run.result is None:
             self._tick_root()
         else:
             self._stop_root()
-        for path in sorted(run.unwinding, reverse=True) if run.unwinding else ():
-            self._unwind(self._tree.site_at(path))
-        for site, error in context.layout.save():
+        if self._run.unwinding:
+            for site in sorted(self._unwinding(), key=lambda site: site.path, reverse=True):
+                self._unwind(site)
+        for site, error in self._layout.save():
             self._fail(error, site)
-            context.layout.save()
+            self._layout.save()
+
+    def _unwinding(self) -> list[Site]:
+        return [*filter(None, map(self._layout.site_at, self._run.unwinding))]
 
     def _tick_root(self) -> None:
         try:
             self._visit(self._root)
-            self._context.keep_state()
+            self._context.own_state.keep()
             status = checked(self._root.status)
         except Exception as error:
             self._fail(error)
@@ -165,7 +177,7 @@ class Ticker:
         status_in_the_tree, why = node.status, self._run.why
         try:
             node.tick_once()
-            self._context.keep_state()
+            self._context.own_state.keep()
         except Exception as error:
             self._abandon(site, error)
         else:
@@ -182,7 +194,7 @@ class Ticker:
         assert isinstance(node, Node)
         self._context.touch(site)
         node.stage = FAILED
-        reason = cause if isinstance(cause, str) else self._context.contain(cause, node)
+        reason = cause if isinstance(cause, str) else self._context.faults.contain(cause, site)
         for child in node.children:
             stop(child)
         self._run.unwinding.remove(site.path)
@@ -192,15 +204,15 @@ class Ticker:
     def _give_up(self, symptom: str) -> None:
         self._run.refusals = 0
         self._fail(Error(f"the tree never goes quiet: {symptom}"), self._tree.root)
-        self._context.layout.save()
+        self._layout.save()
 
     def _fail(self, error: Exception, culprit: Site | None = None) -> None:
         self._run.result = "failed"
-        self._run.reason = self._context.contain(error, self._root, culprit)
-        self._context.suspended.clear()
+        self._run.reason = self._context.faults.contain(error, self._tree.root, culprit)
+        self._layout.suspended.clear()
 
     def _wait(self, *, blackboard_changed: bool) -> None:
-        run, context, poll = self._run, self._context, self._tree.declaration.poll
+        run, watch = self._run, self._context.watch
         if run.result and not run.unwinding:
             run.polled = False
             wakeups.watch(self._txn, run, {keys.DEFINITION_TOPIC} if run.calls else set(), None)
@@ -210,15 +222,19 @@ class Ticker:
             self._tree.has_foreign and self._needs_polling()
         )
         if run.polled:
-            context.poll()
-        topics = context.topics() | {keys.DEFINITION_TOPIC}
-        wakeups.watch(self._txn, run, topics, context.clock.next_look(poll))
+            self._context.poll()
+        topics = {keys.DEFINITION_TOPIC, *watch.topics}
+        for world in watch.worlds:
+            topics |= world.reads
+        wakeups.watch(self._txn, run, topics, watch.clock.next_look(self._tree.declaration.poll))
 
     def _needs_polling(self) -> bool:
-        adapters = [site.adapter for site in self._context.layout.touched.values()]
-        return any(adapter.needs_polling() for adapter in adapters if adapter.is_foreign)
+        for site in self._layout.touched.values():
+            if site.adapter.is_foreign and site.adapter.needs_polling():
+                return True
+        return False
 
     def _still_held(self, paths: list[str]) -> list[str]:
         """A node that held its child may itself have been stopped later in the tick."""
-        above = {path: self._tree.site_at(path).parent for path in paths}
-        return [path for path, site in above.items() if site and site.node.status is RUNNING]
+        sites = filter(None, map(self._layout.site_at, dict.fromkeys(paths)))
+        return [site.path for site in sites if site.parent and site.parent.node.status is RUNNING]

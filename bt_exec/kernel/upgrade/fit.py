@@ -7,6 +7,7 @@ from typing import Any
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord, SignalRecord
 from bt_exec.kernel.state.signal_buffer import opened
+from bt_exec.kernel.ticking import resting
 from bt_exec.kernel.upgrade import fields
 from bt_exec.kernel.upgrade.losses import remedies
 from bt_exec.kernel.work.grafts import Grafts
@@ -87,7 +88,7 @@ def _changed_nodes(
             return [f"a subtree that it grew cannot be grown again: {describe(error)}"]
     found: list[str] = []
     gone: list[str] = []
-    for path in sorted(run.nodes):
+    for path in sorted(resting.reached(txn.view, run)):
         if path in after:
             found += _changes(path, before, after, ACCEPTABLE if path in accepted else ())
         else:

@@ -1,4 +1,4 @@
-"""`context.grafts`: subtrees that one run grows, such as a plan.
+"""Subtrees that one run grows, such as a plan.
 
 The run stores only the data that a graft is grown from. The nodes are grown again on demand and
 shared between runs, like the rest of the tree.
@@ -8,17 +8,14 @@ import hashlib
 import json
 from typing import Any
 
-from py_trees.behaviour import Behaviour
-
 from bt_exec.kernel.build import sketch
 from bt_exec.kernel.build.site import Site, within
-from bt_exec.kernel.build.tree import Graft, Tree
+from bt_exec.kernel.build.tree import Subtree, Tree
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.model.errors import Error
-from bt_exec.sdk.node import Node
 
 
 class Grafts:
@@ -27,27 +24,26 @@ class Grafts:
         self._run = run
         self._tree = tree
 
-    def add(self, node: Node, data: Any) -> Behaviour:
-        """Make `node.grow(data)` a child of the node in this run, unless it is one already.
-
-        `data` is in JSON's types. Raises DefinitionError if the subtree is wrong.
-        """
+    def add(self, owner: Site, data: Any) -> Subtree:
+        """Grow a graft for the owner in this run, unless it has that one already."""
         text = json.dumps(data)
         digest = hashlib.sha256(text.encode()).hexdigest()[:24]
-        graft = self._tree.grown(node.site, digest, lambda: json.loads(text))
+        graft = self._tree.grown(owner, digest, lambda: json.loads(text))
         path = graft.root.path
         if path not in self._run.grafts:
             self._run.grafts[path] = digest
             self._keep(path, data, graft)
             rows = sketch.of_sites(graft.sites.values())
-            self._txn.record(facts.SubtreeGrafted(node=node.site.path, nodes=rows), self._run.id)
-            self._tree.attach(graft)
+            self._txn.record(facts.SubtreeGrafted(node=owner.path, nodes=rows), self._run.id)
         elif self._run.grafts[path] != digest:
             raise graft.root.error("another subtree is grafted under this name. Choose a new one.")
-        return graft.root.node
+        return graft
 
-    def each(self) -> list[Graft]:
+    def each(self) -> list[Subtree]:
         return [self._grown(path) for path in self._run.grafts]
+
+    def data_of(self, root: str) -> Any:
+        return self._kept(root)["data"]
 
     def site(self, path: str) -> Site | None:
         """A node's place in the tree or in one of the run's grafts."""
@@ -62,12 +58,12 @@ class Grafts:
             path = path.rpartition("/")[0]
         return site or self._tree.root
 
-    def prune(self, top: Site) -> list[Graft]:
-        """Remove the grafts of the nodes at and beneath `top`, and return them."""
+    def prune(self, top: Site) -> list[str]:
+        """Remove the grafts of the nodes at and beneath `top`, and return their roots."""
         run, pruned = self._run, []
         for path in [p for p in run.grafts if top.contains(p) and p != top.path]:
             if not any(within(unwinding, path) for unwinding in run.unwinding):
-                pruned.append(self._tree.detach(path))
+                pruned.append(path)
                 del run.grafts[path]
                 self._txn.view.delete(keys.graft(run.id, path))
                 self._txn.record(facts.SubtreePruned(root=path), run.id)
@@ -80,13 +76,13 @@ class Grafts:
     def adopt_definition(self) -> None:
         """The run goes on under new code, so that is what the next change is compared with."""
         for path in self._run.grafts:
-            self._keep(path, self._kept(path)["data"], self._grown(path))
+            self._keep(path, self.data_of(path), self._grown(path))
 
-    def _grown(self, path: str) -> Graft:
+    def _grown(self, path: str) -> Subtree:
         owner = self._tree.sites[path.rpartition("/")[0]]
-        return self._tree.grown(owner, self._run.grafts[path], lambda: self._kept(path)["data"])
+        return self._tree.grown(owner, self._run.grafts[path], lambda: self.data_of(path))
 
-    def _keep(self, path: str, data: Any, graft: Graft) -> None:
+    def _keep(self, path: str, data: Any, graft: Subtree) -> None:
         kept = {"data": data, "outline": graft.outline}
         self._txn.view.put(keys.graft(self._run.id, path), json.dumps(kept))
 

@@ -9,8 +9,6 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 from pydantic import ValidationError
 
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.ticking.run_calls import JsonText
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval
 from bt_exec.model.errors import DefinitionError, describe, require
@@ -21,8 +19,7 @@ from bt_exec.nodes.agents.conversation import USUAL_ALLOWANCE, Conversation, Tur
 from bt_exec.nodes.agents.tool_search import FIND_TOOLS, Query, ToolIndex
 from bt_exec.nodes.agents.toolbox import Permission, Toolbox, cut_to_size, for_the_reasoner
 from bt_exec.nodes.leaves.act import Act, Arguments, arguments_of
-from bt_exec.nodes.room import room_for
-from bt_exec.sdk.node import FRESH
+from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, JsonText, Site
 
 MOST_TOOLS_SHOWN = 20
 
@@ -75,7 +72,7 @@ class Agent(Conversation):
 
     def prepare(self, site: Site) -> None:
         require_prompt(self.prompt, site)
-        room_for(self.prompt.result_type, self._into, site)
+        site.state_field(self._into, self.prompt.result_type)
         if isinstance(above := self.parent, Agent):
             if self._given is not None:
                 raise site.error("a delegate's case comes from the agent above it. Give it none.")
@@ -95,13 +92,13 @@ class Agent(Conversation):
         super().enclose(child)
         if isinstance(child.node, Agent):
             beneath = (node.prompt for node in child.node.iterate() if isinstance(node, Turn))
-            child.authorities += (self.toolbox.authority(*beneath),)
+            child.restrict(self.toolbox.authority(*beneath))
         elif child.node is not self._turn:
-            child.authorities += (self.toolbox.authority(),)
+            child.restrict(self.toolbox.authority())
 
     def grow(self, data: str) -> Behaviour:
         """Any tool of the unit gets a node, so that it is the gate that refuses a forbidden one."""
-        if (tool := self.site.tree.program.unit.tools.get(data)) is None:
+        if (tool := self.site.unit.tools.get(data)) is None:
             raise DefinitionError(f"there is no tool named {data}")
         return Act(tool, lambda: self.arguments(), approval=self.toolbox.approval_for(tool))
 
@@ -117,22 +114,21 @@ class Agent(Conversation):
         while True:
             while memory.used < memory.uses:
                 if not self._carry_out(self._use()):
-                    return Status.RUNNING
+                    return RUNNING
             if memory.was_rewound:
                 self._tell_what_was_undone()
-            if (status := self.step(self._turn)) is not Status.SUCCESS:
+            if (status := self.step(self._turn)) is not SUCCESS:
                 return status
             reply = self._turn.reply
-            if not reply.has_uses:
-                self.context.stash(self, "answer", self.context.calls.without_secrets(reply))
-                self.context.store(self._into, self.context.calls.result(reply))
-                self.end_turn(reply)
-                return Status.SUCCESS
-            uses = self.context.calls.data(reply)
+            if (uses := reply.uses()) is None:
+                self.context.stash(self, "answer", reply.data())
+                self.context.store(self._into, reply.result)
+                self.end_turn(self._turn)
+                return SUCCESS
             for index, use in enumerate(uses):
                 self.context.stash(self, f"use {index}", use)
             memory.uses, memory.used = len(uses), 0
-            self.end_turn(reply)
+            self.end_turn(self._turn)
 
     def rewind(self) -> None:
         """Its later turns rested on what was undone, so it is told, and goes on from there."""
@@ -164,16 +160,16 @@ class Agent(Conversation):
         if self._index and name == FIND_TOOLS.name:
             return self._find(self._index)
         try:
-            child = self._delegate(name) or context.grafts.add(self, name)
+            child = self._delegate(name) or context.subtrees.graft(self, name)
         except DefinitionError:
             return self._observe(refusal=f"there is no tool named {name}")
         assert isinstance(child, Act | Agent)
         if self.memory.was_rewound and not self._must_finish(child):
             return self._observe(refusal="it is not in effect, because the work was undone")
         status = self.step(child)
-        if status is Status.RUNNING or not context.is_calm(child):
+        if status is RUNNING or not context.subtrees.is_calm(child):
             return False
-        if status is Status.FAILURE:
+        if status is FAILURE:
             return self._observe(refusal=context.why)
         if isinstance(child, Agent):
             return self._observe(cut_to_size(context.stashed(child, "answer")))
@@ -184,9 +180,9 @@ class Agent(Conversation):
     def _must_finish(self, child: "Act | Agent") -> bool:
         """Whether it was under way when the work was undone, and has something to report."""
         if isinstance(child, Agent):
-            return self.memory.is_in_a_step and (child.stage != FRESH or child.memory.is_briefed)
+            return self.memory.is_in_a_step and (not child.is_fresh or child.memory.is_briefed)
         call = self.context.calls.of(child)
-        return call is not None and call.phase == "done"
+        return call is not None and call.status is SUCCESS
 
     def _find(self, index: ToolIndex) -> bool:
         try:
@@ -210,7 +206,7 @@ class Agent(Conversation):
 
     def _tell_what_was_undone(self) -> None:
         undone = [
-            {"tool": call["tool"], "arguments": call["arguments"]}
+            {"tool": call.tool, "arguments": call.summary()["arguments"]}
             for call in self.context.calls.undone(self)
         ]
         self.tell(Note("These calls have been undone. Do the work again.", undone))

@@ -1,9 +1,8 @@
 """Ask: one question to a reasoner, which only proposes (law 18)."""
 
-from bt_exec.kernel.build.site import Site
 from bt_exec.model.tool import Tool
 from bt_exec.nodes.leaves.act import Act, Arguments
-from bt_exec.nodes.room import room_for
+from bt_exec.sdk import Site
 
 
 class Ask(Act):
@@ -27,7 +26,7 @@ class Ask(Act):
     def prepare(self, site: Site) -> None:
         require_prompt(self.tool, site)
         super().prepare(site)
-        room_for(self.tool.result_type, self._into, site)
+        site.state_field(self._into, self.tool.result_type)
 
 
 def require_prompt(tool: object, site: Site) -> None:

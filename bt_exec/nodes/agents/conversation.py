@@ -6,18 +6,13 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.state.records import CallRecord
-from bt_exec.kernel.state.transcript import Place, Row, Transcript
-from bt_exec.kernel.ticking.context import Context
-from bt_exec.kernel.ticking.run_calls import validated
 from bt_exec.model.allowance import Allowance
+from bt_exec.model.reasoner import Note, Observation, ToolSpec
 from bt_exec.model.tool import Tool
 from bt_exec.nodes.agents.ask import require_prompt
 from bt_exec.nodes.agents.toolbox import Toolbox
 from bt_exec.nodes.control.limited import Limited
-from bt_exec.sdk.node import Node
+from bt_exec.sdk import FAILURE, CallView, Context, Facts, Node, Place, Site, Transcript, validated
 
 USUAL_ALLOWANCE = Allowance()
 
@@ -56,20 +51,19 @@ class Conversation(Limited):
     def activation(self) -> int:
         return int(self.memory.trace + self.memory.turn)
 
-    def tell(self, row: Row) -> None:
+    def tell(self, row: ToolSpec | Observation | Note) -> None:
         self.transcript.add(row)
         self.memory.is_in_a_step = False
 
     def step(self, child: Behaviour) -> Status:
         """Tick a child, as new if the conversation has moved on since it last ran."""
         if not self.memory.is_in_a_step:
-            self.context.layout.renew(child)
+            self.context.subtrees.renew(child)
             self.memory.is_in_a_step = True
         return self.run(child)
 
-    def end_turn(self, reply: CallRecord) -> None:
-        self.transcript.add_reply(reply)
-        self.memory.turn += reply.attempts - reply.excused or 1
+    def end_turn(self, turn: "Turn") -> None:
+        self.transcript.end_turn(turn)
         self.memory.is_in_a_step = False
 
     def fixed_case(self, prompt: Tool) -> object:
@@ -96,12 +90,12 @@ class Turn(Node):
         self._may_use_tools = may_use_tools
 
     @property
-    def reply(self) -> CallRecord:
+    def reply(self) -> CallView:
         call = self.context.calls.of(self)
         assert call is not None
         return call
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         return {"family": "reasoner"}
 
     def prepare(self, site: Site) -> None:
@@ -110,12 +104,7 @@ class Turn(Node):
 
     def update(self) -> Status:
         owner = self.parent
-        call = self.context.calls.consult(
-            self,
-            lambda: owner.fixed_case(self.prompt),
-            owner.transcript,
-            may_use_tools=self._may_use_tools,
+        call = owner.transcript.consult(
+            self, lambda: owner.fixed_case(self.prompt), may_use_tools=self._may_use_tools
         )
-        if call.phase == "refused":
-            return self.fail(call.reason)
-        return Status.SUCCESS if call.phase == "done" else Status.RUNNING
+        return self.fail(call.reason) if call.status is FAILURE else call.status

@@ -13,7 +13,6 @@ from py_trees.common import Status
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
-from bt_exec.kernel.build.site import Site
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Function
@@ -28,7 +27,7 @@ from bt_exec.nodes.agents.plan_check import BadPlan, PlanCheck
 from bt_exec.nodes.agents.tasks import Finished, PlannedAct, Tasks, plans_of
 from bt_exec.nodes.agents.toolbox import Permission, Toolbox, for_the_reasoner
 from bt_exec.nodes.leaves.act import Act, Arguments, arguments_of
-from bt_exec.nodes.room import room_for
+from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, Site
 
 MOST_TASKS = 1_000
 
@@ -99,7 +98,7 @@ class Plan(Conversation):
         self._into = into
 
     def prepare(self, site: Site) -> None:
-        self._results = Codec(room_for(dict, self._into, site), f"{site.path}: its results")
+        self._results = Codec(site.state_field(self._into, dict), f"{site.path}: its results")
         if self._turn:
             require_prompt(prompt := self._turn.prompt, site)
             if not issubclass(prompt.result_type, TaskGraph):
@@ -113,23 +112,20 @@ class Plan(Conversation):
             if re.fullmatch(r"plan \d+", child.name):
                 raise site.error(f"the name '{child.name}' is kept for a plan. Choose another.")
         if self._adoption:
-            site.tree.program.provide(ADOPT, site.path)
+            site.provide(ADOPT)
         self.toolbox.declare(site)
         authorities = (self.toolbox.authority(), *site.authorities)
-        self._check = PlanCheck(site.tree.program.unit.tools, authorities, self._max_tasks)
+        self._check = PlanCheck(site.unit.tools, authorities, self._max_tasks)
 
     def enclose(self, child: Site) -> None:
-        if child.node is self._adoption:
-            child.authorities, child.allowances = (), ()
-            return
         super().enclose(child)
         if isinstance(child.node, Tasks):
-            child.authorities += (self.toolbox.authority(),)
+            child.restrict(self.toolbox.authority())
             # Finished tasks stay the same calls as the conversation moves on.
-            child.loops = self.site.loops
+            child.ignore_turns()
 
     def grow(self, data: dict[str, Any]) -> Behaviour:
-        tools = self.site.tree.program.unit.tools
+        tools = self.site.unit.tools
         acts = []
         for task in map(Task.model_validate, data["tasks"]):
             if (tool := tools.get(task.tool)) is None:
@@ -160,9 +156,9 @@ class Plan(Conversation):
         else:
             if not memory.told:
                 self.tell(Note(_HOW_TO_PLAN, [*map(_entry, self.site.tools)]))
-            if (status := self.step(self._turn)) is not Status.SUCCESS:
+            if (status := self.step(self._turn)) is not SUCCESS:
                 return status
-            given = context.calls.result(self._turn.reply)
+            given = self._turn.reply.result
         finished = Finished(self._plans())
         try:
             plan = _as_stored(given)
@@ -174,33 +170,33 @@ class Plan(Conversation):
         if not tasks and (problem := context.stashed(self, "problem")):
             return self.fail(f"the planner has nothing more to try: {problem}")
         if self._turn:
-            self.end_turn(self._turn.reply)
+            self.end_turn(self._turn)
         memory.plans += 1
         data = {"number": memory.plans, "tasks": [task.model_dump() for task in tasks]}
         context.stash(self, "why", plan.why)
         context.record(self, "plan.accepted", tasks=len(tasks), kept=[*finished], why=plan.why)
-        context.grafts.add(self, data)
+        context.subtrees.graft(self, data)
         memory.is_grafted, memory.is_adopted = True, not (self._adoption and tasks)
         return None
 
     def _carry_out(self) -> Status | None:
         context, memory, tasks = self.context, self.memory, self._plans()[-1]
         if self._adoption and not memory.is_adopted:
-            if (status := self.step(self._adoption)) is not Status.SUCCESS:
+            if (status := self.step(self._adoption)) is not SUCCESS:
                 return status
             memory.is_adopted, memory.is_in_a_step = True, False
         status = self.run(tasks)
-        if status is Status.SUCCESS and self._into:
+        if status is SUCCESS and self._into:
             finished = Finished(self._plans()).items()
-            results = {id: context.calls.without_secrets(call) for id, (_, call) in finished}
+            results = {id: call.data() for id, (_, call) in finished}
             context.store(self._into, self._results.load(json.dumps(results)))
-        if status is Status.SUCCESS and self._review:
+        if status is SUCCESS and self._review:
             status = self.step(self._review)
-        if status is not Status.FAILURE or memory.replans >= self._replans:
+        if status is not FAILURE or memory.replans >= self._replans:
             return status
-        if not context.is_calm(self):
+        if not context.subtrees.is_calm(self):
             # What is finished is known only when every call has settled.
-            return Status.RUNNING
+            return RUNNING
         return self._replan(context.why, self._to_adopt())
 
     def _replan(self, reason: str, plan: Any) -> Status | None:
@@ -208,7 +204,7 @@ class Plan(Conversation):
             return self.fail(reason)
         assert self._turn is not None
         if not self.memory.is_grafted:
-            self.end_turn(self._turn.reply)
+            self.end_turn(self._turn)
         self.memory.replans += 1
         self._ask_again(reason, plan)
         return None
@@ -232,13 +228,13 @@ class Plan(Conversation):
         self.memory.was_rewound = False
         earlier = self._plans()[: -1 if self.memory.is_grafted else None]
         calls = (self.context.calls.of(act) for tasks in earlier for act in tasks.acts.values())
-        if any(call and call.phase == "undone" for call in calls):
+        if any(call and call.is_undone for call in calls):
             self._ask_again("work that was finished has been undone", self._to_adopt())
 
     def _refuse_repeats(self, tasks: list[Task], finished: Finished) -> None:
         """Under a new id, an effect that stands would happen a second time."""
         for task in tasks if finished else ():
-            tool, id = self.site.tree.program.unit.tools[task.tool], None
+            tool, id = self.site.unit.tools[task.tool], None
             # A task whose inputs are still to come is checked when it has them.
             with suppress(BadPlan):
                 id = finished.effect_like(tool, finished.arguments_of(task, tool))

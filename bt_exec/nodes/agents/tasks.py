@@ -1,16 +1,13 @@
 """The subtree that a plan becomes: a call for each task, made once those before it are done."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from py_trees.common import Status
 from pydantic import ValidationError
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.state.records import CallRecord
-from bt_exec.kernel.ticking.run_calls import JsonText, RunCalls
 from bt_exec.model.authority import Approval
 from bt_exec.model.errors import NotStorable
 from bt_exec.model.task_graph import Task
@@ -19,7 +16,9 @@ from bt_exec.model.values import redaction
 from bt_exec.nodes.agents.plan_check import BadPlan
 from bt_exec.nodes.agents.plan_inputs import possible_sources, source_of, stored_name, value_at
 from bt_exec.nodes.leaves.act import Act
-from bt_exec.sdk.node import SUCCEEDED, Node
+from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, CallView, Facts, JsonText, Node, Site
+
+MOST_AT_WORK = 64
 
 
 class PlannedAct(Act):
@@ -52,17 +51,33 @@ class PlannedAct(Act):
 
 
 class Tasks(Node):
-    """Its children come in an order in which none waits for a later one. A failure stops all."""
+    """Its children come in an order in which none waits for a later one. A failure stops all.
+
+    A tick looks only at the tasks that are at work and at those that wait for them, so it costs
+    the same however long the plan is.
+    """
 
     fails_with_its_child = True
     is_concurrent = True
+
+    @dataclass
+    class Memory:
+        """Sets of tasks, with a bit for each, in hexadecimal. None until they are worked out."""
+
+        ready: str | None = None
+        at_work: str = "0"
 
     def __init__(self, name: str, acts: Sequence[PlannedAct], trace: int) -> None:
         super().__init__(name, acts)
         self.acts = {act.name: act for act in acts}
         self._trace = trace
+        self._followers: dict[str, list[int]] = {name: [] for name in self.acts}
+        for place, act in enumerate(acts):
+            for earlier in act.task.after:
+                self._followers[earlier].append(place)
+        self._in_order = [*acts]
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         return {"family": "parallel"}
 
     def activation(self) -> int:
@@ -70,35 +85,56 @@ class Tasks(Node):
         return self._trace
 
     def update(self) -> Status:
-        done: set[str] = set()
-        for name, act in self.acts.items():
-            is_due = act.stage != SUCCEEDED and done.issuperset(act.task.after)
-            if is_due and self.run(act) is Status.FAILURE:
-                return self.fail(f"task '{name}' failed: {self.context.why}")
-            if act.stage == SUCCEEDED:
-                done.add(name)
-        return Status.SUCCESS if len(done) == len(self.acts) else Status.RUNNING
+        ready, at_work = self._unfinished()
+        self.memory, passed = self.Memory(), 0
+        while due := (at_work | ready if at_work.bit_count() < MOST_AT_WORK else at_work) & ~passed:
+            bit = due & -due
+            act, passed, ready = self._in_order[bit.bit_length() - 1], passed | bit, ready & ~bit
+            if (status := self.run(act)) is FAILURE:
+                return self.fail(f"task '{act.name}' failed: {self.context.why}")
+            at_work = at_work | bit if status is RUNNING else at_work & ~bit
+            ready |= self._ready_among(self._followers[act.name]) if status is SUCCESS else 0
+        if not (ready or at_work):
+            return SUCCESS
+        self.memory = self.Memory(f"{ready:x}", f"{at_work:x}")
+        return RUNNING
+
+    def _unfinished(self) -> tuple[int, int]:
+        """After a stop or an undo, the tasks themselves say how far each has come."""
+        if self.status is RUNNING and self.memory.ready is not None:
+            return int(self.memory.ready, 16), int(self.memory.at_work, 16)
+        acts = self._in_order
+        at_work = sum(1 << place for place, act in enumerate(acts) if act.status is RUNNING)
+        return self._ready_among(range(len(acts))) & ~at_work, at_work
+
+    def _ready_among(self, places: Iterable[int]) -> int:
+        return sum(1 << place for place in places if self._is_ready(self._in_order[place]))
+
+    def _is_ready(self, act: PlannedAct) -> bool:
+        # The latest first, which is the likeliest to be unfinished.
+        earlier = (self.acts[name] for name in reversed(act.task.after))
+        return not act.has_succeeded and all(each.has_succeeded for each in earlier)
 
 
 def plans_of(children: Iterable[object]) -> list[Tasks]:
     return [child for child in children if isinstance(child, Tasks)]
 
 
-class Finished(dict[str, tuple[PlannedAct, CallRecord]]):
+class Finished(dict[str, tuple[PlannedAct, CallView]]):
     """The tasks of some plans whose calls are done and not undone, by id."""
 
     def __init__(self, plans: Iterable[Tasks], among: Collection[str] | None = None) -> None:
         for plan in plans:
             for act in filter(None, map(plan.acts.get, plan.acts if among is None else among)):
-                if (call := act.context.calls.of(act)) and call.phase == "done":
+                if (call := act.context.calls.of(act)) and call.status is SUCCESS:
                     self[act.name] = act, call
 
     def arguments_of(self, task: Task, tool: Tool) -> JsonText:
         """Raises BadPlan if an input is missing, or is a secret that the tool would lay bare."""
-        whole = {name: self._value(each, RunCalls.data) for name, each in task.inputs.items()}
+        whole = {name: self._value(each, masked=False) for name, each in task.inputs.items()}
         arguments = JsonText(json.dumps(task.arguments | whole))
         for name, reference in task.inputs.items():
-            masked = self._value(reference, RunCalls.without_secrets)
+            masked = self._value(reference, masked=True)
             is_secret = json.dumps(masked) != json.dumps(whole[name])
             if is_secret and _as_recorded(tool, arguments, name) != masked:
                 raise BadPlan(f"'{reference}' holds a secret, and '{name}' would not keep it one")
@@ -113,17 +149,16 @@ class Finished(dict[str, tuple[PlannedAct, CallRecord]]):
             wanted = tool.arguments.parse(arguments)
         except ValidationError:
             return None  # The gate refuses it, with the reason.
-        same = (id for id, call in calls.items() if tool.arguments.load(call.arguments) == wanted)
+        same = (id for id, call in calls.items() if call.arguments == wanted)
         return next(same, None)
 
-    def _value(self, reference: str, read: Callable[[RunCalls, CallRecord], Any]) -> Any:
+    def _value(self, reference: str, *, masked: bool) -> Any:
         source, path = source_of(reference, self)
         if source not in self:
             raise BadPlan(f"'{source}' is not finished")
-        act, call = self[source]
-        calls = act.context.calls
+        _, call = self[source]
         try:
-            return value_at(path, read(calls, call), calls.result(call))
+            return value_at(path, call.data(masked=masked), call.result)
         except KeyError:
             raise BadPlan(f"the result of '{source}' has no '{'.'.join(path)}'") from None
 

@@ -4,12 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import Any, Literal, get_args
 
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.state.records import CallRecord
 from bt_exec.model.authority import Approval, Authority, Effect
 from bt_exec.model.errors import DefinitionError, describe, require
 from bt_exec.model.tool import Tool
-from bt_exec.sdk.node import Node
+from bt_exec.sdk import CallView, Node, Site
 
 Permission = Literal["read-only", "ask", "act"]
 
@@ -49,9 +47,9 @@ class Toolbox:
     def declare(self, site: Site) -> None:
         """A reasoner is shown only the tools that every authority here lets through."""
         if self.asks:
-            site.tree.program.require_role(self.asks.role, site.path)
+            site.require(self.asks)
         for tool in self.tools.values():
-            site.tree.program.require_own(tool, site.path)
+            site.require(tool)
         for tool in self.within(self.authority(), *site.authorities):
             site.may_call(tool, self.approval_for(tool))
         site.facts["permission"] = self.permission
@@ -76,10 +74,10 @@ class Toolbox:
         return repr(([*self.tools], self.permission, self.asks))
 
 
-def for_the_reasoner(node: Node, call: CallRecord) -> Any:
+def for_the_reasoner(node: Node, call: CallView) -> Any:
     """A done call's result, filtered by its tool and cut to size. The ledger keeps the whole."""
     try:
-        result = node.context.calls.as_shown(call)
+        result = call.shown()
     except Exception as error:
         node.context.record(node, "node.failed", error=describe(error))
         return "The call is done, but its result cannot be shown."

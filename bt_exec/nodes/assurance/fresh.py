@@ -2,11 +2,9 @@
 
 from datetime import datetime
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import SECOND, Duration, positive_span, to_instant
-from bt_exec.sdk.monitor import Breach, Duty, Monitor
+from bt_exec.sdk import Breach, Duty, Monitor, Site, in_words
 
 
 class Fresh(Monitor):
@@ -23,7 +21,7 @@ class Fresh(Monitor):
         self._measured = site.bind(self._function, subject="world")
 
     def in_words(self) -> str:
-        return f"Fresh, at most {sketch.in_words(self._within / SECOND)} old"
+        return f"Fresh, at most {in_words(self._within / SECOND)} old"
 
     def check(self, duty: Duty) -> Breach | None:
         measured: datetime | None = duty.read(self._measured)
@@ -31,6 +29,6 @@ class Fresh(Monitor):
             return Breach("there is no input yet")
         if not duty.context.clock.reached(to_instant(measured) + self._within + 1):
             return None
-        age = (duty.context.after(0) - to_instant(measured)) / SECOND
+        age = (duty.context.instant - to_instant(measured)) / SECOND
         evidence = {"measured": measured, "age": age, "limit": self._within / SECOND}
         return Breach(f"the input is more than {self._within / SECOND:g} s old", evidence)

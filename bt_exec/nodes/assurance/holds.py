@@ -1,9 +1,7 @@
 """Holds: a monitor of a temporal property."""
 
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.safety.proposal import Proposal
-from bt_exec.model.formula import Formula, Per, Property
-from bt_exec.sdk.monitor import Breach, Duty, Monitor
+from bt_exec.model.formula import Formula, Per
+from bt_exec.sdk import Breach, Duty, Monitor, Property, Proposal, Site
 
 
 class Holds(Monitor):
@@ -19,14 +17,12 @@ class Holds(Monitor):
         self._property = Property(name, formula, per)
 
     def prepare(self, site: Site) -> None:
-        if callable(self._property.per) and site.tree.declaration.key is None:
-            raise site.error(f"'{self.name}' is kept per key, so give the tree a key=.")
-        self._tracker = site.tree.program.track(self._property)
+        site.tracks(self._property)
 
     def check(self, duty: Duty) -> Breach | None:
-        evidence = duty.context.watch.breach_of(self._tracker, duty.armed_at)
+        evidence = duty.context.watch.breach_of(self.name, duty.armed_at)
         return None if evidence is None else Breach("it is broken", evidence)
 
     def judge(self, duty: Duty, proposal: Proposal) -> Breach | None:
-        evidence = proposal.breach_of(self._tracker)
+        evidence = proposal.breach_of(self.name)
         return None if evidence is None else Breach("the call would break it", evidence)

@@ -7,14 +7,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.safety.proposal import Proposal
-from bt_exec.kernel.state.truth import truth
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import SECOND, Duration, span, to_instant
 from bt_exec.model.errors import DefinitionError, Error, describe, require
 from bt_exec.model.tool import Tool
-from bt_exec.sdk.monitor import Breach, Duty, Monitor
+from bt_exec.sdk import Breach, Duty, Monitor, Proposal, Site, truth
 
 Plant = Callable[[Any, Any, timedelta], Any]
 """From a state, a tool's arguments and a length of time, to the state after that time."""
@@ -68,7 +65,7 @@ class LookAhead(Monitor):
             )
 
     def prepare(self, site: Site) -> None:
-        site.tree.program.require_own(self._tool, f"{site.path}: {self.name}")
+        site.require(self._tool)
         self._state, self._measured = (site.bind(f, subject="world") for f in self._functions)
         try:
             self._meanwhile = self._as_arguments(self._meanwhile)
@@ -84,7 +81,7 @@ class LookAhead(Monitor):
         if measured is None:
             return Breach("there is no input yet")
         start, command = duty.read(self._state), proposal.arguments
-        blind = max(duty.context.after(0) - to_instant(measured), 0) + self._delay
+        blind = max(duty.context.instant - to_instant(measured), 0) + self._delay
         meanwhile = command if self._meanwhile is None else self._meanwhile
         # A plant that changes its state in place must not change the evidence.
         state, elapsed = copy.deepcopy(start), 0

@@ -12,19 +12,31 @@ from typing import Any
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.safety.prediction import Crowded
-from bt_exec.kernel.safety.proposal import Proposal
-from bt_exec.model.binding import Offer
 from bt_exec.model.errors import describe, require
 from bt_exec.model.values.exposure import cleared
-from bt_exec.nodes.assurance.back import Dwell, Rearm, Scope, declare_switch
 from bt_exec.nodes.control.every import Every
 from bt_exec.nodes.control.repeat import Repeat
 from bt_exec.nodes.control.saga import Saga
-from bt_exec.sdk.monitor import Breach, Duty, Monitor
-from bt_exec.sdk.node import FAILURE, RUNNING, SUCCEEDED, SUCCESS, Node, is_doomed, stop
+from bt_exec.sdk import (
+    FAILURE,
+    RUNNING,
+    SUCCESS,
+    Breach,
+    Crowded,
+    Duty,
+    Dwell,
+    Facts,
+    Monitor,
+    Node,
+    Offer,
+    Proposal,
+    Rearm,
+    Retried,
+    Scope,
+    Site,
+    is_doomed,
+    stop,
+)
 
 ADVANCED_SIDE = "advanced side"
 
@@ -79,15 +91,15 @@ class Simplex(Node):
         self.immediate, self.recovers, self.shadow = immediate, recovers, shadow
 
     def prepare(self, site: Site) -> None:
-        self._rule = declare_switch(site, self.scope, self.back)
+        self._id = site.switch(self.scope, self.back)
         # A control loop stays up, to take control back when its rule says so.
         is_endless = any(isinstance(node, Every) for node in self.advanced.iterate())
-        self._outlasts_its_fallback = is_endless and site.tree.is_standing and not site.loops
+        self._outlasts_its_fallback = is_endless and site.is_standing and not site.turns
         is_endless |= any(
             isinstance(n, Repeat) and n.times is None for n in self.advanced.iterate()
         )
         # A job is handed over once, but a loop must be made safe as often as it goes wrong.
-        self._is_one_job = not (is_endless or site.tree.is_standing or self.immediate)
+        self._is_one_job = not (is_endless or site.is_standing or self.immediate)
         for monitor in self.monitors:
             if not isinstance(monitor, Monitor):
                 raise site.error(
@@ -96,7 +108,7 @@ class Simplex(Node):
                 )
             if [other.name for other in self.monitors].count(monitor.name) > 1:
                 raise site.error(f"two monitors are named '{monitor.name}'. Rename one.")
-            site.tree.program.note_settings(monitor)
+            site.note_settings(monitor)
             monitor.prepare(site)
 
     def enclose(self, child: Site) -> None:
@@ -105,18 +117,18 @@ class Simplex(Node):
             child.immediate |= self.immediate
             child.offer(Offer("why", None, lambda _: self.memory.why))
             if self.recovers and not self.immediate:
-                child.judges = (self, *child.judges)
+                child.submit_calls()
         else:
             # A new onset makes only the fallback new: what the advanced side did stays done.
-            child.loops = self.site.loops
+            child.ignore_turns()
             if self.monitors or self.immediate:
-                child.judges = (self, *child.judges)
+                child.submit_calls()
 
     def activation(self) -> int:
         onset: int = self.memory.onset
         return onset
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         monitors = {
             monitor.name: monitor.in_words() + (", shadow" if self._is_shadow(monitor) else "")
             for monitor in self.monitors
@@ -152,7 +164,7 @@ class Simplex(Node):
                     return monitor.name, breach.reason
                 self._record("simplex.shadowed", monitor.name, breach, proposal.summary())
         if acts and proposal.goes_out and not proposal.is_resend:
-            self.memory.last_active = self.context.after(0)
+            self.memory.last_active = self.context.instant
         return None
 
     def halt(self) -> None:
@@ -162,24 +174,24 @@ class Simplex(Node):
     def reopen(self) -> None:
         super().reopen()
         self.memory.last_active, self.memory.has_escalated = None, False
-        if self.memory.why is not None and self.context.watch.is_retried:
-            self._follow_a_retry()
+        if self.memory.why is not None and (retried := self.context.watch.retried):
+            self._follow_a_retry(retried)
 
-    def _follow_a_retry(self) -> None:
+    def _follow_a_retry(self, retried: Retried) -> None:
         """Control goes back if it may, unless the fallback has yet to finish what stands."""
         watch, memory = self.context.watch, self.memory
-        is_over = memory.has_handed_over or (self.fallback.stage == SUCCEEDED and not self.recovers)
-        asking = (node for node in self.fallback.iterate() if isinstance(node, Node))
-        has_asked = any(map(self.context.questions.was_put, asking))
+        is_over = memory.has_handed_over or (self.fallback.has_succeeded and not self.recovers)
+        questions = filter(None, map(self.context.questions.of, self.fallback.iterate()))
+        has_asked = any(not question.is_rejected for question in questions)
         stands = memory.has_handed_over or self.fallback.is_committed or has_asked
-        if is_over or not stands or (watch.has_not_acted and not self.recovers):
-            objection = watch.release_for_a_retry(self._rule, by_monitor=memory.by_monitor)
+        if is_over or not stands or (retried.not_acted and not self.recovers):
+            objection = retried.release(self._id, by_monitor=memory.by_monitor)
             if objection and is_over:
-                watch.refuse_the_retry(*objection)
-        if stands and not watch.switch(self._rule).is_engaged:
+                retried.refuse(*objection)
+        if stands and not watch.switch(self._id).is_engaged:
             memory.has_handed_over = self._is_one_job
-            if not watch.has_not_acted:
-                watch.refuse_the_retry(
+            if not retried.not_acted:
+                retried.refuse(
                     "handed_over",
                     f"the fallback of '{self.name}' has asked a person or done something "
                     "irreversible, so the job may be done. Retry only if they have not acted, and "
@@ -198,22 +210,22 @@ class Simplex(Node):
         is_braking = first_calls is None or any(
             call in first_calls for call in context.calls.unsettled(self.fallback)
         )
-        return context.is_calm(self.advanced) and not (self.immediate and is_braking)
+        return context.subtrees.is_calm(self.advanced) and not (self.immediate and is_braking)
 
     def _follow_the_switch(self) -> bool:
         """False while the run is between the sides."""
         context, memory = self.context, self.memory
-        switch = context.watch.switch(self._rule)
+        switch = context.watch.switch(self._id)
         is_released = memory.why is not None and not switch.is_engaged
         if is_released and not memory.is_handing_back and self._may_hand_back():
             memory.is_handing_back = True
             stop(self.fallback)
         if memory.is_handing_back:
-            if not context.is_calm(self.fallback):
+            if not context.subtrees.is_calm(self.fallback):
                 return False
-            context.forget(self.fallback)
-            context.layout.renew(self.fallback)
-            context.layout.reopen(self.advanced)
+            context.subtrees.forget(self.fallback)
+            context.subtrees.renew(self.fallback)
+            context.subtrees.reopen(self.advanced)
             context.record(self, "simplex.returned", switch=self.name)
             memory = self.memory = self.Memory(
                 onset=memory.onset, has_handed_over=memory.has_handed_over
@@ -228,19 +240,20 @@ class Simplex(Node):
         """None if control has passed to the fallback."""
         context, memory = self.context, self.memory
         if memory.last_active is None:
-            memory.last_active = context.after(0)
+            memory.last_active = context.instant
         if self._monitors_object():
             return None
         try:
             status = self.run(self.advanced)
         except Exception as error:
-            self._switch("", Breach(context.contain(error, self.advanced)))
+            self._switch("", Breach(context.subtrees.contain(error, self.advanced)))
             return None
         # Where it is urgent, do not wait for a saga inside to unwind before its failure shows.
         is_urgent = self.immediate or self.scope == "unit"
         if not (self.advanced.is_aborted or (is_urgent and is_doomed(self.advanced))):
             return status
-        self._switch("", Breach(context.why), context.calls.refused_for(context.why))
+        refused = context.calls.refusal(self.advanced)
+        self._switch("", Breach(context.why), refused.summary() if refused else None)
         return None
 
     def _monitors_object(self) -> bool:
@@ -251,7 +264,7 @@ class Simplex(Node):
         since = max(duty.armed_at, self.memory.shadow_checked)
         for monitor in self.monitors:
             is_shadow = self._is_shadow(monitor)
-            told = replace(duty, armed_at=since) if is_shadow else duty
+            told = duty._replace(armed_at=since) if is_shadow else duty
             if breach := _consult(monitor.name, monitor.check, told):
                 if not is_shadow:
                     self._switch(monitor.name, breach)
@@ -266,23 +279,23 @@ class Simplex(Node):
 
     def _run_fallback(self) -> Status:
         context, why = self.context, self.memory.why
-        if not (self.immediate or context.is_calm(self.advanced)):
+        if not (self.immediate or context.subtrees.is_calm(self.advanced)):
             return RUNNING
         if self.memory.has_handed_over:
             return self.fail(why)
         status = self.run(self.fallback)
         if self.immediate and self.memory.first_calls is None:
             self.memory.first_calls = context.calls.unsettled(self.fallback)
-            if not context.watch.switch(self._rule).is_engaged:
+            if not context.watch.switch(self._id).is_engaged:
                 context.again()
         if status is FAILURE and not self.memory.has_escalated:
             self.memory.has_escalated = True
-            context.escalate(self, f"{why}; then the fallback failed: {context.why}")
+            context.undo.escalate(self, f"{why}; then the fallback failed: {context.why}")
         if self._outlasts_its_fallback:
             return RUNNING
         if status is SUCCESS and not self.recovers:
             if self.scope == "run":
-                context.watch.finish(self._rule)
+                context.watch.finish(self._id)
             return self.fail(why)
         return status
 
@@ -291,9 +304,7 @@ class Simplex(Node):
         why = f"{cause}: {breach.reason}" if cause else breach.reason
         self._record("simplex.switched", cause, Breach(why, breach.evidence), proposal)
         self.memory.by_monitor = bool(cause)
-        self.context.watch.engage(self._rule, why, by_monitor=self.memory.by_monitor)
-        # Read again, so that the run waits for whatever releases it.
-        self.context.watch.switch(self._rule)
+        self.context.watch.engage(self._id, why, by_monitor=self.memory.by_monitor)
         self._leave_advanced(why)
 
     def _leave_advanced(self, why: str) -> None:
@@ -315,10 +326,10 @@ class Simplex(Node):
         )
 
     def _duty(self) -> Duty:
-        armed_at = self.context.watch.switch(self._rule).armed_at
+        armed_at = self.context.watch.switch(self._id).armed_at
         last_active = self.memory.last_active
         return Duty(
-            self.context, armed_at, self.context.after(0) if last_active is None else last_active
+            self.context, armed_at, self.context.instant if last_active is None else last_active
         )
 
     def _is_shadow(self, monitor: Monitor) -> bool:
@@ -340,5 +351,5 @@ def _consult(
         if isinstance(breach, Breach):
             return replace(breach, reason=cleared(str(breach.reason)))
         problem = f"it returned {cleared(repr(breach))}, not a bt.Breach or None"
-    duty.context.note_error(name, problem)
+    duty.context.watch.note_error(name, problem)
     return Breach(problem)

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
 from bt_exec.model.declarations import Reflex
 from bt_exec.model.errors import DefinitionError
-from bt_exec.sdk.node import Node, stop
+from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, Facts, Node, Site, reflex_facts, stop
 
 
 class Subsume(Node):
@@ -38,11 +36,11 @@ class Subsume(Node):
         self._reflexes = [ReflexHolds(reflex) for reflex in by_priority]
         super().__init__(name, [planner, *self._reflexes], version=version)
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         return {"family": "subsume"}
 
     def update(self) -> Status:
-        holding = [node.reflex for node in self._reflexes if self.run(node) is Status.SUCCESS]
+        holding = [node.reflex for node in self._reflexes if self.run(node) is SUCCESS]
         if aborted_by := self.memory.aborted_by or self._aborting(holding):
             return self.fail(f"the reflex '{aborted_by}' aborted it")
         if bool(holding) != self.memory.is_suspended:
@@ -50,10 +48,10 @@ class Subsume(Node):
             about = {"by": holding[0].name} if holding else {}
             self.context.record(self, "run.suspended" if holding else "run.resumed", **about)
         if holding:
-            self.context.suspend(self.planner)
-            return Status.RUNNING
+            self.context.subtrees.suspend(self.planner)
+            return RUNNING
         status = self.run(self.planner)
-        if status is not Status.RUNNING:
+        if status is not RUNNING:
             self.memory.began = None
         return status
 
@@ -66,7 +64,7 @@ class Subsume(Node):
         context, memory = self.context, self.memory
         aborting = [node.reflex for node in self._reflexes if node.reflex.aborts]
         for reflex in aborting:
-            fired_at = context.fired_at(reflex.name)
+            fired_at = context.watch.reflex(reflex.name).fired_at
             if reflex in holding or (memory.began is not None and fired_at > memory.began):
                 memory.aborted_by = reflex.name
                 context.record(self, "planner.aborted", reflex=reflex.name)
@@ -85,11 +83,10 @@ class ReflexHolds(Node):
         self.reflex = reflex
 
     def prepare(self, site: Site) -> None:
-        if site.tree.program.unit.reflexes.get(self.name) is not self.reflex:
-            raise site.error("this reflex belongs to another unit. Declare it here.")
+        site.require(self.reflex)
 
-    def diagram_facts(self) -> sketch.Row:
-        return sketch.of_reflex(self.reflex)
+    def diagram_facts(self) -> Facts:
+        return reflex_facts(self.reflex)
 
     def update(self) -> Status:
-        return Status.SUCCESS if self.context.holds(self.name) else Status.FAILURE
+        return SUCCESS if self.context.watch.reflex(self.name).holds else FAILURE

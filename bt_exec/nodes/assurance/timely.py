@@ -1,8 +1,7 @@
 """Timely: a deadline on the advanced side."""
 
-from bt_exec.kernel.build import sketch
 from bt_exec.model.clock import SECOND, Duration, positive_span, to_text
-from bt_exec.sdk.monitor import Breach, Duty, Monitor
+from bt_exec.sdk import Breach, Duty, Monitor, in_words
 
 
 class Timely(Monitor):
@@ -17,7 +16,7 @@ class Timely(Monitor):
         self._within = positive_span(within, f"{name}: within")
 
     def in_words(self) -> str:
-        return f"Timely, acts within {sketch.in_words(self._within / SECOND)}"
+        return f"Timely, acts within {in_words(self._within / SECOND)}"
 
     def check(self, duty: Duty) -> Breach | None:
         if not duty.context.clock.reached(duty.last_active + self._within):

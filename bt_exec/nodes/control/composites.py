@@ -5,7 +5,7 @@ from py_trees.behaviour import Behaviour
 
 from bt_exec.model.displayed import Displayed
 from bt_exec.model.errors import DefinitionError
-from bt_exec.sdk.node import adopt
+from bt_exec.sdk import adopt
 
 
 class Steps(composites.Sequence, Displayed):

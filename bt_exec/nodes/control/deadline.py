@@ -3,8 +3,8 @@
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
 from bt_exec.nodes.timed import Time, Timed
+from bt_exec.sdk import Facts, in_words
 
 
 class Deadline(Timed):
@@ -18,8 +18,8 @@ class Deadline(Timed):
         super().__init__(name, [child], time, version)
         self.child = child
 
-    def diagram_facts(self) -> sketch.Row:
-        return {"note": sketch.in_words(self._time)}
+    def diagram_facts(self) -> Facts:
+        return {"note": in_words(self._time)}
 
     def update(self) -> Status:
         if self.is_up():

@@ -5,12 +5,9 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
-from bt_exec.model.binding import Offer
 from bt_exec.model.clock import SECOND, Duration, positive_span
 from bt_exec.model.signal import Signal
-from bt_exec.sdk.node import RUNNING, SUCCESS, Node
+from bt_exec.sdk import RUNNING, SUCCESS, Facts, Node, Offer, Site, in_words, signal_name
 
 
 class Every(Node):
@@ -48,8 +45,7 @@ class Every(Node):
             site.samples(self._signal)
 
     def enclose(self, child: Site) -> None:
-        if not child.is_grafted:
-            child.tree.jobs.append(child.path)
+        child.is_a_job = True
         if signal := self._signal:
             child.offer(Offer("sample", signal, lambda context: context.sample(self, signal)))
 
@@ -57,22 +53,22 @@ class Every(Node):
         turn: int = self.memory.turn
         return turn
 
-    def diagram_facts(self) -> sketch.Row:
-        period = sketch.in_words(self._period / SECOND)
+    def diagram_facts(self) -> Facts:
+        period = in_words(self._period / SECOND)
         return {
             "family": "loop",
-            "note": sketch.of_signal(self._signal) if self._signal else period,
+            "note": signal_name(self._signal) if self._signal else period,
         }
 
     def update(self) -> Status:
         context, memory = self.context, self.memory
         while True:
             if not memory.is_in_a_turn:
-                if not context.is_unwinding(self.child):
-                    context.forget(self.child)
-                if not context.is_calm(self.child) or (beat := self._next_beat()) is None:
+                if not context.subtrees.is_unwinding(self.child):
+                    context.subtrees.forget(self.child)
+                if not context.subtrees.is_calm(self.child) or (beat := self._next_beat()) is None:
                     return RUNNING
-                context.layout.renew(self.child)
+                context.subtrees.renew(self.child)
                 memory.turn, memory.beat, memory.is_in_a_turn = memory.turn + 1, beat, True
             status = self.run(self.child)
             if status is not SUCCESS:
@@ -98,7 +94,7 @@ class Every(Node):
             # A brake does not wait for a new sample, however old the last one is.
             after = 0 if last is None and self.site.immediate else last
             return context.take_sample(self, self._signal, after)
-        now = context.after(0)
+        now = context.instant
         if last is None:
             return now
         return (

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
-from bt_exec.sdk.node import Node, stop
+from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, Facts, Node, Site, stop
 
 
 class Finally(Node):
@@ -23,7 +21,6 @@ class Finally(Node):
         body_ended: bool = False
         why_failed: str | None = None
         tries: int = 0
-        has_called: bool = False
 
     def __init__(
         self, body: Behaviour, cleanup: Behaviour, *, name: str = "finally", version: int = 0
@@ -33,31 +30,29 @@ class Finally(Node):
 
     def enclose(self, child: Site) -> None:
         if child.node is self.body:
-            child.loops = self.site.loops
+            child.ignore_turns()
 
     def activation(self) -> int:
         """Each try of the body under a Retry gets its own clean-up, unless that is irreversible."""
         tries: int = self.memory.tries
         return tries
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         return {"note": "the second always runs"}
 
     def update(self) -> Status:
         context, memory = self.context, self.memory
         if not memory.body_ended:
             status = self.run(self.body)
-            if self.site.may_come_again:
-                memory.has_called |= bool(context.calls.unsettled(self.body))
-            if status is Status.RUNNING:
+            if status is RUNNING:
                 return status
-            self._end_body(context.why if status is Status.FAILURE else None)
-        if not context.is_calm(self.body):
-            return Status.RUNNING
+            self._end_body(context.why if status is FAILURE else None)
+        if not context.subtrees.is_calm(self.body):
+            return RUNNING
         status = self.run(self.cleanup)
-        if status is Status.FAILURE:
-            context.escalate(self, f"the clean-up failed: {context.why}")
-        elif status is Status.SUCCESS and memory.why_failed is not None:
+        if status is FAILURE:
+            context.undo.escalate(self, f"the clean-up failed: {context.why}")
+        elif status is SUCCESS and memory.why_failed is not None:
             return self.fail(memory.why_failed)
         return status
 
@@ -65,7 +60,7 @@ class Finally(Node):
         if not self.memory.body_ended:
             self._end_body(f"{self.name} was stopped")
             stop(self.body)
-        self.context.unwind(self)
+        self.context.subtrees.unwind(self)
 
     def reopen(self) -> None:
         super().reopen()
@@ -82,17 +77,12 @@ class Finally(Node):
             self.memory = self.Memory(tries=self.memory.tries)
         else:
             self.memory = self.Memory(tries=self.memory.tries + 1)
-            self.context.layout.renew(self.cleanup)
+            self.context.subtrees.renew(self.cleanup)
 
     @property
     def _is_irreversible(self) -> bool:
-        tools = (self.site.tree.site_of(node).tool for node in self.cleanup.iterate())
+        tools = (node.site.tool for node in self.cleanup.iterate() if isinstance(node, Node))
         return any(tool and tool.effect == "irreversible" for tool in tools)
 
     def _end_body(self, why_failed: str | None) -> None:
-        memory = self.memory
-        memory.body_ended, memory.why_failed = True, why_failed
-        if self.site.may_come_again and not self._is_irreversible:
-            if (earlier := self.context.stashed(self, "tries")) is not None:
-                memory.tries = max(memory.tries, earlier + memory.has_called)
-            self.context.stash(self, "tries", memory.tries)
+        self.memory.body_ended, self.memory.why_failed = True, why_failed

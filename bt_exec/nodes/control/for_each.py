@@ -6,11 +6,10 @@ from typing import Any, get_args
 
 from py_trees.behaviour import Behaviour
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
-from bt_exec.model.binding import Function, Offer, name_of, resolve
+from bt_exec.model.binding import Function, name_of, resolve
 from bt_exec.model.errors import Error
 from bt_exec.nodes.control.loop import Loop
+from bt_exec.sdk import Facts, Offer, Site
 
 
 class ForEach(Loop):
@@ -29,7 +28,7 @@ class ForEach(Loop):
         name: str = "for each",
         version: int = 0,
     ) -> None:
-        super().__init__(name, child, version)
+        super().__init__(name, child, version=version)
         self._function = items
         self._called = called
 
@@ -45,7 +44,7 @@ class ForEach(Loop):
         if self._called != "item":
             child.offer(Offer("item", kind, lambda _: self._item(), by_name_only=True))
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         return {"family": "loop", "note": f"{self._called} in {name_of(self._function, 'a list')}"}
 
     def has_turn(self, turn: int) -> bool:

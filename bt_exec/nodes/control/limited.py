@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 from py_trees.behaviour import Behaviour
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.errors import require
-from bt_exec.sdk.node import Node
+from bt_exec.sdk import Facts, Node, Site, in_words
 
 
 class Limited(Node):
@@ -30,12 +28,10 @@ class Limited(Node):
         self._span = allowance.span() if allowance else None
         self._limits = repr(allowance)  # For the definition's version.
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         given = vars(self.allowance) if self.allowance else {}
         limits = [
-            sketch.in_words(limit)
-            if what == "time"
-            else f"{limit:,} {what[: -1 if limit == 1 else None]}"
+            in_words(limit) if what == "time" else f"{limit:,} {what[: -1 if limit == 1 else None]}"
             for what, limit in given.items()
             if limit is not None
         ]
@@ -43,14 +39,14 @@ class Limited(Node):
 
     def enclose(self, child: Site) -> None:
         if self.allowance:
-            child.allowances += ((self.site, self.allowance),)
+            child.restrict(self.allowance)
 
     def out_of_time(self) -> str | None:
         """The reason to fail with, once the time is up."""
         if self._span is None:
             return None
         if self.memory.due is None:
-            self.memory.due = self.context.after(self._span)
+            self.memory.due = self.context.instant + self._span
         if not self.context.clock.reached(self.memory.due):
             return None
         if not self.memory.is_late:

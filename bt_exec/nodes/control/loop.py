@@ -1,4 +1,4 @@
-"""What Repeat and ForEach share: each turn makes the child's finished nodes new (law 9)."""
+"""Loop: the base of Repeat, ForEach and users' loops. Each turn makes new calls (law 9)."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.sdk.node import Node
+from bt_exec.sdk import RUNNING, SUCCESS, Node
 
 MOST_TURNS_IN_A_TICK = 1_000
 
 
 class Loop(Node):
-    """Fails when a turn fails. A turn starts only when the last one's calls have settled."""
+    """Runs its child while `has_turn` says so, and fails when a turn fails.
+
+    A turn starts only when the last one's calls have settled.
+    """
 
     fails_with_its_child = True
     starts_over = True
@@ -24,20 +27,23 @@ class Loop(Node):
         turn_is_over: bool = False
         next_turn: int | None = None
         size: int | None = None
+        taken: int = 0
+        """How many turns it had begun when it last went back to the first."""
 
-    def __init__(self, name: str, child: Behaviour, version: int) -> None:
+    def __init__(self, name: str, child: Behaviour, *, version: int = 0) -> None:
         super().__init__(name, [child], version=version)
         self.child = child
 
     @abstractmethod
-    def has_turn(self, turn: int) -> bool: ...
+    def has_turn(self, turn: int) -> bool:
+        """Whether there is a turn of this number, from 0. It is not asked again after an undo."""
 
     def begin_turn(self) -> None:
         """Called before the first tick of each turn."""
 
     def take_a_breath(self) -> None:
         """Many turns have passed in one tick, so let the step end and go on in the next."""
-        self.context.clock.reached(self.context.after(1))
+        self.context.clock.reached(self.context.instant + 1)
 
     def activation(self) -> int:
         turn: int = self.memory.turn
@@ -47,27 +53,27 @@ class Loop(Node):
         context, memory = self.context, self.memory
         for _ in range(MOST_TURNS_IN_A_TICK):
             if not memory.is_in_a_turn:
-                if not self.has_turn(memory.turn + memory.turn_is_over):
-                    return Status.SUCCESS
+                turn = memory.turn + memory.turn_is_over
+                if turn >= memory.taken and not self.has_turn(turn):
+                    return SUCCESS
                 if memory.turn_is_over:
                     is_time = memory.next_turn is None or context.clock.reached(memory.next_turn)
-                    if not (is_time and context.is_calm(self.child)):
-                        return Status.RUNNING
-                    if not self.site.undoable:
-                        context.forget(self.child)
-                    context.layout.renew(self.child)
-                    memory.turn, memory.turn_is_over = memory.turn + 1, False
+                    if not (is_time and context.subtrees.is_calm(self.child)):
+                        return RUNNING
+                    with context.subtrees.new_turn(self.child):
+                        memory.turn, memory.turn_is_over = turn, False
                 memory.is_in_a_turn = True
                 self.begin_turn()
             status = self.run(self.child)
-            if status is not Status.SUCCESS:
+            if status is not SUCCESS:
                 return status
             memory.is_in_a_turn, memory.turn_is_over = False, True
         self.take_a_breath()
-        return Status.RUNNING
+        return RUNNING
 
     def rewind(self) -> None:
-        """Earlier turns were undone too. Those calls that still stand give their results again."""
+        """Earlier turns were undone too. In each, only what was undone runs again."""
         super().rewind()
-        self.memory = self.Memory(size=self.memory.size)
-        self.context.layout.renew(self.child)
+        memory = self.memory
+        begun = memory.turn + (memory.is_in_a_turn or memory.turn_is_over)
+        self.memory = self.Memory(size=memory.size, taken=max(memory.taken, begun))

@@ -6,13 +6,10 @@ from typing import Any
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.state.truth import is_true
 from bt_exec.model.binding import Function, name_of
 from bt_exec.model.errors import DefinitionError
 from bt_exec.nodes.control.saga import Saga
-from bt_exec.sdk.node import Node, is_doomed
+from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, Facts, Node, Site, is_doomed, is_true
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,13 +84,13 @@ class Modes(Node):
         """Only now is every node beneath it prepared."""
         if branch := self._branches.get("hybrid"):
             sites = [node.site for node in branch.iterate() if isinstance(node, Node)]
-            if not any(map(_may_ask_someone, sites)):
+            if not any(site.may_ask_someone for site in sites):
                 raise self.site.error(
                     "nobody is ever asked in its hybrid mode. Give a node there an approval=, "
                     "add a bt.AskPerson, or make it another mode."
                 )
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         guards = {
             m: row.when and name_of(row.when, "its guard holds") for m, row in self.modes.items()
         }
@@ -104,7 +101,7 @@ class Modes(Node):
         if not memory.chosen and not self._choose():
             return self.fail(f"no mode of {self.name} applies")
         if memory.chosen == "none":
-            return Status.SUCCESS
+            return SUCCESS
         branch = self._branches[memory.chosen]
         # A branch that has been reopened since is no longer preempted.
         memory.preempted &= branch.is_aborted
@@ -112,14 +109,14 @@ class Modes(Node):
         if not memory.awaits_an_outcome:
             self._preempt_if_needless(branch)
         status = self.run(branch)
-        if memory.awaits_an_outcome and status is Status.RUNNING:
+        if memory.awaits_an_outcome and status is RUNNING:
             memory.awaits_an_outcome = False
             if self._preempt_if_needless(branch):
                 status = self.run(branch)
-        if status is Status.FAILURE and memory.preempted and branch.is_clean:
+        if status is FAILURE and memory.preempted and branch.is_clean:
             if memory.speaks_for_the_run:
                 context.call_off(branch.memory.why_aborted)
-            return Status.SUCCESS
+            return SUCCESS
         return status
 
     def is_doomed(self) -> bool:
@@ -127,11 +124,6 @@ class Modes(Node):
 
     def _choose(self) -> bool:
         context, answers = self.context, []
-        # A loop in a saga goes over its turns again after an undo, and each keeps its mode.
-        may_come_again = self.site.may_come_again
-        if may_come_again and (earlier := context.stashed(self, "choice")):
-            self.memory.chosen, self.memory.speaks_for_the_run = earlier
-            return True
         for mode, row in self.modes.items():
             guard = self._guards.get(mode)
             holds = guard is None or is_true(guard, context)
@@ -139,8 +131,6 @@ class Modes(Node):
             if holds:
                 self.memory.chosen = mode
                 self.memory.speaks_for_the_run = context.set_mode(mode)
-                if may_come_again:
-                    context.stash(self, "choice", [mode, self.memory.speaks_for_the_run])
                 reason = {"reason": row.reason} if mode == "none" else {}
                 context.record(self, "mode.chosen", mode=mode, guards=answers, **reason)
                 return True
@@ -151,19 +141,11 @@ class Modes(Node):
         context, guard = self.context, self._guards.get("none")
         if guard is None or branch.is_aborted or branch.is_committed or not is_true(guard, context):
             return False
-        if context.calls.may_have_committed(branch):
+        if context.undo.may_have_committed(branch):
             self.memory.awaits_an_outcome = True
-            context.pause(branch)
+            context.subtrees.pause(branch)
             return False
         self.memory.preempted = True
         context.record(self, "mode.preempted", reason=self.modes["none"].reason)
         branch.abort(self.modes["none"].reason)
         return True
-
-
-def _may_ask_someone(site: Site) -> bool:
-    """A tool's own approval is never asked for if it grants all, or of a response (law 12)."""
-    return bool(site.answer or site.approvers) or any(
-        tool.approval and tool.grant is not True and (tool.strict or not site.tree.is_response)
-        for tool in filter(None, (site.tool, *site.tools))
-    )

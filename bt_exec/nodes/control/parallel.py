@@ -5,9 +5,8 @@ from typing import Literal
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
 from bt_exec.model.errors import DefinitionError, require
-from bt_exec.sdk.node import Node
+from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, Facts, Node
 
 
 class Parallel(Node):
@@ -34,31 +33,31 @@ class Parallel(Node):
             raise DefinitionError(f"{name} has no children. Give it at least one.")
         self.until = until
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         return {"family": "parallel", "note": "until any succeeds" if self.until == "any" else ""}
 
     def update(self) -> Status:
         if winner := self._earlier_winner():
             return self.run(winner)
         for child in self.children:
-            has_succeeded = self.status is Status.RUNNING and child.status is Status.SUCCESS
-            if not has_succeeded and self.run(child) is Status.FAILURE:
-                return Status.FAILURE
-        succeeded = [child.status is Status.SUCCESS for child in self.children]
+            has_succeeded = self.status is RUNNING and child.status is SUCCESS
+            if not has_succeeded and self.run(child) is FAILURE:
+                return FAILURE
+        succeeded = [child.status is SUCCESS for child in self.children]
         is_done = all(succeeded) if self.until == "all" else any(succeeded)
-        if is_done and self._may_come_again:
+        if is_done and self._may_be_rewound:
             winner = self.children[succeeded.index(True)]
             self.context.stash(self, "winner", self.context.activation_of(winner))
-        return Status.SUCCESS if is_done else Status.RUNNING
+        return SUCCESS if is_done else RUNNING
 
     @property
-    def _may_come_again(self) -> bool:
+    def _may_be_rewound(self) -> bool:
         return self.until == "any" and self.site.undoable
 
     def _earlier_winner(self) -> Behaviour | None:
         """After an undo, a race is not run again if part of the winner's work still stands."""
         context = self.context
-        won_by = context.stashed(self, "winner") if self._may_come_again else None
+        won_by = context.stashed(self, "winner") if self._may_be_rewound else None
         for child in self.children if won_by else ():
             if context.activation_of(child) == won_by and context.calls.any_stands(child):
                 return child

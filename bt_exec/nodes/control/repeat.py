@@ -2,13 +2,11 @@
 
 from py_trees.behaviour import Behaviour
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.state.truth import is_true
 from bt_exec.model.binding import Function, name_of
 from bt_exec.model.clock import SECOND, Duration, span
 from bt_exec.model.errors import DefinitionError, Error
 from bt_exec.nodes.control.loop import MOST_TURNS_IN_A_TICK, Loop
+from bt_exec.sdk import Facts, Site, in_words, is_true
 
 
 class Repeat(Loop):
@@ -27,7 +25,7 @@ class Repeat(Loop):
         name: str = "repeat",
         version: int = 0,
     ) -> None:
-        super().__init__(name, child, version)
+        super().__init__(name, child, version=version)
         if times is not None and (not isinstance(times, int) or times < 0):
             raise DefinitionError(f"{name}: times is {times!r}. Give 0 or more, or None.")
         self.times = times
@@ -37,12 +35,12 @@ class Repeat(Loop):
     def prepare(self, site: Site) -> None:
         self._until = None if self._function is None else site.bind(self._function)
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         notes = [] if self.times is None else ["once" if self.times == 1 else f"{self.times} times"]
         if self._function:
             notes.append(f"until {name_of(self._function, 'its guard holds')}")
         if self._every:
-            notes.append(f"every {sketch.in_words(self._every / SECOND)}")
+            notes.append(f"every {in_words(self._every / SECOND)}")
         return {"family": "loop", "note": ", ".join(notes) or "for ever"}
 
     def has_turn(self, turn: int) -> bool:
@@ -52,7 +50,7 @@ class Repeat(Loop):
 
     def begin_turn(self) -> None:
         if self._every:
-            self.memory.next_turn = self.context.after(self._every)
+            self.memory.next_turn = self.context.instant + self._every
 
     def take_a_breath(self) -> None:
         if self.times is None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.build.site import Site
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Authority
 from bt_exec.nodes.control.limited import Limited
+from bt_exec.sdk import RUNNING, Site
 
 
 class Restrict(Limited):
@@ -35,18 +35,14 @@ class Restrict(Limited):
         self.child = child
 
     def enclose(self, child: Site) -> None:
-        super().enclose(child)
-        if self.authority:
-            child.authorities += (self.authority,)
-        elif not self.allowance:
-            raise self.site.error(f"expected a bt.Authority or bt.Allowance, got {self.limit!r}.")
+        child.restrict(self.limit)
 
     def update(self) -> Status:
         """Work that finished in time gives its result again, however late it is ticked."""
         if not self.memory.was_in_time and (reason := self.out_of_time()):
             return self.fail(reason)
         status = self.run(self.child)
-        self.memory.was_in_time = self._span is not None and status is not Status.RUNNING
-        if status is Status.RUNNING and (reason := self.out_of_time()):
+        self.memory.was_in_time = self._span is not None and status is not RUNNING
+        if status is RUNNING and (reason := self.out_of_time()):
             return self.fail(reason)
         return status

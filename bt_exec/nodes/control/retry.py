@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
 from bt_exec.model.clock import SECOND, Duration, span
 from bt_exec.model.errors import DefinitionError
-from bt_exec.sdk.node import Node
+from bt_exec.sdk import FAILURE, RUNNING, Facts, Node, in_words
 
 
 class Retry(Node):
@@ -17,12 +16,15 @@ class Retry(Node):
     With `tries=None` it never gives up. A child that fails at once is then tried again when
     something that it read changes, or polled if it has foreign leaves. Any other is tried again
     after at least a second.
+
+    A stop, as by a preemption, gives it all its tries again. A crash or a suspension does not.
     """
 
     @dataclass
     class Memory:
         failures: int = 0
         next_try: int | None = None
+        was_cut_short: bool = False
 
     def __init__(
         self,
@@ -42,40 +44,46 @@ class Retry(Node):
         leaves = (node for node in child.iterate() if not node.children)
         self._has_foreign_leaves = not all(isinstance(leaf, Node) for leaf in leaves)
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         tries = {None: "for ever", 1: "1 try"}.get(self.tries, f"{self.tries} tries")
-        pause = f", {sketch.in_words(self._pause / SECOND)} apart" if self._pause else ""
+        pause = f", {in_words(self._pause / SECOND)} apart" if self._pause else ""
         return {"family": "loop", "note": tries + pause}
 
     def update(self) -> Status:
         context, memory = self.context, self.memory
         if memory.next_try is not None:
-            if not (context.is_calm(self.child) and context.clock.reached(memory.next_try)):
-                return Status.RUNNING
-            context.layout.reopen(self.child)
+            if not (
+                context.subtrees.is_calm(self.child) and context.clock.reached(memory.next_try)
+            ):
+                return RUNNING
+            context.subtrees.reopen(self.child)
             memory.next_try = None
-        was_running = self.child.status is Status.RUNNING
+        was_running = self.child.status is RUNNING
         status = self.run(self.child)
-        if status is not Status.FAILURE:
+        if status is not FAILURE:
             return status
-        memory.failures += 1
+        memory.failures += not memory.was_cut_short
+        memory.was_cut_short = False
         if self.tries is not None and memory.failures >= self.tries:
             return status
         is_endless = self.tries is None
         pause = max(self._pause, SECOND) if is_endless and was_running else self._pause
-        memory.next_try = context.after(pause)
+        memory.next_try = context.instant + pause
         if pause or not is_endless:
             context.record(self, "retry.scheduled", failures=memory.failures, reason=context.why)
             # Without a pause, other runs still get their turn between the tries.
-            context.clock.reached(context.after(pause or 1))
+            context.clock.reached(context.instant + (pause or 1))
         elif self._has_foreign_leaves:
             context.poll()
-        return Status.RUNNING
+        return RUNNING
 
     def halt(self) -> None:
+        self.memory.failures = 0
         # Between tries the child's statuses say what to reopen, so they are left alone.
         if self.memory.next_try is None:
             super().halt()
+            # A saga that is stopped fails for that alone, which is no try of the new series.
+            self.memory.was_cut_short |= self.context.subtrees.is_unwinding(self.child)
 
     def reopen(self) -> None:
         super().reopen()

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
-from bt_exec.sdk.node import FAILURE, RUNNING, Node, is_doomed, stop
+from bt_exec.sdk import FAILURE, RUNNING, Facts, Node, Site, is_doomed, stop
 
 
 class Saga(Node):
@@ -34,16 +32,18 @@ class Saga(Node):
 
     @property
     def is_committed(self) -> bool:
-        return self._since_it_began(self.context.calls.point_of_no_return(self))
+        began = self.memory.began
+        return began is not None and self.context.undo.point_of_no_return(self) > began
 
     @property
     def is_clean(self) -> bool:
-        return not self._since_it_began(self.context.calls.last_failed_cleanup(self))
+        began = self.memory.began
+        return began is None or self.context.undo.escalation(self, began) is None
 
     def enclose(self, child: Site) -> None:
         child.undoable = True
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         return {"note": "undoes on failure"}
 
     def update(self) -> Status:
@@ -56,15 +56,12 @@ class Saga(Node):
                 return status
             self._begin_undoing(context.why or f"{self.child.name} failed")
         # Aborted along with an outer saga, it also stops at that one's point of no return.
-        outer = [
-            s.node for s in self.site.ancestors() if isinstance(s.node, Saga) and s.node.is_aborted
-        ]
-        scope = outer[-1] if outer else self
-        while context.is_calm(self.child) and not context.calls.may_have_committed(scope):
-            since = max(memory.began, context.calls.point_of_no_return(scope))
-            path = context.calls.undo_newest(self, since)
+        scope = self._outermost_aborted()
+        while context.subtrees.is_calm(self.child) and not context.undo.may_have_committed(scope):
+            since = max(memory.began, context.undo.point_of_no_return(scope))
+            path = context.undo.newest(self, since)
             if path is None:
-                return self.fail(memory.why_aborted if self.is_clean else context.escalation)
+                return self.fail(context.undo.escalation(self, memory.began) or memory.why_aborted)
             if path not in memory.undone:
                 memory.undone.append(path)
         return RUNNING
@@ -80,15 +77,15 @@ class Saga(Node):
 
     def halt(self) -> None:
         self.abort(f"{self.name} was stopped")
-        self.context.unwind(self)
+        self.context.subtrees.unwind(self)
 
     def reopen(self) -> None:
         super().reopen()
         if self.child.status is FAILURE:
             # The saga may have been stopped while undoing, which hides this failure from above.
-            self.context.layout.reopen(self.child)
+            self.context.subtrees.reopen(self.child)
         undone, self.memory = self.memory.undone, self.Memory(self.memory.began)
-        self.context.layout.rewind(self.child, undone)
+        self.context.undo.rewind(self.child, undone)
 
     def follow_renaming(self, new: Callable[[str], str]) -> None:
         self.memory.undone = [*map(new, self.memory.undone)]
@@ -97,5 +94,9 @@ class Saga(Node):
         self.memory.why_aborted = reason
         self.context.record(self, "saga.aborted", reason=reason, since=self.memory.began)
 
-    def _since_it_began(self, position: int) -> bool:
-        return self.memory.began is not None and position > self.memory.began
+    def _outermost_aborted(self) -> "Saga":
+        found, above = self, self.parent
+        while above is not None:
+            found = above if isinstance(above, Saga) and above.is_aborted else found
+            above = above.parent
+        return found

@@ -7,14 +7,11 @@ from typing import Any
 from py_trees.common import Status
 from pydantic import BaseModel, ValidationError
 
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.ticking.context import Context
-from bt_exec.kernel.ticking.run_calls import validated
 from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Function
 from bt_exec.model.errors import Error, describe
 from bt_exec.model.tool import Tool
-from bt_exec.sdk.node import RUNNING, SUCCESS, Node
+from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, CallView, Context, Node, Site, validated
 
 Arguments = Function | BaseModel | Mapping[str, Any] | None
 
@@ -64,13 +61,13 @@ class Act(Node):
     def update(self) -> Status:
         context = self.context
         call = context.calls.make(self, lambda: self._arguments(context))
-        if call.phase == "done":
-            return self.finish(lambda: context.calls.result(call))
-        return self.fail(call.reason) if call.phase == "refused" else RUNNING
+        if (status := call.status) is SUCCESS:
+            return self.finish(call)
+        return self.fail(call.reason) if status is FAILURE else RUNNING
 
-    def finish(self, result: Callable[[], Any]) -> Status:
+    def finish(self, call: CallView) -> Status:
         if self._into:
-            self.context.store(self._into, result())
+            self.context.store(self._into, call.result)
         return SUCCESS
 
 

@@ -6,12 +6,9 @@ from typing import Any
 from py_trees.common import Status
 from pydantic import BaseModel
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import SECOND, Duration, positive_span
-from bt_exec.nodes.room import room_for
-from bt_exec.sdk.node import Node
+from bt_exec.sdk import FAILURE, SUCCESS, Facts, Node, Site, in_words
 
 
 class AskPerson(Node):
@@ -36,15 +33,14 @@ class AskPerson(Node):
         self._within = positive_span(within, f"{self.name}: within")
 
     def prepare(self, site: Site) -> None:
-        site.asks(self.role, self._answer)
-        site.state_field(self._into)
-        if isinstance(self._answer, type(BaseModel)):
-            room_for(self._answer, self._into, site)
+        site.asks(self.role, self._answer, within=timedelta(microseconds=self._within))
+        is_a_model = isinstance(self._answer, type(BaseModel))
+        site.state_field(self._into, self._answer if is_a_model else None)
         given = self._given
         self._question = site.bind(given if callable(given) else lambda: given)
 
-    def diagram_facts(self) -> sketch.Row:
-        within = sketch.in_words(self._within / SECOND)
+    def diagram_facts(self) -> Facts:
+        within = in_words(self._within / SECOND)
         return {
             "family": "person",
             "note": f"{self.role} answers within {within}",
@@ -53,10 +49,7 @@ class AskPerson(Node):
 
     def update(self) -> Status:
         context = self.context
-        request = context.questions.ask(
-            self, self.role, self._within, lambda: self._question(context)
-        )
-        if request.status == "answered":
-            context.store(self._into, context.questions.answer(self, request))
-            return Status.SUCCESS
-        return Status.RUNNING if request.status == "open" else self.fail(request.reason)
+        question = context.questions.ask(self, lambda: self._question(context))
+        if question.status is SUCCESS:
+            context.store(self._into, question.answer)
+        return self.fail(question.reason) if question.status is FAILURE else question.status

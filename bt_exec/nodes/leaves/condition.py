@@ -2,11 +2,8 @@
 
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.state.truth import is_true
 from bt_exec.model.binding import Function, name_of
-from bt_exec.sdk.node import Node
+from bt_exec.sdk import SUCCESS, Facts, Node, Site, is_true
 
 
 class Condition(Node):
@@ -21,13 +18,11 @@ class Condition(Node):
     def prepare(self, site: Site) -> None:
         self._guard = site.bind(self._function)
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         return {"family": "condition"}
 
     def update(self) -> Status:
         if is_true(self._guard, self.context):
-            return Status.SUCCESS
-        if self.context.has_just_failed:
-            # The guard of the next alternative is not why the last one failed.
-            return Status.FAILURE
-        return self.fail(f"{self.name} does not hold")
+            return SUCCESS
+        # The guard of the next alternative is not why the last one failed.
+        return self.fail(f"{self.name} does not hold", is_minor=True)

@@ -2,8 +2,8 @@
 
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
 from bt_exec.nodes.timed import Time, Timed
+from bt_exec.sdk import RUNNING, SUCCESS, Facts, in_words
 
 
 class Wait(Timed):
@@ -12,8 +12,8 @@ class Wait(Timed):
     def __init__(self, time: Time, *, name: str = "wait", version: int = 0) -> None:
         super().__init__(name, (), time, version)
 
-    def diagram_facts(self) -> sketch.Row:
-        return {"family": "wait", "note": sketch.in_words(self._time)}
+    def diagram_facts(self) -> Facts:
+        return {"family": "wait", "note": in_words(self._time)}
 
     def update(self) -> Status:
-        return Status.SUCCESS if self.is_up() else Status.RUNNING
+        return SUCCESS if self.is_up() else RUNNING

@@ -1,21 +1,18 @@
 """WaitForJob: starts work elsewhere, and waits for the signal that it has ended."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.state.truth import is_true
 from bt_exec.model.authority import Approval
-from bt_exec.model.binding import Bound, Function, Offer
+from bt_exec.model.binding import Function
 from bt_exec.model.errors import require
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.nodes.leaves.act import Act, Arguments
-from bt_exec.nodes.room import room_for
+from bt_exec.sdk import RUNNING, SUCCESS, Bound, CallView, Facts, Offer, Site, is_true, signal_name
 
 
 class WaitForJob(Act):
@@ -52,7 +49,7 @@ class WaitForJob(Act):
     def prepare(self, site: Site) -> None:
         super().prepare(site)
         self._buffer = site.awaits(self._ended, list(self._functions))
-        room_for(self._ended, self._into, site)
+        site.state_field(self._into, self._ended)
         kind = self.tool.result_type if isinstance(self.tool.result_type, type) else None
         self._match = {
             field: self._bind(function, "result", kind)
@@ -62,26 +59,24 @@ class WaitForJob(Act):
 
     def _bind(self, function: Function, subject: str, kind: type | None) -> Bound:
         """A function that is also offered what is at hand, under the name `subject`."""
-        offers = (*self.site.offers, Offer(subject, kind, lambda _: self._at_hand))
-        return self.site.tree.program.bind(function, offers, self.site.path, subject)
+        at_hand = Offer(subject, kind, lambda _: self._at_hand)
+        return self.site.bind(function, subject=subject, also=[at_hand])
 
-    def diagram_facts(self) -> sketch.Row:
-        return {"note": f"then waits for {sketch.of_signal(self._ended)}"}
+    def diagram_facts(self) -> Facts:
+        return {"note": f"then waits for {signal_name(self._ended)}"}
 
     def rewind(self) -> None:
         super().rewind()
         self.memory = self.Memory()
 
-    def finish(self, result: Callable[[], Any]) -> Status:
+    def finish(self, call: CallView) -> Status:
         context = self.context
         if not self.memory.job_failed:
-            self._at_hand = result()
+            self._at_hand = call.result
             values = {field: value(context) for field, value in self._match.items()}
             self._at_hand = context.take(self._buffer, values)
             if self._at_hand is None:
-                return Status.RUNNING
+                return RUNNING
             context.store(self._into, self._at_hand)
             self.memory.job_failed = not is_true(self._succeeded, context)
-        return (
-            self.fail(f"the job {self.name} failed") if self.memory.job_failed else Status.SUCCESS
-        )
+        return self.fail(f"the job {self.name} failed") if self.memory.job_failed else SUCCESS

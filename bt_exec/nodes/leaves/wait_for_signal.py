@@ -4,13 +4,10 @@ from collections.abc import Mapping
 
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
 from bt_exec.model.binding import Function
 from bt_exec.model.errors import require
 from bt_exec.model.signal import Signal
-from bt_exec.nodes.room import room_for
-from bt_exec.sdk.node import Node
+from bt_exec.sdk import RUNNING, SUCCESS, Facts, Node, Site, signal_name
 
 
 class WaitForSignal(Node):
@@ -39,15 +36,15 @@ class WaitForSignal(Node):
     def prepare(self, site: Site) -> None:
         self._buffer = site.awaits(self._signal, list(self._functions))
         self._match = {field: site.bind(function) for field, function in self._functions.items()}
-        room_for(self._signal, self._into, site)
+        site.state_field(self._into, self._signal)
 
-    def diagram_facts(self) -> sketch.Row:
-        return {"family": "wait", "note": sketch.of_signal(self._signal)}
+    def diagram_facts(self) -> Facts:
+        return {"family": "wait", "note": signal_name(self._signal)}
 
     def update(self) -> Status:
         context = self.context
         values = {field: value(context) for field, value in self._match.items()}
         if (signal := context.take(self._buffer, values)) is None:
-            return Status.RUNNING
+            return RUNNING
         context.store(self._into, signal)
-        return Status.SUCCESS
+        return SUCCESS

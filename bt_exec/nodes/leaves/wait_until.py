@@ -2,11 +2,8 @@
 
 from py_trees.common import Status
 
-from bt_exec.kernel.build import sketch
-from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.state.truth import is_true
 from bt_exec.model.binding import Function, name_of
-from bt_exec.sdk.node import Node
+from bt_exec.sdk import RUNNING, SUCCESS, Facts, Node, Site, is_true
 
 
 class WaitUntil(Node):
@@ -19,8 +16,8 @@ class WaitUntil(Node):
     def prepare(self, site: Site) -> None:
         self._guard = site.bind(self._function)
 
-    def diagram_facts(self) -> sketch.Row:
+    def diagram_facts(self) -> Facts:
         return {"family": "wait", "note": "waits until true"}
 
     def update(self) -> Status:
-        return Status.SUCCESS if is_true(self._guard, self.context) else Status.RUNNING
+        return SUCCESS if is_true(self._guard, self.context) else RUNNING

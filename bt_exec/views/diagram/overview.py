@@ -10,6 +10,7 @@ from bt_exec.model.binding import name_of
 from bt_exec.model.clock import SECOND
 from bt_exec.model.signal import Outcome
 from bt_exec.model.tool import Tool
+from bt_exec.sdk.drawing import in_words, signal_name
 from bt_exec.views.diagram import boxes, dot, labels, looks, mermaid, svg, terminal
 from bt_exec.views.diagram.lettering import Cell, Row, fitted, label, written
 from bt_exec.views.diagram.model import Box, Family, id_of
@@ -155,9 +156,7 @@ class Overview(Picture):
         notes += ["reasoner"] if tool.is_reasoner else []
         notes = notes or ["no effect" if tool.effect == "none" else tool.effect]
         for budget in tool.spends:
-            notes.append(
-                f"{budget.name}: {budget.limit:,} in {sketch.in_words(budget.window / SECOND)}"
-            )
+            notes.append(f"{budget.name}: {budget.limit:,} in {in_words(budget.window / SECOND)}")
         rules = [*contract.rules, *(tracker.declared.name for tracker in contract.properties)]
         notes += [f"rule: {boxes.some_of(rules, len(rules))}"] if rules else []
         return replace(box, notes=tuple(notes), children=())
@@ -170,7 +169,7 @@ class Overview(Picture):
             notes += [f"when {name_of(declared.when, 'its guard holds')}"] if declared.when else []
             self._boxes[path] = Box(path, tree.name, "", Family.TREE, tuple(notes))
         if declared.on:
-            self._link(f"signal/{sketch.of_signal(declared.on)}", "starts", path)
+            self._link(f"signal/{signal_name(declared.on)}", "starts", path)
         for site, row in zip(
             tree.sites.values(), sketch.of_sites(tree.sites.values()), strict=True
         ):

@@ -49,10 +49,12 @@ def exported():
 def facts():
     members, handed = reference.members(), reference.not_constructed()
     values = {name: _value(name) for name in sorted(exported(), key=lambda n: ("." in n, n))}
-    classes = {value: name for name, value in values.items() if inspect.isclass(value)}
+    classes = {value: name for name, value in reversed(values.items()) if inspect.isclass(value)}
     for name, value in values.items():
         if not inspect.isclass(value):
-            yield f"bt.{name}{_signature(value)}"
+            yield f"bt.{name}{_signature(value) if inspect.isfunction(value) else ''}"
+        elif classes[value] != name:
+            yield f"bt.{name} is bt.{classes[value]}"
         elif not _is_ours(value):
             yield f"bt.{name} is {value.__module__}.{value.__name__}"
         else:

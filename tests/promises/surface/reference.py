@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 PAGE = Path(__file__).parents[3] / "docs" / "reference.md"
-MODULES = ("temporal", "strategies", "adapters", "testing")
+MODULES = ("temporal", "strategies", "adapters", "testing", "sdk")
 
 
 def names():

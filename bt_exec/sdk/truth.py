@@ -1,17 +1,30 @@
 """How the answers of users' functions are read, so that a slip is never taken for a yes (law 6)."""
 
 from collections.abc import Awaitable, Iterator
+from typing import Any, Protocol
 
 from py_trees.common import Status
 from pydantic import BaseModel
 
-from bt_exec.kernel.state.world import World
 from bt_exec.model.binding import Bound
 from bt_exec.model.errors import Error, brief
 from bt_exec.model.values.codec import holds_nan, is_nan
 
 
-def truth(answer: object, world: World | None = None, *inputs: object) -> bool:
+class Look(Protocol):
+    """One look at a world, real or predicted, which knows what has been read of it."""
+
+    @property
+    def model(self) -> Any:
+        """The world, as an instance of the unit's class."""
+
+    def read_nan(self) -> bool: ...
+
+    def shown_reads(self) -> dict[str, Any]:
+        """Some of what was read, as evidence."""
+
+
+def truth(answer: object, world: Look | None = None, *inputs: object) -> bool:
     """A safety check's answer. Raises unless it is True or False, with no NaN behind it."""
     if answer not in (True, False):
         raise Error(f"it returned {brief(repr(answer), 60)}, not True or False")
@@ -23,6 +36,8 @@ def truth(answer: object, world: World | None = None, *inputs: object) -> bool:
 def is_true(guard: Bound, given: object) -> bool:
     """An ordinary guard may answer with any value, except those that are true only by accident."""
     answer = guard(given)
+    if type(answer) is bool:
+        return answer
     is_unfinished = callable(answer) or isinstance(answer, Iterator | Awaitable)
     if is_unfinished or isinstance(answer, Status) or is_nan(answer):
         shown = f"a {type(answer).__name__}" if is_unfinished else answer

@@ -1,0 +1,25 @@
+"""An activation is one node in one turn of each loop above it. Keys and stashes are made of it."""
+
+import hashlib
+from functools import lru_cache
+
+from msgspec import json
+
+from bt_exec.kernel.build.site import Site
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.records import RunRecord
+from bt_exec.kernel.ticking.renaming import first_path
+
+
+def activation_id(run: RunRecord, site: Site) -> str:
+    path = first_path(site.path, run.renamed) if run.renamed else site.path
+    return digest(run.origin, path, *site.turns) if site.loops else digest(run.origin, path)
+
+
+def stash_key(run: RunRecord, site: Site, name: str) -> str:
+    return keys.stash(run.id, site.path, activation_id(run, site), name)
+
+
+@lru_cache(1024)
+def digest(*parts: str | int | None) -> str:
+    return hashlib.sha256(json.encode(parts)).hexdigest()[:32]

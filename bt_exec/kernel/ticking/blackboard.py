@@ -1,0 +1,48 @@
+"""A run's own values on py_trees' blackboard, while it is mounted (law 7)."""
+
+from typing import Any
+
+from py_trees.blackboard import Blackboard
+
+from bt_exec.kernel.build.tree import Tree, pack_blackboard
+from bt_exec.kernel.state.records import RunRecord
+from bt_exec.model.values.packing import unpack
+
+_UNSET = {"unset": None}
+
+
+class RunBlackboard:
+    def __init__(self, tree: Tree, run: RunRecord) -> None:
+        self._tree = tree
+        self._run = run
+        self._checkpoint: dict[str, Any] | None = None
+
+    def save(self) -> None:
+        """Raises NotStorable."""
+        blackboard = self._packed()
+        is_as_built = repr(blackboard) == repr(self._tree.blackboard)
+        self._run.blackboard, self._checkpoint = None if is_as_built else blackboard, None
+
+    def checkpoint(self) -> None:
+        """What has been written so far stands, even if a later node raises."""
+        if Blackboard.storage or self._run.blackboard or self._checkpoint:
+            self._checkpoint = self._packed()
+
+    def revert(self) -> None:
+        versions = (self._checkpoint, self._run.blackboard, self._tree.blackboard)
+        stored = next(version for version in versions if version is not None)
+        # New code may have built the tree with keys that this run has never had.
+        added = {key: value for key, value in self._tree.blackboard.items() if key not in stored}
+        Blackboard.storage.clear()
+        for key, value in (stored | added).items():
+            if value != _UNSET:
+                Blackboard.storage[self._tree.restored_as.get(key, key)] = unpack(value)
+
+    def is_in_use(self) -> bool:
+        return bool(
+            Blackboard.storage or self._run.blackboard or self._tree.blackboard or self._checkpoint
+        )
+
+    def _packed(self) -> dict[str, Any]:
+        packed = pack_blackboard(Blackboard.storage, self._tree.stored_as)
+        return packed | {key: _UNSET for key in self._tree.blackboard if key not in packed}

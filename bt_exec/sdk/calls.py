@@ -1,0 +1,96 @@
+"""`context.calls`: how a node calls its tool, and what it sees of calls."""
+
+from typing import Any, Protocol
+
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+from pydantic import BaseModel
+
+from bt_exec.model.errors import Error
+from bt_exec.model.tool import Tool
+from bt_exec.model.values.codec import holds_nan
+
+
+class CallView(Protocol):
+    """A call as it now stands. It is for this tick only, and cannot be changed."""
+
+    @property
+    def key(self) -> str: ...
+
+    @property
+    def tool(self) -> str: ...
+
+    @property
+    def arguments(self) -> Any: ...
+
+    @property
+    def status(self) -> Status:
+        """SUCCESS while it is done, FAILURE once it is refused or undone, and else RUNNING."""
+
+    @property
+    def is_undone(self) -> bool: ...
+
+    @property
+    def reason(self) -> str:
+        """Why it was refused."""
+
+    @property
+    def result(self) -> Any:
+        """Raises unless it is done, as do `data`, `shown` and `uses`."""
+
+    def data(self, *, masked: bool = True) -> Any:
+        """The result in JSON's types, by default with masks for its secrets."""
+
+    def shown(self) -> Any:
+        """The result as a reasoner may see it, in JSON's types."""
+
+    def uses(self) -> list[dict[str, str]] | None:
+        """The `tool` and `arguments` of each call that a reasoner proposes instead of answering."""
+
+    def summary(self) -> dict[str, Any]:
+        """Its key, tool and masked arguments, for the ledger."""
+
+
+class Calls(Protocol):
+    def make(self, node: Behaviour, arguments: object = None) -> CallView:
+        """The one call of this activation of the node, which is made if it is new.
+
+        `arguments` is a model or a dict, or a function of no parameters that returns one. Only a
+        new call looks at them. The reason of a refusal becomes the context's `why`.
+        """
+
+    def of(self, node: Behaviour) -> CallView | None:
+        """The node's call, if it has made one."""
+
+    def unsettled(self, subtree: Behaviour) -> list[str]:
+        """A name for each call beneath it that is not yet done, refused or withdrawn."""
+
+    def undone(self, subtree: Behaviour) -> list[CallView]:
+        """The calls beneath it that have been undone, oldest first. This reads every call."""
+
+    def any_stands(self, subtree: Behaviour) -> bool:
+        """Whether an effect beneath it stands, of whichever turn. This reads every call too."""
+
+    def refusal(self, subtree: Behaviour) -> CallView | None:
+        """The refused call that made it fail, or is about to, if one did."""
+
+
+class JsonText(str):
+    """Arguments as a reasoner wrote them."""
+
+
+def validated(tool: Tool, given: object) -> BaseModel:
+    """The tool's model of these arguments. Raises if they do not fit."""
+    if type(given) is JsonText:
+        parsed: BaseModel = tool.arguments.parse(str(given))
+        if holds_nan(parsed):
+            raise Error("its arguments hold NaN")
+        return parsed
+    kind = tool.arguments_type
+    if type(given) not in (kind, dict) and isinstance(given, BaseModel):
+        # Another model, such as the signal or the state, lends the fields that the tool takes.
+        given = {
+            name: value for name, value in vars(given).items() if name in kind.__pydantic_fields__
+        }
+    arguments: BaseModel = tool.arguments.validate(given)
+    return arguments

@@ -1,0 +1,41 @@
+"""A call at the gate, as the nodes above it see it before it takes effect (law 17)."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+from bt_exec.model.tool import Tool
+from bt_exec.sdk.truth import Look
+
+
+class Crowded(Exception):
+    """Too many unlike calls are unsettled to judge another. It waits until one settles."""
+
+
+class Proposal(Protocol):
+    @property
+    def tool(self) -> Tool: ...
+
+    @property
+    def arguments(self) -> Any: ...
+
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def goes_out(self) -> bool:
+        """False if it must still be approved, after which it is judged again."""
+
+    @property
+    def is_resend(self) -> bool: ...
+
+    @property
+    def may_have_happened(self) -> bool: ...
+
+    def worlds(self) -> Iterator[Look]:
+        """Each world that it may lead to. May raise `Crowded`, which a judge must let pass."""
+
+    def breach_of(self, name: str) -> dict[str, Any] | None:
+        """The evidence, if sending it would break a tracked property."""
+
+    def summary(self) -> dict[str, Any]:
+        """Its key, tool and masked arguments, for the ledger."""

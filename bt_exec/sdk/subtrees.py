@@ -1,0 +1,50 @@
+"""`context.subtrees`: what a node can do to its children besides ticking and stopping them."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from py_trees.behaviour import Behaviour
+
+
+class Subtrees(Protocol):
+    def is_calm(self, subtree: Behaviour) -> bool:
+        """Whether all its calls have settled, and nothing in it is unwinding."""
+
+    def is_unwinding(self, subtree: Behaviour) -> bool:
+        """Whether a node in it was stopped, and is still cleaning up."""
+
+    def new_turn(self, child: Behaviour) -> AbstractContextManager[None]:
+        """Move a loop's calm child to another turn. Change the loop's `activation` in the block.
+
+        Its nodes are then new, or, in a turn that was taken before, as that turn left them.
+        """
+
+    def renew(self, subtree: Behaviour) -> None:
+        """Make its nodes new, for an activation that never comes again."""
+
+    def forget(self, subtree: Behaviour) -> None:
+        """Drop what it has stored. Its settled calls can then never be undone."""
+
+    def reopen(self, subtree: Behaviour) -> None:
+        """Let the nodes that made it fail, and those that were stopped, try again."""
+
+    def suspend(self, subtree: Behaviour) -> None:
+        """Call this on each tick instead of ticking the subtree, to hold its unsent calls."""
+
+    def pause(self, subtree: Behaviour) -> None:
+        """Call this on each tick to hold the subtree's new calls, while those sent settle."""
+
+    def unwind(self, node: Behaviour) -> None:
+        """Call this in `halt` to go on being ticked, outside the tree, until finished."""
+
+    def contain(self, error: Exception, subtree: Behaviour) -> str:
+        """Record an error raised in the subtree, take back what it half did, and stop it.
+
+        Returns the reason.
+        """
+
+    def graft(self, node: Behaviour, data: Any) -> Behaviour:
+        """Make `node.grow(data)` a child of the node in this run, unless it is one already.
+
+        `data` is in JSON's types. Raises DefinitionError if the subtree is wrong.
+        """
