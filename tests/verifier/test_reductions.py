@@ -6,6 +6,7 @@ import pytest
 
 import bt_exec as bt
 from bt_exec.analysis.verifier import bookkeeping, normal_form
+from bt_exec.kernel.ticking import resting
 from tests.verifier import units
 from tests.verifier.unreduced import everything_seen, searched, seen_in, space_of, walk_in_step
 
@@ -75,6 +76,17 @@ def test_a_signal_that_starts_a_run_in_some_states_only_leads_to_the_same_states
         return len(found)
 
     assert states(1) == states(-1)
+
+
+@pytest.mark.parametrize("make", [units.saga_with_a_deadline, units.one_refund])
+def test_nodes_that_rest_outside_the_runs_record_change_nothing(make, monkeypatch):
+    def found():
+        verdict = bt.verify(make(faults=1, crashes=0))
+        return verdict.outcome, verdict.states, verdict.unreached
+
+    usual = found()
+    monkeypatch.setattr(resting, "MOST_IN_THE_RECORD", 1)
+    assert found() == usual
 
 
 def test_mail_is_not_ordered_among_a_runs_later_steps(monkeypatch):

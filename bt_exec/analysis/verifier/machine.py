@@ -36,6 +36,7 @@ from bt_exec.kernel.state import keys, signal_buffer
 from bt_exec.kernel.state.live import State, Writes, read
 from bt_exec.kernel.state.records import CallRecord, Meta, RunRecord, Waiter, encode
 from bt_exec.kernel.state.view import Overlay
+from bt_exec.kernel.ticking import resting
 from bt_exec.ledger import events
 from bt_exec.ledger.events import AttemptEnded, Entry, Event, Send
 from bt_exec.model.errors import DefinitionError, describe
@@ -152,7 +153,10 @@ class _Making:
         else:
             raise OutOfRoom("the unit keeps working with no input and no time passing")
         for run_id in sorted(self._runs):
-            if run := self._state.look(RunRecord, keys.run(run_id)):
+            if run := self._state.load(RunRecord, keys.run(run_id)):
+                if run.has_resting_nodes:
+                    # Which of them rest depends on the order of ticks, and bears on nothing.
+                    resting.gather(self._state, run)
                 self._judge(laws.at_rest(self._truth, run))
                 self.report.news.update(("reached", path) for path in run.nodes)
         if responses is not None and self.has_started_a_run:

@@ -17,6 +17,7 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import RequestRecord, RunRecord, decode
 from bt_exec.kernel.state.view import View
+from bt_exec.kernel.ticking import resting
 from bt_exec.ledger.events import Send
 from bt_exec.model.errors import Error
 from bt_exec.query.rows import Entry
@@ -90,7 +91,7 @@ def outline(view: View) -> list[Any]:
     for run in _runs(view):
         runs.append([run.origin, run.tree, run.key, run.status, run.mode])
         if not run.ended:
-            statuses = {path: saved[0] for path, saved in run.nodes.items()}
+            statuses = {path: saved[0] for path, saved in resting.reached(view, run).items()}
             runs[-1] += [run.state, run.why, run.calls, len(run.questions), statuses]
     return [runs, [*view.scan(keys.WORLD)]]
 
