@@ -120,50 +120,39 @@ def test_a_busy_listing_sets_the_pause_and_is_not_asked_again_at_once():
         assert (busy.value.retry_after, ship().text) == (7, "shipped")
 
 
-@pytest.mark.parametrize("broken", ["tools/list", "tools/call"])
-def test_a_request_that_breaks_spoils_no_other(broken):
-    arrived, go, replies = threading.Event(), threading.Event(), []
-    listings = [None, None, HANG_UP if broken == "tools/list" else None, None]
-
-    def on_call(post):
-        if arrived.is_set():
-            return HANG_UP
-        arrived.set()
-        go.wait(PATIENCE)
-        return shipped(post)
-
-    with shop(on_call, lambda: listings.pop(0)) as ship:
-        healthy = threading.Thread(target=lambda: replies.append(ship().text))
-        healthy.start()
-        arrived.wait(PATIENCE)
-        with pytest.raises(bt.Error, match="went away"):
-            ship()
-        go.set()
-        healthy.join()
-    assert replies == ["shipped"]
-
-
-@pytest.mark.parametrize("form", [lambda answer: answer, streamed], ids=["JSON", "event"])
-def test_a_reply_with_another_requests_id_settles_neither(form):
+def assert_a_call_in_flight_outlives(complaint, answer_the_next, *on_list):
+    """The first call is held at the server while a second one fails."""
     arrived, go, posts, replies = threading.Event(), threading.Event(), [], []
 
     def on_call(post):
         if arrived.is_set():
-            return form(shipped(posts[0], "wrong"))
+            return answer_the_next(posts[0])
         posts.append(post)
         arrived.set()
         go.wait(PATIENCE)
         return shipped(post)
 
-    with shop(on_call) as ship:
-        other = threading.Thread(target=lambda: replies.append(ship().text))
-        other.start()
+    with shop(on_call, *on_list) as ship:
+        first = threading.Thread(target=lambda: replies.append(ship().text))
+        first.start()
         arrived.wait(PATIENCE)
-        with pytest.raises(bt.Error, match="id of another request"):
+        with pytest.raises(bt.Error, match=complaint):
             ship()
         go.set()
-        other.join()
+        first.join()
     assert replies == ["shipped"]
+
+
+@pytest.mark.parametrize("broken", ["tools/list", "tools/call"])
+def test_a_request_that_breaks_spoils_no_other(broken):
+    listings = [None, None, HANG_UP if broken == "tools/list" else None, None]
+    assert_a_call_in_flight_outlives("went away", lambda _: HANG_UP, lambda: listings.pop(0))
+
+
+@pytest.mark.parametrize("form", [lambda answer: answer, streamed], ids=["JSON", "event"])
+def test_a_reply_with_another_requests_id_settles_neither(form):
+    complaint = "id of another request"
+    assert_a_call_in_flight_outlives(complaint, lambda first: form(shipped(first, "wrong")))
 
 
 def test_a_stream_may_be_compressed_and_an_event_take_many_lines():
