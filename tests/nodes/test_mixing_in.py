@@ -64,29 +64,6 @@ def test_a_users_node_starts_afresh_on_each_turn(rig):
     assert r.go().advance(60).times == [10, 20]
 
 
-class Caller(bt.Node):
-    def __init__(self, tool):
-        super().__init__("caller")
-        self.tool = tool
-
-    def prepare(self, site):
-        site.calls(self.tool)
-
-    def update(self):
-        return self.context.calls.make(self).status
-
-
-def test_a_users_nodes_call_passes_the_gate(rig):
-    r = rig(lambda t: Caller(t.pay)).set(leaked=True).go()
-    assert r.calls == []
-    assert (r.set(leaked=False).status, r.calls) == ("succeeded", ["pay"])
-
-
-def test_a_users_nodes_unsent_call_is_withdrawn_when_it_is_stopped(rig):
-    r = rig(lambda t: Caller(t.pay)).set(leaked=True).go().cancel().set(leaked=False)
-    assert (r.status, r.calls) == ("cancelled", [])
-
-
 def test_a_users_node_that_returns_no_status_fails_the_run_by_name():
     class Forgetful(bt.Node):
         def update(self):

@@ -139,6 +139,47 @@ def test_law_20_a_turn_costs_the_same_however_many_came_before(dearest, loop):
     assert_flat(cost_at)
 
 
+def test_law_20_a_turn_that_is_taken_again_costs_the_same_however_many_there_are(dearest):
+    def cost_at(turns):
+        rig = Rig()
+        loop = bt.Repeat(turns, steps(bt.Update(lambda state: None), rig.reserve))
+        sim = rig.simulate(bt.Retry(2, bt.Saga(steps(loop, failure())), pause=1))
+        sim.go()
+        cost = dearest(lambda: sim.advance(1))
+        assert sim.sent.count("reserve") == 2 * turns
+        return cost
+
+    assert_flat(cost_at)
+
+
+def plan_of(rig, count, after):
+    tasks = [bt.Task(id=f"{n:04}", tool="work", after=after(n)) for n in range(count)]
+    terms = {"max_tasks": count, "allowance": bt.Allowance(turns=None, calls=None)}
+    return bt.Plan(lambda: bt.TaskGraph(tasks=tasks), tools=[rig.work], permission="act", **terms)
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda rig, count: steps(*(bt.Act(rig.work, name=f"{n:04}") for n in range(count))),
+        lambda rig, count: steps(*(steps(rig.work, name=f"{n:04}") for n in range(count))),
+        lambda rig, count: plan_of(rig, count, lambda n: [f"{n - 1:04}"] if n else []),
+        lambda rig, count: plan_of(rig, count, lambda n: []),
+    ],
+    ids=["steps", "steps of steps", "a chain of tasks", "tasks side by side"],
+)
+def test_law_20_a_step_costs_the_same_however_many_nodes_are_behind_it(dearest, work):
+    def cost_at(count):
+        rig = Rig()
+        sim = rig.simulate(work(rig, count), slots=1)
+        sim.script(rig.work, then=bt.After(1))
+        sim.go()
+        sim.advance(count - 150)
+        return dearest(lambda: sim.advance(40))
+
+    assert_flat(cost_at, few=200, many=500, slack=1.1)
+
+
 def test_law_20_undoing_a_long_loop_takes_steps_of_one_size(dearest):
     def cost_at(turns):
         rig = Rig()

@@ -12,7 +12,7 @@ from bt_exec.kernel.state.records import RunRecord, decode, encode
 from bt_exec.kernel.state.view import Overlay, View
 
 MOST_IN_THE_RECORD = 32
-_ROWS = "%nodes"
+_ROWS, _ROW = "%nodes", "%saved"
 
 
 def put(view: Overlay, run: RunRecord, path: str) -> None:
@@ -28,8 +28,8 @@ def get(view: View, run: RunRecord, path: str) -> Saved | None:
 def beneath(view: View, run: RunRecord, top: str) -> Iterator[tuple[str, str]]:
     """The path and the row of each at or beneath `top`."""
     start = len(keys.stashes(run.id, _ROWS))
-    for key, text in view.scan(_key(run, top)) if run.has_resting_nodes else ():
-        yield key[start:-1], text
+    for key, text in view.scan(_prefix(run, top)) if run.has_resting_nodes else ():
+        yield key[start : -len(_ROW) - 1], text
 
 
 def drop(view: Overlay, run: RunRecord, top: str) -> None:
@@ -50,4 +50,8 @@ def gather(view: Overlay, run: RunRecord) -> None:
 
 
 def _key(run: RunRecord, path: str) -> str:
+    return _prefix(run, path) + _ROW
+
+
+def _prefix(run: RunRecord, path: str) -> str:
     return keys.stashes(run.id, f"{_ROWS}/{path}")
