@@ -3,7 +3,6 @@
 import os
 from typing import TYPE_CHECKING
 
-import bt_exec as bt
 from bt_exec.cli.exits import WrongCall, connections
 from bt_exec.cli.loading import load_object
 from bt_exec.cli.options import OnTemporal
@@ -38,7 +37,7 @@ def connect(address: str) -> "Connection":
     return connections.enter_context(Connection(address, codec))
 
 
-def open_partition(place: OnTemporal) -> bt.Store:
+def open_partition(place: OnTemporal) -> "PartitionStore":
     connection = connect(place.address)
     unit = _only_unit(connection) if place.unit is None else place.unit
     store = _open(connection, unit, place.partition or DEFAULT)

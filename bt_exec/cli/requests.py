@@ -8,6 +8,7 @@ from bt_exec.cli.output import command_line, print_json, say
 from bt_exec.cli.stores import open_store
 from bt_exec.cli.tables import print_table
 from bt_exec.commands.answer import AnswerGiven
+from bt_exec.drivers.store.any_store import AnyStore
 from bt_exec.views.shapes import shape
 from bt_exec.views.text import moment
 from bt_exec.views.wording import whole_call_text
@@ -44,7 +45,7 @@ def _question_and_its_form(request: bt.Request) -> list[str | None]:
 
 
 def _print(
-    store: bt.Store,
+    store: AnyStore,
     requests: list[bt.Request],
     heading: str,
     lines_of: Callable[[bt.Request], list[str | None]],

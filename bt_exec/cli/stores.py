@@ -5,7 +5,7 @@ import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, overload
 
 import typer
 
@@ -15,6 +15,9 @@ from bt_exec.cli.options import Db, DbFile, OnTemporal, OptionalDb, Place, Whole
 from bt_exec.cli.output import command_line, warn
 from bt_exec.drivers.store import files
 from bt_exec.views.text import moment
+
+if TYPE_CHECKING:
+    from bt_exec.drivers.store.any_store import AnyStore
 
 DB = "BT_EXEC_DB"
 
@@ -35,7 +38,11 @@ _OPTIONS_OF: dict[object, list[str]] = {
 _SHOW_A_HOLD = ("run", "serve", "runs", "send")
 
 
-def open_store(db: Place) -> bt.Store:
+@overload
+def open_store(db: Path) -> "bt.Store": ...
+@overload
+def open_store(db: OnTemporal) -> "AnyStore": ...
+def open_store(db: Place) -> "AnyStore":
     if isinstance(db, OnTemporal):
         from bt_exec.cli.on_temporal import open_partition
 

@@ -8,8 +8,14 @@ from itertools import chain
 
 CHUNK = 64 * 1024
 
-# No encoding can carry half a surrogate pair, so damage stays visible and spoils only its value.
-codecs.register_error("bt_exec.damage", lambda error: ("\udfff", error.end))  # type: ignore[attr-defined]
+
+def _mark_damage(error: UnicodeError) -> tuple[str, int]:
+    """No encoding can carry half a surrogate pair, so it stays visible and spoils one value."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "\udfff", error.end
+
+
+codecs.register_error("bt_exec.damage", _mark_damage)
 
 
 def text_of(chunks: Iterable[bytes]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import json
 
 import bt_exec as bt
-from bt_exec.cli.app import _MODULES
+from bt_exec.cli.app import _MODULES, _operators_commands
 from tests.cli.commands import DB, bt_exec, event
 from tests.cli.odd import ODD
 
@@ -46,7 +46,7 @@ SESSION = [
 
 
 def test_no_command_is_left_out():
-    assert {line.split()[0] for line in SESSION} == set(_MODULES)
+    assert {line.split()[0] for line in SESSION} == {*_MODULES, *_operators_commands()}
 
 
 def test_control_characters_are_spelt_out_by_every_command(tmp_path):
