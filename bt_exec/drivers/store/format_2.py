@@ -47,9 +47,14 @@ class Format2:
         return recent[key] if key in recent else self.leaves.get(key)
 
     def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
-        hidden, recent = self.tail.rows, self.tail.scan(prefix, after)
-        mine = next(recent, None)
-        for row in self.leaves.scan(prefix, after):
+        recent = self.tail.scan(prefix, after)
+        if prefix in self.leaves.empty:
+            return recent
+        return self._merged(recent, self.leaves.scan(prefix, after))
+
+    def _merged(self, recent: Iterator[Row], packed: Iterator[Row]) -> Iterator[Row]:
+        hidden, mine = self.tail.rows, next(recent, None)
+        for row in packed:
             while mine is not None and mine[0] <= row[0]:
                 yield mine
                 mine = next(recent, None)

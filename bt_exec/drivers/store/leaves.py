@@ -50,6 +50,8 @@ class Leaves:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         self.fault: sqlite3.Error | None = None
+        self.empty: set[str] = set()
+        """Ranges that a scan has found empty. Each round asks for the same few."""
         self._forget()
 
     def get(self, key: str) -> str | None:
@@ -57,16 +59,19 @@ class Leaves:
         return self._large(key, value) if isinstance(value, int) else value
 
     def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
-        start: str | None = max(prefix, after)
-        after = start or ""
+        after = max(prefix, after)
+        start: str | None = after
+        is_empty = after == prefix
         while start is not None and start.startswith(prefix):
             leaf = self._at(start)
-            for key, value in leaf.rows.items():
-                if key > after:
-                    if not key.startswith(prefix):
-                        return
-                    yield key, self._large(key, value) if isinstance(value, int) else value
+            for key in (keys := [*leaf.rows])[bisect_right(keys, after) :]:
+                if not key.startswith(prefix):
+                    break
+                is_empty, value = False, leaf.rows[key]
+                yield key, self._large(key, value) if isinstance(value, int) else value
             start = leaf.high
+        if is_empty:
+            self.empty.add(prefix)
 
     def count(self, prefix: str) -> int:
         """It opens only the leaves at the two ends of the range."""
@@ -77,13 +82,17 @@ class Leaves:
 
     def write(self, writes: Mapping[str, str | None]) -> None:
         """Within a write transaction. If that fails, this object must be dropped."""
+        self.empty.clear()
         keys, done = sorted(writes), 0
         while done < len(keys):
             leaf = self._at(keys[done])
             end = len(keys) if leaf.high is None else bisect_left(keys, leaf.high, done)
             number, rows = self._ids[leaf.low], leaf.rows.copy()
             for key in keys[done:end]:
-                self._change(rows, key, writes[key])
+                if isinstance(rows.pop(key, None), int):
+                    self._delete_large(key)
+                if (value := writes[key]) is not None:
+                    rows[key] = value if len(value) <= LONGEST_VALUE else self._put_large(key, value)
             done = end
             if rows == leaf.rows:
                 continue
@@ -94,19 +103,15 @@ class Leaves:
                 number, low, rows = self._ids[before.low], before.low, before.rows | rows
             self._store(number, low, leaf.high, sorted(rows.items()))
 
-    def _change(self, rows: dict[str, _Value], key: str, value: str | None) -> None:
-        if isinstance(rows.pop(key, None), int):
-            self._values.pop(key, None)
-            self.db.execute("DELETE FROM large WHERE key = ?", (key,))
-        if value is None:
-            return
-        if len(value) <= LONGEST_VALUE:
-            rows[key] = value
-        else:
-            data = value.encode()
-            rows[key] = zlib.crc32(data)
-            body = packed(data, key.encode(), deflate=True)
-            self.db.execute("INSERT INTO large VALUES (?, ?)", (key, body))
+    def _put_large(self, key: str, value: str) -> int:
+        data = value.encode()
+        body = packed(data, key.encode(), deflate=True)
+        self.db.execute("INSERT INTO large VALUES (?, ?)", (key, body))
+        return zlib.crc32(data)
+
+    def _delete_large(self, key: str) -> None:
+        self._values.pop(key, None)
+        self.db.execute("DELETE FROM large WHERE key = ?", (key,))
 
     def _store(
         self, number: int | None, low: str, high: str | None, rows: list[tuple[str, _Value]]

@@ -216,6 +216,8 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
     try:
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA fullfsync = ON")
+        # What is pruned must not stay in free pages. Builds of SQLite differ in their default.
+        db.execute("PRAGMA secure_delete = ON")
     except sqlite3.Error:
         db.close()
         raise

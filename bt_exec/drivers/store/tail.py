@@ -40,7 +40,7 @@ def newest_writes(db: sqlite3.Connection) -> Writes:
 def _commit_in(number: int, body: bytes) -> Commit:
     if (data := unpacked(body, b"%d" % number)) is None:
         raise Damaged(f"recent commit {number}")
-    return Commit(number, *_decode(data), len(body))
+    return Commit(number, *_decode(data), len(data))
 
 
 class Tail:
@@ -64,9 +64,10 @@ class Tail:
     def add(self, writes: Writes, pieces: list[Piece]) -> tuple[int, bytes]:
         """Gives the values for `INSERT`."""
         number = self.commits[-1].number + 1 if self.commits else 1
-        body = packed(msgpack.encode((writes, pieces)), b"%d" % number, deflate=False)
-        self.commits.append(Commit(number, writes, pieces, len(body)))
-        self._size += len(body)
+        data = msgpack.encode((writes, pieces))
+        body = packed(data, b"%d" % number, deflate=False)
+        self.commits.append(Commit(number, writes, pieces, len(data)))
+        self._size += len(data)
         self.rows.update(writes)
         self._unsorted.update(writes)
         return number, body
@@ -91,7 +92,7 @@ class Tail:
         """Without the deleted rows, which would pile up at the head of each queue."""
         if self._live is None:
             self._live = sorted(key for key, value in self.rows.items() if value is not None)
-        else:
+        elif self._unsorted:
             keys = self._live
             for key, value in self._unsorted.items():
                 at = bisect_left(keys, key)

@@ -30,7 +30,6 @@ def to_format_2(db: sqlite3.Connection, path: Path) -> None:
     if schema.is_simulation(db):
         raise StoreError(f"{path}: {schema.SIMULATION}")
     log.info("%s has format 1, and is being rewritten as format 2", path)
-    [[is_zeroing]] = db.execute("PRAGMA secure_delete")
     # Zeroing the old tables would put them all in the log. `give_space_back` drops their pages.
     db.execute("PRAGMA secure_delete = OFF")
     db.execute("BEGIN IMMEDIATE")
@@ -39,7 +38,7 @@ def to_format_2(db: sqlite3.Connection, path: Path) -> None:
     _rewrite(db)
     notes.write(db, _LOOSE, [])
     db.execute("COMMIT")
-    db.execute(f"PRAGMA secure_delete = {'FAST' if is_zeroing == 2 else is_zeroing}")
+    db.execute("PRAGMA secure_delete = ON")
 
 
 def give_space_back(db: sqlite3.Connection, path: Path) -> None:
