@@ -28,11 +28,16 @@ def path(tmp_path):
     return restore(tmp_path / "depot.db")
 
 
+@pytest.fixture
+def stored():
+    return DUMP.read_text(encoding="utf-8").count('\nINSERT INTO "ledger"')
+
+
 def statuses(records):
     return {run.key: run.status for run in records.runs()}
 
 
-def test_it_is_read_whole(path):
+def test_it_is_read_whole(path, stored):
     store = bt.Store(path)
     assert statuses(store) == {key: was for was, keys in AS_LEFT.items() for key in keys.split()}
     assert store.run("approval").mode == "hybrid"
@@ -56,7 +61,6 @@ def test_it_is_read_whole(path):
     assert store.reply(1).accepted
 
     entries = [*store.ledger()]
-    stored = DUMP.read_text(encoding="utf-8").count('\nINSERT INTO "ledger"')
     assert [entry.seq for entry in entries] == [*range(1, stored + 1)]
     assert "hunter2" not in repr(entries)
     [reference] = set(re.findall(r"sha256:\w+", repr(entries)))

@@ -14,7 +14,7 @@ from bt_exec.drivers.store.inbox import Inbox
 from bt_exec.drivers.store.locks import Pins
 from bt_exec.drivers.store.restoring import set_log_aside
 from bt_exec.drivers.store.sweep import Sweep
-from bt_exec.drivers.store.tables import tables_of
+from bt_exec.drivers.store.tables import require_intact_pages, tables_of
 from bt_exec.drivers.store.turn import Turn
 from bt_exec.kernel.state.live import State
 from bt_exec.kernel.state.view import Row
@@ -55,6 +55,10 @@ class Journal:
                 in_use = (path.resolve(), files.beside(path, "wal"), files.beside(path, "lock"))
                 self._inodes = {file: _inode(file) for file in map(str, in_use)}
                 self._tables = tables_of(self._db)
+                if isinstance(self._tables, Format2):
+                    # These are bounded. The leaves prove for themselves that none is missing.
+                    for table in ("tail", "inbox", "notes", "custody"):
+                        require_intact_pages(self._db, table)
                 self._opened = opened.pop_all()
         self._begun: Format2 | None = None
         self.sweep: Sweep | None = None

@@ -92,7 +92,9 @@ class Leaves:
                 if isinstance(rows.pop(key, None), int):
                     self._delete_large(key)
                 if (value := writes[key]) is not None:
-                    rows[key] = value if len(value) <= LONGEST_VALUE else self._put_large(key, value)
+                    rows[key] = (
+                        value if len(value) <= LONGEST_VALUE else self._put_large(key, value)
+                    )
             done = end
             if rows == leaf.rows:
                 continue

@@ -75,6 +75,9 @@ def explained(path: Path) -> Iterator[None]:
         raise StoreError(f"{path}: {error}. {advice}" if advice else f"{path}: {error}") from error
     except OSError as error:
         raise StoreError(f"{path}: {error.strerror or error}") from error
+    except UnicodeDecodeError as error:
+        # SQLite's own message quotes a name that is damaged.
+        raise StoreError(f"{path} has a damaged record (it is not text). {_RESTORE}") from error
     except DecodeError as error:
         raise StoreError(f"{path} has a damaged record ({error}). {_RESTORE}") from error
 

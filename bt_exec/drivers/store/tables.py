@@ -50,7 +50,8 @@ def require_intact(db: sqlite3.Connection) -> None:
     require_intact_pages(db)
 
 
-def require_intact_pages(db: sqlite3.Connection) -> None:
-    [[finding]] = db.execute("PRAGMA integrity_check(1)").fetchall()
+def require_intact_pages(db: sqlite3.Connection, table: str = "") -> None:
+    """A page that miscounts its rows hides some, and no checksum of theirs is ever read."""
+    [finding], *_ = db.execute(f"PRAGMA integrity_check({table or 1})").fetchall()
     if finding != "ok":
         raise Damaged(f"SQLite's own structure: {finding.splitlines()[-1]}")

@@ -38,7 +38,7 @@ def newest_writes(db: sqlite3.Connection) -> Writes:
 
 
 def _commit_in(number: int, body: bytes) -> Commit:
-    if (data := unpacked(body, b"%d" % number)) is None:
+    if (data := unpacked(body, str(number).encode())) is None:
         raise Damaged(f"recent commit {number}")
     return Commit(number, *_decode(data), len(data))
 
@@ -65,7 +65,7 @@ class Tail:
         """Gives the values for `INSERT`."""
         number = self.commits[-1].number + 1 if self.commits else 1
         data = msgpack.encode((writes, pieces))
-        body = packed(data, b"%d" % number, deflate=False)
+        body = packed(data, str(number).encode(), deflate=False)
         self.commits.append(Commit(number, writes, pieces, len(data)))
         self._size += len(data)
         self.rows.update(writes)

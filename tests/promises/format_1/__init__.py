@@ -1,4 +1,4 @@
-"""A store of format 1 as SQL, the application that wrote it, and the script that made it.
+"""A store of format 1 as SQL, and the application that wrote it.
 
 Once there is a release, neither `store.sql` nor `depot.py` may change: they stand for a user's
 store and program. A later format gets a folder of its own beside this one.
@@ -15,9 +15,9 @@ DUMP = Path(__file__).with_name("store.sql")
 MADE_AT = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
 
-def restore(path):
+def restore(path, dump=DUMP):
     with closing(sqlite3.connect(path)) as db:
-        db.executescript(DUMP.read_text(encoding="utf-8"))
+        db.executescript(dump.read_text(encoding="utf-8"))
     return path
 
 

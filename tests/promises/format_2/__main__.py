@@ -1,4 +1,4 @@
-"""Make the store again: `python -m tests.promises.format_1`. Never once there is a release."""
+"""Make the store again: `python -m tests.promises.format_2`. Never once there is a release."""
 
 import sqlite3
 import tempfile
@@ -10,7 +10,9 @@ from functools import partial
 from pathlib import Path
 
 import bt_exec as bt
-from tests.promises.format_1 import DUMP, MADE_AT, clock_at, depot
+from bt_exec.drivers.store import tail
+from tests.promises.format_1 import MADE_AT, clock_at, depot
+from tests.promises.format_2 import DUMP
 
 PATIENCE = 60
 WAITING = "signal approval question reflex rearm dwell agent plan loop stock"
@@ -79,7 +81,11 @@ def live(path, copy):
         store.backup(copy)
         may_return.set()
 
+    # It stands for the store itself at that moment, so it must not know that it is a backup.
+    with closing(sqlite3.connect(copy)) as db, db:
+        db.execute("DELETE FROM tail WHERE id = (SELECT max(id) FROM tail)")
     store = bt.Store(copy)
+    assert store.restored() is None
     store.reject(next(each.id for each in store.approvals() if each.key == "rejected"), by="fiona")
     store.send(depot.Stocked(item="nut", count=5))
 
@@ -89,9 +95,12 @@ def as_sql(path):
         settings = ("application_id", "user_version")
         values = {name: db.execute(f"PRAGMA {name}").fetchone()[0] for name in settings}
         pragmas = [f"PRAGMA {name} = {value};" for name, value in values.items()]
-        return "\n".join(["PRAGMA journal_mode = WAL;", *pragmas, *db.iterdump(), ""])
+        count = f"-- {len([*bt.Store(path).ledger()])} entries"
+        return "\n".join([count, "PRAGMA journal_mode = WAL;", *pragmas, *db.iterdump(), ""])
 
 
+# So that most of this short day is packed, and some of it is not.
+tail.MOST_COMMITS = 16
 with tempfile.TemporaryDirectory() as folder, clock_at(timedelta(0)):
     live(Path(folder, "live.db"), copy := Path(folder, "copy.db"))
     DUMP.write_text(as_sql(copy), encoding="utf-8", newline="\n")
