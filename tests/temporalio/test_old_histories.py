@@ -7,6 +7,7 @@ import asyncio
 from pathlib import Path
 
 import pytest
+from msgspec import msgpack
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 from temporalio.workflow import NondeterminismError
@@ -14,7 +15,7 @@ from temporalio.workflow import NondeterminismError
 import bt_exec as bt
 from bt_exec.drivers.store import schema
 from bt_exec.drivers.temporalio import names, wire
-from bt_exec.drivers.temporalio.history import standing
+from bt_exec.drivers.temporalio.history import History, standing
 from bt_exec.drivers.temporalio.replies import Ticket
 from bt_exec.drivers.temporalio.worker import WORKFLOWS
 from tests.temporalio.rig import PATIENCE, running, until
@@ -37,6 +38,21 @@ def test_the_replay_notices_a_workflow_that_acts_otherwise(monkeypatch):
         replay()
 
 
+def test_every_record_says_its_format_so_an_older_worker_leaves_an_old_run_alone(
+    connection, called
+):
+    name, start = names.workflow_id(called, ""), wire.Start(1, called, "")
+    begin = connection.client.start_workflow
+    old = msgpack.encode(start)
+    connection.run(begin(names.UNIT_WORKFLOW, old, id=name, task_queue=names.queue(called)))
+    with running(bt.Unit(called), connection) as handle:
+        assert handle.cancel("r1", by="olga").reason == "unknown"
+    run_id = connection.run(standing(connection.client, name)).run_id
+    began, *rest = connection.run(History(connection.client, name, run_id).more())
+    formats = {each.format for each in rest if isinstance(each, wire.Record)}
+    assert (began.start.format, formats) == (1, {wire.FORMAT})
+
+
 def test_the_format_rises_with_that_of_the_store():
     assert wire.FORMAT >= schema.FORMAT
 
@@ -55,7 +71,7 @@ def test_a_worker_leaves_a_newer_partition_as_it_is_and_says_why(connection, cal
     start = connection.client.start_workflow
     connection.run(start(names.UNIT_WORKFLOW, NEWER, id=name, task_queue=names.queue(called)))
     with running(unit, connection) as handle:
-        until(lambda: "keeps its inputs: this partition has format 2" in caplog.text)
+        until(lambda: "keeps its inputs: this partition has format 3" in caplog.text)
         with pytest.raises(bt.StoreError, match="from a newer release"):
             handle.runs()
     assert connection.run(standing(connection.client, name)).is_running

@@ -57,13 +57,15 @@ class Blobs:
                 id=shelves[-1],
                 task_queue=names.queue(self.unit),
             )
-        return Blob(shelves=shelves, size=blob.size)
+        return Blob(shelves=shelves, size=blob.size, shelved_checksum=zlib.crc32(blob.data))
 
     async def open(self, kind: type[T], blob: Blob) -> T:
         if not blob.shelves:
             return unpacked(kind, blob.data)
-        pieces = [await first_input(self.client, shelf) for shelf in blob.shelves]
-        return await asyncio.to_thread(unpacked, kind, b"".join(pieces))
+        data = b"".join([await first_input(self.client, shelf) for shelf in blob.shelves])
+        if blob.shelved_checksum not in (None, zlib.crc32(data)):
+            raise wire.Damaged(f"the shelves from {blob.shelves[0]}")
+        return await asyncio.to_thread(unpacked, kind, data)
 
 
 async def first_input(client: Client, workflow_id: str, run_id: str | None = None) -> bytes:
@@ -88,7 +90,10 @@ async def bytes_in(client: Client, payloads: Payloads) -> bytes:
 
 
 def unpacked(kind: type[T], data: bytes) -> T:
-    return wire.decode(kind, zlib.decompress(data))
+    try:
+        return wire.decode(kind, zlib.decompress(data))
+    except zlib.error:
+        raise wire.Damaged("a compressed value") from None
 
 
 @workflow.defn(name=names.SHELF_WORKFLOW, sandboxed=False)

@@ -133,9 +133,12 @@ async def _happening(client: Client, event: HistoryEvent) -> Happening | None:
         case "workflow_execution_signaled_event_attributes":
             signal = event.workflow_execution_signaled_event_attributes
             if signal.signal_name == names.POST and signal.input.payloads:
+                data = b""
+                # With another codec's encoding, it is no post of ours.
                 with suppress(StoreError):
-                    post = wire.post_in(await bytes_in(client, signal.input))
-                    return Arrived(post, event.event_time.ToMicroseconds()) if post else None
+                    data = await bytes_in(client, signal.input)
+                if post := wire.post_in(data):
+                    return Arrived(post, event.event_time.ToMicroseconds())
         case "marker_recorded_event_attributes":
             # The round is the only local activity, and this is where the SDK puts its result.
             if result := event.marker_recorded_event_attributes.details.get("result"):

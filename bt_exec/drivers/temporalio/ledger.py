@@ -57,12 +57,12 @@ class Ledger:
         return self._closed(chapter.previous_run) if chapter.previous_run else None
 
     def _entries(self, leaf: LedgerChunk) -> list[Entry]:
-        return self._opened(leaf.body.data, *leaf.body.shelves)
+        return self._opened(leaf.body.data, leaf.body.shelved_checksum, *leaf.body.shelves)
 
-    def _open(self, data: bytes, *shelves: str) -> list[Entry]:
+    def _open(self, data: bytes, checksum: int | None, *shelves: str) -> list[Entry]:
         if not shelves:
             return wire.entries_in(unpacked(Body, data))
-        body = self._blobs.open(Body, wire.Blob(shelves=[*shelves]))
+        body = self._blobs.open(Body, wire.Blob(shelves=[*shelves], shelved_checksum=checksum))
         return wire.entries_in(self._connection.run(body))
 
     async def _read(self, run_id: str) -> Chapter | None:

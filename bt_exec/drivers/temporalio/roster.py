@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 from bt_exec.commands.redrive import RedriveAsked
 from bt_exec.drivers.temporalio import wire
 from bt_exec.drivers.temporalio.replica import OWN, Replica, Writes
-from bt_exec.drivers.temporalio.router import Router, with_time
+from bt_exec.drivers.temporalio.router import Router
 from bt_exec.drivers.temporalio.wire import PostKind, Relay
 from bt_exec.kernel.flow import ordering
 from bt_exec.kernel.state import keys
@@ -23,9 +23,10 @@ from bt_exec.model import cloudevent
 
 _MEMBERS = f"{OWN}member/"
 _NOTICES = f"{OWN}notice/"
-"""The last signal of each order, in the form that every worker of format 1 reads."""
+"""Left by format 1, whose early workers marked nothing: the last signal of each order."""
 _MARKED = f"{OWN}marked/"
-"""All that each order still has a mark of, and that goes everywhere or is an alarm."""
+"""For each order, the last signal that went everywhere, and what else it still has a mark of that
+goes everywhere or is an alarm."""
 
 
 class _Heard(NamedTuple):
@@ -35,11 +36,6 @@ class _Heard(NamedTuple):
     @classmethod
     def of(cls, record: SignalRecord) -> Self:
         return cls(record.text, record.arrived or record.time)
-
-    def with_its_date(self) -> str:
-        stated = cloudevent.parse(self.text).time
-        is_dated = stated is not None and stated <= self.date
-        return self.text if is_dated else with_time(self.text, self.date)
 
 
 def members(replica: Replica) -> list[str]:
@@ -74,13 +70,17 @@ class Roster:
         for key in (key for key in writes if key.startswith(prefixes)):
             *earlier, latest = ordering.marks_in(writes[key])
             before = json.loads(self._replica.own.get(_MARKED + key) or "[]")
-            rows = [row for row in before if row[0] in {mark.seq for mark in earlier}]
+            marked = {mark.seq for mark in earlier}
+            if not is_for_all:
+                # The other partitions have not heard this signal, so it ends nothing for them.
+                marked.update([row[0] for row in before if row[2] in self._everywhere][-1:])
+            rows = [row for row in before if row[0] in marked]
             if is_for_all or latest.is_protective:
                 rows.append([latest.seq, seq, kind, *heard])
             if rows or before:
                 self._write({_MARKED + key: json.dumps(rows) if rows else None})
-            if is_for_all:
-                self._write({_NOTICES + key: json.dumps([seq, heard.with_its_date()])})
+            if is_for_all and self._replica.own.get(_NOTICES + key):
+                self._write({_NOTICES + key: None})
         if is_for_all:
             self._relay("relay", members(self._replica), [heard])
 

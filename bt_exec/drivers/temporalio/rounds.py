@@ -134,6 +134,7 @@ class Rounds:
         due, has_more = stepping.advance(free, arrivals.unread() if is_behind else {})
         hands_over = is_long and (is_quiet or must_end) and not (is_behind or stepping.sends)
         record = Record(uuid.uuid4().hex[:16], stepping.taken, stops=stepping.stops)
+        record.format = wire.FORMAT
         record.due, record.has_more = due, has_more or is_behind
         record.awaits_hand_over = is_long
         return record, hands_over

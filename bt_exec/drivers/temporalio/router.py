@@ -3,14 +3,11 @@
 from typing import NamedTuple
 from uuid import UUID
 
-from msgspec import Raw, json
-
 from bt_exec.drivers.temporalio.names import DEFAULT
 from bt_exec.kernel.build.program import Program, Route
 from bt_exec.kernel.state import signal_buffer
 from bt_exec.ledger.events import SignalReceived
 from bt_exec.model import cloudevent
-from bt_exec.model.clock import to_text
 from bt_exec.model.errors import DefinitionError, Error, brief, describe
 from bt_exec.model.signal import Outcome, Signal
 from bt_exec.model.values.exposure import hiding_secrets
@@ -77,12 +74,6 @@ def read_signal(routes: dict[str, Route], received: SignalReceived) -> Signal | 
         return signal_buffer.validated(route.signal, event.data) if may_send else None
     except Exception as error:
         return str(error) if isinstance(error, cloudevent.InvalidSignal) else describe(error)
-
-
-def with_time(text: str, instant: int) -> str:
-    """A CloudEvent that says when it happened, and so means the same whenever it is heard."""
-    members = json.decode(text, type=dict[str, Raw])
-    return json.encode(members | {"time": to_text(instant)}).decode()
 
 
 def _protective(routes: dict[str, Route]) -> set[str]:

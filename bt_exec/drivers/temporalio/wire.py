@@ -1,9 +1,11 @@
 """What a partition's history holds. Histories outlive releases, so these shapes are a format."""
 
+import operator
+import zlib
 from collections.abc import Iterable
 from typing import Literal, TypeVar
 
-from msgspec import DecodeError, Struct, field, json, msgpack
+from msgspec import DecodeError, Struct, field, json, msgpack, structs
 from pydantic_core import from_json, to_json
 
 from bt_exec.commands.table import EVENTS
@@ -12,7 +14,7 @@ from bt_exec.model.errors import StoreError
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2
 """It covers the rows of the state too, so it rises whenever the store's format does."""
 
 PostKind = Literal["signals", "commands", "report", "relay", "welcome", "join", "start"]
@@ -20,8 +22,20 @@ Written = tuple[str, str]
 """An event's kind, and its fields as JSON."""
 
 
-class Message(Struct, omit_defaults=True):
-    pass
+class Message(Struct, omit_defaults=True, kw_only=True):
+    checksum: bytes = b""
+    """Of all the bytes before it, where the message is a whole payload. Format 1 has none."""
+
+
+_BEFORE_THE_CHECKSUM = msgpack.encode({"checksum": bytes(4)})[1:-4]
+
+
+class Damaged(StoreError):
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"this partition has a damaged record ({what}) in Temporal. "
+            "Mend Temporal's database from a replica or a backup."
+        )
 
 
 class _Head(Message):
@@ -37,6 +51,7 @@ class Blob(Message):
     data: bytes = b""
     shelves: list[str] = field(default_factory=list)
     size: int = 0
+    shelved_checksum: int | None = None
 
 
 class Post(Message):
@@ -50,6 +65,7 @@ class Post(Message):
     overdue: bool = False
     """It is one of the two reports on an attempt that outlived its timeout."""
     format: int = 1
+    """Its shape has not changed since, so a worker that is not upgraded yet still takes it."""
     dates: list[int] = field(default_factory=list)
     """Of signals that go everywhere: when each entered the default partition's history."""
     promise: str = ""
@@ -150,6 +166,8 @@ class Record(Message):
     next: Start | None = None
     instant: int = 0
     """The unit's time at its end."""
+    format: int = 1
+    """A run that began in an older format goes on in this one."""
 
 
 class Delivery(Message):
@@ -158,11 +176,25 @@ class Delivery(Message):
     leaves: list[LedgerChunk]
 
 
-encode = msgpack.encode
+def encode(value: object) -> bytes:
+    if not isinstance(value, Message):
+        return msgpack.encode(value)
+    data = msgpack.encode(structs.replace(value, checksum=bytes(4)))[:-4]
+    return data + zlib.crc32(data).to_bytes(4)
 
 
 def decode(kind: type[T], data: bytes) -> T:
+    _require_intact(kind.__name__.lower(), data)
     return msgpack.decode(data, type=kind)
+
+
+def _require_intact(what: str, data: bytes) -> None:
+    whole = data[:-4]
+    name = whole[-len(_BEFORE_THE_CHECKSUM) :].rjust(len(_BEFORE_THE_CHECKSUM))
+    # The flipped bit may be in the checksum's own name.
+    has_one = sum(map(operator.ne, name, _BEFORE_THE_CHECKSUM)) <= 1
+    if has_one and zlib.crc32(whole).to_bytes(4) != data[-4:]:
+        raise Damaged(f"a {what}")
 
 
 def start_in(data: bytes) -> Start:
@@ -177,13 +209,15 @@ def post_in(data: bytes) -> Post | None:
     """None for a signal that no sender of ours made, which must not stop the partition.
 
     Nor must a newer release's post. It is emptied, and a round refuses it to its sender.
+    One of ours that is damaged does stop it: it was acknowledged, and may have been an alarm.
     """
     try:
-        head = decode(_Head, data)
+        _require_intact("post", data)
+        head = msgpack.decode(data, type=_Head)
         if head.format > FORMAT:
             return Post(head.id, "commands", format=head.format)
-        return decode(Post, data)
-    except (DecodeError, TypeError):
+        return msgpack.decode(data, type=Post)
+    except (DecodeError, UnicodeDecodeError, TypeError):
         return None
 
 
@@ -192,9 +226,13 @@ def too_new(format: int) -> str:
 
 
 def _of_this_release(kind: type[T], data: bytes) -> T:
-    if (format := decode(_Head, data).format) > FORMAT:
-        raise StoreError(f"this partition has {too_new(format)}")
-    return decode(kind, data)
+    _require_intact(kind.__name__.lower(), data)
+    try:
+        if (format := msgpack.decode(data, type=_Head).format) > FORMAT:
+            raise StoreError(f"this partition has {too_new(format)}")
+        return msgpack.decode(data, type=kind)
+    except (DecodeError, UnicodeDecodeError):
+        raise Damaged(f"a {kind.__name__.lower()}") from None
 
 
 def written(event: Event) -> Written:

@@ -55,14 +55,14 @@ class Partition:
     @workflow.signal(name=names.POST)
     def post(self, data: bytes) -> None:
         self._signal_count += 1
-        if post := wire.post_in(data):
+        if post := _read(wire.post_in, data):
             self._take(post)
 
     @workflow.update(name=names.OVERFLOW)
     def overflow(self, data: bytes) -> None:
         """Temporal takes no more signals for this run. A worker's post may come with the news."""
         self._is_out_of_signals = self._has_news = True
-        if post := wire.post_in(data):
+        if post := _read(wire.post_in, data):
             self._take(post)
 
     @workflow.run
@@ -164,7 +164,7 @@ class Partition:
         over = workflow.now() + START_WITHIN + timedelta(seconds=flight.timeout)
         try:
             report = wire.decode(Post, await attempt)
-        except ActivityError as error:
+        except (ActivityError, wire.Damaged) as error:
             ending, reason = _meaning_of(error)
             if ending == "unknown" and flight.can_be_reconciled and workflow.now() < over:
                 # The worker may only be cut off, and then "it did not happen" is not yet final.
@@ -254,7 +254,7 @@ class DefaultPartition(Partition):
 
 
 def _read(reader: Callable[[bytes], T], data: bytes) -> T:
-    """If it is a newer release's, the task fails, and Temporal offers it to a worker again."""
+    """If it is damaged or a newer release's, the task fails, and Temporal offers it again."""
     try:
         return reader(data)
     except StoreError as error:
@@ -263,8 +263,10 @@ def _read(reader: Callable[[bytes], T], data: bytes) -> T:
         raise
 
 
-def _meaning_of(error: ActivityError) -> tuple[Ending, str]:
+def _meaning_of(error: ActivityError | wire.Damaged) -> tuple[Ending, str]:
     """An attempt certainly did not happen only if Temporal gave it to no worker."""
+    if isinstance(error, wire.Damaged):
+        return "unknown", "its report was damaged in Temporal"
     cause = error.__cause__
     if isinstance(cause, TimeoutError) and cause.type == TimeoutType.SCHEDULE_TO_START:
         return "busy", f"no worker took it within {START_WITHIN.seconds} s"
