@@ -69,6 +69,16 @@ def test_a_reason_is_never_taken_for_an_exception(refuse, reason):
     assert bt.verify(examples_of(refuse, reason=reason))
 
 
+@pytest.mark.parametrize("reason", REASONS)
+def test_an_error_that_a_rule_raises_itself_is_a_refusal(reason):
+    def refuse():
+        raise bt.Error(reason)
+
+    unit = shop()
+    unit.rule(work := tool(unit, "work"), name="fair")(refuse)
+    assert bt.verify(bt.Examples(on_job(unit, bt.Act(work)), signals=jobs("a")))
+
+
 def test_nor_for_a_missing_argument():
     assert bt.verify(examples_of(by_a_rule, "schema", "name: Field required"))
 

@@ -23,7 +23,7 @@ from bt_exec.kernel.safety.prediction import Crowded, Prediction, Scenario
 from bt_exec.kernel.safety.proposal import Proposal
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, PredictionRecord, ReflexRecord, RunRecord
-from bt_exec.kernel.state.world import World
+from bt_exec.kernel.state.world import ReadOnly, World
 from bt_exec.kernel.ticking.ticker import Mounted
 from bt_exec.kernel.work.grafts import site_of
 from bt_exec.kernel.work.transaction import Transaction
@@ -256,13 +256,15 @@ def raised(code: RefusalCode, name: str, error: Exception) -> Refusal:
 
 
 def _objection(rule: Bound, scenario: Scenario) -> Refusal | None:
+    has_answered = False
     try:
-        answer = rule(scenario)
+        answer, has_answered = rule(scenario), True
         if isinstance(answer, str):
             return Refusal("rule", brief(cleared(answer)) or "it does not hold")
         holds = truth(answer)
     except Error as error:
-        return Refusal("rule", describe(error), raised=True)
+        # One that the rule raises itself is its way of saying no.
+        return Refusal("rule", describe(error), raised=has_answered or isinstance(error, ReadOnly))
     except Exception as error:
         return raised("rule", "", error)
     if scenario.read_nan():

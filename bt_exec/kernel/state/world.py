@@ -81,6 +81,10 @@ class WorldSchema:
         return keys.rows(table) + self.row_keys[table].dump(canonical(key))
 
 
+class ReadOnly(Error):
+    """Something other than a reducer has tried to change the world."""
+
+
 class World:
     """One look at the world. Hand `model` to users' functions."""
 
@@ -115,7 +119,7 @@ class World:
 
     def set_cell(self, key: str, value: Any) -> None:
         if not self.writable:
-            raise Error(f"only reducers change the world, but this sets {keys.field_in(key)}")
+            raise ReadOnly(f"only reducers change the world, but this sets {keys.field_in(key)}")
         self.cells[key] = value
 
     def read_nan(self) -> bool:
