@@ -1,5 +1,6 @@
 """`context.calls`: how a node calls its tool, and what it sees of calls."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from py_trees.behaviour import Behaviour
@@ -62,10 +63,10 @@ class Calls(Protocol):
     def of(self, node: Behaviour) -> CallView | None:
         """The node's call, if it has made one."""
 
-    def unsettled(self, subtree: Behaviour) -> list[str]:
-        """A name for each call beneath it that is not yet done, refused or withdrawn."""
+    def unsettled(self, subtree: Behaviour) -> dict[str, str]:
+        """A name for each call beneath it that has yet to settle, with the path of its node."""
 
-    def undone(self, subtree: Behaviour) -> list[CallView]:
+    def undone(self, subtree: Behaviour) -> Sequence[CallView]:
         """The calls beneath it that have been undone, oldest first. This reads every call."""
 
     def any_stands(self, subtree: Behaviour) -> bool:
@@ -87,7 +88,7 @@ def validated(tool: Tool, given: object) -> BaseModel:
             raise Error("its arguments hold NaN")
         return parsed
     kind = tool.arguments_type
-    if type(given) not in (kind, dict) and isinstance(given, BaseModel):
+    if type(given) is not kind and BaseModel in type(given).__mro__:
         # Another model, such as the signal or the state, lends the fields that the tool takes.
         given = {
             name: value for name, value in vars(given).items() if name in kind.__pydantic_fields__

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from bt_exec.model.binding import Bound
 from bt_exec.model.errors import DefinitionError
+from bt_exec.model.tool import Tool
 from bt_exec.sdk.context import Context
 from bt_exec.sdk.proposal import Proposal
 from bt_exec.sdk.site import Site
@@ -72,6 +73,10 @@ class Monitor:
     def check(self, duty: Duty) -> Breach | None:
         """Look at the world, before each tick of the advanced side."""
         return None
+
+    def judges(self, tool: Tool) -> bool:
+        """Whether `judge` is to see this tool's calls. A call that none judges costs less."""
+        return getattr(self.judge, "__func__", None) is not Monitor.judge
 
     def judge(self, duty: Duty, proposal: Proposal) -> Breach | None:
         """Look at a call of the advanced side, which has passed the rules and is not yet sent."""

@@ -8,7 +8,7 @@ recorded result, and `stop` is never mistaken for "start again" (law 9).
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, TypeGuard
 
 from py_trees import composites
 from py_trees.behaviour import Behaviour
@@ -25,7 +25,7 @@ from bt_exec.sdk.site import Site
 SUCCESS, FAILURE, RUNNING, INVALID = Status.SUCCESS, Status.FAILURE, Status.RUNNING, Status.INVALID
 FRESH, ACTIVE, INTERRUPTED, SUCCEEDED, FAILED = "", "a", "i", "s", "f"
 _RECORDED = {SUCCEEDED: SUCCESS, FAILED: FAILURE}
-_NEED_EVERY_CHILD = (composites.Sequence, composites.Parallel)
+_NEED_EVERY_CHILD = {composites.Sequence, composites.Parallel}
 
 
 class Node(Behaviour, Displayed):
@@ -176,7 +176,7 @@ class Node(Behaviour, Displayed):
             self.stage, host.last_caller = ACTIVE, None
             status = self.update()
             if status is not RUNNING:
-                self._finish(host, checked(status))
+                self._finish(host, status if status is SUCCESS else checked(status))
         elif status is FAILURE:
             host.set_why(self.why_failed)
         if self.remembers:
@@ -200,6 +200,11 @@ class Node(Behaviour, Displayed):
         raise Error(f"{self.name} ticks only in a run. Use bt.Simulator or bt.Executive.")
 
 
+def is_node(node: Behaviour) -> TypeGuard[Node]:
+    """`isinstance`, which is several times slower for an abstract class."""
+    return Node in type(node).__mro__
+
+
 def stop(node: Behaviour) -> None:
     """Stop a child, unless it is idle."""
     if node.status is not INVALID:
@@ -214,9 +219,11 @@ def is_doomed(node: Behaviour) -> bool:
     """As `Node.is_doomed`, of any behaviour."""
     if node.status is not RUNNING:
         return False
-    if isinstance(node, Node):
+    if is_node(node):
         return node.is_doomed()
-    return isinstance(node, _NEED_EVERY_CHILD) and any(map(is_doomed, node.children))
+    return not _NEED_EVERY_CHILD.isdisjoint(type(node).__mro__) and any(
+        map(is_doomed, node.children)
+    )
 
 
 def checked(status: object) -> Status:

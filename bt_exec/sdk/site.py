@@ -1,6 +1,6 @@
 """What a node is given when the unit is built: its place in the tree, and what it may declare."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, Literal, Protocol
 
@@ -144,8 +144,8 @@ class Site(Protocol):
     def restrict(self, limit: Authority | Allowance) -> None:
         """The gate refuses calls outside the authority, or past the parent's allowance."""
 
-    def submit_calls(self) -> None:
-        """The parent's `judge` sees each call at the gate."""
+    def submit_calls(self, only: Callable[[Tool], bool] | None = None) -> None:
+        """The parent's `judge` sees each call at the gate, or each of a tool that `only` accepts."""
 
     def ignore_turns(self) -> None:
         """Calls stay the same ones when the parent's `activation` changes."""

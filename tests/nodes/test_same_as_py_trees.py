@@ -228,6 +228,43 @@ def test_stock_trees_tick_as_in_py_trees_when_rebuilt_between_ticks():
     assert compare(60, rebuild=True)["ticks"] >= 1200
 
 
+class Unvisited(bt.Node):
+    """A root that shows each tick to the recorder itself, so that the tree needs no visitor."""
+
+    def __init__(self, child, recorder):
+        super().__init__("root", [child])
+        self.recorder = recorder
+
+    def update(self):
+        self.run(self.children[0])
+        self.recorder.root = self
+        self.recorder.finalise()
+        self.context.poll()
+        return RUNNING
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.booleans(), st.lists(shapes(1), min_size=1, max_size=3))
+def test_a_sequence_ticks_the_same_with_no_visitor(memory, below):
+    def ticks(visitors):
+        recorder, unit = Recorder(), bt.Unit("stock")
+
+        def tree():
+            Blackboard.set("tick", 0)
+            Blackboard.set("items", ["x", "y", "z"])
+            children = [grow(each, f"n{i}", recorder.events.append) for i, each in enumerate(below)]
+            return Unvisited(composites.Sequence("sequence", memory, children), recorder)
+
+        unit.tree(on=Go, poll=1, visitors=visitors)(tree)
+        sim = bt.Simulator(unit)
+        sim.send(Go())
+        sim.advance(TICKS)
+        assert len(recorder.ticks) > TICKS
+        return recorder.ticks
+
+    assert ticks([]) == ticks([VisitorBase()])
+
+
 def test_the_generator_knows_every_stock_decorator():
     kinds = decorators.Decorator.__subclasses__()
     stock = {kind.__name__ for kind in kinds if kind.__module__ == decorators.__name__}

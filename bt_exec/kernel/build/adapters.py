@@ -17,7 +17,7 @@ from bt_exec.kernel.build.attributes import HOOKS, Attributes
 from bt_exec.kernel.build.mount import TreeSeat
 from bt_exec.model.errors import Error
 from bt_exec.model.values.packing import pack, unpack
-from bt_exec.sdk.node import FAILED, FAILURE, FRESH, INVALID, RUNNING, SUCCESS, Node, checked
+from bt_exec.sdk.node import FAILED, FAILURE, FRESH, INVALID, RUNNING, SUCCESS, Node, checked, stop
 from bt_exec.sdk.seat import of_the_run
 from bt_exec.sdk.site import Site
 
@@ -89,12 +89,14 @@ class NodeAdapter(StateAdapter):
         super().__init__(site, seat)
         self.node._seat, self.node._may_ask = seat, may_ask
         self._blank = vars(self.node.Memory())
+        self.node.memory = self.node.Memory()
         NodeAdapter.restore(self, None)
         self.reset()
 
     def restore(self, saved: Saved | None) -> None:
         node = self.node
-        memory = node.memory = node.Memory()
+        if self._blank:
+            node.memory = node.Memory()
         if saved is None:
             node.status, node.stage = INVALID, FRESH
             return
@@ -102,6 +104,7 @@ class NodeAdapter(StateAdapter):
             stage, node.why_failed = stage[0], stage[1:]
         node.status, node.stage = _STATUSES[saved[0]], stage
         if len(saved) > 2:
+            memory = node.memory
             for name, value in saved[2].items():
                 setattr(memory, name, value if isinstance(value, int) else unpack(value))
 
@@ -119,7 +122,11 @@ class NodeAdapter(StateAdapter):
 
     def reset(self) -> None:
         node = self.node
-        del node.status, node.stage, node.memory
+        del node.status, node.stage
+        if self._blank:
+            del node.memory
+        elif node.memory.__dict__:
+            node.memory = node.Memory()
         node.feedback_message = node.why_failed = ""
 
 
@@ -136,13 +143,49 @@ class _OfARun(Behaviour):
         return super().tick()
 
     def stop(self, new_status: Status = INVALID) -> None:
+        """py_trees' own, without its logging and the generator that it makes for nobody."""
         self._seat.mount.touch(self._site)
-        super().stop(new_status)
+        if new_status is INVALID:
+            self.current_child = None
+            for child in self.children:
+                if child.status is not INVALID:
+                    child.stop(INVALID)
+        self.terminate(new_status)
+        self.status = new_status
+
+
+class _SequenceOfARun(_OfARun):
+    memory: bool
+    _positions: dict[int, int]
+
+    def tick_once(self) -> None:
+        """py_trees' own tick, but with no generators, and no search for the current child."""
+        if self._seat.is_visited or not (children := self.children):
+            super().tick_once()
+            return
+        self._seat.mount.touch(self._site)
+        start = 0
+        if self.status is not RUNNING:
+            for child in children:
+                if child.status is not INVALID:
+                    child.stop(INVALID)
+        elif self.memory and self.current_child is not None:
+            start = self._positions[id(self.current_child)]
+        for index in range(start, len(children)):
+            child = self.current_child = children[index]
+            child.tick_once()
+            if (status := child.status) is not SUCCESS:
+                for later in () if self.memory else children[index + 1 :]:
+                    stop(later)
+                self.status = status
+                return
+        self.status = SUCCESS
 
 
 @lru_cache(256)
 def _of_a_run(kind: type) -> type:
-    return type(kind.__name__, (_OfARun, kind), {"__module__": kind.__module__})
+    mixin = _SequenceOfARun if issubclass(kind, composites.Sequence) else _OfARun
+    return type(kind.__name__, (mixin, kind), {"__module__": kind.__module__})
 
 
 class CompositeAdapter(StateAdapter):
@@ -151,7 +194,7 @@ class CompositeAdapter(StateAdapter):
     def __init__(self, site: Site, seat: TreeSeat) -> None:
         super().__init__(site, seat)
         node = self.node
-        self._positions = {id(child): index for index, child in enumerate(node.children)}
+        node._positions = {id(child): index for index, child in enumerate(node.children)}
         node.__class__, node._seat, node._site = _of_a_run(node.__class__), seat, site
         del node.status, node.current_child
 
@@ -166,7 +209,7 @@ class CompositeAdapter(StateAdapter):
     def save(self) -> Saved:
         node = self.node
         status, current = node.status._name_[0], node.current_child
-        return [status] if current is None else [status, self._positions[id(current)]]
+        return [status] if current is None else [status, node._positions[id(current)]]
 
     def reset(self) -> None:
         del self.node.status, self.node.current_child
@@ -431,7 +474,7 @@ def _undo_an_earlier_build(node: Any) -> None:
     for hook in HOOKS:
         if getattr(vars(node).get(hook), "__module__", None) == __name__:
             delattr(node, hook)
-    if _OfARun in node.__class__.__bases__:
+    if isinstance(node, _OfARun):
         node.__class__ = node.__class__.__bases__[-1]
         node.status, node.current_child = INVALID, None
 

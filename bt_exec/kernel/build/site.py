@@ -3,7 +3,7 @@
 It is the `bt.Site` that nodes get, and the members that they use are described there.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
@@ -30,6 +30,8 @@ from bt_exec.model.values.codec import Codec
 from bt_exec.sdk.back import Dwell, Rearm
 from bt_exec.sdk.node import Node
 from bt_exec.sdk.site import A_DAY, Scope
+
+Only = Callable[[Tool], bool] | None
 
 _REPLACEMENTS = {
     decorators.Repeat: "bt.Repeat",
@@ -65,6 +67,8 @@ class Site:
         self.tool: Tool | None = None
         self.tools: list[Tool] = []
         self.approval: Approval | None = None
+        self.judges: tuple[Node, ...] = ()
+        """The nodes above, nearest first, whose `judge` sees its call at the gate."""
         self.approvers: dict[str, str] = {}
         """For each tool that it calls or may call with an approval, the role that is asked."""
         self.answer: Codec | None = None
@@ -78,8 +82,7 @@ class Site:
         self.immediate: bool = parent.immediate if parent else False
         self.undoable: bool = parent.undoable if parent else False
         self.no_reasoner: str = parent.no_reasoner if parent else ""
-        self.judges: tuple[Node, ...] = parent.judges if parent else ()
-        """The nodes above, nearest first, whose `judge` sees each call here at the gate."""
+        self._may_judge: tuple[tuple[Node, Only], ...] = parent._may_judge if parent else ()
         self.loops: tuple[Node, ...] = parent.loops if parent else ()
         self.bodies: tuple[Site, ...] = parent.bodies if parent else ()
         """The sites at or above it whose parent is a loop that an undo would start over."""
@@ -151,6 +154,7 @@ class Site:
         if self._registry.provided.get(tool.name) is tool:
             self.authorities, self.allowances = (), ()
         self.tool, self.approval = tool, approval
+        self.judges = tuple(node for node, only in self._may_judge if only is None or only(tool))
         if self.answer:
             self.traits["answer"] = self.answer.shape
         self.traits |= {
@@ -237,8 +241,8 @@ class Site:
             problem = f"expected a bt.Authority or bt.Allowance, got {limit!r}."
             raise (self.parent or self).error(problem)
 
-    def submit_calls(self) -> None:
-        self.judges = (self._enclosing()[1], *self.judges)
+    def submit_calls(self, only: Only = None) -> None:
+        self._may_judge = ((self._enclosing()[1], only), *self._may_judge)
 
     def ignore_turns(self) -> None:
         parent, _ = self._enclosing()

@@ -119,7 +119,8 @@ class Tree(Subtree):
         """What the owner grows from the data with this digest. Runs share it, like the tree."""
         with _ONE_AT_A_TIME:
             key = owner.path, digest
-            graft = self._grown[key] = self._grown.pop(key, None) or self._grow(owner, data())
+            graft = self._grown.pop(key) if key in self._grown else self._grow(owner, data())
+            self._grown[key] = graft
             if len(self._grown) > MOST_GRAFTS_KEPT:
                 del self._grown[next(iter(self._grown))]
             return graft

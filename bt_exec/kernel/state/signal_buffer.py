@@ -1,7 +1,7 @@
 """Keeps the signals that nodes wait for, so that one which comes before its wait is not lost."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import lru_cache, partial
 from typing import Any, cast
@@ -84,12 +84,7 @@ def opened(signal: type[Signal], record: SignalRecord) -> Signal:
 
 def reopened(signal: type[Signal], stored: str) -> Signal:
     """As `opened`, from the record's text, for a signal that a run may read on every tick."""
-    is_remembered = len(stored) < LONGEST_REMEMBERED and Outcome not in signal.__mro__
-    if is_remembered and (data := _data_as_json(stored)) and TAG_IN_TEXT not in data:
-        if (form := form_of(signal)).secret_names:
-            return form.watch(partial(signal.model_validate_json, data), data)
-        return signal.model_validate_json(data)
-    return opened(signal, decode(SignalRecord, stored))
+    return _opener(signal, stored)() if len(stored) < LONGEST_REMEMBERED else _open(signal, stored)
 
 
 def for_a_migration(signal: type[Signal] | None, data: Any) -> Any:
@@ -100,8 +95,17 @@ def for_a_migration(signal: type[Signal] | None, data: Any) -> Any:
 
 
 @lru_cache(1024)
-def _data_as_json(stored: str) -> str | None:
-    return _as_json(cloudevent.data_of(decode(SignalRecord, stored).text))
+def _opener(signal: type[Signal], stored: str) -> Callable[[], Signal]:
+    """Each reader gets a signal of its own, so that none can change another's (law 7)."""
+    is_plain = Outcome not in signal.__mro__ and not form_of(signal).secret_names
+    data = is_plain and _as_json(cloudevent.data_of(decode(SignalRecord, stored).text))
+    if data and TAG_IN_TEXT not in data:
+        return partial(signal.__pydantic_validator__.validate_json, data)
+    return partial(_open, signal, stored)
+
+
+def _open(signal: type[Signal], stored: str) -> Signal:
+    return opened(signal, decode(SignalRecord, stored))
 
 
 def _as_json(data: object) -> str | None:

@@ -13,7 +13,9 @@ from bt_exec.kernel.ticking.renaming import first_path
 
 def activation_id(run: RunRecord, site: Site) -> str:
     path = first_path(site.path, run.renamed) if run.renamed else site.path
-    return digest(run.origin, path, *site.turns) if site.loops else digest(run.origin, path)
+    if not site.loops:
+        return digest(run.origin, path)
+    return digest(run.origin, path, *[loop.activation() for loop in site.loops])
 
 
 def stash_key(run: RunRecord, site: Site, name: str) -> str:

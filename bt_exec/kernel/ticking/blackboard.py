@@ -19,6 +19,9 @@ class RunBlackboard:
 
     def save(self) -> None:
         """Raises NotStorable."""
+        if not (Blackboard.storage or self._run.blackboard or self._tree.blackboard):
+            self._checkpoint = None
+            return
         blackboard = self._packed()
         is_as_built = repr(blackboard) == repr(self._tree.blackboard)
         self._run.blackboard, self._checkpoint = None if is_as_built else blackboard, None
@@ -37,11 +40,6 @@ class RunBlackboard:
         for key, value in (stored | added).items():
             if value != _UNSET:
                 Blackboard.storage[self._tree.restored_as.get(key, key)] = unpack(value)
-
-    def is_in_use(self) -> bool:
-        return bool(
-            Blackboard.storage or self._run.blackboard or self._tree.blackboard or self._checkpoint
-        )
 
     def _packed(self) -> dict[str, Any]:
         packed = pack_blackboard(Blackboard.storage, self._tree.stored_as)

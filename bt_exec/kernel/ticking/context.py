@@ -10,7 +10,6 @@ from py_trees.common import Status
 from bt_exec.kernel.build.tree import Tree
 from bt_exec.kernel.safety.switches import Switches
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import RunRecord, SignalRecord, decode, encode
 from bt_exec.kernel.state.signal_buffer import reopened
 from bt_exec.kernel.state.view import first
@@ -32,6 +31,7 @@ from bt_exec.model.signal import Envelope, Signal
 from bt_exec.model.values.exposure import cleared
 from bt_exec.model.values.packing import pack, unpack
 from bt_exec.model.values.shown import shown
+from bt_exec.sdk.node import INVALID
 from bt_exec.sdk.site import Mailbox, Site
 from bt_exec.sdk.transcript import Place
 from bt_exec.sdk.truth import in_place
@@ -49,7 +49,9 @@ _ALSO_OF_NODES = ("run.suspended", "run.resumed", "retry.scheduled")
 
 
 class RunContext:
+    has_just_failed = False
     last_caller: Behaviour | None = None
+    _world: Any = None
     _subtrees: RunSubtrees | None = None
 
     def __init__(self, txn: Transaction, run: RunRecord, tree: Tree) -> None:
@@ -60,8 +62,8 @@ class RunContext:
         self.load, self.touch = layout.load, layout.touch
         self.calls = RunCalls(layout)
         self.own_state = RunState(layout)
-        self.instant = txn.now
-        self.begin_tick()
+        self.watch = RunWatch(txn, run)
+        self.clock, self.instant = self.watch.clock, txn.now
 
     # What the run knows
 
@@ -78,7 +80,7 @@ class RunContext:
     @property
     def signal(self) -> Any:
         kind = self._tree.declaration.on
-        return reopened(kind, self._input()) if kind else None
+        return kind and reopened(kind, self._input())
 
     @property
     def envelope(self) -> Envelope:
@@ -109,10 +111,10 @@ class RunContext:
 
     def take_sample(self, node: Behaviour, signal: type[Signal], after: int | None) -> int | None:
         self.watch.topics.add(key := keys.sample(signal.__signal_type__))
-        record = read(self._txn.view, SignalRecord, key)
+        record = self._txn.view.look(SignalRecord, key)
         if record is None or record.seq <= (self._run.cause if after is None else after):
             return None
-        self.stash(node, "sample", encode(record))
+        self._txn.view.put(self._stash_key(node, "sample"), encode(self._txn.view.get(key)))
         return record.seq
 
     def sample(self, node: Behaviour, signal: type[Signal]) -> Signal:
@@ -192,6 +194,8 @@ class RunContext:
         self._run.why = brief(cleared(reason))
 
     def conclude(self, node: Behaviour, status: Status) -> None:
+        if status is not INVALID and not (self._run.calls or self._run.questions):
+            return
         site = self.layout.site_of(node)
         if site.tool:
             self.calls.conclude(site, status)
@@ -227,11 +231,12 @@ class RunContext:
     def faults(self) -> Faults:
         return Faults(self.layout, self.own_state)
 
-    def begin_tick(self) -> None:
+    def begin_another_tick(self) -> None:
+        self.layout.begin_another_tick()
         self.watch = RunWatch(self._txn, self._run)
         self.clock = self.watch.clock
         self.has_just_failed = False
-        self._world: Any = None
+        self._world = None
         self.own_state.model, self.own_state.was_read = None, False
 
     def _stash_key(self, node: Behaviour, name: str) -> str:

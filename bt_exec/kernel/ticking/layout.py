@@ -3,6 +3,7 @@
 from typing import Any
 
 from py_trees.behaviour import Behaviour
+from py_trees.blackboard import Blackboard
 
 from bt_exec.kernel.build.adapters import Saved
 from bt_exec.kernel.build.site import Site
@@ -23,7 +24,7 @@ class Layout:
         self.txn = txn
         self.run = run
         self.tree = tree
-        self.blackboard = RunBlackboard(tree, run)
+        self._blackboard: RunBlackboard | None = None
         self.touched: dict[str, Site] = {}
         self.suspended: list[str] = []
         self.paused: list[str] = []
@@ -38,10 +39,16 @@ class Layout:
     def grafts(self) -> Grafts:
         return Grafts(self.txn, self.run, self.tree)
 
+    @property
+    def blackboard(self) -> RunBlackboard:
+        if self._blackboard is None:
+            self._blackboard = RunBlackboard(self.tree, self.run)
+        return self._blackboard
+
     def mount(self) -> None:
         if self.run.blackboard or self.tree.blackboard:
             self.blackboard.revert()
-        if self.tree.eager:
+        if self.tree.eager and self.run.nodes:
             self._load_eager(self.tree)
         for graft in self.grafts.each() if self.run.grafts else ():
             self._attach(graft)
@@ -52,7 +59,7 @@ class Layout:
         for graft in self._attached.values():
             _owner_of(graft).children.remove(graft.root.node)
 
-    def begin_tick(self) -> None:
+    def begin_another_tick(self) -> None:
         self.touched, self.suspended, self.paused = {}, [], []
 
     # Where nodes are
@@ -79,7 +86,10 @@ class Layout:
 
     def reached(self, top: Site) -> list[Site]:
         """Those that the run has reached at or beneath `top`, each after all beneath it."""
-        paths = {*filter(top.contains, self.run.nodes), *filter(top.contains, self.touched)}
+        inside = f"{top.path}/"
+        paths = {
+            p for p in (*self.run.nodes, *self.touched) if p.startswith(inside) or p == top.path
+        }
         if self.run.has_resting_nodes:
             paths.update(path for path, _ in resting.beneath(self.txn.view, self.run, top.path))
         return [*filter(None, map(self.site_at, sorted(paths, reverse=True)))]
@@ -91,11 +101,15 @@ class Layout:
 
     def touch(self, site: Any) -> None:
         path = site.path
-        if path not in self._loaded:
-            self._load(site)
-        if self._rested and path in self._rested:
-            self.run.nodes[path] = self._rested.pop(path)
         self.touched[path] = site
+        if self.run.has_resting_nodes:
+            if path not in self._loaded:
+                self._load(site)
+            if path in self._rested:
+                self.run.nodes[path] = self._rested.pop(path)
+        elif path not in self._loaded:
+            self._loaded[path] = site
+            site.adapter.restore(self.run.nodes.get(path))
 
     def save(self) -> list[tuple[Site, NotStorable]]:
         """Record what was touched. A value that cannot be stored is reverted, and returned."""
@@ -110,7 +124,8 @@ class Layout:
             if saved[0] != (status := nodes.get(path, "I")[0]):
                 self.first_statuses.setdefault(path, status)
             nodes[path] = saved
-        if self.blackboard.is_in_use():
+        # A run that has a blackboard has had it put up at the mounting.
+        if self._blackboard or Blackboard.storage:
             try:
                 self.blackboard.save()
             except NotStorable as error:

@@ -53,9 +53,10 @@ class RunCalls:
         call = self._look(self._layout.site_of(node))
         return None if call is None else SeenCall(self._txn, call)
 
-    def unsettled(self, subtree: Behaviour) -> list[str]:
-        site = self._layout.site_of(subtree)
-        return [call_id for call_id, call in self._run.calls.items() if site.contains(call.path)]
+    def unsettled(self, subtree: Behaviour) -> dict[str, str]:
+        top, calls = self._layout.site_of(subtree).path, self._run.calls.items()
+        inside = f"{top}/"
+        return {id: c.path for id, c in calls if c.path.startswith(inside) or c.path == top}
 
     def undone(self, subtree: Behaviour) -> list[SeenCall]:
         undone = [c for c in self.beneath(self._layout.site_of(subtree)) if c.phase == "undone"]
@@ -187,7 +188,7 @@ class RunCalls:
     def _is_of_a_subclass(self, tool: Tool, given: object) -> bool:
         """Such arguments keep their own fields. The signal and the state only lend theirs."""
         kind = tool.arguments_type
-        if type(given) is kind or not isinstance(given, kind) or tool.prompt:
+        if kind not in type(given).__mro__[1:] or tool.prompt:
             return False
         return not isinstance(given, (Signal, self._tree.declaration.state or Signal))
 

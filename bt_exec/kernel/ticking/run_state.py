@@ -6,12 +6,13 @@ from bt_exec.kernel.ticking.layout import Layout
 
 
 class RunState:
+    model: Any = None
+    """None until it is read, and again once it is kept or is to be dropped."""
+    was_read = False
+    """A node has seen it in this tick, and so must be ticked again if it changes."""
+
     def __init__(self, layout: Layout) -> None:
         self._txn, self._run, self._codec = layout.txn, layout.run, layout.tree.state
-        self.model: Any = None
-        """None until it is read, and again once it is kept or is to be dropped."""
-        self.was_read = False
-        """A node has seen it in this tick, and so must be ticked again if it changes."""
 
     def get(self) -> Any:
         if self.model is None and self._codec:

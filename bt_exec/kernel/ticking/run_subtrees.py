@@ -1,5 +1,6 @@
 """`context.subtrees`: how parts of a mounted run start afresh, are held, or are grown."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,7 +17,7 @@ from bt_exec.kernel.ticking.faults import Faults
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.run_calls import RunCalls
 from bt_exec.model.errors import Error
-from bt_exec.sdk.node import FAILED, FAILURE, FRESH, INTERRUPTED, Node, stop
+from bt_exec.sdk.node import FAILED, FAILURE, FRESH, INTERRUPTED, Node, is_node, stop
 
 
 class RunSubtrees:
@@ -79,7 +80,7 @@ class RunSubtrees:
             if isinstance(adapter := site.adapter, ChoiceAdapter):
                 layout.touch(site)
                 adapter.is_reopened = False
-            elif not adapter.is_foreign and isinstance(node := site.node, Node):
+            elif is_node(node := site.node):
                 layout.touch(site)
                 node.stage, node.memory = FRESH, node.Memory()
         self._restart(top)
@@ -88,7 +89,7 @@ class RunSubtrees:
 
     def forget(self, subtree: Behaviour) -> None:
         site, run, view = self._layout.site_of(subtree), self._run, self._txn.view
-        for key, value in list(view.scan(keys.stashes(run.id, site.path))):
+        for key, value in view.first(keys.stashes(run.id, site.path), sys.maxsize, ""):
             if value not in run.calls:
                 view.delete(key)
                 if key.endswith(keys.CALL_MARK):
@@ -175,7 +176,7 @@ class RunSubtrees:
 
     def _durable(self, top: Site) -> list[tuple[Site, Node]]:
         reached = self._layout.reached(top)
-        return [(site, site.node) for site in reached if isinstance(site.node, Node)]
+        return [(site, site.node) for site in reached if is_node(site.node)]
 
     def _has_had_effect(self, subtree: Behaviour) -> bool:
         return any(map(self._calls.stands, self._layout.reached(self._layout.site_of(subtree))))

@@ -70,8 +70,7 @@ class Ticker:
         for count in range(1, 2 * MOST_TICKS):
             txn.to_tick.pop(run.id, None)
             if count > 1:
-                layout.begin_tick()
-                self._context.begin_tick()
+                self._context.begin_another_tick()
             self._tick()
             is_over = run.result and not run.unwinding
             if is_over or run.id not in txn.to_tick:
@@ -139,18 +138,21 @@ class Ticker:
 
     def _tick_root(self) -> None:
         try:
-            self._visit(self._root)
-            self._context.own_state.keep()
-            status = checked(self._root.status)
+            if self._tree.declaration.visitors:
+                self._visit(self._root)
+            else:
+                self._root.tick_once()
+            if self._context.own_state.model is not None:
+                self._context.own_state.keep()
+            if (status := self._root.status) is RUNNING:
+                return
+            checked(status)
         except Exception as error:
             self._fail(error)
             return
-        if status is not RUNNING:
-            self._run.result = "succeeded" if status is SUCCESS else "failed"
-            if status is FAILURE and not self._run.not_cleaned_up:
-                self._run.reason = (
-                    self._run.why or f"{(self._root.tip() or self._root).name} failed"
-                )
+        self._run.result = "succeeded" if status is SUCCESS else "failed"
+        if status is FAILURE and not self._run.not_cleaned_up:
+            self._run.reason = self._run.why or f"{(self._root.tip() or self._root).name} failed"
 
     def _stop_root(self) -> None:
         if self._root.status is RUNNING:
@@ -158,9 +160,6 @@ class Ticker:
 
     def _visit(self, root: Behaviour) -> None:
         visitors: tuple[Any, ...] = self._tree.declaration.visitors
-        if not visitors:
-            root.tick_once()
-            return
         for visitor in visitors:
             visitor.initialise()
         for node in root.tick():

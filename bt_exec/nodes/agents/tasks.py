@@ -77,6 +77,9 @@ class Tasks(Node):
                 self._followers[earlier].append(place)
         self._in_order = [*acts]
 
+    def setup(self, **kwargs: Any) -> None:
+        self._bits = {act.site.path: 1 << place for place, act in enumerate(self._in_order)}
+
     def diagram_facts(self) -> Facts:
         return {"family": "parallel"}
 
@@ -86,7 +89,9 @@ class Tasks(Node):
 
     def update(self) -> Status:
         ready, at_work = self._unfinished()
-        self.memory, passed = self.Memory(), 0
+        # A task whose call has yet to settle has nothing to do.
+        waiting = {*self.context.calls.unsettled(self).values()} if at_work else ()
+        self.memory, passed = self.Memory(), at_work & sum(map(self._bits.__getitem__, waiting))
         while due := (at_work | ready if at_work.bit_count() < MOST_AT_WORK else at_work) & ~passed:
             bit = due & -due
             act, passed, ready = self._in_order[bit.bit_length() - 1], passed | bit, ready & ~bit

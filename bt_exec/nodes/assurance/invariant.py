@@ -1,6 +1,7 @@
 """Invariant: a monitor of the world as it is, and as each proposal would leave it."""
 
 from bt_exec.model.binding import Function
+from bt_exec.model.tool import Tool
 from bt_exec.sdk import Breach, Duty, Look, Monitor, Proposal, Site, truth
 
 
@@ -17,8 +18,11 @@ class Invariant(Monitor):
     def check(self, duty: Duty) -> Breach | None:
         return self._breach(duty, duty.context.watch.look(), "it does not hold")
 
+    def judges(self, tool: Tool) -> bool:
+        return tool.changes is not None
+
     def judge(self, duty: Duty, proposal: Proposal) -> Breach | None:
-        for world in proposal.worlds() if proposal.tool.changes else ():
+        for world in proposal.worlds():
             if breach := self._breach(duty, world, "it would no longer hold"):
                 return breach
         return None

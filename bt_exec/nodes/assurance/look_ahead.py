@@ -3,9 +3,11 @@
 import copy
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import SECOND, Duration, span, to_instant
@@ -15,6 +17,8 @@ from bt_exec.sdk import Breach, Duty, Monitor, Proposal, Site, truth
 
 Plant = Callable[[Any, Any, timedelta], Any]
 """From a state, a tool's arguments and a length of time, to the state after that time."""
+
+_NUMBERS = {bool, int, float, Decimal, Fraction}
 
 
 class LookAhead(Monitor):
@@ -74,9 +78,10 @@ class LookAhead(Monitor):
                 f"{self.name}: meanwhile does not fit {self._tool.name}: {describe(error)}"
             ) from None
 
+    def judges(self, tool: Tool) -> bool:
+        return tool is self._tool
+
     def judge(self, duty: Duty, proposal: Proposal) -> Breach | None:
-        if proposal.tool is not self._tool:
-            return None
         measured: datetime | None = duty.read(self._measured)
         if measured is None:
             return Breach("there is no input yet")
@@ -84,7 +89,7 @@ class LookAhead(Monitor):
         blind = max(duty.context.instant - to_instant(measured), 0) + self._delay
         meanwhile = command if self._meanwhile is None else self._meanwhile
         # A plant that changes its state in place must not change the evidence.
-        state, elapsed = copy.deepcopy(start), 0
+        state, elapsed = start if _is_frozen(start) else copy.deepcopy(start), 0
 
         def breach(reason: str) -> Breach:
             horizon = (blind + self._period) / SECOND
@@ -116,3 +121,10 @@ class LookAhead(Monitor):
 
     def _after(self, state: Any, arguments: Any, length: int) -> Any:
         return self._plant(state, arguments, timedelta(microseconds=length)) if length else state
+
+
+def _is_frozen(state: object) -> bool:
+    """Whether it is a frozen model of plain numbers, which no plant can change."""
+    if not (isinstance(state, BaseModel) and state.model_config.get("frozen")):
+        return False
+    return _NUMBERS.issuperset(map(type, vars(state).values()))

@@ -13,6 +13,7 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
 from bt_exec.model.errors import describe, require
+from bt_exec.model.tool import Tool
 from bt_exec.model.values.exposure import cleared
 from bt_exec.nodes.control.every import Every
 from bt_exec.nodes.control.repeat import Repeat
@@ -34,6 +35,7 @@ from bt_exec.sdk import (
     Retried,
     Scope,
     Site,
+    SwitchView,
     is_doomed,
     stop,
 )
@@ -110,6 +112,7 @@ class Simplex(Node):
                 raise site.error(f"two monitors are named '{monitor.name}'. Rename one.")
             site.note_settings(monitor)
             monitor.prepare(site)
+        self._checking = [*filter(_has_a_check, self.monitors)]
 
     def enclose(self, child: Site) -> None:
         if child.node is self.fallback:
@@ -122,7 +125,7 @@ class Simplex(Node):
             # A new onset makes only the fallback new: what the advanced side did stays done.
             child.ignore_turns()
             if self.monitors or self.immediate:
-                child.submit_calls()
+                child.submit_calls(self._is_its_concern)
 
     def activation(self) -> int:
         onset: int = self.memory.onset
@@ -142,9 +145,10 @@ class Simplex(Node):
         return {"family": "simplex", "note": ", ".join(notes), "monitors": monitors, "sides": sides}
 
     def update(self) -> Status:
-        if not self._follow_the_switch():
+        switch = self.context.watch.switch(self._id)
+        if (switch.is_engaged or self.memory.why is not None) and not self._follow(switch):
             return RUNNING
-        if self.memory.why is None and (status := self._run_advanced()) is not None:
+        if self.memory.why is None and (status := self._run_advanced(switch)) is not None:
             return status
         return self._run_fallback()
 
@@ -155,9 +159,10 @@ class Simplex(Node):
         has_control, acts = self.memory.why is None, proposal.tool.effect != "none"
         if not has_control and self.immediate and acts and proposal.may_have_happened:
             return self.name, "a resend must not overrule the fallback"
-        duty = self._duty()
+        duty = self._duty(self.context.watch.switch(self._id))
         for monitor in self.monitors:
-            if breach := _consult(monitor.name, monitor.judge, duty, proposal):
+            is_its_concern = monitor.judges(proposal.tool)
+            if is_its_concern and (breach := _consult(monitor.name, monitor.judge, duty, proposal)):
                 if not self._is_shadow(monitor):
                     if has_control:
                         self._switch(monitor.name, breach, proposal.summary())
@@ -176,6 +181,9 @@ class Simplex(Node):
         self.memory.last_active, self.memory.has_escalated = None, False
         if self.memory.why is not None and (retried := self.context.watch.retried):
             self._follow_a_retry(retried)
+
+    def _is_its_concern(self, tool: Tool) -> bool:
+        return tool.effect != "none" or any(monitor.judges(tool) for monitor in self.monitors)
 
     def _follow_a_retry(self, retried: Retried) -> None:
         """Control goes back if it may, unless the fallback has yet to finish what stands."""
@@ -212,10 +220,9 @@ class Simplex(Node):
         )
         return context.subtrees.is_calm(self.advanced) and not (self.immediate and is_braking)
 
-    def _follow_the_switch(self) -> bool:
+    def _follow(self, switch: SwitchView) -> bool:
         """False while the run is between the sides."""
         context, memory = self.context, self.memory
-        switch = context.watch.switch(self._id)
         is_released = memory.why is not None and not switch.is_engaged
         if is_released and not memory.is_handing_back and self._may_hand_back():
             memory.is_handing_back = True
@@ -236,12 +243,12 @@ class Simplex(Node):
             context.record(self, "simplex.followed", switch=self.name, reason=switch.why)
         return True
 
-    def _run_advanced(self) -> Status | None:
+    def _run_advanced(self, switch: SwitchView) -> Status | None:
         """None if control has passed to the fallback."""
         context, memory = self.context, self.memory
         if memory.last_active is None:
             memory.last_active = context.instant
-        if self._monitors_object():
+        if self._checking and self._monitors_object(self._duty(switch)):
             return None
         try:
             status = self.run(self.advanced)
@@ -256,13 +263,11 @@ class Simplex(Node):
         self._switch("", Breach(context.why), refused.summary() if refused else None)
         return None
 
-    def _monitors_object(self) -> bool:
-        if not self.monitors:
-            return False
-        duty, breached = self._duty(), []
+    def _monitors_object(self, duty: Duty) -> bool:
+        breached = []
         # Nothing re-arms a shadow monitor, so it looks only at what is new.
         since = max(duty.armed_at, self.memory.shadow_checked)
-        for monitor in self.monitors:
+        for monitor in self._checking:
             is_shadow = self._is_shadow(monitor)
             told = duty._replace(armed_at=since) if is_shadow else duty
             if breach := _consult(monitor.name, monitor.check, told):
@@ -285,7 +290,7 @@ class Simplex(Node):
             return self.fail(why)
         status = self.run(self.fallback)
         if self.immediate and self.memory.first_calls is None:
-            self.memory.first_calls = context.calls.unsettled(self.fallback)
+            self.memory.first_calls = [*context.calls.unsettled(self.fallback)]
             if not context.watch.switch(self._id).is_engaged:
                 context.again()
         if status is FAILURE and not self.memory.has_escalated:
@@ -325,15 +330,18 @@ class Simplex(Node):
             self, kind, **about, reason=breach.reason, evidence=breach.evidence, proposal=proposal
         )
 
-    def _duty(self) -> Duty:
-        armed_at = self.context.watch.switch(self._id).armed_at
-        last_active = self.memory.last_active
+    def _duty(self, switch: SwitchView) -> Duty:
+        context, last_active = self.context, self.memory.last_active
         return Duty(
-            self.context, armed_at, self.context.instant if last_active is None else last_active
+            context, switch.armed_at, context.instant if last_active is None else last_active
         )
 
     def _is_shadow(self, monitor: Monitor) -> bool:
         return self.shadow or monitor.shadow
+
+
+def _has_a_check(monitor: Monitor) -> bool:
+    return getattr(monitor.check, "__func__", None) is not Monitor.check
 
 
 def _consult(

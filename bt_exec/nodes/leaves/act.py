@@ -1,6 +1,7 @@
 """Act: one call of a tool."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -60,7 +61,7 @@ class Act(Node):
 
     def update(self) -> Status:
         context = self.context
-        call = context.calls.make(self, lambda: self._arguments(context))
+        call = context.calls.make(self, partial(self._arguments, context))
         if (status := call.status) is SUCCESS:
             return self.finish(call)
         return self.fail(call.reason) if status is FAILURE else RUNNING
