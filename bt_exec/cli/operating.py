@@ -15,6 +15,7 @@ from bt_exec.cli.stores import open_store
 from bt_exec.cli.values import value_of
 from bt_exec.cli.verdicts import tell
 from bt_exec.commands.declaring import Argument, Command, Option, Runs
+from bt_exec.drivers.store.any_store import AnyStore
 from bt_exec.views.text import as_written
 from bt_exec.views.wording import whole_call_text
 
@@ -30,11 +31,11 @@ class _Shell:
         self._db, self.by, self.as_json = db, by, as_json
 
     @cached_property
-    def store(self) -> bt.Store:
+    def store(self) -> AnyStore:
         return open_store(self._db)
 
     @property
-    def driver(self) -> bt.Store:
+    def driver(self) -> AnyStore:
         return self.store
 
     def tell(self, asked: Mapping[str, bt.Posted]) -> bool:

@@ -9,9 +9,13 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction
-from bt_exec.ledger import facts
-from bt_exec.ledger.facts import InputDeclined
+from bt_exec.ledger.facts import Fact, InputDeclined
 from bt_exec.query.records import name_in
+
+
+class RunCancelling(Fact):
+    KIND = "run.cancelling"
+    by: str
 
 
 class CancelRefused(InputDeclined):
@@ -32,7 +36,7 @@ class CancelAsked(Asked):
         else:
             run.result, run.is_dropped = run.result or "cancelled", bool(run.parked)
             run.reason = f"cancelled by {self.by}"
-            txn.to_tick[run.id] = txn.record(facts.RunCancelling(by=self.by), run.id)
+            txn.to_tick[run.id] = txn.record(RunCancelling(by=self.by), run.id)
             run.cancelled_by, run.retried_by = self.by, None
             if run.suspended_by is not None:
                 run.suspended_by = None

@@ -29,11 +29,16 @@ from bt_exec.kernel.state.records import (
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction, id_of
-from bt_exec.ledger import facts
 from bt_exec.ledger.events import Reply
-from bt_exec.ledger.facts import InputDeclined
+from bt_exec.ledger.facts import Fact, InputDeclined
 from bt_exec.model.errors import Error, StoreError, brief
 from bt_exec.query.records import Records, name_in
+
+
+class PropertyRearmed(Fact):
+    KIND = "property.rearmed"
+    property: str
+    by: str
 
 
 class RearmRefused(InputDeclined):
@@ -63,7 +68,7 @@ class RearmAsked(Asked):
     def _release(self, txn: Transaction) -> None:
         if txn.view.get(keys.property_error(self.name)) is not None and not self.run:
             txn.view.delete(keys.property_error(self.name))
-            txn.record(facts.PropertyRearmed(property=self.name, by=self.by))
+            txn.record(PropertyRearmed(property=self.name, by=self.by))
             wakeups.changed(txn, keys.property_error(self.name))
             return
         if deaths.is_set_aside(txn, self.name) and not self.run:
@@ -90,7 +95,7 @@ class RearmAsked(Asked):
                 detail = f"{brief(self.by, 60)} does not hold the role {rule.role}"
                 txn.decline(RearmRefused("unauthorised", detail), switch.run or None)
             else:
-                switches.release(txn, key, switch, self.by)
+                switches.release(txn, key, switch, self.by, by_a_person=True)
 
 
 @command("/switches/rearm", right="read")

@@ -8,8 +8,12 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction
-from bt_exec.ledger import facts
-from bt_exec.ledger.facts import InputDeclined
+from bt_exec.ledger.facts import Fact, InputDeclined
+
+
+class StoreReleased(Fact):
+    KIND = "store.released"
+    by: str
 
 
 class ReleaseRefused(InputDeclined):
@@ -24,7 +28,7 @@ class ReleaseAsked(Asked):
     def apply(self, txn: Transaction) -> None:
         if restore := restores.in_force(txn):
             restore.last_run = txn.meta.runs
-            txn.record(facts.StoreReleased(by=self.by))
+            txn.record(StoreReleased(by=self.by))
             wakeups.changed(txn, keys.RESTORE_TOPIC)
         else:
             txn.decline(ReleaseRefused("resolved", "no restore is holding the store's runs"))

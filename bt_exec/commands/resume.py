@@ -10,9 +10,13 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction
-from bt_exec.ledger import facts
-from bt_exec.ledger.facts import InputDeclined
+from bt_exec.ledger.facts import Fact, InputDeclined
 from bt_exec.query.records import name_in
+
+
+class RunResumed(Fact):
+    KIND = "run.resumed"
+    person: str
 
 
 class ResumeRefused(InputDeclined):
@@ -30,7 +34,7 @@ class ResumeAsked(Asked):
             return
         if run.suspended_by is not None:
             run.suspended_by = None
-            txn.to_tick[run.id] = txn.record(facts.RunResumed(person=self.by), run.id)
+            txn.to_tick[run.id] = txn.record(RunResumed(person=self.by), run.id)
             wakeups.changed(txn, keys.run_topic(run.id))
         elif restores.holds(txn, run) and not run.ended:
             restores.release(txn, run, self.by)

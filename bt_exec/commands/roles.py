@@ -11,10 +11,16 @@ from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import RoleRecord, encode
 from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction
-from bt_exec.ledger import facts
-from bt_exec.ledger.facts import InputDeclined
+from bt_exec.ledger.facts import Fact, InputDeclined
 from bt_exec.model.errors import Error, brief
 from bt_exec.query.records import Records
+
+
+class RoleChanged(Fact):
+    KIND = "role.changed"
+    role: str
+    holders: list[str]
+    by: str
 
 
 class RoleRefused(InputDeclined):
@@ -42,7 +48,7 @@ class RoleChangeAsked(Asked):
         else:
             record.changes[self.person] = self.holds
             txn.view.put(keys.role(self.role), encode(record))
-            txn.record(facts.RoleChanged(role=self.role, holders=record.holders, by=self.by))
+            txn.record(RoleChanged(role=self.role, holders=record.holders, by=self.by))
 
 
 def _a_name(text: str) -> str:

@@ -98,7 +98,7 @@ def _settle_as_done(txn: Transaction, call: CallRecord, event: SettleAsked) -> N
         detail = f"give the result that {call.tool} would have returned{form}: {describe(error)}"
         txn.decline(SettleRefused("invalid", detail), call.run)
     else:
-        lifecycle.done(txn, call, result, event.by)
+        lifecycle.done(txn, call, result, event.by, by_a_person=True)
 
 
 @command("/runs/{run}/calls/{key}/settle")

@@ -10,10 +10,14 @@ from bt_exec.kernel.state.records import (
 )
 from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction
-from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Declined
-from bt_exec.ledger.facts import InputDeclined
+from bt_exec.ledger.facts import Fact, InputDeclined
 from bt_exec.query.records import name_in
+
+
+class RunSuspended(Fact):
+    KIND = "run.suspended"
+    person: str
 
 
 class SuspendRefused(InputDeclined):
@@ -33,7 +37,7 @@ class SuspendAsked(Asked):
             txn.decline(SuspendRefused(*objection), run.id)
         else:
             run.suspended_by = self.by
-            txn.to_tick[run.id] = txn.record(facts.RunSuspended(person=self.by), run.id)
+            txn.to_tick[run.id] = txn.record(RunSuspended(person=self.by), run.id)
 
 
 _ALL = All(lambda run: not has_ended(run), "Every run that has not ended.", "Every run has ended.")

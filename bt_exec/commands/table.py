@@ -12,7 +12,7 @@ for _file in pkgutil.iter_modules(commands.__path__):
     import_module(f"{commands.__name__}.{_file.name}")
 
 COMMANDS = DECLARED
-ASKED: dict[str, type[Asked]] = {kind.KIND: kind for kind in Asked.__subclasses__()}  # type: ignore[type-abstract]
+ASKED: dict[str, type[Asked]] = {kind.KIND: kind for kind in Asked.__subclasses__()}
 EVENTS: dict[str, type[Event]] = {
     k.KIND: k for k in Event.__subclasses__() if k is not Asked
 } | ASKED

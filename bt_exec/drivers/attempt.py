@@ -14,8 +14,8 @@ from bt_exec.ledger.events import AttemptEnded, Send
 from bt_exec.model.call import Busy, Call, Refused, Stopped
 from bt_exec.model.clock import span
 from bt_exec.model.errors import DefinitionError, NotStorable, brief, describe
+from bt_exec.model.exposure import chain_of, cleared, expose, hiding_secrets, message_of
 from bt_exec.model.values.codec import as_json
-from bt_exec.model.values.exposure import chain_of, cleared, expose, hiding_secrets, message_of
 from bt_exec.model.values.secrets import marked_in
 
 

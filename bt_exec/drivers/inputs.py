@@ -17,11 +17,11 @@ from bt_exec.model import cloudevent
 from bt_exec.model.clock import to_datetime, to_instant, to_text
 from bt_exec.model.cloudevent import DEEPEST_NESTING, LARGEST_SIGNAL, TOO_LARGE
 from bt_exec.model.errors import NotStorable, brief, describe
+from bt_exec.model.exposure import cleared, expose, hiding_secrets
 from bt_exec.model.signal import Signal
 from bt_exec.model.values.codec import plain_fields
 from bt_exec.model.values.equality import difference
 from bt_exec.model.values.exact import TAG, draft, mended, undeclared, with_its_tags, written
-from bt_exec.model.values.exposure import cleared, expose, hiding_secrets
 from bt_exec.model.values.secrets import marked_json
 
 Sendable = Signal | Mapping[str, Any] | str | bytes | SignalReceived

@@ -10,11 +10,11 @@ from bt_exec.kernel.state.transcript import REPLY, ROWS
 from bt_exec.ledger.events import AttemptEnded, Send
 from bt_exec.model.cut_short import CutShort
 from bt_exec.model.errors import brief, describe
+from bt_exec.model.exposure import cleared
 from bt_exec.model.prompt import Consultation
 from bt_exec.model.reasoner import Answer, Note, Observation, PastReply, Rejection, ToolSpec, Use
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import as_json
-from bt_exec.model.values.exposure import cleared
 
 LONGEST_REPLY = 1 << 20
 _KEPT_OF_UNREADABLE = 2_000

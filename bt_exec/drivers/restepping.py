@@ -16,9 +16,11 @@ from bt_exec.kernel.state.records import SealedRecord
 from bt_exec.kernel.state.view import Overlay, View
 from bt_exec.kernel.step import step
 from bt_exec.ledger.events import AttemptEnded, Entry, Event
-from bt_exec.ledger.facts import CallRefused, ResendRefused, SignalIgnored
+from bt_exec.ledger.facts import CallDone, CallRefused, ResendRefused, SignalIgnored, SwitchReleased
 
 _SINCE_FORMAT_2 = {
+    CallDone.KIND: "by_a_person",
+    SwitchReleased.KIND: "by_a_person",
     CallRefused.KIND: "code",
     ResendRefused.KIND: "code",
     "simplex.switched": "by_monitor",

@@ -39,7 +39,7 @@ from bt_exec.ledger.events import (
     Stopping,
 )
 from bt_exec.model.clock import SECOND
-from bt_exec.model.values.exposure import hiding_secrets
+from bt_exec.model.exposure import hiding_secrets
 
 MOST_WAKEUPS = 8
 MOST_TIMERS = 32

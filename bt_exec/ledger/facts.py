@@ -106,21 +106,6 @@ class RunUnparked(Fact):
     KIND = "run.unparked"
 
 
-class RunCancelling(Fact):
-    KIND = "run.cancelling"
-    by: str
-
-
-class RunSuspended(Fact):
-    KIND = "run.suspended"
-    person: str
-
-
-class RunResumed(Fact):
-    KIND = "run.resumed"
-    person: str
-
-
 class RunRetried(Fact):
     KIND = "run.retried"
     by: str
@@ -228,6 +213,7 @@ class CallDone(OfACall):
     by: str
     result: Any
     proposes: bool = False
+    by_a_person: bool = False
 
 
 class CallUndone(OfACall):
@@ -339,6 +325,7 @@ class SwitchReleased(Fact):
     KIND = "switch.released"
     switch: str
     by: str
+    by_a_person: bool = False
 
 
 class DwellFailed(Fact):
@@ -357,12 +344,6 @@ class PropertyFailed(Fact):
     KIND = "property.failed"
     property: str
     error: str
-
-
-class PropertyRearmed(Fact):
-    KIND = "property.rearmed"
-    property: str
-    by: str
 
 
 class ToolSetAside(Fact):
@@ -406,18 +387,6 @@ class RunMigrated(Fact):
 class StoreRestored(Fact):
     KIND = "store.restored"
     backup: str
-
-
-class StoreReleased(Fact):
-    KIND = "store.released"
-    by: str
-
-
-class RoleChanged(Fact):
-    KIND = "role.changed"
-    role: str
-    holders: list[str]
-    by: str
 
 
 class StorePruned(Fact):

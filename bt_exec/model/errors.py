@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from pydantic import ValidationError
 
-from bt_exec.model.values.exposure import cleared, message_of
+from bt_exec.model.exposure import cleared, message_of
 
 LONGEST_REASON = 500
 

@@ -145,7 +145,7 @@ class Site(Protocol):
         """The gate refuses calls outside the authority, or past the parent's allowance."""
 
     def submit_calls(self, only: Callable[[Tool], bool] | None = None) -> None:
-        """The parent's `judge` sees each call at the gate, or each of a tool that `only` accepts."""
+        """The parent's `judge` sees each call at the gate, or those of the tools `only` accepts."""
 
     def ignore_turns(self) -> None:
         """Calls stay the same ones when the parent's `activation` changes."""

@@ -56,7 +56,7 @@ def _lines(verdict: Verdict) -> Iterator[str]:
     extent = "complete" if verdict else "stopped at this" if found else "cut short"
     size = f"{counted(verdict.states, 'state')}, {counted(verdict.transitions, 'transition')}"
     yield f"Search: {extent}; {size}, depth {verdict.depth}."
-    if verdict.cut_short.startswith("it met the limit"):
+    if verdict.met_a_limit:
         has_horizon = examples._horizon is not None
         yield (
             "Try fewer signals, faults or crashes, or a higher limit."

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from bt_exec.commands.table import ASKED
 from bt_exec.model.binding import UNNAMED
 from bt_exec.model.errors import brief
 from bt_exec.model.values.exact import readable
@@ -18,13 +19,29 @@ _PROSE = ("reason", "detail", "error", "refusal")
 def sentence(kind: str, data: Data) -> str:
     """Users' nodes record entries too, so any kind may come with any data."""
     try:
-        words = WORDS[kind]
+        words = WORDS.get(kind) or _of_a_command(kind)
         # A reason may be a sentence already, and the words give it a full stop of their own.
         bare = {k: v.removesuffix(".") for k, v in data.items() if k in _PROSE and type(v) is str}
         given = {**data, **bare}
         return words.format_map(given) if isinstance(words, str) else words(given)
     except (LookupError, TypeError, ValueError, AttributeError):
         return f"{kind}: {shown(dict(data))}" if data else kind
+
+
+def _of_a_command(kind: str) -> str | Callable[[Data], str]:
+    """Words for a command that has no line in the table. Raises KeyError for any other kind."""
+    verb, _, part = kind.partition(".")
+    if f"{verb}.asked" not in ASKED or part not in ("asked", "refused"):
+        raise KeyError(kind)
+    if part == "refused":
+        return f"The {verb} is refused: {{detail}}."
+
+    def asked(data: Data) -> str:
+        rest = {name: value for name, value in data.items() if name not in ("by", "run")}
+        parts = (verb, data.get("run"), f"({shown(rest)})" if rest else "")
+        return f"{data['by']} asks to {' '.join(filter(None, parts))}."
+
+    return asked
 
 
 def whole_call_text(tool: str, arguments: object) -> str:
@@ -72,7 +89,8 @@ def _done(data: Data) -> str:
     if data.get("proposes") and isinstance(data["result"], list):
         uses = (f"{use['tool']} {brief(use['arguments'], LONGEST_VALUE)}" for use in data["result"])
         return f"{data['tool']} asks for: {'; '.join(uses)}."
-    witness = "" if data["by"] == "receiver" else f", according to {data['by']}"
+    is_reported = data["by"] == "receiver" and not data.get("by_a_person")
+    witness = "" if is_reported else f", according to {data['by']}"
     result = "" if data["result"] is None else f": {shown(data['result'])}"
     return f"{data['tool']} is done{witness}{result}."
 
@@ -171,9 +189,10 @@ def _shadowed(data: Data) -> str:
 
 
 def _released(data: Data) -> str:
-    if data["by"] == "dwell":
+    cause = None if data.get("by_a_person") else data["by"]
+    if cause == "dwell":
         return f"'{data['switch']}' is released: its condition has held for the dwell time."
-    if data["by"] == "a migration":
+    if cause == "a migration":
         return f"A migration retires '{data['switch']}'."
     return f"{data['by']} re-arms '{data['switch']}'."
 

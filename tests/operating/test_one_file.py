@@ -64,6 +64,8 @@ with served(unit, Path(), BT_EXEC_OPERATORS="olga") as client:
     asked = [(e.data["by"], e.data["priority"]) for e in executive.ledger(kind="hurry.asked")]
     assert asked == [("ann", 1), ("ann", 1), ("bob", 2), ("olga", 3), ("olga", 1)], asked
     assert bt.check_replay(unit, executive).difference is None
+told = shell("ledger", "--db", "db")
+assert "bob asks to hurry r1 (priority" in told and "The hurry is refused: " in told, told
 assert "Put a run's calls first." in shell("--help")
 """
 

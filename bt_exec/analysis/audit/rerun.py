@@ -24,7 +24,7 @@ from bt_exec.ledger.events import Started
 from bt_exec.model.authority import Approval
 from bt_exec.model.clock import to_instant
 from bt_exec.model.errors import brief, describe
-from bt_exec.model.values.exposure import hiding_secrets
+from bt_exec.model.exposure import hiding_secrets
 
 RUN = "audit"
 LONGEST_NAME = 80

@@ -37,6 +37,8 @@ class Verdict:
     counterexample: Counterexample | None
     cut_short: str
     """Why nothing is proved, although there is no counterexample."""
+    met_a_limit: bool
+    """It was cut short by the limit on states or on time."""
     properties: tuple[str, ...]
     states: int
     transitions: int

@@ -103,6 +103,7 @@ def _verify(setting: Setting, watch: _Watch) -> Verdict:
         examples=setting.examples,
         counterexample=counterexample,
         cut_short=cut_short,
+        met_a_limit=bool(watch.why_stopped and not counterexample),
         properties=gaps.properties(search),
         states=len(search.states),
         transitions=search.transitions,

@@ -5,7 +5,7 @@ from typing import Self
 
 from bt_exec.drivers.store.store import StoreRecords
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import ReflexRecord, SwitchRecord, decode
+from bt_exec.kernel.state.records import SwitchRecord, decode
 from bt_exec.kernel.state.view import first
 from bt_exec.ledger.events import LANES
 
@@ -22,8 +22,6 @@ class Gauges:
     requests: int
     oldest_request: int | None
     """The instant at which it was opened."""
-    holding: set[str]
-    """The keys of the reflexes that hold."""
     engaged: set[str]
     """The names of the unit's switches that are on their fallback."""
 
@@ -32,7 +30,6 @@ class Gauges:
         with store._snapshot() as view:
             oldest = [int(key.rpartition("/")[2]) for key, _ in first(view, keys.OPEN_REQUESTS)]
             switches = [decode(SwitchRecord, text) for _, text in view.scan(keys.switches(""))]
-            reflexes = {key: decode(ReflexRecord, text) for key, text in view.scan(keys.REFLEXES)}
             return cls(
                 position=view.meta().seq,
                 runs={status: view.count_runs(status) for status in OPEN},
@@ -41,6 +38,5 @@ class Gauges:
                 kept_signals=view.count(keys.FAILED_SIGNALS),
                 requests=view.count(keys.OPEN_REQUESTS),
                 oldest_request=store._entry(oldest[0]).instant if oldest else None,
-                holding={key for key, reflex in reflexes.items() if reflex.holds},
                 engaged={switch.name for switch in switches if switch.is_engaged},
             )

@@ -15,9 +15,6 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from bt_exec.commands.answer import AnswerGiven
-from bt_exec.commands.prune import PruneAsked
-from bt_exec.commands.rearm import RearmAsked
 from bt_exec.commands.table import EVENTS
 from bt_exec.drivers.store import notes
 from bt_exec.drivers.store.checksums import INBOX, REPLIES, Damaged
@@ -25,6 +22,7 @@ from bt_exec.drivers.store.clock import SMALLEST_JUMP, unit_time
 from bt_exec.drivers.store.tables import tables_of
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.work import recording
+from bt_exec.kernel.work.asked import Asked
 from bt_exec.ledger.events import Event, Reply, SignalReceived, data_of
 from bt_exec.model.clock import SECOND, to_datetime
 from bt_exec.model.errors import Error, brief, describe
@@ -231,9 +229,6 @@ class Inbox:
 
 def _put_right(command: Event, error: int) -> Event:
     """Its sender's clock was behind by `error`, and gave it the instants that it holds."""
-    if abs(error) > SMALLEST_JUMP:
-        if isinstance(command, AnswerGiven | RearmAsked):
-            return dataclasses.replace(command, at=command.at + error)
-        if isinstance(command, PruneAsked):
-            return dataclasses.replace(command, before=command.before + min(error, 0))
+    if abs(error) > SMALLEST_JUMP and isinstance(command, Asked):
+        return command.with_the_clock_put_right(error)
     return command

@@ -37,7 +37,7 @@ from bt_exec.kernel.build.program import Program
 from bt_exec.ledger.events import Lane, Send
 from bt_exec.model.clock import SECOND
 from bt_exec.model.errors import StoreError, describe
-from bt_exec.model.values.exposure import cleared
+from bt_exec.model.exposure import cleared
 
 MOST_REPLICAS = 1000
 REPLICAS_SIZE = 500 * MB

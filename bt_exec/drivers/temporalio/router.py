@@ -9,8 +9,8 @@ from bt_exec.kernel.state import signal_buffer
 from bt_exec.ledger.events import SignalReceived
 from bt_exec.model import cloudevent
 from bt_exec.model.errors import DefinitionError, Error, brief, describe
+from bt_exec.model.exposure import hiding_secrets
 from bt_exec.model.signal import Outcome, Signal
-from bt_exec.model.values.exposure import hiding_secrets
 
 LONGEST_NAME = 100
 

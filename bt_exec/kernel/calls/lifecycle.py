@@ -125,12 +125,16 @@ def drop(txn: Transaction, call: CallRecord) -> None:
     move(txn, call, "withdrawn")
 
 
-def done(txn: Transaction, call: CallRecord, result: str, by: str) -> None:
+def done(
+    txn: Transaction, call: CallRecord, result: str, by: str, *, by_a_person: bool = False
+) -> None:
     """`result` is as `artifacts.keep` returned it."""
     call.doubt = False
     call.keep_result(result)
     seq = txn.record(
-        facts.CallDone(call.key, call.tool, by, artifacts.shown(result), call.has_uses),
+        facts.CallDone(
+            call.key, call.tool, by, artifacts.shown(result), call.has_uses, by_a_person
+        ),
         call.run,
     )
     if call.spends:

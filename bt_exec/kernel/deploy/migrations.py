@@ -24,11 +24,11 @@ from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.model import cloudevent
 from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.exposure import hiding_secrets
 from bt_exec.model.migration import Migration, Rewrite
 from bt_exec.model.signal import Outcome
 from bt_exec.model.values import redaction
 from bt_exec.model.values.codec import as_json
-from bt_exec.model.values.exposure import hiding_secrets
 from bt_exec.sdk.node import Node
 
 

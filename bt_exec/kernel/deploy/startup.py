@@ -16,7 +16,7 @@ from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.events import Started
 from bt_exec.model.errors import StoreError
-from bt_exec.model.values.exposure import hiding_secrets
+from bt_exec.model.exposure import hiding_secrets
 
 
 def started(view: View, identity: str) -> Started:

@@ -32,8 +32,8 @@ from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Bound
 from bt_exec.model.budget import amount_of
 from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.exposure import cleared
 from bt_exec.model.values.codec import holds_nan
-from bt_exec.model.values.exposure import cleared
 from bt_exec.sdk.node import is_concurrent
 from bt_exec.sdk.truth import truth
 

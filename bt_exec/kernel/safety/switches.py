@@ -66,7 +66,7 @@ def release_if_due(txn: Transaction, key: str, rule: SwitchPolicy) -> int | None
     due = max(dwell.since, switch.engaged_at) + rule.dwell_span
     if due > txn.now:
         return due
-    release(txn, key, switch, "dwell")
+    release(txn, key, switch, "dwell", by_a_person=False)
     return None
 
 
@@ -134,7 +134,7 @@ def release_for_a_retry(
         lack = f"{brief(by, 60)} does not hold the role {rule.role}"
         return "unauthorised", f"{lack}, which re-arms '{rule.name}'"
     if rule.back == "rearm" or not by_monitor:
-        release(txn, key, switch, by)
+        release(txn, key, switch, by, by_a_person=True)
     elif release_if_due(txn, key, rule) or switch.is_engaged:
         return (
             "invalid",
@@ -143,10 +143,12 @@ def release_for_a_retry(
     return None
 
 
-def release(txn: Transaction, key: str, switch: SwitchRecord, by: str) -> None:
+def release(
+    txn: Transaction, key: str, switch: SwitchRecord, by: str, *, by_a_person: bool
+) -> None:
     switch.is_engaged = False
     switch.armed_at = txn.record(
-        facts.SwitchReleased(switch=switch.name, by=by), switch.run or None
+        facts.SwitchReleased(switch=switch.name, by=by, by_a_person=by_a_person), switch.run or None
     )
     _changed(txn, key, switch)
 

@@ -10,10 +10,10 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import SignalRecord, decode
 from bt_exec.model import cloudevent
 from bt_exec.model.errors import DefinitionError
+from bt_exec.model.exposure import expose
 from bt_exec.model.signal import Outcome, Signal
 from bt_exec.model.values.codec import Codec, canonical, loaded
 from bt_exec.model.values.exact import TAG, TAG_IN_TEXT, from_outside, untagged
-from bt_exec.model.values.exposure import expose
 from bt_exec.model.values.form import Form
 from bt_exec.model.values.numbers import require_real_numbers
 

@@ -23,12 +23,13 @@ from bt_exec.kernel.ticking.run_subtrees import RunSubtrees
 from bt_exec.kernel.ticking.run_transcript import RunTranscript
 from bt_exec.kernel.ticking.run_undo import RunUndo
 from bt_exec.kernel.ticking.run_watch import RunWatch
+from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.binding import Bound
 from bt_exec.model.clock import Duration, span
 from bt_exec.model.errors import Error, brief
+from bt_exec.model.exposure import cleared
 from bt_exec.model.signal import Envelope, Signal
-from bt_exec.model.values.exposure import cleared
 from bt_exec.model.values.packing import pack, unpack
 from bt_exec.model.values.shown import shown
 from bt_exec.sdk.node import INVALID
@@ -154,7 +155,7 @@ class RunContext:
         return activation_id(self._run, self.layout.site_of(node))
 
     def record(self, node: Behaviour, kind: str, /, **data: Any) -> None:
-        if kind.startswith(_THE_KERNELS) and kind not in _ALSO_OF_NODES:
+        if kind in Asked.KINDS or (kind.startswith(_THE_KERNELS) and kind not in _ALSO_OF_NODES):
             noun = kind.partition(".")[0]
             raise Error(f"kinds that begin '{noun}.' are the kernel's. Give '{kind}' another name.")
         about = {name: shown(value) for name, value in data.items()} | {"node": self.path_of(node)}

@@ -5,7 +5,7 @@ from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.run_state import RunState
 from bt_exec.ledger import facts
 from bt_exec.model.errors import brief, describe
-from bt_exec.model.values.exposure import cleared
+from bt_exec.model.exposure import cleared
 from bt_exec.sdk.node import INVALID, RUNNING
 
 

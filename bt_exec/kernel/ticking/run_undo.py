@@ -13,7 +13,7 @@ from bt_exec.kernel.ticking.run_calls import RunCalls
 from bt_exec.kernel.ticking.run_subtrees import RunSubtrees
 from bt_exec.kernel.ticking.views import SeenCall
 from bt_exec.model.errors import Error, describe
-from bt_exec.model.values.exposure import cleared
+from bt_exec.model.exposure import cleared
 
 
 class RunUndo:

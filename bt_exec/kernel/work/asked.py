@@ -16,6 +16,11 @@ class Asked(Event, ABC):
     VALUE: ClassVar[str] = ""
     """The field, if any, that holds a user's value as JSON text, and so perhaps a secret."""
 
+    KINDS: ClassVar[set[str]] = set()
+
+    def __init_subclass__(cls) -> None:
+        Asked.KINDS.add(cls.KIND)
+
     @abstractmethod
     def apply(self, txn: Transaction) -> None:
         """Do it, or say with `txn.decline` why not."""

@@ -17,6 +17,7 @@ from pydantic import (
 from pydantic_core import from_json, to_json
 
 from bt_exec.model.errors import DefinitionError, NotStorable, describe
+from bt_exec.model.exposure import cleared, expose
 from bt_exec.model.values.equality import canonical as canonical
 from bt_exec.model.values.equality import difference as difference
 from bt_exec.model.values.equality import holds_nan as holds_nan
@@ -33,7 +34,6 @@ from bt_exec.model.values.exact import (
     untagged,
     written,
 )
-from bt_exec.model.values.exposure import cleared, expose
 from bt_exec.model.values.form import Form
 from bt_exec.model.values.from_numpy import as_pythons, holds_what_would_change
 from bt_exec.model.values.numbers import require_real_numbers

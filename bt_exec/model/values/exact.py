@@ -16,6 +16,7 @@ from pydantic import BaseModel, RootModel, SecretBytes, SecretStr, ValidationErr
 from pydantic_core import to_json, to_jsonable_python
 
 from bt_exec.model.errors import NotStorable
+from bt_exec.model.exposure import DEEPEST, SECRETS
 from bt_exec.model.values.equality import (
     difference,
     has_same_keys,
@@ -25,7 +26,6 @@ from bt_exec.model.values.equality import (
     sort_sets,
     zone_of,
 )
-from bt_exec.model.values.exposure import DEEPEST, SECRETS
 from bt_exec.model.values.packing import pack, unpack
 from bt_exec.model.values.secrets import holds_secret, marked_json
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic_core import SchemaValidator, ValidationError
 
-from bt_exec.model.values.exposure import DEEPEST, expose, secrets_in
+from bt_exec.model.exposure import DEEPEST, expose, secrets_in
 from bt_exec.model.values.secrets import is_secret, marked_in, secret_names
 
 R = TypeVar("R")

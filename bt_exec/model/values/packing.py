@@ -27,8 +27,8 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, SecretBytes, SecretStr
 
 from bt_exec.model.errors import NotStorable
+from bt_exec.model.exposure import expose
 from bt_exec.model.values.equality import is_numpy, parts, zone_of
-from bt_exec.model.values.exposure import expose
 
 DEEPEST = 24
 

@@ -13,8 +13,8 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from bt_exec.model.cloudevent import decoded
+from bt_exec.model.exposure import expose
 from bt_exec.model.values.exact import TAG_IN_TEXT, readable, untagged
-from bt_exec.model.values.exposure import expose
 from bt_exec.model.values.form import ANYTHING, NOTHING, Form
 from bt_exec.model.values.secrets import MASK, marked_in, masked
 

@@ -19,8 +19,8 @@ from pydantic import BaseModel, RootModel
 from pydantic_core import from_json, to_json
 
 from bt_exec.model.errors import Error
-from bt_exec.model.values.exposure import SECRETS as SECRETS
-from bt_exec.model.values.spellings import MASK as MASK
+from bt_exec.model.exposure import SECRETS as SECRETS
+from bt_exec.model.spellings import MASK as MASK
 
 WHOLE = ""
 _NEVER_SECRET = frozenset({str, int, float, bool, type(None), Decimal, Fraction, datetime})

@@ -8,9 +8,9 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from bt_exec.model.errors import NotStorable, brief
+from bt_exec.model.exposure import SECRETS
 from bt_exec.model.values.equality import is_numpy, parts
 from bt_exec.model.values.exact import readable, undeclared
-from bt_exec.model.values.exposure import SECRETS
 from bt_exec.model.values.secrets import MASK
 
 DEEPEST = 6

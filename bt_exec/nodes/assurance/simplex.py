@@ -13,8 +13,8 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
 from bt_exec.model.errors import describe, require
+from bt_exec.model.exposure import cleared
 from bt_exec.model.tool import Tool
-from bt_exec.model.values.exposure import cleared
 from bt_exec.nodes.control.every import Every
 from bt_exec.nodes.control.repeat import Repeat
 from bt_exec.nodes.control.saga import Saga

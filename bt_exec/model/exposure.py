@@ -19,7 +19,7 @@ from typing import Any, ParamSpec, TypeVar
 from py_trees.blackboard import Blackboard, Client
 from pydantic import BaseModel, Secret, SecretBytes, SecretStr, ValidationError
 
-from bt_exec.model.values.spellings import without
+from bt_exec.model.spellings import without
 
 P = ParamSpec("P")
 R = TypeVar("R")
