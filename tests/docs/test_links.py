@@ -1,12 +1,15 @@
 """Links lead somewhere, and every page and picture is linked."""
 
 import re
+from importlib import import_module
+from operator import attrgetter
 
 import pytest
 
 from tests.docs.pages import NOTEBOOKS, PAGES, README, ROOT, each, prose, spans, text_of
 
 IN_THE_PROJECT = re.compile(r"(?:benchmarks|bt_exec|docs|notebooks|reflexes|tests|trees)/[\w./-]*")
+ARCHITECTURE, KERNEL = ROOT / "docs" / "architecture.md", ROOT / "bt_exec" / "kernel"
 
 
 def links(page):
@@ -45,8 +48,16 @@ def test_the_source_names_only_pages_that_exist(package):
             assert (ROOT / path).exists(), file
 
 
-def test_the_map_of_the_kernel_names_each_of_its_files():
-    page = text_of(ROOT / "docs" / "architecture.md")
-    table = page.split("## The kernel's files")[1].split("\n## ")[0]
-    files = {path.stem for path in (ROOT / "bt_exec" / "kernel").glob("[a-z]*.py")}
-    assert set(spans(table)) == files
+def test_the_map_names_each_room():
+    section = text_of(ARCHITECTURE).split("## Rooms")[1].split("\n## ")[0]
+    named = spans("".join(re.findall(r"^\|[^|]*", section, re.MULTILINE)))
+    folders = [*(ROOT / "bt_exec").glob("*/__init__.py"), *KERNEL.glob("*/__init__.py")]
+    rooms = [file.parent.name for file in folders] + [f.stem for f in KERNEL.glob("[a-z]*.py")]
+    assert sorted(named) == sorted([*rooms, "testing"])
+
+
+def test_each_place_in_the_trace_of_a_call_exists():
+    places = re.findall(r"`([\w/]+)\.py:([\w.]+)`", text_of(ARCHITECTURE))
+    assert len(places) > 20
+    for file, name in places:
+        attrgetter(name)(import_module(f"bt_exec.{file.replace('/', '.')}"))
