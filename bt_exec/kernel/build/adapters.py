@@ -143,20 +143,13 @@ class _OfARun(Behaviour):
         return super().tick()
 
     def stop(self, new_status: Status = INVALID) -> None:
-        """py_trees' own, without its logging and the generator that it makes for nobody."""
         self._seat.mount.touch(self._site)
-        if new_status is INVALID:
-            self.current_child = None
-            for child in self.children:
-                if child.status is not INVALID:
-                    child.stop(INVALID)
-        self.terminate(new_status)
-        self.status = new_status
+        super().stop(new_status)
 
 
 class _SequenceOfARun(_OfARun):
     memory: bool
-    _positions: dict[int, int]
+    _site: Any
 
     def tick_once(self) -> None:
         """py_trees' own tick, but with no generators, and no search for the current child."""
@@ -170,7 +163,7 @@ class _SequenceOfARun(_OfARun):
                 if child.status is not INVALID:
                     child.stop(INVALID)
         elif self.memory and self.current_child is not None:
-            start = self._positions[id(self.current_child)]
+            start = self._site.adapter.positions[id(self.current_child)]
         for index in range(start, len(children)):
             child = self.current_child = children[index]
             child.tick_once()
@@ -194,7 +187,7 @@ class CompositeAdapter(StateAdapter):
     def __init__(self, site: Site, seat: TreeSeat) -> None:
         super().__init__(site, seat)
         node = self.node
-        node._positions = {id(child): index for index, child in enumerate(node.children)}
+        self.positions = {id(child): index for index, child in enumerate(node.children)}
         node.__class__, node._seat, node._site = _of_a_run(node.__class__), seat, site
         del node.status, node.current_child
 
@@ -209,7 +202,7 @@ class CompositeAdapter(StateAdapter):
     def save(self) -> Saved:
         node = self.node
         status, current = node.status._name_[0], node.current_child
-        return [status] if current is None else [status, node._positions[id(current)]]
+        return [status] if current is None else [status, self.positions[id(current)]]
 
     def reset(self) -> None:
         del self.node.status, self.node.current_child
