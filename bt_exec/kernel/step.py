@@ -177,7 +177,7 @@ def _dispatch(txn: Transaction, lane: Lane, slots: int, only: list[str] | None =
                 turned_away += 1
                 continue
             call = txn.call(run_id, call_id)
-            dispatch.judge(txn, run, call)
+            dispatch.take_to_the_gate(txn, run, call)
             if call.phase == "sent":
                 sent += 1
             else:

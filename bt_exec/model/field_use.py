@@ -11,6 +11,7 @@ from bt_exec.model.binding import Bound, required_parameters
 
 _WORLDS = frozenset({"world", "before"})
 _ON_A_VARIABLE = {*dis.haslocal, *dis.hasfree}
+_SEE_EVERY_VARIABLE = frozenset({"locals", "vars", "eval", "exec"})
 _BEFORE_AN_ATTRIBUTE = ("COPY", "EXTENDED_ARG")
 
 
@@ -23,7 +24,8 @@ def fields_named(bound: Bound, world: type[BaseModel]) -> set[str] | None:
 def _attributes_named(bound: Bound, world: type[BaseModel]) -> Iterator[str]:
     """An empty name stands for any other use of the world, such as passing it on."""
     function = bound.function
-    if not inspect.isfunction(function) or hasattr(function, "__wrapped__"):
+    is_plain = inspect.isfunction(function) and not hasattr(function, "__wrapped__")
+    if not (is_plain and _SEE_EVERY_VARIABLE.isdisjoint(function.__code__.co_names)):
         yield ""
         return
     parameters = required_parameters(function)

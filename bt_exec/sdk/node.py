@@ -118,10 +118,13 @@ class Node(Behaviour, Displayed):
 
     def run(self, child: Behaviour) -> Status:
         """Tick a child and return its status."""
-        if self._seat.is_visited:
-            self._visited.extend(child.tick())
+        if child.parent is None:
+            raise Error(f"{child.name} is no child of {self.name}. Give it to super().__init__.")
+        if self.starts_over and self.site.undoable:
+            with (self._seat.host or self._not_in_a_run()).in_its_turn(child):
+                self._tick_child(child)
         else:
-            child.tick_once()
+            self._tick_child(child)
         return child.status
 
     def fail(self, reason: str, *, is_minor: bool = False) -> Status:
@@ -153,6 +156,8 @@ class Node(Behaviour, Displayed):
         self.status = new_status
         if self.stage == ACTIVE:
             self.stage = INTERRUPTED
+            if self.children and self._seat.has_choices:
+                host.interrupt(self)
             if self._may_ask:
                 host.conclude(self, INVALID)
             try:
@@ -167,6 +172,12 @@ class Node(Behaviour, Displayed):
     def tip(self) -> Behaviour | None:
         running = [child for child in self.children if child.status is RUNNING]
         return running[0].tip() if running else super().tip()
+
+    def _tick_child(self, child: Behaviour) -> None:
+        if self._seat.is_visited:
+            self._visited.extend(child.tick())
+        else:
+            child.tick_once()
 
     def _take_a_tick(self) -> None:
         host = self._seat.host or self._not_in_a_run()
@@ -228,7 +239,10 @@ def is_doomed(node: Behaviour) -> bool:
 
 def checked(status: object) -> Status:
     if type(status) is not Status or status is INVALID:
-        raise Error(f"update() returned {status!r}. Return SUCCESS, FAILURE or RUNNING.")
+        # Other objects may show an address, which would differ in a replay.
+        is_plain = status is None or isinstance(status, Status | int | str)
+        shown = repr(status) if is_plain else f"a {type(status).__name__}"
+        raise Error(f"update() returned {shown}. Return SUCCESS, FAILURE or RUNNING.")
     return status
 
 

@@ -5,6 +5,7 @@ first looks at it, so a tick costs what it reaches and not what the run has ever
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from py_trees.behaviour import Behaviour
@@ -35,6 +36,12 @@ class Host(Context, Protocol):
     def reopen(self, node: Behaviour) -> None:
         """If its call or question came to nothing, let its next tick make a new one."""
 
+    def in_its_turn(self, child: Behaviour) -> AbstractContextManager[None]:
+        """Within it, a turn that is taken again sees the run's values as it left them."""
+
+    def interrupt(self, node: Behaviour) -> None:
+        """A running node is about to be stopped, and will forget how far its children had got."""
+
     def failed_to_stop(self, site: Site, error: Exception) -> None: ...
 
 
@@ -44,6 +51,8 @@ class Seat:
     host: Host | None = None
     is_visited = False
     """The tree has visitors, so each node that is ticked must be yielded."""
+    has_choices = False
+    """Somewhere the tree has several ways to have an effect."""
 
 
 def of_the_run(name: str, as_built: Callable[[Any], object]) -> Any:

@@ -10,6 +10,7 @@ from pydantic import create_model
 from bt_exec.commands.declaring import Body, Command, Right
 from bt_exec.commands.table import COMMANDS
 from bt_exec.ledger.events import Reply
+from bt_exec.model.errors import NotStorable
 from bt_exec.server.access import Administrator, Operator, Reader, require
 from bt_exec.server.identity import Caller
 from bt_exec.server.members import refuse_a_query
@@ -55,7 +56,10 @@ def _endpoint(command: Command) -> Callable[..., Reply]:
             given |= dict(given.pop("body", None) or {})
             if given.get("run") is not None:
                 given["run"] = http.run_id(given["run"])
-            reply = command.method(http.driver, **given, by=http.by)
+            try:
+                reply = command.method(http.driver, **given, by=http.by)
+            except NotStorable as error:
+                reply = Reply("invalid", str(error))
         response.status_code = _STATUS.get(reply.reason, 409)
         return reply
 

@@ -1,9 +1,11 @@
 """Law 10: an attempt that outlives its timeout may still land. Every driver's `Round` knows it."""
 
+import asyncio
+
 import pytest
 
 import bt_exec as bt
-from tests.calls.rig import HOUR, Rig
+from tests.calls.rig import HOUR, Go, Rig
 
 
 def not_there_yet():
@@ -56,3 +58,19 @@ def test_a_lane_makes_no_attempt_while_too_many_are_hung(monkeypatch, hung, sent
     sim.advance(11)
     sim.go()
     assert len(sim.attempts) == sent
+
+
+def test_an_async_tool_is_cancelled_at_its_timeout_on_both_drivers(tmp_path):
+    async def slow() -> None:
+        await asyncio.Event().wait()
+
+    rig = Rig()
+    tool = rig.tool("slow", slow, resend="never", timeout=0.05)
+    sim = rig.simulate(bt.Act(tool, {}))
+    sim.script(tool, bt.After(1))
+    sim.go()
+    sim.advance(HOUR)
+    with bt.Executive(rig.unit, tmp_path / "db") as executive:
+        executive.send(Go())
+        executive.wait_until_idle()
+        assert sim.status == executive.run("r1").status == "in_doubt"

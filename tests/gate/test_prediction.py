@@ -1,6 +1,7 @@
 """Law 13: rules and invariants on the predicted world."""
 
 import pytest
+from pydantic import BaseModel, ConfigDict
 
 import bt_exec as bt
 from tests.calls.rig import HOUR, LOST, Rig, Sim, failure, steps
@@ -161,6 +162,49 @@ def test_law_13_a_broken_invariant_does_not_block_an_undo_that_only_goes_toward_
     sim.set(used=150)
     sim.advance(5)
     assert (sim.sent, sim.world.used) == (["hold", "free"], 140)
+
+
+def by_a_missing_limit(world):
+    limit = {}[world.alarm]
+    return world.used <= limit
+
+
+@pytest.mark.parametrize(
+    "invariant",
+    [
+        lambda world: world.usde <= 100,
+        lambda world: vars(world)["used"] <= 100,
+        by_a_missing_limit,
+        lambda world: world.alarm and world.used <= 100,
+    ],
+)
+def test_law_6_an_invariant_that_fails_before_it_reads_what_a_call_changes_refuses_it(invariant):
+    rig = Rig(changes=take)
+    rig.unit.invariant(invariant)
+    sim = on_demand(rig)
+    assert (ask(sim, rig.pay, 500), ask(sim, rig.work)) == ("failed", "succeeded")
+
+
+def test_law_13_a_change_counts_however_it_reaches_the_world():
+    class Pool(BaseModel):
+        used: int = 0
+        total = property(lambda self: self.used, lambda self, n: setattr(self, "used", n))
+        model_config = ConfigDict(ignored_types=(property,))
+
+    def by_a_setter(world, arguments):
+        world.total += arguments.amount
+
+    def by_its_locals(world, arguments):
+        take(**locals())
+
+    for change in (by_a_setter, by_its_locals):
+        unit = bt.Unit("pool", world=Pool)
+        pay = unit.tool(transfer, changes=change, grant=True)
+        unit.invariant(lambda world: world.used <= 100)
+        unit.tree(on=Do, name="job")(lambda pay=pay: bt.Act(pay))
+        sim = bt.Simulator(unit)
+        sim.script(pay, then=LOST)
+        assert [ask(sim, pay, 40) for _ in range(3)] == ["in_doubt", "in_doubt", "failed"]
 
 
 def test_law_13_an_invariant_on_one_row_does_not_judge_changes_to_another():

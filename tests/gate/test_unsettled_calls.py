@@ -2,6 +2,7 @@
 
 import os
 from decimal import Decimal
+from itertools import permutations
 from random import Random
 
 import pytest
@@ -178,6 +179,20 @@ def after(books, call):
     return books
 
 
+def out_of_turn(calls, own):
+    """Worlds with the call and without: in every order of a few calls, or else newest first."""
+    for order in permutations([*calls, own]) if len(calls) < 4 else [(own, *reversed(calls))]:
+        pairs = [(Books(), Books())]
+        for each in order:
+            if each is own:
+                pairs = [(after(with_it, own), without) for with_it, without in pairs]
+            else:
+                pairs += [
+                    (after(with_it, each), after(without, each)) for with_it, without in pairs
+                ]
+        yield from pairs
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_law_13_a_call_goes_out_only_if_it_is_safe_for_every_subset(seed):
     dice = Random(seed)
@@ -194,11 +209,15 @@ def test_law_13_a_call_goes_out_only_if_it_is_safe_for_every_subset(seed):
     for each in calls:
         worlds += [after(world, each) for world in worlds]
     worst = max(measured(after(world, own)) for world in worlds)
+    # Out of turn, it answers only for the worlds to which it makes a difference.
+    pairs = [(measured(a), measured(b)) for a, b in out_of_turn(calls, own)]
+    at_most = max([worst, *(with_it for with_it, _ in pairs)])
+    worst = max([worst, *(with_it for with_it, without in pairs if with_it != without)])
     sim = in_doubt(calls)
     # Eight calls have 256 subsets, so only more can make one wait.
     held = {"waiting"} if len(calls) > 8 else set()
     assert propose(sim, measure, worst - 0.01, *own) in {"failed", *held}, (measure, calls, own)
-    assert propose(sim, measure, worst + 0.01, *own) in {"succeeded", *held}, (measure, calls, own)
+    assert propose(sim, measure, at_most + 0.01, *own) in {"succeeded", *held}, (measure, calls)
 
 
 @pytest.mark.parametrize(

@@ -284,3 +284,70 @@ def test_the_refusal_behind_a_failure_is_found_whatever_its_words():
 
     Rig(tree).script("a", NO).script("c", NO).go()
     assert [call.tool for call in found] == ["c"]
+
+
+@pytest.mark.parametrize("answer", [FAILURE, None])
+def test_a_loop_whose_has_turn_gives_no_truth_fails_before_any_call(answer):
+    class Sloppy(bt.Loop):
+        def has_turn(self, turn):
+            return answer
+
+    r = Rig(lambda t: Sloppy("loop", bt.Act(t.pay))).go()
+    assert (r.calls, r.status) == ([], "failed")
+    assert f"has_turn() returned {answer}" in r.sim.run("a").reason
+
+
+def test_a_node_that_ignores_its_rewind_is_not_taken_for_done():
+    class Deaf(Own):
+        def rewind(self):
+            pass
+
+    def build(t):
+        reserve = Deaf(lambda node: make(node).status, lambda site: site.calls(t.reserve))
+        return bt.Retry(2, bt.Saga(bt.Steps(reserve, bt.Act(t.pay))))
+
+    r = Rig(build).script("pay", NO).go().advance(5)
+    assert (r.calls, r.status) == (["reserve", "pay", "release"], "failed")
+    assert "super().rewind()" in r.sim.run("a").reason
+
+
+def test_running_a_node_that_is_no_child_says_so():
+    r = Rig(lambda t: Own(lambda node: node.run(bt.Act(t.pay)))).go()
+    assert "pay is no child of own" in r.sim.run("a").reason
+
+
+def test_law_19_an_object_in_place_of_a_status_is_named_by_its_class():
+    r = Rig(lambda t: Own(make, lambda site: site.calls(t.pay))).go()
+    assert (r.status, bt.check_replay(r.unit, r.sim).difference) == ("failed", None)
+
+
+class Forgetful(bt.Loop):
+    @dataclass
+    class Memory:
+        seen: int = 0
+
+    def has_turn(self, turn):
+        return True
+
+
+class Unborn(Own):
+    def __init__(self):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("build", "advice"),
+    [
+        (lambda t: Forgetful("loop", bt.Act(t.a)), "must subclass bt.Loop.Memory"),
+        (lambda t: Unborn(), "must call super"),
+        (
+            lambda t: bt.Simplex(
+                advanced=bt.Act(t.a), fallback=bt.Act(t.b), monitors=[bt.Monitor("idle")]
+            ),
+            "idle would never object",
+        ),
+    ],
+)
+def test_a_class_that_could_never_work_does_not_build(build, advice):
+    with pytest.raises(bt.DefinitionError, match=advice):
+        Rig(build)

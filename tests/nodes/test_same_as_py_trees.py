@@ -237,7 +237,7 @@ class Unvisited(bt.Node):
 
     def update(self):
         self.run(self.children[0])
-        self.recorder.root = self
+        self.recorder.root = self.children[0]
         self.recorder.finalise()
         self.context.poll()
         return RUNNING

@@ -26,6 +26,7 @@ class HurryAsked(Asked):
     run: str
     by: str
     priority: int
+    why: str
 
     def apply(self, txn):
         if run := runs.named(txn, self.run, HurryRefused):
@@ -33,9 +34,9 @@ class HurryAsked(Asked):
 
 
 @command("/runs/{run}/hurry")
-def hurry(self, run: Annotated[str, Runs()], *, by: str, priority: int = 1):
+def hurry(self, run: Annotated[str, Runs()], *, by: str, priority: int = 1, why: str = ""):
     """Put a run's calls first."""
-    return self._submit(HurryAsked(run, name_of(by), priority))
+    return self._submit(HurryAsked(run, name_of(by), priority, why))
 '''
 
 USE = """
@@ -59,6 +60,7 @@ with served(unit, Path(), BT_EXEC_OPERATORS="olga") as client:
     assert client.post("/runs/r1/hurry", "olga", {"priority": 3}).status == 200
     assert client.post("/runs/r1/hurry", "olga").status == 200
     assert client.post("/runs/r1/hurry", "olga", {"priority": "3"}).status == 422
+    assert client.post("/runs/r1/hurry", "olga", {"why": chr(0xD800)}).status == 422
     assert client.post("/runs/r9/hurry", "olga").status == 404
     assert client.post("/runs/r1/hurry", "fiona").status == 403
     asked = [(e.data["by"], e.data["priority"]) for e in executive.ledger(kind="hurry.asked")]

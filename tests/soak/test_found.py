@@ -49,7 +49,7 @@ def test_law_4_a_branch_that_was_once_preempted_and_then_tried_again_can_still_f
     assert sim.status == "failed"
 
 
-def test_law_9_a_loop_that_is_rewound_does_not_give_a_forgotten_call_its_key_again():
+def test_law_9_a_loop_that_is_rewound_does_not_run_a_race_that_it_had_finished():
     rig = Rig()
     busy = bt.Parallel(bt.Every(5, bt.Act(rig.work)), bt.Wait(1), until="any")
     job = steps(bt.Repeat(1, steps(rig.book, busy)), rig.pay)
@@ -57,7 +57,7 @@ def test_law_9_a_loop_that_is_rewound_does_not_give_a_forgotten_call_its_key_aga
     sim.script(rig.pay, bt.Refused)
     sim.go()
     sim.advance(10)
-    assert sim.effects == ["book", "work", "unbook", "book", "work", "pay"]
+    assert sim.effects == ["book", "work", "unbook", "book", "pay"]
 
 
 def test_law_16_a_tool_that_kills_the_process_is_set_aside_though_its_reconcile_answers():

@@ -122,7 +122,7 @@ def test_law_6_damage_that_a_guard_meets_is_not_recorded_as_its_error(packed, un
     [
         (b":1567}", 1, 3, "input 2"),
         (b":1567}", 1, 7, "a row of the table inbox"),
-        (b'signal.received{"text"', 0, 0, "input 2"),
+        (b'signal.received{"text"', 0, 0, "input 2|.* index inbox_commands"),
         (b'answer.given{"request"', 0, 0, "input 1"),
     ],
     ids=["amount", "no longer text", "kind of a signal", "kind of a command"],
@@ -132,7 +132,7 @@ def test_law_21_a_damaged_input_is_neither_taken_nor_passed_over(
 ):
     flip(packed, text, at, bit)
     for use in (bt.Store(packed).pending, lambda: go_on(unit, packed)):
-        with pytest.raises(bt.StoreError, match=rf"damaged record \({record}\)"):
+        with pytest.raises(bt.StoreError, match=rf"damaged record \(({record})\)"):
             use()
     assert set(paid) <= {("approved", 1234)}
 

@@ -123,6 +123,16 @@ def test_law_21_a_crashed_store_whose_log_is_cut_anywhere_is_refused(crashed, un
     assert start(unit, crashed)["more"] == "succeeded"
 
 
+@pytest.mark.parametrize("kept", [20, 200])
+def test_law_21_so_is_a_young_one_that_loses_its_very_first_commit(tmp_path, unit, kept):
+    with bt.Executive(unit, tmp_path / "live" / "s.db") as executive:
+        executive.send(Job(name="first"), id="first")
+        finish(executive)
+        crashed = shutil.copytree(tmp_path / "live", tmp_path / "crashed") / "s.db"
+    side(crashed, "wal").write_bytes(side(crashed, "wal").read_bytes()[:kept])
+    require_refused(unit, crashed, "has lost commits")
+
+
 def test_law_21_a_crashed_store_that_is_moved_without_its_log_is_refused(crashed, unit):
     require_refused(unit, moved(crashed), "was not closed cleanly")
 

@@ -55,7 +55,10 @@ class Flights:
     def launch(self, attempt: Attempt, now: int, delay: int, report: AttemptEnded) -> None:
         """Start an attempt whose end is known already."""
         timeout = attempt.tool.timeout_span
-        if delay >= timeout:
+        if delay >= timeout and attempt.is_async:
+            # It is cancelled then, so nobody hears how it would have ended.
+            delay, report = timeout, attempt.timed_out()
+        elif delay >= timeout:
             self._expect(now + timeout, attempt.timed_out(), is_a_timeout=True)
         self._expect(now + delay, report)
 

@@ -42,8 +42,8 @@ class Standing(NamedTuple):
         return cls(meta.identity, meta.seq, last_posted(db), is_backup, opening, is_open, origin)
 
     def is_of(self, progress: Progress) -> bool:
-        """A store gets its identity in its first commit."""
-        return progress.identity in ("", self.identity)
+        """A store gets its identity in its first commit, and so loses it with that commit."""
+        return not self.identity or progress.identity in ("", self.identity)
 
     def is_behind(self, progress: Progress, posted: int) -> bool:
         return self.seq < progress.seq or self.posted < posted or self.opening < progress.folded

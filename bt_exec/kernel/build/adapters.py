@@ -144,6 +144,8 @@ class _OfARun(Behaviour):
 
     def stop(self, new_status: Status = INVALID) -> None:
         self._seat.mount.touch(self._site)
+        if self._seat.has_choices and new_status is INVALID and self.status is RUNNING:
+            self._seat.mount.interrupt(self)
         super().stop(new_status)
 
 
@@ -221,18 +223,20 @@ def _position_in(saved: Saved) -> int | None:
 class ChoiceAdapter(CompositeAdapter):
     """For a Selector among several ways to have an effect: `[status, index, is_reopened]`.
 
-    A retry ticks from the top, and so comes back to choices that the tree had left behind. Guards
-    may answer otherwise by then, and a job that stands must not be done a second way (law 9).
+    After a retry or a preemption the tree is ticked from the top, and so comes back to choices that
+    it had left behind. Guards may answer otherwise by then, and a job that stands must not be done
+    a second way (law 9).
     """
 
     def __init__(self, site: Site, seat: TreeSeat) -> None:
         super().__init__(site, seat)
-        self.is_reopened = False
+        self.is_reopened = self._has_asked_again = False
+        seat.has_choices = True
         self._tick_as_stock, self.node.tick = self.node.tick, lambda: self._tick()
 
     def restore(self, saved: Saved | None) -> None:
         super().restore(saved)
-        self.is_reopened = bool(saved and saved[2:])
+        self.is_reopened, self._has_asked_again = bool(saved and saved[2:]), False
 
     def save(self) -> Saved:
         saved = super().save()
@@ -272,7 +276,9 @@ class ChoiceAdapter(CompositeAdapter):
             self.is_reopened = False
             context.stash(node, "is unfinished", False)
             # If the tree comes back to it on every tick, its guards are to be asked at once.
-            context.again()
+            if not self._has_asked_again:
+                self._has_asked_again = True
+                context.again()
         yield node
 
 

@@ -137,6 +137,8 @@ class Tree(Subtree):
             raise DefinitionError(
                 f"{self.name}: expected the tree's root node, got {root!r}. {advice}"
             )
+        if not hasattr(root, "children"):
+            raise DefinitionError(f"{type(root).__name__}.__init__ must call super().__init__.")
         return root
 
     def _grow(self, owner: Site, data: Any) -> Subtree:

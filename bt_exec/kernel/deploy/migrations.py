@@ -15,7 +15,7 @@ from bt_exec.kernel.build.switch_policy import unit_wide
 from bt_exec.kernel.state import keys, signal_buffer
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord, SignalRecord, decode
-from bt_exec.kernel.ticking import renaming, resting
+from bt_exec.kernel.ticking import past_values, renaming, resting
 from bt_exec.kernel.ticking.ticker import Mounted
 from bt_exec.kernel.upgrade import fields, fit
 from bt_exec.kernel.upgrade.fit import Outline
@@ -80,6 +80,7 @@ def apply(txn: Transaction, run: RunRecord) -> list[str]:
         raise Error(f"it would still not fit: {brief('; '.join(left))}")
     if tree_state := txn.program.trees[run.tree].state:
         run.state = tree_state.dump(tree_state.load(run.state))
+        past_values.migrate(txn.view, run, lambda text: tree_state.dump(tree_state.load(text)))
     fit.take_this_version(txn, run)
     _tell_the_nodes(txn, run, before, renamings)
     _show_new_schemas(txn, run)
@@ -139,12 +140,9 @@ def _show_new_schemas(txn: Transaction, run: RunRecord) -> None:
 
 
 def _rewrite_data(txn: Transaction, run: RunRecord, migration: Migration) -> None:
-    if migration.names_fields:
-        run.state = _rewritten(
-            migration, partial(_with_fields, migration), redaction.opened(run.state)
-        )
-    if migration.state:
-        run.state = _rewritten(migration, migration.state, redaction.opened(run.state))
+    if migration.names_fields or migration.state:
+        run.state = _state_after(migration, run.state)
+        past_values.migrate(txn.view, run, partial(_state_after, migration))
     if migration.signal and (signal := txn.load(SignalRecord, keys.run_input(run.id))):
         kind = txn.program.trees[run.tree].declaration.on
         if kind and issubclass(kind, Outcome):
@@ -153,6 +151,14 @@ def _rewrite_data(txn: Transaction, run: RunRecord, migration: Migration) -> Non
             old = signal_buffer.for_a_migration(kind, cloudevent.data_of(signal.text))
             data = _rewritten(migration, migration.signal, old)
             signal.text = f'{{"data":{data}}}'
+
+
+def _state_after(migration: Migration, state: str) -> str:
+    if migration.names_fields:
+        state = _rewritten(migration, partial(_with_fields, migration), redaction.opened(state))
+    if migration.state:
+        state = _rewritten(migration, migration.state, redaction.opened(state))
+    return state
 
 
 def _with_fields(migration: Migration, state: dict[str, Any]) -> dict[str, Any]:

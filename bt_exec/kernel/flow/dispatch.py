@@ -11,7 +11,7 @@ from bt_exec.ledger.codes import Refusal
 from bt_exec.ledger.events import Send
 
 
-def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> None:
+def take_to_the_gate(txn: Transaction, run: RunRecord, call: CallRecord) -> None:
     if call.doubt and call.attempt_kind == "call" and (objection := _may_not_resend(txn, call)):
         lifecycle.refuse(txn, call, objection)
         return

@@ -33,6 +33,7 @@ from bt_exec.model.binding import Bound
 from bt_exec.model.budget import amount_of
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.exposure import cleared
+from bt_exec.model.field_use import fields_named
 from bt_exec.model.values.codec import holds_nan
 from bt_exec.sdk.node import is_concurrent
 from bt_exec.sdk.truth import truth
@@ -228,7 +229,7 @@ def _broken_rules(
         for name, invariant in invariants:
             for scenario in prediction.scenarios():
                 refusal = _objection(invariant, scenario)
-                if refusal and _is_to_blame(call, invariant, scenario):
+                if refusal and _is_to_blame(txn, call, invariant, scenario, refusal):
                     yield refusal._replace(code=code, name=name)
                     break
         code = "property"
@@ -272,9 +273,18 @@ def _objection(rule: Bound, scenario: Scenario) -> Refusal | None:
     return None if holds else Refusal("rule", "it does not hold")
 
 
-def _is_to_blame(call: CallRecord, invariant: Bound, scenario: Scenario) -> bool:
-    """A broken invariant must not block other work, nor the undo that goes toward mending it."""
-    if not scenario.reads() & scenario.changed_by_proposal():
+def _is_to_blame(
+    txn: Transaction, call: CallRecord, invariant: Bound, scenario: Scenario, refusal: Refusal
+) -> bool:
+    """A broken invariant must not block other work, nor the undo that goes toward mending it.
+
+    But it may have failed before it came to what the call changes, and so have judged nothing.
+    """
+    reads, world = scenario.reads(), txn.program.world
+    if (named := fields_named(invariant, world.model)) is None:
+        named = {*world.values} if refusal.raised else set()
+    unread = named if refusal.raised else named.difference(map(keys.field_in, reads))
+    if reads.union(map(keys.field, unread)).isdisjoint(scenario.changed_by_proposal()):
         return False
     return not (call.undoes and _objection(invariant, scenario.without_proposal()))
 

@@ -3,7 +3,8 @@
 Each unsettled call may or may not turn out to have happened, and a rule must hold either way.
 That is how a call which takes capacity counts at once, while one which frees it counts only when
 done, without anyone having to say which is which. Trying every subset would be exponential, so
-`unsettled.py` chooses those that decide the matter.
+`unsettled.py` chooses those that decide the matter. Calls may also land in another order than they
+were sent in, which `orders.py` explores.
 """
 
 from collections.abc import Iterator, Sequence, Set
@@ -17,6 +18,7 @@ from pydantic import BaseModel
 from bt_exec.kernel.safety import predicted
 from bt_exec.kernel.safety.extremes import Crowded as Crowded
 from bt_exec.kernel.safety.extremes import Subset
+from bt_exec.kernel.safety.orders import MOST_IN_EVERY_ORDER, other_orders, view_after
 from bt_exec.kernel.safety.unsettled import Change, Unsettled
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, PredictionRecord
@@ -32,23 +34,25 @@ Others = Sequence[Change]
 
 
 class Scenario:
-    """What a rule is called with: the world if `others` and then the proposed call happen."""
+    """What a rule is called with: the world after `others`, the proposed call, and `later` ones."""
 
-    def __init__(self, prediction: "Prediction", others: Others) -> None:
+    def __init__(self, prediction: "Prediction", others: Others, later: Others = ()) -> None:
         self._prediction = prediction
-        self._others = others
+        self._others, self._later = others, later
         self.arguments = prediction.arguments
         self.now = prediction.txn.moment
         self._used: set[World] = set()
 
     @cached_property
     def _without(self) -> World:
-        return self._prediction.world_after(self._others)
+        return self._prediction.world_after([*self._others, *self._later])
 
     @cached_property
     def _with(self) -> World:
         world = self._prediction.world_after(self._others)
         self._prediction.apply_proposal(world)
+        for other in self._later:
+            other.apply(world)
         return world
 
     @property
@@ -65,7 +69,7 @@ class Scenario:
         return self._with
 
     def without_proposal(self) -> "Scenario":
-        scenario = Scenario(self._prediction, self._others)
+        scenario = Scenario(self._prediction, self._others, self._later)
         scenario._with = self._without
         return scenario
 
@@ -82,6 +86,13 @@ class Scenario:
         cells = self._cells_changed()
         return cells | {keys.field(keys.field_in(key)) for key in cells}
 
+    def shows_the_proposal(self, fields: Set[str]) -> bool:
+        """Whether it can come about, and the proposed call makes a difference to these fields."""
+        try:
+            return any(keys.field_in(key) in fields for key in self._cells_changed())
+        except Exception:
+            return False
+
     def invalidity(self, *, is_undo: bool) -> str | None:
         """What the world's own class has against the proposed change.
 
@@ -94,7 +105,8 @@ class Scenario:
 
     def _cells_changed(self) -> set[str]:
         before, after = self._without, self._with
-        return {key for key in after.cells if before.text_of(key) != after.text_of(key)}
+        cells = after.cells.keys() | before.cells.keys()
+        return {key for key in cells if before.text_of(key) != after.text_of(key)}
 
     def _look_at(self, world: World) -> BaseModel:
         if world not in self._used:
@@ -159,7 +171,11 @@ class Prediction:
             everyone = crowd.scenario(tuple(range(len(crowd.others))))
             subsets = crowd.subsets(reads, named) if everyone in tried else []
             found = dict.fromkeys([everyone, *map(crowd.scenario, filter(None, subsets))])
-            untried = [scenario for scenario in found if scenario not in tried]
+            untried = [scenario for scenario in found if scenario not in tried] or [
+                scenario
+                for scenario in map(crowd.out_of_order, crowd.orders(reads, named))
+                if scenario not in tried and scenario.shows_the_proposal(used)
+            ]
 
     def world_after(self, others: Others) -> World:
         world = World(self.txn.program.world, self.txn.view, writable=True)
@@ -183,7 +199,9 @@ class _Crowd:
 
     def __init__(self, prediction: Prediction, others: Others, tool: str) -> None:
         self.others = others
-        self._prediction, self._tool = prediction, tool
+        self._prediction = prediction
+        self._changes = [*others, Change(tool, prediction.apply_proposal)]
+        self._world = prediction.txn.program.world, prediction.txn.view
         self._scenarios: dict[Subset, Scenario] = {}
 
     def subsets(self, reads: set[str], named: set[str]) -> list[Subset]:
@@ -197,10 +215,38 @@ class _Crowd:
             self._scenarios[chosen] = Scenario(self._prediction, others)
         return self._scenarios[chosen]
 
+    def orders(self, reads: set[str], named: set[str]) -> list[Subset]:
+        """Other orders to land in. The proposed call has the number after the others'."""
+        last = len(self.others)
+        if last < MOST_IN_EVERY_ORDER:
+            return self._every_order
+        if self._unsettled.are_independent() or self._backwards is None:
+            return []
+        # With the order of sending, this has each pair both ways round.
+        subsets = self._backwards.subsets(reads, named | self._unsettled.proposed_cells())
+        return [(last, *(last - 1 - place for place in each)) for each in subsets if each]
+
+    def out_of_order(self, order: Subset) -> Scenario:
+        if order not in self._scenarios:
+            changes, at = [self._changes[index] for index in order], order.index(len(self.others))
+            self._scenarios[order] = Scenario(self._prediction, changes[:at], changes[at + 1 :])
+        return self._scenarios[order]
+
     @cached_property
     def _unsettled(self) -> Unsettled:
-        txn, proposal = self._prediction.txn, Change(self._tool, self._prediction.apply_proposal)
-        return Unsettled(txn.program.world, txn.view, [*self.others, proposal])
+        return Unsettled(*self._world, self._changes)
+
+    @cached_property
+    def _backwards(self) -> Unsettled | None:
+        """The others, newest first, in the world that the proposed call leaves."""
+        schema, view = self._world
+        if (after := view_after(schema, view, self._changes[-1])) is None:
+            return None
+        return Unsettled(schema, after, [*reversed(self.others), Change("", lambda _: None)])
+
+    @cached_property
+    def _every_order(self) -> list[Subset]:
+        return [*other_orders(*self._world, self._changes)]
 
 
 def _change_as(txn: Transaction, other: PredictionRecord, world: World) -> None:

@@ -60,6 +60,23 @@ class Unsettled:
         found = found or self._every_world(reads)
         return [*self._failures.values(), *found]
 
+    def proposed_cells(self) -> set[str]:
+        return {*self._moves_of(len(self._others))}
+
+    def are_independent(self) -> bool:
+        """Whether none changes what another uses, so that their order cannot matter."""
+        changers: dict[str, set[int]] = defaultdict(set)
+        for index in range(len(self._changes)):
+            for cell in self._moves_of(index):
+                changers[cell].add(index)
+                changers[table_of(cell)].add(index)
+        return all(
+            changers[key] <= {index}
+            for index, trials in enumerate(self._trials)
+            for trial in trials
+            for key in chain(trial.reads, trial.cells)
+        )
+
     # Finding each call's moves
 
     def _probe(self) -> None:

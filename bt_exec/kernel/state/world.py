@@ -303,7 +303,10 @@ def _lens_of(model: type[BaseModel]) -> type[BaseModel]:
         return self.__pydantic_private__["world"].field(name)
 
     def put(self: Any, name: str, value: Any) -> None:
-        self.__pydantic_private__["world"].set_field(name, value)
+        if name not in fields and isinstance(member := getattr(model, name, None), property):
+            member.__set__(self, value)
+        else:
+            self.__pydantic_private__["world"].set_field(name, value)
 
     def on_snapshot(method: str) -> Any:
         def forward(self: Any, *args: Any, **kwargs: Any) -> Any:

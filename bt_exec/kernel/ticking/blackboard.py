@@ -22,14 +22,14 @@ class RunBlackboard:
         if not (Blackboard.storage or self._run.blackboard or self._tree.blackboard):
             self._checkpoint = None
             return
-        blackboard = self._packed()
+        blackboard = self.packed()
         is_as_built = repr(blackboard) == repr(self._tree.blackboard)
         self._run.blackboard, self._checkpoint = None if is_as_built else blackboard, None
 
     def checkpoint(self) -> None:
         """What has been written so far stands, even if a later node raises."""
         if Blackboard.storage or self._run.blackboard or self._checkpoint:
-            self._checkpoint = self._packed()
+            self._checkpoint = self.packed()
 
     def revert(self) -> None:
         versions = (self._checkpoint, self._run.blackboard, self._tree.blackboard)
@@ -37,10 +37,21 @@ class RunBlackboard:
         # New code may have built the tree with keys that this run has never had.
         added = {key: value for key, value in self._tree.blackboard.items() if key not in stored}
         Blackboard.storage.clear()
-        for key, value in (stored | added).items():
-            if value != _UNSET:
-                Blackboard.storage[self._tree.restored_as.get(key, key)] = unpack(value)
+        self._put(stored | added)
 
-    def _packed(self) -> dict[str, Any]:
+    def update(self, packed: dict[str, Any]) -> None:
+        self._put(packed)
+        if self._checkpoint is not None:
+            self._checkpoint |= packed
+
+    def packed(self) -> dict[str, Any]:
         packed = pack_blackboard(Blackboard.storage, self._tree.stored_as)
         return packed | {key: _UNSET for key in self._tree.blackboard if key not in packed}
+
+    def _put(self, packed: dict[str, Any]) -> None:
+        for stored_as, value in packed.items():
+            key = self._tree.restored_as.get(stored_as, stored_as)
+            if value == _UNSET:
+                Blackboard.storage.pop(key, None)
+            else:
+                Blackboard.storage[key] = unpack(value)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from py_trees.behaviour import Behaviour
@@ -48,6 +49,8 @@ _THE_KERNELS = (
 )
 _ALSO_OF_NODES = ("run.suspended", "run.resumed", "retry.scheduled")
 
+_AS_IT_IS = nullcontext()
+
 
 class RunContext:
     has_just_failed = False
@@ -61,8 +64,8 @@ class RunContext:
         self._tree = tree
         layout = self.layout = Layout(txn, run, tree)
         self.load, self.touch = layout.load, layout.touch
-        self.calls = RunCalls(layout)
         self.own_state = RunState(layout)
+        self.calls = RunCalls(layout, self.own_state)
         self.watch = RunWatch(txn, run)
         self.clock, self.instant = self.watch.clock, txn.now
 
@@ -209,6 +212,14 @@ class RunContext:
             self.calls.reopen(site)
         if site.answer:
             self.questions.reopen(site)
+
+    def in_its_turn(self, child: Behaviour) -> AbstractContextManager[None]:
+        is_after_an_undo = self._run.stored_since_undo is not None
+        body = self.layout.site_of(child)
+        return self.calls.past.of_a_turn(body) if is_after_an_undo and body.bodies else _AS_IT_IS
+
+    def interrupt(self, node: Behaviour) -> None:
+        self.subtrees.keep_choices(node)
 
     def failed_to_stop(self, site: Site, error: Exception) -> None:
         self.faults.failed_to_stop(site.path, error)

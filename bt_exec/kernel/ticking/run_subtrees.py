@@ -8,7 +8,7 @@ from typing import Any
 from py_trees.behaviour import Behaviour
 from py_trees.composites import Selector
 
-from bt_exec.kernel.build.adapters import ChoiceAdapter
+from bt_exec.kernel.build.adapters import ChoiceAdapter, UsersNodeAdapter
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.ticking import turns, unkept_turns
@@ -64,6 +64,7 @@ class RunSubtrees:
         last = activation_id(self._run, body)
         if body.keeps_turns:
             turns.keep(self._layout, body)
+            self._calls.past.note_turn(body)
         elif not body.undoable:
             self.forget(child)
         self.renew(child)
@@ -76,14 +77,17 @@ class RunSubtrees:
     def renew(self, subtree: Behaviour) -> None:
         layout = self._layout
         top = layout.site_of(subtree)
+        choices = []
         for site in layout.reached(top):
             if isinstance(adapter := site.adapter, ChoiceAdapter):
                 layout.touch(site)
-                adapter.is_reopened = False
+                choices.append(adapter)
             elif is_node(node := site.node):
                 layout.touch(site)
                 node.stage, node.memory = FRESH, node.Memory()
         self._restart(top)
+        for choice in choices:
+            choice.is_reopened = False
         if self._run.grafts:
             layout.prune(top)
 
@@ -116,6 +120,16 @@ class RunSubtrees:
                 self._layout.touch(site)
                 self._rewind(node)
 
+    def keep_choices(self, subtree: Behaviour) -> None:
+        """When it is ticked again, each choice that it had left behind is to stand."""
+        top = self._layout.site_of(subtree)
+        for site in self._layout.reached(top):
+            if type(site.adapter) is ChoiceAdapter and (
+                site is not top or vars(top.node)["memory"]
+            ):
+                self._layout.touch(site)
+                site.adapter.is_reopened = True
+
     def way_taken(self, selector: Behaviour) -> Behaviour | None:
         return next(filter(self._has_had_effect, reversed(selector.children)), None)
 
@@ -129,6 +143,8 @@ class RunSubtrees:
             turns.keep(layout, body)
             self.renew(body.node)
         node.rewind()
+        if node.has_succeeded and isinstance(layout.site_of(node).adapter, UsersNodeAdapter):
+            raise Error(f"{node.name} was undone, but stays succeeded. Call super().rewind().")
         for body in bodies:
             self._take_again(body)
 

@@ -36,6 +36,7 @@ class RunUndo:
                 call = txn.call(run.id, entry.call)
                 if run.keeps_turns:
                     turns.note_undo(txn.view, run, call, site)
+                self._calls.past.note_undo(call, site)
                 self._undo(call)
                 return entry.path
         return None

@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar, Self
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import Event
+from bt_exec.model.errors import NotStorable
 from bt_exec.model.values.form import NOTHING, Form
 
 
@@ -20,6 +23,13 @@ class Asked(Event, ABC):
 
     def __init_subclass__(cls) -> None:
         Asked.KINDS.add(cls.KIND)
+
+    def __post_init__(self) -> None:
+        """What the ledger cannot hold is refused here, since in a step it would stop the driver."""
+        try:
+            to_json(vars(self))
+        except PydanticSerializationError:
+            raise NotStorable(f"{self.KIND} holds what JSON cannot carry") from None
 
     @abstractmethod
     def apply(self, txn: Transaction) -> None:

@@ -108,11 +108,13 @@ class Simplex(Node):
                     f"{type(monitor).__name__} is not a monitor. Wrap a check in bt.Invariant, "
                     "and a formula in bt.Holds."
                 )
+            if not (_overrides(monitor, "check") or _overrides(monitor, "judge")):
+                raise site.error(f"{monitor.name} would never object. Define check() or judge().")
             if [other.name for other in self.monitors].count(monitor.name) > 1:
                 raise site.error(f"two monitors are named '{monitor.name}'. Rename one.")
             site.note_settings(monitor)
             monitor.prepare(site)
-        self._checking = [*filter(_has_a_check, self.monitors)]
+        self._checking = [monitor for monitor in self.monitors if _overrides(monitor, "check")]
 
     def enclose(self, child: Site) -> None:
         if child.node is self.fallback:
@@ -340,8 +342,8 @@ class Simplex(Node):
         return self.shadow or monitor.shadow
 
 
-def _has_a_check(monitor: Monitor) -> bool:
-    return getattr(monitor.check, "__func__", None) is not Monitor.check
+def _overrides(monitor: Monitor, method: str) -> bool:
+    return getattr(getattr(monitor, method), "__func__", None) is not getattr(Monitor, method)
 
 
 def _consult(

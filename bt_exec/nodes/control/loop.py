@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from bt_exec.model.errors import DefinitionError, Error
 from bt_exec.sdk import RUNNING, SUCCESS, Node
 
 MOST_TURNS_IN_A_TICK = 1_000
@@ -32,6 +33,8 @@ class Loop(Node):
 
     def __init__(self, name: str, child: Behaviour, *, version: int = 0) -> None:
         super().__init__(name, [child], version=version)
+        if not issubclass(self.Memory, Loop.Memory):
+            raise DefinitionError(f"{name}: a loop's Memory must subclass bt.Loop.Memory.")
         self.child = child
 
     @abstractmethod
@@ -54,7 +57,7 @@ class Loop(Node):
         for _ in range(MOST_TURNS_IN_A_TICK):
             if not memory.is_in_a_turn:
                 turn = memory.turn + memory.turn_is_over
-                if turn >= memory.taken and not self.has_turn(turn):
+                if turn >= memory.taken and not self._is_a_turn(turn):
                     return SUCCESS
                 if memory.turn_is_over:
                     is_time = memory.next_turn is None or context.clock.reached(memory.next_turn)
@@ -70,6 +73,12 @@ class Loop(Node):
             memory.is_in_a_turn, memory.turn_is_over = False, True
         self.take_a_breath()
         return RUNNING
+
+    def _is_a_turn(self, turn: int) -> bool:
+        answer: object = self.has_turn(turn)
+        if answer is None or isinstance(answer, Status):
+            raise Error(f"has_turn() returned {answer}. Return True or False.")
+        return bool(answer)
 
     def rewind(self) -> None:
         """Earlier turns were undone too. In each, only what was undone runs again."""
