@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from py_trees import common, composites
 
 import bt_exec as bt
 from tests.calls.rig import Go, Rig, Sim, acts, failure, steps, unless_closed
@@ -158,3 +159,12 @@ def test_law_17_a_standing_switch_outlives_a_parked_run_whose_tree_is_renamed():
     sim.restart()
     sim.advance(10)
     assert ([switch.name for switch in sim.switches()], sim.effects) == (["simplex"], [])
+
+
+def test_law_9_a_stock_parallel_that_has_finished_stops_its_running_children():
+    rig = Rig()
+    racers = [bt.Act(rig.work), bt.Wait(0)]
+    race = composites.Parallel("race", common.ParallelPolicy.SuccessOnOne(), racers)
+    sim = rig.simulate(steps(race, bt.Wait(5)))
+    sim.go()
+    assert (sim.sent, sim.entries("call.withdrawn", "tool")) == ([], ["work"])
