@@ -120,11 +120,10 @@ class Node(Behaviour, Displayed):
         """Tick a child and return its status."""
         if child.parent is None:
             raise Error(f"{child.name} is no child of {self.name}. Give it to super().__init__.")
-        if self.starts_over and self.site.undoable:
-            with (self._seat.host or self._not_in_a_run()).in_its_turn(child):
-                self._tick_child(child)
+        if self._seat.is_visited:
+            self._visited.extend(child.tick())
         else:
-            self._tick_child(child)
+            child.tick_once()
         return child.status
 
     def fail(self, reason: str, *, is_minor: bool = False) -> Status:
@@ -173,19 +172,13 @@ class Node(Behaviour, Displayed):
         running = [child for child in self.children if child.status is RUNNING]
         return running[0].tip() if running else super().tip()
 
-    def _tick_child(self, child: Behaviour) -> None:
-        if self._seat.is_visited:
-            self._visited.extend(child.tick())
-        else:
-            child.tick_once()
-
     def _take_a_tick(self) -> None:
         host = self._seat.host or self._not_in_a_run()
         host.touch(self.site)
         status = _RECORDED.get(self.stage)
         if status is None:
             self.stage, host.last_caller = ACTIVE, None
-            status = self.update()
+            status = self.update() if self.remembers else self._answer_afresh(host)
             if status is not RUNNING:
                 self._finish(host, status if status is SUCCESS else checked(status))
         elif status is FAILURE:
@@ -193,6 +186,12 @@ class Node(Behaviour, Displayed):
         if self.remembers:
             host.has_just_failed = status is FAILURE
         self.status = status
+
+    def _answer_afresh(self, host: Host) -> Status:
+        if self.children or not self.site.undoable:
+            return self.update()
+        with host.in_its_turn(self):
+            return self.update()
 
     def _finish(self, host: Host, status: Status) -> None:
         if self._may_ask:

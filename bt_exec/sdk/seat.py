@@ -36,8 +36,8 @@ class Host(Context, Protocol):
     def reopen(self, node: Behaviour) -> None:
         """If its call or question came to nothing, let its next tick make a new one."""
 
-    def in_its_turn(self, child: Behaviour) -> AbstractContextManager[None]:
-        """Within it, a turn that is taken again sees the run's values as it left them."""
+    def in_its_turn(self, node: Behaviour) -> AbstractContextManager[None]:
+        """In a turn that is taken again, it shows the run's values as that turn left them."""
 
     def interrupt(self, node: Behaviour) -> None:
         """A running node is about to be stopped, and will forget how far its children had got."""

@@ -37,7 +37,8 @@ def test_law_17_a_rearm_hands_back_and_what_was_undone_is_done_again(r, scope, r
     assert r.restart(after=1000).calls == ["reserve", "release", "tell"]
     assert r.rearm(run=run).calls[3:] == ["reserve", "pay"]
     assert (r.statuses, r.engaged) == (["succeeded"], [])
-    assert r.entries("switch.released") == [{"switch": "simplex", "by": "olga"}]
+    [released] = r.entries("switch.released")
+    assert released == {"switch": "simplex", "by": "olga", "by_a_person": True}
 
 
 @SCOPES

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from typing import Any
 
 from py_trees.behaviour import Behaviour
@@ -48,8 +48,6 @@ _THE_KERNELS = (
     *("release.asked", "release.refused", "tool.set_aside", "tool.rearmed"),
 )
 _ALSO_OF_NODES = ("run.suspended", "run.resumed", "retry.scheduled")
-
-_AS_IT_IS = nullcontext()
 
 
 class RunContext:
@@ -213,10 +211,8 @@ class RunContext:
         if site.answer:
             self.questions.reopen(site)
 
-    def in_its_turn(self, child: Behaviour) -> AbstractContextManager[None]:
-        is_after_an_undo = self._run.stored_since_undo is not None
-        body = self.layout.site_of(child)
-        return self.calls.past.of_a_turn(body) if is_after_an_undo and body.bodies else _AS_IT_IS
+    def in_its_turn(self, node: Behaviour) -> AbstractContextManager[None]:
+        return self.calls.past.shown_to(self.layout.site_of(node))
 
     def interrupt(self, node: Behaviour) -> None:
         self.subtrees.keep_choices(node)

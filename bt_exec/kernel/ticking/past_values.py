@@ -4,11 +4,13 @@ Finished nodes do not run again after an undo, so a field holds what the last of
 undone call would be made again with the amount of a later one. So each call that has an undo, and
 each turn that is kept, notes the values that it saw, and an undo notes those that it found.
 Whatever has changed since the undo, such as the id of a new booking, is shown as it is now.
+
+Only arguments and conditions are shown the past. Whatever adds to a total gets the real one.
 """
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from py_trees.blackboard import Blackboard
 
@@ -44,13 +46,14 @@ class PastValues:
     def __init__(self, state: RunState) -> None:
         self._state, self._layout = state, state.layout
         self._run, self._view = state.layout.run, state.layout.txn.view
-        self._shown: Values = {}
 
     def note_call(self, path: str, call_id: str) -> None:
         self._note(keys.stash(self._run.id, path, call_id, _SEEN))
+        if self._run.stored_since_undo is not None:
+            self._view.delete(keys.stash(self._run.id, path, call_id, _FOUND))
 
     def note_turn(self, body: Site) -> None:
-        """A turn that is taken again has noted its own."""
+        """A turn that is taken again keeps what it first saw."""
         if self._view.get(key := stash_key(self._run, body, _SEEN)) is None:
             self._note(key)
 
@@ -59,49 +62,40 @@ class PastValues:
         for body in self._layout.grafts.nearest_site(call.path).bodies:
             if body is not saga and saga.contains(body.path):
                 self._note(keys.stash(self._run.id, body.path, _OF_THE_LOOP, _FOUND))
-        if not self._shown:
-            self._run.stored_since_undo = []
+        self._run.stored_since_undo = []
+
+    def shown_to(self, site: Site, call_id: str = "") -> AbstractContextManager[None]:
+        """As the node's undone call saw them, or else as its turn left them. Or as they are."""
+        run = self._run
+        if run.stored_since_undo is not None:
+            rows = [
+                (stash_key(run, body, _SEEN), keys.stash(run.id, body.path, _OF_THE_LOOP, _FOUND))
+                for body in reversed(site.bodies)
+            ]
+            own = keys.stash(run.id, site.path, call_id, "")
+            for seen, found in [(own + _SEEN, own + _FOUND), *rows] if call_id else rows:
+                then, undone = read(self._view, Snapshot, seen), read(self._view, Snapshot, found)
+                if then and undone:
+                    return self._showing(then.values, undone.values)
+        return nullcontext()
 
     @contextmanager
-    def of_a_call(self, path: str, call_id: str) -> Iterator[None]:
-        seen, found = (keys.stash(self._run.id, path, call_id, mark) for mark in (_SEEN, _FOUND))
-        with self._showing(seen, found):
-            yield
-        self._view.delete(found)
-
-    @contextmanager
-    def of_a_turn(self, body: Site) -> Iterator[None]:
-        found = keys.stash(self._run.id, body.path, _OF_THE_LOOP, _FOUND)
-        with self._showing(stash_key(self._run, body, _SEEN), found):
-            yield
-
-    @contextmanager
-    def _showing(self, seen_key: str, found_key: str) -> Iterator[None]:
-        found = read(self._view, Snapshot, found_key)
-        if not (found and (seen := read(self._view, Snapshot, seen_key))):
-            yield
-            return
+    def _showing(self, then: Values, at_the_undo: Values) -> Iterator[None]:
         self._state.keep()
-        real, outer = self._now().values, self._shown
-        unchanged, stored = found.values | outer, self._run.stored_since_undo or ()
+        real = self._now().values
+        stored = {("state", field) for field in self._run.stored_since_undo or ()}
         past = {
-            name: value
-            for name, value in seen.values.items()
-            if name in real
-            and value != real[name] == unchanged.get(name)
-            and not (name[0] == "state" and name[1] in stored)
+            name: then[name]
+            for name in (then.keys() & real.keys()) - stored
+            if then[name] != real[name] == at_the_undo.get(name)
         }
         self._put(past)
-        self._shown, shown = outer | past, self._now().values
         try:
             yield
             self._state.keep()
-            self._note(seen_key)
         finally:
-            self._state.model, self._shown = None, outer
-            now, stored = self._now().values, self._run.stored_since_undo or ()
-            untouched = (name for name in past if now.get(name) == shown[name])
-            self._put({n: real[n] for n in untouched if not (n[0] == "state" and n[1] in stored)})
+            self._state.model = None
+            self._put({name: real[name] for name in past})
 
     def _now(self) -> Snapshot:
         blackboard = self._layout.blackboard.packed() if Blackboard.storage else {}

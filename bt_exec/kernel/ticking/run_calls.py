@@ -1,6 +1,5 @@
 """`context.calls`: how a node makes a call, and how that is taken back or forgotten."""
 
-from contextlib import nullcontext
 from functools import cached_property
 
 from py_trees.behaviour import Behaviour
@@ -44,7 +43,7 @@ class RunCalls:
         call = None if is_new else txn.view.look(CallRecord, keys.call(run.id, call_id))
         if call is None or call.reopened or call.phase == "undone":
             generation = 0 if call is None else call.generation + 1
-            given = self._given(site, call_id, arguments, is_again=call is not None)
+            given = self._given(site, tool, call_id, arguments)
             if call and call.was_doubted:
                 txn.view.put(keys.superseded(call.run, call.key), encode(call))
             call = self._propose(site, site.path, tool, call_id, generation, given)
@@ -137,14 +136,15 @@ class RunCalls:
     def past(self) -> PastValues:
         return PastValues(self._state)
 
-    def _given(self, site: Site, call_id: str, arguments: object, *, is_again: bool) -> object:
+    def _given(self, site: Site, tool: Tool, call_id: str, arguments: object) -> object:
         if not callable(arguments):
             return {} if arguments is None else arguments
-        if not (site.undoable and site.tool and site.tool.undo):
+        if not site.undoable:
             return arguments()
-        with self.past.of_a_call(site.path, call_id) if is_again else nullcontext():
+        with self.past.shown_to(site, call_id):
             given = arguments()
-            self.past.note_call(site.path, call_id)
+            if tool.undo:
+                self.past.note_call(site.path, call_id)
             return given
 
     def _look(self, site: Site) -> CallRecord | None:
