@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import count
 
 from pydantic import BaseModel
 
@@ -52,10 +53,10 @@ def in_a_plan(bench: Bench) -> Iterator[Row]:
 def _desk(doubts: int) -> bt.Simulator:
     unit = bt.Unit("desk", world=Books)
 
-    def count(books: Books) -> None:
+    def tally(books: Books) -> None:
         books.letters += 1
 
-    @unit.tool(grant=True, changes=count)
+    @unit.tool(grant=True, changes=tally)
     def mail() -> None: ...
 
     @unit.tool(grant=True)
@@ -87,10 +88,14 @@ def _task(tasks: int, runs: int, *, is_a_chain: bool) -> float:
     @unit.tool(effect="none")
     def look(number: int) -> None: ...
 
+    # No two plans are alike, or all but the first would be spared their growing.
+    numbers = count()
+
     def plan() -> bt.TaskGraph:
         after = [[f"t{n - 1}"] if n and is_a_chain else [] for n in range(tasks)]
+        given = {"number": next(numbers)}
         rows = [
-            {"id": f"t{n}", "tool": "look", "arguments": {"number": n}, "after": after[n]}
+            {"id": f"t{n}", "tool": "look", "arguments": given, "after": after[n]}
             for n in range(tasks)
         ]
         return bt.TaskGraph.model_validate({"tasks": rows})

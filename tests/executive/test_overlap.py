@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 
 import pytest
 
@@ -30,7 +30,7 @@ JOBS = 64
 
 @pytest.fixture(autouse=True)
 def long_tail(monkeypatch):
-    """A commit that packs the tail is not made in the background."""
+    """A commit that packs the tail takes the write lock before it goes to the background."""
     monkeypatch.setattr(tail, "MOST_BYTES", 10**9)
 
 
@@ -161,6 +161,33 @@ def test_rows_that_are_not_in_memory_are_read_beside_the_commit(tmp_path, monkey
     store = bt.Store(crowd.path)
     assert set(statuses(store).values()) == {"succeeded"}
     assert bt.check_replay(crowd.unit, store).difference is None
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_steps_beside_a_commit_that_packs_read_what_it_packed(tmp_path, monkeypatch, fails):
+    monkeypatch.setattr("bt_exec.drivers.store.leaves.CACHED_BYTES", 0)
+    monkeypatch.setattr("bt_exec.kernel.state.live.MOST_BYTES_KEPT", 0)
+    monkeypatch.setattr(tail, "MOST_BYTES", 1)
+    connect, slow = sqlite3.connect, []
+
+    class Slow(sqlite3.Connection):
+        def execute(self, statement, values=()):
+            if statement == "COMMIT" and threading.current_thread().name == "bt-exec commit":
+                slow.append(time.sleep(0.05))
+                if fails and crowd.stepped:
+                    raise sqlite3.OperationalError("disk I/O error")
+            return super().execute(statement, values)
+
+    crowd = Crowd(tmp_path / "db")
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", lambda *a, **k: connect(*a, **k, factory=Slow))
+        ending = pytest.raises(bt.StoreError, match="disk I/O") if fails else nullcontext()
+        with ending, crowd.ending_together():
+            crowd.hold.release()
+    with bt.Executive(crowd.unit, crowd.path) as executive:
+        finish(executive)
+    assert slow and sorted(crowd.seconds, key=int) == [*map(str, range(JOBS))]
+    assert bt.check_replay(crowd.unit, executive).difference is None
 
 
 def test_a_step_that_scans_the_store_does_not_wait_for_the_commit(tmp_path):

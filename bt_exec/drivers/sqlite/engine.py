@@ -79,6 +79,8 @@ class Engine:
         self._reports: deque[AttemptEnded] = deque()
         self._reports_a_round = max(slots["ordinary"] // 2, FEWEST_TO_OVERLAP)
         self._reports_taken = self._signals_taken = 0
+        self._reports_dated = 0
+        """How many of those that wait had come by the last reading of the clock."""
         self._round = Round(program, self._journal.view, Slots(slots), observe=self._observe)
         self._urgent, self._inputs, self._answers = Inputs(), Inputs(), Inputs()
         self._protective = protective_signals(program)
@@ -296,7 +298,13 @@ class Engine:
     def _take_report(self, report: AttemptEnded) -> None:
         self._reports_taken += 1
         self._workers.release(report)
-        self._round.hear(self._instant(), report)
+        if self._reports_dated:
+            self._reports_dated -= 1
+            self._now += 1
+        else:
+            self._reports_dated = min(len(self._reports), FEWEST_TO_OVERLAP)
+            self._tick()
+        self._round.hear(self._instant(self._now), report)
 
     def _take(self, inputs: Inputs, now: int) -> None:
         event, future = inputs[0]

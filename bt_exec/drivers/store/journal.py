@@ -85,9 +85,12 @@ class Journal:
         tables = self._begun or self._begin()
         row = tables.tail.add(self.view.flush(), pieces_of(entries))
         must_pack = tables.tail.fullness > (1 if meanwhile else OVERDUE)
-        if is_more_than_steps or must_pack:
+        if must_pack and meanwhile and not is_more_than_steps:
+            self._pack_in_the_background(tables, row, meanwhile)
+        elif is_more_than_steps or must_pack:
             with self.turn.taken():
                 self._write_more(tables, row, PACKED_DOWN_TO if must_pack else OVERDUE)
+                self._db.execute("COMMIT")
         elif meanwhile:
             self._write_in_the_background(tables, row, meanwhile)
         else:
@@ -110,18 +113,39 @@ class Journal:
     def _write_in_the_background(
         self, tables: Format2, row: tuple[int, bytes], meanwhile: Callable[[], bool]
     ) -> None:
+        self.turn.take()
         self._background.begin(tail.INSERT, row)
         # The commit changes no leaf, so it does not matter which side of it they are read from.
         tables.leaves.db = self._second_db
         try:
+            self._overlap(meanwhile)
+        finally:
+            tables.leaves.db = self._db
+
+    def _pack_in_the_background(
+        self, tables: Format2, row: tuple[int, bytes], meanwhile: Callable[[], bool]
+    ) -> None:
+        self.turn.take()
+        try:
+            self._write_more(tables, row, PACKED_DOWN_TO)
+        except BaseException:
+            self.turn.give_back()
+            raise
+        self._background.begin("COMMIT", ())
+        # This commit changes leaves, so one that is not at hand is read only after it.
+        tables.leaves.before_reading = self._background.finish
+        try:
+            self._overlap(meanwhile)
+        finally:
+            tables.leaves.before_reading = None
+
+    def _overlap(self, meanwhile: Callable[[], bool]) -> None:
+        try:
             while self._background.is_busy() and meanwhile():
                 pass
         finally:
-            self._background.wait()
-            tables.leaves.db = self._db
             # It comes first: after it, a step may have failed for want of what was not stored.
-            if self._background.failure:
-                raise self._background.failure
+            self._background.finish()
 
     def _write_more(self, tables: Format2, row: tuple[int, bytes], fullness: float) -> None:
         db = self._db
@@ -134,7 +158,6 @@ class Journal:
             self.inbox.write_replies()
         if self.sweep and not self.sweep.go_on(tables):
             self.sweep = None
-        db.execute("COMMIT")
 
     def _require_in_place(self) -> None:
         """SQLite goes on committing to a deleted file, which no restart would find."""

@@ -8,7 +8,7 @@ Each leaf but the first begins at a key that it holds, so no bound outlives a de
 import sqlite3
 import zlib
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import Struct, msgpack
 
@@ -50,6 +50,7 @@ class Leaves:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         self.fault: sqlite3.Error | None = None
+        self.before_reading: Callable[[], None] | None = None
         self.empty: set[str] = set()
         """Ranges that a scan has found empty. Each round asks for the same few."""
         self._forget()
@@ -138,6 +139,7 @@ class Leaves:
     def _delete(self, leaf: Leaf) -> None:
         self.db.execute("DELETE FROM state WHERE id = ?", (self._ids.pop(leaf.low),))
         del self._lows[bisect_left(self._lows, leaf.low)], self._cached[leaf.low]
+        self._size -= self._sizes.pop(leaf.low)
 
     def _at(self, key: str) -> Leaf:
         if at := bisect_right(self._lows, key):
@@ -177,6 +179,8 @@ class Leaves:
 
     def _fetch(self, query: str, key: str) -> sqlite3.Row | None:
         try:
+            if self.before_reading:
+                self.before_reading()
             row: sqlite3.Row | None = self.db.execute(query, (key,)).fetchone()
         except sqlite3.Error as error:
             self.fault = error
@@ -188,10 +192,12 @@ class Leaves:
         return self.fault
 
     def _remember(self, number: int, leaf: Leaf, size: int) -> None:
-        self._make_room(size + _BYTES_A_CACHED_ROW * len(leaf.rows))
+        size += _BYTES_A_CACHED_ROW * len(leaf.rows)
+        self._size -= self._sizes.get(leaf.low, 0)
+        self._make_room(size)
         if leaf.low not in self._cached:
             insort(self._lows, leaf.low)
-        self._cached[leaf.low], self._ids[leaf.low] = leaf, number
+        self._cached[leaf.low], self._ids[leaf.low], self._sizes[leaf.low] = leaf, number, size
 
     def _make_room(self, size: int) -> None:
         if self._size > CACHED_BYTES:
@@ -202,5 +208,6 @@ class Leaves:
         self._lows: list[str] = []
         self._cached: dict[str, Leaf] = {}
         self._ids: dict[str, int] = {}
+        self._sizes: dict[str, int] = {}
         self._values: dict[str, str] = {}
         self._size = 0

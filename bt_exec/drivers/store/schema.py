@@ -16,6 +16,7 @@ from bt_exec.model.errors import StoreError
 APPLICATION_ID = int.from_bytes(b"btex")
 FORMAT = 2
 BUSY_SECONDS = 30
+PAGES_IN_THE_LOG = 200
 GLANCE_SECONDS = 0.02
 READER_SECONDS = 2
 """How long a checkpoint waits for readers. One that stays longer makes it, as it closes."""
@@ -219,6 +220,8 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
     try:
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA fullfsync = ON")
+        # A log that is written over syncs faster than one that grows.
+        db.execute(f"PRAGMA wal_autocheckpoint = {PAGES_IN_THE_LOG}")
         # What is pruned must not stay in free pages. Builds of SQLite differ in their default.
         db.execute("PRAGMA secure_delete = ON")
     except sqlite3.Error:

@@ -92,6 +92,11 @@ class Tail:
         """Without the deleted rows, which would pile up at the head of each queue."""
         if self._live is None:
             self._live = sorted(key for key, value in self.rows.items() if value is not None)
+        elif len(self._unsorted) > len(self._live) // 32:
+            news = self._unsorted
+            self._live = [key for key in self._live if key not in news]
+            self._live += [key for key, value in news.items() if value is not None]
+            self._live.sort()
         elif self._unsorted:
             keys = self._live
             for key, value in self._unsorted.items():

@@ -84,8 +84,11 @@ class State(Overlay):
         self.writes.update(writes)
 
     def first(self, prefix: str, limit: int = 1, after: str = "") -> list[Row]:
-        rows = Overlay.first(self, prefix, limit, after)
-        return rows and [*map(self._as_it_now_is, rows)]
+        if self.writes:
+            rows = Overlay.first(self, prefix, limit, after)
+        else:
+            rows = self._first_beneath(prefix, limit, after)
+        return [*map(self._as_it_now_is, rows)] if rows and self._lent else rows
 
     def scan(self, prefix: str, after: str = "") -> Iterator[Row]:
         return map(self._as_it_now_is, Overlay.scan(self, prefix, after))

@@ -9,7 +9,7 @@ from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from itertools import repeat
-from typing import Any
+from typing import Any, TypeGuard
 
 from pydantic import BaseModel
 
@@ -18,6 +18,8 @@ from bt_exec.model.errors import brief
 # The commonest values that have no parts, which spares them the slower questions.
 _WITHOUT_NAN = frozenset({str, bool, int, type(None), Fraction, datetime, date, timedelta, bytes})
 _WITHOUT_PARTS = _WITHOUT_NAN | {float, Decimal}
+_EQUAL_IS_THE_SAME = _WITHOUT_PARTS - {datetime}
+_PLAIN_KEYS = ({str}, {int})
 
 
 def is_numpy(value: object) -> bool:
@@ -39,7 +41,7 @@ def parts(value: object) -> Mapping[Any, Any] | None:
     """The fields, rows or items of a container, by name. None for anything else."""
     if type(value) in _WITHOUT_PARTS:
         return None
-    if isinstance(value, BaseModel):
+    if _is_a_model(value):
         fields, names = vars(value), type(value).__pydantic_fields__
         if [*fields] != [*names]:
             fields = {name: fields.get(name) for name in names}
@@ -60,6 +62,8 @@ def difference(before: Any, after: Any, path: str) -> str | None:
     A whole number may widen, and what is numpy's may become Python's.
     """
     kind = type(before)
+    if kind is type(after) and kind in _EQUAL_IS_THE_SAME and before == after:
+        return None
     if kind is not type(after):
         if kind is int and isinstance(after, float | Decimal) and before == after:
             return None
@@ -124,16 +128,24 @@ def holds_nan(value: Any, depth: int = 0) -> bool:
     """Looks into containers, arrays and the attributes of plain objects."""
     if (kind := type(value)) in _WITHOUT_PARTS:
         return kind not in _WITHOUT_NAN and is_nan(value)
-    if isinstance(value, (str, int, Enum, type)) or depth > 20:
+    if depth > 20:
         return False
-    if not isinstance(value, BaseModel) and hasattr(value, "tolist"):
-        value = value.tolist()
-    inner = parts([*value] if isinstance(value, (set, frozenset)) else value)
+    if not _is_a_model(value):
+        if isinstance(value, (str, int, Enum, type)):
+            return False
+        value = value.tolist() if hasattr(value, "tolist") else value
+        value = [*value] if isinstance(value, (set, frozenset)) else value
+    inner = parts(value)
     if inner is None:
         if is_nan(value):
             return True
         inner = getattr(value, "__dict__", {})
     return any(map(holds_nan, inner.values(), repeat(depth + 1)))
+
+
+def _is_a_model(value: object) -> TypeGuard[BaseModel]:
+    """`isinstance`, which is several times slower for an abstract class."""
+    return BaseModel in type(value).__mro__
 
 
 def _bound(container: object) -> int | None:
@@ -148,7 +160,7 @@ def has_same_keys(before: Any, after: Any) -> bool:
     """Of two mappings or sets. Equal keys may yet differ in type or zone."""
     if len(before) != len(after):
         return False
-    if {*map(type, before), *map(type, after)} in ({str}, {int}):
+    if {*map(type, before), *map(type, after)} in _PLAIN_KEYS:
         return {*before} == {*after}
     twins = {key: key for key in after}
     return all(key in twins and not difference(key, twins[key], "") for key in before)
