@@ -21,6 +21,16 @@ def fields_named(bound: Bound, world: type[BaseModel]) -> set[str] | None:
     return used if used <= world.model_fields.keys() else None
 
 
+def only_assigned(bound: Bound) -> set[str]:
+    """The attributes that its own code sets and never reads, by name or through `setattr`."""
+    if not inspect.isfunction(bound.function):
+        return set()
+    code = [*dis.get_instructions(bound.function)]
+    read = {i.argval for i in code if i.opname in ("LOAD_ATTR", "LOAD_METHOD")}
+    named = (i.argval for i in code if i.opname in ("STORE_ATTR", "LOAD_CONST"))
+    return {name for name in named if isinstance(name, str)} - read
+
+
 def _attributes_named(bound: Bound, world: type[BaseModel]) -> Iterator[str]:
     """An empty name stands for any other use of the world, such as passing it on."""
     function = bound.function

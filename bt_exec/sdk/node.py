@@ -175,23 +175,24 @@ class Node(Behaviour, Displayed):
     def _take_a_tick(self) -> None:
         host = self._seat.host or self._not_in_a_run()
         host.touch(self.site)
-        status = _RECORDED.get(self.stage)
+        status, writes = _RECORDED.get(self.stage), host.writes
         if status is None:
+            if writes:
+                writes.enter(self.site)
             self.stage, host.last_caller = ACTIVE, None
-            status = self.update() if self.remembers else self._answer_afresh(host)
+            status = self.update()
             if status is not RUNNING:
                 self._finish(host, status if status is SUCCESS else checked(status))
-        elif status is FAILURE:
-            host.set_why(self.why_failed)
+            if writes:
+                writes.leave(self.site, has_finished=status is not RUNNING)
+        else:
+            if writes:
+                writes.pass_by(self.site)
+            if status is FAILURE:
+                host.set_why(self.why_failed)
         if self.remembers:
             host.has_just_failed = status is FAILURE
         self.status = status
-
-    def _answer_afresh(self, host: Host) -> Status:
-        if self.children or not self.site.undoable:
-            return self.update()
-        with host.in_its_turn(self):
-            return self.update()
 
     def _finish(self, host: Host, status: Status) -> None:
         if self._may_ask:

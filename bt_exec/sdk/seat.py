@@ -5,7 +5,6 @@ first looks at it, so a tick costs what it reaches and not what the run has ever
 """
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from py_trees.behaviour import Behaviour
@@ -15,12 +14,25 @@ from bt_exec.sdk.context import Context
 from bt_exec.sdk.site import Site
 
 
+class Writes(Protocol):
+    """It is told of each tick of a node, if finished nodes may have to write again."""
+
+    def enter(self, site: Any) -> None: ...
+
+    def leave(self, site: Any, *, has_finished: bool) -> None: ...
+
+    def pass_by(self, site: Any) -> None: ...
+
+
 class Host(Context, Protocol):
     """The context, with what `Node` itself asks of the kernel."""
 
     has_just_failed: bool
     """The last node to end its tick, of those that remember, has failed."""
     last_caller: Behaviour | None
+
+    @property
+    def writes(self) -> Writes | None: ...
 
     def set_why(self, reason: str) -> None: ...
 
@@ -35,9 +47,6 @@ class Host(Context, Protocol):
 
     def reopen(self, node: Behaviour) -> None:
         """If its call or question came to nothing, let its next tick make a new one."""
-
-    def in_its_turn(self, node: Behaviour) -> AbstractContextManager[None]:
-        """In a turn that is taken again, it shows the run's values as that turn left them."""
 
     def interrupt(self, node: Behaviour) -> None:
         """A running node is about to be stopped, and will forget how far its children had got."""

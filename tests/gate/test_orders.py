@@ -58,6 +58,13 @@ def test_law_13_a_call_is_refused_if_a_cap_breaks_when_it_lands_first(check, cro
     assert not allows(*second)
 
 
+def test_law_13_among_many_a_value_that_is_set_may_then_get_all_that_is_added():
+    _, allows = capped()
+    calls = [(take, -1), (take, 30), (put, 10), (put, 50), (take, -2), (take, 20)]
+    assert all(allows(*call) for call in calls)
+    assert not allows(take, 1)
+
+
 @pytest.mark.parametrize("crowd", [0, 12])
 def test_law_13_it_goes_out_if_no_order_breaks_the_cap(crowd):
     sim, allows = capped()

@@ -263,6 +263,11 @@ class ChoiceAdapter(CompositeAdapter):
                     context.stash(node, "winner", winner)
             yield visited
 
+    def _pass_by(self) -> None:
+        self.node.status = SUCCESS
+        if writes := self.seat.mount.writes:
+            writes.pass_by(self.site)
+
     def _keep_to(self, winner: Behaviour) -> Iterator[Behaviour]:
         node, context = self.node, self.seat.mount
         node.status, node.current_child = RUNNING, winner
@@ -271,7 +276,7 @@ class ChoiceAdapter(CompositeAdapter):
             yield from winner.tick()
             node.status = winner.status
         else:
-            node.status = SUCCESS
+            self._pass_by()
         if node.status is SUCCESS:
             self.is_reopened = False
             context.stash(node, "is unfinished", False)
@@ -304,7 +309,8 @@ class RaceAdapter(ChoiceAdapter):
         if is_reopened and any(map(context.calls.undone, winners)):
             since = "undone"
         elif is_reopened and winners and since == "won":
-            node.status, node.current_child = SUCCESS, winners[-1]
+            node.current_child = winners[-1]
+            self._pass_by()
             context.again()
             yield node
             return

@@ -73,6 +73,7 @@ class Site:
         """For each tool that it calls or may call with an approval, the role that is asked."""
         self.answer: Codec | None = None
         self.role, self.answer_within = "", 0
+        self.fields_set: set[str] = set()
         self.keeps_turns = False
         """It is a loop's child whose turns may be taken again, as a call in it may be undone."""
 
@@ -134,6 +135,7 @@ class Site:
         if (state := self._tree.state) is None or name not in state.model_fields:
             owner = state.__name__ if state else "the tree's state="
             raise self.error(f"into='{name}' names no field. Add it to {owner}.")
+        self.fields_set.add(name)
         declared = state.model_fields[name].annotation
         if kind is not None and not _may_hold(declared, kind):
             raise self.error(

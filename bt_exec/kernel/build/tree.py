@@ -96,6 +96,10 @@ class Tree(Subtree):
         self.jobs = [path for path, site in sites.items() if site is root or site.is_a_job]
         """The path of the root, and of each subtree whose every turn is a job of its own."""
         self.keeps_turns = any(site.keeps_turns for site in sites.values())
+        fields = [name for site in sites.values() if site.undoable for name in site.fields_set]
+        is_reused = len(fields) > len({*fields}) and any(map(_may_be_undone, sites.values()))
+        self.logs_writes = self.keeps_turns or is_reused
+        """After an undo, its finished nodes may have to give again what they wrote."""
         self.has_foreign = any(site.adapter.is_foreign for site in self.sites.values())
         self.unrepeatable = {
             tool.name: tool

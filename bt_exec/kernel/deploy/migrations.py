@@ -15,7 +15,7 @@ from bt_exec.kernel.build.switch_policy import unit_wide
 from bt_exec.kernel.state import keys, signal_buffer
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord, SignalRecord, decode
-from bt_exec.kernel.ticking import past_values, renaming, resting
+from bt_exec.kernel.ticking import renaming, resting, write_log
 from bt_exec.kernel.ticking.ticker import Mounted
 from bt_exec.kernel.upgrade import fields, fit
 from bt_exec.kernel.upgrade.fit import Outline
@@ -80,7 +80,6 @@ def apply(txn: Transaction, run: RunRecord) -> list[str]:
         raise Error(f"it would still not fit: {brief('; '.join(left))}")
     if tree_state := txn.program.trees[run.tree].state:
         run.state = tree_state.dump(tree_state.load(run.state))
-        past_values.migrate(txn.view, run, lambda text: tree_state.dump(tree_state.load(text)))
     fit.take_this_version(txn, run)
     _tell_the_nodes(txn, run, before, renamings)
     _show_new_schemas(txn, run)
@@ -141,8 +140,8 @@ def _show_new_schemas(txn: Transaction, run: RunRecord) -> None:
 
 def _rewrite_data(txn: Transaction, run: RunRecord, migration: Migration) -> None:
     if migration.names_fields or migration.state:
+        write_log.migrate(txn.view, run, partial(_state_after, migration))
         run.state = _state_after(migration, run.state)
-        past_values.migrate(txn.view, run, partial(_state_after, migration))
     if migration.signal and (signal := txn.load(SignalRecord, keys.run_input(run.id))):
         kind = txn.program.trees[run.tree].declaration.on
         if kind and issubclass(kind, Outcome):

@@ -31,6 +31,7 @@ FEW = 2
 """With no more unsettled calls than this, trying every subset costs less than choosing."""
 
 Others = Sequence[Change]
+_NOTHING = Change("", lambda _: None)
 
 
 class Scenario:
@@ -220,11 +221,17 @@ class _Crowd:
         last = len(self.others)
         if last < MOST_IN_EVERY_ORDER:
             return self._every_order
-        if self._unsettled.are_independent() or self._backwards is None:
+        if self._unsettled.are_independent():
             return []
+        named = named | self._unsettled.proposed_cells()
         # With the order of sending, this has each pair both ways round.
-        subsets = self._backwards.subsets(reads, named | self._unsettled.proposed_cells())
-        return [(last, *(last - 1 - place for place in each)) for each in subsets if each]
+        subsets = self._backwards.subsets(reads, named) if self._backwards else []
+        found = [(last, *(last - 1 - place for place in each)) for each in subsets if each]
+        if self._setters_first:
+            order, unsettled = self._setters_first
+            chosen = ({order[place] for place in each} for each in unsettled.subsets(reads, named))
+            found += (tuple(filter({last, *some}.__contains__, order)) for some in chosen)
+        return [each for each in found if [*each] != sorted(each)]
 
     def out_of_order(self, order: Subset) -> Scenario:
         if order not in self._scenarios:
@@ -242,7 +249,15 @@ class _Crowd:
         schema, view = self._world
         if (after := view_after(schema, view, self._changes[-1])) is None:
             return None
-        return Unsettled(schema, after, [*reversed(self.others), Change("", lambda _: None)])
+        return Unsettled(schema, after, [*reversed(self.others), _NOTHING])
+
+    @cached_property
+    def _setters_first(self) -> tuple[Subset, Unsettled] | None:
+        """A value goes furthest when it is set before all that add to it."""
+        if (order := self._unsettled.setters_first()) is None:
+            return None
+        changes = [self._changes[index] for index in order]
+        return order, Unsettled(*self._world, [*changes, _NOTHING])
 
     @cached_property
     def _every_order(self) -> list[Subset]:

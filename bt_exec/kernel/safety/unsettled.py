@@ -63,6 +63,31 @@ class Unsettled:
     def proposed_cells(self) -> set[str]:
         return {*self._moves_of(len(self._others))}
 
+    def setters_first(self) -> Subset | None:
+        """An order for all the changes, if some set a value that others add to."""
+        moves = [
+            [
+                (cell, path, move.sign)
+                for cell, its in self._moves_of(index).items()
+                for path, move in (its or {}).items()
+            ]
+            for index in range(len(self._changes))
+        ]
+        added_to = {(cell, path) for its in moves for cell, path, sign in its if sign}
+        cells = {cell for cell, _ in added_to}
+        sets = [
+            any(
+                not sign and cell in cells and ((cell, path) in added_to or not path)
+                for cell, path, sign in its
+            )
+            for its in moves
+        ]
+        return (
+            tuple(sorted(range(len(sets)), key=lambda index: not sets[index]))
+            if any(sets)
+            else None
+        )
+
     def are_independent(self) -> bool:
         """Whether none changes what another uses, so that their order cannot matter."""
         changers: dict[str, set[int]] = defaultdict(set)

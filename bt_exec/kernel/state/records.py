@@ -239,8 +239,8 @@ class RunRecord(Record):
     """Those that are behind it though its version does not declare them, as after a rollback."""
 
     state: str = "null"
-    stored_since_undo: list[str] | None = None
-    """The fields of the state that results have gone into since its last undo, if it had one."""
+    writes: int = 0
+    """How many rows its log of writes has had."""
     blackboard: Any = None
     nodes: dict[str, list[Any]] = field(default_factory=dict)
     has_resting_nodes: bool = False

@@ -8,7 +8,7 @@ from bt_exec.kernel.build.tree import Tree, pack_blackboard
 from bt_exec.kernel.state.records import RunRecord
 from bt_exec.model.values.packing import unpack
 
-_UNSET = {"unset": None}
+UNSET = {"unset": None}
 
 
 class RunBlackboard:
@@ -46,12 +46,12 @@ class RunBlackboard:
 
     def packed(self) -> dict[str, Any]:
         packed = pack_blackboard(Blackboard.storage, self._tree.stored_as)
-        return packed | {key: _UNSET for key in self._tree.blackboard if key not in packed}
+        return packed | {key: UNSET for key in self._tree.blackboard if key not in packed}
 
     def _put(self, packed: dict[str, Any]) -> None:
         for stored_as, value in packed.items():
             key = self._tree.restored_as.get(stored_as, stored_as)
-            if value == _UNSET:
+            if value == UNSET:
                 Blackboard.storage.pop(key, None)
             else:
                 Blackboard.storage[key] = unpack(value)

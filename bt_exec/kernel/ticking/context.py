@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from typing import Any
 
 from py_trees.behaviour import Behaviour
@@ -24,12 +23,14 @@ from bt_exec.kernel.ticking.run_subtrees import RunSubtrees
 from bt_exec.kernel.ticking.run_transcript import RunTranscript
 from bt_exec.kernel.ticking.run_undo import RunUndo
 from bt_exec.kernel.ticking.run_watch import RunWatch
+from bt_exec.kernel.ticking.write_log import WriteLog
 from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.binding import Bound
 from bt_exec.model.clock import Duration, span
 from bt_exec.model.errors import Error, brief
 from bt_exec.model.exposure import cleared
+from bt_exec.model.field_use import only_assigned
 from bt_exec.model.signal import Envelope, Signal
 from bt_exec.model.values.packing import pack, unpack
 from bt_exec.model.values.shown import shown
@@ -55,6 +56,7 @@ class RunContext:
     last_caller: Behaviour | None = None
     _world: Any = None
     _subtrees: RunSubtrees | None = None
+    writes: WriteLog | None = None
 
     def __init__(self, txn: Transaction, run: RunRecord, tree: Tree) -> None:
         self._txn = txn
@@ -63,9 +65,12 @@ class RunContext:
         layout = self.layout = Layout(txn, run, tree)
         self.load, self.touch = layout.load, layout.touch
         self.own_state = RunState(layout)
-        self.calls = RunCalls(layout, self.own_state)
+        self.calls = RunCalls(layout)
         self.watch = RunWatch(txn, run)
         self.clock, self.instant = self.watch.clock, txn.now
+        # A run that began in format 1 runs a turn's nodes again instead.
+        if tree.logs_writes and (run.keeps_turns or not (run.nodes and tree.keeps_turns)):
+            self.writes = WriteLog(layout, self.own_state)
 
     # What the run knows
 
@@ -140,10 +145,14 @@ class RunContext:
     def store(self, field: str | None, value: object) -> None:
         if field is not None:
             self.own_state.set(field, value)
+            if self.writes:
+                self.writes.results.add(field)
 
     def change_state(self, change: Bound) -> None:
         in_place(change(self), self.state)
         self.own_state.keep()
+        if self.writes:
+            self.writes.assigned = only_assigned(change)
 
     def stash(self, node: Behaviour, name: str, value: object) -> None:
         self._txn.view.put(self._stash_key(node, name), json.dumps(pack(value, name)))
@@ -184,7 +193,7 @@ class RunContext:
 
     @property
     def undo(self) -> RunUndo:
-        return RunUndo(self.layout, self.calls, self.subtrees)
+        return RunUndo(self.layout, self.calls, self.subtrees, self.writes)
 
     def transcript(self, node: Behaviour, place: Place) -> RunTranscript:
         prefix = self._stash_key(node, "") + keys.TRANSCRIPT_MARK
@@ -210,9 +219,6 @@ class RunContext:
             self.calls.reopen(site)
         if site.answer:
             self.questions.reopen(site)
-
-    def in_its_turn(self, node: Behaviour) -> AbstractContextManager[None]:
-        return self.calls.past.shown_to(self.layout.site_of(node))
 
     def interrupt(self, node: Behaviour) -> None:
         self.subtrees.keep_choices(node)

@@ -1,7 +1,5 @@
 """`context.calls`: how a node makes a call, and how that is taken back or forgotten."""
 
-from functools import cached_property
-
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 from pydantic import ValidationError
@@ -14,8 +12,6 @@ from bt_exec.kernel.state.records import CallRecord, encode
 from bt_exec.kernel.ticking import turns
 from bt_exec.kernel.ticking.activation import activation_id, digest, stash_key
 from bt_exec.kernel.ticking.layout import Layout
-from bt_exec.kernel.ticking.past_values import PastValues
-from bt_exec.kernel.ticking.run_state import RunState
 from bt_exec.kernel.ticking.views import SeenCall
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Refusal
@@ -29,8 +25,8 @@ from bt_exec.sdk.node import ACTIVE, FAILURE, INVALID, SUCCESS, is_doomed
 
 
 class RunCalls:
-    def __init__(self, layout: Layout, state: RunState) -> None:
-        self._layout, self._state = layout, state
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
         self._txn, self._run, self._tree = layout.txn, layout.run, layout.tree
         self._proposed_at: set[str] = set()
 
@@ -43,7 +39,7 @@ class RunCalls:
         call = None if is_new else txn.view.look(CallRecord, keys.call(run.id, call_id))
         if call is None or call.reopened or call.phase == "undone":
             generation = 0 if call is None else call.generation + 1
-            given = self._given(site, tool, call_id, arguments)
+            given = arguments() if callable(arguments) else {} if arguments is None else arguments
             if call and call.was_doubted:
                 txn.view.put(keys.superseded(call.run, call.key), encode(call))
             call = self._propose(site, site.path, tool, call_id, generation, given)
@@ -131,21 +127,6 @@ class RunCalls:
     def propose_undo(self, call: CallRecord, undo: Tool, arguments: object) -> None:
         site = self._layout.grafts.nearest_site(call.path)
         self._propose(site, call.path, undo, _undo_id(call), 0, arguments, call.id)
-
-    @cached_property
-    def past(self) -> PastValues:
-        return PastValues(self._state)
-
-    def _given(self, site: Site, tool: Tool, call_id: str, arguments: object) -> object:
-        if not callable(arguments):
-            return {} if arguments is None else arguments
-        if not site.undoable:
-            return arguments()
-        with self.past.shown_to(site, call_id):
-            given = arguments()
-            if tool.undo:
-                self.past.note_call(site.path, call_id)
-            return given
 
     def _look(self, site: Site) -> CallRecord | None:
         if site.tool is None:

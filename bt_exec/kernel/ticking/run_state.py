@@ -12,7 +12,6 @@ class RunState:
     """A node has seen it in this tick, and so must be ticked again if it changes."""
 
     def __init__(self, layout: Layout) -> None:
-        self.layout = layout
         self._txn, self._run, self._codec = layout.txn, layout.run, layout.tree.state
 
     def get(self) -> Any:
@@ -24,8 +23,6 @@ class RunState:
         was_read = self.model is not None
         self.model = self.get().model_copy(update={field: value})
         self.keep(was_read=was_read)
-        if (stored := self._run.stored_since_undo) is not None and field not in stored:
-            stored.append(field)
 
     def text(self) -> str:
         """As it would be kept now."""
@@ -33,9 +30,10 @@ class RunState:
         return self._codec.dump(self.model) if is_loaded and self._codec else self._run.state
 
     def replace(self, text: str) -> None:
-        """With no tick to follow, unlike a change that a node makes."""
         assert self._codec
-        self._run.state, self.model = self._codec.dump(self._codec.load(text)), None
+        was_read = self.model is not None
+        self.model = self._codec.load(text)
+        self.keep(was_read=was_read)
 
     def keep(self, *, was_read: bool = True) -> None:
         """Keep the changes made so far, even if a later node raises."""

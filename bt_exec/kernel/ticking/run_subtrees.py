@@ -64,7 +64,6 @@ class RunSubtrees:
         last = activation_id(self._run, body)
         if body.keeps_turns:
             turns.keep(self._layout, body)
-            self._calls.past.note_turn(body)
         elif not body.undoable:
             self.forget(child)
         self.renew(child)

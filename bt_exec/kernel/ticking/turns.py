@@ -74,7 +74,7 @@ def restore(layout: Layout, body: Site) -> bool:
     if (kept := read(view, KeptTurn, key := stash_key(run, body, _KEPT))) is None:
         return False
     view.delete(key)
-    new = _renaming_since(run, kept.renamings)
+    new = renaming_since(run, kept.renamings)
     for path, data in kept.grafts:
         if owner := layout.site_at(new(path)):
             layout.graft(owner, data)
@@ -93,10 +93,10 @@ def take_undone(layout: Layout, body: Site) -> list[str]:
     run, view = layout.run, layout.txn.view
     if undone := read(view, Undone, key := stash_key(run, body, _UNDONE)):
         view.delete(key)
-    return [_renaming_since(run, count)(path) for path, count in undone or ()]
+    return [renaming_since(run, count)(path) for path, count in undone or ()]
 
 
-def _renaming_since(run: RunRecord, count: int) -> Callable[[str], str]:
+def renaming_since(run: RunRecord, count: int) -> Callable[[str], str]:
     return partial(_through, run.renamed[count:])
 
 

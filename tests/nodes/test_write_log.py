@@ -1,10 +1,11 @@
-"""Law 9: work that is done again after an undo sees the values that it saw the first time."""
+"""Law 9: work that is done again after an undo finds what finished nodes wrote the first time."""
 
 import pytest
 from py_trees.blackboard import Blackboard
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 import bt_exec as bt
+from bt_exec.kernel.ticking.run_values import added
 
 OWED = {"ann": 5, "bob": 0, "cy": 9000}
 
@@ -21,7 +22,7 @@ class Books(BaseModel):
 class Desk:
     """`ship` is refused once, so all that `work(desk)` has done is undone and retried."""
 
-    def __init__(self, work, *, by_hand=False, state=Books):
+    def __init__(self, work, *, by_hand=False, state=Books, between=None):
         unit = self.unit = bt.Unit("desk")
 
         @unit.tool(effect="none", simulate=lambda arguments: OWED[arguments.who])
@@ -44,6 +45,8 @@ class Desk:
         @unit.tree(on=Go, state=state)
         def job():
             saga = bt.Saga(bt.Steps(work(self), bt.Act(ship), name="all"))
+            if between:
+                saga = bt.Fallback(saga, bt.Steps(bt.Update(between), bt.Condition(lambda: False)))
             return saga if by_hand else bt.Retry(3, saga, pause=1)
 
     def begin(self, *bookings, refusals=1):
@@ -143,7 +146,7 @@ def test_law_9_the_result_of_a_call_that_was_made_again_is_the_new_one(again, is
     assert desk.begin(1, 2, *again).credits() == [1, 2, *again]
 
 
-def test_law_9_the_blackboard_is_shown_as_it_was_too():
+def test_law_9_the_blackboard_is_put_back_too():
     class Note(bt.Node):
         def update(self):
             Blackboard.set("n", Blackboard.storage.get("/n", 0) + 1)
@@ -162,3 +165,78 @@ def test_law_21_a_migration_rewrites_the_past_values_too():
     desk.sim.restart(newer.unit)
     desk.sim.migrate("r1", by="olga")
     assert desk.credits() == [5, 0, 9000, 500, 0, 900_000]
+
+
+def owing(amount):
+    def owe(state):
+        state.owed = amount
+
+    return bt.Update(owe, name=f"owe {amount}")
+
+
+def test_law_9_successive_updates_of_one_field_are_given_again():
+    def work(desk):
+        steps = [(owing(n), bt.Act(desk.credit, amount_owed, name=f"credit {n}")) for n in (9, 7)]
+        return bt.Steps(*steps[0], *steps[1])
+
+    assert Desk(work).begin().credits() == [9, 7] * 2
+
+
+@pytest.mark.parametrize("turns", [0, 2])
+def test_a_field_that_is_changed_between_tries_keeps_its_new_value(turns):
+    def work(desk):
+        credit = bt.Act(desk.credit, amount_owed)
+        return bt.Steps(owing(9), bt.Repeat(turns, credit) if turns else credit)
+
+    desk, each = Desk(work, between=add_a_fee).begin(refusals=2), turns or 1
+    assert desk.credits() == [9] * each + [10] * 2 * each
+
+
+def test_so_does_one_that_an_alternative_changes_before_it_fails():
+    def work(desk):
+        lower = bt.Steps(owing(8), bt.Condition(lambda: False), name="lower")
+        is_low = bt.Condition(lambda state: state.owed < 9)
+        return bt.Steps(owing(9), bt.Act(desk.credit, amount_owed), bt.Fallback(is_low, lower))
+
+    assert Desk(work).begin(refusals=0).credits() == [9, 8]
+
+
+def test_law_9_a_way_that_is_first_taken_in_the_retry_gets_its_turns_values():
+    def work(desk):
+        dearer = bt.Steps(
+            bt.Update(add_a_fee), bt.Update(next_seat), bt.Act(desk.credit, amount_owed)
+        )
+        ask = bt.Act(desk.look_up, lambda item: {"who": item}, into="owed")
+        ways = bt.Fallback(bt.Act(desk.book), dearer)
+        each = bt.ForEach(lambda: [*OWED], bt.Steps(ask, bt.Update(next_seat), ways))
+        return bt.Steps(each, bt.Act(desk.credit, seat))
+
+    assert Desk(work).begin(1, 2, 3, bt.Refused("full"), 4, 5).credits() == [3, 6, 4]
+
+
+def test_a_state_that_cannot_be_put_back_has_nothing_added_twice():
+    class Tied(Books):
+        @model_validator(mode="after")
+        def is_seated(self):
+            assert self.seat >= self.owed
+            return self
+
+    def work(desk):
+        each = bt.Repeat(2, bt.Steps(bt.Update(next_seat), bt.Act(desk.book)))
+        return bt.Steps(each, owing(2), bt.Act(desk.credit, seat))
+
+    assert Desk(work, state=Tied).begin(1, 2, 3, 4).credits() == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "now", "merged"),
+    [
+        (1, 3, 10, 12),
+        ("1.10", "2.30", "5.00", "6.20"),
+        ([1], [1, 2], [1, 9], [1, 9, 2]),
+        ({"a": 1, "b": 1}, {"a": 2, "c": 1}, {"a": 5, "b": 1, "d": 1}, {"a": 6, "c": 1, "d": 1}),
+        ("x", "y", "z", "y"),
+    ],
+)
+def test_what_was_added_is_added_to_a_value_that_has_changed(old, new, now, merged):
+    assert added(old, new, now) == merged

@@ -1,0 +1,253 @@
+"""Has finished nodes give again what they wrote, when a saga's work is done again (law 9).
+
+They do not run again, so a field holds what the last of them wrote, and an undone call would be
+made again with a later turn's amount. So writes in a saga are logged. When it is rewound, each
+field that its loops wrote goes back to its value before them, and those writes become *due*. So
+do the values that successive steps gave one field. Each is made again as the tree passes its
+node. Any other field is left as it is.
+"""
+
+import json
+from collections.abc import Callable, Collection, Iterator
+
+from msgspec.structs import replace
+from py_trees.composites import Selector, Sequence
+from pydantic import ValidationError
+
+from bt_exec.kernel.build.site import Site
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
+from bt_exec.kernel.state.records import Record, RunRecord, decode, encode
+from bt_exec.kernel.state.view import Overlay
+from bt_exec.kernel.ticking.activation import activation_id
+from bt_exec.kernel.ticking.layout import Layout
+from bt_exec.kernel.ticking.run_state import RunState
+from bt_exec.kernel.ticking.run_values import (
+    ABSENT,
+    RunValues,
+    Values,
+    added,
+    state_with,
+    values_in,
+)
+from bt_exec.kernel.ticking.turns import renaming_since
+from bt_exec.model.errors import NotStorable
+
+_LOG, _DUE, _LATEST = "%writes", "%due", "%wrote"
+
+
+class Write(Record):
+    """What one node wrote to one field, in one turn of the loops that may be taken again."""
+
+    path: str
+    renamings: int
+    turns: list[int]
+    activation: str
+    """Empty if it has written in several, as in the beats of an `Every`."""
+    name: str
+    old: str
+    new: str
+    adds: bool = False
+    """It was worked out from the old value, as a count is."""
+
+
+Row = tuple[str, Write]
+
+
+class WriteLog:
+    def __init__(self, layout: Layout, state: RunState) -> None:
+        self._layout, self._run, self._view = layout, layout.run, layout.txn.view
+        self._values = RunValues(layout, state)
+        self._seen = self._values.stored()
+        self._due_rows = keys.stashes(self._run.id, _DUE)
+        self.results: set[str] = set()
+        """The fields that the node at work has put results in."""
+        self.assigned: Collection[str] | None = None
+        """If it has changed the state in place, the fields that it sets without reading them."""
+
+    # Around each tick of a node
+
+    def enter(self, site: Site) -> None:
+        self._note(site.parent or site)
+        self._catch_up(site, lambda write: False, is_passed=False)
+
+    def leave(self, site: Site, *, has_finished: bool) -> None:
+        self._note(site)
+        if has_finished:
+            self._catch_up(site, lambda write: site.contains(write.path), is_passed=False)
+
+    def pass_by(self, site: Site) -> None:
+        """It gives its recorded result."""
+        self._note(site.parent or site)
+        self._catch_up(site, lambda write: site.contains(write.path), is_passed=True)
+
+    # After an undo
+
+    def rewind(self, top: Site, undone: Collection[str]) -> None:
+        self._note(top)
+        by_name: dict[str, list[Row]] = {}
+        log = [*self._rows(_LOG), *self._rows(_DUE)]
+        for key, write in sorted(log, key=lambda row: _number(row[0])):
+            if top.contains(write.path) and self._lead(write, top) == 0:
+                by_name.setdefault(write.name, []).append((key, write))
+        looped = {
+            name: rows
+            for name, rows in by_name.items()
+            if any(self._is_in_a_loop(write, top, undone) for _, write in rows)
+        }
+        latest = self._seen
+        try:
+            self._put({name: rows[0][1].old for name, rows in looped.items()})
+        except ValidationError:
+            # A validator ties one to a later field. What is not taken back is not added again.
+            looped = {n: rows for n, rows in looped.items() if not any(w.adds for _, w in rows)}
+        for name, rows in by_name.items():
+            last, value = rows[-1][1], latest.get(name, ABSENT)
+            if name in looped or (value == last.new and self._are_successive(rows)):
+                if last.adds and not any(key.startswith(self._due_rows) for key, _ in rows):
+                    # What others have added since is kept.
+                    last.new = value
+                for key, write in rows:
+                    self._view.delete(key)
+                    self._view.put(self._due_rows + _number(key), encode(write))
+
+    def _is_in_a_loop(self, write: Write, top: Site, undone: Collection[str]) -> bool:
+        bodies = self._layout.grafts.nearest_site(write.path).bodies
+        inside = (body for body in bodies if body is not top and top.contains(body.path))
+        return any(body.contains(path) for body in inside for path in undone)
+
+    def _are_successive(self, rows: list[Row]) -> bool:
+        """Not if the last is an alternative, which may have changed it for the next try."""
+        first, last = rows[0][1].path, self._layout.grafts.nearest_site(rows[-1][1].path)
+        if first == last.path or any(write.adds for _, write in rows):
+            return False
+        for above in last.ancestors():
+            if above.contains(first):
+                return isinstance(above.node, Sequence)
+            if isinstance(above.node, Selector):
+                break
+        return False
+
+    def _catch_up(self, site: Site, is_its: Callable[[Write], bool], *, is_passed: bool) -> None:
+        """Make its due writes, those of earlier turns, and whatever must come before them."""
+        waiting: list[Row] = []
+        values: Values = {}
+        for key, write in self._rows(_DUE):
+            if (lead := self._lead(write, site)) > 0:
+                break
+            if lead == 0 and not is_its(write):
+                waiting.append((key, write))
+                continue
+            for row in [row for row in waiting if row[1].name == write.name]:
+                waiting.remove(row)
+                self._make(*row, values, is_passed=False)
+            self._make(key, write, values, is_passed=is_passed and lead == 0)
+        self._put(values)
+
+    def _make(self, key: str, write: Write, values: Values, *, is_passed: bool) -> None:
+        """A node that the tree has gone round does not overwrite what was written in its place."""
+        now = values.get(write.name) or self._seen.get(write.name, ABSENT)
+        self._view.delete(key)
+        if write.adds:
+            new = json.dumps(added(*map(json.loads, (write.old, write.new, now))))
+        elif is_passed or now == write.old:
+            new = write.new
+        else:
+            return
+        values[write.name] = new
+        self._append(replace(write, old=now, new=new))
+
+    def _put(self, values: Values) -> None:
+        if values:
+            self._values.put(values)
+            self._seen = self._values.now()
+
+    # The log
+
+    def _note(self, site: Site) -> None:
+        """Whatever has changed since the last look is this node's doing."""
+        results, assigned, self.results, self.assigned = self.results, self.assigned, set(), None
+        try:
+            before, self._seen = self._seen, self._values.now()
+        except NotStorable:
+            return  # It is reported if it is still so when the tick ends.
+        if not site.undoable or (before == self._seen and not results):
+            return
+        for name in sorted(before.keys() | self._seen.keys()):
+            old, new = before.get(name, ABSENT), self._seen.get(name, ABSENT)
+            if old != new or name in results:
+                adds = assigned is not None and name not in assigned
+                where = (
+                    site.path,
+                    len(self._run.renamed),
+                    _turns(site),
+                    activation_id(self._run, site),
+                )
+                write = Write(*where, name, old, new, adds)
+                self._drop_what_it_replaces(write, site)
+                self._append(write)
+
+    def _drop_what_it_replaces(self, write: Write, site: Site) -> None:
+        for key, due in self._rows(_DUE):
+            if self._lead(due, site) > 0:
+                break
+            if (due.activation, due.name) == (write.activation, write.name):
+                self._view.delete(key)
+
+    def _append(self, write: Write) -> None:
+        """A node's writes in one turn share a row, so that an endless loop adds none."""
+        run, log = self._run, keys.stashes(self._run.id, _LOG)
+        latest = keys.stash(run.id, write.path, keys.part(write.name), _LATEST)
+        key = log + (self._view.get(latest) or "")
+        if (earlier := read(self._view, Write, key)) and earlier.turns == write.turns:
+            self._view.delete(key)
+            write = replace(write, old=earlier.old, adds=earlier.adds and write.adds)
+            write.activation = write.activation if earlier.activation == write.activation else ""
+        run.writes += 1
+        self._view.put(latest, number := f"w{keys.number(run.writes)}")
+        self._view.put(log + number, encode(write))
+
+    def _rows(self, which: str) -> Iterator[Row]:
+        for key, text in self._view.scan(keys.stashes(self._run.id, which)):
+            write = decode(Write, text)
+            write.path = renaming_since(self._run, write.renamings)(write.path)
+            write.renamings = len(self._run.renamed)
+            yield key, write
+
+    def _lead(self, write: Write, site: Site) -> int:
+        """Above 0 if it was made in a later turn of the loops above the site, below if earlier."""
+        for then, now, loop in zip(write.turns, _turns(site), site.loops, strict=False):
+            if not loop.site.contains(write.path):
+                break
+            if then != now:
+                return then - now
+        return 0
+
+
+def _turns(site: Site) -> list[int]:
+    """Of the loops down to the innermost one that keeps its turns."""
+    kept = [body.parent.node for body in site.bodies if body.keeps_turns and body.parent]
+    loops = site.loops[: site.loops.index(kept[-1]) + 1] if kept else ()
+    return [loop.activation() or 0 for loop in loops]
+
+
+def _number(key: str) -> str:
+    return key.rpartition("/")[2]
+
+
+def migrate(view: Overlay, run: RunRecord, rewrite: Callable[[str], str]) -> None:
+    """Before the run's own state is rewritten, do the same to each value that it has had."""
+    for which in (_LOG, _DUE):
+        for key, text in list(view.scan(keys.stashes(run.id, which))):
+            write = decode(Write, text)
+            if write.name not in values_in(run.state, {}):
+                continue
+            old, new, latest = (
+                values_in(rewrite(state_with(run.state, values)), {})
+                for values in ({write.name: write.old}, {write.name: write.new}, {})
+            )
+            view.delete(key)
+            names = [n for n in new if not old.get(n) == new[n] == latest.get(n)]
+            for index, name in enumerate(names or {write.name} & new.keys()):
+                moved = replace(write, name=name, old=old.get(name, ABSENT), new=new[name])
+                view.put(f"{key}.{index}" if index else key, encode(moved))
