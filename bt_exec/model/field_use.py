@@ -3,7 +3,9 @@
 import dis
 import inspect
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
+from types import CodeType
 
 from pydantic import BaseModel
 
@@ -23,12 +25,14 @@ def fields_named(bound: Bound, world: type[BaseModel]) -> set[str] | None:
 
 def only_assigned(bound: Bound) -> set[str]:
     """The attributes that its own code sets and never reads, by name or through `setattr`."""
-    if not inspect.isfunction(bound.function):
-        return set()
-    code = [*dis.get_instructions(bound.function)]
-    read = {i.argval for i in code if i.opname in ("LOAD_ATTR", "LOAD_METHOD")}
-    named = (i.argval for i in code if i.opname in ("STORE_ATTR", "LOAD_CONST"))
-    return {name for name in named if isinstance(name, str)} - read
+    code = _instructions(bound.function.__code__) if inspect.isfunction(bound.function) else []
+    read = {name for operation, name in code if operation in ("LOAD_ATTR", "LOAD_METHOD")}
+    return {name for operation, name in code if operation in ("STORE_ATTR", "LOAD_CONST")} - read
+
+
+@lru_cache(1024)
+def _instructions(code: CodeType) -> list[tuple[str, str]]:
+    return [(i.opname, i.argval) for i in dis.get_instructions(code) if isinstance(i.argval, str)]
 
 
 def _attributes_named(bound: Bound, world: type[BaseModel]) -> Iterator[str]:

@@ -184,7 +184,7 @@ class Node(Behaviour, Displayed):
             if status is not RUNNING:
                 self._finish(host, status if status is SUCCESS else checked(status))
             if writes:
-                writes.leave(self.site, has_finished=status is not RUNNING)
+                writes.leave(self.site, has_succeeded=status is SUCCESS)
         else:
             if writes:
                 writes.pass_by(self.site)

@@ -214,6 +214,12 @@ def test_law_9_a_way_that_is_first_taken_in_the_retry_gets_its_turns_values():
     assert Desk(work).begin(1, 2, 3, bt.Refused("full"), 4, 5).credits() == [3, 6, 4]
 
 
+def test_law_9_a_turns_own_saga_undoes_nothing_of_another_turn():
+    desk = Desk(lambda desk: bt.Repeat(2, bt.Retry(2, bt.Saga(bt.Act(desk.book)))))
+    desk.begin(1, 2, 3, bt.Refused("full"), 4).credits()
+    assert [each.tool for each in desk.sim.attempts][5:] == ["book", "book", "book", "ship"]
+
+
 def test_a_state_that_cannot_be_put_back_has_nothing_added_twice():
     class Tied(Books):
         @model_validator(mode="after")

@@ -2,14 +2,16 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from itertools import pairwise
 from typing import Any
 
 from py_trees import decorators
 from py_trees.behaviour import Behaviour
 from py_trees.blackboard import Blackboard
+from py_trees.composites import Sequence
 
-from bt_exec.kernel.build.adapters import adapter_of
+from bt_exec.kernel.build.adapters import UsersNodeAdapter, adapter_of
 from bt_exec.kernel.build.mount import TreeSeat
 from bt_exec.kernel.build.registry import Registry
 from bt_exec.kernel.build.site import Site
@@ -96,9 +98,7 @@ class Tree(Subtree):
         self.jobs = [path for path, site in sites.items() if site is root or site.is_a_job]
         """The path of the root, and of each subtree whose every turn is a job of its own."""
         self.keeps_turns = any(site.keeps_turns for site in sites.values())
-        fields = [name for site in sites.values() if site.undoable for name in site.fields_set]
-        is_reused = len(fields) > len({*fields}) and any(map(_may_be_undone, sites.values()))
-        self.logs_writes = self.keeps_turns or is_reused
+        self.logs_writes = self.keeps_turns or _may_write_twice(sites.values())
         """After an undo, its finished nodes may have to give again what they wrote."""
         self.has_foreign = any(site.adapter.is_foreign for site in self.sites.values())
         self.unrepeatable = {
@@ -218,6 +218,22 @@ class Tree(Subtree):
             if isinstance(error, DefinitionError) and isinstance(site.node, Node):
                 raise
             raise site.error(f"setting it up raised {describe(error)}") from error
+
+
+def _may_write_twice(sites: Collection[Site]) -> bool:
+    """To one field in successive steps, beside a call that may be undone."""
+    in_sagas = [site for site in sites if site.undoable]
+    if not any(map(_may_be_undone, in_sagas)):
+        return False
+    first_step: dict[tuple[str, str], Site] = {}
+    for site in in_sagas:
+        if isinstance(site.adapter, UsersNodeAdapter):
+            return True  # It may write anything.
+        for step, above in pairwise([site, *site.ancestors()]):
+            for name in site.fields_set if isinstance(above.node, Sequence) else ():
+                if first_step.setdefault((above.path, name), step) is not step:
+                    return True
+    return False
 
 
 def _may_be_undone(site: Site) -> bool:

@@ -34,7 +34,7 @@ class RunUndo:
             entry = decode(UndoEntry, text)
             if entry.seq <= since:
                 break
-            if site.contains(entry.path):
+            if site.contains(entry.path) and turns.is_of_this_turn(txn.view, run, entry, site):
                 txn.view.delete(key)
                 call = txn.call(run.id, entry.call)
                 if run.keeps_turns:

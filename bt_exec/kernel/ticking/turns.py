@@ -13,7 +13,7 @@ from bt_exec.kernel.build.adapters import Saved
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import CallRecord, Record, RunRecord, encode
+from bt_exec.kernel.state.records import CallRecord, Record, RunRecord, UndoEntry, encode
 from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.ticking.activation import activation_id, stash_key
 from bt_exec.kernel.ticking.layout import Layout
@@ -40,6 +40,14 @@ def note_call(view: Overlay, run: RunRecord, site: Site, call_id: str) -> None:
     """Remember the turns that a call with an undo is made in, by the depth of each loop's child."""
     turns = [(_depth(body.path), activation_id(run, body)) for body in site.bodies]
     view.put(keys.stash(run.id, site.path, call_id, _MADE_IN), encode(turns))
+
+
+def is_of_this_turn(view: Overlay, run: RunRecord, entry: UndoEntry, site: Site) -> bool:
+    """Of each loop above the site. When turns are taken again, positions do not tell them apart."""
+    key = keys.stash(run.id, entry.path, entry.call, _MADE_IN)
+    made_in = dict(read(view, list[tuple[int, str]], key) or ())
+    turns = ((_depth(body.path), activation_id(run, body)) for body in site.bodies)
+    return all(made_in.get(depth, turn) == turn for depth, turn in turns)
 
 
 def note_undo(view: Overlay, run: RunRecord, call: CallRecord, saga: Site) -> None:

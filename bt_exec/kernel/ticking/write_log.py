@@ -9,9 +9,10 @@ node. Any other field is left as it is.
 
 import json
 from collections.abc import Callable, Collection, Iterator
+from itertools import pairwise
 
 from msgspec.structs import replace
-from py_trees.composites import Selector, Sequence
+from py_trees.composites import Sequence
 from pydantic import ValidationError
 
 from bt_exec.kernel.build.site import Site
@@ -32,6 +33,7 @@ from bt_exec.kernel.ticking.run_values import (
 )
 from bt_exec.kernel.ticking.turns import renaming_since
 from bt_exec.model.errors import NotStorable
+from bt_exec.sdk.node import is_concurrent
 
 _LOG, _DUE, _LATEST = "%writes", "%due", "%wrote"
 
@@ -68,74 +70,86 @@ class WriteLog:
     # Around each tick of a node
 
     def enter(self, site: Site) -> None:
+        """What is still due from earlier turns is made first."""
         self._note(site.parent or site)
-        self._catch_up(site, lambda write: False, is_passed=False)
+        if _turns(site):
+            values, loop = Values(), site.loops[0].site
+            for key, write in self._rows(_DUE):
+                if self._lead(write, site) < 0:
+                    self._make(key, write, values, is_passed=False)
+                elif loop.contains(write.path):
+                    break
+            self._put(values)
 
-    def leave(self, site: Site, *, has_finished: bool) -> None:
+    def leave(self, site: Site, *, has_succeeded: bool) -> None:
         self._note(site)
-        if has_finished:
-            self._catch_up(site, lambda write: site.contains(write.path), is_passed=False)
+        if has_succeeded:
+            self._catch_up(site, is_passed=False)
 
     def pass_by(self, site: Site) -> None:
         """It gives its recorded result."""
         self._note(site.parent or site)
-        self._catch_up(site, lambda write: site.contains(write.path), is_passed=True)
+        self._catch_up(site, is_passed=True)
 
     # After an undo
 
     def rewind(self, top: Site, undone: Collection[str]) -> None:
         self._note(top)
         by_name: dict[str, list[Row]] = {}
-        log = [*self._rows(_LOG), *self._rows(_DUE)]
-        for key, write in sorted(log, key=lambda row: _number(row[0])):
-            if top.contains(write.path) and self._lead(write, top) == 0:
-                by_name.setdefault(write.name, []).append((key, write))
-        looped = {
-            name: rows
-            for name, rows in by_name.items()
-            if any(self._is_in_a_loop(write, top, undone) for _, write in rows)
-        }
-        latest = self._seen
+        found = (row for row in (*self._rows(_LOG), *self._rows(_DUE)) if top.contains(row[1].path))
+        mine = [row for row in found if self._lead(row[1], top) == 0]
+        for row in mine:
+            by_name.setdefault(row[1].name, []).append(row)
+        latest, again, back = self._seen, {}, {}
+        for name, rows in by_name.items():
+            made = [write for key, write in rows if not key.startswith(self._due_rows)]
+            is_looped = any(self._is_in_a_loop(write, top, undone) for _, write in rows)
+            is_as_left = made and made[-1].new == latest.get(name, ABSENT)
+            if is_looped or (is_as_left and self._are_successive(rows, undone)):
+                again[name] = rows
+                if made and (is_looped or made[0].adds):
+                    back[name] = made[0].old
+                if made and made[-1].adds:
+                    # What others have added since is kept.
+                    made[-1].new = latest.get(name, ABSENT)
         try:
-            self._put({name: rows[0][1].old for name, rows in looped.items()})
+            self._put(back)
         except ValidationError:
             # A validator ties one to a later field. What is not taken back is not added again.
-            looped = {n: rows for n, rows in looped.items() if not any(w.adds for _, w in rows)}
-        for name, rows in by_name.items():
-            last, value = rows[-1][1], latest.get(name, ABSENT)
-            if name in looped or (value == last.new and self._are_successive(rows)):
-                if last.adds and not any(key.startswith(self._due_rows) for key, _ in rows):
-                    # What others have added since is kept.
-                    last.new = value
-                for key, write in rows:
-                    self._view.delete(key)
-                    self._view.put(self._due_rows + _number(key), encode(write))
+            again = {n: rows for n, rows in again.items() if not any(w.adds for _, w in rows)}
+        # What has been made again comes before what is still due, though its rows are younger.
+        due = [
+            row for row in mine if row[1].name in again and not row[0].startswith(self._due_rows)
+        ]
+        for key, write in [*due, *self._rows(_DUE)] if due else ():
+            self._view.delete(key)
+            self._view.put(self._due_rows + self._next_number(), encode(write))
 
     def _is_in_a_loop(self, write: Write, top: Site, undone: Collection[str]) -> bool:
         bodies = self._layout.grafts.nearest_site(write.path).bodies
         inside = (body for body in bodies if body is not top and top.contains(body.path))
         return any(body.contains(path) for body in inside for path in undone)
 
-    def _are_successive(self, rows: list[Row]) -> bool:
-        """Not if the last is an alternative, which may have changed it for the next try."""
+    def _are_successive(self, rows: list[Row], undone: Collection[str]) -> bool:
+        """Not if the last is a later alternative or a clean-up, which may be for the next try."""
         first, last = rows[0][1].path, self._layout.grafts.nearest_site(rows[-1][1].path)
-        if first == last.path or any(write.adds for _, write in rows):
-            return False
-        for above in last.ancestors():
+        for step, above in pairwise([last, *last.ancestors()]) if first != last.path else ():
+            node = above.node
             if above.contains(first):
-                return isinstance(above.node, Sequence)
-            if isinstance(above.node, Selector):
+                return isinstance(node, Sequence)
+            is_usual = isinstance(node, Sequence) or is_concurrent(node)
+            if not (is_usual or step.node is node.children[0] or last.path in undone):
                 break
         return False
 
-    def _catch_up(self, site: Site, is_its: Callable[[Write], bool], *, is_passed: bool) -> None:
+    def _catch_up(self, site: Site, *, is_passed: bool) -> None:
         """Make its due writes, those of earlier turns, and whatever must come before them."""
         waiting: list[Row] = []
         values: Values = {}
         for key, write in self._rows(_DUE):
             if (lead := self._lead(write, site)) > 0:
                 break
-            if lead == 0 and not is_its(write):
+            if lead == 0 and not site.contains(write.path):
                 waiting.append((key, write))
                 continue
             for row in [row for row in waiting if row[1].name == write.name]:
@@ -195,17 +209,21 @@ class WriteLog:
                 self._view.delete(key)
 
     def _append(self, write: Write) -> None:
-        """A node's writes in one turn share a row, so that an endless loop adds none."""
+        """A node's writes in a row share one, so that a loop which polls adds none."""
         run, log = self._run, keys.stashes(self._run.id, _LOG)
-        latest = keys.stash(run.id, write.path, keys.part(write.name), _LATEST)
+        latest = keys.stashes(run.id, _LATEST) + keys.part(write.name)
         key = log + (self._view.get(latest) or "")
-        if (earlier := read(self._view, Write, key)) and earlier.turns == write.turns:
+        earlier = read(self._view, Write, key)
+        if earlier and (earlier.path, earlier.turns) == (write.path, write.turns):
             self._view.delete(key)
             write = replace(write, old=earlier.old, adds=earlier.adds and write.adds)
             write.activation = write.activation if earlier.activation == write.activation else ""
-        run.writes += 1
-        self._view.put(latest, number := f"w{keys.number(run.writes)}")
+        self._view.put(latest, number := self._next_number())
         self._view.put(log + number, encode(write))
+
+    def _next_number(self) -> str:
+        self._run.writes += 1
+        return f"w{keys.number(self._run.writes)}"
 
     def _rows(self, which: str) -> Iterator[Row]:
         for key, text in self._view.scan(keys.stashes(self._run.id, which)):
@@ -229,10 +247,6 @@ def _turns(site: Site) -> list[int]:
     kept = [body.parent.node for body in site.bodies if body.keeps_turns and body.parent]
     loops = site.loops[: site.loops.index(kept[-1]) + 1] if kept else ()
     return [loop.activation() or 0 for loop in loops]
-
-
-def _number(key: str) -> str:
-    return key.rpartition("/")[2]
 
 
 def migrate(view: Overlay, run: RunRecord, rewrite: Callable[[str], str]) -> None:

@@ -3,7 +3,6 @@
 from py_trees.common import Status
 
 from bt_exec.model.binding import Function, name_of
-from bt_exec.model.field_use import only_assigned
 from bt_exec.sdk import SUCCESS, Facts, Node, Site
 
 
@@ -18,8 +17,9 @@ class Update(Node):
         self._change = site.bind(self._function)
         if "state" not in self._change.takes:
             raise site.error(f"{self._change.name} does not take the state, so it changes nothing.")
+        # It may set any field.
         state = next(offer.kind for offer in site.offers if offer.name == "state")
-        for name in only_assigned(self._change).intersection(getattr(state, "model_fields", ())):
+        for name in getattr(state, "model_fields", ()):
             site.state_field(name)
 
     def diagram_facts(self) -> Facts:
