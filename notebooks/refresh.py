@@ -24,7 +24,8 @@ PNG, SVG, HTML = "image/png", "image/svg+xml", "text/html"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 WIDTH, HEIGHT, SHARPNESS = 1000, 680, 1.5
 SECONDS_A_CELL = 600
-_PROGRESS = re.compile(r"(\s*[\d,]+ (of [\d,]+ )?trials[^\r\n]*\s*)+")
+_PROGRESS = re.compile(r"(\s*\d+/\d+ trials [\d:-]+)*\s*")
+_ESCAPE = re.compile(r"\x1b\[[?\d;]*[a-zA-Z]")
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
@@ -49,7 +50,9 @@ def executed(path: Path) -> NotebookNode:
 
 
 def _is_progress(output: NotebookNode) -> bool:
-    return output.get("name") == "stderr" and _PROGRESS.fullmatch(output.text) is not None
+    if output.get("name") != "stderr":
+        return False
+    return _PROGRESS.fullmatch(_ESCAPE.sub("", output.text)) is not None
 
 
 def needs_trust(output: NotebookNode) -> bool:
