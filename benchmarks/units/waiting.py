@@ -23,4 +23,5 @@ def its_job(request: JobRequested) -> str:
 @unit.tree(on=JobRequested, key=its_job)
 def wait() -> bt.Behaviour:
     released = bt.WaitForSignal(JobReleased, match={"job": its_job})
-    return bt.Steps(bt.Deadline("30d", released), bt.Act(answer))
+    # An ordinary tool would be set aside, since the process is killed as soon as it has answered.
+    return bt.Steps(bt.Deadline("30d", released), bt.Act(answer, immediate=True))

@@ -1,7 +1,7 @@
 """Commits on another thread, so that the engine can go on stepping.
 
 A thread gives up Python's lock for each statement, and gets it back from a busy engine only after
-5 ms. So only the one statement that commits is made here.
+milliseconds. So only the one statement that commits is made here.
 """
 
 import sqlite3

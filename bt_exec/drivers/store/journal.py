@@ -21,7 +21,8 @@ from bt_exec.kernel.state.view import Row
 from bt_exec.ledger.events import Entry
 from bt_exec.model.errors import StoreError
 
-PACKED_DOWN_TO = 0.5
+PACKED_DOWN_TO = 0.75
+"""No signal is read while rows are packed, so few are at a time."""
 OVERDUE = 1.25
 """How full the tail may get while only urgent or lone commits come."""
 
