@@ -5,7 +5,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bt_exec.model.displayed import Displayed as _Displayed
-from bt_exec.views.logs import in_words as _in_words
 
 if TYPE_CHECKING:
     from py_trees.behaviour import Behaviour
@@ -96,6 +95,12 @@ def _bundle_of(subject: object) -> Any:
     from bt_exec.views.notebook import bundle_of
 
     return bundle_of(subject)
+
+
+def _in_words(record: logging.LogRecord) -> bool:
+    from bt_exec.views.logs import in_words
+
+    return in_words(record)
 
 
 _Displayed._bundle_of = _bundle_of

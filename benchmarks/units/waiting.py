@@ -13,7 +13,8 @@ unit = bt.Unit("waiting")
 
 @unit.tool(effect="reversible", resend="idempotent")
 async def answer(job: str) -> None:
-    print(job, flush=True)
+    # In one write, since a resent call may answer at the same time.
+    print(f"{job}\n", end="", flush=True)
 
 
 def its_job(request: JobRequested) -> str:
