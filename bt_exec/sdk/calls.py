@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from bt_exec.model.errors import Error
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import holds_nan
+from bt_exec.model.values.equality import is_a_model
 
 
 class CallView(Protocol):
@@ -88,7 +89,7 @@ def validated(tool: Tool, given: object) -> BaseModel:
             raise Error("its arguments hold NaN")
         return parsed
     kind = tool.arguments_type
-    if type(given) is not kind and BaseModel in type(given).__mro__:
+    if type(given) is not kind and is_a_model(given):
         # Another model, such as the signal or the state, lends the fields that the tool takes.
         given = {
             name: value for name, value in vars(given).items() if name in kind.__pydantic_fields__

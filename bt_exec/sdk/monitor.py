@@ -76,8 +76,12 @@ class Monitor:
 
     def judges(self, tool: Tool) -> bool:
         """Whether `judge` is to see this tool's calls. A call that none judges costs less."""
-        return getattr(self.judge, "__func__", None) is not Monitor.judge
+        return overrides(self, "judge")
 
     def judge(self, duty: Duty, proposal: Proposal) -> Breach | None:
         """Look at a call of the advanced side, which has passed the rules and is not yet sent."""
         return None
+
+
+def overrides(monitor: Monitor, method: str) -> bool:
+    return getattr(getattr(monitor, method), "__func__", None) is not getattr(Monitor, method)

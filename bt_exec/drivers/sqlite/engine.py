@@ -56,6 +56,7 @@ from bt_exec.model.errors import Error
 
 MOST_SIGNALS_AT_ONCE = 64
 FEWEST_TO_OVERLAP = 16
+MOST_DATED_TOGETHER = 16
 INBOX_SECONDS = 0.1
 HEAD_START_SECONDS = 0.005
 
@@ -302,7 +303,7 @@ class Engine:
             self._reports_dated -= 1
             self._now += 1
         else:
-            self._reports_dated = min(len(self._reports), FEWEST_TO_OVERLAP)
+            self._reports_dated = min(len(self._reports), MOST_DATED_TOGETHER)
             self._tick()
         self._round.hear(self._instant(self._now), report)
 

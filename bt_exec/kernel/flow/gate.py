@@ -88,8 +88,7 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
     if txn.meta.restore and (doubt := _restored(txn, run, call, contract)):
         return doubt
     allow = Allow()
-    has_rules = contract.rules or contract.changes or contract.spends or contract.properties
-    if has_rules and (broken := next(_broken_rules(txn, call, contract, arguments, allow), None)):
+    if broken := next(_broken_rules(txn, call, contract, arguments, allow), None):
         return broken
     needed = [site.approval] if site.approval and not call.undoes else []
     decision: Decision = _authorised(

@@ -187,16 +187,11 @@ class WriteLog:
             return  # It is reported if it is still so when the tick ends.
         if not site.undoable or (before == self._seen and not results):
             return
+        where = site.path, len(self._run.renamed), _turns(site), activation_id(self._run, site)
         for name in sorted(before.keys() | self._seen.keys()):
             old, new = before.get(name, ABSENT), self._seen.get(name, ABSENT)
             if old != new or name in results:
                 adds = assigned is not None and name not in assigned
-                where = (
-                    site.path,
-                    len(self._run.renamed),
-                    _turns(site),
-                    activation_id(self._run, site),
-                )
                 write = Write(*where, name, old, new, adds)
                 self._drop_what_it_replaces(write, site)
                 self._append(write)

@@ -41,7 +41,7 @@ def parts(value: object) -> Mapping[Any, Any] | None:
     """The fields, rows or items of a container, by name. None for anything else."""
     if type(value) in _WITHOUT_PARTS:
         return None
-    if _is_a_model(value):
+    if is_a_model(value):
         fields, names = vars(value), type(value).__pydantic_fields__
         if [*fields] != [*names]:
             fields = {name: fields.get(name) for name in names}
@@ -130,7 +130,7 @@ def holds_nan(value: Any, depth: int = 0) -> bool:
         return kind not in _WITHOUT_NAN and is_nan(value)
     if depth > 20:
         return False
-    if not _is_a_model(value):
+    if not is_a_model(value):
         if isinstance(value, (str, int, Enum, type)):
             return False
         value = value.tolist() if hasattr(value, "tolist") else value
@@ -143,7 +143,7 @@ def holds_nan(value: Any, depth: int = 0) -> bool:
     return any(map(holds_nan, inner.values(), repeat(depth + 1)))
 
 
-def _is_a_model(value: object) -> TypeGuard[BaseModel]:
+def is_a_model(value: object) -> TypeGuard[BaseModel]:
     """`isinstance`, which is several times slower for an abstract class."""
     return BaseModel in type(value).__mro__
 

@@ -39,6 +39,7 @@ from bt_exec.sdk import (
     is_doomed,
     stop,
 )
+from bt_exec.sdk.monitor import overrides
 
 ADVANCED_SIDE = "advanced side"
 
@@ -108,13 +109,13 @@ class Simplex(Node):
                     f"{type(monitor).__name__} is not a monitor. Wrap a check in bt.Invariant, "
                     "and a formula in bt.Holds."
                 )
-            if not (_overrides(monitor, "check") or _overrides(monitor, "judge")):
+            if not (overrides(monitor, "check") or overrides(monitor, "judge")):
                 raise site.error(f"{monitor.name} would never object. Define check() or judge().")
             if [other.name for other in self.monitors].count(monitor.name) > 1:
                 raise site.error(f"two monitors are named '{monitor.name}'. Rename one.")
             site.note_settings(monitor)
             monitor.prepare(site)
-        self._checking = [monitor for monitor in self.monitors if _overrides(monitor, "check")]
+        self._checking = [monitor for monitor in self.monitors if overrides(monitor, "check")]
 
     def enclose(self, child: Site) -> None:
         if child.node is self.fallback:
@@ -340,10 +341,6 @@ class Simplex(Node):
 
     def _is_shadow(self, monitor: Monitor) -> bool:
         return self.shadow or monitor.shadow
-
-
-def _overrides(monitor: Monitor, method: str) -> bool:
-    return getattr(getattr(monitor, method), "__func__", None) is not getattr(Monitor, method)
 
 
 def _consult(
