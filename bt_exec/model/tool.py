@@ -136,6 +136,12 @@ class Tool:
         return self.prompt is not None
 
     @cached_property
+    def is_harmless_to_repeat(self) -> bool:
+        """A second call, or a lost one, leaves nothing to pay for or take back (laws 9 and 10)."""
+        is_mild = self.resend == "idempotent" and self.effect != "irreversible"
+        return is_mild and not (self.undo or self.spends)
+
+    @cached_property
     def spec(self) -> ToolSpec:
         """What an agent is told of it."""
         written = self.prompt.instructions if self.prompt else described(self.function, "__doc__")
