@@ -154,6 +154,7 @@ class CallProposed(OfACall):
     node: str
     arguments: Any
     undoes: str | None = None
+    replaces: str | None = None
 
 
 class CallHeld(OfACall):
@@ -176,7 +177,18 @@ class CallStopAsked(OfACall):
 
 
 class CallWithdrawn(OfACall):
+    """Only a perishable call that is dropped has a `reason`, or `may_have_happened`."""
+
     KIND = "call.withdrawn"
+    reason: str | None = None
+    may_have_happened: bool = False
+
+
+class CallLandedLate(OfACall):
+    """An attempt of a perishable call has taken effect after its turn had left it behind."""
+
+    KIND = "call.landed_late"
+    is_overtaken: bool
 
 
 class CallResumed(OfACall):

@@ -43,6 +43,9 @@ class Node(Behaviour, Displayed):
     is_concurrent: ClassVar[bool] = False
     """Its children run side by side, so that none is the successor of another."""
 
+    is_a_race: bool = True
+    """It may succeed without all of its children. This matters only if it `is_concurrent`."""
+
     starts_over: ClassVar[bool] = False
     """It is a loop whose `rewind` goes back to its first turn."""
 

@@ -73,8 +73,18 @@ class Site(Protocol):
 
     # What it declares
 
-    def calls(self, tool: Tool, approval: Approval | None = None) -> None:
-        """The one tool that the node calls. An `approval` adds to what the tool asks."""
+    def calls(
+        self,
+        tool: Tool,
+        approval: Approval | None = None,
+        *,
+        again: bool = False,
+        perishes: bool = True,
+    ) -> None:
+        """The one tool that the node calls. An `approval` adds to what the tool asks.
+
+        `again` is as for `Act`. Unless it `perishes`, no `Every` above drops the call as stale.
+        """
 
     def may_call(self, tool: Tool, approval: Approval | None = None) -> None:
         """A tool that a subtree which it grafts may call, to have it checked now."""
@@ -130,6 +140,8 @@ class Site(Protocol):
     """Calls have slots of their own, and do not wait for what they replace to unwind."""
     undoable: bool
     """A node above may undo the calls."""
+    is_a_clean_up: bool
+    """Calls are never dropped as stale, nor made again when a condition turns."""
     no_reasoner: str
     """If set, the kind of place this is, in which a reasoner is a definition error."""
     is_a_job: bool
@@ -146,6 +158,9 @@ class Site(Protocol):
 
     def submit_calls(self, only: Callable[[Tool], bool] | None = None) -> None:
         """The parent's `judge` sees each call at the gate, or those of the tools `only` accepts."""
+
+    def let_calls_perish(self) -> None:
+        """Calls that are harmless to repeat belong to their turn: see `context.perishables`."""
 
     def ignore_turns(self) -> None:
         """Calls stay the same ones when the parent's `activation` changes."""

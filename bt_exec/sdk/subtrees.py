@@ -22,6 +22,9 @@ class Subtrees(Protocol):
     def renew(self, subtree: Behaviour) -> None:
         """Make its nodes new, for an activation that never comes again."""
 
+    def reactivate(self, subtree: Behaviour) -> None:
+        """Have a calm subtree begin anew: its nodes are new, and so are their calls."""
+
     def forget(self, subtree: Behaviour) -> None:
         """Drop what it has stored. Its settled calls can then never be undone."""
 

@@ -73,6 +73,9 @@ class StateAdapter:
     def needs_polling(self) -> bool:
         return False
 
+    def position_of(self, child: Behaviour) -> int:
+        return int(self.node.children.index(child))
+
     def reordered(self, saved: Saved, children: list[str]) -> Saved:
         """What was saved when the node had these `children`, for those that it has now."""
         return saved
@@ -177,9 +180,25 @@ class _SequenceOfARun(_OfARun):
         self.status = SUCCESS
 
 
+class _SelectorOfARun(_OfARun):
+    _site: Any
+
+    def tick(self) -> Iterator[Behaviour]:
+        return self._react() if self._site.alternatives else super().tick()
+
+    def _react(self) -> Iterator[Behaviour]:
+        context = self._seat.mount
+        context.before_choosing(self._site)
+        for visited in super().tick():
+            if visited is self:
+                context.after_choosing(self._site)
+            yield visited
+
+
 @lru_cache(256)
 def _of_a_run(kind: type) -> type:
-    mixin = _SequenceOfARun if issubclass(kind, composites.Sequence) else _OfARun
+    mixins = {composites.Sequence: _SequenceOfARun, composites.Selector: _SelectorOfARun}
+    mixin = next((ours for stock, ours in mixins.items() if issubclass(kind, stock)), _OfARun)
     return type(kind.__name__, (mixin, kind), {"__module__": kind.__module__})
 
 
@@ -208,6 +227,9 @@ class CompositeAdapter(StateAdapter):
 
     def reset(self) -> None:
         del self.node.status, self.node.current_child
+
+    def position_of(self, child: Behaviour) -> int:
+        return self.positions[id(child)]
 
     def reordered(self, saved: Saved, children: list[str]) -> Saved:
         if (position := _position_in(saved)) is None:

@@ -1,6 +1,6 @@
 """What the state adapters ask of the run that is mounted on their tree."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from py_trees.behaviour import Behaviour
 
@@ -19,6 +19,11 @@ class Mount(Host, Protocol):
 
     def way_taken(self, selector: Behaviour) -> Behaviour | None:
         """The last of its alternatives in which a call stands."""
+
+    def before_choosing(self, selector: Any) -> None:
+        """Around each tick of the Selector at this site, if its alternatives may act again."""
+
+    def after_choosing(self, selector: Any) -> None: ...
 
 
 class TreeSeat(Seat):

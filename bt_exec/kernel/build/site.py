@@ -5,7 +5,7 @@ It is the `bt.Site` that nodes get, and the members that they use are described 
 
 from collections.abc import Callable, Iterator, Sequence
 from types import UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
 from py_trees import decorators
 from py_trees.behaviour import Behaviour
@@ -41,6 +41,15 @@ _REPLACEMENTS = {
 }
 
 
+class Alternative(NamedTuple):
+    """A child of a Selector, with the parts of it that begin anew when its condition turns."""
+
+    site: "Site"
+    parts: list["Site"]
+    guards: int
+    """If it is a Sequence, how many of its children come before any call."""
+
+
 class Site:
     """The attributes set below from `parent` are inherited, and `enclose` may change them."""
 
@@ -60,12 +69,17 @@ class Site:
         self.node = node
         self.path = path
         self.parent = parent
+        self.children: list[Site] = []
         self.traits: dict[str, Any] = {"kind": type(node).__name__}
         self.facts: dict[str, Any] = {}
         self.is_grafted = False
         self.is_a_job = False
         self.tool: Tool | None = None
         self.tools: list[Tool] = []
+        self.may_repeat = False
+        self.is_perishable = False
+        self.alternatives: dict[int, Alternative] = {}
+        """Of a Selector: those that act again when their condition turns, by position."""
         self.approval: Approval | None = None
         self.judges: tuple[Node, ...] = ()
         """The nodes above, nearest first, whose `judge` sees its call at the gate."""
@@ -82,6 +96,9 @@ class Site:
         self.allowances: tuple[tuple[Site, Allowance], ...] = parent.allowances if parent else ()
         self.immediate: bool = parent.immediate if parent else False
         self.undoable: bool = parent.undoable if parent else False
+        self.is_a_clean_up: bool = parent.is_a_clean_up if parent else False
+        self.turn_of: Site | None = parent.turn_of if parent else None
+        """The child of the nearest loop above whose calls perish."""
         self.no_reasoner: str = parent.no_reasoner if parent else ""
         self._may_judge: tuple[tuple[Node, Only], ...] = parent._may_judge if parent else ()
         self.loops: tuple[Node, ...] = parent.loops if parent else ()
@@ -115,6 +132,15 @@ class Site:
             yield site
             site = site.parent
 
+    def each(self) -> Iterator["Site"]:
+        """This one and all that were built beneath it."""
+        yield self
+        for child in self.children:
+            yield from child.each()
+
+    def each_tool(self) -> Iterator[Tool]:
+        return (tool for site in self.each() for tool in (site.tool, *site.tools) if tool)
+
     def contains(self, path: str) -> bool:
         top = self.path
         return path.startswith(top) and (len(path) == len(top) or path[len(top)] == "/")
@@ -146,7 +172,14 @@ class Site:
 
     # What it declares
 
-    def calls(self, tool: Tool, approval: Approval | None = None) -> None:
+    def calls(
+        self,
+        tool: Tool,
+        approval: Approval | None = None,
+        *,
+        again: bool = False,
+        perishes: bool = True,
+    ) -> None:
         self._check_call(tool, approval)
         if self.tool is not None:
             raise self.error(
@@ -155,7 +188,11 @@ class Site:
             )
         if self._registry.provided.get(tool.name) is tool:
             self.authorities, self.allowances = (), ()
-        self.tool, self.approval = tool, approval
+        if not isinstance(again, bool):
+            raise self.error(f"again is {again!r}. Give True or False.")
+        self.tool, self.approval, self.may_repeat = tool, approval, again
+        is_in_a_turn = self.turn_of is not None and not self.is_a_clean_up
+        self.is_perishable = perishes and is_in_a_turn and tool.is_harmless_to_repeat
         self.judges = tuple(node for node, only in self._may_judge if only is None or only(tool))
         if self.answer:
             self.traits["answer"] = self.answer.shape
@@ -229,6 +266,12 @@ class Site:
             for tool in filter(None, (self.tool, *self.tools))
         )
 
+    @property
+    def grafts_anything(self) -> bool:
+        """It grows subtrees, and has not said which tools they may call."""
+        node = self.node
+        return isinstance(node, Node) and type(node).grow is not Node.grow and not self.tools
+
     # What holds here and beneath
 
     def offer(self, offer: Offer) -> None:
@@ -245,6 +288,10 @@ class Site:
 
     def submit_calls(self, only: Only = None) -> None:
         self._may_judge = ((self._enclosing()[1], only), *self._may_judge)
+
+    def let_calls_perish(self) -> None:
+        self._enclosing()
+        self.turn_of = self
 
     def ignore_turns(self) -> None:
         parent, _ = self._enclosing()

@@ -11,6 +11,7 @@ from py_trees.behaviour import Behaviour
 from py_trees.blackboard import Blackboard
 from py_trees.composites import Sequence
 
+from bt_exec.kernel.build import alternatives
 from bt_exec.kernel.build.adapters import UsersNodeAdapter, adapter_of
 from bt_exec.kernel.build.mount import TreeSeat
 from bt_exec.kernel.build.registry import Registry
@@ -91,6 +92,7 @@ class Tree(Subtree):
         seat = TreeSeat(self.name, is_visited=bool(declaration.visitors))
         with OwnBlackboard(blackboard):
             root = self._place(self._build(), keys.part(self.name), None, sites, is_grafted=False)
+            alternatives.find(root)
             for site in sites.values():
                 self._set_up(site, seat)
         super().__init__(root, sites)
@@ -100,6 +102,7 @@ class Tree(Subtree):
         self.keeps_turns = any(site.keeps_turns for site in sites.values())
         self.logs_writes = self.keeps_turns or _may_write_twice(sites.values())
         """After an undo, its finished nodes may have to give again what they wrote."""
+        self.has_perishables = any(site.turn_of for site in sites.values())
         self.has_foreign = any(site.adapter.is_foreign for site in self.sites.values())
         self.unrepeatable = {
             tool.name: tool
@@ -154,6 +157,7 @@ class Tree(Subtree):
             raise owner.error(f"a graft cannot be named '{root.name}'.")
         sites: dict[str, Site] = {}
         top = self._place(root, path, owner, sites, is_grafted=True)
+        alternatives.find(top)
         for site in sites.values():
             self._set_up(site, owner.adapter.seat)
             if site.adapter.is_foreign:
@@ -170,6 +174,8 @@ class Tree(Subtree):
         is_grafted: bool,
     ) -> Site:
         site = sites[path] = Site(self._registry, self.declaration, node, path, parent)
+        if parent and parent.is_grafted == is_grafted:
+            parent.children.append(site)
         site.is_grafted, places = is_grafted, self._registry.places
         if not is_grafted:
             if other := places.get(id(node)):
@@ -237,9 +243,7 @@ def _may_write_twice(sites: Collection[Site]) -> bool:
 
 
 def _may_be_undone(site: Site) -> bool:
-    node = site.node
-    grafts_anything = isinstance(node, Node) and type(node).grow is not Node.grow and not site.tools
-    return grafts_anything or any(tool and tool.undo for tool in (site.tool, *site.tools))
+    return site.grafts_anything or any(tool and tool.undo for tool in (site.tool, *site.tools))
 
 
 def _names_of_children(site: Site) -> list[str]:

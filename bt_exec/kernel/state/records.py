@@ -85,6 +85,8 @@ class Meta(Record):
     """By how much the unit's time has leapt, in all."""
     restore: Restore | None = None
     has_stopped: bool = False
+    restarted: int = 0
+    """The `change_count` at the latest start that found a run in a loop."""
     deaths: dict[str, DeathsRecord] = field(default_factory=dict)
     set_aside: list[str] = field(default_factory=list)
 
@@ -111,6 +113,13 @@ class CallRecord(Record):
     undoes: str = ""
     wanted: bool = True
     reopened: bool = False
+    turn_of: str = ""
+    """If it is perishable, the path of the loop's child whose turn it belongs to."""
+    has_waited: bool = False
+    is_dropped: bool = False
+    """It is withdrawn for good, though its node may still want it."""
+    offered_by: list[tuple[str, str]] = field(default_factory=list)
+    """The path of each judge that has replaced its arguments, with the name of its check."""
 
     attempt_kind: AttemptKind = field(default="call", name="errand")
     sends: int = 0
@@ -249,6 +258,10 @@ class RunRecord(Record):
     """Its loops have kept, from its start, the turns that they may take again."""
     grafts: dict[str, str] = field(default_factory=dict)
     """The root of each subtree that it has grown, and a digest of what from."""
+    reactivated: dict[str, int] = field(default_factory=dict)
+    """How often each subtree has begun anew within its present turn."""
+    alternatives: dict[str, bool] = field(default_factory=dict)
+    """Those that have acted and may act again, each with whether its condition has turned."""
 
     ticked: int = 0
     watches: list[str] = field(default_factory=list)
@@ -257,6 +270,14 @@ class RunRecord(Record):
     last_refused: str = ""
     refusals: int = 0
     """Refusals by the gate since anything last came from outside."""
+    was_held: bool = False
+    """It has been parked, or suspended by a person, since its last tick."""
+    busy_until: dict[str, Instant] = field(default_factory=dict)
+    """By loop and tool: when a receiver has asked to hear from the loop again."""
+    last_sent: Position = 0
+    """Of its latest attempt with an effect, if its tree has perishable calls."""
+    overtaken: tuple[str, str] | None = None
+    """The path and tool of a call that has landed after a newer one, until the next tick."""
 
     calls: dict[str, OpenCall] = field(default_factory=dict)
     questions: list[RequestId] = field(default_factory=list)
@@ -320,6 +341,17 @@ class SwitchRecord(Record):
     by_monitor: bool = False
     is_finished: bool = False
     """The fallback has done its work."""
+    is_followed: bool = False
+    """It is released, but the run is still on the fallback."""
+
+
+class ScopeRecord(Record):
+    """The values of a subtree that has its own. They are as in a `RunRecord`."""
+
+    state: str = "null"
+    blackboard: Any = None
+    inputs: str = "null"
+    """The state as its inputs last gave it."""
 
 
 class RoleRecord(Record):

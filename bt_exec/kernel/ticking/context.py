@@ -13,6 +13,7 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord, SignalRecord, decode, encode
 from bt_exec.kernel.state.signal_buffer import reopened
 from bt_exec.kernel.state.view import first
+from bt_exec.kernel.ticking import reacting
 from bt_exec.kernel.ticking.activation import activation_id, stash_key
 from bt_exec.kernel.ticking.faults import Faults
 from bt_exec.kernel.ticking.layout import Layout
@@ -238,6 +239,13 @@ class RunContext:
 
     def way_taken(self, selector: Behaviour) -> Behaviour | None:
         return self.subtrees.way_taken(selector)
+
+    def before_choosing(self, selector: Any) -> None:
+        if self._run.alternatives:
+            reacting.before_choosing(self.layout, self.subtrees, selector)
+
+    def after_choosing(self, selector: Any) -> None:
+        reacting.after_choosing(self.layout, selector)
 
     # For the ticker
 

@@ -56,6 +56,9 @@ def rename(txn: Transaction, run: RunRecord, renames: Renames) -> None:
 
     run.renamed.append(dict(renames))
     run.nodes, run.grafts = _rekeyed(run.nodes, new), _rekeyed(run.grafts, new)
+    run.reactivated = _rekeyed(run.reactivated, new)
+    run.alternatives = _rekeyed(run.alternatives, new)
+    run.busy_until = _rekeyed(run.busy_until, new)
     run.irreversible = _rekeyed(run.irreversible, new)
     run.not_cleaned_up = _rekeyed(run.not_cleaned_up, new)
     for paths in (run.suspended, run.paused, run.unwinding, run.cut_short):
@@ -85,6 +88,8 @@ def _rename_calls(txn: Transaction, run: RunRecord, new: Callable[[str], str]) -
         for key, text in list(txn.view.scan(prefix)):
             call = decode(CallRecord, text)
             call.path, call.transcript = new(call.path), restashed(call.transcript)
+            call.turn_of = call.turn_of and new(call.turn_of)
+            call.offered_by = [(new(path), name) for path, name in call.offered_by]
             call.meters = {new(path): restashed(used) for path, used in call.meters.items()}
             txn.view.put(key, encode(call))
             if call.phase == "approval":

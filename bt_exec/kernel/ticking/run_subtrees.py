@@ -12,7 +12,7 @@ from bt_exec.kernel.build.adapters import ChoiceAdapter, UsersNodeAdapter
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.ticking import turns, unkept_turns
-from bt_exec.kernel.ticking.activation import activation_id
+from bt_exec.kernel.ticking.activation import activation_id, turn_id
 from bt_exec.kernel.ticking.faults import Faults
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.run_calls import RunCalls
@@ -61,14 +61,14 @@ class RunSubtrees:
         body = self._layout.site_of(child)
         if not self.is_calm(child):
             raise Error(f"{child.name} has calls that have not settled. Wait for is_calm().")
-        last = activation_id(self._run, body)
+        last = turn_id(self._run, body)
         if body.keeps_turns:
             turns.keep(self._layout, body)
         elif not body.undoable:
             self.forget(child)
         self.renew(child)
         yield
-        if activation_id(self._run, body) == last:
+        if turn_id(self._run, body) == last:
             raise Error("a new turn needs another activation(), or it would make no new calls")
         if body in body.bodies:
             self._take_again(body)
@@ -87,8 +87,26 @@ class RunSubtrees:
         self._restart(top)
         for choice in choices:
             choice.is_reopened = False
-        if self._run.grafts:
+        run = self._run
+        if run.grafts:
             layout.prune(top)
+        for counted in (run.reactivated, run.alternatives):
+            for path in [*filter(top.contains, counted)] if counted else ():
+                del counted[path]
+
+    def reactivate(self, subtree: Behaviour) -> None:
+        top, run = self._layout.site_of(subtree), self._run
+        if not self.is_calm(subtree):
+            raise Error(f"{subtree.name} has calls that have not settled. Wait for is_calm().")
+        # Any other call may yet have to be undone, or be found to stand.
+        if all(tool.is_harmless_to_repeat for tool in top.each_tool()):
+            for site in self._layout.reached(top):
+                if not site.loops and self._calls.of(site.node):
+                    self._calls.forget(activation_id(run, site), may_recur=False)
+            self.forget(subtree)
+        count = run.reactivated.get(top.path, 0)
+        self.renew(subtree)
+        run.reactivated[top.path] = count + 1
 
     def forget(self, subtree: Behaviour) -> None:
         site, run, view = self._layout.site_of(subtree), self._run, self._txn.view

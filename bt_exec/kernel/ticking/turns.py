@@ -15,7 +15,7 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, Record, RunRecord, UndoEntry, encode
 from bt_exec.kernel.state.view import Overlay
-from bt_exec.kernel.ticking.activation import activation_id, stash_key
+from bt_exec.kernel.ticking.activation import turn_id
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.renaming import renamed
 from bt_exec.sdk.node import Node
@@ -34,11 +34,13 @@ class KeptTurn(Record):
     cut_short: list[str] = []  # noqa: RUF012
     renamings: int = 0
     """How many the run had had. The paths here have yet to follow any later ones."""
+    reactivated: dict[str, int] = {}  # noqa: RUF012
+    alternatives: dict[str, bool] = {}  # noqa: RUF012
 
 
 def note_call(view: Overlay, run: RunRecord, site: Site, call_id: str) -> None:
     """Remember the turns that a call with an undo is made in, by the depth of each loop's child."""
-    turns = [(_depth(body.path), activation_id(run, body)) for body in site.bodies]
+    turns = [(_depth(body.path), turn_id(run, body)) for body in site.bodies]
     view.put(keys.stash(run.id, site.path, call_id, _MADE_IN), encode(turns))
 
 
@@ -46,7 +48,7 @@ def is_of_this_turn(view: Overlay, run: RunRecord, entry: UndoEntry, site: Site)
     """Of each loop above the site. When turns are taken again, positions do not tell them apart."""
     key = keys.stash(run.id, entry.path, entry.call, _MADE_IN)
     made_in = dict(read(view, list[tuple[int, str]], key) or ())
-    turns = ((_depth(body.path), activation_id(run, body)) for body in site.bodies)
+    turns = ((_depth(body.path), turn_id(run, body)) for body in site.bodies)
     return all(made_in.get(depth, turn) == turn for depth, turn in turns)
 
 
@@ -73,16 +75,20 @@ def keep(layout: Layout, body: Site) -> None:
         if body.contains(root) and root != body.path
     ]
     kept = KeptTurn(nodes, grafts, [*filter(body.contains, run.cut_short)], len(run.renamed))
-    layout.txn.view.put(stash_key(run, body, _KEPT), encode(kept))
+    kept.reactivated = {path: n for path, n in run.reactivated.items() if body.contains(path)}
+    kept.alternatives = {path: b for path, b in run.alternatives.items() if body.contains(path)}
+    layout.txn.view.put(_key(run, body, _KEPT), encode(kept))
 
 
 def restore(layout: Layout, body: Site) -> bool:
     """If the loop has been in this turn before, put the nodes back as they were."""
     run, view = layout.run, layout.txn.view
-    if (kept := read(view, KeptTurn, key := stash_key(run, body, _KEPT))) is None:
+    if (kept := read(view, KeptTurn, key := _key(run, body, _KEPT))) is None:
         return False
     view.delete(key)
     new = renaming_since(run, kept.renamings)
+    run.reactivated |= {new(path): count for path, count in kept.reactivated.items()}
+    run.alternatives |= {new(path): has_turned for path, has_turned in kept.alternatives.items()}
     for path, data in kept.grafts:
         if owner := layout.site_at(new(path)):
             layout.graft(owner, data)
@@ -99,7 +105,7 @@ def restore(layout: Layout, body: Site) -> bool:
 def take_undone(layout: Layout, body: Site) -> list[str]:
     """The paths of this turn's calls that have been undone since it was last taken."""
     run, view = layout.run, layout.txn.view
-    if undone := read(view, Undone, key := stash_key(run, body, _UNDONE)):
+    if undone := read(view, Undone, key := _key(run, body, _UNDONE)):
         view.delete(key)
     return [renaming_since(run, count)(path) for path, count in undone or ()]
 
@@ -112,6 +118,10 @@ def _through(renamings: list[dict[str, str]], path: str) -> str:
     for renames in renamings:
         path = renamed(path, renames)
     return path
+
+
+def _key(run: RunRecord, body: Site, name: str) -> str:
+    return keys.stash(run.id, body.path, turn_id(run, body), name)
 
 
 def _depth(path: str) -> int:

@@ -31,6 +31,8 @@ class Finally(Node):
     def enclose(self, child: Site) -> None:
         if child.node is self.body:
             child.ignore_turns()
+        else:
+            child.is_a_clean_up = True
 
     def activation(self) -> int:
         """Each try of the body under a Retry gets its own clean-up, unless that is irreversible."""

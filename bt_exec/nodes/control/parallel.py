@@ -32,6 +32,7 @@ class Parallel(Node):
         if not children:
             raise DefinitionError(f"{name} has no children. Give it at least one.")
         self.until = until
+        self.is_a_race = until == "any"
 
     def diagram_facts(self) -> Facts:
         return {"family": "parallel", "note": "until any succeeds" if self.until == "any" else ""}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, ClassVar
 
 from py_trees.common import Status
 from pydantic import BaseModel, ValidationError
@@ -24,7 +24,12 @@ class Act(Node):
     fields of the same names in the item of a ForEach, or else in the state or the signal.
     The result goes `into` that field of the state. `approval` adds to what the tool asks.
     An `immediate` call has slots of its own, and does not wait for an aborted saga to unwind.
+
+    After a condition in a `Fallback`, the call is made anew each time that the condition has held
+    and stops holding, if that is harmless. With `again`, it is made anew whatever its tool.
     """
+
+    _perishes: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -34,6 +39,7 @@ class Act(Node):
         into: str | None = None,
         approval: Approval | None = None,
         immediate: bool = False,
+        again: bool = False,
         name: str | None = None,
         version: int = 0,
     ) -> None:
@@ -43,10 +49,11 @@ class Act(Node):
         self._given = arguments
         self._into = into
         self._immediate = immediate
+        self._again = again
 
     def prepare(self, site: Site) -> None:
         site.immediate |= self._immediate
-        site.calls(self.tool, self.approval)
+        site.calls(self.tool, self.approval, again=self._again, perishes=self._perishes)
         site.state_field(self._into)
         if (
             self.version

@@ -22,6 +22,8 @@ class WaitForJob(Act):
     fails if `succeeded` says no to it. While it waits, the job holds no slot.
     """
 
+    _perishes = False
+
     @dataclass
     class Memory:
         job_failed: bool = False

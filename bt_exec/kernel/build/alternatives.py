@@ -1,0 +1,98 @@
+"""Finds what acts again in "a condition, or else act" when the condition turns (law 9).
+
+An alternative whose every call may be repeated begins anew whole. In any other, only the steps
+that may be repeated do, each with the waits that follow it. So a payment is never among them.
+"""
+
+from py_trees.common import ParallelPolicy
+from py_trees.composites import Parallel, Selector, Sequence
+
+from bt_exec.kernel.build.site import Alternative, Site
+from bt_exec.model.tool import Tool
+from bt_exec.sdk.node import Node
+
+
+def find(top: Site) -> None:
+    """Note the alternatives of each Selector at or beneath it."""
+    covered: set[str] = set()
+    for site in top.each():
+        if isinstance(site.node, Selector) and not site.is_a_clean_up:
+            for position, child in enumerate(site.children):
+                guards = _guards(child)
+                if (position or guards) and (parts := _parts(child)):
+                    site.alternatives[position] = Alternative(child, parts, guards)
+                    covered.update(each.path for part in parts for each in part.each())
+        if site.may_repeat and site.path not in covered:
+            raise site.error(
+                "again=True would do nothing here. Put it after a condition in a bt.Fallback, "
+                "and in no loop, race or choice beside a call that cannot be repeated."
+            )
+
+
+def is_harmless(top: Site) -> bool:
+    """Whether it could all be done once more, with nothing paid and nobody asked."""
+    return all(tool.is_harmless_to_repeat for tool in top.each_tool()) and not any(
+        site.may_ask_someone or site.grafts_anything for site in top.each()
+    )
+
+
+def _parts(site: Site) -> list[Site]:
+    if _may_repeat(site):
+        return [site] if _calls(site) else []
+    return _parts_beneath(site)
+
+
+def _parts_beneath(site: Site) -> list[Site]:
+    found, is_following = [], False
+    for child in site.children if _runs_each_child_once(site) else ():
+        if not _may_repeat(child):
+            found += _parts_beneath(child)
+            is_following = False
+        elif is_following or _acts(child):
+            found.append(child)
+            is_following = isinstance(site.node, Sequence)
+    return found
+
+
+def _may_repeat(top: Site) -> bool:
+    return not any(
+        site.answer
+        or site.grafts_anything
+        or not all(_may_call_again(site, tool) for tool in (site.tool, *site.tools) if tool)
+        for site in top.each()
+    )
+
+
+def _may_call_again(site: Site, tool: Tool) -> bool:
+    """A body that runs again gets a new clean-up, as under a Retry."""
+    is_mild = tool.effect != "irreversible" and not (tool.spends or tool.undo)
+    return site.may_repeat or tool.is_harmless_to_repeat or (site.is_a_clean_up and is_mild)
+
+
+def _runs_each_child_once(site: Site) -> bool:
+    """Ticked again, it neither takes new turns nor does its job a second way."""
+    node = site.node
+    if isinstance(node, Node):
+        if site.tool or site.tools or site.answer or type(node).activation is not Node.activation:
+            return False
+        needs_all = node.is_concurrent and not node.is_a_race
+    elif isinstance(node, Parallel):
+        needs_all = isinstance(node.policy, ParallelPolicy.SuccessOnAll)
+    else:
+        needs_all = isinstance(node, Sequence)
+    return needs_all or sum(map(_calls, site.children)) <= 1
+
+
+def _guards(site: Site) -> int:
+    if not isinstance(site.node, Sequence):
+        return 0
+    return next((position for position, child in enumerate(site.children) if _calls(child)), 0)
+
+
+def _calls(top: Site) -> bool:
+    return any(site.tool or site.tools or site.answer for site in top.each())
+
+
+def _acts(top: Site) -> bool:
+    is_asked_for = any(site.may_repeat for site in top.each())
+    return is_asked_for or any(tool.effect != "none" for tool in top.each_tool())

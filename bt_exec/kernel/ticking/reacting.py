@@ -1,0 +1,63 @@
+"""Has an alternative of a Selector act again once its condition has turned (law 9).
+
+It has turned when an earlier alternative has succeeded, or the alternative's own guard has failed.
+The alternative begins anew before the Selector's next tick, or as soon as its calls have settled.
+"""
+
+from py_trees.composites import Composite
+
+from bt_exec.kernel.build.site import Alternative, Site
+from bt_exec.kernel.ticking.layout import Layout
+from bt_exec.kernel.ticking.run_subtrees import RunSubtrees
+from bt_exec.sdk.node import FAILURE, INVALID, SUCCESS, is_node, stop
+
+
+def before_choosing(layout: Layout, subtrees: RunSubtrees, selector: Site) -> None:
+    for _, alternative in _begun(layout, selector):
+        top = alternative.site
+        if layout.run.alternatives[top.path] and subtrees.is_calm(top.node):
+            stop(top.node)
+            if subtrees.is_calm(top.node):
+                del layout.run.alternatives[top.path]
+                _begin_anew(layout, subtrees, alternative)
+
+
+def after_choosing(layout: Layout, selector: Site) -> None:
+    node, noted = selector.node, layout.run.alternatives
+    assert isinstance(node, Composite) and node.current_child
+    reached = selector.adapter.position_of(node.current_child)
+    for position, alternative in _begun(layout, selector):
+        if position > reached:
+            noted[alternative.site.path] |= node.status is SUCCESS
+        elif alternative.site.node.status is FAILURE and _is_at_a_guard(alternative):
+            noted[alternative.site.path] = True
+    for position, alternative in selector.alternatives.items():
+        if position > reached:
+            break
+        if alternative.site.node.status is not INVALID and not _is_at_a_guard(alternative):
+            noted.setdefault(alternative.site.path, False)
+
+
+def _begun(layout: Layout, selector: Site) -> list[tuple[int, Alternative]]:
+    sites = map(layout.site_at, layout.run.alternatives)
+    own = (selector.adapter.position_of(s.node) for s in sites if s and s.parent is selector)
+    return [(at, selector.alternatives[at]) for at in own if at in selector.alternatives]
+
+
+def _is_at_a_guard(alternative: Alternative) -> bool:
+    if not alternative.guards:
+        return False
+    steps = alternative.site.node
+    assert isinstance(steps, Composite)
+    return steps.current_child in steps.children[: alternative.guards]
+
+
+def _begin_anew(layout: Layout, subtrees: RunSubtrees, alternative: Alternative) -> None:
+    for part in alternative.parts:
+        subtrees.reactivate(part.node)
+        for above in part.ancestors():
+            if not alternative.site.contains(above.path):
+                break
+            if is_node(above.node) and above.node.has_succeeded:
+                layout.touch(above)
+                above.node.rewind()
