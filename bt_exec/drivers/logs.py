@@ -16,7 +16,7 @@ _KINDS = {
         node.failed reflex.failed property.failed dwell.failed signal.kept tool.set_aside""",
     logging.WARNING: """
         signal.outdated call.in_doubt run.escalated run.parked reflex.fired simplex.switched
-        answer.refused rearm.refused store.restored""",
+        answer.refused rearm.refused store.restored call.landed_late turns.lost""",
     logging.INFO: """
         driver.started definition.adopted world.migrated store.pruned signal.ignored role.changed
         run.started run.ended run.suspended run.resumed run.cancelling run.retried run.migrated

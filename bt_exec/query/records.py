@@ -64,7 +64,9 @@ class Records(ABC):
     def switches(self) -> list[Switch]:
         with self._snapshot() as view:
             switches = [decode(SwitchRecord, text) for _, text in view.scan(keys.SWITCHES)]
-        return [Switch._of(switch) for switch in switches if switch.is_engaged]
+        return [
+            Switch._of(switch) for switch in switches if switch.is_engaged or switch.is_followed
+        ]
 
     def kept(self) -> list[Kept]:
         with self._snapshot() as view:

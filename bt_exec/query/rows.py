@@ -59,7 +59,7 @@ class Run(_Traceable):
     ) -> "Run":
         reason = "; ".join(run.parked or [f"{call.tool}: {call.reason}" for call in in_doubt])
         keys = tuple(call.key for call in in_doubt)
-        reason = run.reason if run.ended else reason
+        reason = run.reason if run.ended or (run.not_cleaned_up and not reason) else reason
         if run.status == "suspended" and run.suspended_by is not None:
             reason = f"suspended by {run.suspended_by}"
         elif run.status == "suspended" and any(c.awaits_release for c in run.calls.values()):
@@ -112,11 +112,15 @@ class Switch:
     since: datetime
     back: Back
     reason: str
+    is_released: bool = False
+    """It needs no re-arm: control goes back as soon as the run's calls have settled."""
 
     @classmethod
     def _of(cls, switch: SwitchRecord) -> "Switch":
         since = to_datetime(switch.engaged_at)
-        return cls(switch.name, switch.run or None, since, switch.back, switch.why)
+        released = "" if switch.is_engaged else "; it is released, but calls have yet to settle"
+        why = switch.why + released
+        return cls(switch.name, switch.run or None, since, switch.back, why, bool(released))
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,6 +67,9 @@ class Calls(Protocol):
     def unsettled(self, subtree: Behaviour) -> dict[str, str]:
         """A name for each call beneath it that has yet to settle, with the path of its node."""
 
+    def in_doubt(self, subtree: Behaviour) -> CallView | None:
+        """A call beneath it that only a person can settle, if there is one."""
+
     def undone(self, subtree: Behaviour) -> Sequence[CallView]:
         """The calls beneath it that have been undone, oldest first. This reads every call."""
 

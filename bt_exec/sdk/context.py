@@ -9,6 +9,7 @@ from bt_exec.model.binding import Bound
 from bt_exec.model.clock import Clock, Duration
 from bt_exec.model.signal import Envelope, Signal
 from bt_exec.sdk.calls import Calls
+from bt_exec.sdk.perishables import Perishables
 from bt_exec.sdk.questions import Questions
 from bt_exec.sdk.site import Mailbox
 from bt_exec.sdk.subtrees import Subtrees
@@ -51,6 +52,9 @@ class Context(Protocol):
 
         Returns that position. With no `after`, the signal must have come since the run began.
         """
+
+    def newest_sample(self, signal: type[Signal]) -> int:
+        """The ledger position of the newest such signal, or 0."""
 
     def sample(self, node: Behaviour, signal: type[Signal]) -> Signal:
         """The one that was last kept for the node."""
@@ -102,6 +106,9 @@ class Context(Protocol):
 
     @property
     def calls(self) -> Calls: ...
+
+    @property
+    def perishables(self) -> Perishables: ...
 
     @property
     def questions(self) -> Questions: ...

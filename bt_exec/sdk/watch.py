@@ -47,6 +47,12 @@ class Watch(Protocol):
 
     def engage(self, switch: str, why: str, *, by_monitor: bool) -> None: ...
 
+    def follow(self, switch: str, why: str | None) -> None:
+        """Say why the run is on the fallback, or that it is not, for as long as that is so.
+
+        People then see the switch, though it may have been released already.
+        """
+
     def finish(self, switch: str) -> None:
         """The fallback has done its work, so no new run of a standing tree is to do it again."""
 

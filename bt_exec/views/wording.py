@@ -104,6 +104,13 @@ def _refused(data: Data) -> str:
     return f"{data['tool']} is refused ({data['by']}): {data['reason']}."
 
 
+def _withdrawn(data: Data) -> str:
+    doubt = " It may have happened." if data.get("may_have_happened") else ""
+    if reason := data.get("reason"):
+        return f"{data['tool']} is dropped: {reason}.{doubt}"
+    return f"{data['tool']} is withdrawn: the tree no longer wants it.{doubt}"
+
+
 def _delayed(data: Data) -> str:
     step = "sent again" if data["next"] == "call" else "checked with its receiver"
     return f"{data['tool']} is to be {step} in {data['seconds']:g} s{_because(data['reason'])}."
@@ -337,7 +344,12 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     ),
     "call.in_doubt": ("{tool} is in doubt, and a person must settle it (key {key}): {reason}."),
     "call.stop_asked": "{tool} is asked to stop.",
-    "call.withdrawn": "{tool} is withdrawn: the tree no longer wants it.",
+    "call.withdrawn": _withdrawn,
+    "call.landed_late": lambda d: (
+        f"An old attempt of {d['tool']} has landed late"
+        + (", after its turn was left behind." if d["is_overtaken"] else ", but nothing is newer.")
+    ),
+    "turns.lost": "{node} has lost {count} turns in a row, and goes on: {reason}.",
     "call.resumed": "{tool} is wanted again.",
     "call.undone": "{tool} is now undone.",
     "settle.asked": lambda d: (

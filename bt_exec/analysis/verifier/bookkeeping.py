@@ -42,15 +42,16 @@ OF_ANY_CALL = ("sent", "done_by", "was_doubted")
 OF_A_SETTLED_CALL = (
     "attempt_kind", "sends", "attempts", "excused", "first_sent", "not_before", "stop_asked",
     "wanted", "resend", "no_resend", "approved_as", "approved_until", "also_approved", "queues_as",
-    "spends", "previously",
+    "spends", "previously", "has_waited", "offered_by",
 )  # fmt: skip
-OF_ANY_RUN = ("ticked", "refusals")
+OF_ANY_RUN = ("ticked", "refusals", "last_sent")
 """At rest no wake-up is pending, so every change to come is later than every tick.
-Refusals are counted only to stop a tree that never comes to rest."""
+Refusals are counted only to stop a tree that never comes to rest.
+Only a late report asks what was sent last."""
 OF_AN_ENDED_RUN = (
     "priority", "called_off", "why", "state", "blackboard", "nodes", "polled", "last_refused",
     "switches", "suspended", "paused", "cut_short", "irreversible", "not_cleaned_up", "ended_at",
-    "last_switches", "beyond_retry", "cancelled_by",
+    "last_switches", "beyond_retry", "cancelled_by", "reactivated", "alternatives", "busy_until",
 )  # fmt: skip
 _FINAL = SETTLED - {"withdrawn"}
 

@@ -68,6 +68,7 @@ class NormalForm:
             numbers = positions.ranks(own, ranked, number, unrelated, began)
             _put_run(look, number, rewritten(rows, Meaning.POSITION, numbers))
         meta.seq, meta.change_count, meta.now, meta.runs = positions.beyond(ranked), 0, None, 0
+        meta.restarted = 0
         counted = sorted(meta.deaths.items()) if self._counts_deaths else []
         meta.deaths = {tool: DeathsRecord(record.count) for tool, record in counted}
         look.replace(_META, {keys.META: encode(meta)})

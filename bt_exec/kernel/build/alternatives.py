@@ -29,13 +29,6 @@ def find(top: Site) -> None:
             )
 
 
-def is_harmless(top: Site) -> bool:
-    """Whether it could all be done once more, with nothing paid and nobody asked."""
-    return all(tool.is_harmless_to_repeat for tool in top.each_tool()) and not any(
-        site.may_ask_someone or site.grafts_anything for site in top.each()
-    )
-
-
 def _parts(site: Site) -> list[Site]:
     if _may_repeat(site):
         return [site] if _calls(site) else []

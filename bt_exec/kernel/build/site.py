@@ -78,6 +78,8 @@ class Site:
         self.tools: list[Tool] = []
         self.may_repeat = False
         self.is_perishable = False
+        self.may_commit = False
+        """It is a `turn_of` that may call something irreversible."""
         self.alternatives: dict[int, Alternative] = {}
         """Of a Selector: those that act again when their condition turns, by position."""
         self.approval: Approval | None = None
@@ -192,6 +194,8 @@ class Site:
             raise self.error(f"again is {again!r}. Give True or False.")
         self.tool, self.approval, self.may_repeat = tool, approval, again
         is_in_a_turn = self.turn_of is not None and not self.is_a_clean_up
+        if self.turn_of and tool.effect == "irreversible":
+            self.turn_of.may_commit = True
         self.is_perishable = perishes and is_in_a_turn and tool.is_harmless_to_repeat
         self.judges = tuple(node for node, only in self._may_judge if only is None or only(tool))
         if self.answer:

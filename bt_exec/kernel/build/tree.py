@@ -102,7 +102,10 @@ class Tree(Subtree):
         self.keeps_turns = any(site.keeps_turns for site in sites.values())
         self.logs_writes = self.keeps_turns or _may_write_twice(sites.values())
         """After an undo, its finished nodes may have to give again what they wrote."""
-        self.has_perishables = any(site.turn_of for site in sites.values())
+        self.has_perishables = any(
+            site.is_perishable or (site.turn_of and (site.tools or site.grafts_anything))
+            for site in sites.values()
+        )
         self.has_foreign = any(site.adapter.is_foreign for site in self.sites.values())
         self.unrepeatable = {
             tool.name: tool

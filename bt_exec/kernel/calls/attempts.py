@@ -5,12 +5,19 @@ from bt_exec.kernel.calls.acceptance import objection_to
 from bt_exec.kernel.safety import deaths
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, Waiter
+from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Refusal
 from bt_exec.ledger.events import AttemptEnded, Started
 
 MOST_CRASHES_EXCUSED = 5
+RESTART_TOPIC = "restart"
+
+
+def receiver_of(call: CallRecord) -> str:
+    """Of a perishable call: the same for each call that its loop makes of its tool."""
+    return f"{call.turn_of}/%{keys.part(call.tool)}"
 
 
 def ended(txn: Transaction, event: AttemptEnded) -> None:
@@ -29,6 +36,8 @@ def ended(txn: Transaction, event: AttemptEnded) -> None:
         _excuse(call)
     elif call.attempt_kind == "call":
         txn.meta.deaths.pop(call.tool, None)
+    if call.turn_of and event.retry_after:
+        run.busy_until[receiver_of(call)] = txn.now + event.retry_after
     if call.landed:
         lifecycle.done(txn, call, call.result, "an earlier attempt")
         if event.ending == "done" and call.attempt_kind == "call" and call.resend == "never":
@@ -63,6 +72,9 @@ def lost_in_a_crash(txn: Transaction, event: Started) -> None:
     if not (event.calls_survive or event.backup is not None or txn.meta.has_stopped):
         deaths.count(txn, in_flight)
     txn.meta.has_stopped = False
+    if not event.calls_survive and txn.view.first(keys.watchers(RESTART_TOPIC)):
+        txn.meta.restarted = txn.count_a_change()
+        wakeups.changed(txn, RESTART_TOPIC)
     for call in in_flight:
         if event.calls_survive and call.tool in txn.program.contracts:
             continue
@@ -95,6 +107,7 @@ def _unknown(txn: Transaction, call: CallRecord, reason: str) -> None:
 def _did_not_happen(txn: Transaction, call: CallRecord, reason: str, pause: int = 0) -> None:
     tool = txn.program.contracts[call.tool].tool
     lifecycle.uncount(txn, call)
+    lifecycle.note_a_wait(txn, call)
     call.attempt_kind, call.first_sent = "call", None
     pause = max(pause, tool.pause_after(call.attempts - call.excused) if call.attempts else 0)
     if call.attempts - call.excused >= tool.tries or call.no_resend:

@@ -2,6 +2,7 @@
 
 The one fact to keep in mind is `doubt`: once an attempt has had an unknown outcome, only `done`,
 the tool's `reconcile` or a person settles the call (law 10). `refuse` and `withdraw` respect that.
+Only a perishable call is let go in spite of it, since the next turn's call takes its place.
 """
 
 from pydantic_core import from_json, to_json
@@ -90,10 +91,18 @@ def enqueue(txn: Transaction, call: CallRecord) -> None:
     if is_new and call.path in run.nodes and not call.undoes:
         call.queues_as = f"r{txn.meta.runs + 1}"
     if call.not_before is not None and call.not_before > txn.now:
+        note_a_wait(txn, call)
         move(txn, call, "backoff", keys.timer(call.not_before, call.id))
     else:
         place = keys.queued(call.lane, run.priority, call.queues_as or run.id, call.cause)
         move(txn, call, "queued", place)
+
+
+def note_a_wait(txn: Transaction, call: CallRecord) -> None:
+    """From now on a perishable call goes stale at the next beat, which its loop must watch for."""
+    if call.turn_of and not call.has_waited:
+        call.has_waited = True
+        txn.to_tick.setdefault(call.run, txn.cause)
 
 
 def try_later(txn: Transaction, call: CallRecord, pause: int, reason: str) -> None:
@@ -116,13 +125,19 @@ def withdraw(txn: Transaction, call: CallRecord) -> None:
         txn.commands.append(Stop(call.key))
     elif call is txn.at_the_gate:
         pass  # A monitor has objected to it and stopped its subtree, so it is about to be refused.
-    elif not (call.settled or call.doubt or call.phase == "sent"):
+    elif not (call.settled or call.phase == "sent") and (call.turn_of or not call.doubt):
         drop(txn, call)
 
 
-def drop(txn: Transaction, call: CallRecord) -> None:
-    txn.record(facts.CallWithdrawn(call.key, call.tool), call.run)
+def drop(txn: Transaction, call: CallRecord, for_good: str | None = None) -> None:
+    """Unless there is a reason to drop it `for_good`, its node may resume it."""
+    txn.record(facts.CallWithdrawn(call.key, call.tool, for_good, call.doubt), call.run)
+    if call.doubt:
+        call.doubt, call.attempt_kind = False, "call"
+        uncount(txn, call)
     move(txn, call, "withdrawn")
+    if for_good:
+        call.is_dropped, call.reason = True, for_good
 
 
 def done(
@@ -160,6 +175,8 @@ def refuse(txn: Transaction, call: CallRecord, refusal: Refusal, cause: int | No
     by, reason = refusal.by, refusal.reason
     if refusal.raised:
         txn.note_error(by, reason)
+    if call.turn_of:
+        call.doubt = False
     if call.doubt:
         call.no_resend = True
         txn.record(
@@ -188,6 +205,10 @@ def refuse(txn: Transaction, call: CallRecord, refusal: Refusal, cause: int | No
 def resolve_doubt(txn: Transaction, call: CallRecord, reason: str, pause: int = 0) -> None:
     """Take the next step toward knowing: ask the receiver, send again, or ask a person."""
     call.doubt = call.was_doubted = True
+    note_a_wait(txn, call)
+    if call.turn_of and not call.wanted:
+        drop(txn, call)
+        return
     contract = txn.program.contracts.get(call.tool)
     if contract is None:
         _give_up(txn, call, reason)
@@ -243,6 +264,10 @@ def close_request(txn: Transaction, ending: facts.RequestClosed) -> None:
 
 
 def _give_up(txn: Transaction, call: CallRecord, reason: str) -> None:
+    if call.turn_of:
+        txn.to_tick.setdefault(call.run, txn.cause)
+        drop(txn, call, f"gave up after try {call.attempts}: {reason}")
+        return
     call.reason = reason
     seq = txn.record(facts.CallInDoubt(call.key, call.tool, reason=reason), call.run)
     move(txn, call, "in_doubt")

@@ -25,6 +25,7 @@ def take_to_the_gate(txn: Transaction, run: RunRecord, call: CallRecord) -> None
             if topic == keys.RESTORE_TOPIC:
                 restores.note_terms(txn, call)
             txn.record(facts.CallHeld(call.key, call.tool, reason=reason), call.run, call.cause)
+            lifecycle.note_a_wait(txn, call)
             lifecycle.move(txn, call, "held", keys.watching(topic, call.run, call.id))
         case Refusal():
             run.refusals += 1
@@ -71,6 +72,8 @@ def send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
         call.attempts += 1
         if not call.doubt:
             call.resend, call.effect, call.has_undo = tool.resend, tool.effect, bool(tool.undo)
+        if not tool.is_harmless_to_repeat:
+            call.turn_of = ""  # New code may have changed the tool since it was proposed.
         call.first_sent = txn.now if call.first_sent is None else call.first_sent
         if allow.spends or call.spends:
             budgets.hold(txn, call, allow.spends)
@@ -82,9 +85,13 @@ def send(txn: Transaction, call: CallRecord, allow: gate.Allow) -> None:
             call.cause,
         )
     call.sent = txn.meta.seq
+    run = txn.run(call.run)
+    tree = txn.program.trees.get(run.tree)
+    if tree and tree.has_perishables and tool.effect != "none" and call.attempt_kind == "call":
+        run.last_sent = call.sent
     if call.attempts == 1 and call.attempt_kind == "call":
         properties.observe_call(txn, "called", call)
-    among = keys.responding(txn.run(call.run).tree) if call.lane == "reflex" else keys.FLYING
+    among = keys.responding(run.tree) if call.lane == "reflex" else keys.FLYING
     lifecycle.move(txn, call, "sent", keys.flying(call.run, call.id, among))
     txn.commands.append(
         Send(

@@ -6,6 +6,7 @@ from typing import cast
 
 from bt_exec.kernel.build.tree import Tree
 from bt_exec.kernel.calls import lifecycle
+from bt_exec.kernel.calls.attempts import RESTART_TOPIC
 from bt_exec.kernel.safety import properties
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord, SwitchRecord
@@ -135,7 +136,7 @@ def _set_parked(txn: Transaction, run: RunRecord, differences: list[str]) -> Non
 
 
 def _wait_for_new_code(txn: Transaction, run: RunRecord) -> None:
-    run.ticked = txn.count_a_change()
+    run.ticked, run.was_held = txn.count_a_change(), run.was_held or RESTART_TOPIC in run.watches
     wakeups.watch(txn, run, {keys.DEFINITION_TOPIC}, None)
 
 

@@ -18,6 +18,7 @@ from bt_exec.kernel.ticking.activation import activation_id, stash_key
 from bt_exec.kernel.ticking.faults import Faults
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.run_calls import RunCalls
+from bt_exec.kernel.ticking.run_perishables import RunPerishables
 from bt_exec.kernel.ticking.run_questions import RunQuestions
 from bt_exec.kernel.ticking.run_state import RunState
 from bt_exec.kernel.ticking.run_subtrees import RunSubtrees
@@ -57,6 +58,7 @@ class RunContext:
     last_caller: Behaviour | None = None
     _world: Any = None
     _subtrees: RunSubtrees | None = None
+    _perishables: RunPerishables | None = None
     writes: WriteLog | None = None
 
     def __init__(self, txn: Transaction, run: RunRecord, tree: Tree) -> None:
@@ -118,12 +120,16 @@ class RunContext:
         return None
 
     def take_sample(self, node: Behaviour, signal: type[Signal], after: int | None) -> int | None:
+        if (newest := self.newest_sample(signal)) <= (self._run.cause if after is None else after):
+            return None
+        text = self._txn.view.get(keys.sample(signal.__signal_type__))
+        self._txn.view.put(self._stash_key(node, "sample"), encode(text))
+        return newest
+
+    def newest_sample(self, signal: type[Signal]) -> int:
         self.watch.topics.add(key := keys.sample(signal.__signal_type__))
         record = self._txn.view.look(SignalRecord, key)
-        if record is None or record.seq <= (self._run.cause if after is None else after):
-            return None
-        self._txn.view.put(self._stash_key(node, "sample"), encode(self._txn.view.get(key)))
-        return record.seq
+        return record.seq if record else 0
 
     def sample(self, node: Behaviour, signal: type[Signal]) -> Signal:
         if (stored := self.stashed(node, "sample")) is None:
@@ -181,6 +187,12 @@ class RunContext:
         self._run.called_off, self._run.reason = True, cleared(reason)
 
     # Its parts. Most ticks need few of them.
+
+    @property
+    def perishables(self) -> RunPerishables:
+        if self._perishables is None:
+            self._perishables = RunPerishables(self.layout, self.calls)
+        return self._perishables
 
     @property
     def questions(self) -> RunQuestions:

@@ -113,7 +113,8 @@ def _rename_switches(txn: Transaction, run: RunRecord, new: Callable[[str], str]
     for live, last in pairs:
         if (switch := live or last) is None:
             continue
-        switch.rule = f"/{new(switch.rule[1:])}"
+        if switch.rule.startswith("/"):
+            switch.rule = f"/{new(switch.rule[1:])}"
         if rule := txn.program.switch_policies.get(switch.rule):
             switch.name = rule.name
         run.switches.append(key := keys.switch(run.id, switch.rule))

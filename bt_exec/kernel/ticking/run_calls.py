@@ -6,11 +6,12 @@ from pydantic import ValidationError
 
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.calls import lifecycle
+from bt_exec.kernel.calls.attempts import receiver_of
 from bt_exec.kernel.calls.repeats import Repeats
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, encode
 from bt_exec.kernel.ticking import turns
-from bt_exec.kernel.ticking.activation import activation_id, digest, stash_key
+from bt_exec.kernel.ticking.activation import activation_id, digest, stash_key, turn_id
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.views import SeenCall
 from bt_exec.ledger import facts
@@ -29,6 +30,8 @@ class RunCalls:
         self._layout = layout
         self._txn, self._run, self._tree = layout.txn, layout.run, layout.tree
         self._proposed_at: set[str] = set()
+        self.dropped: list[Site] = []
+        """The nodes that have been found with a dropped call since the run was mounted."""
 
     def make(self, node: Behaviour, arguments: object = None) -> SeenCall:
         txn, run, site = self._txn, self._run, self._layout.site_of(node)
@@ -43,6 +46,9 @@ class RunCalls:
             if call and call.was_doubted:
                 txn.view.put(keys.superseded(call.run, call.key), encode(call))
             call = self._propose(site, site.path, tool, call_id, generation, given)
+        elif call.is_dropped:
+            txn.call(run.id, call_id).wanted = True
+            self.dropped.append(site)
         elif not call.wanted or call.phase == "withdrawn":
             self._resume(call := txn.call(run.id, call_id))
         if call.phase == "refused":
@@ -57,6 +63,12 @@ class RunCalls:
         top, calls = self._layout.site_of(subtree).path, self._run.calls.items()
         inside = f"{top}/"
         return {id: c.path for id, c in calls if c.path.startswith(inside) or c.path == top}
+
+    def in_doubt(self, subtree: Behaviour) -> SeenCall | None:
+        for call_id, call in self._run.calls.items():
+            if call.phase == "in_doubt" and self._layout.site_of(subtree).contains(call.path):
+                return SeenCall(self._txn, self._txn.call(self._run.id, call_id))
+        return None
 
     def undone(self, subtree: Behaviour) -> list[SeenCall]:
         undone = [c for c in self.beneath(self._layout.site_of(subtree)) if c.phase == "undone"]
@@ -106,7 +118,7 @@ class RunCalls:
 
     def reopen(self, site: Site) -> None:
         """If the node's call was refused, let its next tick make a new one."""
-        if (call := self.record_of(site.node)) and call.phase == "refused":
+        if (call := self.record_of(site.node)) and (call.phase == "refused" or call.is_dropped):
             call.reopened = True
 
     def forget(self, call_id: str, *, may_recur: bool) -> None:
@@ -118,6 +130,10 @@ class RunCalls:
             self._repeats.forget(call)
         if may_recur:
             call.reopened = True
+        elif call.turn_of:
+            if call.was_doubted and call.effect != "none":
+                self._txn.view.put(keys.superseded(call.run, call.key), encode(call))
+            self._txn.view.delete(keys.call(call.run, call.id))
         elif not (call.was_doubted and call.phase in ("refused", "withdrawn")):
             # Otherwise an attempt may yet report that it happened.
             self._txn.view.delete(keys.call(call.run, call.id))
@@ -138,6 +154,7 @@ class RunCalls:
         call.wanted = True
         if call.phase == "withdrawn":
             self._txn.record(facts.CallResumed(call.key, call.tool), call.run)
+            lifecycle.note_a_wait(self._txn, call)
             self._enqueue(call)
 
     def _is_part_of_a_failed_undo(self, call: CallRecord) -> bool:
@@ -171,6 +188,8 @@ class RunCalls:
         call.lane, call.undoes, call.is_in_a_saga = lane, undoes, site.undoable
         for owner, _ in () if undoes else site.allowances:
             call.meters[owner.path] = stash_key(run, owner, keys.USED_MARK)
+        if site.turn_of and not undoes:
+            self._join_the_turn(call, site, site.turn_of)
         undone = txn.call(run.id, undoes).key if undoes else None
         proposed = facts.CallProposed(call.key, call.tool, path, redaction.shown(text), undone)
         call.cause = txn.record(proposed, run.id)
@@ -184,6 +203,25 @@ class RunCalls:
         else:
             self._enqueue(call)
         return call
+
+    def is_committed(self, body: Site) -> bool:
+        """Whether the turn has asked for something irreversible, and so must be seen through."""
+        return body.may_commit and bool(self._txn.view.get(self._commitment(body)))
+
+    def _commitment(self, body: Site) -> str:
+        return keys.stash(self._run.id, body.path, turn_id(self._run, body), "%committed")
+
+    def _join_the_turn(self, call: CallRecord, site: Site, body: Site) -> None:
+        if site.tool and site.tool.effect == "irreversible":
+            self._txn.view.put(self._commitment(body), "true")
+        elif site.is_perishable and not self.is_committed(body):
+            # A second try is as old as the first.
+            call.turn_of, call.has_waited = body.path, call.generation > 0
+            if busy_until := self._run.busy_until:
+                if busy_until.get(receiver := receiver_of(call), 0) > self._txn.now:
+                    call.not_before = busy_until[receiver]
+                else:
+                    busy_until.pop(receiver, None)
 
     def _is_of_a_subclass(self, tool: Tool, given: object) -> bool:
         """Such arguments keep their own fields. The signal and the state only lend theirs."""

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from bt_exec.kernel.build.switch_policy import SwitchPolicy
 from bt_exec.kernel.safety import properties, switches
 from bt_exec.kernel.state import keys
@@ -61,6 +63,21 @@ class RunWatch:
             txn.load_or_new(SwitchRecord, key).armed_at = run.cause
         # Read again, so that the run waits for whatever releases it.
         self.switch(switch)
+
+    def follow(self, switch: str, why: str | None) -> None:
+        txn, run = self._txn, self._run
+        policy, key = _find(txn, run, switch)
+        own, found = keys.switch(run.id, policy.id), txn.view.look(SwitchRecord, key)
+        is_followed = why is not None and found is not None and not found.is_engaged
+        if not policy.is_unit_wide:
+            if found and found.is_followed != is_followed:
+                txn.load_or_new(SwitchRecord, key).is_followed = is_followed
+        elif found and is_followed and own not in run.switches:
+            run.switches.append(own)
+            txn.add(own, replace(found, run=run.id, why=why, is_followed=True))
+        elif not is_followed and own in run.switches:
+            run.switches.remove(own)
+            txn.view.delete(own)
 
     def finish(self, switch: str) -> None:
         if found := self._txn.load(SwitchRecord, _find(self._txn, self._run, switch)[1]):

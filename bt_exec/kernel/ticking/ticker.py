@@ -7,7 +7,8 @@ from py_trees.blackboard import Blackboard
 
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.build.tree import OwnBlackboard
-from bt_exec.kernel.calls import lifecycle
+from bt_exec.kernel.calls import late_reports, lifecycle
+from bt_exec.kernel.calls.attempts import RESTART_TOPIC
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord
 from bt_exec.kernel.ticking import resting, unkept_turns
@@ -82,7 +83,10 @@ class Ticker:
                 self._abandon(site, "it never goes quiet")
             layout.save()
         txn.to_tick.pop(run.id, None)
-        run.ticked = txn.count_a_change()
+        run.ticked, run.was_held = txn.count_a_change(), False
+        if run.overtaken and not self._context.perishables.mending:
+            late_reports.escalate_if_overtaken(txn, run)
+        run.overtaken = None
         if layout.first_statuses:
             self._record_statuses()
         if len(run.nodes) > resting.MOST_IN_THE_RECORD:
@@ -223,6 +227,8 @@ class Ticker:
         if run.polled:
             self._context.poll()
         topics = {keys.DEFINITION_TOPIC, *watch.topics}
+        if self._tree.has_perishables:
+            topics.add(RESTART_TOPIC)
         for world in watch.worlds:
             topics |= world.reads
         wakeups.watch(self._txn, run, topics, watch.clock.next_look(self._tree.declaration.poll))

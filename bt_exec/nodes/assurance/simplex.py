@@ -5,12 +5,14 @@ which side this run is following, and each tick first brings it into line with t
 """
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
+from py_trees.composites import Composite, Selector
 
 from bt_exec.model.errors import describe, require
 from bt_exec.model.exposure import cleared
@@ -68,6 +70,8 @@ class Simplex(Node):
         """The fallback gave the job to a person before a retry, and must not do so again."""
         is_handing_back: bool = False
         last_active: int | None = None
+        last_tried: int | None = None
+        """When a loop that was losing its turns last sent a call. It counts if that turn ends."""
         shadow_breaches: list[str] = field(default_factory=list)
         shadow_checked: int = 0
 
@@ -96,7 +100,10 @@ class Simplex(Node):
     def prepare(self, site: Site) -> None:
         self._id = site.switch(self.scope, self.back)
         # A control loop stays up, to take control back when its rule says so.
-        is_endless = any(isinstance(node, Every) for node in self.advanced.iterate())
+        self._loops = [node for node in self.advanced.iterate() if isinstance(node, Every)]
+        is_endless = bool(self._loops)
+        for loop in _last_resorts(self.fallback):
+            loop.is_a_last_resort = True
         self._outlasts_its_fallback = is_endless and site.is_standing and not site.turns
         is_endless |= any(
             isinstance(n, Repeat) and n.times is None for n in self.advanced.iterate()
@@ -149,11 +156,16 @@ class Simplex(Node):
 
     def update(self) -> Status:
         switch = self.context.watch.switch(self._id)
-        if (switch.is_engaged or self.memory.why is not None) and not self._follow(switch):
-            return RUNNING
+        if switch.is_engaged or self.memory.why is not None:
+            is_on_a_side = self._follow(switch)
+            self.context.watch.follow(self._id, self.memory.why)
+            if not is_on_a_side:
+                return RUNNING
         if self.memory.why is None and (status := self._run_advanced(switch)) is not None:
             return status
-        return self._run_fallback()
+        if (status := self._run_fallback()) is not RUNNING:
+            self.context.watch.follow(self._id, None)
+        return status
 
     def judge(self, proposal: Proposal) -> tuple[str, str] | None:
         """After a switch, the advanced side has only clean-ups and resends. They are judged too."""
@@ -172,16 +184,23 @@ class Simplex(Node):
                     return monitor.name, breach.reason
                 self._record("simplex.shadowed", monitor.name, breach, proposal.summary())
         if acts and proposal.goes_out and not proposal.is_resend:
-            self.memory.last_active = self.context.instant
+            if any(
+                loop.is_losing_turns and loop.site.contains(proposal.path) for loop in self._loops
+            ):
+                self.memory.last_tried = self.context.instant
+            else:
+                self.memory.last_active, self.memory.last_tried = self.context.instant, None
         return None
 
     def halt(self) -> None:
         super().halt()
-        self.memory.last_active = None
+        self.memory.last_active = self.memory.last_tried = None
+        self.context.watch.follow(self._id, None)
 
     def reopen(self) -> None:
         super().reopen()
-        self.memory.last_active, self.memory.has_escalated = None, False
+        self.memory.last_active = self.memory.last_tried = None
+        self.memory.has_escalated = False
         if self.memory.why is not None and (retried := self.context.watch.retried):
             self._follow_a_retry(retried)
 
@@ -257,6 +276,12 @@ class Simplex(Node):
             status = self.run(self.advanced)
         except Exception as error:
             self._switch("", Breach(context.subtrees.contain(error, self.advanced)))
+            return None
+        if memory.last_tried and not any(loop.is_losing_turns for loop in self._loops):
+            memory.last_active, memory.last_tried = memory.last_tried, None
+            context.again()
+        if self.immediate and (doubted := context.calls.in_doubt(self.advanced)):
+            self._switch("", Breach(f"{doubted.tool} is in doubt"), doubted.summary())
             return None
         # Where it is urgent, do not wait for a saga inside to unwind before its failure shows.
         is_urgent = self.immediate or self.scope == "unit"
@@ -341,6 +366,16 @@ class Simplex(Node):
 
     def _is_shadow(self, monitor: Monitor) -> bool:
         return self.shadow or monitor.shadow
+
+
+def _last_resorts(node: Behaviour) -> Iterator[Every]:
+    """The loops in it whose failure nothing in it would answer."""
+    if isinstance(node, Every):
+        yield node
+    elif isinstance(node, Selector):
+        yield from chain.from_iterable(map(_last_resorts, node.children[-1:]))
+    elif isinstance(node, Saga | Composite) or getattr(node, "fails_with_its_child", False):
+        yield from chain.from_iterable(map(_last_resorts, node.children))
 
 
 def _consult(

@@ -1,5 +1,7 @@
 """Deadline: a limit on how long a subtree may take, on the driver's clock."""
 
+from dataclasses import dataclass
+
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
@@ -11,6 +13,11 @@ class Deadline(Timed):
     """Stops its child and fails once `time` has passed or come. A late success does not count."""
 
     fails_with_its_child = True
+
+    @dataclass
+    class Memory(Timed.Memory):
+        was_kept_waiting: bool = False
+        """When it was up, a perishable call beneath it had had to wait."""
 
     def __init__(
         self, time: Time, child: Behaviour, *, name: str = "deadline", version: int = 0
@@ -24,5 +31,7 @@ class Deadline(Timed):
     def update(self) -> Status:
         if self.is_up():
             self.context.record(self, "deadline.missed")
+            self.memory.was_kept_waiting = self.context.perishables.have_waited(self)
+            self.context.perishables.drop(self, "its deadline has passed")
             return self.fail(f"{self.child.name} missed its deadline")
         return self.run(self.child)

@@ -7,7 +7,23 @@ from py_trees.common import Status
 
 from bt_exec.model.clock import SECOND, Duration, positive_span
 from bt_exec.model.signal import Signal
-from bt_exec.sdk import RUNNING, SUCCESS, Facts, Node, Offer, Site, in_words, signal_name
+from bt_exec.nodes.control.deadline import Deadline
+from bt_exec.sdk import (
+    FAILURE,
+    RUNNING,
+    SUCCESS,
+    Facts,
+    Node,
+    Offer,
+    Site,
+    in_words,
+    is_doomed,
+    signal_name,
+    stop,
+)
+
+LOSSES_TO_TELL_OF = 3
+MOST_RETAKES = 10
 
 
 class Every(Node):
@@ -16,9 +32,14 @@ class Every(Node):
     Beats that come during a turn make one more turn, not one each. Functions beneath it get
     the turn's signal as `sample`. A turn that has ended is final: nothing above undoes it, and
     nothing of it is kept but the ledger, so the run's state does not grow.
+
+    The newest command wins. A call that is harmless to repeat, and has had to wait, is dropped
+    at the next beat or at its deadline. Its turn is then *lost*, which is no failure.
     """
 
     fails_with_its_child = True
+    is_a_last_resort = False
+    """Set by a Simplex whose fallback would fail with it. A refusal then only loses a turn."""
 
     @dataclass
     class Memory:
@@ -26,6 +47,13 @@ class Every(Node):
         is_in_a_turn: bool = False
         beat: int | None = None
         """The instant of the last beat, or the ledger position of the last sample."""
+        was_interrupted: bool = False
+        losses: int = 0
+        """Turns lost in a row, counted up to `LOSSES_TO_TELL_OF`."""
+        has_escalated: bool = False
+        retake_at: int | None = None
+        """When to take another turn, if no beat has come by then."""
+        retakes: int = 0
 
     def __init__(
         self,
@@ -46,8 +74,23 @@ class Every(Node):
 
     def enclose(self, child: Site) -> None:
         child.is_a_job = True
+        child.let_calls_perish()
         if signal := self._signal:
             child.offer(Offer("sample", signal, lambda context: context.sample(self, signal)))
+
+    def setup(self, **kwargs: object) -> None:
+        sites = [node.site for node in self.child.iterate() if isinstance(node, Node)]
+        tools = [tool for site in sites for tool in (site.tool, *site.tools) if tool]
+        self._has_perishables = any(tool.is_harmless_to_repeat for tool in tools)
+        self._may_retake = (
+            any(tool.effect != "none" for tool in tools)
+            and all(tool.is_harmless_to_repeat and not tool.is_reasoner for tool in tools)
+            and not any(site.may_ask_someone for site in sites)
+        )
+
+    @property
+    def is_losing_turns(self) -> bool:
+        return bool(self.memory.losses)
 
     def activation(self) -> int:
         turn: int = self.memory.turn
@@ -62,18 +105,25 @@ class Every(Node):
 
     def update(self) -> Status:
         context, memory = self.context, self.memory
+        if self._has_perishables:
+            self._catch_up()
         while True:
-            if not memory.is_in_a_turn:
-                if not context.subtrees.is_unwinding(self.child):
-                    context.subtrees.forget(self.child)
-                if not context.subtrees.is_calm(self.child) or (beat := self._next_beat()) is None:
-                    return RUNNING
-                context.subtrees.renew(self.child)
-                memory.turn, memory.beat, memory.is_in_a_turn = memory.turn + 1, beat, True
+            if not (memory.is_in_a_turn or self._begin_a_turn()):
+                return RUNNING
             status = self.run(self.child)
-            if status is not SUCCESS:
+            if status is SUCCESS:
+                memory.losses = memory.retakes = 0
+            elif status is FAILURE and self._is_only_lost():
+                self._lose_the_turn(context.why, has_failed=not self._has_gone_stale())
+            elif status is RUNNING and self._has_perishables and (why := self._drop_if_stale()):
+                stop(self.child)
+                self._lose_the_turn(why, has_failed=False)
+            else:
                 return status
             memory.is_in_a_turn = False
+
+    def is_doomed(self) -> bool:
+        return is_doomed(self.child) and not self._is_only_lost()
 
     def halt(self) -> None:
         super().halt()
@@ -85,7 +135,18 @@ class Every(Node):
 
     def _abandon_the_turn(self) -> None:
         """What it decided is out of date, and its beat is used, so the next beat starts anew."""
-        self.memory.is_in_a_turn = False
+        self.memory = self.Memory(turn=self.memory.turn, beat=self.memory.beat)
+
+    def _begin_a_turn(self) -> bool:
+        context, memory = self.context, self.memory
+        if not context.subtrees.is_unwinding(self.child):
+            context.subtrees.forget(self.child)
+        if not context.subtrees.is_calm(self.child) or (beat := self._next_beat()) is None:
+            return False
+        context.subtrees.renew(self.child)
+        memory.turn, memory.beat, memory.is_in_a_turn = memory.turn + 1, beat, True
+        memory.was_interrupted, memory.retake_at = False, None
+        return True
 
     def _next_beat(self) -> int | None:
         context = self.context
@@ -93,12 +154,74 @@ class Every(Node):
         if self._signal:
             # A brake does not wait for a new sample, however old the last one is.
             after = 0 if last is None and self.site.immediate else last
-            return context.take_sample(self, self._signal, after)
-        now = context.instant
-        if last is None:
-            return now
-        return (
-            now - (now - last) % self._period
-            if context.clock.reached(last + self._period)
-            else None
+            beat = context.take_sample(self, self._signal, after)
+        elif last is None:
+            beat = context.instant
+        else:
+            now = context.instant
+            beat = now - (now - last) % self._period if self._has_a_newer_beat() else None
+        retake_at = self.memory.retake_at
+        return last if beat is None and retake_at and context.clock.reached(retake_at) else beat
+
+    def _has_a_newer_beat(self) -> bool:
+        context = self.context
+        last: int = self.memory.beat
+        if self._signal:
+            return context.newest_sample(self._signal) > last
+        return context.clock.reached(last + self._period)
+
+    # Turns that are lost
+
+    def _catch_up(self) -> None:
+        """With what has happened to the run since its last tick."""
+        context, memory = self.context, self.memory
+        if context.perishables.was_interrupted(self) and memory.is_in_a_turn:
+            memory.was_interrupted = True
+        is_overtaken = self._may_retake and context.perishables.take_on_an_overtaken(self)
+        # The sample of a turn that was lost is too old to act on.
+        if is_overtaken and (memory.is_in_a_turn or not memory.losses):
+            memory.retake_at = context.instant
+
+    def _drop_if_stale(self) -> str | None:
+        """Why the turn is lost, once a call of it is dropped and the others have settled."""
+        context, child = self.context, self.child
+        if self.memory.was_interrupted:
+            context.perishables.count_as_waiting(child)
+        if context.perishables.have_waited(child) and self._has_a_newer_beat():
+            newer = "sample" if self._signal else "period"
+            context.perishables.drop(child, f"a newer {newer} has come")
+        return context.perishables.why_dropped(child) if context.subtrees.is_calm(child) else None
+
+    def _is_only_lost(self) -> bool:
+        """Of a turn that has failed, or is about to."""
+        if self._has_gone_stale():
+            return True
+        is_late = isinstance(_culprit(self.child), Deadline)
+        return self.is_a_last_resort and (is_late or bool(self.context.calls.refusal(self.child)))
+
+    def _has_gone_stale(self) -> bool:
+        late = _culprit(self.child)
+        return isinstance(late, Deadline) and bool(
+            late.memory.was_kept_waiting or self.memory.was_interrupted
         )
+
+    def _lose_the_turn(self, why: str, *, has_failed: bool) -> None:
+        context, memory = self.context, self.memory
+        if memory.losses == LOSSES_TO_TELL_OF - 1:
+            context.record(self, "turns.lost", count=LOSSES_TO_TELL_OF, reason=why)
+        memory.losses, memory.retake_at = min(memory.losses + 1, LOSSES_TO_TELL_OF), None
+        if not self.is_a_last_resort:
+            return
+        if (has_failed or memory.losses == LOSSES_TO_TELL_OF) and not memory.has_escalated:
+            memory.has_escalated = True
+            context.undo.escalate(self, f"the fallback is not getting through, and goes on: {why}")
+        # The samples may have stopped, which may be why the fallback has control.
+        if self._may_retake and memory.retakes < MOST_RETAKES and not self._has_a_newer_beat():
+            memory.retake_at = context.instant + (SECOND << memory.retakes)
+            memory.retakes += 1
+
+
+def _culprit(node: Behaviour) -> Behaviour:
+    """The innermost node that has failed, of those that ran last."""
+    failed = (c for c in reversed(node.children) if c.status is FAILURE or is_doomed(c))
+    return next(map(_culprit, failed), node)

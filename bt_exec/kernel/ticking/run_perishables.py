@@ -1,0 +1,73 @@
+"""`context.perishables`: how a loop lets go of calls that have gone stale (law 10)."""
+
+from py_trees.behaviour import Behaviour
+
+from bt_exec.kernel.build.site import within
+from bt_exec.kernel.calls import lifecycle
+from bt_exec.kernel.state.records import CallRecord
+from bt_exec.kernel.ticking.layout import Layout
+from bt_exec.kernel.ticking.run_calls import RunCalls
+
+
+class RunPerishables:
+    def __init__(self, layout: Layout, calls: RunCalls) -> None:
+        self._layout, self._calls = layout, calls
+        self._txn, self._run = layout.txn, layout.run
+        # A run is ticked until it is quiet, but a loop is to hear of each thing once.
+        self._interrupted: set[Behaviour] = set()
+        self.mending: set[Behaviour] = set()
+
+    def have_waited(self, subtree: Behaviour) -> bool:
+        return any(call.has_waited for call in self._unsettled(subtree))
+
+    def count_as_waiting(self, subtree: Behaviour) -> None:
+        for call in self._unsettled(subtree):
+            call.has_waited = True
+
+    def drop(self, subtree: Behaviour, reason: str) -> None:
+        for call in self._unsettled(subtree):
+            if (
+                call.has_waited
+                and call.phase != "sent"
+                and (site := self._layout.site_at(call.path))
+            ):
+                lifecycle.drop(self._txn, call, reason)
+                self._calls.dropped.append(site)
+
+    def why_dropped(self, subtree: Behaviour) -> str | None:
+        top = self._layout.site_of(subtree).path
+        for site in self._calls.dropped:
+            call = self._layout.site_at(site.path) and self._calls.record_of(site.node)
+            if call and call.is_dropped and call.wanted and _is_of(call, top):
+                return f"{call.tool} was dropped: {call.reason}"
+        return None
+
+    def was_interrupted(self, loop: Behaviour) -> bool:
+        run = self._run
+        was_away = run.ticked < self._txn.meta.restarted or run.was_held
+        if not (was_away or run.suspended) or loop in self._interrupted:
+            return False
+        self._interrupted.add(loop)
+        return was_away or any(
+            within(self._layout.site_of(loop).path, top) for top in run.suspended
+        )
+
+    def take_on_an_overtaken(self, loop: Behaviour) -> bool:
+        if self._run.overtaken is None or loop in self.mending:
+            return False
+        self.mending.add(loop)
+        return True
+
+    def _unsettled(self, subtree: Behaviour) -> list[CallRecord]:
+        if not self._run.calls:
+            return []
+        site = self._layout.site_of(subtree)
+        if site.turn_of is None or self._calls.is_committed(site.turn_of):
+            return []
+        calls = (self._txn.call(self._run.id, call_id) for call_id in self._run.calls)
+        return [call for call in calls if _is_of(call, site.path)]
+
+
+def _is_of(call: CallRecord, top: str) -> bool:
+    """Those of a loop further down are that loop's own."""
+    return bool(call.turn_of) and within(call.path, top) and within(top, call.turn_of)
