@@ -26,7 +26,8 @@ _KINDS = {
         request.opened request.approved request.rejected request.answered request.expired
         cancel.refused settle.refused redrive.refused suspend.refused resume.refused
         retry.refused migrate.refused role.refused prune.refused
-        store.released run.released release.refused tool.rearmed definition.migrated""",
+        store.released run.released release.refused tool.rearmed definition.migrated
+        simplex.repaired""",
 }
 LEVELS = {kind: level for level, kinds in _KINDS.items() for kind in kinds.split()}
 

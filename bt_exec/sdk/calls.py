@@ -33,6 +33,10 @@ class CallView(Protocol):
     def is_undone(self) -> bool: ...
 
     @property
+    def is_repaired(self) -> bool:
+        """Whether its arguments are a monitor's offer, and not what the node asked for."""
+
+    @property
     def reason(self) -> str:
         """Why it was refused."""
 

@@ -14,10 +14,15 @@ from bt_exec.sdk.truth import Look, truth
 
 @dataclass(frozen=True)
 class Breach:
-    """Why control must pass to the fallback. `evidence` goes into the ledger."""
+    """Why control must pass to the fallback. `evidence` goes into the ledger.
+
+    From `judge`, it may offer other arguments `instead`, as a model or a dict. They meet the gate
+    and every monitor as a new proposal, and control passes only if that is refused too.
+    """
 
     reason: str
     evidence: dict[str, Any] = field(default_factory=dict)
+    instead: object = None
 
 
 class Duty(NamedTuple):

@@ -20,7 +20,7 @@ class Perishables(Protocol):
         """Those that have waited, and are not in flight, are never sent. Their nodes run on."""
 
     def why_dropped(self, subtree: Behaviour) -> str | None:
-        """After its tick: the reason, if a node in it waits for a call that has been dropped."""
+        """The reason, if a node in it waits for a call that has been dropped."""
 
     def was_interrupted(self, loop: Behaviour) -> bool:
         """True once after each restart, and each suspension of the loop."""

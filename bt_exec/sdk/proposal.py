@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Protocol
 
+from py_trees.behaviour import Behaviour
+
 from bt_exec.model.tool import Tool
 from bt_exec.sdk.truth import Look
 
@@ -36,6 +38,19 @@ class Proposal(Protocol):
 
     def breach_of(self, name: str) -> dict[str, Any] | None:
         """The evidence, if sending it would break a tracked property."""
+
+    def offers_of(self, judge: Behaviour) -> list[str]:
+        """The judge's checks whose offers have made it what it is, oldest first."""
+
+    @property
+    def refusal(self) -> str | None:
+        """Set if it is the judge's own offer, and the gate has refused it already."""
+
+    def offer(self, judge: Behaviour, check: str, arguments: object) -> Any:
+        """Have it proposed anew with these, once the judge has refused it. Returns them masked.
+
+        None if it may have happened, or the check has had its say. Raises unless they fit.
+        """
 
     def summary(self) -> dict[str, Any]:
         """Its key, tool and masked arguments, for the ledger."""

@@ -77,7 +77,8 @@ def _mode_chosen(data: Data) -> str:
 
 def _proposed(data: Data) -> str:
     call = _call_text(data["tool"], data["arguments"])
-    return f"{call} is proposed{', as an undo' if 'undoes' in data else ''}."
+    role = ", as an undo" if "undoes" in data else " in its place" if "replaces" in data else ""
+    return f"{call} is proposed{role}."
 
 
 def _sent(data: Data) -> str:
@@ -192,6 +193,14 @@ def _shadowed(data: Data) -> str:
     return (
         f"The monitor '{data['property']}' would switch '{data['switch']}', but is in shadow mode: "
         f"{data['reason']}.{_proposal('Proposed', data['proposal'])}{_evidence(data['evidence'])}"
+    )
+
+
+def _repaired(data: Data) -> str:
+    offer = _call_text(data["proposal"]["tool"], data["instead"])
+    return (
+        f"The monitor '{data['property']}' offers {offer} instead: {data['reason']}."
+        f"{_proposal('Refused', data['proposal'])}{_evidence(data['evidence'])}"
     )
 
 
@@ -310,6 +319,7 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "simplex.switched": _switched,
     "simplex.followed": "The run follows the unit onto the fallback of '{switch}': {reason}.",
     "simplex.shadowed": _shadowed,
+    "simplex.repaired": _repaired,
     "simplex.returned": "Control returns to the advanced side of '{switch}'.",
     "switch.released": _released,
     "dwell.failed": "The condition that releases '{switch}' failed, so it does not hold: {error}.",

@@ -118,6 +118,8 @@ def try_later(txn: Transaction, call: CallRecord, pause: int, reason: str) -> No
 
 def withdraw(txn: Transaction, call: CallRecord) -> None:
     """The tree no longer wants it. What may have happened still has to be settled."""
+    if call.is_dropped and call.wanted:
+        txn.run(call.run).dropped.remove(call.id)
     call.wanted = False
     if call.phase == "sent" and not call.stop_asked:
         call.stop_asked = True
@@ -138,6 +140,7 @@ def drop(txn: Transaction, call: CallRecord, for_good: str | None = None) -> Non
     move(txn, call, "withdrawn")
     if for_good:
         call.is_dropped, call.reason = True, for_good
+        txn.run(call.run).dropped += [call.id] if call.wanted else []
 
 
 def done(

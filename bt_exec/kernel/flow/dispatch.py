@@ -1,6 +1,6 @@
 """Takes queued calls to the gate as slots come free, and acts on each decision."""
 
-from bt_exec.kernel.calls import lifecycle, reasoner_calls, requests, restores
+from bt_exec.kernel.calls import lifecycle, reasoner_calls, repairs, requests, restores
 from bt_exec.kernel.flow import gate
 from bt_exec.kernel.safety import allowances, budgets, predicted, properties
 from bt_exec.kernel.state import keys
@@ -31,6 +31,8 @@ def take_to_the_gate(txn: Transaction, run: RunRecord, call: CallRecord) -> None
             run.refusals += 1
             txn.to_tick.setdefault(run.id, txn.meta.seq + 1)
             lifecycle.refuse(txn, call, decision, call.cause)
+        case gate.Repair(refusal, offered):
+            repairs.replace(txn, call, refusal, offered)
         case gate.Reconcile():
             _reconcile_first(txn, call)
         case _:

@@ -7,7 +7,7 @@ The gate only judges; `dispatch.py` acts on the decision. Whatever goes wrong in
 the call. Its reads subscribe nobody.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from types import SimpleNamespace
@@ -20,7 +20,7 @@ from bt_exec.kernel.build.site import Site, within
 from bt_exec.kernel.calls import restores
 from bt_exec.kernel.safety import allowances, budgets, deaths, properties
 from bt_exec.kernel.safety.prediction import Crowded, Prediction, Scenario
-from bt_exec.kernel.safety.proposal import Proposal
+from bt_exec.kernel.safety.proposal import Offered, Proposal
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, PredictionRecord, ReflexRecord, RunRecord
 from bt_exec.kernel.state.world import ReadOnly, World
@@ -35,7 +35,7 @@ from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.exposure import cleared
 from bt_exec.model.field_use import fields_named
 from bt_exec.model.values.codec import holds_nan
-from bt_exec.sdk.node import is_concurrent
+from bt_exec.sdk.node import Node, is_concurrent
 from bt_exec.sdk.truth import truth
 
 SLOTS_OF_A_REFLEX = 8
@@ -59,10 +59,25 @@ class Reconcile:
     """Ask the receiver first: the call may have been made in time that a restore has lost."""
 
 
-Decision = Allow | Hold | Refusal | Approval | Reconcile
+@dataclass(frozen=True)
+class Repair:
+    """A monitor refuses the call, and offers another in its place."""
+
+    refusal: Refusal
+    offered: Offered
+
+
+Decision = Allow | Hold | Refusal | Approval | Reconcile | Repair
 
 
 def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
+    decision = _judge(txn, run, call)
+    if call.offered_by and isinstance(decision, Refusal):
+        _tell_of_a_refused_offer(txn, run, call, decision)
+    return decision
+
+
+def _judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
     if run.parked and not run.is_dropped:
         return Hold(keys.run_topic(run.id), "its run is parked")
     if run.suspended_by is not None:
@@ -95,10 +110,8 @@ def judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
         txn, call, None if is_exempt else contract, arguments, needed, allow
     )
     if site.judges and not call.undoes and not isinstance(decision, Refusal):
-        return (
-            _monitors(txn, run, site, Proposal(txn, call, goes_out=isinstance(decision, Allow)))
-            or decision
-        )
+        proposal = Proposal(txn, call, goes_out=isinstance(decision, Allow))
+        return _monitors(txn, run, site.judges, proposal) or decision
     return decision
 
 
@@ -114,16 +127,26 @@ def objections(
         yield decision
 
 
+def _tell_of_a_refused_offer(
+    txn: Transaction, run: RunRecord, call: CallRecord, refusal: Refusal
+) -> None:
+    """With no safe offer the fallback takes over, though the tree might get over the refusal."""
+    if refusal.code not in ("monitor", "schema") and (site := site_of(txn, run, call.path)):
+        proposal = Proposal(txn, call, goes_out=False, refusal=f"{refusal.by}: {refusal.reason}")
+        _monitors(txn, run, [n for n in site.judges if proposal.offers_of(n)][:1], proposal)
+
+
 def _monitors(
-    txn: Transaction, run: RunRecord, site: Site, proposal: Proposal
-) -> Hold | Refusal | None:
+    txn: Transaction, run: RunRecord, judges: Sequence[Node], proposal: Proposal
+) -> Hold | Refusal | Repair | None:
     """The nodes above have the last word, before the call goes out or a person is asked."""
     with Mounted(txn, run) as context:
         try:
-            for node in site.judges:
+            for node in judges:
                 context.touch(node.site)
                 if objection := node.judge(proposal):
-                    return Refusal("monitor", cleared(objection[1]), objection[0])
+                    refusal = Refusal("monitor", cleared(objection[1]), objection[0])
+                    return Repair(refusal, proposal.instead) if proposal.instead else refusal
         except Crowded:
             return Hold(keys.PREDICTION_TOPIC, "too many unsettled calls bear on a monitor")
         except Exception as error:

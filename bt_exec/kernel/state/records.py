@@ -280,6 +280,8 @@ class RunRecord(Record):
     """The path and tool of a call that has landed after a newer one, until the next tick."""
 
     calls: dict[str, OpenCall] = field(default_factory=dict)
+    dropped: list[str] = field(default_factory=list)
+    """The ids of dropped calls that their nodes still wait for."""
     questions: list[RequestId] = field(default_factory=list)
     switches: list[Key] = field(default_factory=list, name="latches")
     suspended: list[str] = field(default_factory=list)

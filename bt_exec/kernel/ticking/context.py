@@ -218,7 +218,8 @@ class RunContext:
         self._run.why = brief(cleared(reason))
 
     def conclude(self, node: Behaviour, status: Status) -> None:
-        if status is not INVALID and not (self._run.calls or self._run.questions):
+        run = self._run
+        if status is not INVALID and not (run.calls or run.questions or run.dropped):
             return
         site = self.layout.site_of(node)
         if site.tool:

@@ -30,8 +30,6 @@ class RunCalls:
         self._layout = layout
         self._txn, self._run, self._tree = layout.txn, layout.run, layout.tree
         self._proposed_at: set[str] = set()
-        self.dropped: list[Site] = []
-        """The nodes that have been found with a dropped call since the run was mounted."""
 
     def make(self, node: Behaviour, arguments: object = None) -> SeenCall:
         txn, run, site = self._txn, self._run, self._layout.site_of(node)
@@ -46,10 +44,7 @@ class RunCalls:
             if call and call.was_doubted:
                 txn.view.put(keys.superseded(call.run, call.key), encode(call))
             call = self._propose(site, site.path, tool, call_id, generation, given)
-        elif call.is_dropped:
-            txn.call(run.id, call_id).wanted = True
-            self.dropped.append(site)
-        elif not call.wanted or call.phase == "withdrawn":
+        elif not call.wanted or (call.phase == "withdrawn" and not call.is_dropped):
             self._resume(call := txn.call(run.id, call_id))
         if call.phase == "refused":
             run.why = brief(call.reason)
@@ -109,8 +104,10 @@ class RunCalls:
     def conclude(self, site: Site, status: Status) -> None:
         """Take the node's call back if it is unsent, or else ask it to stop."""
         run = self._run
-        if status is not INVALID and not (run.calls and activation_id(run, site) in run.calls):
-            return
+        if status is not INVALID:
+            call_id = activation_id(run, site)
+            if call_id not in run.calls and call_id not in run.dropped:
+                return
         if status is SUCCESS:
             raise Error("it succeeded before its call had settled. Return the call's status.")
         if call := self.record_of(site.node):
@@ -118,7 +115,10 @@ class RunCalls:
 
     def reopen(self, site: Site) -> None:
         """If the node's call was refused, let its next tick make a new one."""
-        if (call := self.record_of(site.node)) and (call.phase == "refused" or call.is_dropped):
+        if (call := self.record_of(site.node)) and call.phase == "refused":
+            call.reopened = True
+        elif call and call.is_dropped:
+            lifecycle.withdraw(self._txn, call)
             call.reopened = True
 
     def forget(self, call_id: str, *, may_recur: bool) -> None:
@@ -126,6 +126,8 @@ class RunCalls:
         call = self._txn.call(self._run.id, call_id)
         if self._is_part_of_a_failed_undo(call):
             return
+        if call.is_dropped:
+            lifecycle.withdraw(self._txn, call)
         if self._tree.unrepeatable:
             self._repeats.forget(call)
         if may_recur:
@@ -152,7 +154,9 @@ class RunCalls:
 
     def _resume(self, call: CallRecord) -> None:
         call.wanted = True
-        if call.phase == "withdrawn":
+        if call.is_dropped:
+            self._run.dropped.append(call.id)
+        elif call.phase == "withdrawn":
             self._txn.record(facts.CallResumed(call.key, call.tool), call.run)
             lifecycle.note_a_wait(self._txn, call)
             self._enqueue(call)

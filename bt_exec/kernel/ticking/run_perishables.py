@@ -26,19 +26,13 @@ class RunPerishables:
 
     def drop(self, subtree: Behaviour, reason: str) -> None:
         for call in self._unsettled(subtree):
-            if (
-                call.has_waited
-                and call.phase != "sent"
-                and (site := self._layout.site_at(call.path))
-            ):
+            if call.has_waited and call.phase != "sent":
                 lifecycle.drop(self._txn, call, reason)
-                self._calls.dropped.append(site)
 
     def why_dropped(self, subtree: Behaviour) -> str | None:
-        top = self._layout.site_of(subtree).path
-        for site in self._calls.dropped:
-            call = self._layout.site_at(site.path) and self._calls.record_of(site.node)
-            if call and call.is_dropped and call.wanted and _is_of(call, top):
+        for call_id in self._run.dropped:
+            call = self._txn.call(self._run.id, call_id)
+            if _is_of(call, self._layout.site_of(subtree).path):
                 return f"{call.tool} was dropped: {call.reason}"
         return None
 

@@ -53,6 +53,10 @@ class SeenCall(_ReadOnly):
         return self._call.phase == "undone"
 
     @property
+    def is_repaired(self) -> bool:
+        return bool(self._call.offered_by)
+
+    @property
     def reason(self) -> str:
         return self._call.reason if self._call.phase == "refused" else ""
 

@@ -81,6 +81,9 @@ def for_the_reasoner(node: Node, call: CallView) -> Any:
     except Exception as error:
         node.context.record(node, "node.failed", error=describe(error))
         return "The call is done, but its result cannot be shown."
+    if call.is_repaired:
+        note = "Your arguments were unsafe. The call was made with these instead."
+        result = {"note": note, "arguments": call.summary()["arguments"], "result": result}
     return cut_to_size(result)
 
 

@@ -2,9 +2,11 @@
 
 import copy
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -13,11 +15,13 @@ from bt_exec.model.binding import Function
 from bt_exec.model.clock import SECOND, Duration, span, to_instant
 from bt_exec.model.errors import DefinitionError, Error, describe, require
 from bt_exec.model.tool import Tool
+from bt_exec.nodes.assurance.nearest import nearest_safe
 from bt_exec.sdk import Breach, Duty, Monitor, Proposal, Site, truth
 
 Plant = Callable[[Any, Any, timedelta], Any]
 """From a state, a tool's arguments and a length of time, to the state after that time."""
 
+MOST_OFFERS = 1_000
 _NUMBERS = {bool, int, float, Decimal, Fraction}
 
 
@@ -32,6 +36,10 @@ class LookAhead(Monitor):
     With a `fallback`, a function from a state to the fallback's arguments, the plant then runs
     on in steps of `step` until it is `at_rest`, and must be safe after each. Without one, `safe`
     itself must mean that the fallback can still recover.
+
+    With `repair` it offers a safe call in place of an unsafe one. Given arguments to retreat
+    toward, or True for the fallback's, it finds the nearest safe ones on the way to them. Given a
+    function of the state and the proposal, it offers the first safe one of those that it returns.
     """
 
     def __init__(
@@ -50,6 +58,7 @@ class LookAhead(Monitor):
         at_rest: Callable[[Any], bool] | None = None,
         step: Duration | None = None,
         max_steps: int = 1_000,
+        repair: object = None,
         shadow: bool = False,
     ) -> None:
         super().__init__(name, shadow=shadow)
@@ -63,6 +72,11 @@ class LookAhead(Monitor):
         self._fallback, self._at_rest, self._max_steps = fallback, at_rest, max_steps
         self._period, self._delay = span(period, f"{name}: period"), span(delay, f"{name}: delay")
         self._step = self._period if step is None else span(step, f"{name}: step")
+        self._repair = None if repair is False else repair
+        is_a_repair = callable(repair) or isinstance(repair, Mapping | BaseModel | bool | None)
+        require(is_a_repair, name, "repair", repair, "Give arguments, a function, or True.")
+        if repair is True and fallback is None:
+            raise DefinitionError(f"{name}: repair=True retreats toward fallback=, so give that.")
         if (fallback is None) != (at_rest is None) or (fallback and not self._step):
             raise DefinitionError(
                 f"{name}: a roll-out needs fallback=, at_rest= and a step above 0."
@@ -77,6 +91,15 @@ class LookAhead(Monitor):
             raise site.error(
                 f"{self.name}: meanwhile does not fit {self._tool.name}: {describe(error)}"
             ) from None
+        fields = self._tool.arguments_type.model_fields
+        for name in self._repair if isinstance(self._repair, Mapping) else ():
+            if name not in fields:
+                raise site.error(
+                    f"{self.name}: repair has {name!r}, which {self._tool.name} lacks."
+                )
+
+    def in_words(self) -> str:
+        return type(self).__name__ + ("" if self._repair is None else ", repairs")
 
     def judges(self, tool: Tool) -> bool:
         return tool is self._tool
@@ -87,9 +110,29 @@ class LookAhead(Monitor):
             return Breach("there is no input yet")
         start, command = duty.read(self._state), proposal.arguments
         blind = max(duty.context.instant - to_instant(measured), 0) + self._delay
+        breach = self._try(start, blind, command)
+        if breach is None or self._repair is None:
+            return breach
+        return replace(breach, instead=self._safe_instead(start, blind, command))
+
+    def _safe_instead(self, start: Any, blind: int, command: BaseModel) -> object:
+        def is_safe(arguments: BaseModel) -> bool:
+            return self._try(start, blind, arguments) is None
+
+        def whole(given: Any) -> Any:
+            return self._as_arguments(vars(command) | dict(given))
+
+        repair = self._repair
+        if not callable(repair):
+            refuge = self._fallback(_own(start)) if repair is True and self._fallback else repair
+            return nearest_safe(self._tool, command, whole(refuge), is_safe)
+        offered = repair(_own(start), command.model_copy(deep=True))
+        several = [offered] if isinstance(offered, Mapping | BaseModel) else offered or ()
+        return next(filter(is_safe, map(whole, islice(several, MOST_OFFERS))), None)
+
+    def _try(self, start: Any, blind: int, command: BaseModel) -> Breach | None:
         meanwhile = command if self._meanwhile is None else self._meanwhile
-        # A plant that changes its state in place must not change the evidence.
-        state, elapsed = start if _is_frozen(start) else copy.deepcopy(start), 0
+        state, elapsed = _own(start), 0
 
         def breach(reason: str) -> Breach:
             horizon = (blind + self._period) / SECOND
@@ -121,6 +164,11 @@ class LookAhead(Monitor):
 
     def _after(self, state: Any, arguments: Any, length: int) -> Any:
         return self._plant(state, arguments, timedelta(microseconds=length)) if length else state
+
+
+def _own(state: Any) -> Any:
+    """A plant that changes its state in place must not change the evidence."""
+    return state if _is_frozen(state) else copy.deepcopy(state)
 
 
 def _is_frozen(state: object) -> bool:

@@ -172,6 +172,11 @@ class Simplex(Node):
         if not self.advanced.site.contains(proposal.path):
             return self._judge_recovery(proposal)
         has_control, acts = self.memory.why is None, proposal.tool.effect != "none"
+        if proposal.refusal:
+            if has_control:
+                why = f"what it offered instead is refused ({proposal.refusal})"
+                self._switch(proposal.offers_of(self)[-1], Breach(why), proposal.summary())
+            return None
         if not has_control and self.immediate and acts and proposal.may_have_happened:
             return self.name, "a resend must not overrule the fallback"
         duty = self._duty(self.context.watch.switch(self._id))
@@ -180,7 +185,7 @@ class Simplex(Node):
             if is_its_concern and (breach := _consult(monitor.name, monitor.judge, duty, proposal)):
                 if not self._is_shadow(monitor):
                     if has_control:
-                        self._switch(monitor.name, breach, proposal.summary())
+                        self._repair_or_switch(monitor.name, breach, proposal)
                     return monitor.name, breach.reason
                 self._record("simplex.shadowed", monitor.name, breach, proposal.summary())
         if acts and proposal.goes_out and not proposal.is_resend:
@@ -332,6 +337,20 @@ class Simplex(Node):
             return self.fail(why)
         return status
 
+    def _repair_or_switch(self, cause: str, breach: Breach, proposal: Proposal) -> None:
+        try:
+            instead = (
+                None if breach.instead is None else proposal.offer(self, cause, breach.instead)
+            )
+        except Exception as error:
+            problem = f"what it offered instead does not fit: {describe(error)}"
+            self.context.watch.note_error(cause, problem)
+            instead, breach = None, replace(breach, reason=f"{breach.reason}, and {problem}")
+        if instead is None:
+            self._switch(cause, breach, proposal.summary())
+        else:
+            self._record("simplex.repaired", cause, breach, proposal.summary(), instead=instead)
+
     def _switch(self, cause: str, breach: Breach, proposal: dict[str, Any] | None = None) -> None:
         """`cause` names the monitor. With none, the advanced side has failed."""
         why = f"{cause}: {breach.reason}" if cause else breach.reason
@@ -347,12 +366,15 @@ class Simplex(Node):
             self.advanced.abort(why)
             stop(self.advanced)
 
-    def _record(self, kind: str, cause: str, breach: Breach, proposal: object) -> None:
+    def _record(
+        self, kind: str, cause: str, breach: Breach, proposal: object, **more: object
+    ) -> None:
         about: dict[str, object] = {
             "switch": self.name,
             "scope": self.scope,
             "property": cause or ADVANCED_SIDE,
         }
+        about |= more
         about |= {"by_monitor": bool(cause)} if kind == "simplex.switched" else {}
         self.context.record(
             self, kind, **about, reason=breach.reason, evidence=breach.evidence, proposal=proposal

@@ -31,7 +31,10 @@ class Deadline(Timed):
     def update(self) -> Status:
         if self.is_up():
             self.context.record(self, "deadline.missed")
-            self.memory.was_kept_waiting = self.context.perishables.have_waited(self)
-            self.context.perishables.drop(self, "its deadline has passed")
+            perishables = self.context.perishables
+            self.memory.was_kept_waiting = perishables.have_waited(self) or bool(
+                perishables.why_dropped(self)
+            )
+            perishables.drop(self, "its deadline has passed")
             return self.fail(f"{self.child.name} missed its deadline")
         return self.run(self.child)
