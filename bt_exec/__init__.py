@@ -69,6 +69,7 @@ if TYPE_CHECKING:
     from bt_exec.nodes.control.restrict import Restrict
     from bt_exec.nodes.control.retry import Retry
     from bt_exec.nodes.control.saga import Saga
+    from bt_exec.nodes.control.subtree import Subtree
     from bt_exec.nodes.leaves.act import Act
     from bt_exec.nodes.leaves.ask_person import AskPerson
     from bt_exec.nodes.leaves.condition import Condition
@@ -171,6 +172,7 @@ _NAMES = {
     "bt_exec.nodes.control.restrict": "Restrict",
     "bt_exec.nodes.control.retry": "Retry",
     "bt_exec.nodes.control.saga": "Saga",
+    "bt_exec.nodes.control.subtree": "Subtree",
     "bt_exec.nodes.leaves.update": "Update",
     "bt_exec.nodes.leaves.wait": "Wait",
     "bt_exec.nodes.leaves.wait_for_job": "WaitForJob",
@@ -290,6 +292,7 @@ __all__ = [
     "Store",
     "StoreError",
     "Subsume",
+    "Subtree",
     "Switch",
     "Table",
     "Task",

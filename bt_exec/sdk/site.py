@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any, Literal, Protocol
 
 from py_trees.behaviour import Behaviour
+from pydantic import BaseModel
 
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval, Authority
@@ -94,6 +95,9 @@ class Site(Protocol):
 
     def awaits(self, signal: type[Signal], fields: Sequence[str]) -> Mailbox:
         """It waits for a `signal` with certain values in `fields`."""
+
+    def keeps(self, state: type[BaseModel] | None) -> None:
+        """Its children have this state and a blackboard of their own, in `subtrees.inside`."""
 
     def samples(self, signal: type[Signal]) -> None:
         """It looks at the newest `signal`, which is therefore kept."""

@@ -1,5 +1,6 @@
 """`context.subtrees`: what a node can do to its children besides ticking and stopping them."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -45,6 +46,15 @@ class Subtrees(Protocol):
 
         Returns the reason.
         """
+
+    def inside(self, node: Behaviour) -> AbstractContextManager[None]:
+        """For a node that `keeps` a state: in the block, the state and blackboard are its own."""
+
+    def give_inputs(self, node: Behaviour, state: object) -> None:
+        """Set the state that it keeps. Later calls set only the fields whose inputs differ."""
+
+    def give_outputs(self, node: Behaviour, values: Mapping[str, object]) -> None:
+        """Set fields of the state around it, unless it has given these values already."""
 
     def graft(self, node: Behaviour, data: Any) -> Behaviour:
         """Make `node.grow(data)` a child of the node in this run, unless it is one already.

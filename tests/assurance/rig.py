@@ -70,6 +70,10 @@ def low(**options):
     return bt.Invariant("low", is_low, **options)
 
 
+def on_sample(tool, **options):
+    return bt.Act(tool, lambda sample: sample, **options)
+
+
 def then_wait(*nodes):
     return bt.Steps(*nodes, bt.Wait(FOR_EVER, name="stay"))
 
@@ -104,6 +108,7 @@ class Rig:
         def tool(name, **terms):
             return unit.tool(act, name=name, **terms)
 
+        self.tool = tool
         self.release = tool("release", effect="reversible")
         self.reserve = tool("reserve", undo=self.release, scope="money")
         self.pay = tool("pay", grant=True, resend="same-key", scope="money")
@@ -114,6 +119,8 @@ class Rig:
         self.drive, self.brake, self.tell = (
             tool(name, effect="reversible") for name in ("drive", "brake", "tell")
         )
+        self.steer = tool("steer", effect="reversible", resend="idempotent", scope="motion")
+        self.halt = tool("halt", effect="reversible", resend="idempotent")
         self.think = unit.prompt(
             "think", instructions="", takes=Case, answers=Case, reasoner=dict, simulate=lambda _: {}
         )

@@ -5,11 +5,7 @@ from py_trees.composites import Sequence
 from pydantic import BaseModel
 
 import bt_exec as bt
-from tests.assurance.rig import NO, Sample, Verified, alarm, is_very_low, low, then_wait
-
-
-def on_sample(tool):
-    return bt.Act(tool, lambda sample: sample)
+from tests.assurance.rig import NO, Sample, Verified, alarm, is_very_low, low, on_sample, then_wait
 
 
 def test_a_standing_tree_starts_with_the_unit_and_only_once(r):

@@ -22,11 +22,27 @@ def find(top: Site) -> None:
                 if (position or guards) and (parts := _parts(child)):
                     site.alternatives[position] = Alternative(child, parts, guards)
                     covered.update(each.path for part in parts for each in part.each())
+            _note_what_skips(site)
         if site.may_repeat and site.path not in covered:
             raise site.error(
                 "again=True would do nothing here. Put it after a condition in a bt.Fallback, "
                 "and in no loop, race or choice beside a call that cannot be repeated."
             )
+
+
+def _note_what_skips(selector: Site) -> None:
+    """A composite with memory goes on at its running child. The run must watch the others too."""
+    guarded = [each.site for each in selector.alternatives.values() if each.guards]
+    for site in [*guarded, selector, *selector.ancestors()] if selector.alternatives else ():
+        if isinstance(site.node, Sequence | Selector) and site.node.memory:
+            site.skips_conditions = any(map(_ticks_finished_children, site.ancestors()))
+
+
+def _ticks_finished_children(site: Site) -> bool:
+    node = site.node
+    if isinstance(node, Node):
+        return not type(node).__module__.startswith("bt_exec.")
+    return not (isinstance(node, Selector) or (isinstance(node, Sequence) and node.memory))
 
 
 def _parts(site: Site) -> list[Site]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
 from py_trees import decorators
 from py_trees.behaviour import Behaviour
+from pydantic import BaseModel
 
 from bt_exec.kernel.build.adapters import StateAdapter
 from bt_exec.kernel.build.binder import clock_offers
@@ -82,6 +83,8 @@ class Site:
         """It is a `turn_of` that may call something irreversible."""
         self.alternatives: dict[int, Alternative] = {}
         """Of a Selector: those that act again when their condition turns, by position."""
+        self.skips_conditions = False
+        """It may finish without asking such conditions, though the next tick would ask them."""
         self.approval: Approval | None = None
         self.judges: tuple[Node, ...] = ()
         """The nodes above, nearest first, whose `judge` sees its call at the gate."""
@@ -93,6 +96,12 @@ class Site:
         self.keeps_turns = False
         """It is a loop's child whose turns may be taken again, as a call in it may be undone."""
 
+        self.own_state: Codec | None = None
+        self.is_a_scope = False
+        """Beneath it, the state and the blackboard are its own."""
+
+        self.scope: Site | None = parent and (parent if parent.is_a_scope else parent.scope)
+        self.state: type[BaseModel] | None = parent.state if parent else tree.state
         self.offers: tuple[Offer, ...] = parent.offers if parent else self._offers_of_the_tree()
         self.authorities: tuple[Authority, ...] = parent.authorities if parent else ()
         self.allowances: tuple[tuple[Site, Allowance], ...] = parent.allowances if parent else ()
@@ -110,6 +119,8 @@ class Site:
         if isinstance(above, Node) and type(above).activation is not Node.activation:
             self.loops += (above,)
             self.bodies += (self,) if above.starts_over and self.undoable else ()
+        if parent and parent.is_a_scope:
+            self._enter(parent)
         if parent is None:
             self.authorities = (tree.authority,) if tree.authority else ()
             self.no_reasoner = "a reflex" if self._is_response else ""
@@ -160,8 +171,8 @@ class Site:
     def state_field(self, name: str | None, kind: type | None = None) -> Any:
         if name is None:
             return Any
-        if (state := self._tree.state) is None or name not in state.model_fields:
-            owner = state.__name__ if state else "the tree's state="
+        if (state := self.state) is None or name not in state.model_fields:
+            owner = state.__name__ if state else f"the {'sub' * bool(self.scope)}tree's state="
             raise self.error(f"into='{name}' names no field. Add it to {owner}.")
         self.fields_set.add(name)
         declared = state.model_fields[name].annotation
@@ -223,6 +234,11 @@ class Site:
         buffer = self._registry.buffer(signal, fields, self.path)
         self.traits["signal"] = buffer.type
         return buffer
+
+    def keeps(self, state: type[BaseModel] | None) -> None:
+        self.is_a_scope, self._own_kind = True, state
+        self.own_state = Codec(state, state.__name__) if state else None
+        self.traits["schema"] = self.own_state.shape if self.own_state else "no state"
 
     def samples(self, signal: type[Signal]) -> None:
         self._registry.route(signal, self.path).is_sampled = True
@@ -343,6 +359,12 @@ class Site:
         if self.parent is None or not isinstance(self.parent.node, Node):
             raise self.error("only its parent may set that, in enclose().")
         return self.parent, self.parent.node
+
+    def _enter(self, scope: "Site") -> None:
+        self.state = scope._own_kind
+        own = Offer("state", self.state, lambda context: context.state_in(scope))
+        others = tuple(offer for offer in self.offers if offer.name != "state")
+        self.offers = (*others, own) if self.state else others
 
     def _offers_of_the_tree(self) -> tuple[Offer, ...]:
         tree = self._tree

@@ -353,7 +353,8 @@ class ScopeRecord(Record):
     state: str = "null"
     blackboard: Any = None
     inputs: str = "null"
-    """The state as its inputs last gave it."""
+    outputs: str = ""
+    """The state as its inputs last gave it, and what it last gave out."""
 
 
 class RoleRecord(Record):

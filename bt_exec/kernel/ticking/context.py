@@ -25,6 +25,7 @@ from bt_exec.kernel.ticking.run_subtrees import RunSubtrees
 from bt_exec.kernel.ticking.run_transcript import RunTranscript
 from bt_exec.kernel.ticking.run_undo import RunUndo
 from bt_exec.kernel.ticking.run_watch import RunWatch
+from bt_exec.kernel.ticking.scopes import Scopes
 from bt_exec.kernel.ticking.write_log import WriteLog
 from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction
@@ -151,9 +152,12 @@ class RunContext:
 
     def store(self, field: str | None, value: object) -> None:
         if field is not None:
-            self.own_state.set(field, value)
-            if self.writes:
-                self.writes.results.add(field)
+            self.store_all({field: value})
+
+    def store_all(self, values: Mapping[str, object]) -> None:
+        self.own_state.set(values)
+        if self.writes:
+            self.writes.results.update(values)
 
     def change_state(self, change: Bound) -> None:
         in_place(change(self), self.state)
@@ -201,12 +205,14 @@ class RunContext:
     @property
     def subtrees(self) -> RunSubtrees:
         if self._subtrees is None:
-            self._subtrees = RunSubtrees(self.layout, self.calls, self.faults)
+            self._subtrees = RunSubtrees(
+                self.layout, self.calls, self.faults, Scopes(self.layout, self)
+            )
         return self._subtrees
 
     @property
     def undo(self) -> RunUndo:
-        return RunUndo(self.layout, self.calls, self.subtrees, self.writes)
+        return RunUndo(self.layout, self.calls, self.subtrees)
 
     def transcript(self, node: Behaviour, place: Place) -> RunTranscript:
         prefix = self._stash_key(node, "") + keys.TRANSCRIPT_MARK
@@ -239,6 +245,9 @@ class RunContext:
 
     def failed_to_stop(self, site: Site, error: Exception) -> None:
         self.faults.failed_to_stop(site.path, error)
+
+    def state_in(self, scope: Any) -> Any:
+        return self.subtrees.scopes.state_in(scope)
 
     def path_of(self, node: Behaviour) -> str:
         return self.layout.site_of(node).path

@@ -31,6 +31,8 @@ class Layout:
         """The subtrees that this tick holds."""
         self.first_statuses: dict[str, str] = {}
         """What the run had at its mounting, for each node whose status has changed."""
+        self.has_skipped = False
+        """This tick has passed by conditions that the next would ask."""
         self._loaded: dict[str, Site] = {}
         self._rested: dict[str, Saved] = {}
         self._attached: dict[str, Subtree] = {}
@@ -44,6 +46,10 @@ class Layout:
         if self._blackboard is None:
             self._blackboard = RunBlackboard(self.tree, self.run)
         return self._blackboard
+
+    @blackboard.setter
+    def blackboard(self, blackboard: RunBlackboard) -> None:
+        self._blackboard = blackboard
 
     def mount(self) -> None:
         if self.run.blackboard or self.tree.blackboard:
@@ -61,6 +67,7 @@ class Layout:
 
     def begin_another_tick(self) -> None:
         self.touched, self.suspended, self.paused = {}, [], []
+        self.has_skipped = False
 
     # Where nodes are
 
@@ -123,6 +130,7 @@ class Layout:
                 continue
             if saved[0] != (status := nodes.get(path, "I")[0]):
                 self.first_statuses.setdefault(path, status)
+                self.has_skipped |= site.skips_conditions and (status, saved[0]) == ("R", "S")
             nodes[path] = saved
         # A run that has a blackboard has had it put up at the mounting.
         if self._blackboard or Blackboard.storage:

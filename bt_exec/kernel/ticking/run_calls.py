@@ -180,7 +180,7 @@ class RunCalls:
         txn, run = self._txn, self._run
         self._proposed_at.add(path)
         try:
-            arguments = given if self._is_of_a_subclass(tool, given) else validated(tool, given)
+            arguments = given if _is_of_a_subclass(tool, given, site) else validated(tool, given)
             text, problem = tool.arguments.dump(arguments), None
         except Exception as error:
             text, problem = "null", describe(error)
@@ -227,13 +227,6 @@ class RunCalls:
                 else:
                     busy_until.pop(receiver, None)
 
-    def _is_of_a_subclass(self, tool: Tool, given: object) -> bool:
-        """Such arguments keep their own fields. The signal and the state only lend theirs."""
-        kind = tool.arguments_type
-        if kind not in type(given).__mro__[1:] or tool.prompt:
-            return False
-        return not isinstance(given, (Signal, self._tree.declaration.state or Signal))
-
     def _enqueue(self, call: CallRecord) -> None:
         if self._tree.unrepeatable and (reason := self._repeats.admit(call)):
             lifecycle.refuse(self._txn, call, Refusal("repeat", reason), call.cause)
@@ -256,6 +249,13 @@ def _callers_tool(site: Site) -> Tool:
         raise Error("a node makes one call. Give it a child for each, or read this one with of().")
     mount.last_caller = node
     return site.tool
+
+
+def _is_of_a_subclass(tool: Tool, given: object, site: Site) -> bool:
+    """Such arguments keep their own fields. The signal and the state only lend theirs."""
+    if tool.arguments_type not in type(given).__mro__[1:] or tool.prompt:
+        return False
+    return not isinstance(given, (Signal, site.state or Signal))
 
 
 def _undo_id(call: CallRecord) -> str:

@@ -1,8 +1,8 @@
 """`context.subtrees`: how parts of a mounted run start afresh, are held, or are grown."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from py_trees.behaviour import Behaviour
@@ -16,16 +16,18 @@ from bt_exec.kernel.ticking.activation import activation_id, turn_id
 from bt_exec.kernel.ticking.faults import Faults
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.run_calls import RunCalls
+from bt_exec.kernel.ticking.scopes import Scopes
 from bt_exec.model.errors import Error
 from bt_exec.sdk.node import FAILED, FAILURE, FRESH, INTERRUPTED, Node, is_node, stop
 
 
 class RunSubtrees:
-    def __init__(self, layout: Layout, calls: RunCalls, faults: Faults) -> None:
+    def __init__(self, layout: Layout, calls: RunCalls, faults: Faults, scopes: Scopes) -> None:
         self._layout = layout
         self._txn, self._run = layout.txn, layout.run
         self._calls = calls
         self._faults = faults
+        self.scopes = scopes
         self.reopened: list[str] = []
 
     def is_calm(self, subtree: Behaviour) -> bool:
@@ -53,6 +55,15 @@ class RunSubtrees:
 
     def graft(self, node: Behaviour, data: Any) -> Behaviour:
         return self._layout.graft(self._layout.site_of(node), data)
+
+    def inside(self, node: Behaviour) -> AbstractContextManager[None]:
+        return self.scopes.inside(self._layout.site_of(node))
+
+    def give_inputs(self, node: Behaviour, state: object) -> None:
+        self.scopes.give_inputs(self._layout.site_of(node), state)
+
+    def give_outputs(self, node: Behaviour, values: Mapping[str, object]) -> None:
+        self.scopes.give_outputs(self._layout.site_of(node), values)
 
     # Turns
 
@@ -128,13 +139,15 @@ class RunSubtrees:
         self._reopen_choices(top)
         self._restart(top)
 
-    def rewind(self, top: Site, paths: Iterable[str]) -> None:
+    def rewind(self, top: Site, paths: Collection[str]) -> None:
         """What is inside a loop is rewound a turn at a time, as each turn is taken again."""
         undone = {above for path in paths for above in _way_up(path)}
         for site, node in self._durable(top):
             is_in_a_turn = site.bodies and site.bodies[-1] is not top
             if site.path in undone and not (is_in_a_turn and top.contains(site.bodies[-1].path)):
                 self._layout.touch(site)
+                if site.is_a_scope:
+                    self.scopes.rewind_writes(site.children[0], paths)
                 self._rewind(node)
 
     def keep_choices(self, subtree: Behaviour) -> None:

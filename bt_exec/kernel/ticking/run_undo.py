@@ -12,19 +12,16 @@ from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.run_calls import RunCalls
 from bt_exec.kernel.ticking.run_subtrees import RunSubtrees
 from bt_exec.kernel.ticking.views import SeenCall
-from bt_exec.kernel.ticking.write_log import WriteLog
 from bt_exec.model.errors import Error, describe
 from bt_exec.model.exposure import cleared
 
 
 class RunUndo:
-    def __init__(
-        self, layout: Layout, calls: RunCalls, subtrees: RunSubtrees, writes: WriteLog | None
-    ) -> None:
+    def __init__(self, layout: Layout, calls: RunCalls, subtrees: RunSubtrees) -> None:
         self._layout = layout
         self._txn, self._run = layout.txn, layout.run
         self._calls = calls
-        self._subtrees, self._writes = subtrees, writes
+        self._subtrees = subtrees
 
     def newest(self, subtree: Behaviour, since: int) -> str | None:
         txn, run, site = self._txn, self._run, self._layout.site_of(subtree)
@@ -48,8 +45,7 @@ class RunUndo:
         if stands := next((path for path in paths if path in run.not_cleaned_up), None):
             # The tree may now rely on that call, so its undo must never be tried again.
             run.beyond_retry = f"its tree went on after the undo of {stands} had failed"
-        if paths and self._writes:
-            self._writes.rewind(self._layout.site_of(subtree), paths)
+        self._subtrees.scopes.rewind_writes(self._layout.site_of(subtree), paths)
         self._subtrees.rewind(self._layout.site_of(subtree), paths)
 
     def point_of_no_return(self, subtree: Behaviour) -> int:

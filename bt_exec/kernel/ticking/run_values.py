@@ -39,8 +39,8 @@ class RunValues:
         self._layout, self._state = layout, state
 
     def stored(self) -> Values:
-        run = self._layout.run
-        return values_in(run.state, run.blackboard or self._layout.tree.blackboard)
+        holder = self._state.holder
+        return values_in(holder.state, holder.blackboard or self._layout.tree.blackboard)
 
     def now(self) -> Values:
         """Raises NotStorable."""

@@ -74,7 +74,7 @@ class Ticker:
                 self._context.begin_another_tick()
             self._tick()
             is_over = run.result and not run.unwinding
-            if is_over or run.id not in txn.to_tick:
+            if is_over or not (run.id in txn.to_tick or layout.has_skipped):
                 break
             if count % MOST_TICKS == 0:
                 self._give_up(f"it is still changing after {MOST_TICKS:,} ticks")
@@ -179,7 +179,8 @@ class Ticker:
         node = site.node
         status_in_the_tree, why = node.status, self._run.why
         try:
-            node.tick_once()
+            with self._context.subtrees.scopes.inside(site.scope):
+                node.tick_once()
             self._context.own_state.keep()
         except Exception as error:
             self._abandon(site, error)

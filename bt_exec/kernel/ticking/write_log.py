@@ -57,11 +57,13 @@ Row = tuple[str, Write]
 
 
 class WriteLog:
-    def __init__(self, layout: Layout, state: RunState) -> None:
+    def __init__(self, layout: Layout, state: RunState, within: str = "") -> None:
+        """The rows of a subtree that has its own state are `within` a stash of its own."""
+        self._within = within or keys.stashes_of(layout.run.id)
         self._layout, self._run, self._view = layout, layout.run, layout.txn.view
         self._values = RunValues(layout, state)
         self._seen = self._values.stored()
-        self._due_rows = keys.stashes(self._run.id, _DUE)
+        self._due_rows = self._range(_DUE)
         self.results: set[str] = set()
         """The fields that the node at work has put results in."""
         self.assigned: Collection[str] | None = None
@@ -205,8 +207,7 @@ class WriteLog:
 
     def _append(self, write: Write) -> None:
         """A node's writes in a row share one, so that a loop which polls adds none."""
-        run, log = self._run, keys.stashes(self._run.id, _LOG)
-        latest = keys.stashes(run.id, _LATEST) + keys.part(write.name)
+        log, latest = self._range(_LOG), self._range(_LATEST) + keys.part(write.name)
         key = log + (self._view.get(latest) or "")
         earlier = read(self._view, Write, key)
         if earlier and (earlier.path, earlier.turns) == (write.path, write.turns):
@@ -216,12 +217,15 @@ class WriteLog:
         self._view.put(latest, number := self._next_number())
         self._view.put(log + number, encode(write))
 
+    def _range(self, which: str) -> str:
+        return f"{self._within}{which}/"
+
     def _next_number(self) -> str:
         self._run.writes += 1
         return f"w{keys.number(self._run.writes)}"
 
     def _rows(self, which: str) -> Iterator[Row]:
-        for key, text in self._view.scan(keys.stashes(self._run.id, which)):
+        for key, text in self._view.scan(self._range(which)):
             write = decode(Write, text)
             write.path = renaming_since(self._run, write.renamings)(write.path)
             write.renamings = len(self._run.renamed)

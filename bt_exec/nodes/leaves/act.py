@@ -92,9 +92,11 @@ def arguments_of(tool: Tool, given: Arguments, site: Site) -> Callable[[Context]
     fields = tool.arguments_type.model_fields
     required = {name for name, info in fields.items() if info.is_required()}
     offers = {offer.name: offer for offer in site.offers}
-    if fields and "item" in offers and offers["item"].kind in (None, dict):
+    # The state of a Subtree is nearer than the item of a loop around it.
+    is_in_a_loop = [o.name for o in site.offers if o.name in ("item", "state")][-1:] == ["item"]
+    if fields and is_in_a_loop and offers["item"].kind in (None, dict):
         return offers["item"].get or attrgetter("item")
-    for name in ["item"] if "item" in offers else ["state", "signal"]:
+    for name in ["item"] if is_in_a_loop else ["state", "signal"]:
         available = getattr(offers[name].kind, "model_fields", {}) if name in offers else {}
         if fields.keys() & available.keys() and required <= available.keys():
             return offers[name].get or attrgetter(name)

@@ -1,0 +1,135 @@
+"""In "a condition, or else act", the action runs again when the condition turns (law 9)."""
+
+import pytest
+from py_trees.composites import Selector, Sequence
+
+import bt_exec as bt
+from tests.assurance.rig import FOR_EVER, NO, Rig, alarm, ready
+
+
+@pytest.fixture
+def r():
+    rig = Rig()
+    yield rig
+    rig.check_replay()
+
+
+def reactive(r, *children, then=None):
+    stay = then or bt.Wait(FOR_EVER, name="stay")
+    return r.tree(Sequence("keep", False, [bt.Fallback(*children), stay]))
+
+
+def ensure(r, *steps, **options):
+    action = bt.Steps(*steps) if len(steps) > 1 else steps[0]
+    return reactive(r, bt.Condition(ready), action, **options)
+
+
+def lapse(r, times=1):
+    for _ in range(times):
+        r.set(ready=True).set(ready=False)
+    return r
+
+
+def test_law_9_the_action_runs_again_with_a_new_key_at_each_lapse(r):
+    lapse(ensure(r, bt.Act(r.steer)).go(), 2)
+    assert len({attempt.key for attempt in r.sim.attempts}) == len(r.calls) == 3
+
+
+def test_it_does_not_while_the_condition_has_never_held(r):
+    ensure(r, bt.Act(r.steer)).go().set(level=1).restart().set(ready=False).advance(60)
+    assert r.calls == ["steer"]
+
+
+@pytest.mark.parametrize("memory", [False, True])
+def test_a_stock_selector_reacts_too_across_restarts(r, memory):
+    either = Selector("ensure", memory, [bt.Condition(ready), bt.Act(r.steer)])
+    r.tree(Sequence("keep", False, [either, bt.Wait(FOR_EVER)]))
+    r.go().restart().set(ready=True).restart().set(ready=False)
+    assert r.calls == ["steer", "steer"]
+
+
+def test_what_follows_waits_for_the_whole_action_again(r):
+    after = bt.Steps(bt.Wait(5, name="approach"), bt.Act(r.drive))
+    ensure(r, bt.Act(r.steer), bt.WaitUntil(ready), then=after).go().set(ready=True).advance(2)
+    assert r.set(ready=False).advance(60).calls == ["steer", "steer"]
+    assert r.set(ready=True).calls == ["steer", "steer", "drive"]
+
+
+def test_a_lapse_while_the_call_is_in_flight_is_not_lost(r):
+    lapse(ensure(r, bt.Act(r.steer)).script(r.steer, bt.After(3)).go()).advance(9)
+    assert r.timeline == [(0, "steer"), (3, "steer")]
+
+
+def test_a_refused_action_is_tried_again_only_after_a_lapse(r):
+    reactive(r, bt.Condition(ready), bt.Act(r.steer), bt.Wait(FOR_EVER)).script(r.steer, NO).go()
+    assert r.set(ready=False).advance(9).calls == ["steer"]
+    assert lapse(r).calls == ["steer", "steer"]
+
+
+@pytest.mark.parametrize("name", ["pay", "reserve", "drive", "burn"])
+def test_law_9_any_other_call_is_never_repeated(r, name):
+    fuel = r.unit.budget("fuel", limit=9, per=60)
+    r.tool("burn", effect="reversible", resend="idempotent", spends={fuel: 1})
+    assert lapse(ensure(r, bt.Act(r.unit.tools[name])).go(), 2).calls == [name]
+
+
+@pytest.mark.parametrize("name", ["pay", "reserve", "drive"])
+def test_again_says_the_same_of_any_tool(r, name):
+    assert lapse(ensure(r, bt.Act(r.unit.tools[name], again=True)).go(), 2).calls == [name] * 3
+
+
+def test_a_saga_undoes_each_call_that_was_made_again(r):
+    either = bt.Fallback(bt.Condition(ready), bt.Act(r.reserve, again=True))
+    r.tree(bt.Saga(Sequence("keep", False, [either, bt.Wait(FOR_EVER)])))
+    lapse(r.go()).sim.cancel("r1", by="olga")
+    assert r.calls == ["reserve", "reserve", "release", "release"]
+
+
+def test_again_where_nothing_could_repeat_it_is_a_definition_error(r):
+    with pytest.raises(bt.DefinitionError, match="again=True would do nothing here"):
+        r.tree(bt.Steps(bt.Condition(ready), bt.Act(r.pay, again=True))).start()
+
+
+def test_beside_a_payment_only_the_harmless_steps_and_their_waits_run_again(r):
+    steps = bt.Act(r.look), bt.Act(r.pay), bt.Act(r.steer), bt.Wait(2), bt.Act(r.halt)
+    lapse(ensure(r, bt.Deadline(5, bt.Steps(*steps))).go().advance(10)).advance(10)
+    assert r.timeline[3:] == [(2, "halt"), (10, "steer"), (12, "halt")]
+
+
+def test_a_loop_that_pays_is_left_alone(r):
+    lapse(ensure(r, bt.Repeat(2, bt.Steps(bt.Act(r.pay), bt.Act(r.steer)))).go())
+    assert r.calls == ["pay", "steer"] * 2
+
+
+def test_a_harmless_loop_takes_all_its_turns_again_with_new_keys(r):
+    lapse(ensure(r, bt.Repeat(2, bt.Act(r.steer))).go())
+    assert len({attempt.key for attempt in r.sim.attempts}) == len(r.calls) == 4
+
+
+def test_a_guarded_action_and_the_one_that_it_overrides_take_turns(r):
+    reactive(r, bt.Steps(bt.Condition(alarm), bt.Act(r.halt)), bt.Act(r.steer)).go()
+    r.set(alarm=True).set(alarm=False).set(alarm=True).set(alarm=False)
+    assert r.calls == ["steer", "halt", "steer", "halt", "steer"]
+
+
+def test_an_action_whose_check_fails_afterwards_is_not_made_for_ever(r):
+    checked = bt.Steps(bt.Condition(lambda: True), bt.Act(r.steer), bt.Condition(ready))
+    reactive(r, checked, bt.Wait(FOR_EVER)).go().set(ready=False).restart().advance(60)
+    assert r.calls == ["steer"]
+
+
+def test_a_clean_up_does_not_react(r):
+    either = bt.Fallback(bt.Condition(ready), bt.Act(r.steer))
+    r.tree(bt.Finally(bt.Act(r.look), Sequence("keep", False, [either, bt.Wait(FOR_EVER)])))
+    assert lapse(r.go()).calls == ["look", "steer"]
+
+
+def test_law_20_lapses_do_not_grow_the_state(r):
+    few = len(lapse(ensure(r, bt.Repeat(2, bt.Act(r.steer)), bt.Act(r.halt)).go(), 2).stored())
+    assert len(lapse(r, 20).stored()) == few
+
+
+def test_a_condition_in_steps_that_have_finished_is_still_watched(r):
+    steps = bt.Steps(bt.Fallback(bt.Condition(ready), bt.Act(r.steer)), bt.Act(r.look))
+    r.tree(Sequence("keep", False, [steps, bt.Wait(FOR_EVER)]))
+    assert lapse(r.go()).calls == ["steer", "look", "steer"]
