@@ -8,6 +8,7 @@ from bt_exec.sdk.context import Context
 from bt_exec.sdk.drawing import Facts, in_words, reflex_facts, signal_name
 from bt_exec.sdk.monitor import Breach, Duty, Monitor
 from bt_exec.sdk.node import FAILURE, RUNNING, SUCCESS, Node, adopt, is_doomed, stop
+from bt_exec.sdk.perishables import Perishables
 from bt_exec.sdk.proposal import Crowded, Proposal
 from bt_exec.sdk.questions import Questions, QuestionView
 from bt_exec.sdk.site import Mailbox, Scope, Site
@@ -36,6 +37,7 @@ __all__ = [
     "Monitor",
     "Node",
     "Offer",
+    "Perishables",
     "Place",
     "Property",
     "Proposal",

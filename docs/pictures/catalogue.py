@@ -13,6 +13,10 @@ class Case(BaseModel):
     pass
 
 
+class Parcel(BaseModel):
+    weight: int
+
+
 class Paid(bt.Signal, type="invoice.paid"):
     pass
 
@@ -81,6 +85,7 @@ TREES = {
     "saga": bt.Saga(bt.Act(reserve)),
     "finally": bt.Finally(bt.Act(lock), bt.Act(unlock)),
     "restrict": bt.Restrict(bt.Authority(up_to="reversible"), bt.Act(pack)),
+    "subtree": bt.Subtree(bt.Act(pack), state=Parcel, inputs={"weight": 2}),
     "subsume": bt.Subsume(leak, planner=bt.Act(pay)),
     "simplex": bt.Simplex(
         advanced=bt.Ask(assess, into="verdict"),

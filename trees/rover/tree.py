@@ -4,7 +4,6 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from py_trees.decorators import FailureIsSuccess
 from pydantic import BaseModel
 
 import bt_exec as bt
@@ -56,9 +55,8 @@ def build(
         "timeout": spec.deadline,
     }
     drive = unit.tool(to_the_motor, name="drive", backoff=0, **terms)
-    brake = unit.tool(
-        to_the_motor, name="brake", tries=1_000, backoff=0.001, max_backoff=spec.period, **terms
-    )
+    # It must land within `delay`, which is sooner than the next sample.
+    brake = unit.tool(to_the_motor, name="brake", tries=20, backoff=0.001, **terms)
 
     geofence = bt.LookAhead(
         "geofence",
@@ -78,11 +76,10 @@ def build(
     @unit.standing(state=Trip)
     def trip() -> bt.Behaviour:
         steer = bt.Steps(bt.Ask(plan, last_motion, into="plan"), bt.Act(drive, as_planned))
-        stop = FailureIsSuccess("or at the next sample", bt.Act(brake, full_brake))
         guarded = bt.Simplex(
             name="pilot",
             advanced=bt.Every(Sample, steer),
-            fallback=bt.Every(Sample, stop),
+            fallback=bt.Every(Sample, bt.Act(brake, full_brake)),
             monitors=[
                 geofence,
                 bt.Fresh("fresh input", last_measured, within=spec.oldest_input),
