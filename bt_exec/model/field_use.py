@@ -1,8 +1,8 @@
-"""Which fields of the world a function uses, as far as its code shows."""
+"""Which fields of the world, or of a state, a function uses, as far as its code shows."""
 
 import dis
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import lru_cache
 from itertools import pairwise
 from types import CodeType
@@ -17,9 +17,11 @@ _SEE_EVERY_VARIABLE = frozenset({"locals", "vars", "eval", "exec"})
 _BEFORE_AN_ATTRIBUTE = ("COPY", "EXTENDED_ARG")
 
 
-def fields_named(bound: Bound, world: type[BaseModel]) -> set[str] | None:
-    """None if it does more with the world than name its fields."""
-    used = set(_attributes_named(bound, world)) if bound.takes & _WORLDS else set()
+def fields_named(
+    bound: Bound, world: type[BaseModel], offers: Set[str] = _WORLDS
+) -> set[str] | None:
+    """None if it does more with the world, which it gets as these offers, than name its fields."""
+    used = set(_attributes_named(bound, world, offers)) if bound.takes & offers else set()
     return used if used <= world.model_fields.keys() else None
 
 
@@ -35,7 +37,7 @@ def _instructions(code: CodeType) -> list[tuple[str, str]]:
     return [(i.opname, i.argval) for i in dis.get_instructions(code) if isinstance(i.argval, str)]
 
 
-def _attributes_named(bound: Bound, world: type[BaseModel]) -> Iterator[str]:
+def _attributes_named(bound: Bound, world: type[BaseModel], offers: Set[str]) -> Iterator[str]:
     """An empty name stands for any other use of the world, such as passing it on."""
     function = bound.function
     is_plain = inspect.isfunction(function) and not hasattr(function, "__wrapped__")
@@ -43,8 +45,8 @@ def _attributes_named(bound: Bound, world: type[BaseModel]) -> Iterator[str]:
         yield ""
         return
     parameters = required_parameters(function)
-    names = {p.name for p in parameters if p.name in _WORLDS or p.annotation is world}
-    if len(names) < len(bound.takes & _WORLDS):
+    names = {p.name for p in parameters if p.name in offers or p.annotation is world}
+    if len(names) < len(bound.takes & offers):
         names = {p.name for p in parameters}
     code = (i for i in dis.get_instructions(function) if i.opname not in _BEFORE_AN_ATTRIBUTE)
     for this, following in pairwise(code):

@@ -5,6 +5,7 @@ first looks at it, so a tick costs what it reaches and not what the run has ever
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from py_trees.behaviour import Behaviour
@@ -22,6 +23,8 @@ class Writes(Protocol):
     def leave(self, site: Any, *, has_succeeded: bool) -> None: ...
 
     def pass_by(self, site: Any) -> None: ...
+
+    def as_it_was_for(self, site: Any) -> AbstractContextManager[None]: ...
 
 
 class Host(Context, Protocol):

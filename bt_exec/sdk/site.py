@@ -96,6 +96,12 @@ class Site(Protocol):
     def awaits(self, signal: type[Signal], fields: Sequence[str]) -> Mailbox:
         """It waits for a `signal` with certain values in `fields`."""
 
+    def changes_state(self, change: Bound) -> None:
+        """It gives this pure function to `context.change_state`, once.
+
+        What that works out from a call's result then follows the call, if it is made again.
+        """
+
     def keeps(self, state: type[BaseModel] | None) -> None:
         """Its children have this state and a blackboard of their own, in `subtrees.inside`."""
 

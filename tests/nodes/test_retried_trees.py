@@ -33,13 +33,25 @@ def adding(amount):
     return change
 
 
-def grow(dice, book, depth):
+def noting(state):
+    state.seen.append(state.booking)
+
+
+def copying(state):
+    state.total = state.booking % 7
+
+
+def grow(dice, book, depth, copies):
     name = f"n{dice.getrandbits(32)}"
-    if depth and dice.random() < 0.85:
-        both = bt.Steps(grow(dice, book, depth - 1), grow(dice, book, depth - 1), name=name)
-        return bt.Repeat(2, both, name=name) if dice.random() < 0.3 else both
     call = bt.Act(book, lambda state: {"what": f"{name} {state}"}, into="booking", name=name)
+    if depth and dice.random() < 0.85:
+        both = [grow(dice, book, depth - 1, copies) for _ in range(2)]
+        if dice.random() < 0.3:
+            # A loop with no undone call is not taken again, so its copies stay as they are.
+            return bt.Repeat(2, bt.Steps(*both, *[call] * copies), name=name)
+        return bt.Steps(*both, name=name)
     leaves = [
+        *[lambda: bt.Update(dice.choice([noting, copying]), name=name)] * (2 * copies),
         lambda: bt.Update(setting(dice.randint(1, 9)), name=name),
         lambda: bt.Update(adding(dice.randint(1, 9)), name=name),
         lambda: call,
@@ -52,7 +64,7 @@ def grow(dice, book, depth):
 def outcome(seed, refused_ships=0, refused_bookings=()):
     """What stands at the end, and the state that was shipped."""
     unit, standing, shipped = bt.Unit("desk"), [], []
-    counts = {"ships": 0, "bookings": 0}
+    counts, copies = {"ships": 0, "bookings": 0}, seed % 2
 
     @unit.tool(effect="reversible")
     def cancel(what: str) -> None:
@@ -64,7 +76,8 @@ def outcome(seed, refused_ships=0, refused_bookings=()):
         if counts["bookings"] in refused_bookings:
             raise bt.Refused("full")
         standing.append(what)
-        return len(what)
+        # Only the last try gets the ids that a run with no refusal would.
+        return len(what) + 1000 * copies * (refused_ships - counts["ships"])
 
     @unit.tool(grant=True)
     def ship(what: str) -> None:
@@ -75,7 +88,8 @@ def outcome(seed, refused_ships=0, refused_bookings=()):
 
     @unit.tree(on=Go, state=Books)
     def job():
-        work = bt.Repeat(2, grow(Random(seed), book, 3))
+        work = grow(Random(seed), book, 3, copies)
+        work = work if seed % 3 else bt.Repeat(2, bt.Steps(work, bt.Act(book, {"what": "end"})))
         last = bt.Act(ship, lambda state: {"what": str(state)})
         return bt.Retry(9, bt.Saga(bt.Steps(work, last)), pause=1)
 

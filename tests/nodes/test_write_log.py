@@ -246,3 +246,44 @@ def test_a_state_that_cannot_be_put_back_has_nothing_added_twice():
 )
 def test_what_was_added_is_added_to_a_value_that_has_changed(old, new, now, merged):
     assert added(old, new, now) == merged
+
+
+def raise_the_fee(state):
+    state.owed += 3
+
+
+def set_the_fee(state):
+    state.owed = 3
+
+
+@pytest.mark.parametrize("later", ["adds", "sets", "result"])
+def test_law_9_a_call_that_is_made_again_does_not_see_what_a_later_step_wrote(later):
+    def work(desk):
+        step = {
+            "adds": bt.Update(raise_the_fee),
+            "sets": bt.Update(set_the_fee),
+            "result": bt.Act(desk.look_up, {"who": "ann"}, into="owed"),
+        }[later]
+        return bt.Steps(bt.Act(desk.credit, amount_owed), step)
+
+    desk = Desk(work).begin(refusals=2)
+    assert desk.credits() == [0, 0, 0]
+    assert desk.sim.state("r1").owed == (5 if later == "result" else 3)
+
+
+def copy_the_seat(state):
+    state.owed = state.seat
+
+
+def add_the_seat(state):
+    state.owed += state.seat
+
+
+@pytest.mark.parametrize("change", [copy_the_seat, add_the_seat])
+@pytest.mark.parametrize("wrap", [lambda node: node, lambda node: bt.Deadline(60, node)])
+def test_law_9_an_updates_copy_of_a_result_follows_the_call_that_was_made_again(change, wrap):
+    def work(desk):
+        copy = wrap(bt.Update(change))
+        return bt.Steps(bt.Act(desk.book, into="seat"), copy, bt.Act(desk.credit, amount_owed))
+
+    assert Desk(work).begin(11, 12, 13, refusals=2).credits() == [11, 12, 13]

@@ -93,6 +93,8 @@ class Site:
         self.answer: Codec | None = None
         self.role, self.answer_within = "", 0
         self.fields_set: set[str] = set()
+        self.change: Bound | None = None
+        self.functions: list[Bound] = []
         self.keeps_turns = False
         """It is a loop's child whose turns may be taken again, as a call in it may be undone."""
 
@@ -166,7 +168,9 @@ class Site:
     def bind(
         self, function: Function, *, subject: str | None = None, also: Sequence[Offer] = ()
     ) -> Bound:
-        return self._registry.bind(function, (*self.offers, *also), self.path, subject)
+        bound = self._registry.bind(function, (*self.offers, *also), self.path, subject)
+        self.functions.append(bound)
+        return bound
 
     def state_field(self, name: str | None, kind: type | None = None) -> Any:
         if name is None:
@@ -234,6 +238,10 @@ class Site:
         buffer = self._registry.buffer(signal, fields, self.path)
         self.traits["signal"] = buffer.type
         return buffer
+
+    def changes_state(self, change: Bound) -> None:
+        self.change = change
+        self.fields_set.update(self.state.model_fields if self.state else ())
 
     def keeps(self, state: type[BaseModel] | None) -> None:
         self.is_a_scope, self._own_kind = True, state

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -19,6 +19,7 @@ from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.state import keys
 from bt_exec.model.declarations import TreeDeclaration
 from bt_exec.model.errors import DefinitionError, NotStorable, describe
+from bt_exec.model.field_use import fields_named
 from bt_exec.model.values.codec import Codec
 from bt_exec.model.values.packing import pack
 from bt_exec.sdk.node import Node, adopt
@@ -100,8 +101,15 @@ class Tree(Subtree):
         self.jobs = [path for path, site in sites.items() if site is root or site.is_a_job]
         """The path of the root, and of each subtree whose every turn is a job of its own."""
         self.keeps_turns = any(site.keeps_turns for site in sites.values())
-        self.logs_writes = self.keeps_turns or _may_write_twice(sites.values())
+        self.logs_writes = (
+            self.keeps_turns
+            or _may_write_twice(sites.values())
+            or _may_write_after_a_call(sites.values())
+        )
         """After an undo, its finished nodes may have to give again what they wrote."""
+        has_results = any(site.fields_set and _may_be_undone(site) for site in sites.values())
+        self.derives = has_results and any(s.change and s.undoable for s in sites.values())
+        """An Update in it may work something out from the result of a call that is then undone."""
         self.has_perishables = any(
             site.is_perishable or (site.turn_of and (site.tools or site.grafts_anything))
             for site in sites.values()
@@ -242,6 +250,20 @@ def _may_write_twice(sites: Collection[Site]) -> bool:
             for name in site.fields_set if isinstance(above.node, Sequence) else ():
                 if first_step.setdefault((above.path, name), step) is not step:
                     return True
+    return False
+
+
+def _may_write_after_a_call(sites: Iterable[Site]) -> bool:
+    """To a field that the arguments of that call, which may be undone, could have come from."""
+    named: set[str] = set()
+    for site in (site for site in sites if site.undoable):
+        if site.tool and site.tool.undo and site.state:
+            named.update(() if site.functions else site.tool.arguments_type.model_fields)
+            for function in site.functions:
+                fields = fields_named(function, site.state, {"state"})
+                named.update(site.state.model_fields if fields is None else fields)
+        if named & site.fields_set:
+            return True
     return False
 
 

@@ -40,7 +40,13 @@ class RunCalls:
         call = None if is_new else txn.view.look(CallRecord, keys.call(run.id, call_id))
         if call is None or call.reopened or call.phase == "undone":
             generation = 0 if call is None else call.generation + 1
-            given = arguments() if callable(arguments) else {} if arguments is None else arguments
+            if not callable(arguments):
+                given = {} if arguments is None else arguments
+            elif generation and (writes := site.adapter.seat.mount.writes):
+                with writes.as_it_was_for(site):
+                    given = arguments()
+            else:
+                given = arguments()
             if call and call.was_doubted:
                 txn.view.put(keys.superseded(call.run, call.key), encode(call))
             call = self._propose(site, site.path, tool, call_id, generation, given)

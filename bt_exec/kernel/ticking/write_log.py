@@ -4,11 +4,12 @@ They do not run again, so a field holds what the last of them wrote, and an undo
 made again with a later turn's amount. So writes in a saga are logged. When it is rewound, each
 field that its loops wrote goes back to its value before them, and those writes become *due*. So
 do the values that successive steps gave one field. Each is made again as the tree passes its
-node. Any other field is left as it is.
+node. Any other field is left as it is, but an undone call does not see what later steps wrote.
 """
 
 import json
 from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -18,9 +19,10 @@ from pydantic import ValidationError
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import Record, RunRecord, decode, encode
+from bt_exec.kernel.state.records import Record, RunRecord, ScopeRecord, decode, encode
 from bt_exec.kernel.state.view import Overlay
-from bt_exec.kernel.ticking.activation import activation_id
+from bt_exec.kernel.ticking.activation import activation_id, stash_key
+from bt_exec.kernel.ticking.derived import Derived
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.run_state import RunState
 from bt_exec.kernel.ticking.run_values import (
@@ -28,14 +30,16 @@ from bt_exec.kernel.ticking.run_values import (
     RunValues,
     Values,
     added,
+    is_a_key,
     state_with,
     values_in,
 )
 from bt_exec.kernel.ticking.turns import renaming_since
 from bt_exec.model.errors import NotStorable
-from bt_exec.sdk.node import is_concurrent
+from bt_exec.sdk.node import is_concurrent, is_node
 
-_LOG, _DUE, _LATEST = "%writes", "%due", "%wrote"
+_LOG, _DUE, _LATEST, _DERIVED = "%writes", "%due", "%wrote", "%derived"
+_BEFORE = "%before"
 
 
 class Write(Record):
@@ -62,7 +66,8 @@ class WriteLog:
         self._within = within or keys.stashes_of(layout.run.id)
         self._layout, self._run, self._view = layout, layout.run, layout.txn.view
         self._values = RunValues(layout, state)
-        self._seen = self._values.stored()
+        self._state, self._seen = state, self._values.stored()
+        self._derived = Derived(layout, state, self._range(_DERIVED))
         self._due_rows = self._range(_DUE)
         self.results: set[str] = set()
         """The fields that the node at work has put results in."""
@@ -91,12 +96,33 @@ class WriteLog:
     def pass_by(self, site: Site) -> None:
         """It gives its recorded result."""
         self._note(site.parent or site)
+        if self._layout.tree.derives and self._derived.has_been_undone:
+            for step in site.each():
+                is_here = (step.loops, step.scope) == (site.loops, site.scope)
+                if is_here and step.fields_set and is_node(step.node) and step.node.has_succeeded:
+                    self._check(step)
+                    self._catch_up(step, is_passed=True)
         self._catch_up(site, is_passed=True)
+
+    @contextmanager
+    def as_it_was_for(self, site: Site) -> Iterator[None]:
+        """In the block, the state lacks what only the node or later steps have written."""
+        earlier = self._before(site)
+        state = self._state
+        with ExitStack() as stack:
+            # A validator may tie one to another field, and then it stays as it is.
+            with suppress(ValidationError):
+                if earlier and state.codec:
+                    state.codec.load(text := state_with(state.text(), earlier))
+                    stack.enter_context(state.of(ScopeRecord(text), state.codec))
+            yield
 
     # After an undo
 
     def rewind(self, top: Site, undone: Collection[str]) -> None:
         self._note(top)
+        if self._layout.tree.derives:
+            self._derived.note_an_undo()
         by_name: dict[str, list[Row]] = {}
         found = (row for row in (*self._rows(_LOG), *self._rows(_DUE)) if top.contains(row[1].path))
         mine = [row for row in found if self._lead(row[1], top) == 0]
@@ -133,16 +159,64 @@ class WriteLog:
         return any(body.contains(path) for body in inside for path in undone)
 
     def _are_successive(self, rows: list[Row], undone: Collection[str]) -> bool:
-        """Not if the last is a later alternative or a clean-up, which may be for the next try."""
-        first, last = rows[0][1].path, self._layout.grafts.nearest_site(rows[-1][1].path)
+        return self._step_beside(rows[0][1].path, rows[-1][1].path, undone) is not None
+
+    def _before(self, site: Site) -> Values:
+        by_name: dict[str, list[Write]] = {}
+        for _, write in (*self._rows(_LOG), *self._rows(_DUE)):
+            by_name.setdefault(write.name, []).append(write)
+        # A write that is made again has the last try's value as its old one.
+        key = stash_key(self._run, site, _BEFORE)
+        first: Values = json.loads(self._view.get(key) or "{}")
+        values = {
+            name: first.get(name, writes[0].old)
+            for name, writes in by_name.items()
+            if not is_a_key(name)
+            and self._seen.get(name, ABSENT) in (write.new for write in writes)
+            and all(self._is_no_earlier(write, site) for write in writes)
+        }
+        if values != first:
+            self._view.put(key, json.dumps(values))
+        return values
+
+    def _is_no_earlier(self, write: Write, site: Site) -> bool:
+        if self._lead(write, site) or write.path == site.path:
+            return write.activation == activation_id(self._run, site)
+        step = self._step_beside(site.path, write.path, ())
+        if step is None or step.parent is None:
+            return False
+        return next(s for s in step.parent.children if s is step or s.contains(site.path)) != step
+
+    def _step_beside(self, first: str, path: str, undone: Collection[str]) -> Site | None:
+        """The step that holds `path`, of the Sequence that holds both.
+
+        None if it is a later alternative or a clean-up, which may write for the next try.
+        """
+        last = self._layout.grafts.nearest_site(path)
         for step, above in pairwise([last, *last.ancestors()]) if first != last.path else ():
             node = above.node
             if above.contains(first):
-                return isinstance(node, Sequence)
+                return step if isinstance(node, Sequence) else None
             is_usual = isinstance(node, Sequence) or is_concurrent(node)
             if not (is_usual or step.node is node.children[0] or last.path in undone):
                 break
-        return False
+        return None
+
+    def _check(self, site: Site) -> None:
+        """Have a finished Update follow the results that it read."""
+        if not self._derived.is_unchecked(site):
+            return
+        where, own = self._where(site), activation_id(self._run, site)
+        for name, old, new in self._derived.corrections(site, self._seen | self._before(site)):
+            rows = (*self._rows(_DUE), *self._rows(_LOG))
+            earlier = next((r for r in rows if (r[1].activation, r[1].name) == (own, name)), None)
+            alike = [earlier] if earlier else [row for row in rows if row[1].name == name]
+            is_due = any(key.startswith(self._due_rows) for key, _ in alike)
+            if earlier:
+                self._view.delete(earlier[0])
+            if is_due or self._seen.get(name) == (earlier[1].new if earlier else old):
+                self._put({name: new})
+                self._append(Write(*where, name, old, new, earlier[1].adds if earlier else True))
 
     def _catch_up(self, site: Site, *, is_passed: bool) -> None:
         """Make its due writes, those of earlier turns, and whatever must come before them."""
@@ -187,9 +261,13 @@ class WriteLog:
             before, self._seen = self._seen, self._values.now()
         except NotStorable:
             return  # It is reported if it is still so when the tick ends.
+        if self._layout.tree.derives and assigned is not None and site.change and site.undoable:
+            self._derived.note_what_it_saw(site, before)
+        elif self._layout.tree.derives and results:
+            self._derived.note_results(site, self._seen, results)
         if not site.undoable or (before == self._seen and not results):
             return
-        where = site.path, len(self._run.renamed), _turns(site), activation_id(self._run, site)
+        where = self._where(site)
         for name in sorted(before.keys() | self._seen.keys()):
             old, new = before.get(name, ABSENT), self._seen.get(name, ABSENT)
             if old != new or name in results:
@@ -197,6 +275,9 @@ class WriteLog:
                 write = Write(*where, name, old, new, adds)
                 self._drop_what_it_replaces(write, site)
                 self._append(write)
+
+    def _where(self, site: Site) -> tuple[str, int, list[int], str]:
+        return site.path, len(self._run.renamed), _turns(site), activation_id(self._run, site)
 
     def _drop_what_it_replaces(self, write: Write, site: Site) -> None:
         for key, due in self._rows(_DUE):

@@ -17,10 +17,7 @@ class Update(Node):
         self._change = site.bind(self._function)
         if "state" not in self._change.takes:
             raise site.error(f"{self._change.name} does not take the state, so it changes nothing.")
-        # It may set any field.
-        state = next(offer.kind for offer in site.offers if offer.name == "state")
-        for name in getattr(state, "model_fields", ()):
-            site.state_field(name)
+        site.changes_state(self._change)
 
     def diagram_facts(self) -> Facts:
         return {"family": "update"}
