@@ -136,10 +136,14 @@ class Tool:
         return self.prompt is not None
 
     @cached_property
+    def is_costly(self) -> bool:
+        """A call of it leaves something to pay for or take back."""
+        return self.effect == "irreversible" or bool(self.undo or self.spends)
+
+    @cached_property
     def is_harmless_to_repeat(self) -> bool:
-        """A second call, or a lost one, leaves nothing to pay for or take back (laws 9 and 10)."""
-        is_mild = self.resend == "idempotent" and self.effect != "irreversible"
-        return is_mild and not (self.undo or self.spends)
+        """Its calls may be made again, or dropped, with nobody asking for that (laws 9 and 10)."""
+        return self.resend == "idempotent" and not self.is_costly
 
     @cached_property
     def spec(self) -> ToolSpec:

@@ -60,6 +60,9 @@ class Run(_Traceable):
         reason = "; ".join(run.parked or [f"{call.tool}: {call.reason}" for call in in_doubt])
         keys = tuple(call.key for call in in_doubt)
         reason = run.reason if run.ended or (run.not_cleaned_up and not reason) else reason
+        if run.unanswered and not (reason or run.ended):
+            dropped = run.unanswered.items()
+            reason = "; ".join(f"its last {tool} was dropped: {why}" for tool, why in dropped)
         if run.status == "suspended" and run.suspended_by is not None:
             reason = f"suspended by {run.suspended_by}"
         elif run.status == "suspended" and any(c.awaits_release for c in run.calls.values()):

@@ -8,7 +8,7 @@ from py_trees.behaviour import Behaviour
 class Perishables(Protocol):
     """Beneath `let_calls_perish`, a call that is harmless to repeat is *perishable*.
 
-    It is never in doubt. A turn that has asked for something irreversible has no such calls.
+    It is never in doubt. A turn that has asked for something that costs has no such calls.
     """
 
     def have_waited(self, subtree: Behaviour) -> bool:
@@ -25,8 +25,8 @@ class Perishables(Protocol):
     def was_interrupted(self, loop: Behaviour) -> bool:
         """True once after each restart, and each suspension of the loop."""
 
-    def take_on_an_overtaken(self, loop: Behaviour) -> bool:
-        """True once if an old attempt has just landed after a newer one.
+    def take_on_an_overtaken(self, loop: Behaviour, *, even_its_own: bool) -> bool:
+        """Whether an old attempt of the run has just landed after a newer one.
 
-        The loop must then make its newest call again. If no loop asks, the run is escalated.
+        The loop must then make its newest call again. If no loop is told yes, the run is escalated.
         """

@@ -141,6 +141,10 @@ class Site(Protocol):
         """Those of `may_call`."""
 
     @property
+    def takes(self) -> set[str]:
+        """The names of the offers that its functions ask for."""
+
+    @property
     def may_ask_someone(self) -> bool:
         """Whether it has a question, or a call that a person may have to approve."""
 

@@ -357,9 +357,11 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "call.withdrawn": _withdrawn,
     "call.landed_late": lambda d: (
         f"An old attempt of {d['tool']} has landed late"
-        + (", after its turn was left behind." if d["is_overtaken"] else ", but nothing is newer.")
+        + (", after something newer." if d["is_overtaken"] else ", but nothing is newer.")
     ),
-    "turns.lost": "{node} has lost {count} turns in a row, and goes on: {reason}.",
+    "turns.lost": lambda d: (
+        f"{d['node']} has lost {counted(d['count'], 'turn')} and goes on: {d['reason']}."
+    ),
     "call.resumed": "{tool} is wanted again.",
     "call.undone": "{tool} is now undone.",
     "settle.asked": lambda d: (

@@ -54,6 +54,12 @@ def test_law_10_it_is_never_in_doubt(r):
     assert r.sample("b").items(r.steer) == ["b"]
 
 
+def test_a_last_command_that_never_got_through_shows_until_another_does(r):
+    loop(r).script(r.steer, DOWN, DOWN, DOWN).sample("a").advance(60)
+    assert r.sim.run("r1").reason.startswith("its last steer was dropped: gave up after try 3")
+    assert (len(r.entries("turns.lost")), r.sample("b").sim.run("r1").reason) == (1, "")
+
+
 def test_people_hear_once_of_a_loop_that_is_losing_its_turns(r):
     samples(loop(r).script(r.steer, then=DOWN), range(20))
     assert len(r.entries("turns.lost")) == 1
@@ -131,9 +137,9 @@ def test_a_brake_does_not_wait_for_what_the_advanced_side_was_told(r):
 
 
 def test_a_command_beside_a_dropped_one_is_not_cut_off(r):
-    loop(r, bt.Parallel(on_sample(r.steer), on_sample(r.reserve)))
-    samples(r.script(r.steer, DOWN).script(r.reserve, bt.Busy()), "ab").advance(5)
-    assert (r.items(r.reserve), r.items(r.steer)) == (["a", "b"], ["b"])
+    loop(r, bt.Parallel(on_sample(r.steer), on_sample(r.tell)))
+    samples(r.script(r.steer, DOWN).script(r.tell, bt.Busy()), "ab").advance(5)
+    assert (r.items(r.tell), r.items(r.steer)) == (["a", "b"], ["b"])
 
 
 @pytest.mark.parametrize("term", ["undo", "spends", "irreversible", "same-key"])
@@ -160,8 +166,9 @@ def test_an_undo_is_seen_through(r):
     assert samples(loop(r, turn).script(r.halt, DOWN), "ab").advance(5).items(r.halt) == ["a", "b"]
 
 
-def test_a_turn_that_has_paid_is_seen_through(r):
-    loop(r, on_sample(r.pay), on_sample(r.steer)).script(r.steer, DOWN)
+@pytest.mark.parametrize("name", ["pay", "reserve"])
+def test_a_turn_that_has_paid_is_seen_through(r, name):
+    loop(r, on_sample(r.unit.tools[name]), on_sample(r.steer)).script(r.steer, DOWN)
     assert samples(r, "ab").advance(5).items(r.steer) == ["a", "b"]
 
 
@@ -223,6 +230,30 @@ def test_a_loop_that_pays_takes_no_turn_to_mend_it(r):
         end_the_rest(r.advance(1) if r.calls else r.sample("b"), old)
     r.sim.end(old)
     assert (r.items(r.pay), r.sim.in_flight(), len(r.entries("run.escalated"))) == (["b"], [], 1)
+
+
+def test_a_slow_command_that_ends_after_the_brake_has_the_brake_sent_again(r):
+    [slow] = assured(r, low()).start(manual=[r.steer]).sample("a").sim.in_flight()
+    r.set(level=20).sim.end(slow)
+    assert r.calls == ["halt", "steer", "halt"]
+
+
+def test_one_that_ends_after_a_reflexs_brake_is_escalated(r):
+    r.unit.reflex("stop", when=alarm, closes="motion", do=bt.Act(r.halt))
+    [slow] = loop(r).start(manual=[r.steer]).sample("a").sim.in_flight()
+    r.set(alarm=True).sim.end(slow)
+    assert "landed late" in r.sim.run("loop").reason
+
+
+def test_a_turn_whose_calls_always_land_out_of_order_is_taken_again_once(r):
+    either = bt.Fallback(bt.Deadline(1, on_sample(r.steer)), on_sample(r.halt))
+    loop(r, either).script(r.steer, then=bt.After(2)).sample("a").advance(60)
+    assert (r.calls, len(r.entries("run.escalated"))) == (["steer", "halt"] * 2, 1)
+
+
+def test_a_brake_that_takes_no_sample_does_not_wait_for_the_first(r):
+    fallback = bt.Every(Sample, bt.Act(r.halt))
+    assert assured(r, low(), fallback=fallback).set(level=20).sample().calls == ["halt", "halt"]
 
 
 def test_a_late_twin_of_the_newest_call_is_no_news(r):

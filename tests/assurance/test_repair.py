@@ -167,6 +167,7 @@ def test_a_wrong_repair_is_a_definition_error(p, repair, problem):
     ("kind", "refuge", "unsafe", "nearest"),
     [
         (int, 0, 10, 3),
+        (float, 0, 1e9, pytest.approx(10 / 3, abs=1e-3)),
         (Decimal, Decimal(0), Decimal("10.00"), Decimal("3.33")),
         (Fraction, Fraction(0), Fraction(10), pytest.approx(10 / 3, abs=1e-3)),
         (list[float], [0, 0], [10, -10], pytest.approx([10 / 3, -10 / 3], abs=1e-3)),

@@ -4,7 +4,7 @@ import pytest
 from py_trees.composites import Selector, Sequence
 
 import bt_exec as bt
-from tests.assurance.rig import FOR_EVER, NO, Rig, alarm, ready
+from tests.assurance.rig import FOR_EVER, NO, Case, Rig, alarm, ready
 
 
 @pytest.fixture
@@ -110,6 +110,44 @@ def test_a_guarded_action_and_the_one_that_it_overrides_take_turns(r):
     reactive(r, bt.Steps(bt.Condition(alarm), bt.Act(r.halt)), bt.Act(r.steer)).go()
     r.set(alarm=True).set(alarm=False).set(alarm=True).set(alarm=False)
     assert r.calls == ["steer", "halt", "steer", "halt", "steer"]
+
+
+def test_so_do_they_while_the_guarded_one_is_still_running(r):
+    going = Sequence("go", False, [bt.Condition(ready), bt.Act(r.steer), bt.Wait(FOR_EVER)])
+    assert lapse(reactive(r, going, bt.Act(r.halt)).go(), 2).calls == ["halt", "steer"] * 2 + [
+        "halt"
+    ]
+
+
+def test_a_stop_is_sent_again_if_the_command_that_it_overrode_lands_after_it(r):
+    reactive(r, bt.Steps(bt.Condition(alarm), bt.Act(r.halt)), bt.Act(r.steer))
+    [slow] = r.start(manual=[r.steer]).go().sim.in_flight()
+    r.set(alarm=True).sim.end(slow)
+    assert r.calls == ["halt", "steer", "halt"]
+
+
+def pause():
+    return Sequence("pause", False, [bt.Condition(ready), bt.Wait(FOR_EVER)])
+
+
+def test_an_alternative_that_only_waits_is_a_pause(r):
+    work = bt.Steps(bt.Act(r.steer), bt.Wait(5), bt.Act(r.halt))
+    assert lapse(reactive(r, pause(), work).go()).advance(9).calls == ["steer", "halt"]
+
+
+def test_but_what_the_pause_has_aborted_begins_anew(r):
+    work = bt.Finally(bt.Steps(bt.Act(r.steer), bt.Wait(5)), bt.Act(r.halt))
+    assert lapse(reactive(r, pause(), work).go()).advance(9).calls == ["steer", "halt"] * 2
+
+
+def test_a_payments_bookkeeping_is_not_done_again(r):
+    def note(state):
+        state.item += "+"
+
+    steps = bt.Steps(bt.Act(r.pay), bt.Act(r.steer), bt.Update(note))
+    either = bt.Fallback(bt.Condition(ready), steps)
+    lapse(r.tree(Sequence("keep", False, [either, bt.Wait(FOR_EVER)]), state=Case).go("a"), 2)
+    assert (r.calls, r.sim.state("r1").item) == (["pay", "steer", "steer", "steer"], "a+")
 
 
 def test_an_action_whose_check_fails_afterwards_is_not_made_for_ever(r):

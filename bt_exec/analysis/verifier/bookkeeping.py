@@ -44,7 +44,7 @@ OF_A_SETTLED_CALL = (
     "wanted", "resend", "no_resend", "approved_as", "approved_until", "also_approved", "queues_as",
     "spends", "previously", "has_waited",
 )  # fmt: skip
-OF_ANY_RUN = ("ticked", "refusals", "last_sent")
+OF_ANY_RUN = ("ticked", "refusals", "last_sent", "unanswered")
 """At rest no wake-up is pending, so every change to come is later than every tick.
 Refusals are counted only to stop a tree that never comes to rest.
 Only a late report asks what was sent last."""

@@ -1,7 +1,8 @@
 """Finds what acts again in "a condition, or else act" when the condition turns (law 9).
 
 An alternative whose every call may be repeated begins anew whole. In any other, only the steps
-that may be repeated do, each with the waits that follow it. So a payment is never among them.
+that may be repeated do, each with the waits that follow it. So a payment is never among them, and
+nor is a step that writes to the state, which may be the payment's amount or its bookkeeping.
 """
 
 from py_trees.common import ParallelPolicy
@@ -54,9 +55,9 @@ def _parts(site: Site) -> list[Site]:
 def _parts_beneath(site: Site) -> list[Site]:
     found, is_following = [], False
     for child in site.children if _runs_each_child_once(site) else ():
-        if not _may_repeat(child):
+        if not _may_repeat(child) or _writes(child):
             found += _parts_beneath(child)
-            is_following = False
+            is_following &= _may_repeat(child)
         elif is_following or _acts(child):
             found.append(child)
             is_following = isinstance(site.node, Sequence)
@@ -74,8 +75,8 @@ def _may_repeat(top: Site) -> bool:
 
 def _may_call_again(site: Site, tool: Tool) -> bool:
     """A body that runs again gets a new clean-up, as under a Retry."""
-    is_mild = tool.effect != "irreversible" and not (tool.spends or tool.undo)
-    return site.may_repeat or tool.is_harmless_to_repeat or (site.is_a_clean_up and is_mild)
+    is_mild = not tool.is_costly if site.is_a_clean_up else tool.is_harmless_to_repeat
+    return site.may_repeat or is_mild
 
 
 def _runs_each_child_once(site: Site) -> bool:
@@ -100,6 +101,10 @@ def _guards(site: Site) -> int:
 
 def _calls(top: Site) -> bool:
     return any(site.tool or site.tools or site.answer for site in top.each())
+
+
+def _writes(top: Site) -> bool:
+    return any(site.fields_set and not site.may_repeat for site in top.each())
 
 
 def _acts(top: Site) -> bool:

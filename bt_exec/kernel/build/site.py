@@ -80,7 +80,7 @@ class Site:
         self.may_repeat = False
         self.is_perishable = False
         self.may_commit = False
-        """It is a `turn_of` that may call something irreversible."""
+        """It is a `turn_of` that may call something costly."""
         self.alternatives: dict[int, Alternative] = {}
         """Of a Selector: those that act again when their condition turns, by position."""
         self.skips_conditions = False
@@ -209,7 +209,7 @@ class Site:
             raise self.error(f"again is {again!r}. Give True or False.")
         self.tool, self.approval, self.may_repeat = tool, approval, again
         is_in_a_turn = self.turn_of is not None and not self.is_a_clean_up
-        if self.turn_of and tool.effect == "irreversible":
+        if self.turn_of and tool.is_costly:
             self.turn_of.may_commit = True
         self.is_perishable = perishes and is_in_a_turn and tool.is_harmless_to_repeat
         self.judges = tuple(node for node, only in self._may_judge if only is None or only(tool))
@@ -285,6 +285,10 @@ class Site:
 
     def note_settings(self, part: object) -> None:
         self._registry.note_settings(part)
+
+    @property
+    def takes(self) -> set[str]:
+        return {name for function in self.functions for name in function.takes}
 
     @property
     def may_ask_someone(self) -> bool:

@@ -1,6 +1,6 @@
 """What the end of an attempt means for its call (laws 8 and 10)."""
 
-from bt_exec.kernel.calls import late_reports, lifecycle, reasoner_calls
+from bt_exec.kernel.calls import late_reports, lifecycle, overtaking, reasoner_calls
 from bt_exec.kernel.calls.acceptance import objection_to
 from bt_exec.kernel.safety import deaths
 from bt_exec.kernel.state import keys
@@ -50,6 +50,8 @@ def ended(txn: Transaction, event: AttemptEnded) -> None:
         else:
             call.done_by = event.send if call.attempt_kind == "call" else 0
             lifecycle.done(txn, call, event.result, "receiver" if call.done_by else "reconcile")
+            if run.calls or call.turn_of or call.is_overtaken:
+                overtaking.note_done(txn, call)
     elif event.ending == "unknown":
         _unknown(txn, call, event.reason)
     elif call.attempt_kind == "reconcile":

@@ -4,11 +4,11 @@ If the call is unsettled, that settles it. If it has been settled otherwise, the
 the same: it is counted, the world learns of it, and people are told.
 """
 
-from bt_exec.kernel.calls import lifecycle
+from bt_exec.kernel.calls import lifecycle, overtaking
 from bt_exec.kernel.calls.acceptance import objection_to
 from bt_exec.kernel.safety import budgets
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import CallRecord, RunRecord
+from bt_exec.kernel.state.records import CallRecord
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.events import AttemptEnded
@@ -23,7 +23,7 @@ def take(txn: Transaction, event: AttemptEnded) -> None:
     if objection := event.reason or objection_to(txn, call, event.result):
         txn.record(facts.CallUnknown(call.key, call.tool, reason=objection), call.run)
     elif call.turn_of and call.settled:
-        _landed_out_of_turn(txn, call, event)
+        overtaking.landed_out_of_turn(txn, call, event)
     elif call.phase in ("done", "undone"):
         if call.resend == "never" and call.done_by not in (0, event.send):
             happened_twice(txn, call, event)
@@ -43,31 +43,6 @@ def take(txn: Transaction, event: AttemptEnded) -> None:
 
 def happened_twice(txn: Transaction, call: CallRecord, event: AttemptEnded) -> None:
     _landed_anyway(txn, call, event, "happened twice: an earlier attempt is done too")
-
-
-def _landed_out_of_turn(txn: Transaction, call: CallRecord, event: AttemptEnded) -> None:
-    """If a newer call has gone out, the run's loop is to make it again, or else people are told."""
-    run = txn.run(call.run)
-    is_held = bool(run.suspended or run.suspended_by or run.parked)
-    is_overtaken = run.last_sent > (call.sent or 0) or is_held or not call.wanted
-    if call.effect == "none" or (call.phase == "done" and not is_overtaken):
-        return
-    seq = txn.record(facts.CallLandedLate(call.key, call.tool, is_overtaken), run.id)
-    if call.phase != "done":
-        lifecycle.announce(txn, call, "done", seq, event.result, f".{event.send}")
-    if not is_overtaken:
-        return
-    run.overtaken = call.path, call.tool
-    if run.ended or run.suspended_by or run.parked:
-        escalate_if_overtaken(txn, run)
-    else:
-        txn.to_tick[run.id] = seq
-
-
-def escalate_if_overtaken(txn: Transaction, run: RunRecord) -> None:
-    if run.overtaken:
-        (path, tool), run.overtaken = run.overtaken, None
-        lifecycle.escalate(txn, run.id, path, f"an old call of {tool} landed late, and is in force")
 
 
 def _landed_anyway(txn: Transaction, call: CallRecord, event: AttemptEnded, what: str) -> None:

@@ -140,7 +140,10 @@ def drop(txn: Transaction, call: CallRecord, for_good: str | None = None) -> Non
     move(txn, call, "withdrawn")
     if for_good:
         call.is_dropped, call.reason = True, for_good
-        txn.run(call.run).dropped += [call.id] if call.wanted else []
+        run = txn.run(call.run)
+        run.dropped += [call.id] if call.wanted else []
+        if (contract := txn.program.contracts.get(call.tool)) and contract.tool.effect != "none":
+            run.unanswered[call.tool] = for_good
 
 
 def done(
@@ -148,6 +151,7 @@ def done(
 ) -> None:
     """`result` is as `artifacts.keep` returned it."""
     call.doubt = False
+    txn.run(call.run).unanswered.pop(call.tool, None)
     call.keep_result(result)
     seq = txn.record(
         facts.CallDone(

@@ -116,6 +116,8 @@ class CallRecord(Record):
     turn_of: str = ""
     """If it is perishable, the path of the loop's child whose turn it belongs to."""
     has_waited: bool = False
+    is_overtaken: bool = False
+    """A newer call of its run was done while it was in flight, and no longer wanted."""
     is_dropped: bool = False
     """It is withdrawn for good, though its node may still want it."""
     offered_by: list[tuple[str, str]] = field(default_factory=list)
@@ -277,7 +279,12 @@ class RunRecord(Record):
     last_sent: Position = 0
     """Of its latest attempt with an effect, if its tree has perishable calls."""
     overtaken: tuple[str, str] | None = None
-    """The path and tool of a call that has landed after a newer one, until the next tick."""
+    """Until the next tick: the path of a call that has landed after a newer one.
+
+    With it is what people are to be told if nothing mends that.
+    """
+    unanswered: dict[str, str] = field(default_factory=dict)
+    """For each tool whose latest perishable call with an effect was dropped, why."""
 
     calls: dict[str, OpenCall] = field(default_factory=dict)
     dropped: list[str] = field(default_factory=list)

@@ -1,6 +1,6 @@
 """Has an alternative of a Selector act again once its condition has turned (law 9).
 
-It has turned when an earlier alternative has succeeded, or the alternative's own guard has failed.
+It has turned when an earlier alternative has succeeded or acted, or its own guard has failed.
 The alternative begins anew before the Selector's next tick, or as soon as its calls have settled.
 """
 
@@ -13,8 +13,12 @@ from bt_exec.sdk.node import FAILURE, INVALID, SUCCESS, is_node, stop
 
 
 def before_choosing(layout: Layout, subtrees: RunSubtrees, selector: Site) -> None:
+    overtaken = layout.run.overtaken
     for _, alternative in _begun(layout, selector):
         top = alternative.site
+        if overtaken and selector.contains(overtaken[0]) and not top.contains(overtaken[0]):
+            # What it did has been overwritten by an older call.
+            layout.run.alternatives[top.path] |= _is_harmless(top)
         if layout.run.alternatives[top.path] and subtrees.is_calm(top.node):
             stop(top.node)
             if subtrees.is_calm(top.node):
@@ -28,7 +32,10 @@ def after_choosing(layout: Layout, selector: Site) -> None:
     reached = selector.adapter.position_of(node.current_child)
     for position, alternative in _begun(layout, selector):
         if position > reached:
-            noted[alternative.site.path] |= node.status is SUCCESS
+            top = alternative.site
+            # After a mere pause it goes on where it was, unless the stop has aborted it.
+            is_aborted = any(map(top.contains, (*layout.run.unwinding, *layout.run.cut_short)))
+            noted[top.path] |= node.status is SUCCESS or is_aborted or _is_acting(selector, reached)
         elif alternative.site.node.status is FAILURE and _is_at_a_guard(alternative):
             noted[alternative.site.path] = True
     for position, alternative in selector.alternatives.items():
@@ -42,6 +49,18 @@ def _begun(layout: Layout, selector: Site) -> list[tuple[int, Alternative]]:
     sites = map(layout.site_at, layout.run.alternatives)
     own = (selector.adapter.position_of(s.node) for s in sites if s and s.parent is selector)
     return [(at, selector.alternatives[at]) for at in own if at in selector.alternatives]
+
+
+def _is_acting(selector: Site, position: int) -> bool:
+    guarded = selector.alternatives.get(position)
+    tools = selector.children[position].each_tool()
+    return any(tool.effect != "none" for tool in tools) and not (
+        guarded and _is_at_a_guard(guarded)
+    )
+
+
+def _is_harmless(top: Site) -> bool:
+    return all(tool.is_harmless_to_repeat for tool in top.each_tool())
 
 
 def _is_at_a_guard(alternative: Alternative) -> bool:

@@ -215,14 +215,14 @@ class RunCalls:
         return call
 
     def is_committed(self, body: Site) -> bool:
-        """Whether the turn has asked for something irreversible, and so must be seen through."""
+        """Whether the turn has asked for something costly, and so must be seen through."""
         return body.may_commit and bool(self._txn.view.get(self._commitment(body)))
 
     def _commitment(self, body: Site) -> str:
         return keys.stash(self._run.id, body.path, turn_id(self._run, body), "%committed")
 
     def _join_the_turn(self, call: CallRecord, site: Site, body: Site) -> None:
-        if site.tool and site.tool.effect == "irreversible":
+        if site.tool and site.tool.is_costly:
             self._txn.view.put(self._commitment(body), "true")
         elif site.is_perishable and not self.is_committed(body):
             # A second try is as old as the first.

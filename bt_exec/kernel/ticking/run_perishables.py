@@ -13,9 +13,9 @@ class RunPerishables:
     def __init__(self, layout: Layout, calls: RunCalls) -> None:
         self._layout, self._calls = layout, calls
         self._txn, self._run = layout.txn, layout.run
-        # A run is ticked until it is quiet, but a loop is to hear of each thing once.
+        # A run is ticked until it is quiet, but a loop is to hear of each interruption once.
         self._interrupted: set[Behaviour] = set()
-        self.mending: set[Behaviour] = set()
+        self.is_mending = False
 
     def have_waited(self, subtree: Behaviour) -> bool:
         return any(call.has_waited for call in self._unsettled(subtree))
@@ -46,11 +46,12 @@ class RunPerishables:
             within(self._layout.site_of(loop).path, top) for top in run.suspended
         )
 
-    def take_on_an_overtaken(self, loop: Behaviour) -> bool:
-        if self._run.overtaken is None or loop in self.mending:
+    def take_on_an_overtaken(self, loop: Behaviour, *, even_its_own: bool) -> bool:
+        if (overtaken := self._run.overtaken) is None:
             return False
-        self.mending.add(loop)
-        return True
+        is_taken = even_its_own or not self._layout.site_of(loop).contains(overtaken[0])
+        self.is_mending |= is_taken
+        return is_taken
 
     def _unsettled(self, subtree: Behaviour) -> list[CallRecord]:
         if not self._run.calls:

@@ -7,7 +7,7 @@ from py_trees.blackboard import Blackboard
 
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.build.tree import OwnBlackboard
-from bt_exec.kernel.calls import late_reports, lifecycle
+from bt_exec.kernel.calls import lifecycle, overtaking
 from bt_exec.kernel.calls.attempts import RESTART_TOPIC
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord
@@ -84,9 +84,6 @@ class Ticker:
             layout.save()
         txn.to_tick.pop(run.id, None)
         run.ticked, run.was_held = txn.count_a_change(), False
-        if run.overtaken and not self._context.perishables.mending:
-            late_reports.escalate_if_overtaken(txn, run)
-        run.overtaken = None
         if layout.first_statuses:
             self._record_statuses()
         if len(run.nodes) > resting.MOST_IN_THE_RECORD:
@@ -133,6 +130,9 @@ class Ticker:
         if self._run.unwinding:
             for site in sorted(self._unwinding(), key=lambda site: site.path, reverse=True):
                 self._unwind(site)
+        if self._run.overtaken and not self._context.perishables.is_mending:
+            overtaking.escalate(self._txn, self._run)
+        self._run.overtaken = None
         for site, error in self._layout.save():
             self._fail(error, site)
             self._layout.save()

@@ -11,7 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from bt_exec.model.tool import Tool
 
-HALVINGS = 16
+PRECISION = 2**-16
+MOST_HALVINGS = 64
 
 
 def nearest_safe(
@@ -21,7 +22,9 @@ def nearest_safe(
     if not is_safe(refuge):
         return None
     best, safe_share, unsafe_share = refuge, Fraction(0), Fraction(1)
-    for _ in range(HALVINGS):
+    for _ in range(MOST_HALVINGS):
+        if unsafe_share - safe_share <= safe_share * PRECISION:
+            break
         share = (safe_share + unsafe_share) / 2
         try:
             tried = tool.arguments.validate(_between(vars(refuge), vars(unsafe), share))

@@ -54,6 +54,7 @@ class Every(Node):
         retake_at: int | None = None
         """When to take another turn, if no beat has come by then."""
         retakes: int = 0
+        is_a_retake: bool = False
 
     def __init__(
         self,
@@ -82,6 +83,8 @@ class Every(Node):
         sites = [node.site for node in self.child.iterate() if isinstance(node, Node)]
         tools = [tool for site in sites for tool in (site.tool, *site.tools) if tool]
         self._has_perishables = any(tool.is_harmless_to_repeat for tool in tools)
+        is_a_brake = self.is_a_last_resort and self.site.immediate
+        self._needs_no_sample = is_a_brake and not any("sample" in site.takes for site in sites)
         self._may_retake = (
             any(tool.effect != "none" for tool in tools)
             and all(tool.is_harmless_to_repeat and not tool.is_reasoner for tool in tools)
@@ -144,6 +147,7 @@ class Every(Node):
         if not context.subtrees.is_calm(self.child) or (beat := self._next_beat()) is None:
             return False
         context.subtrees.renew(self.child)
+        memory.is_a_retake = beat == memory.beat
         memory.turn, memory.beat, memory.is_in_a_turn = memory.turn + 1, beat, True
         memory.was_interrupted, memory.retake_at = False, None
         return True
@@ -155,6 +159,8 @@ class Every(Node):
             # A brake does not wait for a new sample, however old the last one is.
             after = 0 if last is None and self.site.immediate else last
             beat = context.take_sample(self, self._signal, after)
+            if beat is None and last is None and self._needs_no_sample:
+                beat = 0
         elif last is None:
             beat = context.instant
         else:
@@ -177,7 +183,10 @@ class Every(Node):
         context, memory = self.context, self.memory
         if context.perishables.was_interrupted(self) and memory.is_in_a_turn:
             memory.was_interrupted = True
-        is_overtaken = self._may_retake and context.perishables.take_on_an_overtaken(self)
+        # If its own calls land out of order each time, one more turn would not help.
+        is_overtaken = self._may_retake and context.perishables.take_on_an_overtaken(
+            self, even_its_own=not memory.is_a_retake
+        )
         # The sample of a turn that was lost is too old to act on.
         if is_overtaken and (memory.is_in_a_turn or not memory.losses):
             memory.retake_at = context.instant
@@ -207,8 +216,9 @@ class Every(Node):
 
     def _lose_the_turn(self, why: str, *, has_failed: bool) -> None:
         context, memory = self.context, self.memory
-        if memory.losses == LOSSES_TO_TELL_OF - 1:
-            context.record(self, "turns.lost", count=LOSSES_TO_TELL_OF, reason=why)
+        is_the_last = not (memory.losses or self._has_a_newer_beat())
+        if is_the_last or memory.losses == LOSSES_TO_TELL_OF - 1:
+            context.record(self, "turns.lost", count=memory.losses + 1, reason=why)
         memory.losses, memory.retake_at = min(memory.losses + 1, LOSSES_TO_TELL_OF), None
         if not self.is_a_last_resort:
             return

@@ -10,7 +10,7 @@ from py_trees.common import Status
 from pydantic import BaseModel, ValidationError
 
 from bt_exec.model.binding import Function
-from bt_exec.model.errors import Error, describe, require
+from bt_exec.model.errors import DefinitionError, Error, describe, require
 from bt_exec.sdk import SUCCESS, Context, Facts, Node, Site
 
 Inputs = Function | BaseModel | Mapping[str, Any] | None
@@ -63,7 +63,11 @@ class Subtree(Node):
         except (ValidationError, Error) as error:
             raise site.error(f"its inputs do not fit its state: {describe(error)}") from None
         for field, source in self._sources.items():
-            site.state_field(field, self._kind_of(source, site))
+            kind = self._kind_of(source, site)
+            try:
+                site.state_field(field, kind)
+            except DefinitionError as error:
+                raise DefinitionError(str(error).replace("into=", "the output ")) from None
 
     def enclose(self, child: Site) -> None:
         self._outputs: dict[str, Callable[[Context], object]] = {
