@@ -37,6 +37,14 @@ class CallView(Protocol):
         """Whether its arguments are a monitor's offer, and not what the node asked for."""
 
     @property
+    def is_unsent(self) -> bool:
+        """Whether it is sure to have had no effect so far: no attempt is out, done or in doubt."""
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it is unsent, and waits for the gate to open or for an approval."""
+
+    @property
     def reason(self) -> str:
         """Why it was refused."""
 

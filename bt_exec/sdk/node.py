@@ -119,6 +119,10 @@ class Node(Behaviour, Displayed):
         """Whether it is still running only to clean up, and is sure to fail."""
         return self.fails_with_its_child and any(map(is_doomed, self.children))
 
+    def is_void(self) -> bool:
+        """Whether its call, though done, has come to nothing, and so closes no other way."""
+        return False
+
     def run(self, child: Behaviour) -> Status:
         """Tick a child and return its status."""
         if child.parent is None:

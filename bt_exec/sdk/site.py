@@ -81,10 +81,12 @@ class Site(Protocol):
         *,
         again: bool = False,
         perishes: bool = True,
+        takes_back: bool = False,
     ) -> None:
         """The one tool that the node calls. An `approval` adds to what the tool asks.
 
         `again` is as for `Act`. Unless it `perishes`, no `Every` above drops the call as stale.
+        One that `takes_back` an earlier call is, like an undo, beyond monitors and `restrict`.
         """
 
     def may_call(self, tool: Tool, approval: Approval | None = None) -> None:

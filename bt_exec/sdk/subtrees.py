@@ -14,6 +14,9 @@ class Subtrees(Protocol):
     def is_unwinding(self, subtree: Behaviour) -> bool:
         """Whether a node in it was stopped, and is still cleaning up."""
 
+    def is_aborting(self, subtree: Behaviour) -> bool:
+        """Whether a node in it is unwinding for more than to take a call back, and so will fail."""
+
     def new_turn(self, child: Behaviour) -> AbstractContextManager[None]:
         """Move a loop's calm child to another turn. Change the loop's `activation` in the block.
 

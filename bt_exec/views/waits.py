@@ -34,6 +34,10 @@ class Waits:
                 self._open[request] = f"{role} to answer request {request} by {moment(expires)}"
             case kind, {"request": str(request)} if kind in CLOSES_A_REQUEST:
                 self._open.pop(request, None)
+            case "job.cancelling", {"node": str(node)}:
+                self._open[node] = f"the job {node} to end"
+            case "job.ended" | "run.escalated", {"node": str(node)}:
+                self._open.pop(node, None)
             case "simplex.switched" | "simplex.followed", {"switch": str(name)}:
                 self._on_fallback[name] = None
             case "simplex.returned", {"switch": str(name)}:

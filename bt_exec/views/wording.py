@@ -336,6 +336,15 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "property.rearmed": "{by} re-arms the property '{property}'.",
     "saga.aborted": "{node} is given up, and undoes what it can: {reason}.",
     "retry.scheduled": "{node} will try again after failure {failures}: {reason}.",
+    "job.redirected": "The job {node} is to get a new goal.",
+    "job.given_up": "The job {node} is given up, as its new goal is refused: {reason}.",
+    "job.cancelling": "The job {node} is to be cancelled, and has {seconds:g} s to end.",
+    "job.ended": lambda d: (
+        f"The job {d['node']} has {'succeeded' if d['ending'] == 'succeeded' else 'ended'}"
+        + (" after its cancel." if d["was_asked"] else " already, and needs no cancel.")
+    ),
+    "job.outdated": "The job {node} has succeeded before it was known to have the newest goal.",
+    "job.restarted": "The job {node} starts anew.",
     "deadline.missed": "{node} has missed its deadline.",
     "node.failed": "{node} failed: {error}.",
     "call.proposed": _proposed,

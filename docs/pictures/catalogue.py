@@ -25,6 +25,10 @@ class Built(bt.Signal, type="build.ended"):
     job: str
 
 
+class Building(bt.Signal, type="build.progress"):
+    job: str
+
+
 def tool(name: str, **contract) -> bt.Tool:
     def work() -> None: ...
 
@@ -69,7 +73,16 @@ TREES = {
     "wait": bt.Wait(HOUR),
     "wait-until": bt.WaitUntil(is_paid),
     "wait-for-signal": bt.WaitForSignal(Paid),
-    "wait-for-job": bt.WaitForJob(build, ended=Built, match={"job": lambda: "1"}),
+    "wait-for-job": bt.WaitForJob(
+        build,
+        ended=Built,
+        match={"job": lambda: "1"},
+        succeeded=lambda: True,
+        feedback=Building,
+        feedback_into="progress",
+        update=tool("retarget"),
+        cancel=tool("abort"),
+    ),
     "steps": bt.Steps(bt.Act(pack), bt.Act(ship)),
     "fallback": bt.Fallback(bt.Condition(is_paid), bt.Act(remind)),
     "parallel": bt.Parallel(bt.Act(pack), bt.Act(remind)),

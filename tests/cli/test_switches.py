@@ -14,6 +14,7 @@ def test_the_command_that_the_summary_gives_clears_a_unit_wide_switch(tmp_path):
     [switch] = rows(bt_exec(tmp_path, "switches", *DB, "--json"))
     assert switch.pop("since").endswith("Z")
     reason = "cool: it does not hold"
+    assert switch.pop("is_released") is False
     assert switch == {"name": "too hot", "run": None, "back": "rearm", "reason": reason}
     [line] = [line for line in summary.splitlines() if line.startswith("Next: bt-exec rearm")]
 

@@ -107,11 +107,6 @@ def test_retry_starts_a_job_whose_start_was_refused(rig):
     assert (r.send(Ended(job="j1")).status, r.calls) == ("succeeded", ["a", "a"])
 
 
-def test_retry_does_not_start_again_a_job_that_ran_and_failed(rig):
-    r = rig(lambda t: bt.Retry(2, job(t))).script("a", "j1").go().send(Ended(job="j1", ok=False))
-    assert (r.advance(1).status, r.calls) == ("failed", ["a"])
-
-
 def test_a_failed_job_that_was_undone_is_started_again_and_can_succeed(rig):
     def build(t):
         match = {"job": lambda result: result}

@@ -77,6 +77,7 @@ class Site:
         self.is_a_job = False
         self.tool: Tool | None = None
         self.tools: list[Tool] = []
+        self.takes_back = False
         self.may_repeat = False
         self.is_perishable = False
         self.may_commit = False
@@ -196,6 +197,7 @@ class Site:
         *,
         again: bool = False,
         perishes: bool = True,
+        takes_back: bool = False,
     ) -> None:
         self._check_call(tool, approval)
         if self.tool is not None:
@@ -205,6 +207,9 @@ class Site:
             )
         if self._registry.provided.get(tool.name) is tool:
             self.authorities, self.allowances = (), ()
+        if takes_back:
+            self.takes_back = True
+            self.authorities, self.allowances, self._may_judge = (), (), ()
         if not isinstance(again, bool):
             raise self.error(f"again is {again!r}. Give True or False.")
         self.tool, self.approval, self.may_repeat = tool, approval, again

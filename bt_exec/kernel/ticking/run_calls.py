@@ -105,7 +105,11 @@ class RunCalls:
             meter = stash_key(self._run, site, keys.USED_MARK)
             made = self.beneath(site) if self._txn.view.get(meter) else ()
             return any(_stands(call) and call.meters.get(site.path) == meter for call in made)
-        return (call := self._look(site)) is not None and _stands(call)
+        return (
+            (call := self._look(site)) is not None
+            and _stands(call)
+            and not site.adapter.node.is_void()
+        )
 
     def conclude(self, site: Site, status: Status) -> None:
         """Take the node's call back if it is unsent, or else ask it to stop."""

@@ -39,6 +39,10 @@ class RunSubtrees:
         paths = self._run.unwinding
         return bool(paths) and any(map(self._layout.site_of(subtree).contains, paths))
 
+    def is_aborting(self, subtree: Behaviour) -> bool:
+        paths = filter(self._layout.site_of(subtree).contains, self._run.unwinding)
+        return any(site and not site.takes_back for site in map(self._layout.site_at, paths))
+
     def suspend(self, subtree: Behaviour) -> None:
         self._layout.suspended.append(self._layout.site_of(subtree).path)
 
@@ -172,7 +176,8 @@ class RunSubtrees:
             self._drop_cut_short(body)
             turns.keep(layout, body)
             self.renew(body.node)
-        node.rewind()
+        with self.scopes.inside(layout.site_of(node).scope):
+            node.rewind()
         if node.has_succeeded and isinstance(layout.site_of(node).adapter, UsersNodeAdapter):
             raise Error(f"{node.name} was undone, but stays succeeded. Call super().rewind().")
         for body in bodies:
@@ -204,7 +209,8 @@ class RunSubtrees:
             if was_stopped or (failed_too and all(_has_failed(above.node) for above in way_up)):
                 self._layout.touch(site)
                 self.reopened.append(site.path)
-                node.reopen()
+                with self.scopes.inside(site.scope):
+                    node.reopen()
 
     def _reopen_choices(self, top: Site) -> None:
         for site in self._layout.reached(top):

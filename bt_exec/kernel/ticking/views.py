@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from py_trees.common import Status
 from pydantic_core import from_json, to_jsonable_python
 
+from bt_exec.kernel.calls import restores
 from bt_exec.kernel.safety.proposal import summary_of
 from bt_exec.kernel.state import artifacts
 from bt_exec.kernel.state.records import CallRecord, RequestRecord
@@ -55,6 +56,17 @@ class SeenCall(_ReadOnly):
     @property
     def is_repaired(self) -> bool:
         return bool(self._call.offered_by)
+
+    @property
+    def is_unsent(self) -> bool:
+        txn, call = self._txn, self._call
+        if call.doubt or call.phase in ("sent", "done", "undone"):
+            return False
+        return not (txn.meta.restore and restores.may_have_been_made(txn, txn.run(call.run), call))
+
+    @property
+    def is_held(self) -> bool:
+        return self._call.phase in ("held", "approval") and self.is_unsent
 
     @property
     def reason(self) -> str:

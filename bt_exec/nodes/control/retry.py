@@ -83,7 +83,7 @@ class Retry(Node):
         if self.memory.next_try is None:
             super().halt()
             # A saga that is stopped fails for that alone, which is no try of the new series.
-            self.memory.was_cut_short |= self.context.subtrees.is_unwinding(self.child)
+            self.memory.was_cut_short |= self.context.subtrees.is_aborting(self.child)
 
     def reopen(self) -> None:
         super().reopen()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from operator import attrgetter
+from functools import partial
 from typing import Any
 
 from py_trees.behaviour import Behaviour
@@ -71,7 +71,7 @@ class Subtree(Node):
 
     def enclose(self, child: Site) -> None:
         self._outputs: dict[str, Callable[[Context], object]] = {
-            field: attrgetter(f"state.{source}") if isinstance(source, str) else child.bind(source)
+            field: partial(_field, source) if isinstance(source, str) else child.bind(source)
             for field, source in self._sources.items()
         }
 
@@ -127,3 +127,7 @@ class Subtree(Node):
         kind = self._kind.model_fields[source].annotation
         # A whole number may widen.
         return kind if isinstance(kind, type) and kind is not int else None
+
+
+def _field(name: str, context: Context) -> object:
+    return getattr(context.state, name)

@@ -26,6 +26,11 @@ _FATES = {
     "call.done": None,
     "call.refused": None,
 }
+_OF_A_CANCEL = {
+    "job.cancelling": Status.RUNNING,
+    "job.ended": Status.SUCCEEDED,
+    "run.escalated": Status.FAILED,
+}
 _PATIENT = ("sequence", "parallel", "loop")
 _BUSY = (Status.RUNNING, Status.SUSPENDED)
 
@@ -45,6 +50,7 @@ class Statuses:
         self._raised: set[str] = set()
         self._fates: dict[str, Status] = {}
         """What became of a node's call, where that says more than the node's own status."""
+        self._cancels: dict[str, str] = {}
         self._latest_call: dict[str, str] = {}
         self._node_of_call: dict[str, str] = {}
         self._approval_of_request: dict[str, str] = {}
@@ -92,11 +98,18 @@ class Statuses:
             case "node.failed", {"node": node} if node in self._rows:
                 self._raised.add(node)
                 self._set(node, Status.FAILED)
+            case kind, {"node": node} if kind in _OF_A_CANCEL:
+                # It unwinds outside the tree, so no tick tells of it.
+                if kind == "job.cancelling" or self._of(f"{node}/cancel") is Status.RUNNING:
+                    self._set(f"{node}/cancel", _OF_A_CANCEL[kind])
+                    self._cancels[node] = f"{node}/cancel"
             case "call.proposed", {"key": key, "node": node} if "undoes" not in entry.data:
                 self._node_of_call.pop(self._latest_call.get(node, ""), None)
                 self._node_of_call[key], self._latest_call[node] = node, key
                 self._set(approval_path(node), Status.IDLE)
                 self._fate(node, None)
+                if cancel := self._cancels.pop(node, ""):
+                    self._set(cancel, Status.IDLE)
             case kind, {"key": key} if kind in _FATES and key in self._node_of_call:
                 self._fate(self._node_of_call[key], _FATES[kind])
             case "request.opened", {"key": key, "request": request} if key in self._node_of_call:
