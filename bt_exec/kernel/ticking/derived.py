@@ -17,6 +17,7 @@ from bt_exec.kernel.ticking.activation import stash_key
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.run_state import RunState
 from bt_exec.kernel.ticking.run_values import ABSENT, Values, is_a_key, state_with, values_in
+from bt_exec.model.field_use import only_assigned
 
 _SAW, _GAVE, _UNDOS = "%saw", "%gave", "%undos"
 
@@ -68,8 +69,11 @@ class Derived:
             return
         # Both are tried now, so that neither the clock nor the world makes a difference.
         then, now = self._tried(site, saw), self._tried(site, sees)
+        assigned = only_assigned(site.change) if site.change else ()
         for name, new in now.items():
-            is_written = new != sees.get(name) or then.get(name) != saw.get(name)
+            is_written = (
+                name in assigned or new != sees.get(name) or then.get(name) != saw.get(name)
+            )
             if is_written and (new, sees.get(name)) != (then.get(name), saw.get(name)):
                 self._view.put(self._marks + keys.part(name), json.dumps(name))
                 yield Correction(name, sees.get(name, ABSENT), new)
