@@ -265,6 +265,9 @@ class WriteLog:
             self._derived.note_what_it_saw(site, before)
         elif self._layout.tree.derives and results:
             self._derived.note_results(site, self._seen, results)
+        if self._layout.tree.derives and assigned:
+            # With another result it may write another value, though this one changes nothing.
+            results |= self._seen.keys() & assigned
         if not site.undoable or (before == self._seen and not results):
             return
         where = self._where(site)
