@@ -96,6 +96,13 @@ def test_law_13_of_four_calls_exactly_those_go_out_that_keep_the_cap_in_every_or
     assert answers.count(False) > 20
 
 
+def test_law_13_a_fifth_call_is_refused_for_an_order_that_is_neither_forward_nor_back():
+    _, allows = capped()
+    calls = [(put, 20), (sweep, 0), (take, 20), (fill, 20), (take, 45)]
+    assert [allows(*call) for call in calls] == [True] * 4 + [False]
+    assert most_used(calls[:4]) <= 100 < most_used(calls)
+
+
 def test_law_13_a_call_that_counts_on_an_earlier_one_is_not_refused_for_that():
     rig = Rig()
     add = rig.tool("add", changes=lambda world: world.accounts.update(a=world.accounts["a"] + 1))

@@ -8,6 +8,7 @@ from bt_exec.kernel.state.view import Overlay, View
 from bt_exec.kernel.state.world import World, WorldSchema
 
 MOST_IN_EVERY_ORDER = 4
+MOST_UNSTEADY_IN_EVERY_ORDER = 6
 
 Writes = frozenset[tuple[str, str | None]]
 

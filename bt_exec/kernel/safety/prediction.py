@@ -18,7 +18,12 @@ from pydantic import BaseModel
 from bt_exec.kernel.safety import predicted
 from bt_exec.kernel.safety.extremes import Crowded as Crowded
 from bt_exec.kernel.safety.extremes import Subset
-from bt_exec.kernel.safety.orders import MOST_IN_EVERY_ORDER, other_orders, view_after
+from bt_exec.kernel.safety.orders import (
+    MOST_IN_EVERY_ORDER,
+    MOST_UNSTEADY_IN_EVERY_ORDER,
+    other_orders,
+    view_after,
+)
 from bt_exec.kernel.safety.unsettled import Change, Unsettled
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, PredictionRecord
@@ -172,11 +177,13 @@ class Prediction:
             everyone = crowd.scenario(tuple(range(len(crowd.others))))
             subsets = crowd.subsets(reads, named) if everyone in tried else []
             found = dict.fromkeys([everyone, *map(crowd.scenario, filter(None, subsets))])
-            untried = [scenario for scenario in found if scenario not in tried] or [
-                scenario
-                for scenario in map(crowd.out_of_order, crowd.orders(reads, named))
-                if scenario not in tried and scenario.shows_the_proposal(used)
-            ]
+            untried = [scenario for scenario in found if scenario not in tried]
+            for orders in (crowd.likely_orders, crowd.remaining_orders):
+                untried = untried or [
+                    scenario
+                    for scenario in map(crowd.out_of_order, orders(reads, named))
+                    if scenario not in tried and scenario.shows_the_proposal(used)
+                ]
 
     def world_after(self, others: Others) -> World:
         world = World(self.txn.program.world, self.txn.view, writable=True)
@@ -216,7 +223,7 @@ class _Crowd:
             self._scenarios[chosen] = Scenario(self._prediction, others)
         return self._scenarios[chosen]
 
-    def orders(self, reads: set[str], named: set[str]) -> list[Subset]:
+    def likely_orders(self, reads: set[str], named: set[str]) -> list[Subset]:
         """Other orders to land in. The proposed call has the number after the others'."""
         last = len(self.others)
         if last < MOST_IN_EVERY_ORDER:
@@ -232,6 +239,14 @@ class _Crowd:
             chosen = ({order[place] for place in each} for each in unsettled.subsets(reads, named))
             found += (tuple(filter({last, *some}.__contains__, order)) for some in chosen)
         return [each for each in found if [*each] != sorted(each)]
+
+    def remaining_orders(self, reads: set[str], named: set[str]) -> list[Subset]:
+        """Those are enough unless what some call does depends on what it finds."""
+        is_few = MOST_IN_EVERY_ORDER < len(self._changes) <= MOST_UNSTEADY_IN_EVERY_ORDER
+        if not is_few or self._unsettled.are_independent():
+            return []
+        probes = (self._unsettled, self._backwards, self._setters_first and self._setters_first[1])
+        return [] if all(each.are_steady(reads) for each in probes if each) else self._every_order
 
     def out_of_order(self, order: Subset) -> Scenario:
         if order not in self._scenarios:

@@ -60,6 +60,10 @@ class Unsettled:
         found = found or self._every_world(reads)
         return [*self._failures.values(), *found]
 
+    def are_steady(self, reads: set[str]) -> bool:
+        """Whether each moves these cells in the same way, whatever it finds."""
+        return next(self._unsteady_in(reads), None) is None
+
     def proposed_cells(self) -> set[str]:
         return {*self._moves_of(len(self._others))}
 
