@@ -173,10 +173,12 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def exact_number(text: str) -> float | Decimal:
     """A float where that loses no digit."""
+    if repr(nearest := float(text)) == text:
+        return nearest
     number = Decimal(text)
     if abs(number.adjusted()) > LARGEST_EXPONENT:
         raise ValueError(TOO_MANY_DIGITS)
-    return float(text) if Decimal(repr(float(text))) == number else number
+    return nearest if Decimal(repr(nearest)) == number else number
 
 
 def _constant(name: str) -> NoReturn:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any, Literal, NewType, cast
 
@@ -67,6 +68,8 @@ class Codec:
         self._validator, self._serializer = self._adapter.validator, self._adapter.serializer
         self._plain = plain_fields(annotation)
         self._annotation = type(None) if annotation is None else annotation
+        self._takes_any_array = repr(annotation) == "<class 'numpy.ndarray'>"
+        self._is_a_time = annotation in (datetime, datetime | None)
         self._keeps_extras = "behavior': 'allow'" in schema
         self._hides_fields = "exclude': True" in schema or "post_init" in schema
         self._has_sets = "set'" in schema
@@ -122,7 +125,11 @@ class Codec:
         try:
             if self._is_plain(value):
                 return self._serializer.to_json(value, by_alias=False).decode()
+            if self._takes_any_array and type(value) is self._annotation:
+                return self._array_as_text(value)
             text = self._as_pydantic_would(value)
+            if self._is_a_time and type(value) is datetime and value.tzinfo is UTC:
+                return text
             if TAG_IN_TEXT not in text and not difference(value, self.load(text), self.label):
                 return text
         except Exception:
@@ -168,6 +175,13 @@ class Codec:
             return "", f"{self.label} does not fit its declared type: {describe(error)}"
         except Exception as error:
             return "", f"{self.label} cannot be stored: {describe(error)}"
+
+    def _array_as_text(self, array: object) -> str:
+        """What `_with_tags` would come to, without the attempts that are sure to fail."""
+        text = to_json(tagged(array, self.label)).decode()
+        if problem := difference(array, self.load(text), self.label):
+            raise NotStorable(problem)
+        return text
 
     def _read(self, data: object) -> Any:
         return self.load(written(data))

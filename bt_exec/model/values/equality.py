@@ -1,6 +1,7 @@
 """What values are made of, and whether two are the same (law 7)."""
 
 import dataclasses
+import math
 import sys
 from collections import deque
 from collections.abc import Mapping
@@ -19,6 +20,7 @@ from bt_exec.model.errors import brief
 _WITHOUT_NAN = frozenset({str, bool, int, type(None), Fraction, datetime, date, timedelta, bytes})
 _WITHOUT_PARTS = _WITHOUT_NAN | {float, Decimal}
 _EQUAL_IS_THE_SAME = _WITHOUT_PARTS - {datetime}
+_FEW_ITEMS = 32
 _PLAIN_KEYS = ({str}, {int})
 
 
@@ -41,6 +43,8 @@ def parts(value: object) -> Mapping[Any, Any] | None:
     """The fields, rows or items of a container, by name. None for anything else."""
     if type(value) in _WITHOUT_PARTS:
         return None
+    if type(value) is dict:
+        return value
     if is_a_model(value):
         fields, names = vars(value), type(value).__pydantic_fields__
         if [*fields] != [*names]:
@@ -49,6 +53,8 @@ def parts(value: object) -> Mapping[Any, Any] | None:
         return fields | (extra or {}) | (private or {}) if extra or private else fields
     if isinstance(value, (list, tuple, deque)):
         return dict(enumerate(value))
+    if is_numpy(value):
+        return None
     if isinstance(value, Mapping):
         return value
     if dataclasses.is_dataclass(kind := type(value)):
@@ -130,6 +136,8 @@ def holds_nan(value: Any, depth: int = 0) -> bool:
         return kind not in _WITHOUT_NAN and is_nan(value)
     if depth > 20:
         return False
+    if is_numpy(value) and value.dtype.kind in "biuf":
+        return value.dtype.kind == "f" and _has_nan(value)
     if not is_a_model(value):
         if isinstance(value, (str, int, Enum, type)):
             return False
@@ -141,6 +149,13 @@ def holds_nan(value: Any, depth: int = 0) -> bool:
             return True
         inner = getattr(value, "__dict__", {})
     return any(map(holds_nan, inner.values(), repeat(depth + 1)))
+
+
+def _has_nan(floats: Any) -> bool:
+    """A roll-out asks at each of its steps, and for a few items numpy's own test is slower."""
+    if floats.size <= _FEW_ITEMS:
+        return any(map(math.isnan, floats.ravel().tolist()))
+    return bool((floats != floats).any())
 
 
 def is_a_model(value: object) -> TypeGuard[BaseModel]:

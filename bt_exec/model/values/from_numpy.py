@@ -28,7 +28,11 @@ def as_pythons(value: Any, depth: int = 0) -> Any:
         exact = value.astype("m8[us]")
         # What is finer than a timedelta can hold fits no type of Python's.
         return exact.tolist() if (exact == value).all() else repr(value)
-    is_large = value.dtype.kind in "iu" and (abs(value.astype(float)) >= _EXACT_IN_A_FLOAT).any()
+    is_large = value.dtype.kind in "iu" and (
+        (abs(value.astype(float)) >= _EXACT_IN_A_FLOAT).any()
+        if value.ndim
+        else abs(value.tolist() or 0) >= _EXACT_IN_A_FLOAT
+    )
     return value.tolist() if is_large or type(value).__name__ == "MaskedArray" else value
 
 

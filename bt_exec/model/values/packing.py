@@ -145,7 +145,9 @@ def pack(value: Any, label: str, depth: int = 0, hide: Callable[[str], object] =
         return {"iterator": each(copy.copy(value))}
     if is_numpy(value) and value.dtype.kind in "biufcmMSUV" and not value.dtype.hasobject:
         is_readable = value.dtype.kind in "biuf" and value.dtype.itemsize <= 8
-        items = pack(value.ravel().tolist() if is_readable else value.tobytes(), label)
+        items = value.ravel().tolist() if is_readable else value.tobytes()
+        # A sum is finite only if every item is, and then none needs a tag.
+        items = items if is_readable and math.isfinite(sum(items)) else pack(items, label)
         return {
             "numpy": [
                 pack(value.dtype.descr, label) if value.dtype.names else value.dtype.str,
@@ -169,7 +171,7 @@ def pack(value: Any, label: str, depth: int = 0, hide: Callable[[str], object] =
 
 def unpack(data: Any) -> Any:
     if type(data) is list:
-        return [unpack(item) for item in data]
+        return [unpack(item) if type(item) in (list, dict) else item for item in data]
     if type(data) is not dict:
         return data
     ((tag, content),) = data.items()
@@ -201,7 +203,7 @@ def _is_plain(value: object) -> bool:
 
 def _numpy(dtype: Any, shape: list[int] | None, items: list[Any] | bytes) -> Any:
     """With no shape, a scalar."""
-    numpy = importlib.import_module("numpy")
+    numpy = sys.modules.get("numpy") or importlib.import_module("numpy")
     if isinstance(dtype, list):
         dtype = numpy.lib.format.descr_to_dtype(dtype)
     if isinstance(items, bytes):

@@ -41,6 +41,8 @@ def marked_in(stored: str) -> Iterator[object]:
 def holds_secret(value: object, depth: int = 0) -> bool:
     if type(value) in _NEVER_SECRET:
         return False
+    if type(value) is list and _NEVER_SECRET.issuperset(map(type, value)):
+        return False
     return isinstance(value, SECRETS) or (
         depth < 64 and any(holds_secret(part, depth + 1) for part in _parts(value).values())
     )
