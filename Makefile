@@ -75,7 +75,7 @@ $(VENV)/installed: pyproject.toml $(VENV)/created
 	@touch $@
 
 $(VENV)/installed-notebooks: pyproject.toml $(VENV)/created
-	$(PIP) --editable '.[draw,notebook]' 'jupyterlab>=4' 'pandas>=2.2'
+	$(PIP) --editable '.[draw,gymnasium,notebook]' 'jupyterlab>=4' 'pandas>=2.2'
 	@touch $(VENV)/installed $@
 
 $(VENV)/installed-dev: pyproject.toml $(VENV)/created
