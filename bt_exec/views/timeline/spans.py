@@ -13,7 +13,7 @@ from bt_exec.query.records import Records
 from bt_exec.query.rows import Entry
 from bt_exec.query.runs import details_of
 
-Kind = Literal["run", "mode", "call", "wait", "switch", "reflex", "restart"]
+Kind = Literal["run", "mode", "call", "wait", "switch", "repair", "reflex", "restart"]
 OPEN = "open"
 _OF_THE_UNIT = ("reflex.fired", "reflex.cleared", "driver.started")
 _CALL_WAITS = {
@@ -124,6 +124,9 @@ class _Reader:
                 self._begin(entry, "switch", node, name)
             case "simplex.returned", {"node": node}:
                 self._end(entry, "switch", node)
+            case "simplex.repaired", {"node": node, "switch": name}:
+                self._begin(entry, "repair", node, name)
+                self._end(entry, "repair", node)
             case "reflex.fired", {"reflex": name}:
                 self._begin(entry, "reflex", name, name)
             case "reflex.cleared", {"reflex": name}:
