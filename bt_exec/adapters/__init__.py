@@ -1,6 +1,7 @@
 """Models, recordings, knowledge, MCP servers and traces. The names below are public.
 
 Importing this needs no extra: a vendor's library is loaded when an object that uses it is made.
+`bt_exec.adapters.gymnasium` is apart, since its wrapper is a subclass of Gymnasium's.
 """
 
 from bt_exec.adapters.knowledge.folder import FolderKnowledge

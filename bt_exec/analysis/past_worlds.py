@@ -7,6 +7,7 @@ the whole world in its own types, but needs the unit and a ledger that is whole.
 import json
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import chain, takewhile
 from typing import Any
 
 from bt_exec.drivers.restepping import is_told_alike, retold
@@ -55,25 +56,27 @@ class Recorded(dict[Any, Any]):
 
 
 def recorded(records: Records) -> Past:
-    """A table's rows are those that have changed."""
-    world, tables, began = _before_any_change(records)
-    for entry in records._entries(kind="world.changed"):
-        if began is not None and entry.instant > began:
-            yield to_datetime(began), world
-        changes, began = entry.data["changes"], None
-        if _CUT in changes:
-            dict.update(world, dict.fromkeys(world, NotRecorded))
-        for name, value in changes.items():
-            field, is_a_row, row = name.partition("[")
-            if not is_a_row and name != _CUT:
-                world[name] = _as_recorded(value)
-            elif is_a_row and _CUT not in changes and not row.endswith(f"{_CUT}]"):
-                tables.setdefault(field, Recorded())[_key(row[:-1])] = _as_recorded(value)
-                if dict.get(world, field) is not NotRecorded:
-                    world[field] = tables[field]
-        yield to_datetime(entry.instant), world
-    if began is not None:
-        yield to_datetime(began), world
+    """A table's rows are those that have changed. Nothing is known across what was pruned."""
+    with records._snapshot() as view:
+        pruned_before = meta_of(view).pruned_before
+    if (start := next(records._entries(), None)) is None:
+        return
+    whole_from = start.instant if pruned_before is None else pruned_before
+    known = _known_at(records, whole_from, has_defaults=pruned_before is None)
+    world, last = _unknown(known), start
+    for entry in takewhile(lambda entry: entry.instant < whole_from, records._entries()):
+        if entry.seq > last.seq + 1:
+            yield to_datetime(last.instant), (world := _unknown(known))
+        if (last := entry).kind == "world.changed":
+            yield to_datetime(entry.instant), _changed(world, entry.data["changes"])
+    if last.instant < whole_from:
+        yield to_datetime(last.instant), _unknown(known)
+    changes = (e for e in records._entries(kind="world.changed") if e.instant >= whole_from)
+    # A default that was replaced at once would only be a spike.
+    if (first_change := next(changes, None)) is None or first_change.instant > whole_from:
+        yield to_datetime(whole_from), known
+    for entry in chain([first_change] if first_change else [], changes):
+        yield to_datetime(entry.instant), _changed(known, entry.data["changes"])
 
 
 def replayed(records: Records) -> Past:
@@ -100,25 +103,40 @@ def replayed(records: Records) -> Past:
         yield to_datetime(began[0]), World(program.world, began[1]).model
 
 
-def _before_any_change(records: Records) -> tuple[Recorded, dict[str, Recorded], int | None]:
-    """Each field with its first value, where that is known; the tables; and the first instant."""
-    changed = {n for entry in records._entries(kind="world.changed") for n in entry.data["changes"]}
-    start = next(records._entries(), None)
-    world, tables = Recorded(), dict[str, Recorded]()
+def _known_at(records: Records, instant: int, *, has_defaults: bool) -> Recorded:
+    """A field that has not changed since is as it is now. Any other was at its default, at best."""
+    later = (e for e in records._entries(kind="world.changed") if e.instant >= instant)
+    changed = {name for entry in later for name in entry.data["changes"]}
+    tables = {name.partition("[")[0] for name in changed if "[" in name}
+    defaults, world = {}, Recorded()
+    if has_defaults and isinstance(records, UnitRecords):
+        defaults = records._program.world.missing(Overlay())
     with records._snapshot() as view:
-        pruned_before = meta_of(view).pruned_before
-        is_whole = pruned_before is None
-        schema = records._program.world if isinstance(records, UnitRecords) and is_whole else None
-        defaults = schema.missing(Overlay()) if schema else {}
         for name, text in _fields(view):
-            if first(view, keys.rows(name)) or any(n.startswith(f"{name}[") for n in changed):
-                world[name] = tables[name] = _Rows()
-            elif name in changed or _CUT in changed:
-                default = defaults.get(keys.field(name))
-                world[name] = _data(redaction.shown(default)) if default else Unknown
+            if name in tables or first(view, keys.rows(name)):
+                world[name] = _Rows()
             else:
-                world[name] = _data(redaction.shown(text))
-    return world, tables, pruned_before or (start.instant if start else None)
+                then = defaults.get(keys.field(name)) if {name, _CUT} & changed else text
+                world[name] = _data(redaction.shown(then)) if then else Unknown
+    return world
+
+
+def _unknown(world: Recorded) -> Recorded:
+    fields = dict.items(world)
+    return Recorded({name: _Rows() if type(was) is _Rows else Unknown for name, was in fields})
+
+
+def _changed(world: Recorded, changes: dict[str, Any]) -> Recorded:
+    if _CUT in changes:
+        # The summary does not say which others have changed.
+        dict.update(world, dict.fromkeys(world, NotRecorded))
+    for name, value in changes.items():
+        field, is_a_row, row = name.partition("[")
+        if not is_a_row and name != _CUT:
+            world[name] = _as_recorded(value)
+        elif type(table := dict.get(world, field)) is _Rows and not row.endswith(f"{_CUT}]"):
+            table[_key(row[:-1])] = _as_recorded(value)
+    return world
 
 
 class _Rows(Recorded):

@@ -118,13 +118,15 @@ def test_a_run_has_the_values_of_its_own_time(sim):
     assert curves(sim, "1", values="pose.x") == [{0: 0.25, 1: 0.5, 1.5: 0.5}]
 
 
-def test_a_pruned_ledger_gives_what_is_left(sim):
+def test_no_line_is_drawn_across_what_was_pruned(sim):
     pruned = sim.fork()
     pruned.advance(5)
     pruned.send(Read(n=4))
     pruned.prune(keep=1, by="ann")
-    [curve] = curves(pruned, values=lambda world: world.level)
-    assert {*curve.values()} == {4}
+    panel = bt.timeline(pruned, values=lambda world: world.level).figure.axes[1]
+    *_, before, last, held = panel.lines[0].get_ydata()
+    assert math.isnan(before)
+    assert last == held == 4
 
 
 @pytest.mark.parametrize(

@@ -135,6 +135,14 @@ def test_with_no_command_the_idle_action_is_applied_and_reported(idle, applied):
     assert env.unwrapped.got == [1, 0.75, applied]
 
 
+def test_the_fallback_acts_again_once_it_can_see():
+    env = guarded_rail(fallback=lambda place: -place, idle=[0])
+    env.unwrapped.is_blind = True
+    reports(env, 1)
+    env.unwrapped.is_blind = False
+    assert controls(env, 1, 1) == ["idle", "fallback"]
+
+
 def test_no_command_is_held_over_from_another_episode():
     env = guarded_rail(fallback=lambda place: [-2], idle="hold")
     reports(env, 1)
@@ -167,7 +175,7 @@ def test_on_an_executive_a_unit_with_no_actuator_does_not_pretend_to_act(tmp_pat
     env = guarded_rail()
     with bt.Executive(env.unit, tmp_path / "rail.db") as executive:
         executive.send(env.signal([-50], [1]))
-        executive.wait_until_idle()
+        executive.wait_until_idle(0)
         assert "actuator=" in next(executive.ledger(kind="call.refused")).data["reason"]
         assert not [*executive.ledger(kind="call.done")]
 

@@ -18,6 +18,7 @@ Control = Literal["advanced", "repair", "fallback", "reflex", "idle"]
 _SETBACKS = frozenset(
     {"signal.ignored", "signal.kept", "node.failed", "run.ended", "run.suspended", "run.escalated"}
     | {"call.refused", "call.held", "call.delayed", "call.in_doubt", "request.opened"}
+    | {"turns.lost"}
 )
 _MOST_TOLD = 3
 

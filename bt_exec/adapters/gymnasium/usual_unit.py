@@ -1,7 +1,7 @@
 """The usual unit of a shield: one Simplex, with the policy above a fallback controller."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -11,10 +11,10 @@ from pydantic import Field, create_model
 
 from bt_exec.adapters.gymnasium.episode import SignalOfSpaces
 from bt_exec.adapters.gymnasium.shield import Env, Shield, period_of, require_env
-from bt_exec.adapters.gymnasium.spaces import field_for, layout_of
+from bt_exec.adapters.gymnasium.spaces import Layout, field_for, layout_of
 from bt_exec.model.call import Refused
 from bt_exec.model.clock import SECOND, Duration
-from bt_exec.model.errors import DefinitionError, require
+from bt_exec.model.errors import DefinitionError, Error, brief, require
 from bt_exec.model.signal import Envelope, Signal
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
@@ -28,6 +28,7 @@ from bt_exec.sdk import Dwell, Monitor, Rearm
 
 Controller = Callable[[Any], Any]
 Plant = Callable[[Any, Any, float], Any]
+Repair = Callable[[Any, Any], Any]
 Check = Callable[[Any], Any]
 
 
@@ -37,6 +38,9 @@ class _Imagined:
 
     action: Any
 
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        yield "action", self.action
+
 
 def shielded(
     env: Env,
@@ -45,7 +49,7 @@ def shielded(
     plant: Plant | None = None,
     safe: Check | None = None,
     at_rest: Check | None = None,
-    repair: Callable[[Any, Any], Any] | None = None,
+    repair: Repair | bool = False,
     monitors: Iterable[Monitor] = (),
     back: Rearm | Dwell | None = None,
     period: Duration | None = None,
@@ -55,24 +59,27 @@ def shielded(
     """`env` under a Simplex whose `fallback` is a function from an observation to an action.
 
     `plant(observation, action, seconds)` and `safe(observation)` make a `bt.LookAhead`, which
-    rolls the fallback out until it is `at_rest`, if that is given. `repair(observation, action)`
-    offers another action for one that it refuses. Other `monitors`, and the rule that hands
-    control `back`, see a world with the fields `observation` and `measured`.
+    rolls the fallback out until it is `at_rest`, if that is given. With `repair`, an unsafe action
+    gives way to the nearest safe one toward the fallback's, or to `repair(observation, action)`.
+    Other `monitors`, and the rule that hands control `back`, see a world with the fields
+    `observation` and `measured`.
 
     On an executive, the unit gives each command to `actuator(action)`.
     """
     require_env(env, "shielded")
     require(callable(fallback), "shielded", "fallback", fallback, "Give a function.")
-    optional = {"plant": plant, "safe": safe, "at_rest": at_rest, "repair": repair}
+    optional = {"plant": plant, "safe": safe, "at_rest": at_rest}
     for role, given in (optional | {"actuator": actuator}).items():
         require(given is None or callable(given), "shielded", role, given, "Give a function.")
+    is_a_repair = callable(repair) or isinstance(repair, bool)
+    require(is_a_repair, "shielded", "repair", repair, "Give True, or a function.")
     require(isinstance(monitors, Iterable), "shielded", "monitors", monitors, "Give a list.")
     unit, step, act = _declared(env, actuator)
     watching = [*monitors]
     if plant and safe:
-        seconds = period_of(env, period) / SECOND
-        watching.append(_look_ahead(act, seconds, fallback, plant, safe, at_rest, repair))
-    elif any(optional.values()) or not watching:
+        actions, seconds = layout_of(env.action_space), period_of(env, period) / SECOND
+        watching.append(_look_ahead(act, actions, seconds, fallback, plant, safe, at_rest, repair))
+    elif any(optional.values()) or repair or not watching:
         raise DefinitionError(
             "shielded: a look-ahead needs both plant= and safe=. Give those, or only monitors=."
         )
@@ -133,13 +140,24 @@ def _declared(
 
 def _look_ahead(
     act: Tool,
+    actions: Layout,
     period: float,
     fallback: Controller,
     plant: Plant,
     safe: Check,
     at_rest: Check | None,
-    repair: Callable[[Any, Any], Any] | None,
+    repair: Repair | bool,
 ) -> LookAhead:
+    def imagined(state: Any) -> _Imagined:
+        """A roll-out must not count on a command that the gate would refuse."""
+        if not actions.contains(action := actions.take(fallback(state))):
+            raise Error(f"the fallback gives {brief(repr(action), 80)}, which is not in the space")
+        return _Imagined(action)
+
+    def offer(state: Any, command: Any) -> dict[str, Any] | None:
+        action = repair(state, command.action) if callable(repair) else None
+        return None if action is None else {"action": action}
+
     return LookAhead(
         "look-ahead",
         act,
@@ -148,6 +166,7 @@ def _look_ahead(
         plant=lambda state, command, time: plant(state, command.action, time.total_seconds()),
         safe=safe,
         period=period,
-        fallback=(lambda state: _Imagined(fallback(state))) if at_rest else None,
-        at_rest=at_rest,
+        fallback=imagined,
+        at_rest=at_rest or (lambda state: True),
+        repair=offer if callable(repair) else repair,
     )

@@ -81,7 +81,7 @@ class _NoNumber(Error):
 
 
 class _Unreadable(DefinitionError):
-    """The world's own types may yet have it, as a property."""
+    """A replay may yet have it, as a property or as a row that has never changed."""
 
 
 def _labelled(values: Values) -> dict[str, Value]:
