@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from statistics import fmean
 from typing import Any
 
 import gymnasium as gym
@@ -12,7 +12,7 @@ from py_trees.common import Status
 from py_trees.composites import Selector, Sequence
 
 from benchmarks.bench import Bench
-from benchmarks.table import Bound, Row
+from benchmarks.table import Bound, Figure, Row
 from benchmarks.units import cartpole
 
 EPISODES, STEPS = 10, 500
@@ -88,14 +88,18 @@ def episode(env: gym.Env[Any, Any], seed: int, steps: int) -> tuple[float, Any]:
 def measure(bench: Bench) -> Iterator[Row]:
     seeds, steps = range(bench.size(EPISODES)), min(bench.size(EPISODES * STEPS, 50), STEPS)
     envs = {"bt_exec": cartpole.shield(), "py_trees": BareShield()}
-    ours, theirs = ([episode(env, seed, steps)[1] for seed in seeds] for env in envs.values())
-    if not np.array_equal(ours, theirs):
-        raise SystemExit("The work is not right: the two shields have not decided alike.")
+    for env in envs.values():
+        episode(env, 0, steps)
 
-    def trial(env: gym.Env[Any, Any]) -> float:
-        return 1e6 * sum(episode(env, seed, steps)[0] for seed in seeds) / (len(seeds) * steps)
+    def one_round() -> list[float]:
+        """They take turns at each episode, so that the machine's changes of speed touch both."""
+        pairs = [[episode(env, seed, steps) for env in envs.values()] for seed in seeds]
+        if not all(np.array_equal(ours[1], theirs[1]) for ours, theirs in pairs):
+            raise SystemExit("The work is not right: the two shields have not decided alike.")
+        return [1e6 * fmean(pair[side][0] for pair in pairs) / steps for side in (0, 1)]
 
-    costs = bench.interleaved({name: partial(trial, env) for name, env in envs.items()}, "µs")
+    rounds = zip(*(one_round() for _ in range(bench.rounds)), strict=True)
+    costs = {name: Figure(values, "µs") for name, values in zip(envs, rounds, strict=True)}
     yield Row("**A step of CartPole under the shield**, CPU", costs["bt_exec"])
     yield Row("The same logic in bare py_trees", costs["py_trees"])
     ratio = costs["bt_exec"].over(costs["py_trees"])
