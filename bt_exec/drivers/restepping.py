@@ -17,6 +17,7 @@ from bt_exec.kernel.state.view import Overlay, View
 from bt_exec.kernel.step import step
 from bt_exec.ledger.events import AttemptEnded, Entry, Event
 from bt_exec.ledger.facts import CallDone, CallRefused, ResendRefused, SignalIgnored, SwitchReleased
+from bt_exec.model.values.shown import is_shown_alike
 
 _SINCE_FORMAT_2 = {
     CallDone.KIND: "by_a_person",
@@ -65,7 +66,9 @@ def is_told_alike(entry: Entry, again: Entry | None) -> bool:
     if again and again.kind == entry.kind == SignalIgnored.KIND:
         # Its detail may be in the words of a parser, which differ between releases.
         again = again._replace(data=again.data | {"detail": entry.data["detail"]})
-    return as_text(again) == as_text(entry)
+    if as_text(again) == as_text(entry):
+        return True
+    return again is not None and again[:-1] == entry[:-1] and is_shown_alike(entry.data, again.data)
 
 
 def as_text(value: object) -> str:

@@ -9,6 +9,7 @@ from bt_exec.model.binding import UNNAMED
 from bt_exec.model.errors import brief
 from bt_exec.model.values.exact import readable
 from bt_exec.query.facts import is_by_a_monitor, refusal_code
+from bt_exec.views.numbers import rounded
 from bt_exec.views.text import LONGEST_VALUE, as_written, counted, moment, shown
 
 Data = Mapping[str, Any]
@@ -163,7 +164,7 @@ def _count(count: Data) -> str:
 
 
 def _evidence(evidence: Data) -> str:
-    facts = dict(evidence)
+    facts = rounded(dict(evidence))
     try:
         counts = [*map(_count, facts["counts"])]
         del facts["counts"]
@@ -174,7 +175,8 @@ def _evidence(evidence: Data) -> str:
 
 
 def _proposal(label: str, proposal: Data | None) -> str:
-    return f" {label}: {_call_text(proposal['tool'], proposal['arguments'])}." if proposal else ""
+    call = proposal and _call_text(proposal["tool"], rounded(proposal["arguments"]))
+    return f" {label}: {call}." if call else ""
 
 
 def _switched(data: Data) -> str:
@@ -197,7 +199,7 @@ def _shadowed(data: Data) -> str:
 
 
 def _repaired(data: Data) -> str:
-    offer = _call_text(data["proposal"]["tool"], data["instead"])
+    offer = _call_text(data["proposal"]["tool"], rounded(data["instead"]))
     return (
         f"The monitor '{data['property']}' offers {offer} instead: {data['reason']}."
         f"{_proposal('Refused', data['proposal'])}{_evidence(data['evidence'])}"
@@ -243,7 +245,7 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "signal.kept": "A signal is kept for redrive as {redrive}: {error}.",
     "redrive.asked": "{by} asks to redrive signal {seq}.",
     "redrive.refused": "The redrive is refused: {detail}.",
-    "world.changed": lambda d: f"The world changes: {shown(d['changes'])}.",
+    "world.changed": lambda d: f"The world changes: {shown(rounded(d['changes']))}.",
     "reflex.fired": lambda d: (
         f"The reflex '{d['reflex']}' fires"
         + (f" and closes {', '.join(d['closes'])}." if d["closes"] else ".")

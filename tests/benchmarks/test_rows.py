@@ -24,6 +24,7 @@ IN_PROCESS = (
     "doubts",
     "plan",
     "sequential",
+    "shield",
     "limits",
 )
 # `waiting-aim` is `waiting` at another size.

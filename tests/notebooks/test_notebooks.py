@@ -9,7 +9,7 @@ import pytest
 from notebooks.refresh import NOTEBOOKS, PNG, SVG, executed, needs_trust
 
 MOST_BYTES = 400_000
-PUBLIC = re.compile(r"bt_exec(\.testing|\.strategies|\.temporal)?")
+PUBLIC = re.compile(r"bt_exec(\.testing|\.strategies|\.temporal|\.adapters\.gymnasium)?")
 STALE = "it is out of date. Run: python notebooks/refresh.py"
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

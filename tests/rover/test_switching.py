@@ -30,9 +30,9 @@ def test_law_17_a_switch_records_the_property_the_evidence_and_the_refused_propo
     (refusal,) = sim.ledger(kind="call.refused")
     assert switch["property"] == "geofence"
     assert switch["evidence"] == {
-        "from": {"position": "50", "speed": "10"},
+        "from": {"position": 50, "speed": 10},
         "horizon": 0.5,
-        "reaches": {"position": "801/8", "speed": "9/2"},
+        "reaches": {"position": 100.125, "speed": 4.5},
         "in": 6.5,
     }
     assert switch["proposal"] == {

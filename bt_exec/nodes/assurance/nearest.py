@@ -46,9 +46,10 @@ def _between(start: Any, end: Any, share: Fraction) -> Any:
     if type(start) in (list, tuple) and type(end) is type(start) and len(start) == len(end):
         return type(start)(_between(*pair, share) for pair in zip(start, end, strict=True))
     if hasattr(start, "astype") and start.shape == getattr(end, "shape", None):
-        moved = start.copy()
+        # Of an array or a scalar, this is an array that may be written.
+        moved = start[...].copy()
         moved[...] = _between(start.tolist(), end.tolist(), share)
-        return moved
+        return moved if type(start) is type(moved) else moved[()]
     if not (_is_a_number(start) and _is_a_number(end)):
         return start
     if isinstance(start, Decimal) and isinstance(end, Decimal):

@@ -8,6 +8,7 @@ from typing import Any
 from bt_exec.model.errors import brief
 from bt_exec.query.records import Records
 from bt_exec.query.rows import Entry
+from bt_exec.views.numbers import rounded
 from bt_exec.views.text import as_written, content_of, printable
 from bt_exec.views.wording import sentence
 
@@ -105,4 +106,5 @@ def _continues(step: Step, entry: Entry) -> bool:
 
 
 def _fields(entry: Entry) -> list[tuple[str, str]]:
-    return [(as_text(name), as_text(value)) for name, value in entry.data.items() if value != ""]
+    data = {name: rounded(v) if name == "evidence" else v for name, v in entry.data.items()}
+    return [(as_text(name), as_text(value)) for name, value in data.items() if value != ""]

@@ -10,6 +10,7 @@ from itertools import takewhile
 
 from bt_exec.query.records import Records
 from bt_exec.views.diagram import Box, Layer, Status
+from bt_exec.views.numbers import rounded
 from bt_exec.views.text import as_written
 from bt_exec.views.viewer.steps import Step, as_text
 
@@ -37,7 +38,7 @@ def of_world(records: Records, key: str | None, steps: Sequence[Step]) -> list[t
         entries = records.ledger(kind="world.changed")
         for entry in takewhile(lambda entry: entry.seq <= steps[-1].seq, entries):
             values = {
-                name: as_text(value)
+                name: as_text(rounded(value))
                 for name, value in entry.data.get("changes", {}).items()
                 if "[" not in name or name in named or name.endswith(own_row)
             }

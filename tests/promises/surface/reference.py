@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 
 PAGE = Path(__file__).parents[3] / "docs" / "reference.md"
-MODULES = ("temporal", "strategies", "adapters", "testing", "sdk")
+MODULES = ("temporal", "strategies", "adapters", "adapters.gymnasium", "testing", "sdk")
 
 
 def names():
     """Each public name, as it is written after `bt_exec.`."""
     found = set()
     for purpose, listed in _rows("Names"):
-        module = re.search(r"`bt_exec\.(\w+)`", purpose)
+        module = re.search(r"`bt_exec\.([\w.]+)`", purpose)
         found |= {f"{module[1]}.{name}" if module else name for name in _code(listed)}
     return found
 
