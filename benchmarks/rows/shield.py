@@ -73,6 +73,15 @@ class BareShield(gym.Wrapper[Any, Any, Any, Any]):
         return True
 
 
+class Recorded(gym.Wrapper[Any, Any, Any, Any]):
+    """A shield whose ledger is asked for at once, so that the kernel takes every step."""
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        first = self.env.reset(seed=seed, options=options)
+        self.simulator = self.env.get_wrapper_attr("simulator")
+        return first
+
+
 def episode(env: gym.Env[Any, Any], seed: int, steps: int) -> tuple[float, Any]:
     """The CPU seconds of a random policy's episode with its reset, and where it ends."""
     actions = [*np.random.default_rng(seed).integers(2, size=steps)]
@@ -87,16 +96,17 @@ def episode(env: gym.Env[Any, Any], seed: int, steps: int) -> tuple[float, Any]:
 
 def measure(bench: Bench) -> Iterator[Row]:
     seeds, steps = range(bench.size(EPISODES)), min(bench.size(EPISODES * STEPS, 50), STEPS)
-    envs = {"bt_exec": cartpole.shield(), "py_trees": BareShield()}
+    shield, recorded = cartpole.shield(), Recorded(cartpole.shield())
+    envs = {"bt_exec": shield, "py_trees": BareShield(), "kernel": recorded}
     for env in envs.values():
         episode(env, 0, steps)
 
     def one_round() -> list[float]:
         """They take turns at each episode, so that the machine's changes of speed touch both."""
-        pairs = [[episode(env, seed, steps) for env in envs.values()] for seed in seeds]
-        if not all(np.array_equal(ours[1], theirs[1]) for ours, theirs in pairs):
-            raise SystemExit("The work is not right: the two shields have not decided alike.")
-        return [1e6 * fmean(pair[side][0] for pair in pairs) / steps for side in (0, 1)]
+        trials = [[episode(env, seed, steps) for env in envs.values()] for seed in seeds]
+        if not all(np.array_equal(each[0][1], end) for each in trials for _, end in each):
+            raise SystemExit("The work is not right: the shields have not decided alike.")
+        return [1e6 * fmean(cost for cost, _ in side) / steps for side in zip(*trials, strict=True)]
 
     rounds = zip(*(one_round() for _ in range(bench.rounds)), strict=True)
     costs = {name: Figure(values, "µs") for name, values in zip(envs, rounds, strict=True)}
@@ -104,3 +114,4 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield Row("The same logic in bare py_trees", costs["py_trees"])
     ratio = costs["bt_exec"].over(costs["py_trees"])
     yield Row("Against py_trees", ratio, must=Bound("≤", 3.5), aim=Bound("≤", 2))
+    yield Row("With the kernel taking every step", costs["kernel"].over(costs["py_trees"]))

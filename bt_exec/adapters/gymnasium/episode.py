@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable
 from itertools import takewhile
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic_core import to_json
 
@@ -33,9 +33,9 @@ class Objection(NamedTuple):
 
 
 class Decision(NamedTuple):
-    """`command` is None if the unit is idle. `has_switched` is about this step alone."""
+    """`command` is a tool and its arguments, or None. `has_switched` is about this step alone."""
 
-    command: Attempted | None
+    command: tuple[str, Any] | None
     control: Control
     objection: Objection
     has_switched: bool
@@ -72,7 +72,9 @@ class Episode:
         has_switched = "simplex.switched" in latest
         if (command := self._last_command()) is None:
             return Decision(None, "idle", Objection("", self._why_idle()), has_switched)
-        return Decision(command, *self._whose(command, latest), has_switched)
+        return Decision(
+            (command.tool, command.arguments), *self._whose(command, latest), has_switched
+        )
 
     def _as_sent(self, signal: Signal) -> Signal | bytes:
         if type(signal).__base__ is not SignalOfSpaces:

@@ -12,6 +12,7 @@ from gymnasium.utils import RecordConstructorArgs
 from pydantic import ValidationError
 
 from bt_exec.adapters.gymnasium.episode import Decision, Episode
+from bt_exec.adapters.gymnasium.shortcut import Shortcut
 from bt_exec.adapters.gymnasium.spaces import NotWhole, layout_of
 from bt_exec.drivers.simulator.simulator import Simulator
 from bt_exec.kernel.build.program import program_of
@@ -57,38 +58,47 @@ class Shield(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         advice = "Give a function of an observation and an action."
         require(is_right, "Shield", "signal", signal, advice)
         self.unit: Unit = built
+        self._is_as_usual = signal is None and commands is None
         self.signal: ToSignal = signal or _usual_signal(built)
         self._commands = _commands_of(built, commands)
         self._period = period_of(env, period)
         self._actions = layout_of(env.action_space)
         self._holds = isinstance(idle, str) and idle == HOLD
         self._idle = None if idle is None or self._holds else self._in_the_space(idle, "idle")
+        self._seed: int | None = None
         self._episode: Episode | None = None
+        self._shortcut: Shortcut | None = None
+        self._unrecorded: list[tuple[Any, Any, Any, str]] = []
+        """Of each step by the shortcut: the observation, both actions and who had control."""
         self._observation: Any = None
         self._applied: Any = None
         # Each wrapper above makes a deep copy of the spec, which leaves only a function as it is.
         RecordConstructorArgs.__init__(
-            self, unit=lambda: built, period=period, signal=signal, commands=self._commands,
-            idle=idle, _disable_deepcopy=True,
+            self, unit=lambda: built, period=period, signal=signal,
+            commands=commands and self._commands, idle=idle, _disable_deepcopy=True,
         )  # fmt: skip
 
     @property
     def simulator(self) -> Simulator:
         """That of the latest episode, until the next `reset`."""
-        return self._begun().simulator
+        return self._recorded().simulator
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        self._episode = Episode(self.unit, self._commands, self._period, seed or 0)
+        self._seed, self._episode, self._unrecorded = seed or 0, None, []
+        self._shortcut = Shortcut.of(self.unit, self._period) if self._is_as_usual else None
         self._observation, self._applied = _copy(observation), None
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        episode, proposed = self._begun(), self._proposal(action)
-        decision = episode.decide(self._signals(proposed))
+        proposed = self._proposal(action)
+        quick = self._shortcut and self._shortcut.decide(self._observation, proposed)
+        decision = quick or self._recorded().decide(self._signals(self._observation, proposed))
         self._applied = applied = self._action_for(decision)
+        if quick:
+            self._unrecorded.append((self._observation, _copy(proposed), applied, quick.control))
         observation, reward, terminated, truncated, info = self.env.step(_copy(applied))
         self._observation = _copy(observation)
         report = {
@@ -103,9 +113,21 @@ class Shield(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             report["proposed"] = proposed
         return observation, reward, terminated, truncated, {**info, "shield": report}
 
-    def _begun(self) -> Episode:
-        if self._episode is None:
+    def _recorded(self) -> Episode:
+        """The kernel catches up, and decides the rest of the episode."""
+        if self._seed is None:
             raise ResetNeeded("the shield has no episode yet. Call reset() first.")
+        if self._episode is None:
+            self._episode = Episode(self.unit, self._commands, self._period, self._seed)
+            steps, self._unrecorded, self._shortcut = self._unrecorded, [], None
+            for number, (observation, proposed, applied, control) in enumerate(steps):
+                again = self._episode.decide(self._signals(observation, proposed))
+                if again.control != control or not self._is_as(applied, self._action_for(again)):
+                    self._seed = None
+                    raise Error(
+                        f"step {number} came out otherwise when it was recorded. Make the "
+                        "fallback, the plant and the checks pure functions, and call reset()."
+                    )
         return self._episode
 
     def _proposal(self, action: Any) -> Any:
@@ -123,9 +145,9 @@ class Shield(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         as_json = self._actions.as_json
         return proposed is not None and bool(as_json(proposed) == as_json(applied))
 
-    def _signals(self, proposed: Any) -> Sequence[Signal]:
+    def _signals(self, observation: Any, proposed: Any) -> Sequence[Signal]:
         try:
-            made = self.signal(self._observation, _copy(proposed))
+            made = self.signal(observation, _copy(proposed))
         except ValidationError as error:
             raise Error(f"this step does not fit {error.title}: {describe(error)}.") from None
         signals: Sequence[Any] = made if isinstance(made, list | tuple) else [made]
@@ -136,9 +158,9 @@ class Shield(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         return signals
 
     def _action_for(self, decision: Decision) -> Any:
-        if command := decision.command:
-            action = self._commands[command.tool](command.arguments)
-            return self._in_the_space(action, f"the command of {command.tool}")
+        if decision.command:
+            tool, arguments = decision.command
+            return self._in_the_space(self._commands[tool](arguments), f"the command of {tool}")
         if (action := self._applied if self._holds else self._idle) is not None:
             return action
         advice = "There is none to hold." if self._holds else "To go on at such times, give idle=."

@@ -11,7 +11,9 @@ from pydantic import Field, create_model
 
 from bt_exec.adapters.gymnasium.episode import SignalOfSpaces
 from bt_exec.adapters.gymnasium.shield import Env, Shield, period_of, require_env
+from bt_exec.adapters.gymnasium.shortcut import USUAL, Usual
 from bt_exec.adapters.gymnasium.spaces import Layout, field_for, layout_of
+from bt_exec.kernel.build.program import program_of
 from bt_exec.model.call import Refused
 from bt_exec.model.clock import SECOND, Duration
 from bt_exec.model.errors import DefinitionError, Error, brief, require
@@ -98,7 +100,13 @@ def shielded(
         )
         return Steps(WaitUntil(is_observed), simplex)
 
-    return Shield(env, unit, period=period, idle=idle)
+    shield = Shield(env, unit, period=period, idle=idle)
+    if plant and len(watching) == 1 and isinstance(look_ahead := watching[0], LookAhead):
+        version, observations = program_of(unit).version, layout_of(env.observation_space)
+        USUAL[unit] = Usual(
+            version, period_of(env, period), act, look_ahead, fallback, observations
+        )
+    return shield
 
 
 def is_observed(world: Any) -> bool:

@@ -110,6 +110,10 @@ class LookAhead(Monitor):
             return Breach("there is no input yet")
         start, command = duty.read(self._state), proposal.arguments
         blind = max(duty.context.instant - to_instant(measured), 0) + self._delay
+        return self.look(start, blind, command)
+
+    def look(self, start: Any, blind: int, command: BaseModel) -> Breach | None:
+        """From a state that is `blind` microseconds older than the command's effect."""
         breach = self._try(start, blind, command)
         if breach is None or self._repair is None:
             return breach
