@@ -85,6 +85,10 @@ def test_a_saga_undoes_each_call_that_was_made_again(r):
     assert r.calls == ["reserve", "reserve", "release", "release"]
 
 
+def test_a_diagram_shows_again(r):
+    assert "again when" in bt.draw(ensure(r, bt.Act(r.pay, again=True)).unit).mermaid()
+
+
 def test_again_where_nothing_could_repeat_it_is_a_definition_error(r):
     with pytest.raises(bt.DefinitionError, match="again=True would do nothing here"):
         r.tree(bt.Steps(bt.Condition(ready), bt.Act(r.pay, again=True))).start()

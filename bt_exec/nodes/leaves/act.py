@@ -12,7 +12,7 @@ from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Function
 from bt_exec.model.errors import Error, describe
 from bt_exec.model.tool import Tool
-from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, CallView, Context, Node, Site, validated
+from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, CallView, Context, Facts, Node, Site, validated
 
 Arguments = Function | BaseModel | Mapping[str, Any] | None
 
@@ -65,6 +65,9 @@ class Act(Node):
                 f"Give arguments as a dict: {{'version': {self.version!r}}}."
             )
         self._arguments = arguments_of(self.tool, self._given, site)
+
+    def diagram_facts(self) -> Facts:
+        return {"note": "again when its condition turns"} if self._again else {}
 
     def update(self) -> Status:
         context = self.context

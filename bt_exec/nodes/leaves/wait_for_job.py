@@ -126,7 +126,8 @@ class WaitForJob(Act):
         self._job.prepare(site, self._arguments)
 
     def diagram_facts(self) -> Facts:
-        return {"note": f"then waits for {signal_name(self._ended)}"}
+        notes = [f"then waits for {signal_name(self._ended)}", *super().diagram_facts().values()]
+        return {"note": ", ".join(notes)}
 
     def update(self) -> Status:
         context, memory = self.context, self.memory
