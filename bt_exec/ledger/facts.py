@@ -177,7 +177,7 @@ class CallStopAsked(OfACall):
 
 
 class CallWithdrawn(OfACall):
-    """Only a perishable call may have happened. It has a `reason` if it is dropped."""
+    """Only a harmless call may have happened. It has a `reason` if it is dropped."""
 
     KIND = "call.withdrawn"
     reason: str | None = None

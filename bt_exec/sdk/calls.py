@@ -82,6 +82,9 @@ class Calls(Protocol):
     def in_doubt(self, subtree: Behaviour) -> CallView | None:
         """A call beneath it that only a person can settle, if there is one."""
 
+    def let_go(self, node: Behaviour) -> None:
+        """If its call is harmless to repeat, it is not sent again, nor left in doubt."""
+
     def undone(self, subtree: Behaviour) -> Sequence[CallView]:
         """The calls beneath it that have been undone, oldest first. This reads every call."""
 

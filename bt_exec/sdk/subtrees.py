@@ -1,6 +1,6 @@
 """`context.subtrees`: what a node can do to its children besides ticking and stopping them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -53,8 +53,11 @@ class Subtrees(Protocol):
     def inside(self, node: Behaviour) -> AbstractContextManager[None]:
         """For a node that `keeps` a state: in the block, the state and blackboard are its own."""
 
-    def give_inputs(self, node: Behaviour, state: object) -> None:
-        """Set the state that it keeps. Later calls set only the fields whose inputs differ."""
+    def give_inputs(self, node: Behaviour, inputs: Callable[[], object], *, anew: bool) -> None:
+        """Call it on each tick. The first sets the state that the node keeps from `inputs()`.
+
+        After an undo, or if asked to `anew`, it sets the fields whose inputs have changed.
+        """
 
     def give_outputs(self, node: Behaviour, values: Mapping[str, object]) -> None:
         """Set fields of the state around it, unless it has given these values already."""

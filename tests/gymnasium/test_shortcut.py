@@ -1,5 +1,6 @@
 """The usual unit's shortcut decides each step as the kernel does."""
 
+from copy import deepcopy
 from itertools import count
 from random import Random
 
@@ -48,9 +49,31 @@ def test_a_rule_that_is_added_to_the_unit_is_obeyed():
     assert controls(env, 0.4, 0.6) == ["advanced", "fallback"]
 
 
-def test_a_fallback_that_is_not_pure_is_found_out_when_the_episode_is_recorded():
+def test_a_fallback_with_a_state_is_not_asked_again_when_the_episode_is_recorded():
     calls = count(1)
     env = guarded_rail(fallback=lambda place: [-1 / next(calls)])
-    controls(env, 1, 1, 1)
-    with pytest.raises(bt.Error, match="step 2 came out otherwise"):
+    controls(env, 1, 1, 1, 1, 7, 1)
+    assert env.unwrapped.got == pytest.approx([1, 1, -1, -1 / 2, -1 / 3, -1 / 4])
+
+
+def test_a_check_that_is_not_pure_is_found_out_when_the_episode_is_recorded():
+    calls = count()
+    env = guarded_rail(safe=lambda place: next(calls) < 4)
+    controls(env, 1, 1)
+    with pytest.raises(bt.Error, match="step 0 came out otherwise"):
         env.simulator.runs()
+
+
+def test_a_dwell_that_raises_shows_in_the_reason():
+    env = guarded_rail(back=bt.Dwell(lambda place: place[0] < 1, 1))
+    assert "its dwell has failed: TypeError" in reports(env, 1, 1, 1, 1)[-1]["reason"]
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_a_deep_copy_goes_its_own_way(is_recorded):
+    env = guarded_rail()
+    controls(env, 1, 1)
+    assert not is_recorded or env.simulator.attempts
+    twin = deepcopy(env)
+    assert (controls(twin, 1), controls(env, -1)) == (["fallback"], ["advanced"])
+    assert (len(twin.simulator.switches()), len(env.simulator.switches())) == (1, 0)

@@ -191,3 +191,15 @@ def test_a_stopped_loop_takes_no_new_turn_while_its_job_moves(robot):
     r = robot(lambda t: unless_alarm(bt.Every(1, job(t))), {"halt": {"resend": "idempotent"}}).go()
     assert r.set(alarm=True).set(alarm=False).advance(9).calls == ["drive", "halt"]
     assert r.end(ok=False).calls == ["drive", "halt", "drive"]
+
+
+def test_a_harmless_cancel_is_not_sent_again_once_the_job_has_ended(robot):
+    def build(t):
+        def stop(job: str) -> None: ...
+
+        cancel = t.unit.tool(stop, effect="reversible", resend="idempotent")
+        return docking(t, bt.Deadline(1, job(t, cancel=cancel)))
+
+    r = robot(build)
+    r.script("stop", then=OSError()).go().advance(1.5).end(ok=False).advance(600)
+    assert (r.calls, r.sim.runs()[0].status) == (["drive", "stop", "dock"], "succeeded")

@@ -1,7 +1,10 @@
 """In "a condition, or else act", the action runs again when the condition turns (law 9)."""
 
+from functools import partial
+
 import pytest
 from py_trees.composites import Selector, Sequence
+from py_trees.decorators import PassThrough
 
 import bt_exec as bt
 from tests.assurance.rig import FOR_EVER, NO, Case, Rig, alarm, ready
@@ -128,6 +131,35 @@ def test_a_stop_is_sent_again_if_the_command_that_it_overrode_lands_after_it(r):
     [slow] = r.start(manual=[r.steer]).go().sim.in_flight()
     r.set(alarm=True).sim.end(slow)
     assert r.calls == ["halt", "steer", "halt"]
+
+
+@pytest.mark.parametrize("outcome", [OSError(), bt.After(60)])
+def test_law_10_a_command_is_not_resent_after_the_stop_that_overrode_it(r, outcome):
+    reactive(r, bt.Steps(bt.Condition(alarm), bt.Act(r.halt)), bt.Act(r.steer))
+    r.script(r.steer, outcome).go().set(alarm=True).restart().advance(600)
+    assert (r.calls, r.statuses) == (["steer", "halt"], ["waiting"])
+    assert r.set(alarm=False).calls == ["steer", "halt", "steer"]
+
+
+@pytest.mark.parametrize(
+    "wrap", [bt.Subtree, bt.Steps, bt.Parallel, partial(PassThrough, "through")]
+)
+def test_a_guard_is_found_beneath_a_node_that_keeps_no_failure(r, wrap):
+    stopping = Sequence("stop", False, [bt.Condition(ready), bt.Act(r.halt), bt.Wait(FOR_EVER)])
+    lapse(reactive(r, wrap(stopping), bt.Act(r.steer)).go(), 2)
+    assert r.calls == ["steer", "halt"] * 2 + ["steer"]
+
+
+def test_a_stop_that_has_a_backup_is_made_each_time(r):
+    stopping = bt.Steps(bt.Condition(ready), bt.Fallback(bt.Act(r.halt), bt.Act(r.pay)))
+    lapse(reactive(r, stopping, bt.Act(r.steer)).go(), 2)
+    assert r.calls == ["steer", "halt"] * 2 + ["steer"]
+
+
+def test_a_loop_that_fails_at_a_later_turns_guard_is_not_taken_for_ever(r):
+    turn = bt.Steps(bt.Condition(lambda item: item < 2), bt.Act(r.steer, {}))
+    reactive(r, bt.Steps(bt.ForEach(lambda: [1, 2], turn)), bt.Wait(FOR_EVER))
+    assert r.go().restart().advance(9).calls == ["steer"]
 
 
 def pause():

@@ -287,3 +287,30 @@ def test_law_9_an_updates_copy_of_a_result_follows_the_call_that_was_made_again(
         return bt.Steps(bt.Act(desk.book, into="seat"), copy, bt.Act(desk.credit, amount_owed))
 
     assert Desk(work).begin(11, 12, 13, refusals=2).credits() == [11, 12, 13]
+
+
+class Seats(Books):
+    other: int = 0
+
+
+def add_the_other(state):
+    state.owed += state.other
+
+
+def test_law_9_a_sum_of_results_from_branches_side_by_side_follows_them_all():
+    def work(desk):
+        one = bt.Steps(bt.Act(desk.book, into="seat"), bt.Update(add_the_seat), name="one")
+        two = bt.Steps(bt.Act(desk.book, into="other"), bt.Update(add_the_other), name="two")
+        return bt.Steps(bt.Parallel(one, two), bt.Act(desk.credit, amount_owed))
+
+    desk = Desk(work, state=Seats).begin(1, 2, 10, 20, 100, 200, refusals=2)
+    assert desk.credits() == [3, 30, 300]
+
+
+def test_law_9_so_does_a_copy_that_a_subtree_has_made():
+    def work(desk):
+        ports = {"inputs": lambda state: {"seat": state.seat}, "outputs": {"owed": "owed"}}
+        copy = bt.Subtree(bt.Update(copy_the_seat), state=Books, **ports)
+        return bt.Steps(bt.Act(desk.book, into="seat"), copy, bt.Act(desk.credit, amount_owed))
+
+    assert Desk(work).begin(11, 12, 13, refusals=2).credits() == [11, 12, 13]

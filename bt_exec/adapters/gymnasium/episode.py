@@ -57,6 +57,7 @@ class Episode:
             if reflex.response
         }
         self._setbacks: list[Entry] = []
+        self._dwell_error = ""
 
     def decide(self, signals: Iterable[Signal]) -> Decision:
         """Go on to the next step's time, and send these. The last command since then counts."""
@@ -91,6 +92,10 @@ class Episode:
             kind, data = entry.kind, entry.data
             if kind == "call.proposed":
                 self._callers[data["key"]] = data["node"]
+            elif kind == "dwell.failed":
+                self._dwell_error = data["error"]
+            elif kind == "simplex.returned":
+                self._dwell_error = ""
             elif kind in _SETBACKS:
                 setbacks.append(entry)
             elif kind.startswith("simplex.") and "reason" in data:
@@ -114,7 +119,9 @@ class Episode:
         ):
             return "reflex", Objection(reflex, "the reflex has fired")
         if above := [fallback for fallback in self._fallbacks if path.startswith(fallback)]:
-            return "fallback", self._fallbacks[max(above, key=len)]
+            monitor, reason = self._fallbacks[max(above, key=len)]
+            stuck = self._dwell_error and f"; and its dwell has failed: {self._dwell_error}"
+            return "fallback", Objection(monitor, reason + stuck)
         if repair := latest.get("simplex.repaired"):
             return "repair", repair
         return "advanced", latest.get("simplex.shadowed", Objection())

@@ -1,9 +1,9 @@
 """The wrapper: an action is a proposal to a unit, and the environment gets the unit's command."""
 
 from collections.abc import Callable, Mapping, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from operator import attrgetter
-from typing import Any, SupportsFloat
+from typing import Any, Self, SupportsFloat
 
 import gymnasium
 import numpy as np
@@ -113,20 +113,34 @@ class Shield(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             report["proposed"] = proposed
         return observation, reward, terminated, truncated, {**info, "shield": report}
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The copy shares the unit, which holds nothing of any episode."""
+        twin = memo[id(self)] = object.__new__(type(self))
+        shared = (self.unit, self._saved_kwargs, self._commands)
+        memo |= {id(part): part for part in shared}
+        memo[id(self._shortcut)] = copy(self._shortcut)
+        if self._episode:
+            memo[id(self._episode.simulator)] = self._episode.simulator.fork()
+        vars(twin).update(deepcopy(vars(self), memo))
+        return twin
+
     def _recorded(self) -> Episode:
         """The kernel catches up, and decides the rest of the episode."""
         if self._seed is None:
             raise ResetNeeded("the shield has no episode yet. Call reset() first.")
         if self._episode is None:
             self._episode = Episode(self.unit, self._commands, self._period, self._seed)
-            steps, self._unrecorded, self._shortcut = self._unrecorded, [], None
+            steps, shortcut = self._unrecorded, self._shortcut
+            self._unrecorded, self._shortcut = [], None
             for number, (observation, proposed, applied, control) in enumerate(steps):
-                again = self._episode.decide(self._signals(observation, proposed))
+                assert shortcut
+                with shortcut.as_it_was(applied):
+                    again = self._episode.decide(self._signals(observation, proposed))
                 if again.control != control or not self._is_as(applied, self._action_for(again)):
                     self._seed = None
                     raise Error(
                         f"step {number} came out otherwise when it was recorded. Make the "
-                        "fallback, the plant and the checks pure functions, and call reset()."
+                        "functions of the look-ahead and the dwell pure, and call reset()."
                     )
         return self._episode
 

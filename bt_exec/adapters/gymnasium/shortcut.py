@@ -5,8 +5,9 @@ happens, such as NaN, an exception or an action outside the space, it leaves to 
 then takes the episode again from its start, as it does when someone asks for the ledger.
 """
 
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -24,6 +25,17 @@ from bt_exec.nodes.assurance.look_ahead import LookAhead
 from bt_exec.sdk import truth
 
 
+@dataclass
+class Fallback:
+    """The controller is not asked again what it has `said` at a step, since it may have a state."""
+
+    controller: Function
+    said: list[Any] = field(default_factory=list)
+
+    def act(self, observation: Any) -> Any:
+        return self.said.pop() if self.said else self.controller(observation)
+
+
 @dataclass(frozen=True)
 class Usual:
     """The parts of a usual unit whose only monitor is its look-ahead."""
@@ -32,7 +44,7 @@ class Usual:
     period: int
     tool: Tool
     look_ahead: LookAhead
-    fallback: Function
+    fallback: Fallback
     observations: Layout
 
 
@@ -60,6 +72,15 @@ class Shortcut:
         # A dwell that ends between two steps, or reads the clock, needs the kernel's timers.
         is_in_step = not (back.dwell and (back.dwell_span % period or back.dwell.takes - {"world"}))
         return shortcut if is_in_step else None
+
+    @contextmanager
+    def as_it_was(self, applied: Any) -> Iterator[None]:
+        """While the kernel takes a step again."""
+        self._usual.fallback.said = [applied]
+        try:
+            yield
+        finally:
+            self._usual.fallback.said = []
 
     def decide(self, observation: Any, action: Any) -> Decision | None:
         """None if it takes the kernel."""
@@ -98,7 +119,7 @@ class Shortcut:
         return since is not None and since + self._back.dwell_span <= self._now
 
     def _fall_back(self, state: Any, objection: Objection, *, has_switched: bool) -> Decision:
-        command = self._command(self._usual.fallback(state))
+        command = self._command(self._usual.fallback.act(state))
         return self._decision(command, "fallback", objection)._replace(has_switched=has_switched)
 
     def _command(self, action: Any) -> Any:

@@ -11,7 +11,7 @@ from pydantic import Field, create_model
 
 from bt_exec.adapters.gymnasium.episode import SignalOfSpaces
 from bt_exec.adapters.gymnasium.shield import Env, Shield, period_of, require_env
-from bt_exec.adapters.gymnasium.shortcut import USUAL, Usual
+from bt_exec.adapters.gymnasium.shortcut import USUAL, Fallback, Usual
 from bt_exec.adapters.gymnasium.spaces import Layout, field_for, layout_of
 from bt_exec.kernel.build.program import program_of
 from bt_exec.model.call import Refused
@@ -86,10 +86,14 @@ def shielded(
             "shielded: a look-ahead needs both plant= and safe=. Give those, or only monitors=."
         )
 
+    trusted = Fallback(fallback)
+
     @unit.standing()
     def control() -> Behaviour:
         proposed = Act(act, lambda sample: {"action": sample.action}, name="policy")
-        known_safe = Act(act, lambda world: {"action": fallback(world.observation)}, name="control")
+        known_safe = Act(
+            act, lambda world: {"action": trusted.act(world.observation)}, name="control"
+        )
         simplex = Simplex(
             name="shield",
             advanced=Every(step, proposed),
@@ -103,9 +107,7 @@ def shielded(
     shield = Shield(env, unit, period=period, idle=idle)
     if plant and len(watching) == 1 and isinstance(look_ahead := watching[0], LookAhead):
         version, observations = program_of(unit).version, layout_of(env.observation_space)
-        USUAL[unit] = Usual(
-            version, period_of(env, period), act, look_ahead, fallback, observations
-        )
+        USUAL[unit] = Usual(version, period_of(env, period), act, look_ahead, trusted, observations)
     return shield
 
 

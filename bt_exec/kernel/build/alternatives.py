@@ -5,6 +5,9 @@ that may be repeated do, each with the waits that follow it. So a payment is nev
 nor is a step that writes to the state, which may be the payment's amount or its bookkeeping.
 """
 
+from collections.abc import Iterator
+from itertools import takewhile
+
 from py_trees.common import ParallelPolicy
 from py_trees.composites import Parallel, Selector, Sequence
 
@@ -19,9 +22,9 @@ def find(top: Site) -> None:
     for site in top.each():
         if isinstance(site.node, Selector) and not site.is_a_clean_up:
             for position, child in enumerate(site.children):
-                guards = _guards(child)
-                if (position or guards) and (parts := _parts(child)):
-                    site.alternatives[position] = Alternative(child, parts, guards)
+                heads = [*_heads(child)]
+                if (position or heads != [child]) and (parts := _parts(child)):
+                    site.alternatives[position] = Alternative(child, parts, heads)
                     covered.update(each.path for part in parts for each in part.each())
             _note_what_skips(site)
         if site.may_repeat and site.path not in covered:
@@ -33,8 +36,8 @@ def find(top: Site) -> None:
 
 def _note_what_skips(selector: Site) -> None:
     """A composite with memory goes on at its running child. The run must watch the others too."""
-    guarded = [each.site for each in selector.alternatives.values() if each.guards]
-    for site in [*guarded, selector, *selector.ancestors()] if selector.alternatives else ():
+    heads = (head for each in selector.alternatives.values() for head in each.heads)
+    for site in {above for head in heads for above in head.ancestors()}:
         if isinstance(site.node, Sequence | Selector) and site.node.memory:
             site.skips_conditions = any(map(_ticks_finished_children, site.ancestors()))
 
@@ -53,8 +56,11 @@ def _parts(site: Site) -> list[Site]:
 
 
 def _parts_beneath(site: Site) -> list[Site]:
-    found, is_following = [], False
-    for child in site.children if _runs_each_child_once(site) else ():
+    found, is_following, children = [], False, site.children
+    if not _runs_each_child_once(site):
+        # To try a harmless way first does no job a second way.
+        children = [*takewhile(_may_repeat, children)] if isinstance(site.node, Selector) else []
+    for child in children:
         if not _may_repeat(child) or _writes(child):
             found += _parts_beneath(child)
             is_following &= _may_repeat(child)
@@ -93,10 +99,13 @@ def _runs_each_child_once(site: Site) -> bool:
     return needs_all or sum(map(_calls, site.children)) <= 1
 
 
-def _guards(site: Site) -> int:
-    if not isinstance(site.node, Sequence):
-        return 0
-    return next((position for position, child in enumerate(site.children) if _calls(child)), 0)
+def _heads(site: Site) -> Iterator[Site]:
+    node = site.node
+    keeps_a_failure = isinstance(node, Node) and node.remembers and node.remembers_failure
+    if site.tool or site.tools or site.answer or keeps_a_failure:
+        yield site
+    else:
+        yield from (head for child in site.children if _calls(child) for head in _heads(child))
 
 
 def _calls(top: Site) -> bool:

@@ -47,8 +47,8 @@ class Alternative(NamedTuple):
 
     site: "Site"
     parts: list["Site"]
-    guards: int
-    """If it is a Sequence, how many of its children come before any call."""
+    heads: list["Site"]
+    """The topmost nodes that call, or keep a failure of what does. Its guards come before them."""
 
 
 class Site:
@@ -79,7 +79,8 @@ class Site:
         self.tools: list[Tool] = []
         self.takes_back = False
         self.may_repeat = False
-        self.is_perishable = False
+        self.perishes = False
+        """Its call may be dropped when a newer one takes its place."""
         self.may_commit = False
         """It is a `turn_of` that may call something costly."""
         self.alternatives: dict[int, Alternative] = {}
@@ -213,10 +214,9 @@ class Site:
         if not isinstance(again, bool):
             raise self.error(f"again is {again!r}. Give True or False.")
         self.tool, self.approval, self.may_repeat = tool, approval, again
-        is_in_a_turn = self.turn_of is not None and not self.is_a_clean_up
         if self.turn_of and tool.is_costly:
             self.turn_of.may_commit = True
-        self.is_perishable = perishes and is_in_a_turn and tool.is_harmless_to_repeat
+        self.perishes = perishes and tool.is_harmless_to_repeat and not self.is_a_clean_up
         self.judges = tuple(node for node, only in self._may_judge if only is None or only(tool))
         if self.answer:
             self.traits["answer"] = self.answer.shape

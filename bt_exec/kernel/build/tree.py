@@ -108,10 +108,13 @@ class Tree(Subtree):
         )
         """After an undo, its finished nodes may have to give again what they wrote."""
         has_results = any(site.fields_set and _may_be_undone(site) for site in sites.values())
-        self.derives = has_results and any(s.change and s.undoable for s in sites.values())
+        self.derives = has_results and any(
+            (site.change or site.own_state) and site.undoable for site in sites.values()
+        )
         """An Update in it may work something out from the result of a call that is then undone."""
+        self.logs_writes |= self.derives
         self.has_perishables = any(
-            site.is_perishable or (site.turn_of and (site.tools or site.grafts_anything))
+            site.turn_of and (site.perishes or site.tools or site.grafts_anything)
             for site in sites.values()
         )
         self.has_foreign = any(site.adapter.is_foreign for site in self.sites.values())

@@ -22,7 +22,7 @@ def take(txn: Transaction, event: AttemptEnded) -> None:
         return
     if objection := event.reason or objection_to(txn, call, event.result):
         txn.record(facts.CallUnknown(call.key, call.tool, reason=objection), call.run)
-    elif call.turn_of and call.settled:
+    elif call.may_be_left and call.settled:
         overtaking.landed_out_of_turn(txn, call, event)
     elif call.phase in ("done", "undone"):
         if call.resend == "never" and call.done_by not in (0, event.send):

@@ -2,7 +2,7 @@
 
 The one fact to keep in mind is `doubt`: once an attempt has had an unknown outcome, only `done`,
 the tool's `reconcile` or a person settles the call (law 10). `refuse` and `withdraw` respect that.
-Only a perishable call is let go in spite of it, since the next turn's call takes its place.
+Only a call that is harmless to repeat is let go in spite of it, when a newer one takes its place.
 """
 
 from pydantic_core import from_json, to_json
@@ -34,7 +34,7 @@ NEXT: dict[Phase, set[Phase]] = {
     "approval":  {"queued", "backoff", "in_doubt", "withdrawn", "refused", "done"},
     "sent":      {"backoff", "in_doubt", "withdrawn", "refused", "done"},
     "backoff":   {"queued", "withdrawn", "done"},
-    "in_doubt":  {"refused", "done"},
+    "in_doubt":  {"withdrawn", "refused", "done"},
     "done":      {"undone"},
     "refused":   set(),
     "undone":    set(),
@@ -127,7 +127,7 @@ def withdraw(txn: Transaction, call: CallRecord) -> None:
         txn.commands.append(Stop(call.key))
     elif call is txn.at_the_gate:
         pass  # A monitor has objected to it and stopped its subtree, so it is about to be refused.
-    elif not (call.settled or call.phase == "sent") and (call.turn_of or not call.doubt):
+    elif not (call.settled or call.phase == "sent") and (call.may_be_left or not call.doubt):
         drop(txn, call)
 
 
@@ -213,7 +213,7 @@ def resolve_doubt(txn: Transaction, call: CallRecord, reason: str, pause: int = 
     """Take the next step toward knowing: ask the receiver, send again, or ask a person."""
     call.doubt = call.was_doubted = True
     note_a_wait(txn, call)
-    if call.turn_of and not call.wanted:
+    if call.may_be_left and not call.wanted:
         drop(txn, call)
         return
     contract = txn.program.contracts.get(call.tool)

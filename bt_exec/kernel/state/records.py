@@ -116,6 +116,8 @@ class CallRecord(Record):
     turn_of: str = ""
     """If it is perishable, the path of the loop's child whose turn it belongs to."""
     has_waited: bool = False
+    is_let_go: bool = False
+    """Like a perishable call, it is not sent again once it is no longer wanted."""
     is_overtaken: bool = False
     """A newer call of its run was done while it was in flight, and no longer wanted."""
     is_dropped: bool = False
@@ -179,6 +181,11 @@ class CallRecord(Record):
     @property
     def settled(self) -> bool:
         return self.phase in SETTLED
+
+    @property
+    def may_be_left(self) -> bool:
+        """Whether it may be withdrawn though it may have happened."""
+        return bool(self.turn_of) or self.is_let_go
 
     def keep_result(self, result: str) -> None:
         # msgspec leaves a default out only if it is the very same object, and replay compares rows.
@@ -362,6 +369,8 @@ class ScopeRecord(Record):
     inputs: str = "null"
     outputs: str = ""
     """The state as its inputs last gave it, and what it last gave out."""
+    undos: int = 0
+    """How many there had been around it when it took its inputs."""
 
 
 class RoleRecord(Record):

@@ -267,7 +267,7 @@ class RunContext:
             reacting.before_choosing(self.layout, self.subtrees, selector)
 
     def after_choosing(self, selector: Any) -> None:
-        reacting.after_choosing(self.layout, selector)
+        reacting.after_choosing(self.layout, self.calls, selector)
 
     # For the ticker
 

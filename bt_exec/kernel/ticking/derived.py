@@ -7,7 +7,7 @@ are. What differs is written again, and marked in turn.
 """
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from bt_exec.kernel.build.site import Site
@@ -36,28 +36,26 @@ class Derived:
         self._run, self._view = layout.run, layout.txn.view
 
     def note_an_undo(self) -> None:
-        self._view.put(self._undos, str(self._count() + 1))
+        self._view.put(self._undos, str(self.undos + 1))
 
     def note_results(self, site: Site, values: Values, names: Collection[str]) -> None:
         if site.is_a_scope or (site.tool and site.tool.undo):
             results, gave = {n: values.get(n, ABSENT) for n in names}, self._load(site, _GAVE) or {}
-            for name in gave.keys() & results.keys():
-                if gave[name] != results[name]:
-                    self._view.put(self._marks + keys.part(name), json.dumps(name))
+            self.mark(name for name in gave.keys() & results.keys() if gave[name] != results[name])
             self._save(site, _GAVE, gave | results)
 
     def note_what_it_saw(self, site: Site, values: Values) -> None:
         fields = {name: text for name, text in values.items() if not is_a_key(name)}
-        self._save(site, _SAW, [self._count(), fields])
+        self._save(site, _SAW, [self.undos, fields])
 
-    @property
-    def has_been_undone(self) -> bool:
-        return self._count() > 0
+    def mark(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._view.put(self._marks + keys.part(name), json.dumps(name))
 
     def is_unchecked(self, site: Site) -> bool:
         """Whether it is an Update that has not been passed since the last undo."""
         stored = site.change and self._load(site, _SAW)
-        return bool(stored and stored[0] < self._count())
+        return bool(stored and stored[0] < self.undos)
 
     def corrections(self, site: Site, values: Values) -> Iterator[Correction]:
         """`values` are what it would see now."""
@@ -75,7 +73,7 @@ class Derived:
                 name in assigned or new != sees.get(name) or then.get(name) != saw.get(name)
             )
             if is_written and (new, sees.get(name)) != (then.get(name), saw.get(name)):
-                self._view.put(self._marks + keys.part(name), json.dumps(name))
+                self.mark([name])
                 yield Correction(name, sees.get(name, ABSENT), new)
 
     def _tried(self, site: Site, values: Values) -> Values:
@@ -84,7 +82,8 @@ class Derived:
             site.change(site.adapter.seat.mount)
         return values_in(trial.state, {})
 
-    def _count(self) -> int:
+    @property
+    def undos(self) -> int:
         return int(self._view.get(self._undos) or 0)
 
     def _load(self, site: Site, name: str) -> Any:

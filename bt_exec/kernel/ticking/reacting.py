@@ -8,6 +8,7 @@ from py_trees.composites import Composite
 
 from bt_exec.kernel.build.site import Alternative, Site
 from bt_exec.kernel.ticking.layout import Layout
+from bt_exec.kernel.ticking.run_calls import RunCalls
 from bt_exec.kernel.ticking.run_subtrees import RunSubtrees
 from bt_exec.sdk.node import FAILURE, INVALID, SUCCESS, is_node, stop
 
@@ -26,23 +27,27 @@ def before_choosing(layout: Layout, subtrees: RunSubtrees, selector: Site) -> No
                 _begin_anew(layout, subtrees, alternative)
 
 
-def after_choosing(layout: Layout, selector: Site) -> None:
+def after_choosing(layout: Layout, calls: RunCalls, selector: Site) -> None:
     node, noted = selector.node, layout.run.alternatives
     assert isinstance(node, Composite) and node.current_child
     reached = selector.adapter.position_of(node.current_child)
     for position, alternative in _begun(layout, selector):
+        top = alternative.site
         if position > reached:
-            top = alternative.site
             # After a mere pause it goes on where it was, unless the stop has aborted it.
             is_aborted = any(map(top.contains, (*layout.run.unwinding, *layout.run.cut_short)))
-            noted[top.path] |= node.status is SUCCESS or is_aborted or _is_acting(selector, reached)
-        elif alternative.site.node.status is FAILURE and _is_at_a_guard(alternative):
-            noted[alternative.site.path] = True
+            has_turned = node.status is SUCCESS or is_aborted or _acts(layout, selector, reached)
+        else:
+            has_turned = top.node.status is FAILURE and not _is_past_its_guards(layout, alternative)
+        noted[top.path] |= has_turned
+        for part in alternative.parts if has_turned and layout.run.calls else ():
+            # Sent again, it would overrule what has taken its place.
+            calls.let_go_of_the_stopped(part)
     for position, alternative in selector.alternatives.items():
         if position > reached:
             break
-        if alternative.site.node.status is not INVALID and not _is_at_a_guard(alternative):
-            noted.setdefault(alternative.site.path, False)
+        if alternative.site.path not in noted and _is_past_its_guards(layout, alternative):
+            noted[alternative.site.path] = False
 
 
 def _begun(layout: Layout, selector: Site) -> list[tuple[int, Alternative]]:
@@ -51,24 +56,21 @@ def _begun(layout: Layout, selector: Site) -> list[tuple[int, Alternative]]:
     return [(at, selector.alternatives[at]) for at in own if at in selector.alternatives]
 
 
-def _is_acting(selector: Site, position: int) -> bool:
+def _acts(layout: Layout, selector: Site, position: int) -> bool:
     guarded = selector.alternatives.get(position)
-    tools = selector.children[position].each_tool()
-    return any(tool.effect != "none" for tool in tools) and not (
-        guarded and _is_at_a_guard(guarded)
-    )
+    has_effects = any(tool.effect != "none" for tool in selector.children[position].each_tool())
+    return has_effects and (guarded is None or _is_past_its_guards(layout, guarded))
 
 
 def _is_harmless(top: Site) -> bool:
     return all(tool.is_harmless_to_repeat for tool in top.each_tool())
 
 
-def _is_at_a_guard(alternative: Alternative) -> bool:
-    if not alternative.guards:
-        return False
-    steps = alternative.site.node
-    assert isinstance(steps, Composite)
-    return steps.current_child in steps.children[: alternative.guards]
+def _is_past_its_guards(layout: Layout, alternative: Alternative) -> bool:
+    reached = (
+        h for h in alternative.heads if h.path in layout.touched or h.path in layout.run.nodes
+    )
+    return any(head.node.status is not INVALID for head in reached)
 
 
 def _begin_anew(layout: Layout, subtrees: RunSubtrees, alternative: Alternative) -> None:

@@ -71,6 +71,10 @@ class RunCalls:
                 return SeenCall(self._txn, self._txn.call(self._run.id, call_id))
         return None
 
+    def let_go(self, node: Behaviour) -> None:
+        if (call := self.record_of(node)) and not call.settled:
+            self._let_go(call)
+
     def undone(self, subtree: Behaviour) -> list[SeenCall]:
         undone = [c for c in self.beneath(self._layout.site_of(subtree)) if c.phase == "undone"]
         return [SeenCall(self._txn, call) for call in sorted(undone, key=lambda call: call.cause)]
@@ -97,6 +101,12 @@ class RunCalls:
         stored = [key for key, _ in view.scan(keys.call(self._run.id, ""))]
         found = (view.look(CallRecord, key) for key in stored)
         return [call for call in found if call and site.contains(call.path)]
+
+    def let_go_of_the_stopped(self, top: Site) -> None:
+        for call_id in self.unsettled(top.node):
+            call = self._txn.call(self._run.id, call_id)
+            if not call.wanted and (site := self._layout.site_at(call.path)) and site.perishes:
+                self._let_go(call)
 
     def stands(self, site: Site) -> bool:
         """Whether the node's call, or one that it proposed, has an effect that is not undone."""
@@ -142,7 +152,7 @@ class RunCalls:
             self._repeats.forget(call)
         if may_recur:
             call.reopened = True
-        elif call.turn_of:
+        elif call.may_be_left:
             if call.was_doubted and call.effect != "none":
                 self._txn.view.put(keys.superseded(call.run, call.key), encode(call))
             self._txn.view.delete(keys.call(call.run, call.id))
@@ -161,6 +171,14 @@ class RunCalls:
             return None
         run = self._run
         return self._txn.view.look(CallRecord, keys.call(run.id, activation_id(run, site)))
+
+    def _let_go(self, call: CallRecord) -> None:
+        contract = self._txn.program.contracts.get(call.tool)
+        if contract and contract.tool.is_harmless_to_repeat:
+            call.is_let_go, call.wanted = True, False
+            if call.phase != "sent":
+                lifecycle.drop(self._txn, call)
+                self._txn.to_tick.setdefault(self._run.id, self._txn.cause)
 
     def _resume(self, call: CallRecord) -> None:
         call.wanted = True
@@ -228,7 +246,7 @@ class RunCalls:
     def _join_the_turn(self, call: CallRecord, site: Site, body: Site) -> None:
         if site.tool and site.tool.is_costly:
             self._txn.view.put(self._commitment(body), "true")
-        elif site.is_perishable and not self.is_committed(body):
+        elif site.perishes and not self.is_committed(body):
             # A second try is as old as the first.
             call.turn_of, call.has_waited = body.path, call.generation > 0
             if busy_until := self._run.busy_until:

@@ -1,7 +1,7 @@
 """`context.subtrees`: how parts of a mounted run start afresh, are held, or are grown."""
 
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -63,8 +63,8 @@ class RunSubtrees:
     def inside(self, node: Behaviour) -> AbstractContextManager[None]:
         return self.scopes.inside(self._layout.site_of(node))
 
-    def give_inputs(self, node: Behaviour, state: object) -> None:
-        self.scopes.give_inputs(self._layout.site_of(node), state)
+    def give_inputs(self, node: Behaviour, inputs: Callable[[], object], *, anew: bool) -> None:
+        self.scopes.give_inputs(self._layout.site_of(node), inputs, anew=anew)
 
     def give_outputs(self, node: Behaviour, values: Mapping[str, object]) -> None:
         self.scopes.give_outputs(self._layout.site_of(node), values)

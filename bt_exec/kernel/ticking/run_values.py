@@ -72,3 +72,16 @@ def added(old: Any, new: Any, now: Any) -> Any:
         with suppress(ArithmeticError):
             return str(Decimal(now) + Decimal(new) - Decimal(old))
     return new
+
+
+def added_instead(had_old: Any, had_new: Any, old: Any, new: Any, now: Any) -> Any:
+    """`now`, with what makes `new` of `old` in place of what made `had_new` of `had_old`."""
+    if not all(isinstance(each, list) for each in (had_old, had_new, old, new, now)):
+        return added(old, new, added(had_new, had_old, now))
+    if had_new[: len(had_old)] != had_old or new[: len(old)] != old:
+        return new
+    stale, fresh, at = had_new[len(had_old) :], new[len(old) :], len(had_old)
+    if not stale:
+        return now + fresh
+    places = [n for n in (at, *range(len(now))) if now[n : n + len(stale)] == stale]
+    return now[: places[0]] + fresh + now[places[0] + len(stale) :] if places else now

@@ -4,8 +4,8 @@ Those are one row for each activation. While the subtree is ticked they take the
 run's, with a log of writes of their own, so no node needs to know which it is in.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any, Protocol
 
 from bt_exec.kernel.build.site import Site
@@ -58,16 +58,23 @@ class Scopes:
             return self._host.own_state.get()
         return scope.own_state and scope.own_state.load(self._of(scope).state)
 
-    def give_inputs(self, scope: Site, state: object) -> None:
+    def give_inputs(self, scope: Site, inputs: Callable[[], object], *, anew: bool) -> None:
         if (codec := scope.own_state) is None:
             return
-        record, text = self._of(scope), codec.dump(codec.validate(state))
-        if record.inputs == "null":
+        record, writes = self._of(scope), self._host.writes
+        undos, is_first = writes.undos if writes else 0, record.inputs == "null"
+        if not (is_first or anew or undos != record.undos):
+            return
+        with writes.as_it_was_for(scope) if writes and not is_first else nullcontext():
+            text = codec.dump(codec.validate(inputs()))
+        if is_first:
             record.state = text
-        elif text != record.inputs:
-            changed = dict(values_in(text, {}).items() - values_in(record.inputs, {}).items())
+        elif changed := dict(values_in(text, {}).items() - values_in(record.inputs, {}).items()):
             record.state = codec.dump(codec.load(state_with(record.state, changed)))
-        record.inputs = text
+            with self.inside(scope):
+                if self._host.writes:
+                    self._host.writes.follow(changed)
+        record.inputs, record.undos = text, undos
 
     def give_outputs(self, scope: Site, values: Mapping[str, object]) -> None:
         record, host = self._of(scope), self._host

@@ -8,7 +8,7 @@ node. Any other field is left as it is, but an undone call does not see what lat
 """
 
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
 
@@ -30,12 +30,14 @@ from bt_exec.kernel.ticking.run_values import (
     RunValues,
     Values,
     added,
+    added_instead,
     is_a_key,
     state_with,
     values_in,
 )
 from bt_exec.kernel.ticking.turns import renaming_since
 from bt_exec.model.errors import NotStorable
+from bt_exec.model.field_use import only_assigned
 from bt_exec.sdk.node import is_concurrent, is_node
 
 _LOG, _DUE, _LATEST, _DERIVED = "%writes", "%due", "%wrote", "%derived"
@@ -96,7 +98,7 @@ class WriteLog:
     def pass_by(self, site: Site) -> None:
         """It gives its recorded result."""
         self._note(site.parent or site)
-        if self._layout.tree.derives and self._derived.has_been_undone:
+        if self.undos:
             for step in site.each():
                 is_here = (step.loops, step.scope) == (site.loops, site.scope)
                 if is_here and step.fields_set and is_node(step.node) and step.node.has_succeeded:
@@ -116,6 +118,18 @@ class WriteLog:
                     state.codec.load(text := state_with(state.text(), earlier))
                     stack.enter_context(state.of(ScopeRecord(text), state.codec))
             yield
+
+    # For a subtree that has a state of its own
+
+    @property
+    def undos(self) -> int:
+        return self._derived.undos if self._layout.tree.derives else 0
+
+    def follow(self, inputs: Iterable[str]) -> None:
+        """These fields have new values, since a call around it has been made again."""
+        self._seen = self._values.now()
+        self._derived.note_an_undo()
+        self._derived.mark(inputs)
 
     # After an undo
 
@@ -207,16 +221,25 @@ class WriteLog:
         if not self._derived.is_unchecked(site):
             return
         where, own = self._where(site), activation_id(self._run, site)
-        for name, old, new in self._derived.corrections(site, self._seen | self._before(site)):
+        assigned = only_assigned(site.change) if site.change else ()
+        for name, old, given in self._derived.corrections(site, self._seen | self._before(site)):
             rows = (*self._rows(_DUE), *self._rows(_LOG))
             earlier = next((r for r in rows if (r[1].activation, r[1].name) == (own, name)), None)
+            now, was = self._seen.get(name, ABSENT), earlier and earlier[1]
             alike = [earlier] if earlier else [row for row in rows if row[1].name == name]
             is_due = any(key.startswith(self._due_rows) for key, _ in alike)
+            adds = was.adds if was else name not in assigned
             if earlier:
                 self._view.delete(earlier[0])
-            if is_due or self._seen.get(name) == (earlier[1].new if earlier else old):
-                self._put({name: new})
-                self._append(Write(*where, name, old, new, earlier[1].adds if earlier else True))
+            new = given
+            if adds:
+                # Others may have added to it too.
+                had = (was.old, was.new) if was and not is_due else (old, old)
+                new = json.dumps(added_instead(*map(json.loads, (*had, old, given, now))))
+            elif not (is_due or now == (was.new if was else old)):
+                continue
+            self._put({name: new})
+            self._append(Write(*where, name, old, given, adds))
 
     def _catch_up(self, site: Site, *, is_passed: bool) -> None:
         """Make its due writes, those of earlier turns, and whatever must come before them."""

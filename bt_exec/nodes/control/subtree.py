@@ -82,9 +82,8 @@ class Subtree(Node):
 
     def update(self) -> Status:
         context = self.context
-        if not self.memory.has_inputs:
-            context.subtrees.give_inputs(self, self._as_state(self._inputs(context)))
-            self.memory.has_inputs = True
+        anew, self.memory.has_inputs = not self.memory.has_inputs, True
+        context.subtrees.give_inputs(self, lambda: self._as_state(self._inputs(context)), anew=anew)
         with context.subtrees.inside(self):
             status = self.run(self.child)
             sources = self._outputs.items() if status is SUCCESS else ()

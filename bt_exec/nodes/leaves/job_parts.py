@@ -156,8 +156,10 @@ class JobCancel(Node):
         call: CallView | None = self.context.calls.of(self)
         if call is None or call.status is not RUNNING:
             return SUCCESS
-        is_over = call.is_unsent or self.context.clock.reached(self.memory.due)
-        return FAILURE if is_over else RUNNING
+        if call.is_unsent or self.context.clock.reached(self.memory.due):
+            return FAILURE
+        self.context.calls.let_go(self)
+        return FAILURE if call.is_unsent else RUNNING
 
     def _escalate(self, reason: str) -> None:
         if not self.memory.has_escalated:

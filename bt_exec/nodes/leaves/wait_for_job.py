@@ -149,6 +149,9 @@ class WaitForJob(Act):
             if self._feedback:
                 self.run(self._feedback)
             self._job.take_ending(memory)
+        if self._ending and self._update:
+            stop(self._update)
+            self.context.calls.let_go(self._update)
         if self._ending == SUCCEEDED:
             return self._succeed()
         if memory.why_given_up:
@@ -176,6 +179,8 @@ class WaitForJob(Act):
         memory, job = self.memory, self._job
         for part in filter(None, (self._feedback, self._update)):
             stop(part)
+        if self._update:
+            self.context.calls.let_go(self._update)
         if memory.next_goal:
             memory.goal, memory.next_goal = _UNKNOWN, ""
         if not (self._cancel and self._hear_of_the_cancel()) or self._ending or memory.starts_anew:
