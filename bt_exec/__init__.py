@@ -42,6 +42,7 @@ if TYPE_CHECKING:
         ToolSpec,
         Use,
     )
+    from bt_exec.model.retention import Retention
     from bt_exec.model.signal import Envelope, Outcome, Signal
     from bt_exec.model.table import Table
     from bt_exec.model.task_graph import Task, TaskGraph
@@ -149,6 +150,7 @@ _NAMES = {
     "bt_exec.model.reasoner": (
         "Answer Note Observation PastReply Prompt Rejection Scripted ToolSpec Use"
     ),
+    "bt_exec.model.retention": "Retention",
     "bt_exec.model.signal": "Envelope Outcome Signal",
     "bt_exec.model.table": "Table",
     "bt_exec.model.task_graph": "Task TaskGraph",
@@ -277,6 +279,7 @@ __all__ = [
     "Request",
     "Restored",
     "Restrict",
+    "Retention",
     "Retry",
     "Run",
     "Saga",

@@ -1,12 +1,13 @@
 """Replays a ledger's inputs through a definition, and compares what comes out (law 19)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
 from bt_exec.drivers.restepping import as_text, is_told_alike, retold
 from bt_exec.kernel.build.program import program_of
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.view import Overlay
+from bt_exec.kernel.state.view import Overlay, Row, View
 from bt_exec.model.errors import Error, brief, require
 from bt_exec.model.unit import Unit
 from bt_exec.query.records import Records, meta_of
@@ -39,11 +40,15 @@ def check_replay(unit: Unit, source: Records) -> ReplayCheck:
             if not is_told_alike(entry, again):
                 return found(f"entry {entry.seq} was {_shown(entry)}, and is now {_shown(again)}")
             count += 1
-        rows = (row for row in stored.scan("") if row[0] != keys.BACKUP)
-        for was, now in zip_longest(rows, state.scan("")):
+        for was, now in zip_longest(_rows(stored), _rows(state)):
             if was != now:
                 return found(f"the state held {_shown(was)}, and now holds {_shown(now)}")
     return found(None)
+
+
+def _rows(view: View) -> Iterator[Row]:
+    left_out = (keys.BACKUP, *keys.NOTES_FOR_PRUNES)
+    return (row for row in view.scan("") if not row[0].startswith(left_out))
 
 
 def _shown(value: object) -> str:

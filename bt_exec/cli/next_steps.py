@@ -39,7 +39,7 @@ class Attention:
                 self._others.append(switch)
             elif not switch.run:
                 self._of_the_unit.append(switch)
-            elif switch.back == "rearm" and switch.run != last_run:
+            elif switch._awaits_a_rearm and switch.run != last_run:
                 self._runs_to_rearm, last_run = self._runs_to_rearm + 1, switch.run
 
     def _count_requests(self, requests: Iterable[Asked]) -> None:

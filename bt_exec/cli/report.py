@@ -38,7 +38,10 @@ def report(db: Db, since: Annotated[str | None, _SINCE] = None, as_json: Json = 
 def _print_totals(figures: Report) -> None:
     refused, twice = figures.authority_refusals, figures.duplicates
     if figures.pruned_before:
-        say(f"What ended before {moment(figures.pruned_before)} is pruned, and is not counted.")
+        say(
+            f"What ended before {moment(figures.pruned_before)} is pruned, and is not counted "
+            "unless a live run or an incident keeps it."
+        )
     signals = counted(figures.signals, "signal")
     runs = counted(sum(row.runs for row in figures.runs), "run")
     say(f"{signals}, {runs}, {counted(figures.escalations, 'escalation')}.")

@@ -16,6 +16,7 @@ from bt_exec.cli.loading import load_unit
 from bt_exec.cli.on_temporal import connect
 from bt_exec.cli.options import DEFAULT_SLOTS, App, Db, OnTemporal, Place, Slots
 from bt_exec.cli.output import say, warn
+from bt_exec.cli.retention import Around, Incidents, IncidentsFor, Keep, retention_of
 from bt_exec.cli.tracing import traced_if_asked
 from bt_exec.model.errors import needs_extra
 from bt_exec.server.identity import OPERATORS, OWNER, TOKENS, Identities, WrongSetting
@@ -38,7 +39,15 @@ Host = Annotated[
 
 
 def serve(
-    app: App, db: Db, port: Port = 8000, host: Host = "127.0.0.1", slots: Slots = DEFAULT_SLOTS
+    app: App,
+    db: Db,
+    port: Port = 8000,
+    host: Host = "127.0.0.1",
+    slots: Slots = DEFAULT_SLOTS,
+    keep: Keep = None,
+    around: Around = None,
+    incidents: Incidents = None,
+    incidents_for: IncidentsFor = None,
 ) -> None:
     """Recover the store and stay up, with an HTTP API for signals and for people.
 
@@ -51,8 +60,9 @@ def serve(
         from bt_exec.server.listener import Listener, bind
         from bt_exec.server.service import Service
 
+    retention = retention_of(keep, around, incidents, incidents_for)
     identities, new_token = _identities()
-    executive = _backend(load_unit(app), db, slots)
+    executive = _backend(load_unit(app), db, slots, retention)
     interrupts = take_over_the_process()
     service = Service(executive, identities)
     with (
@@ -85,15 +95,17 @@ def serve(
             warn(STOPPING)
 
 
-def _backend(unit: bt.Unit, db: Place, slots: int) -> "ServedExecutive | ServedOnTemporal":
+def _backend(
+    unit: bt.Unit, db: Place, slots: int, retention: "bt.Retention | None"
+) -> "ServedExecutive | ServedOnTemporal":
     from bt_exec.server.local import ServedExecutive
 
     if not isinstance(db, OnTemporal):
-        return ServedExecutive(unit, db, slots=slots, held=db.exists())
+        return ServedExecutive(unit, db, slots=slots, held=db.exists(), retention=retention)
     connection = connect(db.address)
     from bt_exec.server.on_temporal import ServedOnTemporal
 
-    return ServedOnTemporal(unit, connection, db.partition or "", slots)
+    return ServedOnTemporal(unit, connection, db.partition or "", slots, retention)
 
 
 def _identities() -> tuple[Identities, str | None]:

@@ -36,6 +36,7 @@ _OPTIONS_OF: dict[object, list[str]] = {
 
 # Their users would otherwise wait for work that does not go on.
 _SHOW_A_HOLD = ("run", "serve", "runs", "send")
+_NEED_NO_FILE = ("run", "serve")
 
 
 @overload
@@ -94,15 +95,21 @@ def on_any_store(command: Callable[..., None]) -> Callable[..., None]:
             if not os.environ.get(DB):
                 or_temporal = " or --temporal HOST:PORT" * ("temporal" in added)
                 raise WrongCall(f"which store? Give --db PATH{or_temporal}, or set {DB}.")
-            place = local(os.environ[DB])
-        if isinstance(place, Path) and command.__name__ in _SHOW_A_HOLD:
-            _warn_if_held(place)
+            place = Path(os.environ[DB])
+        if isinstance(place, Path) and not _needs_no_file(command, place):
+            place = local(place)
+            if command.__name__ in _SHOW_A_HOLD:
+                _warn_if_held(place)
         command(**arguments, db=place)
 
     parameters = [*own.values(), *(_parameter(name, is_required) for name in added)]
     with_a_place.__annotations__ = {each.name: each.annotation for each in parameters}
     vars(with_a_place)["__signature__"] = signature.replace(parameters=parameters)
     return with_a_place
+
+
+def _needs_no_file(command: Callable[..., None], db: Path) -> bool:
+    return command.__name__ in _NEED_NO_FILE and str(db) == files.MEMORY
 
 
 def _parameter(name: str, needs_a_store: bool) -> inspect.Parameter:
@@ -122,7 +129,7 @@ def _place(
     if temporal is None:
         if unit is not None or partition is not None:
             raise WrongCall("--unit and --partition go with --temporal. A file holds only one.")
-        return db and local(db)
+        return db
     if db is not None:
         raise WrongCall("--db and --temporal each name a store. Drop one.")
     return OnTemporal(temporal, unit, partition)

@@ -23,6 +23,6 @@ def switches(db: Db, as_json: Json = False) -> None:
         ),
         empty="No switch is on its fallback.",
     )
-    if example := next((switch for switch in engaged if switch.back == "rearm"), None):
+    if example := next((switch for switch in engaged if switch._awaits_a_rearm), None):
         say()
         say(f"Next: {rearm_command(example, db)}  # give control back")

@@ -36,14 +36,14 @@ class PruneRefused(InputDeclined):
 
 @dataclass(frozen=True)
 class PruneAsked(Asked):
-    """Drop the runs that ended, and the entries that were made, `before` this instant."""
+    """Drop the runs and turns that ended, and the entries that were made, `before` then."""
 
     KIND = "prune.asked"
     before: int
     by: str
 
     def apply(self, txn: Transaction) -> None:
-        if txn.meta.pruning:
+        if txn.meta.pruning and not txn.meta.pruning.is_routine:
             txn.decline(PruneRefused("duplicate", "an earlier prune is still under way"))
         else:
             txn.meta.pruning = Pruning(min(self.before, txn.now), txn.meta.seq, txn.meta.seq)
@@ -54,7 +54,7 @@ class PruneAsked(Asked):
 
 @command("/store/prune", right="administer")
 def prune(self: Driver[R], *, keep: Duration, by: str) -> R:
-    """Start to drop the runs that ended, and the entries that were made, over `keep` ago."""
+    """Start to drop the runs and turns that ended, and the entries made, over `keep` ago."""
     return self._submit(PruneAsked(self._instant() - span(keep, "keep"), name_of(by)))
 
 
@@ -67,9 +67,9 @@ def _subcommand(
     shell: Shell,
     keep: Annotated[str, Option("--keep", "How much to keep: 90d, 12h or 30s.", "LENGTH")],
 ) -> None:
-    """Drop the runs that ended, and the ledger that was written, longer ago than --keep.
+    """Drop the runs and turns that ended, and the ledger that was written, before --keep ago.
 
-    Signal ids and run keys are kept for good, so nothing is ever handled twice.
+    Run keys, and the ids of all signals but samples, are kept for good. Nothing counts twice.
     """
     if not (match := re.fullmatch(r"(\d{1,5})([shd])", keep, re.ASCII)):
         raise shell.wrong_call(

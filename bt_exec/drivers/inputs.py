@@ -55,6 +55,8 @@ def received(
             "source": next(iter(signal.__signal_sources__), "local"),
             "type": signal.__signal_type__,
         }
+        if id is None:
+            event[cloudevent.SENT_ONCE] = True
     try:
         if isinstance(signal, Signal):
             event["data"] = data_of(signal)

@@ -26,6 +26,9 @@ from bt_exec.ledger.events import (
     Reply,
     Send,
 )
+from bt_exec.ledger.facts import StorePruned, StoreTrimmed
+
+_ENDS_OF_PRUNES = (StorePruned.KIND, StoreTrimmed.KIND)
 
 
 class Round:
@@ -47,6 +50,8 @@ class Round:
         self.commands: list[Command] = []
         self.has_fired = False
         """A reflex has. Close the round soon, so that its response goes out."""
+        self.pruned: list[Entry] = []
+        """Its entries that end a prune, after which the ledger is to be swept."""
 
     @property
     def agenda(self) -> Agenda:
@@ -59,6 +64,8 @@ class Round:
         effects = step(self.program, self.state, now, event)
         self.entries += effects.entries
         self.has_fired |= effects.has_fired
+        if isinstance(event, Advanced):
+            self.pruned += [entry for entry in effects.entries if entry.kind in _ENDS_OF_PRUNES]
         if effects.dequeued:
             self.holdback.observe(effects.dequeued)
         if self._observe:
@@ -101,7 +108,7 @@ class Round:
     def close(self) -> tuple[list[Entry], list[Command]]:
         """End this round, and begin the next."""
         made = self.entries, self.commands
-        self.entries, self.commands, self.has_fired = [], [], False
+        self.entries, self.commands, self.pruned, self.has_fired = [], [], [], False
         return made
 
     def _admit(self, command: Command) -> AttemptEnded | None:

@@ -17,7 +17,16 @@ from dataclasses import dataclass
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.calls import attempts, lifecycle, requests
 from bt_exec.kernel.deploy import startup
-from bt_exec.kernel.flow import dispatch, intake, pruning, reflexes, routing, runs
+from bt_exec.kernel.flow import (
+    dispatch,
+    intake,
+    leftovers,
+    pruning,
+    reflexes,
+    retention,
+    routing,
+    runs,
+)
 from bt_exec.kernel.safety import switches
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import State
@@ -34,6 +43,7 @@ from bt_exec.ledger.events import (
     Event,
     Lane,
     Reply,
+    RetentionSet,
     SignalReceived,
     Started,
     Stopping,
@@ -55,6 +65,7 @@ def step(program: Program, state: State, now: int, event: Event) -> Effects:
         switches.interrupt_dwells(txn)
     match event:
         case AttemptEnded():
+            leftovers.note_artifacts(txn, event)
             attempts.ended(txn, event)
         case SignalReceived():
             intake.receive(txn, event)
@@ -65,6 +76,8 @@ def step(program: Program, state: State, now: int, event: Event) -> Effects:
         case ClockSet():
             txn.meta.skipped += event.by
             switches.interrupt_dwells(txn)
+        case RetentionSet():
+            retention.adopt(txn, event)
         case Stopping():
             txn.meta.has_stopped = True
         case Asked():
@@ -73,6 +86,7 @@ def step(program: Program, state: State, now: int, event: Event) -> Effects:
     # A reflex's response does not wait behind the runs that the reflex has woken.
     if txn.meta.wakeups and not (txn.has_fired or isinstance(event, Advanced)):
         _wake(txn)
+    pruning.after_a_step(txn)
     return txn.finish()
 
 

@@ -79,6 +79,15 @@ class ClockSet(Event):
     by: int
 
 
+@dataclass(frozen=True)
+class RetentionSet(Event):
+    """A driver has other terms of retention than the state had, or none."""
+
+    KIND = "driver.retention_set"
+    terms: dict[str, int] | None
+    is_new_store: bool = False
+
+
 @dataclass
 class AttemptEnded(Event):
     """The driver's report on one `Send`. `result` is JSON text."""

@@ -407,6 +407,23 @@ class StorePruned(Fact):
     runs: int
 
 
+class StoreTrimmed(Fact):
+    """A prune that the retention began has ended."""
+
+    KIND = "store.trimmed"
+    before: str
+    runs: int
+
+
+class TurnsPruned(Fact):
+    """A sweep leaves it in the place of a run's `entries`, with the `statuses` that they set."""
+
+    KIND = "run.turns_pruned"
+    since: str
+    entries: int
+    statuses: dict[str, str]
+
+
 # Nodes too may refuse a retry.
 
 

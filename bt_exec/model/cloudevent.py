@@ -28,6 +28,9 @@ _RFC_3339 = re.compile(
 )
 _REQUIRED = frozenset(("id", "source", "type"))
 _KNOWN = _REQUIRED | {"specversion", "time", "data"}
+SENT_ONCE = "btsentonce"
+"""An extension attribute: a driver has made up the id, so no sender can repeat the signal."""
+_USUAL = _KNOWN | {SENT_ONCE}
 _FORM = '{"id": ..., "source": ..., "type": ..., "data": {...}}'
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -44,13 +47,14 @@ class CloudEvent:
     time: int | None
     nanoseconds: int
     data: Any
+    is_sent_once: bool = False
 
 
 def parse(text: str) -> CloudEvent:
     event = _json(text)
     if not isinstance(event, dict):
         raise InvalidSignal("a signal is a JSON object")
-    if not _KNOWN.issuperset(event):
+    if not _USUAL.issuperset(event):
         _require_lower_case(event)
     if _REQUIRED.isdisjoint(event):
         raise InvalidSignal(f"id, source and type are missing. A signal is a CloudEvent: {_FORM}")
@@ -60,7 +64,8 @@ def parse(text: str) -> CloudEvent:
         event["data"] = _data_in_base64(event)
     time, nanoseconds = (None, 0) if event.get("time") is None else _time(event["time"])
     names = [_attribute(event, name) for name in ("id", "source", "type")]
-    return CloudEvent(names[0], names[1], names[2], time, nanoseconds, event.get("data"))
+    once = event.get(SENT_ONCE) is True
+    return CloudEvent(names[0], names[1], names[2], time, nanoseconds, event.get("data"), once)
 
 
 def data_of(accepted: str) -> Any:

@@ -34,6 +34,11 @@ from bt_exec.query.rows import Entry, HeldCall, Kept, Request, Restored, Run, Sw
 PAGE = 500
 
 
+class NoSuchEntry(Error):
+    def __init__(self, seq: int) -> None:
+        super().__init__(f"the ledger has no entry {seq}. It may have been pruned.")
+
+
 class Records(ABC):
     @abstractmethod
     def _snapshot(self) -> AbstractContextManager[View]: ...
@@ -92,9 +97,12 @@ class Records(ABC):
         return map(Entry._of, self._entries(self._record(run).id if run else None, kind))
 
     def causes(self, entry: Entry) -> Iterator[Entry]:
-        """The entries that led to this one, the nearest first."""
+        """The entries that led to this one, the nearest first, as far as they are kept."""
         while entry.cause is not None:
-            entry = Entry._of(self._entry(entry.cause))
+            try:
+                entry = Entry._of(self._entry(entry.cause))
+            except NoSuchEntry:
+                return
             yield entry
 
     def artifact(self, reference: str) -> Any:

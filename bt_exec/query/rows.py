@@ -118,6 +118,10 @@ class Switch:
     is_released: bool = False
     """It needs no re-arm: control goes back as soon as the run's calls have settled."""
 
+    @property
+    def _awaits_a_rearm(self) -> bool:
+        return self.back == "rearm" and not self.is_released
+
     @classmethod
     def _of(cls, switch: SwitchRecord) -> "Switch":
         since = to_datetime(switch.engaged_at)

@@ -48,7 +48,7 @@ def each_tripped(records: Records) -> Iterator[Tripped]:
     """Those of one run come together."""
     with records._snapshot() as view:
         for key, text in view.scan(keys.SWITCHES):
-            if (switch := decode(SwitchRecord, text)).is_engaged:
+            if (switch := decode(SwitchRecord, text)).is_engaged or switch.is_followed:
                 yield Tripped(_kind(key, switch), Switch._of(switch))
 
 

@@ -9,6 +9,7 @@ from bt_exec.drivers.temporalio.handle import Handle
 from bt_exec.drivers.temporalio.sender import Full
 from bt_exec.drivers.temporalio.worker import Worker
 from bt_exec.ledger.events import Event, Reply
+from bt_exec.model.retention import Retention
 from bt_exec.model.unit import Unit
 from bt_exec.server.backend import Backend
 from bt_exec.server.problems import Refusal
@@ -18,9 +19,16 @@ PATIENCE_SECONDS = 2
 
 
 class ServedOnTemporal(Handle, Backend):
-    def __init__(self, unit: Unit, connection: Connection, partition: str, slots: int) -> None:
+    def __init__(
+        self,
+        unit: Unit,
+        connection: Connection,
+        partition: str,
+        slots: int,
+        retention: Retention | None = None,
+    ) -> None:
         super().__init__(unit, connection, partition, patience=PATIENCE_SECONDS)
-        self._worker = Worker(unit, connection, slots=slots)
+        self._worker = Worker(unit, connection, slots=slots, retention=retention)
         self._working = ExitStack()
 
     def __enter__(self) -> Self:

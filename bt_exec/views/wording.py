@@ -313,6 +313,14 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "store.pruned": lambda d: (
         f"All from before {moment(d['before'])} is pruned, with {counted(d['runs'], 'run')}."
     ),
+    "store.trimmed": lambda d: f"The retention prunes what is from before {moment(d['before'])}.",
+    "driver.retention_set": lambda d: (
+        f"The retention is now {d['terms']['keep'] / 1e6:,g} s." if d["terms"] else "All is kept."
+    ),
+    "run.turns_pruned": lambda d: (
+        f"Its past turns since {moment(d['since'])} are pruned, up to here: {d['entries']:,} "
+        + ("entry." if d["entries"] == 1 else "entries.")
+    ),
     "cancel.asked": "{by} asks to cancel {run}.",
     "cancel.refused": "A cancel is refused: {detail}.",
     "mode.chosen": _mode_chosen,

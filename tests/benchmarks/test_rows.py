@@ -28,7 +28,7 @@ IN_PROCESS = (
     "limits",
 )
 # `waiting-aim` is `waiting` at another size.
-WITH_THE_COMMAND = ("reflex", "waiting", "rover", "refunds", "import", "stream")
+WITH_THE_COMMAND = ("reflex", "waiting", "rover", "loop", "refunds", "import", "stream")
 
 
 @pytest.fixture

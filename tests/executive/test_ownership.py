@@ -177,7 +177,8 @@ def test_a_store_is_the_file_that_was_named(tmp_path, monkeypatch, name):
     assert statuses(bt.Store(tmp_path / name)) == {"a": "succeeded"}
 
 
-def test_a_store_in_memory_is_refused_and_makes_no_file(tmp_path, monkeypatch):
+def test_no_other_reader_can_reach_a_store_in_memory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert "cannot be kept in :memory:" in refusal(":memory:")
+    with pytest.raises(bt.StoreError, match="only its own executive can reach it"):
+        bt.Store(":memory:")
     assert contents(tmp_path) == {}

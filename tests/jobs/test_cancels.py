@@ -194,12 +194,12 @@ def test_a_stopped_loop_takes_no_new_turn_while_its_job_moves(robot):
 
 
 def test_a_harmless_cancel_is_not_sent_again_once_the_job_has_ended(robot):
-    def build(t):
-        def stop(job: str) -> None: ...
+    r = robot(STOPS["deadline"], terms={"halt": {"resend": "idempotent"}})
+    r.script("halt", then=OSError()).go().advance(1.5).end(ok=False).advance(600)
+    assert (r.calls, r.sim.runs()[0].status) == (["drive", "halt", "dock"], "succeeded")
 
-        cancel = t.unit.tool(stop, effect="reversible", resend="idempotent")
-        return docking(t, bt.Deadline(1, job(t, cancel=cancel)))
 
-    r = robot(build)
-    r.script("stop", then=OSError()).go().advance(1.5).end(ok=False).advance(600)
-    assert (r.calls, r.sim.runs()[0].status) == (["drive", "stop", "dock"], "succeeded")
+def test_nor_is_a_harmless_update_left_in_doubt(robot):
+    r = robot(lambda t: guarded(t, immediate=True), terms={"steer": {"resend": "idempotent"}})
+    r.script("steer", then=OSError()).go().set(goal=2).set(alarm=True).end(ok=False).advance(600)
+    assert (r.calls.count("steer"), r.sim.runs()[0].status) == (1, "failed")

@@ -45,12 +45,13 @@ _PROVIDERS = {
 class Follower:
     def __init__(self, executive: Executive | AsyncExecutive, exporter: SpanExporter) -> None:
         self._path, self._program = executive._path, executive._program
-        self._executive, self._records = executive, PagedRecords(self._path)
+        self._executive, self._records = executive, PagedRecords(executive._memory or self._path)
         self._recorder = Recorder(self._program.unit.name)
         self._spans = Spans(self._records, _prompts(self._program))
-        self._bookmark = Bookmark(self._path, "traced")
+        self._bookmark = Bookmark(None if executive._memory else self._path, "traced")
         with schema.explained(self._path):
-            end = self._records.position() if schema.is_store(self._path) else 0
+            exists = executive._memory or schema.is_store(self._path)
+            end = self._records.position() if exists else 0
         self._read = self._sent = self._bookmark.read(end)
         self._bookmark.write(self._sent)
         self._batch: list[ReadableSpan] = []

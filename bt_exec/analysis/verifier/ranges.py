@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from bt_exec.kernel.state import records
-from bt_exec.kernel.state.meanings import Instant, Key, RequestId
+from bt_exec.kernel.state.meanings import Instant, Key, Position, RequestId
 
 
 class Home(Enum):
@@ -71,6 +71,10 @@ KERNELS = {
     "sealed": Range(Home.NOWHERE, records.SealedRecord),
     "protections": Range(Home.NOWHERE, records.Protections),
     "backup": Range(Home.NOWHERE, Instant),
+    "retention": Range(Home.NOWHERE, records.RetentionRecord),
+    "transient": Range(Home.NOWHERE, records.Transient),
+    "forgotten": Range(Home.NOWHERE, Instant),
+    "turn": Range(Home.NOWHERE, Position),
     "uses": Range(Home.NOWHERE, str),
     "used": Range(Home.NOWHERE, str),
     "definition": Range(Home.NOWHERE, str),

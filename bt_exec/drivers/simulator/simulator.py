@@ -14,6 +14,7 @@ from bt_exec.drivers.simulator.script import USUAL, After, Attempted, Unknown
 from bt_exec.drivers.simulator.virtual import VirtualDriver
 from bt_exec.drivers.store.store import Store, StorePath
 from bt_exec.kernel.build.program import program_of
+from bt_exec.kernel.flow.retention import stored as stored_retention
 from bt_exec.kernel.flow.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.kernel.state.live import State
 from bt_exec.kernel.ticking.ticker import Mounted
@@ -22,6 +23,7 @@ from bt_exec.ledger.events import AttemptEnded
 from bt_exec.model.clock import Duration, span, to_instant, to_text
 from bt_exec.model.displayed import Displayed
 from bt_exec.model.errors import Error, require
+from bt_exec.model.retention import Retention, terms_of
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
 from bt_exec.query.records import Records
@@ -44,6 +46,7 @@ class Simulator(VirtualDriver, Displayed):
 
     A tool is stood in for by its script, or else by its `simulate=`. Only the tools in `real`
     are really called. Attempts of `manual` tools (True means all) wait for `end`.
+    With a `retention` it prunes itself as an executive would.
     """
 
     def __init__(
@@ -56,13 +59,15 @@ class Simulator(VirtualDriver, Displayed):
         manual: bool | Iterable[Tool | str] = False,
         ignores_key: Iterable[Tool | str] = (),
         seed: int = 0,
+        retention: Retention | Duration | None = None,
     ) -> None:
         self._program = program_of(unit)
         is_a_time = isinstance(start, datetime) and start.utcoffset() is not None
         require(is_a_time, "Simulator", "start", start, "Give a datetime with a time zone.")
         receivers = Receivers(self._names("real", real), self._names("ignores_key", ignores_key))
         held = manual if isinstance(manual, bool) else self._names("manual", manual)
-        super().__init__(to_instant(start), slots_by_lane(slots), receivers, held, seed)
+        lanes, terms = slots_by_lane(slots), terms_of(retention)
+        super().__init__(to_instant(start), lanes, receivers, held, seed, terms)
         self._recover(self._program)
 
     def __repr__(self) -> str:
@@ -85,6 +90,7 @@ class Simulator(VirtualDriver, Displayed):
         program = simulator._program
         past = stored.read(program, source if isinstance(source, Records) else Store(source), at)
         simulator._state, simulator._ledger, simulator._now = past.state, past.ledger, past.now
+        simulator._retention = stored_retention(past.state).terms
         simulator._round = simulator._round_for(program, simulator._round.slots)
         # The store may itself be a saved simulation, whose ids must not be used again.
         simulator._ids = past.ledger[-1].seq
@@ -159,11 +165,11 @@ class Simulator(VirtualDriver, Displayed):
 
     def step(self) -> list[Entry]:
         """Go on to the next thing that happens, and return its entries: none if nothing will."""
-        before = len(self._ledger)
+        before = self._ledger[-1].seq
         self._settle()
-        while len(self._ledger) == before and self._take_next(None):
+        while self._ledger[-1].seq == before and self._take_next(None):
             pass
-        return [Entry._of(entry) for entry in self._ledger[before:]]
+        return [*map(Entry._of, self._entries_after(before))]
 
     def run_until(
         self, condition: Callable[[Self], object], *, within: Duration | str = timedelta(days=30)

@@ -39,6 +39,11 @@ def read(program: Program, source: Records, at: int | datetime | str | None) -> 
             state, ledger = Overlay(), list(source._entries())
             # A simulation makes no real call, so that of a backup is not held.
             state.apply({key: value for key, value in view.scan("") if key != keys.BACKUP})
+        elif meta_of(view).pruned_before is not None:
+            raise Error(
+                "an earlier point is reached by replay, which needs a ledger that is whole, and "
+                "this one is pruned. Load the store at its end, or a backup from before the prune."
+            )
         else:
             state, ledger = _replayed(program, source, view, _position(source, at))
     return Past(state, ledger, to_instant(at) if isinstance(at, datetime) else ledger[-1].instant)

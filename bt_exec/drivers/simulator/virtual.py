@@ -15,6 +15,7 @@ from bt_exec.drivers.simulator.scheduled import Schedule
 from bt_exec.drivers.simulator.seeds import whole_seed
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.deploy.startup import started
+from bt_exec.kernel.flow import retention
 from bt_exec.kernel.flow.slots import Slots
 from bt_exec.kernel.round import Round
 from bt_exec.kernel.state.live import State
@@ -42,8 +43,10 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         receivers: Receivers,
         manual: bool | frozenset[str],
         seed: int,
+        terms: dict[str, int] | None = None,
     ) -> None:
         super().__init__()
+        self._retention = terms
         self._seed = whole_seed(seed)
         self._now, self._slots, self._receivers, self._manual = now, slots, receivers, manual
         self._flights = Flights()
@@ -84,8 +87,11 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
 
     def _recover(self, program: Program, *, was_down: bool = False) -> None:
         event = replace(started(self._state, "simulator"), was_down=was_down)
+        setting = retention.setting(self._state, self._retention)
         # If the code is refused, the simulator goes on with the code that it has.
         (first := self._round_for(program, Slots(self._slots))).take(self._now, event)
+        if setting:
+            first.take(self._now, setting)
         self._program, self._round, self._flights = program, first, Flights()
         self._end_the_round()
 
@@ -169,8 +175,10 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         return outcome
 
     def _end_the_round(self) -> None:
-        entries, commands = self._round.close()
+        pruned, (entries, commands) = self._round.pruned, self._round.close()
         self._commit(self._round.state, entries)
+        for entry in pruned:
+            self._sweep_after(entry)
         for command in commands:
             if isinstance(command, Send):
                 self._start(command)

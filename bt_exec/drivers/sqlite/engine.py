@@ -5,7 +5,8 @@ commits it all at once. Only then do calls start and senders hear back (laws 1 a
 fails, the round is dropped whole and the engine stops: the store is as after a crash.
 
 When much is waiting, the next round's first steps are made while SQLite writes. So that some are
-left for that, a round takes the outcomes of at most half the slots.
+left for that, a round takes the outcomes of at most half the slots. A round of which nobody waits
+to hear may ride with the next, as `riding` explains.
 """
 
 import asyncio
@@ -24,20 +25,23 @@ from bt_exec.drivers.counts import Counts
 from bt_exec.drivers.logs import log_entries, log_failure
 from bt_exec.drivers.protective import protective_signals
 from bt_exec.drivers.sqlite.backlog import Inputs, PostedSignals
+from bt_exec.drivers.sqlite.riding import Riding
 from bt_exec.drivers.sqlite.workers import Workers
 from bt_exec.drivers.store import schema
 from bt_exec.drivers.store.clock import SteadyClock
+from bt_exec.drivers.store.files import MEMORY
+from bt_exec.drivers.store.in_memory import MemoryStore
 from bt_exec.drivers.store.journal import Journal
-from bt_exec.drivers.store.sweep import Sweep
+from bt_exec.drivers.store.memory_journal import MemoryJournal
 from bt_exec.drivers.watchdog import Watchdog
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.deploy.startup import started
+from bt_exec.kernel.flow import retention
 from bt_exec.kernel.flow.holdback import Unread
 from bt_exec.kernel.flow.slots import Slots
 from bt_exec.kernel.round import Round
 from bt_exec.kernel.step import LONGEST_STALL, Agenda
 from bt_exec.ledger.events import (
-    Advanced,
     AttemptEnded,
     ClockSet,
     Command,
@@ -51,7 +55,6 @@ from bt_exec.ledger.events import (
     Started,
     Stopping,
 )
-from bt_exec.ledger.facts import StorePruned
 from bt_exec.model.errors import Error
 
 MOST_SIGNALS_AT_ONCE = 64
@@ -59,22 +62,25 @@ FEWEST_TO_OVERLAP = 16
 MOST_DATED_TOGETHER = 16
 INBOX_SECONDS = 0.1
 HEAD_START_SECONDS = 0.005
+ENTRIES_A_SWEPT_CHUNK = 32
+"""A large commit sweeps more, so that sweeps keep up under any load."""
 
 
 class Engine:
     def __init__(
         self,
         program: Program,
-        path: Path,
+        store: Path | MemoryStore,
         slots: dict[Lane, int],
         loop: asyncio.AbstractEventLoop,
         is_held: bool,
         counts: Counts | None,
+        terms: dict[str, int] | None = None,
     ) -> None:
         self._is_held = is_held
         self._program = program
-        self._path = path
-        self._journal = Journal(path)
+        self._path = store if isinstance(store, Path) else Path(MEMORY)
+        self._journal = Journal(store) if isinstance(store, Path) else MemoryJournal(store)
         self._workers = Workers(program, loop, self._queue_report)
         self._news, self._may_wait = threading.Condition(), False
         self._reports: deque[AttemptEnded] = deque()
@@ -83,6 +89,7 @@ class Engine:
         self._reports_dated = 0
         """How many of those that wait had come by the last reading of the clock."""
         self._round = Round(program, self._journal.view, Slots(slots), observe=self._observe)
+        self._riding, self._is_commit_awaited = Riding(self._round), False
         self._urgent, self._inputs, self._answers = Inputs(), Inputs(), Inputs()
         self._protective = protective_signals(program)
         self._idlers: list[tuple[int, Future[None]]] = []
@@ -97,12 +104,16 @@ class Engine:
         self.watchdog = Watchdog(program.unit)
         try:
             self.watchdog.watch_this_thread()
-            with schema.explained(path):
+            with schema.explained(self._path):
                 inbox = self._inbox = self._journal.inbox
                 self.clock = SteadyClock(inbox.db)
                 inbox.look(self._tick())
                 self._posted = PostedSignals(inbox, self._protective, program)
+                inbox.retention = terms["keep"] if terms else None
+                setting = retention.setting(self._journal.view, terms)
                 self._step(started(self._journal.view, uuid.uuid4().hex))
+                if setting:
+                    self._step(setting)
                 entries, _ = self._round.close()
                 self._journal.commit(entries)
         except BaseException:
@@ -110,7 +121,8 @@ class Engine:
             self._journal.close()
             raise
         self._tell_of_the_commit(entries, [])
-        threading.Thread(target=self._serve, name="bt-exec engine", daemon=True).start()
+        self._thread = threading.Thread(target=self._serve, name="bt-exec engine", daemon=True)
+        self._thread.start()
 
     def submit(self, event: Event) -> Future[Reply]:
         """What people say keeps its order, and does not wait behind a backlog of signals."""
@@ -139,6 +151,14 @@ class Engine:
             self._inbox_due = 0
             self._news.notify()
         return idle
+
+    def catch_up(self) -> None:
+        """Before a read: have the steps that ride committed."""
+        if self._riding.until is not None and threading.current_thread() is not self._thread:
+            with self._news:
+                self._is_commit_awaited = True
+                self._news.notify()
+            self._riding.wait_for_the_commit()
 
     def release(self) -> None:
         with self._news:
@@ -180,13 +200,17 @@ class Engine:
             with schema.explained(self._path):
                 self._take_a_round()
                 while self._is_busy() or self._wait(self._round.agenda):
-                    self._take_a_round()
-                self.clock.note_a_jump(self._journal.inbox.db, self._journal.turn.taken)
+                    self._await_the_outcome()
+                    self._take_steps()
+                    if not self._may_ride():
+                        self._commit()
+                self.clock.note_a_jump(self._journal.inbox.db, self._journal.in_turn)
         except BaseException as error:
             failure = error
             log_failure(error, self._program.unit.name)
         finally:
             self.watchdog.close()
+            self._riding.arrive()
             with suppress(Exception):
                 self._workers.close()
             with suppress(Exception):
@@ -194,7 +218,11 @@ class Engine:
             self._finish(failure)
 
     def _take_a_round(self) -> None:
-        self.clock.note_a_jump(self._journal.inbox.db, self._journal.turn.taken)
+        self._take_steps()
+        self._commit()
+
+    def _take_steps(self) -> None:
+        self.clock.note_a_jump(self._journal.inbox.db, self._journal.in_turn)
         if leap := self.clock.leap():
             self._step(ClockSet(leap))
         for take in (self._take_signals, self._take_posted_signals, self._take_reports):
@@ -214,7 +242,23 @@ class Engine:
         if self._must_say_it_stops():
             self._has_said_it_stops = True
             self._step(Stopping(), now)
-        self._commit()
+        self._reports_taken = self._signals_taken = 0
+
+    def _await_the_outcome(self) -> None:
+        """Nothing that protects, and no person, waits for it."""
+
+        def must_go_on() -> bool:
+            return bool(self._reports or self._urgent or self._answers or self._inputs.unread())
+
+        left = self._riding.outcome_due - time.monotonic()
+        if left > 0 and self._inputs and self._workers.in_flight == 1:
+            with self._about_to_wait():
+                self._news.wait_for(must_go_on, left)
+
+    def _may_ride(self) -> bool:
+        is_awaited = self._replies or self._inbox.replies or self._is_commit_awaited
+        has_chores = self._stop_by is not None or self._journal.sweeper.is_awaited
+        return not (is_awaited or has_chores) and self._riding.may_wait()
 
     def _advance(self, now: int) -> None:
         if self._inbox.is_awaiting_a_promise:
@@ -232,12 +276,17 @@ class Engine:
         return is_stopping and bool(self._workers.in_flight) and not self._has_said_it_stops
 
     def _commit(self) -> None:
+        chunks_to_sweep = self._chunks_to_sweep()
         (entries, commands), senders = self._round.close(), len(self._replies)
-        self._reports_taken = self._signals_taken = 0
+        self._riding.close()
+        self._is_commit_awaited = False
         is_urgent = any(isinstance(each, Send) and each.lane != "ordinary" for each in commands)
         is_crowded = self._workers.in_flight + len(self._inputs) >= FEWEST_TO_OVERLAP
-        self._journal.commit(entries, self._take_one if is_crowded and not is_urgent else None)
+        meanwhile = self._take_one if is_crowded and not is_urgent else None
+        self._journal.commit(entries, meanwhile, chunks_to_sweep)
+        self._riding.arrive()
         self._workers.carry_out(commands)
+        self._riding.note_sent(commands, self._workers.in_flight)
         self._tell_of_the_commit(entries, commands)
         replies, self._replies = self._replies[:senders], self._replies[senders:]
         for future, answer in replies:
@@ -245,6 +294,16 @@ class Engine:
                 future.set_result(answer)
         if is_urgent:
             self._give_a_head_start()
+
+    def _chunks_to_sweep(self) -> int:
+        """The retention's sweeps make no commit of their own, unless someone waits for idleness."""
+        sweeper, entries = self._journal.sweeper, len(self._round.entries)
+        for pruned in self._round.pruned:
+            sweeper.follow(pruned)
+        has_a_commit = entries or sweeper.is_awaited or self._is_commit_awaited
+        if self._round.has_fired or not (sweeper.has_work and has_a_commit):
+            return 0
+        return 1 + entries // ENTRIES_A_SWEPT_CHUNK
 
     def _give_a_head_start(self) -> None:
         """A busy engine would make an urgent call wait for Python's lock at each of its I/Os."""
@@ -278,6 +337,7 @@ class Engine:
             pass
         for report in self._workers.timed_out():
             self._workers.release(report)
+            self._riding.insist()
             self._round.time_out(self._instant(), report)
 
     def _take_one(self) -> bool:
@@ -305,6 +365,7 @@ class Engine:
         else:
             self._reports_dated = min(len(self._reports), MOST_DATED_TOGETHER)
             self._tick()
+        self._riding.note(report)
         self._round.hear(self._instant(self._now), report)
 
     def _take(self, inputs: Inputs, now: int) -> None:
@@ -338,9 +399,6 @@ class Engine:
 
     def _observe(self, event: Event, effects: Effects) -> None:
         self._journal.require_sound_reads()
-        for entry in effects.entries if isinstance(event, Advanced) else ():
-            if entry.kind == StorePruned.KIND:
-                self._journal.sweep = Sweep.after(entry, self._journal.view)
 
     def _tell_of_the_commit(self, entries: list[Entry], commands: list[Command]) -> None:
         if self._counts:
@@ -351,10 +409,13 @@ class Engine:
         """Sleep until there is something to do. False means that it is time to stop."""
         workers, now = self._workers, self.clock.now()
         with self._about_to_wait():
-            if self._has_news() or self._must_say_it_stops():
+            if self._has_news() or self._must_say_it_stops() or self._is_commit_awaited:
                 return True
-            wake = [self._inbox_due, workers.next_deadline(), self._stop_by]
+            riding = self._riding.until
+            wake = [self._inbox_due, workers.next_deadline(), self._stop_by, riding]
             if self._stop_by is not None:
+                if riding is not None:
+                    return True
                 if not workers.in_flight or time.monotonic() >= self._stop_by:
                     return False
             elif waiting.needs_a_step(now, self._round.free(is_held=self._holds_calls())):
@@ -362,23 +423,28 @@ class Engine:
             elif waiting.due is not None:
                 wake.append(time.monotonic() + (waiting.due - now) / 1e6)
             if not (workers.in_flight or waiting.queued) and self._inbox_due:
-                self._release_idlers(None if waiting.due is None else waiting.due - now)
+                idlers = self._idlers_done(None if waiting.due is None else waiting.due - now)
+                has_a_sweep = self._journal.sweeper.has_work and self._stop_by is None
+                if idlers and (riding is not None or has_a_sweep):
+                    self._is_commit_awaited = True
+                    return True
+                self._release(idlers)
             self._news.wait(min(t for t in wake if t is not None) - time.monotonic())
         return True
 
     def _is_busy(self) -> bool:
-        has_chores = self._journal.sweep is not None or self._inbox.has_more
-        return (
-            bool(self._round.entries) or (has_chores and self._stop_by is None) or self._has_news()
-        )
+        has_chores = self._journal.sweeper.is_awaited or self._inbox.has_more
+        has_steps = bool(self._round.entries) and self._riding.until is None
+        return has_steps or (has_chores and self._stop_by is None) or self._has_news()
 
-    def _release_idlers(self, quiet_for: int | None) -> None:
-        for idler in [*self._idlers]:
-            horizon, future = idler
-            if quiet_for is None or quiet_for > horizon:
-                self._idlers.remove(idler)
-                if future.set_running_or_notify_cancel():
-                    future.set_result(None)
+    def _idlers_done(self, quiet_for: int | None) -> list[tuple[int, Future[None]]]:
+        return [idler for idler in self._idlers if quiet_for is None or quiet_for > idler[0]]
+
+    def _release(self, idlers: list[tuple[int, Future[None]]]) -> None:
+        for idler in idlers:
+            self._idlers.remove(idler)
+            if idler[1].set_running_or_notify_cancel():
+                idler[1].set_result(None)
 
     def _finish(self, failure: BaseException | None) -> None:
         with self._news:

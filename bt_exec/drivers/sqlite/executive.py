@@ -2,9 +2,9 @@
 
 import asyncio
 import uuid
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Self
 
 from bt_exec.drivers.controls import Controls
@@ -12,12 +12,16 @@ from bt_exec.drivers.counts import Counts
 from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.drivers.loops import LoopThread
 from bt_exec.drivers.sqlite.engine import Engine
+from bt_exec.drivers.store.files import means_no_file
+from bt_exec.drivers.store.in_memory import MemoryStore
 from bt_exec.drivers.store.store import StorePath, StoreRecords
+from bt_exec.drivers.store.tables import Tables
 from bt_exec.kernel.build.program import program_of
 from bt_exec.kernel.flow.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.ledger.events import Event, Reply
 from bt_exec.model.clock import Duration, span
 from bt_exec.model.errors import Error
+from bt_exec.model.retention import Retention, terms_of
 from bt_exec.model.unit import Unit
 from bt_exec.query.records import UnitRecords
 
@@ -30,9 +34,16 @@ class _Handle(StoreRecords, UnitRecords):
     """Kept only where something serves them."""
 
     def __init__(
-        self, unit: Unit, path: StorePath, *, slots: int = DEFAULT_SLOTS, held: bool = False
+        self,
+        unit: Unit,
+        path: StorePath,
+        *,
+        slots: int = DEFAULT_SLOTS,
+        held: bool = False,
+        retention: Retention | Duration | None = None,
     ) -> None:
-        super().__init__(path)
+        super().__init__(MemoryStore() if means_no_file(path) else path)
+        self._retention = terms_of(retention)
         self._program = program_of(unit)
         self._slots = slots_by_lane(slots)
         self._is_held = held
@@ -54,9 +65,17 @@ class _Handle(StoreRecords, UnitRecords):
         self._engine.release()
 
     def _start(self, loop: asyncio.AbstractEventLoop) -> None:
+        store = self._memory or self._path
         self._running = Engine(
-            self._program, self._path, self._slots, loop, self._is_held, self._counts
+            self._program, store, self._slots, loop, self._is_held, self._counts, self._retention
         )
+
+    @contextmanager
+    def _tables(self) -> Iterator[Tables]:
+        if self._running:
+            self._running.catch_up()
+        with super()._tables() as tables:
+            yield tables
 
     def _stop(self, grace: Duration) -> Future[None]:
         self._engine.stop(span(grace, "grace") / 1e6)
@@ -77,6 +96,7 @@ class Executive(_Handle, Controls[Reply]):
 
     Entering recovers the store, or makes it. At most `slots` ordinary calls are in flight.
     With `held`, none starts until `release`, so that news can come before recovered work.
+    With a `retention` it prunes itself. The path ":memory:" means no file, and nothing durable.
     Its methods may be called from any thread.
     """
 

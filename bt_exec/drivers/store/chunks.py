@@ -123,11 +123,6 @@ class Chunks:
         chunk: int | None = self._db.execute(query, (seq,)).fetchone()[0]
         return chunk
 
-    def before(self, chunk: int) -> int | None:
-        query = "SELECT max(last) FROM ledger WHERE last < ?"
-        earlier: int | None = self._db.execute(query, (chunk,)).fetchone()[0]
-        return earlier
-
     def append(self, pieces: Iterable[Piece]) -> None:
         group: list[Piece] = []
         count = size = 0
@@ -140,16 +135,15 @@ class Chunks:
         if group:
             self._write(group[-1].last, group)
 
-    def keep_only(self, chunk: int, kept: list[Stored]) -> None:
-        """The chunk is made anew, so nothing of its other entries is left in it."""
-        if len(kept) == len(rows := self.rows(chunk)):
-            return
-        del self._cached[chunk]
-        indexed = [(term, chunk) for term in _terms(rows)]
-        self._db.executemany("DELETE FROM ledger_index WHERE term = ? AND chunk = ?", indexed)
-        self._db.execute("DELETE FROM ledger WHERE last = ?", (chunk,))
+    def replace(self, chunks: list[int], kept: list[Stored]) -> None:
+        """Neighbours are made anew as one, so nothing of their other entries is left."""
+        for chunk in chunks:
+            indexed = [(term, chunk) for term in _terms(self.rows(chunk))]
+            del self._cached[chunk]
+            self._db.executemany("DELETE FROM ledger_index WHERE term = ? AND chunk = ?", indexed)
+            self._db.execute("DELETE FROM ledger WHERE last = ?", (chunk,))
         if kept:
-            self._write(chunk, pieces_of_stored(kept))
+            self._write(chunks[-1], pieces_of_stored(kept))
 
     def verify(self) -> None:
         chunks = self._holding(Wanted())

@@ -12,6 +12,7 @@ from bt_exec.model.errors import StoreError
 
 StorePath = str | os.PathLike[str]
 
+MEMORY = ":memory:"
 PRIVATE = 0o600
 SHARED = 0o660
 """No umask gives an SQLite file this mode, so whoever set it meant to share the store."""
@@ -29,9 +30,21 @@ def path_of(given: StorePath) -> Path:
             f"the {url[1] or url[2]}: URL is not a path. A store or a backup is an SQLite file on "
             "a local disk. Name one, such as desk.db."
         )
-    if (path := Path(given)).name == ":memory:" and not path.exists():
-        raise StoreError("a store cannot be kept in :memory:. Name a file, or use the simulator.")
+    if (path := Path(given)).name == MEMORY and not path.exists():
+        raise StoreError(
+            "a store in :memory: has no file, so only its own executive can reach it. Name a file."
+        )
     return path
+
+
+def means_no_file(given: StorePath) -> bool:
+    """Where an executive is given its store. To take a file for memory would lose its work."""
+    if (is_memory := os.fspath(given) == MEMORY) and os.path.lexists(given):
+        raise StoreError(
+            f"{MEMORY} means no file, but a file here has that name. Give its absolute path, or "
+            "move it away."
+        )
+    return is_memory
 
 
 def beside(path: Path, ending: str) -> Path:

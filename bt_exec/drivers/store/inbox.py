@@ -6,6 +6,7 @@ An input leaves the inbox in the commit that holds its step and its reply, so it
 import dataclasses
 import sqlite3
 from bisect import bisect
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -31,6 +32,8 @@ from bt_exec.model.values.codec import as_json
 MOST_SIGNALS = 100_000
 MOST_COMMANDS = 1_000
 KEPT_REPLIES = 200_000
+SHORTEST_KEPT = 60 * SECOND
+"""Under any retention, a sender has so long to fetch a reply."""
 PROMISE = 30 * SECOND
 """How long calls wait for a sender that has promised a protective signal, and then is silent."""
 
@@ -140,6 +143,10 @@ class Inbox:
         self.newest = 0
         self.taken = 0
         """Every signal up to this number has been given out."""
+        self.retention: int | None = None
+        """If set, a reply is kept for only so long."""
+        self._replied: deque[tuple[int, int]] = deque()
+        """About once a second, the time and the number of a reply."""
         self._commands_taken = 0
         self._looks: list[_Look] = []
         self._looked = self._dated = self._promised_until = 0
@@ -195,7 +202,18 @@ class Inbox:
         rows = [(number, as_json(reply)) for number, reply in replies.items()]
         self.db.executemany("DELETE FROM inbox WHERE id = ?", [row[:1] for row in rows])
         REPLIES.insert(self.db, rows)
-        self.db.execute("DELETE FROM replies WHERE id <= ?", (max(replies) - KEPT_REPLIES,))
+        self.db.execute("DELETE FROM replies WHERE id <= ?", (self._last_to_drop(max(replies)),))
+
+    def _last_to_drop(self, newest: int) -> int:
+        last, replied, now = newest - KEPT_REPLIES, self._replied, self._looked
+        if self.retention is None:
+            return last
+        if not replied or now - replied[-1][0] > max(SECOND, self.retention // 100):
+            # A command is answered ahead of older signals, whose replies are then newer than it.
+            replied.append((now, min(newest, self.taken)))
+        while replied and replied[0][0] < now - max(self.retention, SHORTEST_KEPT):
+            last = max(last, replied.popleft()[1])
+        return last
 
     def _signal_rows(self, most: int) -> list[tuple[Any, ...]]:
         """From the table's start: a search would pass over a row whose id or kind is damaged."""

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.drivers.store import custody, inbox, schema
@@ -12,14 +13,14 @@ from bt_exec.drivers.store.any_store import AnyStore
 from bt_exec.drivers.store.backup import back_up
 from bt_exec.drivers.store.chunks import Wanted
 from bt_exec.drivers.store.clock import wall_clock
+from bt_exec.drivers.store.files import MEMORY, path_of
 from bt_exec.drivers.store.files import StorePath as StorePath
-from bt_exec.drivers.store.files import path_of
+from bt_exec.drivers.store.in_memory import MemoryStore
 from bt_exec.drivers.store.inbox import Posted
 from bt_exec.drivers.store.tables import Tables, entry_at, tables_of
 from bt_exec.ledger.events import Entry, Event, Reply
 from bt_exec.model.clock import SECOND, Duration, span
-from bt_exec.model.errors import Error
-from bt_exec.query.records import Records
+from bt_exec.query.records import NoSuchEntry, Records
 
 LOOK_SECONDS = 0.02
 ENTRIES_AT_ONCE = 2_000
@@ -29,8 +30,9 @@ BYTES_AT_ONCE = 4_000_000
 class StoreRecords(Records):
     """Reads what is committed. It connects for as long as a read takes, so it needs no closing."""
 
-    def __init__(self, path: StorePath) -> None:
-        self._path = path_of(path).absolute()
+    def __init__(self, path: StorePath | MemoryStore) -> None:
+        self._memory = path if isinstance(path, MemoryStore) else None
+        self._path = Path(MEMORY) if isinstance(path, MemoryStore) else path_of(path).absolute()
         self._open = threading.local()
         self._is_inspected = False
 
@@ -60,14 +62,23 @@ class StoreRecords(Records):
         if tables := getattr(self._open, "tables", None):
             yield tables
             return
-        with self._transaction() as db:
-            tables = self._open.tables = tables_of(db)
+        with self._tables() as tables:
+            self._open.tables = tables
             try:
                 yield tables
             finally:
                 self._open.tables = None
                 if tables.fault:
                     raise tables.fault
+
+    @contextmanager
+    def _tables(self) -> Iterator[Tables]:
+        if self._memory:
+            with schema.explained(self._path), self._memory.snapshot() as tables:
+                yield tables
+        else:
+            with self._transaction() as db:
+                yield tables_of(db)
 
     def _entries(self, run: str | None = None, kind: str | None = None) -> Iterator[Entry]:
         wanted = Wanted(run=run or None, kind=kind or None)
@@ -88,7 +99,7 @@ class StoreRecords(Records):
         with self._snapshot() as tables:
             row = entry_at(tables, seq)
         if row is None:
-            raise Error(f"the ledger has no entry {seq}. It may have been pruned.")
+            raise NoSuchEntry(seq)
         return row.entry()
 
 

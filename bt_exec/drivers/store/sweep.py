@@ -1,49 +1,79 @@
-"""Deletes from the ledger what a prune has made old, a chunk with each commit.
+"""Sweeps a store's ledger after each prune, a few chunks with each commit."""
 
-An old entry stays if its run is still in the state, or if it led to an entry that stays. The sweep
-goes from new to old, so it knows that by the time it gets there. If it is cut short, the next
-prune does the rest.
-"""
+from msgspec import Raw, json
+from pydantic_core import from_json
 
+from bt_exec.drivers.store.chunks import MOST_BYTES, MOST_ENTRIES, Stored
 from bt_exec.drivers.store.format_2 import Format2
-from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import Meta
-from bt_exec.kernel.state.view import View
+from bt_exec.drivers.sweeping.sweep import Sweep
+from bt_exec.ledger import facts
 from bt_exec.ledger.events import Entry
 
 
-class Sweep:
-    def __init__(self, before: int, below: int) -> None:
-        self._before = before
-        self._below = below
-        self._chunk: int | None = None
-        self._causes: set[int] = set()
+class Sweeper:
+    def __init__(self) -> None:
+        self._pass: _Pass | None = None
+        self._next_at = 0
+        self._is_due = self._is_asked_for = False
 
-    @classmethod
-    def after(cls, pruned: Entry, view: View) -> "Sweep":
-        return cls((read(view, Meta, keys.META) or Meta()).pruned_before or 0, pruned.seq)
+    @property
+    def has_work(self) -> bool:
+        return self._is_due or self._pass is not None
 
-    def go_on(self, tables: Format2) -> bool:
-        """Within a write transaction. False means that it has finished."""
-        if self._chunk is None:
-            # The tail still has what was pruned from the state, and the latest entries.
-            tables.pack(0)
-            self._chunk = tables.chunks.reaching(self._below)
-        assert self._chunk is not None
-        rows = tables.chunks.rows(self._chunk)
-        runs = {run for run in {row.run for row in rows} if run and tables.get(keys.run(run))}
-        kept = []
-        for row in reversed(rows):
-            if row.seq >= self._below:
-                kept.append(row)
-            elif row.seq in self._causes or (
-                row.instant >= self._before if row.run is None else row.run in runs
-            ):
-                kept.append(row)
-                self._causes.discard(row.seq)
-                if row.cause is not None:
-                    self._causes.add(row.cause)
-        tables.chunks.keep_only(self._chunk, kept[::-1])
-        self._chunk = tables.chunks.before(self._chunk)
-        return self._chunk is not None
+    @property
+    def is_awaited(self) -> bool:
+        """A person has asked for the prune. The retention's can wait for commits to ride with."""
+        return self._is_asked_for and self.has_work
+
+    def follow(self, pruned: Entry) -> None:
+        if pruned.kind == facts.StorePruned.KIND:
+            self._pass, self._is_due, self._is_asked_for = None, True, True
+        elif not self.has_work and pruned.seq >= self._next_at:
+            self._is_due, self._is_asked_for = True, False
+
+    def go_on(self, tables: Format2, chunks: int) -> None:
+        """Within a write transaction."""
+        if self._pass is None:
+            self._pass, self._is_due = _Pass(tables), False
+            # The tail may have old entries, and rows that have been pruned from the state.
+            oldest = next((p.rows()[0] for each in tables.tail.commits for p in each.pieces), None)
+            if self._is_asked_for or (oldest and oldest.instant < self._pass.sweep.before):
+                tables.pack(0)
+        elif not all(self._pass.take_a_chunk() for _ in range(chunks)):
+            self._next_at, self._pass = self._pass.sweep.next_at, None
+
+
+class _Pass:
+    def __init__(self, tables: Format2) -> None:
+        self._chunks = tables.chunks
+        self.sweep = Sweep(tables, lambda row: from_json(bytes(row.data)), _stored)
+        self._judged = 0
+        self._small: list[int] = []
+        """The chunk before that, if so little is left of it that it joins the next."""
+
+    def take_a_chunk(self) -> bool:
+        """False once it has finished."""
+        chunks, judged = self._chunks, self._judged
+        following = None if self.sweep.has_passed_the_limit else chunks.reaching(judged + 1)
+        if following is None:
+            if judged and not self.sweep.has_passed_the_limit:
+                self._rewrite(judged)
+            return False
+        self.sweep.judge(chunks.rows(following))
+        if judged:
+            self._rewrite(judged)
+        self._judged = following
+        return True
+
+    def _rewrite(self, chunk: int) -> None:
+        joined = [*self._small, chunk]
+        rows = [row for each in joined for row in self._chunks.rows(each)]
+        left = self.sweep.left_of(rows)
+        if self._small or left != rows:
+            self._chunks.replace(joined, left)
+        size = sum(len(row.data) for row in left)
+        self._small = [chunk] * (0 < len(left) < MOST_ENTRIES // 2 and size < MOST_BYTES // 2)
+
+
+def _stored(entry: Entry) -> Stored:
+    return Stored._make((*entry[:-1], Raw(json.encode(entry.data))))

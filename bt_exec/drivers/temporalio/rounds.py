@@ -46,8 +46,14 @@ OPENED_A_ROUND = 4 * MB
 
 class Rounds:
     def __init__(
-        self, program: Program, blobs: Blobs, slots: dict[Lane, int], has_sink: bool
+        self,
+        program: Program,
+        blobs: Blobs,
+        slots: dict[Lane, int],
+        has_sink: bool,
+        retention: dict[str, int] | None = None,
     ) -> None:
+        self._retention = retention
         self._program, self._blobs, self._slots = program, blobs, slots
         self._has_sink, self._limits = has_sink, blobs.limits
         self._router = Router(program)
@@ -92,7 +98,13 @@ class Rounds:
         posts, state = await self._open(request.posts, arrivals), replica.state
         interval = self.witness.since(request.partition, last_instant(state), request.now, ticks)
         stepping = Stepping(
-            self._program, self._router, replica, arrivals.holdback, arrivals.run_id, request.now
+            self._program,
+            self._router,
+            replica,
+            arrivals.holdback,
+            arrivals.run_id,
+            request.now,
+            self._retention,
         )
 
         def step() -> tuple[Record, bool]:

@@ -17,6 +17,7 @@ from bt_exec.drivers.temporalio.router import Router
 from bt_exec.drivers.temporalio.wire import Post, Written
 from bt_exec.drivers.temporalio.witness import Interval
 from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.flow import retention
 from bt_exec.kernel.flow.holdback import Holdback, Unread
 from bt_exec.kernel.flow.slots import Slots
 from bt_exec.kernel.round import Round
@@ -64,7 +65,9 @@ class Stepping:
         holdback: Holdback,
         identity: str,
         now: int,
+        terms: dict[str, int] | None = None,
     ) -> None:
+        self._setting = retention.setting(replica.state, terms)
         self._program, self._replica, self._identity = program, replica, identity
         self._partition = replica.start.partition
         meta = meta_of(replica.state)
@@ -102,6 +105,8 @@ class Stepping:
             self._start(was_down=interval.was_down)
         if not self._is_adopted:
             self.roster.announce_new_code()
+        if self._setting:
+            self._step(self._setting)
         has_taken_signals = False
         for post, events, dates in sorted(posts, key=lambda each: _ORDER.index(each.post.kind)):
             if post.kind == "signals":

@@ -25,7 +25,9 @@ from bt_exec.drivers.temporalio.wire import Post
 from bt_exec.drivers.temporalio.workflow import DefaultPartition, Partition
 from bt_exec.kernel.build.program import program_of
 from bt_exec.kernel.flow.slots import DEFAULT_SLOTS, slots_by_lane
+from bt_exec.model.clock import Duration
 from bt_exec.model.errors import Error, StoreError, describe
+from bt_exec.model.retention import Retention, terms_of
 from bt_exec.model.unit import Unit
 
 WORKFLOWS = [DefaultPartition, Partition, Shelf]
@@ -42,7 +44,10 @@ for _name in ("temporalio.activity", "temporalio.worker"):
 
 
 class Worker:
-    """At most `slots` ordinary calls of one partition are in flight."""
+    """At most `slots` ordinary calls of one partition are in flight.
+
+    A `retention` prunes each partition's state. Its ledger is Temporal's to keep or drop.
+    """
 
     def __init__(
         self,
@@ -53,13 +58,15 @@ class Worker:
         sink: Sink | None = None,
         limits: Limits = LIMITS,
         grace: float = GRACE,
+        retention: Retention | Duration | None = None,
     ) -> None:
         if slots > MOST_SLOTS:
             raise Error(f"slots is {slots:,}. On Temporal, give at most {MOST_SLOTS:,}.")
         program = program_of(unit)
         self._connection, self._has_sink, self._grace = connection, sink is not None, grace
         self._blobs = Blobs(connection.client, unit.name, limits)
-        self._rounds = Rounds(program, self._blobs, slots_by_lane(slots), self._has_sink)
+        lanes, terms = slots_by_lane(slots), terms_of(retention)
+        self._rounds = Rounds(program, self._blobs, lanes, self._has_sink, terms)
         self._program, self._sink = program, sink
         self._stop: Future[None] = Future()
         self._has_started_the_unit = False

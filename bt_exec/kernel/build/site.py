@@ -140,6 +140,11 @@ class Site:
         return self._tree.on is None and not self._is_response
 
     @property
+    def is_an_outermost_body(self) -> bool:
+        """It is the child of a loop that has no loop above it."""
+        return self.parent is not None and self.loops == (self.parent.node,)
+
+    @property
     def turns(self) -> list[int | None]:
         return [loop.activation() for loop in self.loops]
 

@@ -32,6 +32,9 @@ def start(txn: Transaction, event: Started) -> None:
         meta.partition = event.partition
     meta.is_a_partition |= event.calls_survive
     adopt(txn)
+    if meta.pruning and not meta.pruning.rows_kept:
+        # It may be of a release that did not note which runs can take which signals.
+        meta.pruning.stage, meta.pruning.cursor = 0, ""
     if event.backup is not None:
         restores.begin(txn, event.backup)
     attempts.lost_in_a_crash(txn, event)

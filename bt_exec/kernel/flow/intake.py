@@ -1,6 +1,6 @@
 """Decides whether a signal from outside counts (laws 1 and 3)."""
 
-from bt_exec.kernel.flow import routing
+from bt_exec.kernel.flow import routing, sample_ids
 from bt_exec.kernel.safety import switches
 from bt_exec.kernel.state import keys, signal_buffer
 from bt_exec.kernel.state.records import SignalRecord
@@ -40,6 +40,10 @@ def receive(txn: Transaction, received: SignalReceived) -> None:
         arrived = txn.now if received.at is None else min(received.at, txn.now)
         record = _record_of(event, received.text, arrived)
         record.ahead = received.ahead
+        if objection := sample_ids.objection(txn, event, record):
+            routing.do_nothing(txn, "stale", f"{kind}: {objection}")
+            return
+        sample_ids.note(txn, event, record, seen)
         routing.deliver(txn, record, signal)
     txn.view.put(seen, str(txn.now))
 

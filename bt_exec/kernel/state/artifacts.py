@@ -26,11 +26,18 @@ def keep(view: Overlay, text: str, run_id: str) -> str:
 def release(view: Overlay, run_id: str) -> None:
     """Drop the artifacts that no other run refers to."""
     for key, _ in list(view.scan(keys.artifacts_of(run_id))):
-        reference = key.rpartition("/")[2]
-        view.delete(key)
-        view.delete(keys.users_of(reference) + run_id)
-        if not first(view, keys.users_of(reference)):
-            view.delete(keys.artifact(reference))
+        release_one(view, run_id, key.rpartition("/")[2])
+
+
+def release_one(view: Overlay, run_id: str, reference: str) -> None:
+    view.delete(keys.artifacts_of(run_id) + reference)
+    view.delete(keys.users_of(reference) + run_id)
+    if not first(view, keys.users_of(reference)):
+        view.delete(keys.artifact(reference))
+
+
+def is_a_reference(kept: str) -> bool:
+    return kept.startswith(_REFERENCE)
 
 
 def fetch(view: View, kept: str) -> str:

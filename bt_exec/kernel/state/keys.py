@@ -29,6 +29,11 @@ SEALED = "sealed/"
 FIELDS = "field/"
 KEYED = "keyed/"
 ORDERS = "order/"
+SEEN = "seen/"
+TRANSIENT = "transient/"
+RETENTION = "retention"
+NOTES_FOR_PRUNES = (TRANSIENT, "turn/", "uses/")
+"""Nothing else reads their values, and earlier releases wrote none."""
 ALL_CALLS = ("call/", "superseded/")
 PROTECTIONS = "protections"
 UNIT_MIGRATIONS = "migrated"
@@ -62,11 +67,14 @@ class Segment(Enum):
 
 
 _ONLY_TEXT = (
-    "artifact", "backup", "budget", "changed", "definition", "dwell", "field", "history", "keyed",
-    "meta", "migrated", "migrations", "order", "property", "protections", "reflex", "role",
-    "sample", "seen", "sketch", "takes-secrets", "used", "wakeup", "watch", "world",
+    "artifact", "backup", "budget", "changed", "definition", "dwell", "field", "forgotten",
+    "history", "keyed", "meta", "migrated", "migrations", "order", "property", "protections",
+    "reflex", "retention", "role", "sample", "seen", "sketch", "takes-secrets", "used", "wakeup",
+    "watch", "world",
 )  # fmt: skip
-_OF_A_RUN = ("call", "graft", "input", "latch", "run", "stash", "superseded", "taken", "uses")
+_OF_A_RUN = (
+    "call", "graft", "input", "latch", "run", "stash", "superseded", "taken", "turn", "uses",
+)  # fmt: skip
 
 SEGMENTS: dict[str, tuple[Segment, ...]] = {
     **dict.fromkeys(_ONLY_TEXT, ()),
@@ -81,6 +89,7 @@ SEGMENTS: dict[str, tuple[Segment, ...]] = {
     "spent": (Segment.TEXT, Segment.INSTANT),
     "timer": (Segment.INSTANT, Segment.REQUEST),
     "trail": (Segment.RUN, Segment.COUNTDOWN),
+    "transient": (Segment.INSTANT,),
 }
 """What follows the name of each range. Any further segments are text."""
 
@@ -187,7 +196,7 @@ def run_of_topic(topic: str) -> int | None:
 
 def all_of_run(run_id: str) -> list[str]:
     """The ranges in which a run that has ended still has rows."""
-    kinds = ("call", "graft", "stash", "superseded", "taken", "trail")
+    kinds = ("call", "graft", "stash", "superseded", "taken", "trail", "turn")
     return [f"{kind}/{_of(run_id)}/" for kind in kinds]
 
 
@@ -202,6 +211,11 @@ def stashes(run_id: str, path: str) -> str:
 
 def stash(run_id: str, path: str, activation: str, name: str) -> str:
     return f"{stashes(run_id, path)}{activation}/{name}"
+
+
+def turns_of(run_id: str) -> str:
+    """Where the latest turn of each of its loops began, by the path of the loop's child."""
+    return f"turn/{_of(run_id)}/"
 
 
 def graft(run_id: str, path: str) -> str:
@@ -311,7 +325,17 @@ def changed(topic: str) -> str:
 
 
 def seen(source: str, signal_id: str) -> str:
-    return f"seen/{part(source)}/{part(signal_id)}"
+    return f"{SEEN}{part(source)}/{part(signal_id)}"
+
+
+def transient(since: int, key: str) -> str:
+    """Says that a prune may drop the row `key`, once it prunes that instant."""
+    return f"{TRANSIENT}{instant(since)}/{key}"
+
+
+def forgotten(signal_type: str, source: str) -> str:
+    """The date of the newest such sample whose id has been pruned."""
+    return f"forgotten/{part(signal_type)}/{part(source)}"
 
 
 def newest(order: str, key: str) -> str:

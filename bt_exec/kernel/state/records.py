@@ -47,6 +47,42 @@ class Pruning(Record):
     stage: int = 0
     cursor: Key = ""
     runs: int = 0
+    is_routine: bool = False
+    """The retention began it, and not a person."""
+    is_brief: bool = False
+    rows_kept: int = 0
+    oldest_takers: dict[str, Position] = field(default_factory=dict)
+    """For each buffered type, where the oldest run began that may take it, but for the `loops`."""
+    loops: dict[str, list[str]] = field(default_factory=dict)
+    """Runs that have a loop, with the buffered types that each may take."""
+
+
+class Transient(Record):
+    """What a prune must know of a row: a sample's date and `type`, or where a result came from."""
+
+    time: Instant
+    type: str = ""
+    run: str = ""
+    path: str = ""
+    cause: Position = 0
+
+
+class Incident(Record):
+    """The time around one or more switches or onsets. `seq` ends the step of the last."""
+
+    start: Instant
+    end: Instant
+    seq: Position
+
+    def covers(self, instant: int) -> bool:
+        return self.start <= instant <= self.end
+
+
+class RetentionRecord(Record):
+    terms: dict[str, int] | None = None
+    incidents: list[Incident] = field(default_factory=list)
+    next_survey: Position = 0
+    """Before this, the retention's prunes are brief."""
 
 
 class Restore(Record):
@@ -81,6 +117,9 @@ class Meta(Record):
     review_due: Instant | None = None
     pruning: Pruning | None = None
     pruned_before: Instant | None = None
+    prune_due: Instant | None = None
+    """With a retention, the next prune begins then, or at the position `prune_due_by`."""
+    prune_due_by: Position = 0
     skipped: int = 0
     """By how much the unit's time has leapt, in all."""
     restore: Restore | None = None

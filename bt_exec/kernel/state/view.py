@@ -4,7 +4,7 @@ Every index and queue is a range of keys, so that a step costs what it touches (
 ordered key-value store can hold a unit. `keys.py` lists the ranges.
 """
 
-from bisect import bisect_right, insort
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import islice
@@ -89,8 +89,10 @@ class Overlay:
         if index == len(keys) or not keys[index].startswith(prefix):
             return self._first_beneath(prefix, limit, after)
         if self._base is None:
-            found = keys[index : index + limit]
-            return [(key, writes[key] or "") for key in found if key.startswith(prefix)]
+            end = min(index + limit, len(keys))
+            if prefix:
+                end = bisect_left(keys, prefix[:-1] + chr(ord(prefix[-1]) + 1), index, end)
+            return [(key, writes[key] or "") for key in keys[index:end]]
         if not self._first_beneath(prefix, 1, after):
             return list(islice(self.scan_own(prefix, after), limit))
         return list(islice(Overlay.scan(self, prefix, after), limit))

@@ -91,6 +91,8 @@ class RunSubtrees:
     def renew(self, subtree: Behaviour) -> None:
         layout = self._layout
         top = layout.site_of(subtree)
+        if top.is_a_job or (top.is_standing and top.is_an_outermost_body):
+            self._txn.view.put(keys.turns_of(self._run.id) + top.path, str(self._txn.meta.seq))
         choices = []
         for site in layout.reached(top):
             if isinstance(adapter := site.adapter, ChoiceAdapter):

@@ -29,6 +29,7 @@ class SwitchCard:
     kind: SwitchKind
     roles: list[str]
     may_rearm: bool
+    is_released: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +78,8 @@ def switch_card(service: Service, caller: Caller, tripped: Tripped) -> SwitchCar
         switch.reason,
         kind,
         roles=roles,
-        may_rearm=is_allowed and switch.back == "rearm",
+        may_rearm=is_allowed and switch._awaits_a_rearm,
+        is_released=switch.is_released,
     )
 
 

@@ -83,7 +83,8 @@ class _Followed:
         if entry.kind in ("run.started", "run.migrated"):
             self._tree = entry.data.get("tree", self._tree)
         # A parked run has entries of a version that it does not follow, but no ticks.
-        if entry.version != self.version and (entry.kind == "run.ticked" or not self.version):
+        has_ticked = "statuses" in entry.data and entry.kind.startswith("run.")
+        if entry.version != self.version and (has_ticked or not self.version):
             self.version = entry.version
             sketch = self._records.sketch(entry.version)
             self.rows = sketch["trees"].get(self._tree, []) if sketch else []

@@ -67,7 +67,7 @@ class Statuses:
     def take(self, entry: Entry) -> dict[str, Status]:
         """Returns what has changed since the last entry."""
         match entry.kind, entry.data:
-            case "run.ticked", {"statuses": letters}:
+            case "run.ticked" | "run.turns_pruned", {"statuses": letters} if letters:
                 self._tick(self._stopped_at_the_gate(letters) | letters)
             case "run.ended", _:
                 for path in [path for path, status in self._own.items() if status in _BUSY]:

@@ -1,7 +1,7 @@
 """The stretches of time that a ledger tells of."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from heapq import merge
 from itertools import takewhile
@@ -101,6 +101,12 @@ class _Reader:
             case "mode.preempted", {"node": node}:
                 self._begin(entry, "mode", node, "none")
             case "run.ticked", {"statuses": letters}:
+                self._tick(entry, letters)
+            case "run.turns_pruned", {"since": since, "statuses": letters}:
+                # What was open before the gap is known to have lasted only until then.
+                self._tick(
+                    replace(entry, time=datetime.fromisoformat(since)), dict.fromkeys(letters, "I")
+                )
                 self._tick(entry, letters)
             case "request.opened", {"request": request, "role": role}:
                 self._end(entry, "wait", entry.data.get("key", ""))

@@ -6,6 +6,7 @@ A page finds the value at any step by bisection, so a jump costs no more than a 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from heapq import merge
 from itertools import takewhile
 
 from bt_exec.query.records import Records
@@ -15,6 +16,7 @@ from bt_exec.views.text import as_written
 from bt_exec.views.viewer.steps import Step, as_text
 
 BEFORE = -1
+PRUNED = "(pruned)"
 Track = list[tuple[int, str]]
 Changes = Iterable[tuple[int, Mapping[str, str]]]
 """Each is the `seq` of an entry, and the values that it gives."""
@@ -35,13 +37,21 @@ def of_world(records: Records, key: str | None, steps: Sequence[Step]) -> list[t
     own_row = f"[{as_written(key)}]"
 
     def changes() -> Iterator[tuple[int, dict[str, str]]]:
-        entries = records.ledger(kind="world.changed")
+        gaps = (step.told for step in steps if step.told.kind == "run.turns_pruned")
+        entries = merge(records.ledger(kind="world.changed"), gaps, key=lambda entry: entry.seq)
+        known: dict[str, str] = {}
         for entry in takewhile(lambda entry: entry.seq <= steps[-1].seq, entries):
+            if entry.kind != "world.changed":
+                # Any of them may have changed in the gap.
+                yield entry.seq, known
+                known = {}
+                continue
             values = {
                 name: as_text(rounded(value))
                 for name, value in entry.data.get("changes", {}).items()
                 if "[" not in name or name in named or name.endswith(own_row)
             }
+            known |= dict.fromkeys(values, PRUNED)
             yield entry.seq, values
 
     return [(as_text(name), track) for name, track in sorted(_tracks(changes(), steps).items())]

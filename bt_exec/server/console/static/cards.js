@@ -210,6 +210,7 @@ export function switchCard(tripped, me) {
       done: `You re-armed ${name}.`,
     });
   const otherwise = {
+    released: "It hands control back as soon as the run's calls have settled.",
     never: "It is declared never to hand control back.",
     dwell: "It hands control back by itself, once its condition has held long enough.",
     rearm: roles.length ? `Only someone in the role ${roles.join(" or ")} can re-arm it.` : needsAnOperator(me, "re-arm it"),
@@ -219,6 +220,6 @@ export function switchCard(tripped, me) {
     [h("q", name), ` ${state} for `, reach()],
     ["Since ", time(since)],
     h("div.body", fields([["because", tripped.reason]])),
-    footer(tripped.may_rearm, otherwise[tripped.back], button("primary", "Re-arm…", rearm)),
+    footer(tripped.may_rearm, otherwise[tripped.is_released ? "released" : tripped.back], button("primary", "Re-arm…", rearm)),
   );
 }

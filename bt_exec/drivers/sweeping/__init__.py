@@ -1,0 +1,1 @@
+"""What a prune drops from a ledger, wherever that is kept."""
