@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, SecretStr, create_model, field_validator
 import bt_exec as bt
 from bt_exec.temporal import called, count, refused
 from tests.soak.spec import (
+    COMMANDS,
     GARBLED,
     GRANTED_UP_TO,
     HIGHEST_PRICE,
@@ -43,6 +44,7 @@ class Set(bt.Signal, type="set"):
 
 class Sample(bt.Signal, type="sample"):
     level: int
+    number: int
 
 
 class World(BaseModel):
@@ -70,11 +72,16 @@ class World(BaseModel):
 class State(BaseModel):
     amount: int = 4
     answer: int = 0
+    given: int = 0
     card: SecretStr = SecretStr("none")
 
 
 class Order(BaseModel):
     amount: int = Field(gt=0)
+
+
+class Command(Order):
+    sample: int = 0
 
 
 class Planted(Exception):
@@ -119,6 +126,10 @@ def _never_called(order: Order, call: bt.Call) -> str:
     raise AssertionError("the receivers stand in for every tool")
 
 
+def _never_commanded(command: Command, call: bt.Call) -> str:
+    raise AssertionError("the receivers stand in for every tool")
+
+
 def _take(world, arguments):
     world.used += arguments.amount
 
@@ -156,6 +167,7 @@ KEYS = {
 AMOUNTS = {
     "price": lambda world: {"amount": world.price},
     "asked": lambda state: {"amount": state.amount},
+    "given": lambda state: {"amount": state.given},
     "invalid": lambda: {"amount": -1},
 }
 
@@ -278,7 +290,7 @@ def _declare(unit, tool, grant, cap):
     }
     same = ("name", "effect", "resend", "tries", "scope", "key_lifetime", "strict", "repeats")
     unit.tool(
-        _never_called,
+        _never_commanded if tool.name in COMMANDS else _never_called,
         timeout=TIMEOUT,
         grant=grant,
         verify=lambda result: result != GARBLED,
@@ -297,11 +309,17 @@ def _behaviour(unit, node, release, name=None):
         case "act":
             return bt.Act(
                 unit.tools[terms["tool"]],
-                AMOUNTS.get(terms["amount"], {"amount": terms["amount"]}),
+                _arguments(node),
+                again=terms["again"],
                 approval=_approval(terms["approval"]),
                 immediate=terms["immediate"],
                 name=name,
             )
+        case "write":
+            return bt.Update(lambda state: setattr(state, "amount", terms["amount"]), name=name)
+        case "subtree":
+            ends = {"inputs": {"amount": terms["input"]}, "outputs": {"given": "amount"}}
+            return bt.Subtree(*children, state=State, **ends, name=name)
         case "condition":
             return bt.Condition(_flag("alarm"), name=name)
         case "raises":
@@ -384,6 +402,17 @@ def _behaviour(unit, node, release, name=None):
     raise AssertionError(f"no node is of the kind {node.kind}")
 
 
+def _arguments(act):
+    amount, loop = act["amount"], act.loop
+    if act["tool"] in COMMANDS and loop and loop["beat"] == "sample" and amount == "price":
+        return lambda world, sample: {"amount": world.price, "sample": sample.number}
+    return AMOUNTS.get(amount, {"amount": amount})
+
+
+def _a_little_less(arguments):
+    return {"amount": max(arguments.amount - 2, 1)}
+
+
 def _simplex(unit, node, release, advanced, fallback):
     backs = {
         "rearm": bt.Rearm("safety"),
@@ -401,12 +430,13 @@ def _simplex(unit, node, release, advanced, fallback):
 
 
 def _monitor(unit, simplex, name):
-    terms = simplex["monitors"][name]
+    terms, repairs = simplex["monitors"][name], simplex["repairs"]
     match name:
         case "cool":
             return bt.Invariant(name, lambda world: not world.hot)
         case "room":
-            return bt.Invariant(name, lambda world: world.used <= terms)
+            repair = {"blindly": _a_little_less, "well": lambda: {"amount": 1}}.get(repairs)
+            return bt.Invariant(name, lambda world: world.used <= terms, repair=repair)
         case "fresh":
             return bt.Fresh(name, _flag("measured"), within=terms)
         case "steady":
@@ -420,5 +450,6 @@ def _monitor(unit, simplex, name):
         measured=_flag("measured"),
         plant=lambda level, order, time: level + order.amount * time.total_seconds(),
         safe=lambda level: level <= TANK,
+        repair={"blindly": lambda _, it: _a_little_less(it), "well": {"amount": 1}}.get(repairs),
         **terms,
     )

@@ -57,7 +57,7 @@ class Day:
         driver = OnAStore if is_on_a_store(seed) else InMemory
         self.driver = driver(build(self.spec), self.spec, random)
         self._senders, self._developer = Senders(random), Developer(self.spec, self.driver, random)
-        self._orders, self._backup = 0, None
+        self._orders, self._samples, self._backup = 0, count(1), None
         self._flags = some_of(random, FLAGS, ["alarm"], THEMES[theme_of(seed)].parts)
         self._raised = set()
 
@@ -186,7 +186,7 @@ class Day:
     def _backlog(self):
         """A breach behind more signals than the executive reads in a round."""
         letter, now = self._senders.letter, self.driver.now
-        samples = [letter("sample", {"level": 20}, now) for _ in range(self.driver.BACKLOG)]
+        samples = [letter("sample", self._reading(20), now) for _ in range(self.driver.BACKLOG)]
         self.driver.post(*samples, letter("breach", {"site": 1}, now))
         self._go()
         self.driver.mail(letter("clear", {"site": 1}, now), 2)
@@ -211,7 +211,10 @@ class Day:
         self._set(epoch=self.random.randint(1, 3))
 
     def _sample(self):
-        self._send("sample", level=self.pick([0, 20, 35, 50]))
+        self._send("sample", **self._reading(self.pick([0, 20, 35, 50])))
+
+    def _reading(self, level):
+        return {"level": level, "number": next(self._samples)}
 
     def _answer(self):
         driver = self.driver

@@ -9,12 +9,16 @@ CONTROLS = {
     "parallel": 3, "sequence": 1, "selector": 1, "stock_parallel": 1, "inverter": 1, "optional": 2,
     "repeat": 2, "for_each": 1, "every": 1, "deadline": 2, "finally": 2, "modes": 2, "subsume": 2,
     "restrict": 1, "allowance": 1, "time_box": 2, "race": 2, "hand_over": 2,
+    "loop": 2, "shield": 1, "react": 2, "subtree": 2,
 }  # fmt: skip
 LEAVES = {
     "act": 20, "condition": 1, "wait_until": 1, "wait": 2, "wait_for_signal": 1, "ask_person": 1,
     "raises": 1, "agent": 4, "plan": 2,
 }  # fmt: skip
-CALLED = {"pay": 4, "wire": 1, "hold": 5, "book": 4, "work": 1, "read": 1, "pump": 3, "revoke": 1}
+CALLED = {
+    "pay": 4, "wire": 1, "hold": 5, "book": 4, "work": 1, "read": 1, "pump": 3, "revoke": 1,
+    "steer": 2,
+}  # fmt: skip
 
 
 def some_of(random, weights, always, favoured=None):
@@ -37,7 +41,7 @@ class Generator:
         self.tools = {tool.name: tool for tool in self._tools()}
         self.caution = favoured.get("caution") or random.choice([0, 0.1, 0.1, 0.5])
         self._numbers = count(1)
-        self._may_reason = True
+        self._may_reason = self._may_react = True
 
     def spec(self):
         pick = self.pick
@@ -76,6 +80,8 @@ class Generator:
 
         def tool(name, effect="reversible", **terms):
             resend = pick(["same-key", "same-key", "never", "idempotent"])
+            if name == "steer" or chance(self._favoured.get("idempotent", 0)):
+                resend = "idempotent"
             lifetime = pick([None, 9, 14]) if resend == "same-key" else None
             doubt = {"key_lifetime": lifetime, "reconciles": effect != "none" and chance(0.4)}
             return Tool(name, effect, resend, pick([1, 2, 3, 4]), **doubt, **terms)
@@ -92,6 +98,7 @@ class Generator:
             tool("unbook", is_ruled=chance(0.2)),
             tool("work"),
             tool("pump"),
+            tool("steer", **payments),
             tool("read", "none"),
             *(Tool(name, "none", "idempotent", pick([1, 3])) for name in REASONERS),
         ]
@@ -114,7 +121,8 @@ class Generator:
         return Node(kind, f"n{next(self._numbers)}", [*children], terms)
 
     def _call(self, tool):
-        return {"tool": tool, "amount": "price", "approval": None, "immediate": False}
+        terms = {"approval": None, "immediate": False, "again": False}
+        return {"tool": tool, "amount": "price", **terms}
 
     def _leaf(self, is_urgent):
         pick, kind = self.pick, one_of(self.random, self.leaves)
@@ -123,13 +131,83 @@ class Generator:
                 return self._reasoner(kind)
         elif kind != "act":
             return self._node(kind, **({"time": pick([1, 4])} if kind == "wait" else {}))
-        immediate = self._chance(0.05)
+        return self._act(is_urgent)
+
+    def _act(self, is_urgent, **given):
+        pick, immediate = self.pick, self._chance(0.05)
         # What must act at once may not be in a scope that a reflex closes.
         free = {name: n for name, n in self.called.items() if not self.tools[name].scope}
         terms = self._call(one_of(self.random, free if immediate or is_urgent else self.called))
         terms["amount"] = pick(["price", "price", "asked", 3]) if self._chance(0.98) else "invalid"
         terms["approval"] = self._approval() if self._chance(self.caution) else None
-        return self._node("act", **terms | {"immediate": immediate})
+        return self._node("act", **terms | {"immediate": immediate} | given)
+
+    def _command(self, is_urgent):
+        """Mostly of a tool that is harmless to repeat."""
+        if self._chance(0.15):
+            return self._act(is_urgent)
+        tools = ["pump", "pump", "work"] + ["steer"] * (0 if is_urgent else 3)
+        return self._node("act", **self._call(self.pick(tools)))
+
+    def _loop(self, is_urgent):
+        pick, node = self.pick, self._node
+
+        def turn(depth):
+            shapes = ["command", "command", "deadline", "sense", "parallel", "or else", "retry"]
+            match pick([*shapes, "pay", "any"]) if depth else "command":
+                case "deadline":
+                    return node("deadline", turn(depth - 1), time=pick([1, 3, 12]))
+                case "sense":
+                    first = pick([node("act", **self._call("read")), node("wait", time=1)])
+                    return node("steps", first, turn(depth - 1))
+                case "parallel":
+                    return node("parallel", turn(depth - 1), turn(depth - 1), until="all")
+                case "or else":
+                    return node("fallback", turn(depth - 1), turn(depth - 1))
+                case "retry":
+                    return node("retry", turn(depth - 1), tries=2, pause=pick([0, 2]))
+                case "pay":
+                    return node("steps", node("act", **self._call("wire")), turn(depth - 1))
+                case "any":
+                    return self._subtree(1, is_urgent)
+            return self._command(is_urgent)
+
+        body = turn(pick([1, 2, 3]))
+        body = node("optional", body) if self._chance(0.4) else body
+        return node("every", body, beat=pick([3, "sample", "sample"]))
+
+    def _reaction(self, is_urgent, other):
+        """A choice that the alarm turns, where it is ticked again."""
+        pick, node = self.pick, self._node
+
+        def step():
+            match pick(["harmless", "harmless", "pays", "again", "other"]):
+                case "harmless":
+                    return self._command(is_urgent)
+                case "pays" | "again" as kind:
+                    return self._act(is_urgent, again=kind == "again" and self._may_react)
+            return other()
+
+        def steps():
+            return [step() for _ in range(pick([1, 1, 2, 3]))]
+
+        first = node("condition")
+        first = node("steps", first, *steps()) if self._chance(0.4) else first
+        second = step() if self._chance(0.5) else node("steps", *steps())
+        choice = node(pick(["fallback", "fallback", "selector"]), first, second)
+        return node("sequence", choice, node("wait", time=pick([4, 30, 30])))
+
+    def _own_state(self, child, is_urgent):
+        """Its `amount` is an input, or is written by its first step. It may be given out too."""
+        node, amount = self._node, self.pick([1, 2, 7, 9])
+        body = [self._act(is_urgent, amount="asked"), child]
+        self.random.shuffle(body)
+        is_written = self._chance(0.5)
+        body = node("steps", *[node("write", amount=amount)] * is_written, *body)
+        subtree = node("subtree", body, amount=amount, input=5 if is_written else amount)
+        if self._chance(0.5):
+            return subtree
+        return node("steps", subtree, self._act(is_urgent, amount="given"))
 
     def _reasoner(self, kind):
         permission = self.pick(["act", "act", "act", "ask", "read-only"])
@@ -196,7 +274,18 @@ class Generator:
             case "deadline":
                 return node(kind, one(), time=pick([1, 3, 12]))
             case "finally":
-                return node(kind, one(), one())
+                body, may_react, self._may_react = one(), self._may_react, False
+                clean_up, self._may_react = one(), may_react
+                return node(kind, body, clean_up)
+            case "loop":
+                return self._loop(is_urgent)
+            case "shield":
+                return self._simplex(self._loop(is_urgent), 0, is_urgent, is_a_shield=True)
+            case "react":
+                return self._reaction(is_urgent, one)
+            case "subtree":
+                twins = [self._own_state(one(), is_urgent) for _ in range(pick([1, 2]))]
+                return node("parallel", *twins, until="all") if twins[1:] else twins[0]
             case "modes":
                 modes = ["deterministic", "human"]
                 branches = {mode: self._without_reasoners(depth - 1, is_urgent) for mode in modes}
@@ -214,7 +303,7 @@ class Generator:
             case _:
                 return self._simplex(one(), depth - 1, is_urgent)
 
-    def _simplex(self, advanced, depth, is_urgent, hands_over=False):
+    def _simplex(self, advanced, depth, is_urgent, hands_over=False, is_a_shield=False):
         pick, immediate = self.pick, self._chance(0.1 if hands_over else 0.4)
         fallback = self._without_reasoners(depth, is_urgent or immediate)
         if hands_over:
@@ -224,6 +313,9 @@ class Generator:
                 if is_a_question
                 else self._node("act", **self._call("wire"))
             )
+        if is_a_shield:
+            may_reason, self._may_reason = self._may_reason, False
+            fallback, self._may_reason = self._loop(is_urgent or immediate), may_reason
         monitors = {
             "cool": True,
             "room": pick([6, 15]),
@@ -232,11 +324,14 @@ class Generator:
             "timely": pick([3, 9]),
             "look_ahead": {"period": pick([1, 2]), "delay": pick([0, 2])},
         }
+        odds = {name: self._favoured.get(name, 0.3) for name in monitors}
         return self._node(
             "simplex",
             Node("saga", "advanced", [advanced]),
             Node("saga", "fallback", [fallback]),
-            monitors={name: terms for name, terms in monitors.items() if self._chance(0.3)},
+            monitors={name: terms for name, terms in monitors.items() if self._chance(odds[name])},
+            # With "blindly" a monitor offers a little less, safe or not.
+            repairs=pick([None, "blindly", "well", "well"]),
             scope=pick(["run", "run", "unit"]),
             back=pick([None, "rearm", "rearm", "dwell", "dwell"]),
             dwell=pick([2, 6]),

@@ -2,7 +2,10 @@
 
 import json
 
-TOOLS = ["pay", "pay", "wire", "wire", "hold", "book", "work", "read", "pump", "revoke", "nothing"]
+TOOLS = [
+    "pay", "pay", "wire", "wire", "hold", "book", "work", "read", "pump", "steer", "revoke",
+    "nothing",
+]  # fmt: skip
 USAGE = {"model": "random", "input_tokens": 10, "output_tokens": 1}
 
 

@@ -23,6 +23,9 @@ SKEW = 10
 SECRET = "4111-secret-1111"
 REASONERS = ("think", "scheme")
 """The prompts of agents and of plans. Each has a tool's row in a spec."""
+CHOICES = ("fallback", "selector")
+COMMANDS = ("steer", "pump", "work", "read")
+"""In a loop of samples, a call of these tools carries the number of its turn's sample."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,15 @@ class Tool:
     """A rule refuses it while the world is `frozen`."""
     repeats: bool = False
     """An agent that calls it twice with the same arguments means it."""
+
+    @property
+    def is_mild(self):
+        return self.effect != "irreversible" and not (self.undo or self.spends)
+
+    @property
+    def is_harmless(self):
+        """To repeat."""
+        return self.is_mild and self.resend == "idempotent"
 
 
 @dataclass(eq=False)
@@ -96,6 +108,16 @@ class Node:
     def lead(self):
         """The agent or plan that makes this call."""
         return next(iter(self.above("agent", "plan")), None)
+
+    @cached_property
+    def loop(self):
+        """The `Every` whose turns it is in."""
+        return next(iter(self.above("every")), None)
+
+    @cached_property
+    def scope(self):
+        """The `Subtree` whose state it has."""
+        return next(iter(self.above("subtree")), None)
 
     def contains(self, other):
         return f"{other.path}/".startswith(f"{self.path}/")
@@ -164,6 +186,14 @@ class Spec:
 
     def window_in(self, release):
         return self.window * 3 if release.has("budget cap", "change") else self.window
+
+    def tools_in(self, top):
+        """All that may be called at or beneath it, apart from undos."""
+        for node in top.walk():
+            if node.kind == "act":
+                yield self.tools[node["tool"]]
+            elif node.kind in ("agent", "plan"):
+                yield from (self.tools[name] for name in (*REASONERS, *node["tools"]))
 
     def node_at(self, path):
         """The calls of an agent or a plan are in no tree until it makes them."""

@@ -9,11 +9,15 @@ from tests.soak.checker import (  # noqa: F401
     calls,
     deploys,
     gate,
+    loops,
     progress,
+    reactions,
     reasoners,
+    repairs,
     restores,
     sagas,
     signals,
+    subtrees,
 )
 from tests.soak.checker.checks import CHECKS, Event, Violation, check
 

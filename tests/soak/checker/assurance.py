@@ -103,6 +103,25 @@ def a_failure_selects_the_fallback(facts, event):
             assert facts.run.onsets[node]
 
 
+@law(17, "step.ended")
+def doubt_selects_an_immediate_fallback(facts, event):
+    for entry in facts.step:
+        if entry.kind == "call.in_doubt" and (call := facts.calls[entry.data["key"]]).awaits_a_person:
+            for simplex in call.node.under("simplex", 0):
+                is_at_work = call.run.statuses.get(simplex.children[0].path) == "R"
+                if simplex["immediate"] and is_at_work and facts.is_ticked(call.run, simplex):
+                    assert simplex in call.run.on_fallback
+
+
+@law(17, "run.ticked")
+def a_fallbacks_loop_outlives_a_refusal(facts, event):
+    for path, status in event.data["statuses"].items():
+        loop = facts.spec.nodes.get(path)
+        if status == "F" and loop and loop.kind == "every" and loop.parent.name == "fallback":
+            kinds = {node.kind for node in loop.children[0].walk()}
+            assert not kinds <= {"act", "deadline", "steps", "wait", "parallel", "fallback", "retry"}
+
+
 @law(17, "switch.released")
 def control_returns_only_by_the_rule(facts, event):
     name, by = event.data["switch"], event.data["by"]
@@ -169,6 +188,17 @@ def an_engaged_switch_is_listed(facts, event):
     for run, name in facts.switches:
         if run in (None, facts.standing_run) or not facts.runs[run].has_ended:
             assert (run, name) in event.data["switches"]
+
+
+@law(17, "switches.listed")
+def a_switch_is_listed_until_control_is_back(facts, event):
+    for run in facts.runs.values():
+        for simplex in () if run.has_ended or facts.may_park else run.on_fallback:
+            # A run that is not ticked cannot follow a switch of the whole unit.
+            is_away = simplex.is_unit_wide(facts.release) and not facts.is_ticked(run, simplex)
+            if run.statuses.get(simplex.children[1].path) == "R" and not is_away:
+                places = {(None, simplex.name), (run.id, simplex.name)}
+                assert places & event.data["switches"], f"{simplex.name} of {run.id}"
 
 
 @law(17, "simplex.returned")

@@ -3,6 +3,7 @@
 import math
 
 from tests.soak.checker.checks import law
+from tests.soak.checker.reactions import most_reactions
 from tests.soak.spec import GARBLED, REASONERS, SECOND, TIMEOUT
 
 
@@ -42,7 +43,7 @@ def every_effect_is_in_the_ledger(facts, event):
     for call in facts.calls.values():
         is_cut_off = call.may_have_happened and call.run.root.outlasts_a_cancel()
         if call.has_landed and call.tool.effect != "none" and not is_cut_off:
-            assert call.ending == "done", f"{call.key} landed, and is {call.ending}"
+            assert call.ending == "done" or call.was_let_go, f"{call.key} landed, and is {call.ending}"
 
 
 @law(9, "wire.departed")
@@ -60,7 +61,7 @@ def no_two_calls_share_a_key(facts, event):
 def a_node_acts_once_a_turn(facts, event):
     if (call := facts.call) and not call.undoes and call.tool.effect != "none":
         others = [c for c in call.run.beneath(call.node) if c is not call and not c.undoes]
-        assert sum(other.stands for other in others) < _most_turns(facts, call)
+        assert sum(other.stands for other in others) < _most_turns(facts, call) * most_reactions(facts, call)
 
 
 def _most_turns(facts, call):
@@ -90,7 +91,7 @@ def each_turn_makes_a_new_call(facts, event):
 
 _NEED_EVERY_CHILD = {
     "steps", "sequence", "stock_parallel", "saga", "retry", "repeat", "for_each", "deadline",
-    "finally", "subsume", "restrict", "allowance",
+    "finally", "subsume", "restrict", "allowance", "subtree",
 }  # fmt: skip
 
 
@@ -144,7 +145,7 @@ def a_resend_keeps_to_the_contract(facts, event):
 
 @law(10, "call.refused", "call.withdrawn")
 def doubt_is_never_guessed_away(facts, event):
-    assert not facts.call.may_have_happened
+    assert not facts.call.may_have_happened or (facts.call.may_perish and not facts.call.is_flying)
 
 
 @law(10, "step.ended")

@@ -2,12 +2,13 @@
 
 from tests.soak.checker.facts.calls import OfCalls
 from tests.soak.checker.facts.code import OfTheCode
+from tests.soak.checker.facts.loops import OfLoops
 from tests.soak.checker.facts.machine import OfTheMachine
 from tests.soak.checker.facts.runs import OfRuns
 from tests.soak.checker.facts.world import OfTheWorld
 
 
-class Facts(OfTheWorld, OfRuns, OfCalls, OfTheCode, OfTheMachine):
+class Facts(OfTheWorld, OfRuns, OfCalls, OfLoops, OfTheCode, OfTheMachine):
     """`call`, `run` and `node` are those of the event in hand, and `input` is its step's."""
 
     def __init__(self, spec):

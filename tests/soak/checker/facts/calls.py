@@ -48,6 +48,8 @@ class OfCalls:
         if not (call and call.is_flying and event.data["send"] == call.sends):
             return
         call.is_flying = False
+        if event.data.get("retry_after"):
+            self._note_a_busy_receiver(call, event.time + event.data["retry_after"])
         if not call.is_reconciling:
             self.deaths[call.tool.name] = self.suspicions[call.tool.name] = 0
         if ending == "unknown" or event.data["result"] == json.dumps(GARBLED):
@@ -77,6 +79,7 @@ class OfCalls:
 
     def _call_held(self, event):
         self._meet_the_gate(event)
+        self._call_delayed(event)
         has_cause = "slot" in event.data["reason"] or self.run.is_parked or self.run.is_suspended
         if has_cause and self.call in self.queued_responses:
             self.queued_responses.remove(self.call)
@@ -105,6 +108,9 @@ class OfCalls:
         if (lead := self.node.lead) and not undoes and tool.name not in REASONERS:
             call.talk = self.run.talks[lead]
             call.talk.calls.append(call)
+        if replaced := self.calls.get(data.get("replaces")):
+            call.replaces, call.offered_by = replaced, replaced.offered_by
+        self._join_a_turn(call, (data["arguments"] or {}).get("sample"))
         self.run.calls.append(call)
         if undoes:
             undoes.undo = call
@@ -116,7 +122,9 @@ class OfCalls:
         call.attempts, call.called_at = call.attempts + 1, call.called_at or event.time
         call.first_sent_at = call.first_sent_at or event.time
         call.cap = call.cap or self.cap_for(call)
+        call.last_sent, call.offered_by = event.seq, ()
         if call.tool.effect != "none":
+            self.run.last_sent = event.seq
             self.run.last_active |= dict.fromkeys(call.node.under("simplex", 0), event.time)
         self._call_reconciling(event)
 
@@ -132,11 +140,21 @@ class OfCalls:
 
     def _call_resumed(self, event):
         self.call.ending, self.call.proposed, self.call.ready = None, event.seq, self.place
+        if turn := self.call.turn:
+            turn.may_have_waited, turn.by_time = True, event.time
+
+    def _call_in_doubt(self, event):
+        self.call.awaits_a_person = True
+
+    def _simplex_repaired(self, event):
+        self.calls[event.data["proposal"]["key"]].offered_by += ((self.node, event.data["property"]),)
 
     def _call_ended(self, event):
         call = self.call
         call.ending, call.ended, call.ended_at = event.kind[5:], event.seq, event.time
-        call.is_in_doubt = False
+        call.was_let_go |= call.is_in_doubt and call.ending != "done"
+        call.is_dropped = call.ending == "withdrawn" and bool(event.data.get("reason"))
+        call.is_in_doubt = call.awaits_a_person = False
         self._meet_the_gate(event)
         if call.ending == "done":
             call.has_landed |= call.key in self.forgotten

@@ -22,6 +22,8 @@ class OfTheMachine:
         self.cut_off, self.intents = [call for call in self.calls.values() if call.is_flying], []
         for call in self.cut_off:
             call.is_flying, call.is_in_doubt = False, call.tool.effect != "none"
+        for run in self.runs.values():
+            self._interrupt(run)
 
     def _process_ended(self, event):
         flying = [call for call in self.calls.values() if call.is_flying and call.is_ordinary]

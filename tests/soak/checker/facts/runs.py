@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from tests.soak.checker.facts.things import Run
+from tests.soak.spec import CHOICES
 
 
 class OfRuns:
@@ -25,7 +26,8 @@ class OfRuns:
     def _run_started(self, event):
         tree = event.data["tree"]
         is_response, note = tree in self.spec.reflexes, self.release.name("field note")
-        self.runs[event.run] = Run(event.run, self.spec.nodes[tree], is_response, note)
+        run = self.runs[event.run] = Run(event.run, self.spec.nodes[tree], is_response, note)
+        run.alarms_before = self.alarms
         if tree == "standing":
             for run, name in [*self.switches]:
                 if run and run == self.standing_run:
@@ -34,6 +36,7 @@ class OfRuns:
         self.responses[tree] += 1
         if self.input.kind == "signal.received" and event.data["key"] is not None:
             self.orders[tree].add(self.input.data["letter"].data["order"])
+            run.amount = self.input.data["letter"].data["amount"]
 
     def _run_ticked(self, event):
         self.run.statuses |= event.data["statuses"]
@@ -42,6 +45,20 @@ class OfRuns:
                 self.run.last_active[self.spec.nodes[path].parent] = event.time
             elif status == "S" and (node := self.spec.nodes.get(path)) and node.kind == "race":
                 self._note_the_winners(self.run, node)
+            if node := self.spec.nodes.get(path):
+                self._note_a_lapse(node, status, event.seq)
+                if status != "R" and node.parent and node.parent.kind == "every":
+                    self.run.between_turns[node.parent] = self.place
+
+    def _note_a_lapse(self, node, status, seq):
+        """An earlier alternative has succeeded, or the condition at the head of one has failed."""
+        for parent, _ in node.way_up[:1]:
+            if status == "S" and parent.kind in CHOICES:
+                later = parent.children[parent.children.index(node) + 1 :]
+                self.run.lapses |= dict.fromkeys(later, seq)
+            elif status == "F" and node.kind == "condition" and parent.children[0] is node:
+                if parent.kind == "steps" and parent.parent and parent.parent.kind in CHOICES:
+                    self.run.lapses[parent] = seq
 
     def _note_the_winners(self, run, race):
         winners = [child for child in race.children if run.statuses.get(child.path) == "S"]
@@ -51,9 +68,11 @@ class OfRuns:
 
     def _run_suspended(self, event):
         self.run.is_suspended |= "person" in event.data
+        self._interrupt(self.run, surely="person" in event.data)
 
     def _run_resumed(self, event):
         self.run.is_suspended &= "person" not in event.data
+        self._interrupt(self.run, surely=False)
 
     def _run_cancelling(self, event):
         self.run.is_cancelled, self.run.is_suspended = True, False
@@ -66,6 +85,7 @@ class OfRuns:
 
     def _run_unparked(self, event):
         self.run.is_parked = False
+        self._interrupt(self.run, surely=False)
 
     def _run_migrated(self, event):
         if self.input.kind == "migrate.asked":

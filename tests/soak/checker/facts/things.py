@@ -37,6 +37,25 @@ class Call:
     talk: "Talk | None" = None
     cap: int | None = None
     """The limit of the budget under which it first went out, unless that has been retired."""
+    turn: "Turn | None" = None
+    """Set if it is in an `Every`, harmless to repeat, and neither an undo nor a clean-up."""
+    replaces: "Call | None" = None
+    offered_by: tuple = ()
+    """Each Simplex and monitor that has repaired it, since it last went out."""
+    last_sent: int = 0
+    awaits_a_person: bool = False
+    """The ledger says that it is in doubt."""
+    was_let_go: bool = False
+    """It was settled though it may have happened."""
+    is_dropped: bool = False
+
+    @property
+    def may_perish(self):
+        return bool(self.turn) and not self.turn.is_committed
+
+    @property
+    def must_perish(self):
+        return bool(self.turn) and not self.turn.may_be_committed
 
     @property
     def is_urgent(self):
@@ -67,6 +86,29 @@ class Call:
     @property
     def is_exempt(self):
         return bool(self.undoes or self.run.is_response) and not self.tool.strict
+
+
+@dataclass(eq=False)
+class Turn:
+    """What is known of a call's turn. The ledger does not show when one begins.
+
+    So most things have a bound on each side. A place counts the events of the history.
+    """
+
+    after: int
+    """The turn began after this place,"""
+    by: int
+    by_time: int
+    """and by this place and time."""
+    sample: int | None
+    """The place of its sample, if the call's arguments tell."""
+    is_committed: bool
+    """It has asked for something irreversible."""
+    may_be_committed: bool
+    busy_until: int
+    """When the receiver had asked to hear from the loop again, as the call was proposed."""
+    has_waited: bool = False
+    may_have_waited: bool = False
 
 
 @dataclass(eq=False)
@@ -120,6 +162,22 @@ class Run:
     questions: dict[str, "Question"] = field(default_factory=dict)
     """Those that nobody has declined to answer."""
     talks: dict[Node, "Talk"] = field(default_factory=dict)
+    amount: int = 4
+    alarms_before: int = 0
+    """How often the alarm had changed when it started."""
+    lapses: dict[Node, int] = field(default_factory=dict)
+    """The ledger position at which each alternative's condition was last seen to have turned."""
+    between_turns: Counter = field(default_factory=Counter)
+    """The last place at which each loop was seen in no turn."""
+    commitments: Counter = field(default_factory=Counter)
+    """The last place at which each loop asked for something irreversible."""
+    busy_until: Counter = field(default_factory=Counter)
+    """By loop and tool."""
+    may_be_busy_until: Counter = field(default_factory=Counter)
+    interrupted: int = 0
+    """The last place at which it, or a part of it, was suspended, parked or restarted."""
+    last_sent: int = 0
+    """The ledger position of its latest attempt with an effect."""
 
     @property
     def is_standing(self):

@@ -13,6 +13,8 @@ class OfTheWorld:
         self.roles = {role: set(people) for role, people in ROLES.items()}
         self.calm_since, self.onsets, self.fired = None, Counter(), Counter()
         self.seen, self.durable, self.unread_breaches = set(), {}, {}
+        self.samples, self.newest_sample, self.alarms = {}, 0, 0
+        """The place of each sample by its number, the latest, and how often the alarm changed."""
         self.reports, self.standing_breaches = [], []
         """Those that were taken, and the breaches among them since the last all-clear."""
 
@@ -43,6 +45,7 @@ class OfTheWorld:
             return
         self.seen.add(letter.id)
         if letter.type == "sample":
+            self.samples[letter.data["number"]] = self.newest_sample = self.place
             self.world.update(
                 level=letter.data["level"], measured=event.data.get("at") or event.time
             )
@@ -61,6 +64,7 @@ class OfTheWorld:
         for name, reflex in self.spec.reflexes.items():
             has_new_key = reflex.has_onset_key and world["epoch"] != before["epoch"]
             self.onsets[name] += self.holds(name) and (not before[name] or has_new_key)
+        self.alarms += world["alarm"] != before["alarm"]
         is_calm = not (world["hot"] or world["alarm"])
         self.calm_since = (self.calm_since or self.now) if is_calm else None
 
