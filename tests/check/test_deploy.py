@@ -52,3 +52,24 @@ def test_a_renamed_safeguard_is_found_if_it_is_at_work(heats, renamed, found):
     errors = " ".join(finding.message for finding in findings if finding.level == "error")
     assert re.findall(r'renames={"(.*)": "new"}', errors) == found
     assert ([*sim.ledger()], sim.switches()) == before
+
+
+class Tray(BaseModel):
+    loaves: int = 0
+
+
+class WideTray(Tray):
+    width: int
+
+
+@pytest.mark.parametrize(("state", "parks"), [(Tray, False), (WideTray, True)])
+def test_a_run_whose_subtree_would_have_another_state_is_found(state, parks):
+    def bakery(state, **inputs):
+        unit = bt.Unit("bakery")
+        unit.standing(name="bake")(lambda: bt.Subtree(bt.Wait(60), state=state, inputs=inputs))
+        return unit
+
+    sim = bt.Simulator(bakery(Tray))
+    sim.advance(1)
+    findings = upgrade(program_of(bakery(state, **{"width": 2} if parks else {})), sim)
+    assert [finding.level for finding in findings] == ["error"] * parks

@@ -25,6 +25,10 @@ PLANTED = {
         "the cap holds", 4,
         lambda sim: sum(payment.amount for payment in sim.landed("pay")) == 120,
     ),
+    "door_that_shuts_again": (
+        "it drives only through an open door", 4,
+        lambda sim: sim.landed("drive") and not sim.world.is_open,
+    ),
     "fallback_in_a_closed_scope": (
         "no run is stuck", 2,
         lambda sim: never_ends(sim, "T-1") and not sim.landed("open_ticket"),

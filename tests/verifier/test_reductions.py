@@ -7,7 +7,7 @@ import pytest
 import bt_exec as bt
 from bt_exec.analysis.verifier import bookkeeping, normal_form
 from bt_exec.kernel.ticking import resting
-from tests.verifier import units
+from tests.verifier import robots, units
 from tests.verifier.unreduced import everything_seen, searched, seen_in, space_of, walk_in_step
 
 SMALL = [
@@ -20,6 +20,8 @@ SMALL = [
     (units.shared_switch, 0, 0),
     (units.cap_behind_a_reflex, 0, 0),
     (units.one_refund, 0, 1),
+    (robots.control_loop, 1, 0),
+    (robots.door, 0, 0),
 ]
 LARGE = [
     units.last_item,
@@ -29,6 +31,11 @@ LARGE = [
     units.shared_switch,
     units.cap_behind_a_reflex,
     units.two_refunds,
+    robots.control_loop,
+    robots.shield,
+    robots.door,
+    robots.two_arms,
+    robots.paying_loop,
 ]
 
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 from itertools import product
 
 import bt_exec as bt
+from bt_exec.analysis.verifier.replaying import own_states
 from bt_exec.analysis.verifier.search import Search
 from bt_exec.analysis.verifier.setting import Setting
 from bt_exec.analysis.verifier.space import Space
@@ -94,6 +95,7 @@ def observed(view, now, landed):
     for _, text in view.scan(keys.RUNS):
         run = decode(RunRecord, text)
         inside = [] if run.ended else [run.state, run.why, repr(run.calls), len(run.questions)]
+        inside += [] if run.ended else own_states(view, run)
         runs.append([run.is_response, run.origin, run.status, run.mode, *inside])
     runs.sort(key=lambda run: run[0])
     due = agenda(State(view)).due

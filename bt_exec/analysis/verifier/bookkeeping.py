@@ -42,7 +42,7 @@ OF_ANY_CALL = ("sent", "done_by", "was_doubted")
 OF_A_SETTLED_CALL = (
     "attempt_kind", "sends", "attempts", "excused", "first_sent", "not_before", "stop_asked",
     "wanted", "resend", "no_resend", "approved_as", "approved_until", "also_approved", "queues_as",
-    "spends", "previously", "has_waited",
+    "spends", "previously", "has_waited", "offered_by",
 )  # fmt: skip
 OF_ANY_RUN = ("ticked", "refusals", "last_sent", "unanswered")
 """At rest no wake-up is pending, so every change to come is later than every tick.
@@ -112,11 +112,14 @@ class Bookkeeping:
         # Where a run began only tells which signals and breaches came after that.
         run.cause = run.cause if self._keeps_start else 0
         run.nodes = dict(sorted(run.nodes.items()))
+        run.reactivated = dict(sorted(run.reactivated.items()))
+        run.busy_until = dict(sorted(run.busy_until.items()))
         for path in self._unmonitored & run.nodes.keys():
             # Only monitors ask when the advanced side of a Simplex last acted.
             status, stage, *memory = run.nodes[path]
             for values in memory:
                 values.pop("last_active", None)
+                values.pop("last_tried", None)
             run.nodes[path] = [status, stage, *filter(None, memory)]
         kept = {**rows, key: encode(run)}
         undo_log = tuple(key for key in rows if range_of(key) == "trail")

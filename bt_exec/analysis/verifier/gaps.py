@@ -16,12 +16,17 @@ def never_judged(search: Search) -> str:
 
 
 def properties(search: Search) -> tuple[str, ...]:
-    """Those that the search decides."""
-    undecided = {
+    """Those that the search decides, and that this unit could break."""
+    trees = search.space.setting.program.trees.values()
+    has_loops = any(tree.has_perishables for tree in trees)
+    reacts = any(site.alternatives for tree in trees for site in tree.sites.values())
+    left_out = {
+        laws.FRESH: not has_loops,
+        laws.HARMLESS: not (has_loops or reacts),
         laws.PROGRESS: search.leaves_runs_going,
         laws.NO_ERRORS: search.space.setting.examples._may_raise,
     }
-    always = (name for name in laws.ALWAYS if not undecided.get(name))
+    always = (name for name in laws.ALWAYS if not left_out.get(name))
     return (*always, *search.space.machine.claims.names)
 
 

@@ -6,14 +6,13 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 from bt_exec.analysis.verifier.truth import Landing, Truth, of_run
-from bt_exec.kernel.build.site import within
+from bt_exec.kernel.build.site import Site, within
 from bt_exec.kernel.safety.switches import Switches
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.state.world import World
-from bt_exec.kernel.work.grafts import site_of
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import Entry, Send
 from bt_exec.model.binding import Bound
@@ -21,6 +20,7 @@ from bt_exec.model.budget import amount_of
 from bt_exec.model.clock import Clock, to_datetime
 from bt_exec.model.errors import brief
 from bt_exec.model.values.secrets import masked
+from bt_exec.nodes.assurance.simplex import Simplex
 from bt_exec.nodes.control.saga import Saga
 from bt_exec.sdk.truth import truth as is_so
 
@@ -30,7 +30,9 @@ AUTHORITY = "no irreversible call lacks authority"
 SAGAS = "every aborted saga is undone or escalated"
 PROGRESS = "no run is stuck"
 NO_ERRORS = "no function raises"
-ALWAYS = (ONCE, SCOPES, AUTHORITY, SAGAS, PROGRESS, NO_ERRORS)
+FRESH = "no stale command goes out"
+HARMLESS = "no call is dropped or made anew unless it may be"
+ALWAYS = (ONCE, SCOPES, AUTHORITY, SAGAS, FRESH, HARMLESS, PROGRESS, NO_ERRORS)
 
 
 class Broken(NamedTuple):
@@ -41,25 +43,25 @@ class Broken(NamedTuple):
 def on_sending(truth: Truth, send: Send, before: View) -> Iterator[Broken]:
     """The gate judged it somewhere within a step, so it is wrong only if it is at both ends."""
     program, views = truth.program, (before, truth.view)
-    contract, (run, call) = program.contracts[send.tool], _records(truth.view, send)
+    contract, (run, call) = program.contracts[send.tool], records_of(truth.view, send)
     is_exempt = bool(run.is_response or call.undoes) and not contract.tool.strict
     for name in contract.closed_by:
         if is_exempt and (run.is_response or not program.unit.reflexes[name].strict):
             continue
         if all(_answer(truth, view, program.reflexes[name].when, True) for view in views):
-            yield Broken(SCOPES, f"{_named(send)} went out while '{name}' had closed its scope")
+            yield Broken(SCOPES, f"{named(send)} went out while '{name}' had closed its scope")
     if is_exempt or send.attempt_kind != "call":
         return
     yes, roles = truth.load(of_run(run.id, "approved", call.id), ["", []])
     roles, tool = roles if yes == _yes(send) else [], contract.tool
     site = program.trees[run.tree].sites.get(call.path)
     if site and site.approval and not call.undoes and site.approval.role not in roles:
-        yield Broken(AUTHORITY, f"{_named(send)} went out without the approval that its node asks")
+        yield Broken(AUTHORITY, f"{named(send)} went out without the approval that its node asks")
     is_approved = tool.approval.role in roles if tool.approval else bool(roles)
     if tool.effect == "irreversible" and tool.grant is not True and not is_approved:
         grant, arguments = contract.grant, tool.arguments.load(send.arguments)
         if not (grant and any(_answer(truth, view, grant, False, arguments) for view in views)):
-            yield Broken(AUTHORITY, f"{_named(send)} went out with neither a grant nor an approval")
+            yield Broken(AUTHORITY, f"{named(send)} went out with neither a grant nor an approval")
 
 
 def on_approval(truth: Truth, request: RequestRecord) -> None:
@@ -72,9 +74,11 @@ def on_approval(truth: Truth, request: RequestRecord) -> None:
 
 
 def on_landing(truth: Truth, send: Send, result: str, position: int) -> Iterator[Broken]:
-    contract, (_, call) = truth.program.contracts[send.tool], _records(truth.view, send)
-    if truth.landing(send.run, send.call):
-        yield Broken(ONCE, f"{_named(send)} took effect a second time")
+    contract, (_, call) = truth.program.contracts[send.tool], records_of(truth.view, send)
+    earlier = truth.landing(send.run, send.call)
+    # A command that was let go keeps its id when it is repaired or tried again.
+    if earlier and not (earlier.key != send.key and _loop_of(truth, send.run, earlier)):
+        yield Broken(ONCE, f"{named(send)} took effect a second time")
     landing = Landing(send.tool, send.key, call.path, position, result)
     truth.save(of_run(send.run, "landed", send.call), landing)
     if call.undoes:
@@ -122,6 +126,8 @@ def at_rest(truth: Truth, run: RunRecord) -> Iterator[Broken]:
         if any(within(place, scope) for place in run.not_cleaned_up):
             continue
         for landing in _left_behind(truth, [*standing.values()], path, scope, since):
+            if _needs_no_undo(truth, run.id, landing, path):
+                continue
             has_undo = truth.program.contracts[landing.tool].tool.undo
             yield Broken(
                 SAGAS,
@@ -136,8 +142,7 @@ def name_of(run: RunRecord) -> str:
 
 def _is_a_sagas(truth: Truth, entry: Entry) -> bool:
     """Any node may record an entry of that kind."""
-    txn = Transaction(truth.program, State(truth.view), truth.now)
-    site = site_of(txn, txn.run(entry.run or ""), entry.data["node"])
+    site = truth.site(entry.run or "", entry.data["node"])
     # A grafted node may be gone again by the end of the step.
     return isinstance(site.node, Saga) if site else "since" in entry.data
 
@@ -155,12 +160,31 @@ def _left_behind(
     finals = (f for f in standing if effects[f.tool] == "irreversible" and within(f.path, scope))
     since = max([since, *(final.at for final in finals)])
     for landing in standing:
-        is_excused = landing.tool in truth.setting.examples._needs_no_undo
-        if landing.at > since and within(landing.path, path) and not is_excused:
+        if landing.at > since and within(landing.path, path):
             yield landing
 
 
-def _records(view: View, send: Send) -> tuple[RunRecord, CallRecord]:
+def _needs_no_undo(truth: Truth, run: str, landing: Landing, saga: str) -> bool:
+    """The next command makes up for a loop's last, unless a `Saga` in the turn asks for more."""
+    if landing.tool in truth.setting.examples._needs_no_undo:
+        return True
+    body, site = _loop_of(truth, run, landing), truth.site(run, saga)
+    is_a_side = site and site.parent and isinstance(site.parent.node, Simplex)
+    return body is not None and bool(is_a_side or not body.contains(saga))
+
+
+def _loop_of(truth: Truth, run: str, landing: Landing) -> Site | None:
+    """The child of the loop in whose turns it is a command, if it is one."""
+    is_harmless = truth.program.contracts[landing.tool].tool.is_harmless_to_repeat
+    site = truth.site(run, landing.path) if is_harmless else None
+    if is_harmless and site is None:
+        # An agent's call may be gone, but the agent is not.
+        sites = truth.program.trees[truth.run(run).tree].sites
+        site = sites[max((path for path in sites if within(landing.path, path)), key=len)]
+    return site.turn_of if site and not site.is_a_clean_up else None
+
+
+def records_of(view: View, send: Send) -> tuple[RunRecord, CallRecord]:
     run = read(view, RunRecord, keys.run(send.run))
     call = read(view, CallRecord, keys.call(send.run, send.call))
     assert run is not None and call is not None
@@ -186,5 +210,5 @@ def _yes(send: Send) -> str:
     return f"{send.key} {send.arguments}"
 
 
-def _named(send: Send) -> str:
+def named(send: Send) -> str:
     return f"{send.tool} {brief(masked(send.arguments), 120)}"

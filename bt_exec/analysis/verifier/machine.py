@@ -13,7 +13,7 @@ from msgspec import json
 
 from bt_exec.analysis.scenario import steps
 from bt_exec.analysis.scenario.values import Ending
-from bt_exec.analysis.verifier import cells, laws, moves, numbering, times
+from bt_exec.analysis.verifier import cells, laws, loop_laws, moves, numbering, times
 from bt_exec.analysis.verifier import truth as rows
 from bt_exec.analysis.verifier.claims import Claims
 from bt_exec.analysis.verifier.laws import Broken
@@ -158,6 +158,7 @@ class _Making:
                     # Which of them rest depends on the order of ticks, and bears on nothing.
                     resting.gather(self._state, run)
                 self._judge(laws.at_rest(self._truth, run))
+                loop_laws.at_rest(self._truth, run)
                 self.report.news.update(("reached", path) for path in run.nodes)
         if responses is not None and self.has_started_a_run:
             counts = numbering.with_last(self._truth.counts, self._meta().runs, responses=responses)
@@ -246,6 +247,7 @@ class _Making:
         self._setting.admit(result)
         meta = self._meta()
         meta.seq += 1
+        self._judge(loop_laws.on_landing(truth, send))
         self._judge(laws.on_landing(truth, send, result, meta.seq))
         before = claims.of_the_unit(truth) if attempt.contract.changes else {}
         truth.remember(send)
@@ -285,6 +287,7 @@ class _Making:
         for command in commands:
             if isinstance(command, Send):
                 self._judge(laws.on_sending(self._truth, command, before))
+                self._judge(loop_laws.on_sending(self._truth, command))
                 self.view.put(rows.flight(command), encode(command))
 
     def _check_the_range(self, entries: list[Entry]) -> None:
@@ -311,6 +314,7 @@ class _Making:
 
     def _follow(self, entry: Entry, before: Overlay) -> None:
         laws.on_entry(self._truth, entry)
+        self._judge(loop_laws.on_entry(self._truth, entry, before))
         kind, data = entry.kind, entry.data
         if kind == "call.done":
             self.report.news.add(("done", data["tool"]))

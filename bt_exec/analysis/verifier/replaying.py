@@ -15,7 +15,7 @@ from bt_exec.drivers.simulator.flights import Flight
 from bt_exec.drivers.simulator.simulator import Simulator
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import RequestRecord, RunRecord, decode
+from bt_exec.kernel.state.records import RequestRecord, RunRecord, ScopeRecord, decode
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.ticking import resting
 from bt_exec.ledger.events import Send
@@ -93,7 +93,14 @@ def outline(view: View) -> list[Any]:
         if not run.ended:
             statuses = {path: saved[0] for path, saved in resting.reached(view, run).items()}
             runs[-1] += [run.state, run.why, run.calls, len(run.questions), statuses]
+            runs[-1] += [run.dropped, run.reactivated, run.alternatives, own_states(view, run)]
     return [runs, [*view.scan(keys.WORLD)]]
+
+
+def own_states(view: View, run: RunRecord) -> list[str]:
+    """Those of its subtrees."""
+    stashes = view.scan(keys.stashes_of(run.id))
+    return [decode(ScopeRecord, text).state for key, text in stashes if key.endswith("%values")]
 
 
 def step_for(space: Space, state: int, move: moves.Move, simulator: Simulator) -> Any:

@@ -4,7 +4,7 @@ Rows under `truth/` belong to a run, and go when it ends. Those under `real/` ar
 those under `outside/`, which hold no position or instant whatever their numbers look like.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
@@ -14,11 +14,15 @@ from pydantic import BaseModel
 
 from bt_exec.analysis.verifier.numbering import Counts
 from bt_exec.analysis.verifier.setting import NeedsLandings, Setting
+from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.meanings import Position
-from bt_exec.kernel.state.records import decode, encode
+from bt_exec.kernel.state.records import RunRecord, decode, encode
 from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.state.world import World
+from bt_exec.kernel.work.grafts import site_of
+from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import Send
 from bt_exec.model.binding import Bound
 from bt_exec.model.clock import to_datetime
@@ -86,6 +90,16 @@ class Truth:
     def save(self, key: str, value: object) -> None:
         self.view.apply({key: encode(value) if value else None})
 
+    def run(self, run_id: str) -> RunRecord:
+        run = read(self.view, RunRecord, keys.run(run_id))
+        assert run is not None
+        return run
+
+    def site(self, run_id: str, path: str) -> Site | None:
+        """None if it was grafted, and is gone again."""
+        txn = Transaction(self.program, State(self.view), self.now)
+        return site_of(txn, txn.run(run_id), path)
+
     def flights(self, run: str) -> list[Send]:
         return [decode(Send, text) for _, text in self.view.scan(of_run(run, "flight"))]
 
@@ -115,21 +129,31 @@ class Truth:
             self.save(UNHEARD, [*self.load(UNHEARD, []), [send.key, send.tool, send.arguments]])
 
     def heard_of(self, key: str, tool: str) -> None:
-        if self.program.contracts[tool].changes:
-            self.save(UNHEARD, [call for call in self.load(UNHEARD, []) if call[0] != key])
+        """The unit never hears of a dropped command, so that stays until another overwrites it."""
+        if not self.program.contracts[tool].changes:
+            return
+        calls = self.load(UNHEARD, [])
+        for at in [at for at, call in enumerate(calls) if call[0] == key][-1:]:
+            earlier, heard = calls[:at], calls[at]
+            shown = [c for c in earlier if self._changes_of(c, heard) != self._changes_of(heard)]
+            self.save(UNHEARD, [call for call in (*shown, *calls[at:]) if call[0] != key])
 
     def world(self) -> World:
         """The unit's world, with the `changes` of the calls that have landed unknown to it."""
         if not any(contract.changes for contract in self.program.contracts.values()):
             return World(self.program.world, self.view)
-        view, world = Overlay(self.view), World(self.program.world, self.view, writable=True)
-        for _, tool, text in self.load(UNHEARD, []):
+        view = Overlay(self.view)
+        view.apply(self._changes_of(*self.load(UNHEARD, [])))
+        return World(self.program.world, view)
+
+    def _changes_of(self, *calls: list[str]) -> Mapping[str, str | None]:
+        world = World(self.program.world, self.view, writable=True)
+        for _, tool, text in calls:
             contract = self.program.contracts[tool]
             assert contract.changes is not None
             arguments = contract.tool.arguments.load(text)
             contract.changes(SimpleNamespace(world=world.model, arguments=arguments))
-        view.apply(world.differences())
-        return World(self.program.world, view)
+        return world.differences()
 
     @property
     def reality(self) -> BaseModel:
