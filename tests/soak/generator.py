@@ -66,6 +66,7 @@ class Generator:
             cap=pick([12] * self._favoured.get("low cap", 1) + [25, 60]),
             window=pick([10, 40] + [1000] * self._favoured.get("long window", 1)),
             pool=pick([12, 25] + [80] * self._favoured.get("large pool", 1)),
+            lateness=self._favoured.get("lateness", 0.25),
         )
 
     def _chance(self, probability):

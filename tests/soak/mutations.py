@@ -49,7 +49,9 @@ class Mutation(NamedTuple):
         try:
             module = importlib.import_module(f"bt_exec.{module_name}")
             function = reduce(getattr, name.split("."), module)
-            function = inspect.unwrap(getattr(function, "fget", function))
+            function = inspect.unwrap(
+                getattr(function, "fget", getattr(function, "func", function))
+            )
         except (ImportError, AttributeError) as error:
             raise Stale(f"'{self.fault}': {self.function} is gone") from error
         before = inspect.getsource(function)
@@ -86,7 +88,7 @@ CALLS = [
     Mutation(8, "A large result is kept inline", "kernel.state.artifacts:keep",
              "len(text) <= LARGEST_INLINE", "True"),
 
-    Mutation(9, "The key leaves out the signal", "kernel.ticking.activation:activation_id",
+    Mutation(9, "The key leaves out the signal", "kernel.ticking.activation:_id",
              "if not site.loops:",
              "return digest(path, *[loop.activation() for loop in site.loops])\n"
              "    if not site.loops:"),
@@ -96,7 +98,7 @@ CALLS = [
              "            call = txn.call(run.id, call_id)\n"
              "            call.arguments = tool.arguments.dump(validated(tool, arguments()))\n"
              "        if call is None or call.reopened"),
-    Mutation(9, "The key leaves out the loop's turn", "kernel.ticking.activation:activation_id",
+    Mutation(9, "The key leaves out the loop's turn", "kernel.ticking.activation:_id",
              "if not site.loops:", "if site.tool or not site.loops:"),
 
     Mutation(10, "A refusal settles an earlier unknown", "kernel.calls.lifecycle:refuse",
@@ -106,7 +108,8 @@ CALLS = [
     Mutation(10, "A resend outlives the key", "kernel.flow.dispatch:_may_not_resend",
              "txn.now + tool.timeout_span", "txn.now"),
     Mutation(10, "Stopping drops a call in doubt", "kernel.calls.lifecycle:withdraw",
-             'elif not (call.settled or call.doubt or call.phase == "sent"):',
+             'elif not (call.settled or call.phase == "sent") and '
+             "(call.turn_of or not call.doubt):",
              'elif call.phase in ("backoff", "held", "queued", "approval"):\n'
              "        call.doubt = False"),
 
@@ -128,14 +131,14 @@ CALLS = [
              "drop(txn, call)", "pass"),
     Mutation(11, "A run ends with calls unsettled", "kernel.flow.runs:tick",
              "not (run.calls or run.unwinding)", "not run.unwinding"),
-    Mutation(11, "A suspended run goes on sending", "kernel.flow.gate:judge",
+    Mutation(11, "A suspended run goes on sending", "kernel.flow.gate:_judge",
              "if run.suspended_by is not None:", "if False:"),
 
     Mutation(12, "A call is judged before a slot is free", "kernel.step:_advance",
              "_dispatch(txn, lane, event.slots[lane],", "_dispatch(txn, lane, 64,"),
     Mutation(12, "Authority is not checked", "kernel.flow.gate:_authority",
              "in site.authorities:", "in ():"),
-    Mutation(12, "A resend ignores closed scopes", "kernel.flow.gate:judge",
+    Mutation(12, "A resend ignores closed scopes", "kernel.flow.gate:_judge",
              "contract.closed_for(run, call)",
              "[] if call.sends else contract.closed_for(run, call)"),
     Mutation(12, "Rules are not asked again after an approval", "kernel.flow.gate:_broken_rules",
@@ -145,7 +148,7 @@ CALLS = [
 
     Mutation(14, "A grant's predicate is ignored", "kernel.flow.gate:_outside_the_grant",
              "if truth(contract.grant(given), world, arguments):", "if True:"),
-    Mutation(14, "A grant overrides the node's approval", "kernel.flow.gate:judge",
+    Mutation(14, "A grant overrides the node's approval", "kernel.flow.gate:_judge",
              "if site.approval and not call.undoes else",
              "if site.approval and not call.undoes and not contract.tool.grant else"),
 
@@ -415,11 +418,100 @@ REASONERS = [
     Mutation(18, "A task does not wait for those before it", "nodes.agents.tasks:Tasks._is_ready",
              " and all(each.has_succeeded for each in earlier)", ""),
 ]
+
+LOOPS = [
+    Mutation(10, "A call that has waited outlives the next beat",
+             "nodes.control.every:Every._drop_if_stale",
+             "and self._has_a_newer_beat()", "and False"),
+    Mutation(10, "A closed scope is no wait", "kernel.flow.dispatch:take_to_the_gate",
+             "lifecycle.note_a_wait(txn, call)", "pass"),
+    Mutation(10, "A restart or a suspension is no wait", "nodes.control.every:Every._drop_if_stale",
+             "if self.memory.was_interrupted:", "if False:"),
+    Mutation(10, "A call that is stopped at its deadline is still resent",
+             "kernel.ticking.run_calls:RunCalls.conclude", "if call := self.record_of(site.node):",
+             "call = self.record_of(site.node)\n"
+             "        if call and not (call.turn_of and call.phase == 'sent'):"),
+    Mutation(10, "A perishable call is left in doubt", "kernel.calls.lifecycle:_give_up",
+             "if call.turn_of:", "if False:"),
+    Mutation(10, "A call that never waited is dropped",
+             "kernel.ticking.run_calls:RunCalls._join_the_turn",
+             "call.generation > 0", "True"),
+    Mutation(10, "A call is dropped though nothing newer has come",
+             "nodes.control.every:Every._drop_if_stale", " and self._has_a_newer_beat()", ""),
+    Mutation(10, "A drop does not say that the call may have happened",
+             "kernel.calls.lifecycle:drop",
+             "for_good, call.doubt)", "for_good, False)"),
+    Mutation(10, "The next turn ignores `Retry-After`", "kernel.calls.attempts:ended",
+             "if call.turn_of and event.retry_after:", "if False:"),
+    Mutation(10, "A dropped call's record goes with its turn",
+             "kernel.ticking.run_calls:RunCalls.forget",
+             'if call.was_doubted and call.effect != "none":', "if False:"),
+    Mutation(10, "No loop commands again after a late landing",
+             "nodes.control.every:Every._catch_up",
+             "memory.retake_at = context.instant", "pass"),
+    Mutation(10, "A late landing that no loop mends is not escalated",
+             "kernel.calls.late_reports:escalate_if_overtaken", "if run.overtaken:", "if False:"),
+    Mutation(10, "A call with an undo perishes", "model.tool:Tool.is_harmless_to_repeat",
+             "self.undo or self.spends", "self.spends"),
+    Mutation(10, "A turn that has paid may be lost",
+             "kernel.ticking.run_calls:RunCalls.is_committed",
+             "body.may_commit and", "False and"),
+    Mutation(17, "Doubt does not select an immediate fallback",
+             "nodes.assurance.simplex:Simplex._run_advanced",
+             "if self.immediate and (doubted", "if False and (doubted"),
+    Mutation(17, "A refusal ends a fallback's loop", "nodes.control.every:Every._is_only_lost",
+             "self.is_a_last_resort and", "False and"),
+    Mutation(17, "A released switch is not listed", "kernel.ticking.run_watch:RunWatch.follow",
+             "is_followed = why is not None and", "is_followed = False and"),
+]
+
+REACTIONS = [
+    Mutation(7, "A subtree has the state around it", "kernel.ticking.scopes:Scopes.inside",
+             ", host.own_state.of(record, scope.own_state)", ""),
+    Mutation(7, "Subtrees side by side share a state", "kernel.ticking.scopes:Scopes._of",
+             "stash_key(layout.run, scope, _VALUES)",
+             "stash_key(layout.run, layout.tree.root, _VALUES)"),
+    Mutation(7, "A subtree gives nothing out", "kernel.ticking.scopes:Scopes.give_outputs",
+             "host.store_all(values)", "pass"),
+    Mutation(9, "Nothing reacts when its condition lapses",
+             "kernel.ticking.reacting:after_choosing",
+             "|= node.status is SUCCESS", "|= False"),
+    Mutation(9, "Nothing reacts when its own guard has failed",
+             "kernel.ticking.reacting:after_choosing",
+             "noted[alternative.site.path] = True", "pass"),
+    Mutation(9, "A payment reacts", "kernel.build.alternatives:_may_call_again",
+             "return site.may_repeat or", "return True or"),
+    Mutation(9, "A step beside a payment does not react",
+             "kernel.build.alternatives:_parts_beneath",
+             "or _acts(child)", "or any(each.may_repeat for each in child.each())"),
+    Mutation(9, "A call that reacts keeps its key", "kernel.ticking.activation:_id",
+             "if run.reactivated:", "if False:"),
+]
+
+REPAIRS = [
+    Mutation(17, "An offer meets no monitor", "kernel.flow.gate:_judge",
+             "if site.judges and", "if site.judges and not call.offered_by and"),
+    Mutation(17, "An offer meets no rule", "kernel.flow.gate:_judge",
+             "if broken := next(", "if broken := not call.offered_by and next("),
+    Mutation(17, "An offer needs no approval", "kernel.flow.gate:_judge",
+             "if site.approval and", "if site.approval and not call.offered_by and"),
+    Mutation(17, "A monitor repairs its own offer", "kernel.safety.proposal:Proposal.offer",
+             "by in earlier or", "earlier.count(by) > 1 or"),
+    Mutation(17, "A resend that may have happened is repaired",
+             "kernel.safety.proposal:Proposal.offer",
+             " or (call.doubt and not call.turn_of)", ""),
+    Mutation(17, "An offer is not the nearest",
+             "nodes.assurance.look_ahead:LookAhead._safe_instead",
+             "nearest_safe(self._tool, command, whole(refuge), is_safe)", "whole(refuge)"),
+    Mutation(17, "A refused offer selects no fallback", "kernel.flow.gate:judge",
+             "if call.offered_by and", "if False and"),
+]
 # fmt: on
 
 _BY_THEME = {
     "switches": SWITCHES, "doubts": DOUBTS, "calls": CALLS, "keys": KEYS, "order": ORDER,
     "budgets": BUDGETS, "restores": RESTORES, "deploys": DEPLOYS, "deaths": DEATHS,
-    "reasoners": REASONERS, "approvals": APPROVALS, "sagas": SAGAS,
+    "reasoners": REASONERS, "approvals": APPROVALS, "sagas": SAGAS, "loops": LOOPS,
+    "reactions": REACTIONS, "repairs": REPAIRS,
 }  # fmt: skip
 MUTATIONS = [each._replace(theme=theme) for theme, some in _BY_THEME.items() for each in some]

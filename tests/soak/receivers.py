@@ -38,6 +38,7 @@ class Receivers:
     def __init__(self, spec, random, note):
         self._tools, self._random, self._note = spec.tools, random, note
         self.trouble = random.choice([0.05, 0.2, 0.5])
+        self._lateness = spec.lateness
         self._attempts = defaultdict(list)
         self._landed = set()
         self._reasoners = Reasoners(random)
@@ -47,7 +48,7 @@ class Receivers:
         is_troubled = random.random() < self.trouble
         fate = random.choices([*FATES], [*FATES.values()])[0] if is_troubled else "done"
         there, back = random.choice(DELAYS), random.choice([0, 0, 0, 1])
-        if random.random() < self.trouble / 4:
+        if random.random() < self.trouble * self._lateness:
             there, back = random.choice([(TIMEOUT + 2, 0), (1, TIMEOUT), (1, 4 * TIMEOUT)])
         times = now + int(there * SECOND), now + int((there + back) * SECOND)
         attempt = Attempt(tool, key, amount, is_reconcile, len(self._attempts[key]), fate, *times)

@@ -175,6 +175,8 @@ class Spec:
     cap: int
     window: int
     pool: int
+    lateness: float
+    """How often an answer outlasts its timeout, as a share of how often a receiver has trouble."""
 
     @cached_property
     def nodes(self):

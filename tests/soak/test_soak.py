@@ -12,7 +12,7 @@ from tests.soak.mutate import catch
 from tests.soak.mutations import CALLS, MUTATIONS, Mutation, Stale
 from tests.soak.themes import THEMES
 
-LAWS = [1, 2, 3, 6, *range(8, 19), 21]
+LAWS = [1, 2, 3, *range(6, 19), 21]
 
 
 @pytest.mark.parametrize(

@@ -34,11 +34,11 @@ THEMES = {
                    {"saga": 12, "retry": 12, "hold": 12, "book": 12, "leaked": 6}),
     "loops": Theme({"sample": 40, "crash": 3, "suspend": 2, "resume": 6, "flag": 8, "rearm": 4},
                    {"loop": 40, "shield": 30, "standing": 3, "idempotent": 0.7, "leaked": 3,
-                    "frozen": 2, "fresh": 0.1, "timely": 0.1}),
+                    "frozen": 2, "fresh": 0.1, "timely": 0.1, "lateness": 1}),
     "reactions": Theme({"flag": 30, "go": 8},
-                       {"react": 40, "subtree": 15, "alarm": 30, "idempotent": 0.5, "pay": 6}),
+                       {"react": 40, "subtree": 15, "alarm": 30, "idempotent": 0.5, "book": 12}),
     "repairs": Theme({"go": 12, "sample": 12, "price": 8, "answer": 20},
                      {"simplex": 30, "shield": 6, "pump": 15, "hold": 15, "room": 0.8,
-                      "look_ahead": 0.8, "fresh": 0.1, "caution": 0.3, "large pool": 3}),
+                      "look_ahead": 0.8, "fresh": 0.1, "caution": 0.2, "large pool": 3}),
 }
 # fmt: on

@@ -106,7 +106,10 @@ def a_failure_selects_the_fallback(facts, event):
 @law(17, "step.ended")
 def doubt_selects_an_immediate_fallback(facts, event):
     for entry in facts.step:
-        if entry.kind == "call.in_doubt" and (call := facts.calls[entry.data["key"]]).awaits_a_person:
+        if (
+            entry.kind == "call.in_doubt"
+            and (call := facts.calls[entry.data["key"]]).awaits_a_person
+        ):
             for simplex in call.node.under("simplex", 0):
                 is_at_work = call.run.statuses.get(simplex.children[0].path) == "R"
                 if simplex["immediate"] and is_at_work and facts.is_ticked(call.run, simplex):
@@ -119,7 +122,15 @@ def a_fallbacks_loop_outlives_a_refusal(facts, event):
         loop = facts.spec.nodes.get(path)
         if status == "F" and loop and loop.kind == "every" and loop.parent.name == "fallback":
             kinds = {node.kind for node in loop.children[0].walk()}
-            assert not kinds <= {"act", "deadline", "steps", "wait", "parallel", "fallback", "retry"}
+            assert not kinds <= {
+                "act",
+                "deadline",
+                "steps",
+                "wait",
+                "parallel",
+                "fallback",
+                "retry",
+            }
 
 
 @law(17, "switch.released")
@@ -196,7 +207,8 @@ def a_switch_is_listed_until_control_is_back(facts, event):
         for simplex in () if run.has_ended or facts.may_park else run.on_fallback:
             # A run that is not ticked cannot follow a switch of the whole unit.
             is_away = simplex.is_unit_wide(facts.release) and not facts.is_ticked(run, simplex)
-            if run.statuses.get(simplex.children[1].path) == "R" and not is_away:
+            statuses = {run.statuses.get(node.path) for node in (simplex, simplex.children[1])}
+            if statuses == {"R"} and not is_away:
                 places = {(None, simplex.name), (run.id, simplex.name)}
                 assert places & event.data["switches"], f"{simplex.name} of {run.id}"
 

@@ -43,7 +43,9 @@ def every_effect_is_in_the_ledger(facts, event):
     for call in facts.calls.values():
         is_cut_off = call.may_have_happened and call.run.root.outlasts_a_cancel()
         if call.has_landed and call.tool.effect != "none" and not is_cut_off:
-            assert call.ending == "done" or call.was_let_go, f"{call.key} landed, and is {call.ending}"
+            assert call.ending == "done" or call.was_let_go, (
+                f"{call.key} landed, and is {call.ending}"
+            )
 
 
 @law(9, "wire.departed")
@@ -61,7 +63,9 @@ def no_two_calls_share_a_key(facts, event):
 def a_node_acts_once_a_turn(facts, event):
     if (call := facts.call) and not call.undoes and call.tool.effect != "none":
         others = [c for c in call.run.beneath(call.node) if c is not call and not c.undoes]
-        assert sum(other.stands for other in others) < _most_turns(facts, call) * most_reactions(facts, call)
+        assert sum(other.stands for other in others) < _most_turns(facts, call) * most_reactions(
+            facts, call
+        )
 
 
 def _most_turns(facts, call):

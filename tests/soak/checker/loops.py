@@ -103,7 +103,25 @@ def after_a_late_landing_a_loop_commands_again_or_people_are_told(facts, event):
     running = (n for n in run.root.walk() if n.kind == "every" and run.statuses.get(n.path) == "R")
     loops = [loop for loop in running if _may_command_again(facts, loop)]
     assert loops and not run.has_ended, call.key
-    # One that is in a turn takes another afterwards. A turn of anything else may make no call.
-    idle = [loop for loop in loops if run.statuses.get(loop.children[0].path) in ("S", "F", "I")]
-    plain = [loop for loop in idle if loop.children[0].kind == "act" and facts.is_ticked(run, loop)]
-    assert not any(all(c.ending for c in run.beneath(loop)) for loop in plain), call.key
+    # The sample of a turn that was lost is not acted on, except by a fallback.
+    assert not all(_has_lost_its_last_turn(run, loop) for loop in loops), call.key
+
+
+def _has_lost_its_last_turn(run, loop):
+    calls, is_idle = run.beneath(loop), run.statuses.get(loop.children[0].path) == "I"
+    is_lost = is_idle and calls and calls[-1].is_dropped and all(call.ending for call in calls)
+    return is_lost and loop["beat"] == "sample" and not loop.under("simplex", 1)
+
+
+def _begins_with_a_call(node):
+    is_plain = node.kind in ("steps", "optional", "deadline", "parallel", "fallback", "retry")
+    return node.kind == "act" or (is_plain and _begins_with_a_call(node.children[0]))
+
+
+@law(10, "step.ended")
+def no_loop_rests_while_an_old_command_is_in_force(facts, event):
+    for run in (run for run in facts.runs.values() if run.is_overtaken):
+        for loop in (node for node in run.root.walk() if node.kind == "every"):
+            body = loop.children[0]
+            if run.statuses.get(body.path) == "S" and facts.is_ticked(run, body):
+                assert not (_may_command_again(facts, loop) and _begins_with_a_call(body)), run.id

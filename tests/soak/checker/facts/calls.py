@@ -112,6 +112,7 @@ class OfCalls:
             call.replaces, call.offered_by = replaced, replaced.offered_by
         self._join_a_turn(call, (data["arguments"] or {}).get("sample"))
         self.run.calls.append(call)
+        self.run.is_overtaken = False
         if undoes:
             undoes.undo = call
         if self.run.is_response and not tool.strict:
@@ -124,7 +125,6 @@ class OfCalls:
         call.cap = call.cap or self.cap_for(call)
         call.last_sent, call.offered_by = event.seq, ()
         if call.tool.effect != "none":
-            self.run.last_sent = event.seq
             self.run.last_active |= dict.fromkeys(call.node.under("simplex", 0), event.time)
         self._call_reconciling(event)
 
@@ -147,7 +147,9 @@ class OfCalls:
         self.call.awaits_a_person = True
 
     def _simplex_repaired(self, event):
-        self.calls[event.data["proposal"]["key"]].offered_by += ((self.node, event.data["property"]),)
+        self.calls[event.data["proposal"]["key"]].offered_by += (
+            (self.node, event.data["property"]),
+        )
 
     def _call_ended(self, event):
         call = self.call

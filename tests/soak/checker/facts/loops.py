@@ -41,7 +41,9 @@ class OfLoops:
         for above, child in node.way_up:
             if above is node.loop:
                 break
-            for step in above.children[: above.children.index(child)] if above.kind == "steps" else ():
+            for step in (
+                above.children[: above.children.index(child)] if above.kind == "steps" else ()
+            ):
                 if step.kind == "act":
                     yield self.spec.tools[step["tool"]]
 
@@ -59,6 +61,9 @@ class OfLoops:
             call.run.may_be_busy_until[receiver] = until
             if call.must_perish:
                 call.run.busy_until[receiver] = until
+
+    def _call_landed_late(self, event):
+        self.run.is_overtaken |= bool(event.data.get("is_overtaken"))
 
     def _call_delayed(self, event):
         if turn := self.call.turn:

@@ -52,13 +52,13 @@ class OfRuns:
 
     def _note_a_lapse(self, node, status, seq):
         """An earlier alternative has succeeded, or the condition at the head of one has failed."""
-        for parent, _ in node.way_up[:1]:
-            if status == "S" and parent.kind in CHOICES:
-                later = parent.children[parent.children.index(node) + 1 :]
-                self.run.lapses |= dict.fromkeys(later, seq)
-            elif status == "F" and node.kind == "condition" and parent.children[0] is node:
-                if parent.kind == "steps" and parent.parent and parent.parent.kind in CHOICES:
-                    self.run.lapses[parent] = seq
+        parent, kinds = node.parent, [above.kind for above, _ in node.way_up]
+        if status == "S" and kinds and kinds[0] in CHOICES:
+            later = parent.children[parent.children.index(node) + 1 :]
+            self.run.lapses |= dict.fromkeys(later, seq)
+        is_a_guard = node.kind == "condition" and kinds[0] == "steps" and parent.children[0] is node
+        if status == "F" and is_a_guard and kinds[1:] and kinds[1] in CHOICES:
+            self.run.lapses[parent] = seq
 
     def _note_the_winners(self, run, race):
         winners = [child for child in race.children if run.statuses.get(child.path) == "S"]
@@ -92,7 +92,7 @@ class OfRuns:
             self.run.note = self.release.name("field note")
 
     def _run_escalated(self, event):
-        self.run.is_escalated = True
+        self.run.is_escalated, self.run.is_overtaken = True, False
 
     def _run_ended(self, event):
         self.run.has_ended, self.run.ended_at = True, event.time

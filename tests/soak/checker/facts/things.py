@@ -176,8 +176,8 @@ class Run:
     may_be_busy_until: Counter = field(default_factory=Counter)
     interrupted: int = 0
     """The last place at which it, or a part of it, was suspended, parked or restarted."""
-    last_sent: int = 0
-    """The ledger position of its latest attempt with an effect."""
+    is_overtaken: bool = False
+    """An old command has landed late, and no call or escalation has followed."""
 
     @property
     def is_standing(self):
