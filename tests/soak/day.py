@@ -137,7 +137,7 @@ class Day:
     def _switches(self):
         switches = self.driver.switches()
         listed = {(switch.run, first_name(switch.name)) for switch in switches}
-        self.driver.note("switches.listed", switches=listed)
+        self.driver.note("switches.listed", switches=listed, is_at_rest=self.driver.is_at_rest)
         return switches
 
     def _some_run(self, *statuses):

@@ -28,6 +28,7 @@ class Driver(Controls):
     def __init__(self, unit, spec, random):
         self.unit, self.history, self.steps, self.now = unit, [], 0, START
         self.receivers = Receivers(spec, random, self.note)
+        self.is_at_rest = False
         self.letters = []
         """Every signal that has become durable, in that order."""
         self._lanes, self._random, self._order = slots_by_lane(spec.slots), random, count()
@@ -141,6 +142,7 @@ class Driver(Controls):
             while self._reports and self._reports[0][0] <= now:
                 self._report(*heapq.heappop(self._reports)[2:])
             if not self._round():
+                self.is_at_rest = True
                 return True
         assert rounds < MOST_ROUNDS_AT_ONE_INSTANT, "the unit works for ever at one instant"
         return False
@@ -180,7 +182,7 @@ class Driver(Controls):
 
     def _record(self, event, effects):
         """An input's entry gains the true time, its sender's reply and a signal's letter."""
-        self.steps += 1
+        self.steps, self.is_at_rest = self.steps + 1, False
         first, *rest = map(_by_first_names, effects.entries)
         known = {"reply": effects.reply.reason, "true_time": self.now}
         if isinstance(event, SignalReceived):

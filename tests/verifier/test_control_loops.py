@@ -70,7 +70,7 @@ def test_a_kernel_that_drops_a_payment_is_caught(monkeypatch):
         return standing(unit, bt.Every(Sample, on_sample(book)), samples(1, 2), faults=1, crashes=0)
 
     assert bt.verify(examples())
-    monkeypatch.setattr(bt.Tool, "is_harmless_to_repeat", True)
+    monkeypatch.setattr(bt.Tool, "is_costly", False)
     assert broken_by(examples()) == HARMLESS
 
 

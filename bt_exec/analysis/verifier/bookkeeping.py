@@ -42,12 +42,12 @@ OF_ANY_CALL = ("sent", "done_by", "was_doubted")
 OF_A_SETTLED_CALL = (
     "attempt_kind", "sends", "attempts", "excused", "first_sent", "not_before", "stop_asked",
     "wanted", "resend", "no_resend", "approved_as", "approved_until", "also_approved", "queues_as",
-    "spends", "previously", "has_waited", "offered_by",
+    "spends", "previously", "has_waited", "offered_by", "is_overtaken",
 )  # fmt: skip
 OF_ANY_RUN = ("ticked", "refusals", "last_sent", "unanswered")
 """At rest no wake-up is pending, so every change to come is later than every tick.
 Refusals are counted only to stop a tree that never comes to rest.
-Only a late report asks what was sent last."""
+Only a late report asks what was sent last, and only a reader what was dropped last."""
 OF_AN_ENDED_RUN = (
     "priority", "called_off", "why", "state", "blackboard", "nodes", "polled", "last_refused",
     "switches", "suspended", "paused", "cut_short", "irreversible", "not_cleaned_up", "ended_at",
@@ -77,7 +77,7 @@ class Bookkeeping:
             path
             for tree in program.trees.values()
             for path, site in tree.sites.items()
-            if getattr(site.node, "monitors", None) == [] and not _is_the_users(site.node)
+            if getattr(site.node, "monitors", None) == [] and not is_the_users(site.node)
         }
         self._predicts = {name for name, each in program.contracts.items() if each.changes}
         # Most of a run's rows are the same from one step to the next.
@@ -212,8 +212,8 @@ def has_own_code(program: Program) -> bool:
     nodes = [site.node for tree in program.trees.values() for site in tree.sites.values()]
     durable = [node for node in nodes if isinstance(node, Node)]
     monitors = [monitor for node in durable for monitor in getattr(node, "monitors", ())]
-    return any(map(_is_the_users, [*durable, *monitors]))
+    return any(map(is_the_users, [*durable, *monitors]))
 
 
-def _is_the_users(part: object) -> bool:
+def is_the_users(part: object) -> bool:
     return not type(part).__module__.startswith("bt_exec.")

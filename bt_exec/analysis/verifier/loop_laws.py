@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from bt_exec.analysis.verifier.bookkeeping import is_the_users
 from bt_exec.analysis.verifier.laws import FRESH, HARMLESS, Broken, named, records_of
 from bt_exec.analysis.verifier.truth import Truth, of_run
 from bt_exec.kernel.build.site import Site
@@ -14,6 +15,8 @@ from bt_exec.ledger.events import Entry, Send
 from bt_exec.model.tool import Tool
 from bt_exec.nodes.control.deadline import Deadline
 from bt_exec.nodes.control.every import Every
+from bt_exec.nodes.leaves.act import Act
+from bt_exec.sdk.node import Node
 
 
 def on_entry(truth: Truth, entry: Entry, before: View) -> Iterator[Broken]:
@@ -51,6 +54,10 @@ def on_landing(truth: Truth, send: Send) -> Iterator[Broken]:
     site = truth.site(send.run, call.path)
     if site is None or site.is_grafted or site.is_a_clean_up or site.may_repeat:
         return
+    # A job starts anew and updates its goal, and a node of the user's own may begin anew at will.
+    above = (each.node for each in site.ancestors() if isinstance(each.node, Node))
+    if type(site.node) is not Act or any(map(is_the_users, above)):
+        return
     keeps_turns = site.bodies or tool.undo or not all(isinstance(n, Every) for n in site.loops)
     if not (_is_harmless(tool) or (site.loops and keeps_turns)):
         yield Broken(HARMLESS, f"{named(send)} was made anew, though that is not harmless")
@@ -72,7 +79,7 @@ def _why_it_is_owed(truth: Truth, tool: Tool, call: CallRecord | None, before: V
     for _, text in before.scan(keys.call(call.run, "")):
         other = decode(CallRecord, text)
         is_of_this_turn = not other.reopened and other.phase not in ("refused", "withdrawn")
-        if is_of_this_turn and _tool(truth, other.tool).effect == "irreversible":
+        if is_of_this_turn and _is_costly(_tool(truth, other.tool)):
             place = truth.site(call.run, other.path)
             if place and place.turn_of is site.turn_of and not (other.undoes or call.settled):
                 return f"its turn has asked for {other.tool}"
@@ -102,8 +109,11 @@ def _is_committed(truth: Truth, run: RunRecord, body: Site) -> bool:
 
 def _is_harmless(tool: Tool) -> bool:
     """From its terms, so that a fault in the kernel's own answer shows."""
-    is_final = tool.effect == "irreversible"
-    return tool.resend == "idempotent" and not (is_final or tool.undo or tool.spends)
+    return tool.resend == "idempotent" and not _is_costly(tool)
+
+
+def _is_costly(tool: Tool) -> bool:
+    return tool.effect == "irreversible" or bool(tool.undo or tool.spends)
 
 
 def _memory(run: RunRecord, site: Site) -> dict[str, Any]:

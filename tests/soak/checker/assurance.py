@@ -203,12 +203,11 @@ def an_engaged_switch_is_listed(facts, event):
 
 @law(17, "switches.listed")
 def a_switch_is_listed_until_control_is_back(facts, event):
-    for run in facts.runs.values():
-        for simplex in () if run.has_ended or facts.may_park else run.on_fallback:
-            # A run that is not ticked cannot follow a switch of the whole unit.
-            is_away = simplex.is_unit_wide(facts.release) and not facts.is_ticked(run, simplex)
+    """A run hears of a release only when it is ticked."""
+    for run in facts.runs.values() if event.data["is_at_rest"] else ():
+        for simplex in run.on_fallback:
             statuses = {run.statuses.get(node.path) for node in (simplex, simplex.children[1])}
-            if statuses == {"R"} and not is_away:
+            if statuses == {"R"} and facts.is_ticked(run, simplex):
                 places = {(None, simplex.name), (run.id, simplex.name)}
                 assert places & event.data["switches"], f"{simplex.name} of {run.id}"
 

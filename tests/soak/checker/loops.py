@@ -123,5 +123,6 @@ def no_loop_rests_while_an_old_command_is_in_force(facts, event):
     for run in (run for run in facts.runs.values() if run.is_overtaken):
         for loop in (node for node in run.root.walk() if node.kind == "every"):
             body = loop.children[0]
-            if run.statuses.get(body.path) == "S" and facts.is_ticked(run, body):
+            is_calm = all(call.ending for call in run.beneath(loop))
+            if run.statuses.get(body.path) == "S" and is_calm and facts.is_ticked(run, body):
                 assert not (_may_command_again(facts, loop) and _begins_with_a_call(body)), run.id

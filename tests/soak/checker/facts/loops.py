@@ -18,14 +18,14 @@ class OfLoops:
         run, node, loop = call.run, call.node, call.node.loop
         if loop is None or call.undoes:
             return
-        if call.tool.effect == "irreversible":
+        if not call.tool.is_mild:
             self._commit(run, loop)
         elif call.tool.is_harmless and not call.is_clean_up:
             sample = self.samples.get(sample)
             after = max(run.between_turns[loop], sample or 0, _last_turn_of(call))
             call.turn = Turn(
                 after, self.place, self.now, sample,
-                is_committed=any(tool.effect == "irreversible" for tool in self._before(node)),
+                is_committed=any(not tool.is_mild for tool in self._before(node)),
                 may_be_committed=run.commitments[loop] > after,
                 busy_until=run.busy_until[loop, call.tool.name],
             )  # fmt: skip

@@ -103,7 +103,7 @@ class Turn:
     sample: int | None
     """The place of its sample, if the call's arguments tell."""
     is_committed: bool
-    """It has asked for something irreversible."""
+    """It has asked for something irreversible, or that spends or has an undo."""
     may_be_committed: bool
     busy_until: int
     """When the receiver had asked to hear from the loop again, as the call was proposed."""
@@ -170,7 +170,7 @@ class Run:
     between_turns: Counter = field(default_factory=Counter)
     """The last place at which each loop was seen in no turn."""
     commitments: Counter = field(default_factory=Counter)
-    """The last place at which each loop asked for something irreversible."""
+    """The last place at which each loop's turn was committed."""
     busy_until: Counter = field(default_factory=Counter)
     """By loop and tool."""
     may_be_busy_until: Counter = field(default_factory=Counter)
