@@ -47,6 +47,15 @@ class Sample(bt.Signal, type="sample"):
     number: int
 
 
+class Progress(bt.Signal, type="progress"):
+    job: str
+
+
+class Ended(bt.Signal, type="ended"):
+    job: str
+    is_good: bool
+
+
 class World(BaseModel):
     alarm: bool = False
     closed: bool = False
@@ -73,6 +82,7 @@ class State(BaseModel):
     amount: int = 4
     answer: int = 0
     given: int = 0
+    progress: Progress | None = None
     card: SecretStr = SecretStr("none")
 
 
@@ -82,6 +92,10 @@ class Order(BaseModel):
 
 class Command(Order):
     sample: int = 0
+
+
+class JobOrder(Order):
+    job: str
 
 
 class Planted(Exception):
@@ -128,6 +142,15 @@ def _never_called(order: Order, call: bt.Call) -> str:
 
 def _never_commanded(command: Command, call: bt.Call) -> str:
     raise AssertionError("the receivers stand in for every tool")
+
+
+def _never_told(order: JobOrder, call: bt.Call) -> str:
+    raise AssertionError("the receivers stand in for every tool")
+
+
+_BODIES = dict.fromkeys(COMMANDS, _never_commanded) | dict.fromkeys(
+    ["retarget", "abort"], _never_told
+)
 
 
 def _take(world, arguments):
@@ -290,7 +313,7 @@ def _declare(unit, tool, grant, cap):
     }
     same = ("name", "effect", "resend", "tries", "scope", "key_lifetime", "strict", "repeats")
     unit.tool(
-        _never_commanded if tool.name in COMMANDS else _never_called,
+        _BODIES.get(tool.name, _never_called),
         timeout=TIMEOUT,
         grant=grant,
         verify=lambda result: result != GARBLED,
@@ -301,7 +324,7 @@ def _declare(unit, tool, grant, cap):
 
 def _behaviour(unit, node, release, name=None):
     name, terms = name or node.name, node.terms
-    branches = node.children
+    branches = [] if node.kind == "job" else node.children
     if node.kind in ("modes", "simplex"):
         branches = [saga.children[0] for saga in branches]
     children = [_behaviour(unit, child, release) for child in branches]
@@ -313,6 +336,20 @@ def _behaviour(unit, node, release, name=None):
                 again=terms["again"],
                 approval=_approval(terms["approval"]),
                 immediate=terms["immediate"],
+                name=name,
+            )
+        case "job":
+            return bt.WaitForJob(
+                unit.tools["launch"],
+                AMOUNTS["price"],
+                ended=Ended,
+                match={"job": lambda result: result},
+                succeeded=lambda ended: ended.is_good,
+                feedback=Progress,
+                feedback_into="progress",
+                update=unit.tools["retarget"],
+                cancel=unit.tools["abort"],
+                cancel_within=12,
                 name=name,
             )
         case "write":

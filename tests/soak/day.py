@@ -117,6 +117,8 @@ class Day:
                     driver.cancel(run.id, by="olga")
                 for key in run.in_doubt:
                     self._tell_the_truth(run, key)
+            if self._backup:
+                driver.receivers.jobs.tell_again()
             self._sample()
             driver.live(10)
         driver.live(30)
@@ -147,8 +149,9 @@ class Day:
         return self.pick(fitting if fitting and self.random.random() < 0.9 else runs)
 
     def _tell_the_truth(self, run, key):
-        happened = self.driver.receivers.has_happened(key)
-        self.driver.settle(run.id, key, happened=happened, result="ok", by="olga")
+        receivers = self.driver.receivers
+        happened, result = receivers.has_happened(key), receivers.result_of(key)
+        self.driver.settle(run.id, key, happened=happened, result=result, by="olga")
 
     def _wait(self):
         self.driver.live(self.pick([0.5, 1, 1, 2, 5]))
@@ -311,7 +314,8 @@ class Day:
         while driver.restored() and driver.work() and (restored := driver.restored()):
             made = [call for call in restored.held if driver.receivers.has_happened(call.key)]
             for call in made:
-                driver.settle(call.run, call.key, happened=True, result="ok", by="olga")
+                result = driver.receivers.result_of(call.key)
+                driver.settle(call.run, call.key, happened=True, result=result, by="olga")
             if made:
                 continue
             if all_at_once or self.random.random() < 0.3:

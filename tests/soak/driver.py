@@ -15,6 +15,7 @@ from bt_exec.kernel.flow.slots import slots_by_lane
 from bt_exec.kernel.state.view import Overlay
 from bt_exec.ledger.events import Send, SignalReceived
 from tests.soak.checker import Event
+from tests.soak.jobs import Jobs
 from tests.soak.receivers import Receivers
 from tests.soak.spec import SECOND, TIMEOUT, first_name
 
@@ -27,7 +28,7 @@ class Driver(Controls):
 
     def __init__(self, unit, spec, random):
         self.unit, self.history, self.steps, self.now = unit, [], 0, START
-        self.receivers = Receivers(spec, random, self.note)
+        self.receivers = Receivers(spec, random, self.note, Jobs(random, self))
         self.is_at_rest = False
         self.letters = []
         """Every signal that has become durable, in that order."""
@@ -106,7 +107,7 @@ class Driver(Controls):
 
     def mail(self, letter, seconds):
         """It reaches the inbox then, whether or not an executive is up."""
-        self._send_off(self.now + int(seconds * SECOND), self.post, letter)
+        self.send_off(self.now + int(seconds * SECOND), self.post, letter)
 
     def poison(self, tool, deaths):
         """The next so many calls of the tool kill the process."""
@@ -164,7 +165,7 @@ class Driver(Controls):
         self.note("signal.durable", letter=letter)
         return text
 
-    def _send_off(self, arrives, receive, what):
+    def send_off(self, arrives, receive, what):
         heapq.heappush(self._on_the_way, (arrives, next(self._order), receive, what))
 
     def _deliver(self, until):
@@ -204,7 +205,7 @@ class Driver(Controls):
             send.tool, send.key, send.arguments, is_reconcile, send.reasoner_request, self.now
         )
         attempt.stop_asked, self._flying[attempt] = send.stop, send
-        self._send_off(attempt.arrives, self.receivers.arrive, attempt)
+        self.send_off(attempt.arrives, self.receivers.arrive, attempt)
         heapq.heappush(self._reports, (attempt.answers, next(self._order), send, attempt, False))
         if attempt.answers >= deadline:
             heapq.heappush(self._reports, (deadline, next(self._order), send, attempt, True))

@@ -13,7 +13,7 @@ CONTROLS = {
 }  # fmt: skip
 LEAVES = {
     "act": 20, "condition": 1, "wait_until": 1, "wait": 2, "wait_for_signal": 1, "ask_person": 1,
-    "raises": 1, "agent": 4, "plan": 2,
+    "raises": 1, "agent": 4, "plan": 2, "job": 2,
 }  # fmt: skip
 CALLED = {
     "pay": 4, "wire": 1, "hold": 5, "book": 4, "work": 1, "read": 1, "pump": 3, "revoke": 1,
@@ -83,6 +83,8 @@ class Generator:
             resend = pick(["same-key", "same-key", "never", "idempotent"])
             if name == "steer" or chance(self._favoured.get("idempotent", 0)):
                 resend = "idempotent"
+            if name == "launch":
+                resend = pick(["same-key", "same-key", "never"])
             lifetime = pick([None, 9, 14]) if resend == "same-key" else None
             doubt = {"key_lifetime": lifetime, "reconciles": effect != "none" and chance(0.4)}
             return Tool(name, effect, resend, pick([1, 2, 3, 4]), **doubt, **terms)
@@ -101,6 +103,9 @@ class Generator:
             tool("pump"),
             tool("steer", **payments),
             tool("read", "none"),
+            tool("launch"),
+            tool("retarget", is_ruled=chance(0.3)),
+            tool("abort"),
             *(Tool(name, "none", "idempotent", pick([1, 3])) for name in REASONERS),
         ]
 
@@ -130,6 +135,8 @@ class Generator:
         if kind in ("agent", "plan"):
             if self._may_reason:
                 return self._reasoner(kind)
+        elif kind == "job":
+            return self._job()
         elif kind != "act":
             return self._node(kind, **({"time": pick([1, 4])} if kind == "wait" else {}))
         return self._act(is_urgent)
@@ -142,6 +149,12 @@ class Generator:
         terms["amount"] = pick(["price", "price", "asked", 3]) if self._chance(0.98) else "invalid"
         terms["approval"] = self._approval() if self._chance(self.caution) else None
         return self._node("act", **terms | {"immediate": immediate} | given)
+
+    def _job(self):
+        update = Node("job_update", "update", terms=self._call("retarget"))
+        cancel = Node("job_cancel", "cancel", terms=self._call("abort") | {"immediate": True})
+        job = self._node("job", update, cancel, **self._call("launch"))
+        return self._node("retry", job, tries=2, pause=0) if self._chance(0.3) else job
 
     def _command(self, is_urgent):
         """Mostly of a tool that is harmless to repeat."""

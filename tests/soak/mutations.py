@@ -488,6 +488,24 @@ REACTIONS = [
              "if run.reactivated:", "if False:"),
 ]
 
+JOBS = [
+    Mutation(11, "A job that is stopped is not cancelled",
+             "nodes.leaves.wait_for_job:WaitForJob.halt",
+             "if job.has_begun or job.is_starting:", "if False:"),
+    Mutation(11, "A job whose start is in flight is not cancelled",
+             "nodes.leaves.wait_for_job:WaitForJob.halt", " or job.is_starting", ""),
+    Mutation(11, "A successor waits only for the cancel's answer",
+             "nodes.leaves.job_parts:JobCancel._cancel",
+             "if not context.clock.reached(memory.due):",
+             "if call.status is SUCCESS:\n            return SUCCESS\n"
+             "        if not context.clock.reached(memory.due):"),
+    Mutation(9, "`Retry` leaves a failed job as it is",
+             "nodes.leaves.wait_for_job:WaitForJob.reopen",
+             "if self._ending == FAILED:", "if False:"),
+    Mutation(9, "An update carries the first goal", "nodes.leaves.job_parts:JobUpdate.prepare",
+             "self._given, self._job.goal)", "self._given, self._job.first_goal)"),
+]
+
 REPAIRS = [
     Mutation(17, "An offer meets no monitor", "kernel.flow.gate:_judge",
              "if site.judges and", "if site.judges and not call.offered_by and"),
@@ -512,6 +530,6 @@ _BY_THEME = {
     "switches": SWITCHES, "doubts": DOUBTS, "calls": CALLS, "keys": KEYS, "order": ORDER,
     "budgets": BUDGETS, "restores": RESTORES, "deploys": DEPLOYS, "deaths": DEATHS,
     "reasoners": REASONERS, "approvals": APPROVALS, "sagas": SAGAS, "loops": LOOPS,
-    "reactions": REACTIONS, "repairs": REPAIRS,
+    "reactions": REACTIONS, "repairs": REPAIRS, "jobs": JOBS,
 }  # fmt: skip
 MUTATIONS = [each._replace(theme=theme) for theme, some in _BY_THEME.items() for each in some]

@@ -32,13 +32,14 @@ class Attempt:
     """Its process died before it had left."""
     answer: tuple[str, dict] | None = None
     reasoner_request: dict | None = None
+    job: str | None = None
 
 
 class Receivers:
-    def __init__(self, spec, random, note):
+    def __init__(self, spec, random, note, jobs):
         self._tools, self._random, self._note = spec.tools, random, note
         self.trouble = random.choice([0.05, 0.2, 0.5])
-        self._lateness = spec.lateness
+        self._lateness, self.jobs = spec.lateness, jobs
         self._attempts = defaultdict(list)
         self._landed = set()
         self._reasoners = Reasoners(random)
@@ -52,6 +53,7 @@ class Receivers:
             there, back = random.choice([(TIMEOUT + 2, 0), (1, TIMEOUT), (1, 4 * TIMEOUT)])
         times = now + int(there * SECOND), now + int((there + back) * SECOND)
         attempt = Attempt(tool, key, amount, is_reconcile, len(self._attempts[key]), fate, *times)
+        attempt.job = json.loads(arguments).get("job")
         self._attempts[key].append(attempt)
         about = {"tool": tool, "key": key, "amount": amount, "is_reconcile": is_reconcile}
         if reasoner_request:
@@ -70,6 +72,10 @@ class Receivers:
             attempt.is_void = True
         return key in self._landed
 
+    def result_of(self, key):
+        attempts = self._attempts[key]
+        return key if attempts and attempts[0].tool == "launch" else "ok"
+
     def _answer(self, attempt):
         fate = attempt.fate
         if fate == "busy":
@@ -77,7 +83,8 @@ class Receivers:
         if fate == "lost":
             return "unknown", {"reason": "no answer"}
         if attempt.is_reconcile:
-            return _done("ok") if self.has_happened(attempt.key, attempt.number) else _no("refused")
+            has_happened = self.has_happened(attempt.key, attempt.number)
+            return _done(self.result_of(attempt.key)) if has_happened else _no("refused")
         if fate == "refused" or attempt.is_void:
             return _no("refused")
         if attempt.stop_asked and self._random.random() < 0.5:
@@ -88,12 +95,18 @@ class Receivers:
             self._land(attempt)
         if fate == "lands unanswered":
             return "unknown", {"reason": "no answer"}
-        return _done(GARBLED if "garbled" in fate else "x" * 5000 if fate == "large" else "ok")
+        if fate == "large" and attempt.tool != "launch":
+            return _done("x" * 5000)
+        return _done(GARBLED if "garbled" in fate else self.result_of(attempt.key))
 
     def _land(self, attempt):
         if attempt.key not in self._landed or self._tools[attempt.tool].resend == "never":
             self._landed.add(attempt.key)
             self._note("wire.landed", tool=attempt.tool, key=attempt.key, amount=attempt.amount)
+            if attempt.tool == "launch":
+                self.jobs.start(attempt.key)
+            elif attempt.tool == "abort":
+                self.jobs.cancel(attempt.job)
 
 
 def _done(result):

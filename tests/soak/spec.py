@@ -23,6 +23,7 @@ SKEW = 10
 SECRET = "4111-secret-1111"
 REASONERS = ("think", "scheme")
 """The prompts of agents and of plans. Each has a tool's row in a spec."""
+JOB_KINDS = ("job", "job_update", "job_cancel")
 CHOICES = ("fallback", "selector")
 COMMANDS = ("steer", "pump", "work", "read")
 """In a loop of samples, a call of these tools carries the number of its turn's sample."""
@@ -192,7 +193,7 @@ class Spec:
     def tools_in(self, top):
         """All that may be called at or beneath it, apart from undos."""
         for node in top.walk():
-            if node.kind == "act":
+            if "tool" in node.terms:
                 yield self.tools[node["tool"]]
             elif node.kind in ("agent", "plan"):
                 yield from (self.tools[name] for name in (*REASONERS, *node["tools"]))

@@ -44,7 +44,7 @@ def test_a_day_is_the_same_when_every_record_is_decoded_anew(seed, monkeypatch):
 
 def test_the_checker_shares_no_code_with_the_kernel():
     here = Path(__file__).parent
-    outside = ("spec", "receivers", "reasoners", "senders")
+    outside = ("spec", "receivers", "reasoners", "senders", "jobs")
     allowed = tuple(f"tests.soak.{name}" for name in (*outside, "checker"))
     for file in [*(here / f"{name}.py" for name in outside), *here.glob("checker/**/*.py")]:
         for node in ast.walk(ast.parse(file.read_text())):

@@ -37,6 +37,8 @@ THEMES = {
                     "frozen": 2, "fresh": 0.1, "timely": 0.1, "lateness": 1}),
     "reactions": Theme({"flag": 30, "go": 8},
                        {"react": 40, "subtree": 15, "alarm": 30, "idempotent": 0.5, "book": 12}),
+    "jobs": Theme({"flag": 20, "price": 12, "go": 8, "cancel": 3},
+                  {"job": 30, "preempt": 8, "time_box": 8, "alarm": 10}),
     "repairs": Theme({"go": 12, "sample": 12, "price": 8, "answer": 20},
                      {"simplex": 30, "shield": 6, "pump": 15, "hold": 15, "room": 0.8,
                       "look_ahead": 0.8, "fresh": 0.1, "caution": 0.2, "large pool": 3}),

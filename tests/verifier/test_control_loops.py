@@ -94,6 +94,19 @@ def test_a_payment_is_made_anew_only_if_it_says_so(monkeypatch):
     assert broken_by(door()) == HARMLESS
 
 
+def test_a_job_that_is_started_anew_is_no_call_made_anew():
+    unit = robot()
+    job = bt.WaitForJob(
+        command(unit, "navigate", resend="never"),
+        {},
+        ended=robots.Door,
+        match={},
+        succeeded=lambda ended: ended.is_open,
+    )
+    examples = standing(unit, bt.Retry(2, job), robots.doors(0, 1), faults=0, crashes=0)
+    assert (0, 0) in landings_in(examples, "navigate")
+
+
 def test_a_dropped_command_that_had_landed_may_be_tried_again():
     assert bt.verify(loop(Sample, lambda act: bt.Retry(2, bt.Deadline(0.5, act)), samples(1)))
 

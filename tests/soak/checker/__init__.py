@@ -9,6 +9,7 @@ from tests.soak.checker import (  # noqa: F401
     calls,
     deploys,
     gate,
+    jobs,
     loops,
     progress,
     reactions,

@@ -4,7 +4,7 @@ import math
 
 from tests.soak.checker.checks import law
 from tests.soak.checker.reactions import most_reactions
-from tests.soak.spec import GARBLED, REASONERS, SECOND, TIMEOUT
+from tests.soak.spec import GARBLED, JOB_KINDS, REASONERS, SECOND, TIMEOUT
 
 
 @law(6, "node.failed", "reflex.failed", "dwell.failed", "signal.kept")
@@ -70,7 +70,7 @@ def a_node_acts_once_a_turn(facts, event):
 
 def _most_turns(facts, call):
     node, run = call.node, call.run
-    if node.above("every") or node.lead:
+    if node.above("every") or node.lead or node.kind in JOB_KINDS:
         return math.inf
     for guard in node.under("finally", 1):
         tools = [facts.spec.tools[n["tool"]] for n in guard.children[1].walk() if n.kind == "act"]

@@ -98,7 +98,7 @@ def after_a_late_landing_a_loop_commands_again_or_people_are_told(facts, event):
     if not (call := _late_landing(facts)):
         return
     run, kinds = call.run, {entry.kind for entry in facts.step if entry.run == call.run.id}
-    if kinds & {"run.escalated", "call.proposed"}:
+    if kinds & {"run.escalated", "call.proposed", "simplex.switched"}:
         return
     running = (n for n in run.root.walk() if n.kind == "every" and run.statuses.get(n.path) == "R")
     loops = [loop for loop in running if _may_command_again(facts, loop)]

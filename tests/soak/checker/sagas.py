@@ -2,7 +2,7 @@
 
 from tests.soak.checker.checks import law
 
-_CONCURRENT = ("parallel", "stock_parallel", "race", "graft")
+CONCURRENT = ("parallel", "stock_parallel", "race", "graft")
 
 
 def _undoing_saga(call):
@@ -103,7 +103,7 @@ def a_successor_waits_for_the_undoing(facts, event):
     for other in facts.run.calls:
         if other.ending is None and other is not call and _is_unwinding(other):
             fork = next(node for node, _ in call.node.way_up if node.contains(other.node))
-            assert fork.kind in _CONCURRENT, f"{other.key} is not settled"
+            assert fork.kind in CONCURRENT, f"{other.key} is not settled"
 
 
 def _is_unwinding(call):
@@ -114,7 +114,7 @@ def _is_unwinding(call):
 @law(11, "call.sent")
 def a_stopped_node_sends_nothing(facts, event):
     call = facts.call
-    if not (call.undoes or call.is_in_doubt):
+    if not (call.takes_back or call.is_in_doubt):
         assert facts.run.statuses.get(call.node.path) == "R"
     assert not (facts.run.is_cancelled and call.is_new_work)
 

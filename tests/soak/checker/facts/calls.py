@@ -104,7 +104,7 @@ class OfCalls:
         amount = (data["arguments"] or {}).get("amount")
         call = Call(data["key"], self.run, self.node, tool, amount, event.seq, undoes)
         self.calls[call.key] = self.unjudged[call.key] = call
-        call.ready = self.place
+        call.ready, call.job = self.place, (data["arguments"] or {}).get("job")
         if (lead := self.node.lead) and not undoes and tool.name not in REASONERS:
             call.talk = self.run.talks[lead]
             call.talk.calls.append(call)

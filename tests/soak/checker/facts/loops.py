@@ -1,6 +1,7 @@
 """The turns of each `Every`, and what their calls have had to wait for."""
 
 from tests.soak.checker.facts.things import Turn
+from tests.soak.spec import JOB_KINDS
 
 _ONCE_A_TURN = ("steps", "parallel", "deadline", "optional", "subtree")
 
@@ -12,6 +13,8 @@ class OfLoops:
         is_away = run.is_suspended or run.is_parked or run.is_cancelled or run.has_ended
         is_on_the_way = all(run.statuses.get(above.path) == "R" for above, _ in node.way_up)
         is_held = any(self.world[name] for name in reflexes)
+        # A side that is stopped at the gate keeps its last status in the ledger.
+        is_held |= any(simplex in run.on_fallback for simplex in node.under("simplex", 0))
         return is_on_the_way and not (is_away or is_held)
 
     def _join_a_turn(self, call, sample):
@@ -20,7 +23,7 @@ class OfLoops:
             return
         if not call.tool.is_mild:
             self._commit(run, loop)
-        elif call.tool.is_harmless and not call.is_clean_up:
+        elif call.tool.is_harmless and not (call.is_clean_up or node.kind in JOB_KINDS):
             sample = self.samples.get(sample)
             after = max(run.between_turns[loop], sample or 0, _last_turn_of(call))
             call.turn = Turn(

@@ -42,6 +42,8 @@ class Call:
     replaces: "Call | None" = None
     offered_by: tuple = ()
     """Each Simplex and monitor that has repaired it, since it last went out."""
+    job: str | None = None
+    """The key of the start of the job that it updates or cancels."""
     last_sent: int = 0
     awaits_a_person: bool = False
     """The ledger says that it is in doubt."""
@@ -75,8 +77,12 @@ class Call:
         return self.has_landed and not (self.undo and self.undo.has_landed)
 
     @property
+    def takes_back(self):
+        return bool(self.undoes) or self.node.kind == "job_cancel"
+
+    @property
     def is_clean_up(self):
-        return bool(self.undoes or self.node.under("finally", 1))
+        return bool(self.takes_back or self.node.under("finally", 1))
 
     @property
     def is_new_work(self):

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from tests.soak.checker.facts.things import Report
-from tests.soak.spec import ROLES
+from tests.soak.spec import HIGHEST_PRICE, ROLES
 
 
 class OfTheWorld:
@@ -13,6 +13,7 @@ class OfTheWorld:
         self.roles = {role: set(people) for role, people in ROLES.items()}
         self.calm_since, self.onsets, self.fired = None, Counter(), Counter()
         self.seen, self.durable, self.unread_breaches = set(), {}, {}
+        self.price, self.job_endings = 5, {}
         self.samples, self.newest_sample, self.alarms = {}, 0, 0
         """The place of each sample by its number, the latest, and how often the alarm changed."""
         self.reports, self.standing_breaches = [], []
@@ -49,7 +50,11 @@ class OfTheWorld:
             self.world.update(
                 level=letter.data["level"], measured=event.data.get("at") or event.time
             )
+        elif letter.type == "ended":
+            self.job_endings[letter.data["job"]] = letter.data["is_good"]
         elif letter.type == "set":
+            if (price := letter.data["values"].get("price", self.price)) <= HIGHEST_PRICE:
+                self.price = price
             self._change_world(letter.data["values"])
         elif letter.type in ("breach", "clear") and reply != "stale":
             self.reports.append(report := self.report_of(letter))
