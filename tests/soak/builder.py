@@ -472,7 +472,9 @@ def _monitor(unit, simplex, name):
         case "cool":
             return bt.Invariant(name, lambda world: not world.hot)
         case "room":
-            repair = {"blindly": _a_little_less, "well": lambda: {"amount": 1}}.get(repairs)
+            # No pool is that large, so the gate refuses the offer before a monitor sees it.
+            blindly = (lambda: {"amount": 99}) if terms < HIGHEST_PRICE else _a_little_less
+            repair = {"blindly": blindly, "well": lambda: {"amount": 1}}.get(repairs)
             return bt.Invariant(name, lambda world: world.used <= terms, repair=repair)
         case "fresh":
             return bt.Fresh(name, _flag("measured"), within=terms)

@@ -344,7 +344,7 @@ class Generator:
             Node("saga", "advanced", [advanced]),
             Node("saga", "fallback", [fallback]),
             monitors={name: terms for name, terms in monitors.items() if self._chance(odds[name])},
-            # With "blindly" a monitor offers a little less, safe or not.
+            # With "blindly" a monitor makes an offer without asking if that is safe.
             repairs=pick([None, "blindly", "well", "well"]),
             scope=pick(["run", "run", "unit"]),
             back=pick([None, "rearm", "rearm", "dwell", "dwell"]),

@@ -59,4 +59,4 @@ def a_refused_offer_selects_the_fallback(facts, event):
             call = facts.calls[entry.data["key"]]
             if call.offered_by and call.replaces and entry.data["code"] != "approval":
                 above = call.node.under("simplex", 0)
-                assert any(call.run.onsets[simplex] for simplex in above), call.key
+                assert any(simplex in call.run.on_fallback for simplex in above), call.key
