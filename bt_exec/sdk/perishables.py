@@ -25,6 +25,9 @@ class Perishables(Protocol):
     def was_interrupted(self, loop: Behaviour) -> bool:
         """True once after each restart, and each suspension of the loop."""
 
+    def is_committed(self, turn: Behaviour) -> bool:
+        """Whether the loop's child has asked for something costly in this turn."""
+
     def take_on_an_overtaken(self, loop: Behaviour, *, even_its_own: bool) -> bool:
         """Whether an old attempt of the run has just landed after a newer one.
 

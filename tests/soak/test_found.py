@@ -6,7 +6,7 @@ import pytest
 from py_trees import common, composites
 
 import bt_exec as bt
-from tests.calls.rig import Go, Rig, Sim, acts, failure, steps, unless_closed
+from tests.calls.rig import Go, Rig, Set, Sim, acts, failure, steps, unless_closed
 
 
 def test_law_12_the_gate_passes_over_a_queued_call_that_a_loop_has_since_dropped():
@@ -168,3 +168,64 @@ def test_law_9_a_stock_parallel_that_has_finished_stops_its_running_children():
     sim = rig.simulate(steps(race, bt.Wait(5)))
     sim.go()
     assert (sim.sent, sim.entries("call.withdrawn", "tool")) == ([], ["work"])
+
+
+def _commands(rig):
+    return [rig.tool(name, resend="idempotent", tries=1) for name in ("drive", "mark")]
+
+
+@pytest.mark.parametrize("pays_after", [0, 2])
+def test_law_10_a_turn_that_pays_is_not_lost_with_a_command_that_came_before(pays_after):
+    rig = Rig()
+    drive, mark = _commands(rig)
+    job = steps(rig.work, rig.pay, bt.Wait(3), mark)
+    sim = rig.simulate(bt.Every(60, bt.Parallel(bt.Act(drive), job)))
+    sim.script(drive, bt.After(1, bt.Unknown()))
+    sim.script(rig.work, bt.After(pays_after))
+    sim.go()
+    sim.advance(30)
+    assert [tool for tool in sim.effects if tool != "drive"] == ["work", "pay", "mark"]
+
+
+def test_law_10_a_turn_that_has_paid_is_not_merely_lost_to_a_restart_past_its_deadline():
+    rig = Rig()
+    _, mark = _commands(rig)
+    sim = rig.simulate(bt.Every(60, bt.Deadline(5, steps(rig.pay, bt.Wait(1), mark))))
+    sim.go()
+    sim.restart(after=10)
+    sim.advance(60)
+    assert (sim.effects, sim.status) == (["pay"], "failed")
+
+
+def test_law_17_doubt_from_a_key_that_has_expired_selects_an_immediate_fallback():
+    rig = Rig(key_lifetime=20)
+    root = bt.Simplex(advanced=bt.Act(rig.pay), fallback=bt.Act(rig.work), immediate=True)
+    sim = rig.simulate(root)
+    sim.script(rig.pay, bt.Unknown())
+    sim.go()
+    sim.restart(after=30)
+    assert sim.effects == ["work"]
+
+
+@pytest.mark.parametrize("is_lost_after", [0, 8])
+def test_law_10_a_late_landing_is_escalated_if_the_last_turn_is_lost(is_lost_after):
+    rig = Rig()
+    drive, _ = _commands(rig)
+    sim = rig.simulate(bt.Every(Set, bt.Act(drive)))
+    sim.script(drive, bt.After(15), bt.After(is_lost_after, bt.Unknown()))
+    sim.go()
+    sim.set(used=1)
+    sim.set(used=2)
+    sim.advance(60)
+    assert sim.entries("call.landed_late", "is_overtaken") == [True]
+    assert (len(sim.sent), len(sim.entries("run.escalated", "reason"))) == (2, 1)
+
+
+def test_law_10_a_command_that_is_stopped_on_its_last_try_is_not_resumed_for_another():
+    rig = Rig()
+    drive, _ = _commands(rig)
+    sim = rig.simulate(bt.Every(60, bt.Retry(2, bt.Deadline(3, bt.Act(drive)))))
+    sim.script(drive, bt.After(5, bt.Unknown()))
+    sim.go()
+    sim.advance(10)
+    assert sim.entries("call.sent", "attempt") == [1, 1]

@@ -136,6 +136,9 @@ def drop(txn: Transaction, call: CallRecord, for_good: str | None = None) -> Non
     txn.record(facts.CallWithdrawn(call.key, call.tool, for_good, call.doubt), call.run)
     if call.doubt:
         call.doubt, call.attempt_kind = False, "call"
+        if not for_good and (contract := txn.program.contracts.get(call.tool)):
+            # With no try left it cannot be resumed, so its node is to make a new one.
+            call.reopened = call.attempts >= contract.tool.tries
         uncount(txn, call)
     move(txn, call, "withdrawn")
     if for_good:
@@ -271,8 +274,8 @@ def close_request(txn: Transaction, ending: facts.RequestClosed) -> None:
 
 
 def _give_up(txn: Transaction, call: CallRecord, reason: str) -> None:
+    txn.to_tick.setdefault(call.run, txn.cause)
     if call.turn_of:
-        txn.to_tick.setdefault(call.run, txn.cause)
         drop(txn, call, f"gave up after try {call.attempts}: {reason}")
         return
     call.reason = reason

@@ -243,10 +243,24 @@ class RunCalls:
     def _commitment(self, body: Site) -> str:
         return keys.stash(self._run.id, body.path, turn_id(self._run, body), "%committed")
 
+    def _commit(self, body: Site) -> None:
+        """The calls that the turn has made already are seen through too."""
+        txn, run = self._txn, self._run
+        txn.view.put(self._commitment(body), "true")
+        for call in [txn.call(run.id, call_id) for call_id in (*run.calls, *run.dropped)]:
+            if call.turn_of == body.path and call.is_dropped:
+                lifecycle.withdraw(txn, call)
+                call.reopened = True
+                txn.to_tick.setdefault(run.id, txn.cause)
+            elif call.turn_of == body.path:
+                call.turn_of, call.is_let_go = "", True
+
     def _join_the_turn(self, call: CallRecord, site: Site, body: Site) -> None:
         if site.tool and site.tool.is_costly:
-            self._txn.view.put(self._commitment(body), "true")
-        elif site.perishes and not self.is_committed(body):
+            self._commit(body)
+        elif site.perishes and self.is_committed(body):
+            call.is_let_go = True
+        elif site.perishes:
             # A second try is as old as the first.
             call.turn_of, call.has_waited = body.path, call.generation > 0
             if busy_until := self._run.busy_until:

@@ -46,6 +46,9 @@ class RunPerishables:
             within(self._layout.site_of(loop).path, top) for top in run.suspended
         )
 
+    def is_committed(self, turn: Behaviour) -> bool:
+        return self._calls.is_committed(self._layout.site_of(turn))
+
     def take_on_an_overtaken(self, loop: Behaviour, *, even_its_own: bool) -> bool:
         if (overtaken := self._run.overtaken) is None:
             return False

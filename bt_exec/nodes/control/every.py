@@ -183,12 +183,14 @@ class Every(Node):
         context, memory = self.context, self.memory
         if context.perishables.was_interrupted(self) and memory.is_in_a_turn:
             memory.was_interrupted = True
+        # The sample of a turn that was lost is too old to act on.
+        is_fresh = memory.is_in_a_turn or not memory.losses
+        will_command = self._may_retake and (is_fresh or memory.retake_at or not self._signal)
         # If its own calls land out of order each time, one more turn would not help.
-        is_overtaken = self._may_retake and context.perishables.take_on_an_overtaken(
+        is_overtaken = will_command and context.perishables.take_on_an_overtaken(
             self, even_its_own=not memory.is_a_retake
         )
-        # The sample of a turn that was lost is too old to act on.
-        if is_overtaken and (memory.is_in_a_turn or not memory.losses):
+        if is_overtaken and is_fresh:
             memory.retake_at = context.instant
 
     def _drop_if_stale(self) -> str | None:
@@ -210,17 +212,20 @@ class Every(Node):
 
     def _has_gone_stale(self) -> bool:
         late = _culprit(self.child)
-        return isinstance(late, Deadline) and bool(
-            late.memory.was_kept_waiting or self.memory.was_interrupted
-        )
+        if not isinstance(late, Deadline) or self.context.perishables.is_committed(self.child):
+            return False
+        return bool(late.memory.was_kept_waiting or self.memory.was_interrupted)
 
     def _lose_the_turn(self, why: str, *, has_failed: bool) -> None:
         context, memory = self.context, self.memory
         is_the_last = not (memory.losses or self._has_a_newer_beat())
         if is_the_last or memory.losses == LOSSES_TO_TELL_OF - 1:
             context.record(self, "turns.lost", count=memory.losses + 1, reason=why)
+        was_overtaken = memory.retake_at is not None
         memory.losses, memory.retake_at = min(memory.losses + 1, LOSSES_TO_TELL_OF), None
         if not self.is_a_last_resort:
+            if was_overtaken and self._signal and not self._has_a_newer_beat():
+                context.undo.escalate(self, f"an old call landed late, and is in force: {why}")
             return
         if (has_failed or memory.losses == LOSSES_TO_TELL_OF) and not memory.has_escalated:
             memory.has_escalated = True
