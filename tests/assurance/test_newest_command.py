@@ -172,6 +172,11 @@ def test_a_turn_that_has_paid_is_seen_through(r, name):
     assert samples(r, "ab").advance(5).items(r.steer) == ["a", "b"]
 
 
+def test_but_its_command_is_not_sent_again_past_a_deadline(r):
+    loop(r, on_sample(r.pay), bt.Deadline(0.5, on_sample(r.steer))).script(r.steer, DOWN)
+    assert (r.sample("a").advance(9).calls, r.statuses) == (["pay", "steer"], ["failed"])
+
+
 def test_outside_a_loop_nothing_perishes(r):
     r.tree(bt.Act(r.steer)).script(r.steer, then=DOWN).go().advance(60)
     assert r.statuses == ["in_doubt"]

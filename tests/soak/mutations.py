@@ -109,7 +109,7 @@ CALLS = [
              "txn.now + tool.timeout_span", "txn.now"),
     Mutation(10, "Stopping drops a call in doubt", "kernel.calls.lifecycle:withdraw",
              'elif not (call.settled or call.phase == "sent") and '
-             "(call.turn_of or not call.doubt):",
+             "(call.may_be_left or not call.doubt):",
              'elif call.phase in ("backoff", "held", "queued", "approval"):\n'
              "        call.doubt = False"),
 
@@ -475,10 +475,10 @@ REACTIONS = [
              "host.store_all(values)", "pass"),
     Mutation(9, "Nothing reacts when its condition lapses",
              "kernel.ticking.reacting:after_choosing",
-             "|= node.status is SUCCESS or", "|="),
+             "= node.status is SUCCESS or", "="),
     Mutation(9, "Nothing reacts when its own guard has failed",
              "kernel.ticking.reacting:after_choosing",
-             "noted[alternative.site.path] = True", "pass"),
+             "has_turned = top.node.status is FAILURE and", "has_turned = False and"),
     Mutation(9, "A payment reacts", "kernel.build.alternatives:_may_call_again",
              "return site.may_repeat or", "return True or"),
     Mutation(9, "A step beside a payment does not react",

@@ -16,11 +16,16 @@ from bt_exec.model.tool import Tool
 from bt_exec.nodes.control.deadline import Deadline
 from bt_exec.nodes.control.every import Every
 from bt_exec.nodes.leaves.act import Act
+from bt_exec.nodes.leaves.wait_for_job import WaitForJob
 from bt_exec.sdk.node import Node
 
 
 def on_entry(truth: Truth, entry: Entry, before: View) -> Iterator[Broken]:
-    is_a_wait = entry.kind in ("call.delayed", "call.held")
+    # A reasoner that is asked to mend its reply is still planning.
+    is_a_wait = entry.kind == "call.held" or (
+        entry.kind == "call.delayed"
+        and (entry.data["seconds"] > 0 or not _tool(truth, entry.data["tool"]).is_reasoner)
+    )
     if not entry.run or not (is_a_wait or entry.kind == "call.withdrawn"):
         return
     call_id, tool = entry.data["key"].partition("-")[0], _tool(truth, entry.data["tool"])
@@ -30,7 +35,8 @@ def on_entry(truth: Truth, entry: Entry, before: View) -> Iterator[Broken]:
             truth.save(of_run(call.run, "waited", call_id), bool(site.turn_of))
     elif entry.data.get("reason") or entry.data.get("may_have_happened"):
         call = read(before, CallRecord, keys.call(entry.run, call_id))
-        if why := _why_it_is_owed(truth, tool, call, before):
+        is_stopped = not entry.data.get("reason")
+        if why := _why_it_is_owed(truth, tool, call, before, is_stopped=is_stopped):
             yield Broken(HARMLESS, f"{tool.name} was dropped, though {why}")
 
 
@@ -39,7 +45,7 @@ def on_sending(truth: Truth, send: Send) -> Iterator[Broken]:
         return
     run, call = records_of(truth.view, send)
     site = truth.site(run.id, call.path)
-    if site and site.turn_of and site.is_perishable and not call.undoes:
+    if site and site.turn_of and site.perishes and not call.undoes:
         why = _why_it_is_stale(truth, run, site, site.turn_of)
         if why and not _is_committed(truth, run, site.turn_of):
             yield Broken(FRESH, f"{named(send)} had had to wait, and went out though {why}")
@@ -69,10 +75,16 @@ def at_rest(truth: Truth, run: RunRecord) -> None:
             truth.view.delete(key)
 
 
-def _why_it_is_owed(truth: Truth, tool: Tool, call: CallRecord | None, before: View) -> str | None:
+def _why_it_is_owed(
+    truth: Truth, tool: Tool, call: CallRecord | None, before: View, *, is_stopped: bool
+) -> str | None:
     if not _is_harmless(tool):
         return "it is not harmless to lose"
     if call is None or (site := truth.site(call.run, call.path)) is None:
+        return None
+    is_replaced = site.turn_of or any(above.alternatives for above in site.ancestors())
+    is_of_a_job = isinstance(site.node.parent, WaitForJob)
+    if is_stopped and not call.undoes and (is_of_a_job or (is_replaced and site.perishes)):
         return None
     if call.undoes or site.is_a_clean_up or site.turn_of is None:
         return "no later turn makes up for it"

@@ -149,7 +149,9 @@ def a_resend_keeps_to_the_contract(facts, event):
 
 @law(10, "call.refused", "call.withdrawn")
 def doubt_is_never_guessed_away(facts, event):
-    assert not facts.call.may_have_happened or (facts.call.may_perish and not facts.call.is_flying)
+    call = facts.call
+    is_excused = call.may_perish or (event.kind == "call.withdrawn" and call.may_be_let_go)
+    assert not call.may_have_happened or (is_excused and not call.is_flying)
 
 
 @law(10, "step.ended")

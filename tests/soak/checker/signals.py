@@ -8,7 +8,8 @@ from tests.soak.spec import HIGHEST_PRICE, SECOND, SECRET, SKEW
 def a_signal_counts_once(facts, event):
     letter, reply = event.data["letter"], event.data["reply"]
     if letter.id in facts.seen:
-        assert reply == "duplicate"
+        may_be_forgotten = letter.type in ("sample", "clear") and facts.pruned_before
+        assert reply == "duplicate" or (may_be_forgotten and reply == "stale")
     elif letter.type != "go":
         assert reply not in ("duplicate", "invalid")
     else:

@@ -69,7 +69,8 @@ class OfLoops:
         self.run.is_overtaken |= bool(event.data.get("is_overtaken"))
 
     def _call_delayed(self, event):
-        if turn := self.call.turn:
+        is_a_repair = any(entry.kind == "reasoner.rejected" for entry in self.step)
+        if (turn := self.call.turn) and not is_a_repair:
             turn.has_waited = turn.may_have_waited = True
 
     def _interrupt(self, run, surely=True):
