@@ -314,3 +314,25 @@ def test_law_9_so_does_a_copy_that_a_subtree_has_made():
         return bt.Steps(bt.Act(desk.book, into="seat"), copy, bt.Act(desk.credit, amount_owed))
 
     assert Desk(work).begin(11, 12, 13, refusals=2).credits() == [11, 12, 13]
+
+
+class Renamed(BaseModel):
+    owed: int = 0
+    place: int = 0
+
+
+def test_law_21_a_copy_still_follows_its_call_after_the_field_is_renamed():
+    def booking(field):
+        def copy(state):
+            state.owed = getattr(state, field)
+
+        return lambda desk: bt.Steps(
+            bt.Act(desk.book, into=field), bt.Update(copy), bt.Act(desk.credit, amount_owed)
+        )
+
+    desk, newer = Desk(booking("seat")).begin(11, 12), Desk(booking("place"), state=Renamed)
+    renamed = {"state": lambda old: {"owed": old["owed"], "place": old["seat"]}}
+    newer.unit.migration("places", tree="job", **renamed)
+    desk.sim.restart(newer.unit)
+    desk.sim.migrate("r1", by="olga")
+    assert desk.credits() == [11, 12]

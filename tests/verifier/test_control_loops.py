@@ -5,7 +5,7 @@ import pytest
 import bt_exec as bt
 from bt_exec.analysis.verifier.laws import FRESH, HARMLESS, SAGAS
 from bt_exec.kernel.build import alternatives
-from bt_exec.kernel.ticking.run_calls import RunCalls
+from bt_exec.kernel.ticking import perishing
 from bt_exec.kernel.ticking.run_perishables import RunPerishables
 from tests.verifier import robots
 from tests.verifier.robots import Sample, command, on_sample, robot, samples, standing
@@ -81,7 +81,7 @@ def test_a_kernel_that_drops_the_second_half_of_a_payment_is_caught(monkeypatch)
         return standing(unit, bt.Every(Sample, turn), samples(1, 2), faults=1, crashes=0)
 
     assert bt.verify(examples())
-    monkeypatch.setattr(RunCalls, "is_committed", lambda *_: False)
+    monkeypatch.setattr(perishing, "is_committed", lambda *_: False)
     assert bt.verify(examples()).counterexample.detail.endswith("its turn has asked for pay")
 
 

@@ -2,24 +2,21 @@
 
 import re
 import threading
-from collections.abc import Callable, Collection, Iterable
-from itertools import pairwise
+from collections.abc import Callable
 from typing import Any
 
 from py_trees import decorators
 from py_trees.behaviour import Behaviour
 from py_trees.blackboard import Blackboard
-from py_trees.composites import Sequence
 
-from bt_exec.kernel.build import alternatives
-from bt_exec.kernel.build.adapters import UsersNodeAdapter, adapter_of
+from bt_exec.kernel.build import alternatives, rewrites
+from bt_exec.kernel.build.adapters import adapter_of
 from bt_exec.kernel.build.mount import TreeSeat
 from bt_exec.kernel.build.registry import Registry
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.state import keys
 from bt_exec.model.declarations import TreeDeclaration
 from bt_exec.model.errors import DefinitionError, NotStorable, describe
-from bt_exec.model.field_use import fields_named
 from bt_exec.model.values.codec import Codec
 from bt_exec.model.values.packing import pack
 from bt_exec.sdk.node import Node, adopt
@@ -101,18 +98,11 @@ class Tree(Subtree):
         self.jobs = [path for path, site in sites.items() if site is root or site.is_a_job]
         """The path of the root, and of each subtree whose every turn is a job of its own."""
         self.keeps_turns = any(site.keeps_turns for site in sites.values())
+        self.derives = rewrites.may_derive(sites.values())
         self.logs_writes = (
-            self.keeps_turns
-            or _may_write_twice(sites.values())
-            or _may_write_after_a_call(sites.values())
+            self.keeps_turns or self.derives or rewrites.may_overwrite(sites.values())
         )
         """After an undo, its finished nodes may have to give again what they wrote."""
-        has_results = any(site.fields_set and _may_be_undone(site) for site in sites.values())
-        self.derives = has_results and any(
-            (site.change or site.own_state) and site.undoable for site in sites.values()
-        )
-        """An Update in it may work something out from the result of a call that is then undone."""
-        self.logs_writes |= self.derives
         self.has_perishables = any(
             site.turn_of and (site.perishes or site.tools or site.grafts_anything)
             for site in sites.values()
@@ -223,7 +213,7 @@ class Tree(Subtree):
         site.traits["children"] = names = _names_of_children(site)
         for child, name in zip(node.children, names, strict=True):
             self._place(child, f"{path}/{name}", site, sites, is_grafted=is_grafted)
-        for body in site.bodies if _may_be_undone(site) else ():
+        for body in site.bodies if rewrites.may_be_undone(site) else ():
             if body.is_grafted == is_grafted:
                 body.keeps_turns = True
         return site
@@ -238,40 +228,6 @@ class Tree(Subtree):
             if isinstance(error, DefinitionError) and isinstance(site.node, Node):
                 raise
             raise site.error(f"setting it up raised {describe(error)}") from error
-
-
-def _may_write_twice(sites: Collection[Site]) -> bool:
-    """To one field in successive steps, beside a call that may be undone."""
-    in_sagas = [site for site in sites if site.undoable]
-    if not any(map(_may_be_undone, in_sagas)):
-        return False
-    first_step: dict[tuple[str, str], Site] = {}
-    for site in in_sagas:
-        if isinstance(site.adapter, UsersNodeAdapter):
-            return True  # It may write anything.
-        for step, above in pairwise([site, *site.ancestors()]):
-            for name in site.fields_set if isinstance(above.node, Sequence) else ():
-                if first_step.setdefault((above.path, name), step) is not step:
-                    return True
-    return False
-
-
-def _may_write_after_a_call(sites: Iterable[Site]) -> bool:
-    """To a field that the arguments of that call, which may be undone, could have come from."""
-    named: set[str] = set()
-    for site in (site for site in sites if site.undoable):
-        if site.tool and site.tool.undo and site.state:
-            named.update(() if site.functions else site.tool.arguments_type.model_fields)
-            for function in site.functions:
-                fields = fields_named(function, site.state, {"state"})
-                named.update(site.state.model_fields if fields is None else fields)
-        if named & site.fields_set:
-            return True
-    return False
-
-
-def _may_be_undone(site: Site) -> bool:
-    return site.grafts_anything or any(tool and tool.undo for tool in (site.tool, *site.tools))
 
 
 def _names_of_children(site: Site) -> list[str]:

@@ -195,7 +195,7 @@ class RunContext:
     @property
     def perishables(self) -> RunPerishables:
         if self._perishables is None:
-            self._perishables = RunPerishables(self.layout, self.calls)
+            self._perishables = RunPerishables(self.layout)
         return self._perishables
 
     @property

@@ -7,12 +7,13 @@ are. What differs is written again, and marked in turn.
 """
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import ScopeRecord
+from bt_exec.kernel.state.records import RunRecord, ScopeRecord
+from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.ticking.activation import stash_key
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.run_state import RunState
@@ -91,3 +92,15 @@ class Derived:
 
     def _save(self, site: Site, name: str, value: object) -> None:
         self._view.put(stash_key(self._run, site, name), json.dumps(value))
+
+
+def migrate(view: Overlay, run: RunRecord, rewrite: Callable[[str], str]) -> None:
+    """Rewrite what Updates have seen and calls have given, as the run's state is about to be."""
+    fields = values_in(run.state, {}).keys()
+    for key, text in list(view.scan(keys.stashes_of(run.id))):
+        if key.endswith((_SAW, _GAVE)):
+            *count, values = json.loads(text) if key.endswith(_SAW) else [json.loads(text)]
+            # Any other is of a subtree's own state.
+            if values.keys() <= fields:
+                values = values_in(rewrite(state_with(run.state, values)), {})
+                view.put(key, json.dumps([*count, values] if count else values))

@@ -6,12 +6,11 @@ from pydantic import ValidationError
 
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.calls import lifecycle
-from bt_exec.kernel.calls.attempts import receiver_of
 from bt_exec.kernel.calls.repeats import Repeats
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, encode
-from bt_exec.kernel.ticking import turns
-from bt_exec.kernel.ticking.activation import activation_id, digest, stash_key, turn_id
+from bt_exec.kernel.ticking import perishing, turns
+from bt_exec.kernel.ticking.activation import activation_id, digest, stash_key
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.views import SeenCall
 from bt_exec.ledger import facts
@@ -221,7 +220,7 @@ class RunCalls:
         for owner, _ in () if undoes else site.allowances:
             call.meters[owner.path] = stash_key(run, owner, keys.USED_MARK)
         if site.turn_of and not undoes:
-            self._join_the_turn(call, site, site.turn_of)
+            perishing.join_the_turn(txn, call, site, site.turn_of)
         undone = txn.call(run.id, undoes).key if undoes else None
         proposed = facts.CallProposed(call.key, call.tool, path, redaction.shown(text), undone)
         call.cause = txn.record(proposed, run.id)
@@ -235,39 +234,6 @@ class RunCalls:
         else:
             self._enqueue(call)
         return call
-
-    def is_committed(self, body: Site) -> bool:
-        """Whether the turn has asked for something costly, and so must be seen through."""
-        return body.may_commit and bool(self._txn.view.get(self._commitment(body)))
-
-    def _commitment(self, body: Site) -> str:
-        return keys.stash(self._run.id, body.path, turn_id(self._run, body), "%committed")
-
-    def _commit(self, body: Site) -> None:
-        """The calls that the turn has made already are seen through too."""
-        txn, run = self._txn, self._run
-        txn.view.put(self._commitment(body), "true")
-        for call in [txn.call(run.id, call_id) for call_id in (*run.calls, *run.dropped)]:
-            if call.turn_of == body.path and call.is_dropped:
-                lifecycle.withdraw(txn, call)
-                call.reopened = True
-                txn.to_tick.setdefault(run.id, txn.cause)
-            elif call.turn_of == body.path:
-                call.turn_of, call.is_let_go = "", True
-
-    def _join_the_turn(self, call: CallRecord, site: Site, body: Site) -> None:
-        if site.tool and site.tool.is_costly:
-            self._commit(body)
-        elif site.perishes and self.is_committed(body):
-            call.is_let_go = True
-        elif site.perishes:
-            # A second try is as old as the first.
-            call.turn_of, call.has_waited = body.path, call.generation > 0
-            if busy_until := self._run.busy_until:
-                if busy_until.get(receiver := receiver_of(call), 0) > self._txn.now:
-                    call.not_before = busy_until[receiver]
-                else:
-                    busy_until.pop(receiver, None)
 
     def _enqueue(self, call: CallRecord) -> None:
         if self._tree.unrepeatable and (reason := self._repeats.admit(call)):

@@ -5,13 +5,13 @@ from py_trees.behaviour import Behaviour
 from bt_exec.kernel.build.site import within
 from bt_exec.kernel.calls import lifecycle
 from bt_exec.kernel.state.records import CallRecord
+from bt_exec.kernel.ticking import perishing
 from bt_exec.kernel.ticking.layout import Layout
-from bt_exec.kernel.ticking.run_calls import RunCalls
 
 
 class RunPerishables:
-    def __init__(self, layout: Layout, calls: RunCalls) -> None:
-        self._layout, self._calls = layout, calls
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
         self._txn, self._run = layout.txn, layout.run
         # A run is ticked until it is quiet, but a loop is to hear of each interruption once.
         self._interrupted: set[Behaviour] = set()
@@ -47,7 +47,7 @@ class RunPerishables:
         )
 
     def is_committed(self, turn: Behaviour) -> bool:
-        return self._calls.is_committed(self._layout.site_of(turn))
+        return perishing.is_committed(self._txn, self._run, self._layout.site_of(turn))
 
     def take_on_an_overtaken(self, loop: Behaviour, *, even_its_own: bool) -> bool:
         if (overtaken := self._run.overtaken) is None:
@@ -60,7 +60,7 @@ class RunPerishables:
         if not self._run.calls:
             return []
         site = self._layout.site_of(subtree)
-        if site.turn_of is None or self._calls.is_committed(site.turn_of):
+        if site.turn_of is None or perishing.is_committed(self._txn, self._run, site.turn_of):
             return []
         calls = (self._txn.call(self._run.id, call_id) for call_id in self._run.calls)
         return [call for call in calls if _is_of(call, site.path)]

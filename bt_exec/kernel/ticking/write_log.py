@@ -21,6 +21,7 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import Record, RunRecord, ScopeRecord, decode, encode
 from bt_exec.kernel.state.view import Overlay
+from bt_exec.kernel.ticking import derived
 from bt_exec.kernel.ticking.activation import activation_id, stash_key
 from bt_exec.kernel.ticking.derived import Derived
 from bt_exec.kernel.ticking.layout import Layout
@@ -357,6 +358,9 @@ def _turns(site: Site) -> list[int]:
 
 def migrate(view: Overlay, run: RunRecord, rewrite: Callable[[str], str]) -> None:
     """Before the run's own state is rewritten, do the same to each value that it has had."""
+    derived.migrate(view, run, rewrite)
+    for key in [key for key, _ in view.scan(keys.stashes_of(run.id)) if key.endswith(_BEFORE)]:
+        view.delete(key)
     for which in (_LOG, _DUE):
         for key, text in list(view.scan(keys.stashes(run.id, which))):
             write = decode(Write, text)
