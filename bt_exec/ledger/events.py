@@ -86,6 +86,8 @@ class RetentionSet(Event):
     KIND = "driver.retention_set"
     terms: dict[str, int] | None
     is_new_store: bool = False
+    incidents: list[list[int]] = field(default_factory=list)
+    """The instant and position of the latest ones from when there was no retention."""
 
 
 @dataclass

@@ -177,7 +177,8 @@ def name_in(given: str) -> str:
 def run_named(view: View, id_or_key: str) -> RunRecord:
     name = name_in(id_or_key)
     if (run_id := id_of(view, name)) is None:
-        raise Error(f"there is no run with the id or key '{brief(name, 80)}'")
+        hint = ". It may have been pruned" if meta_of(view).pruned_before else ""
+        raise Error(f"there is no run with the id or key '{brief(name, 80)}'{hint}")
     if (run := read(view, RunRecord, keys.run(run_id))) is None:
         raise Error(f"the run {run_id} with the key '{brief(name, 80)}' has been pruned")
     return run

@@ -42,6 +42,13 @@ def test_law_1_the_id_of_an_undated_sample_is_kept_if_it_is_the_senders():
     assert sim.send(Sample(), **sent).reason == "duplicate"
 
 
+def test_law_1_a_loop_that_pays_is_not_fooled_by_a_repeat_that_is_dated_anew():
+    plant = Plant()
+    pay = plant.tool("pay", effect="irreversible", grant=True)
+    sim, _ = pruned_after(plant.standing(bt.Every(Sample, bt.Act(pay))), id="s1", time=...)
+    assert sim.send(Sample(), id="s1", time=sim.now).reason == "duplicate"
+
+
 def with_a_trigger():
     plant = Plant()
     plant.unit.tree(on=Sample, name="log")(lambda: bt.Act(plant.drain))

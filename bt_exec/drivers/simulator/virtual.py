@@ -87,7 +87,9 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
 
     def _recover(self, program: Program, *, was_down: bool = False) -> None:
         event = replace(started(self._state, "simulator"), was_down=was_down)
-        setting = retention.setting(self._state, self._retention)
+        setting = retention.setting(
+            self._state, self._retention, lambda kind: self._entries(kind=kind)
+        )
         # If the code is refused, the simulator goes on with the code that it has.
         (first := self._round_for(program, Slots(self._slots))).take(self._now, event)
         if setting:

@@ -33,6 +33,7 @@ from bt_exec.drivers.store.files import MEMORY
 from bt_exec.drivers.store.in_memory import MemoryStore
 from bt_exec.drivers.store.journal import Journal
 from bt_exec.drivers.store.memory_journal import MemoryJournal
+from bt_exec.drivers.store.store import Store
 from bt_exec.drivers.watchdog import Watchdog
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.deploy.startup import started
@@ -110,7 +111,9 @@ class Engine:
                 inbox.look(self._tick())
                 self._posted = PostedSignals(inbox, self._protective, program)
                 inbox.retention = terms["keep"] if terms else None
-                setting = retention.setting(self._journal.view, terms)
+                setting = retention.setting(
+                    self._journal.view, terms, lambda kind: Store(self._path)._entries(kind=kind)
+                )
                 self._step(started(self._journal.view, uuid.uuid4().hex))
                 if setting:
                     self._step(setting)

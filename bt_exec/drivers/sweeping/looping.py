@@ -63,6 +63,9 @@ class LoopingRun:
                 return ("call", key) in begun
             case _, {"request": request} if kind.startswith(("request.", "answer.")):
                 return ("request", request) in begun
+            case "simplex.followed", {"node": node} if latest_turn_above(self._turns, node):
+                # A Simplex in a loop follows its switch anew in each turn.
+                return not self._is_past(node, row)
             case "simplex.switched" | "simplex.followed", {"node": node}:
                 return not self._is_past(node, row) or standing.is_of_a_standing_switch(
                     view, row, data

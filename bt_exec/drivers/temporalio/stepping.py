@@ -67,7 +67,7 @@ class Stepping:
         now: int,
         terms: dict[str, int] | None = None,
     ) -> None:
-        self._setting = retention.setting(replica.state, terms)
+        self._setting = retention.setting(replica.state, terms, None)
         self._program, self._replica, self._identity = program, replica, identity
         self._partition = replica.start.partition
         meta = meta_of(replica.state)

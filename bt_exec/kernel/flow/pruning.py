@@ -5,7 +5,7 @@ through, which a brief prune leaves out. Run keys, budgets, reducers' orders and
 samples are never dropped, so whatever counted once still does.
 """
 
-from bt_exec.kernel.flow import leftovers, letters, retention, sample_ids
+from bt_exec.kernel.flow import leftovers, letters, retention, sample_ids, standing
 from bt_exec.kernel.safety import properties
 from bt_exec.kernel.state import artifacts, keys
 from bt_exec.kernel.state.records import (
@@ -39,7 +39,7 @@ def after_a_step(txn: Transaction) -> None:
         if entry.kind in _CLOSINGS:
             leftovers.note_closed_request(txn, entry)
         elif has_retention:
-            retention.note_incident(txn)
+            retention.note_incident(txn, txn.now, txn.meta.seq)
     if has_retention:
         retention.begin_if_due(txn)
 
@@ -93,7 +93,7 @@ def _weigh(txn: Transaction, pruning: Pruning, key: str, text: str) -> None:
 
 
 def _weigh_run(txn: Transaction, pruning: Pruning, run: RunRecord) -> None:
-    if run.ended_at is None or run.ended_at >= pruning.before or _saw_an_incident(txn, run):
+    if run.ended_at is None or run.ended_at >= pruning.before or _is_evidence(txn, run):
         pruning.rows_kept += 1
         letters.note_taker(txn, pruning, run)
         return
@@ -107,7 +107,11 @@ def _weigh_run(txn: Transaction, pruning: Pruning, run: RunRecord) -> None:
     pruning.runs += 1
 
 
-def _saw_an_incident(txn: Transaction, run: RunRecord) -> bool:
+def _is_evidence(txn: Transaction, run: RunRecord) -> bool:
+    """It was under way at an incident, or says why a standing tree no longer runs."""
+    tree = txn.program.trees.get(run.tree) if run.status == "failed" else None
+    if tree and tree.is_standing and standing.latest_run(txn, run.tree) == run.id:
+        return True
     ended = run.ended_at or 0
     return any(
         incident.covers(ended) or (run.cause <= incident.seq and ended >= incident.start)

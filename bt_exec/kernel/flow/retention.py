@@ -3,13 +3,16 @@
 It sets no timer. A prune begins in the first step after it is due, so an idle unit stays idle.
 """
 
+from collections.abc import Callable, Iterable
+from heapq import nlargest
+
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import Incident, Pruning, RetentionRecord
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
-from bt_exec.ledger.events import RetentionSet
+from bt_exec.ledger.events import Entry, RetentionSet
 from bt_exec.model.clock import SECOND
 
 INCIDENTS = frozenset({"simplex.switched", facts.ReflexFired.KIND})
@@ -18,11 +21,20 @@ MOST_ENTRIES_BETWEEN = 10_000
 """So that a busy unit with a long retention has little to do at a time."""
 
 
-def setting(view: View, terms: dict[str, int] | None) -> RetentionSet | None:
-    """The input that a driver with these terms owes the state, which it has yet to take over."""
-    if terms == stored(view).terms:
+def setting(
+    view: View, terms: dict[str, int] | None, entries_of: Callable[[str], Iterable[Entry]] | None
+) -> RetentionSet | None:
+    """The input that a driver with these terms owes the state, which it has yet to take over.
+
+    `entries_of` reads the ledger by kind, if that is ever swept.
+    """
+    if terms == (had := stored(view).terms):
         return None
-    return RetentionSet(terms, is_new_store=view.get(keys.META) is None)
+    is_new = view.get(keys.META) is None
+    if is_new or had or not (terms and entries_of):
+        return RetentionSet(terms, is_new)
+    past = ([entry.instant, entry.seq] for kind in INCIDENTS for entry in entries_of(kind))
+    return RetentionSet(terms, incidents=nlargest(terms["incidents"], past)[::-1])
 
 
 def stored(view: View) -> RetentionRecord:
@@ -37,6 +49,8 @@ def incidents(txn: Transaction) -> list[Incident]:
 def adopt(txn: Transaction, event: RetentionSet) -> None:
     meta = txn.meta
     txn.load_or_new(RetentionRecord, keys.RETENTION).terms = terms = event.terms
+    for instant, seq in event.incidents:
+        note_incident(txn, instant, seq)
     if meta.pruning and meta.pruning.is_routine:
         meta.pruning = None
     # Until a new store has anything to prune, it can still be replayed.
@@ -44,16 +58,16 @@ def adopt(txn: Transaction, event: RetentionSet) -> None:
     meta.prune_due_by = 0
 
 
-def note_incident(txn: Transaction) -> None:
+def note_incident(txn: Transaction, instant: int, seq: int) -> None:
     """Incidents in close succession share a stretch, but none is over three times `around`."""
     record = txn.load_or_new(RetentionRecord, keys.RETENTION)
     assert record.terms
     around, kept = record.terms["around"], record.incidents
-    start, end = txn.now - around, txn.now + around
+    start, end = instant - around, instant + around
     if kept and end <= kept[-1].start + 3 * around:
-        kept[-1].end, kept[-1].seq = end, txn.meta.seq
+        kept[-1].end, kept[-1].seq = end, seq
     else:
-        kept.append(Incident(start, end, txn.meta.seq))
+        kept.append(Incident(start, end, seq))
         del kept[: max(len(kept) - record.terms["incidents"], 0)]
 
 

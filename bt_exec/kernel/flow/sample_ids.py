@@ -5,6 +5,8 @@ the state keeps the date of the newest that is forgotten, and whatever is no new
 holds whatever later code does with the type.
 """
 
+from functools import lru_cache
+
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import SignalRecord, Transient, decode, encode
@@ -25,10 +27,10 @@ def is_a_sample(program: Program, kind: str) -> bool:
 
 def note(txn: Transaction, event: CloudEvent, record: SignalRecord, seen: str) -> None:
     """With no date, only its id tells a repeat from news, so that stays unless none can come."""
-    is_safe = event.time is not None or (event.is_sent_once and not _is_relayed(txn, event.type))
-    if is_safe and is_a_sample(txn.program, event.type):
-        date = _date(event, record)
-        txn.view.put(keys.transient(max(date, txn.now), seen), encode(Transient(date, event.type)))
+    is_once = event.is_sent_once and not _is_relayed(txn, event.type)
+    if (is_once or event.time is not None) and _may_forget(txn.program, event.type, is_once):
+        noted = Transient(_date(event, record), event.type, is_sent_once=is_once)
+        txn.view.put(keys.transient(max(noted.time, txn.now), seen), encode(noted))
 
 
 def objection(txn: Transaction, event: CloudEvent, record: SignalRecord) -> str | None:
@@ -41,10 +43,26 @@ def objection(txn: Transaction, event: CloudEvent, record: SignalRecord) -> str 
 
 def forget(txn: Transaction, seen: str, noted: str) -> None:
     sample = decode(Transient, noted)
-    if is_a_sample(txn.program, sample.type):
+    if _may_forget(txn.program, sample.type, sample.is_sent_once):
         key = keys.forgotten(sample.type, keys.name_in(seen.split("/")[1]))
         txn.view.put(key, str(max(sample.time, int(txn.view.get(key) or sample.time))))
         txn.view.delete(seen)
+
+
+def _may_forget(program: Program, kind: str, is_sent_once: bool) -> bool:
+    """A sender may date a repeat anew. That must not have a loop pay again."""
+    return is_a_sample(program, kind) and (is_sent_once or kind not in _paid_for(program))
+
+
+@lru_cache(16)
+def _paid_for(program: Program) -> set[str]:
+    """The types that give turns to a loop which may do something costly."""
+    sites = (site for tree in program.trees.values() for site in tree.sites.values())
+    return {
+        site.traits["signal"]
+        for site in sites
+        if "signal" in site.traits and any(tool.is_costly for tool in site.each_tool())
+    }
 
 
 def _is_relayed(txn: Transaction, kind: str) -> bool:

@@ -65,6 +65,7 @@ class Transient(Record):
     run: str = ""
     path: str = ""
     cause: Position = 0
+    is_sent_once: bool = False
 
 
 class Incident(Record):

@@ -92,7 +92,7 @@ class RunSubtrees:
         layout = self._layout
         top = layout.site_of(subtree)
         if top.is_a_job or (top.is_standing and top.is_an_outermost_body):
-            self._txn.view.put(keys.turns_of(self._run.id) + top.path, str(self._txn.meta.seq))
+            self._note_a_turn(top)
         choices = []
         for site in layout.reached(top):
             if isinstance(adapter := site.adapter, ChoiceAdapter):
@@ -124,6 +124,8 @@ class RunSubtrees:
         count = run.reactivated.get(top.path, 0)
         self.renew(subtree)
         run.reactivated[top.path] = count + 1
+        if top.is_standing and not top.loops:
+            self._note_a_turn(top)
 
     def forget(self, subtree: Behaviour) -> None:
         site, run, view = self._layout.site_of(subtree), self._run, self._txn.view
@@ -168,6 +170,10 @@ class RunSubtrees:
 
     def way_taken(self, selector: Behaviour) -> Behaviour | None:
         return next(filter(self._has_had_effect, reversed(selector.children)), None)
+
+    def _note_a_turn(self, top: Site) -> None:
+        """A prune may drop what it did before."""
+        self._txn.view.put(keys.turns_of(self._run.id) + top.path, str(self._txn.meta.seq))
 
     def _rewind(self, node: Node) -> None:
         layout = self._layout
