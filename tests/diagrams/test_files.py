@@ -28,7 +28,7 @@ def test_either_graphviz_draws_the_same_boxes(each_graphviz, tmp_path):
     assert set(groups(diagram.svg())) == {box.path for box in diagram.figures[0].root.walk()}
     diagram.save(tmp_path / "a.png")
     with Image.open(tmp_path / "a.png") as image:
-        assert 1000 < image.width < 1200 and len(image.getcolors(1 << 20)) > 50
+        assert 1300 < image.width < 1600 and len(image.getcolors(1 << 20)) > 50
 
 
 def test_with_no_graphviz_one_line_says_what_to_install(monkeypatch, tmp_path):

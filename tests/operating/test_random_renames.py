@@ -71,7 +71,7 @@ def life(seed, *, renaming):
     sim = bt.Simulator(releases.unit)
     for tool in program_of(releases.unit).contracts:
         sim.script(tool, then=outcome)
-    sim.send(Sample(level=0))
+    sim.send(Sample(level=0, number=0))
     sim.send(Go(order=1, amount=random.randint(1, 10), card="4111"))
     statuses = []
     for move in random.choices(MOVES, k=30):
@@ -100,7 +100,7 @@ def _happen(sim, move, random):
     elif move == "flag":
         sim.send(Set(values={random.choice(FLAGS): random.random() < 0.4}))
     elif move == "sample":
-        sim.send(Sample(level=random.choice([0, 35])))
+        sim.send(Sample(level=random.choice([0, 35]), number=random.randrange(99)))
     elif move == "retry":
         sim.retry("r1", by="sam")
     else:

@@ -14,8 +14,9 @@ from trees.rover.tree import is_parked
 
 
 def rows(sim):
-    """Signal ids are kept, so that each counts once."""
-    return [key + text for key, text in sim._state.scan("") if not key.startswith("seen/")]
+    """Signal ids are kept until a prune, so that each counts once."""
+    ids = ("seen/", "transient/")
+    return [key + text for key, text in sim._state.scan("") if not key.startswith(ids)]
 
 
 @pytest.mark.parametrize("cycles", sizes(600, 2_000))

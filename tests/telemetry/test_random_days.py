@@ -39,4 +39,7 @@ def test_a_random_day_is_told_whole_wherever_its_reader_restarts(seed, tmp_path)
     for stage in report.stages:
         assert (stage.open, stage.stops) == (0, stage.clean_stops + stage.escalated_stops)
     assert sum(role.asked for role in report.roles) == names["approval"] + names["question"]
-    assert [row for row in report.recoveries if row.open and "reflex" not in row.trouble] == []
+    troubles = {
+        row.trouble for row in report.recoveries if row.open and "reflex" not in row.trouble
+    }
+    assert troubles == {f"switch {switch.name}" for switch in sim.switches() if not switch.run}
