@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bt_exec.model.displayed import Displayed as _Displayed
+from bt_exec.model.gateway_node import GatewayNode as _GatewayNode
 
 if TYPE_CHECKING:
     from py_trees.behaviour import Behaviour
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from bt_exec.analysis.scenario import Scenario
     from bt_exec.analysis.verifier import Examples, verify
     from bt_exec.analysis.verifier.verdict import Verdict
+    from bt_exec.drivers.sessions import AsyncSession, NotDone, Session
     from bt_exec.drivers.simulator.flights import Flight
     from bt_exec.drivers.simulator.script import After, Unknown
     from bt_exec.drivers.simulator.simulator import Simulator
@@ -25,14 +27,17 @@ if TYPE_CHECKING:
     from bt_exec.kernel.build.program import check
     from bt_exec.ledger.events import Reply
     from bt_exec.model.allowance import Allowance
-    from bt_exec.model.authority import Approval, Authority
+    from bt_exec.model.authority import Approval, Authority, Confirmation
     from bt_exec.model.budget import Budget
-    from bt_exec.model.call import Busy, Call, Refused, Stopped
+    from bt_exec.model.call import Busy, Call, Pending, Refused, Stopped
     from bt_exec.model.clock import Clock
     from bt_exec.model.declarations import Reflex
-    from bt_exec.model.errors import DefinitionError, Error, StoreError
+    from bt_exec.model.errors import DefinitionError, Error, RunFailed, StoreError
+    from bt_exec.model.file import File
     from bt_exec.model.reasoner import (
         Answer,
+        Chunk,
+        Message,
         Note,
         Observation,
         PastReply,
@@ -50,6 +55,8 @@ if TYPE_CHECKING:
     from bt_exec.model.unit import Unit
     from bt_exec.nodes.agents.agent import Agent
     from bt_exec.nodes.agents.ask import Ask
+    from bt_exec.nodes.agents.chat import Chat
+    from bt_exec.nodes.agents.gateway import Gateway
     from bt_exec.nodes.agents.plan import Plan
     from bt_exec.nodes.assurance.fresh import Fresh
     from bt_exec.nodes.assurance.holds import Holds
@@ -99,6 +106,10 @@ def _bundle_of(subject: object) -> Any:
     return bundle_of(subject)
 
 
+def _gateway_node(**terms: Any) -> Any:
+    return _load("Gateway")(**terms)
+
+
 def _in_words(record: logging.LogRecord) -> bool:
     from bt_exec.views.logs import in_words
 
@@ -106,6 +117,7 @@ def _in_words(record: logging.LogRecord) -> bool:
 
 
 _Displayed._bundle_of = _bundle_of
+_GatewayNode.make = _gateway_node
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 logging.getLogger(__name__).addFilter(_in_words)
 
@@ -141,15 +153,19 @@ _NAMES = {
     "bt_exec.sdk.proposal": "Proposal",
     "bt_exec.sdk.site": "Site",
     "bt_exec.model.allowance": "Allowance",
-    "bt_exec.model.authority": "Approval Authority",
+    "bt_exec.model.authority": "Approval Authority Confirmation",
     "bt_exec.model.budget": "Budget",
-    "bt_exec.model.call": "Busy Call Refused Stopped",
+    "bt_exec.model.call": "Busy Call Pending Refused Stopped",
     "bt_exec.model.clock": "Clock",
     "bt_exec.model.declarations": "Reflex",
-    "bt_exec.model.errors": "DefinitionError Error StoreError",
+    "bt_exec.model.errors": "DefinitionError Error RunFailed StoreError",
     "bt_exec.model.reasoner": (
-        "Answer Note Observation PastReply Prompt Rejection Scripted ToolSpec Use"
+        "Answer Chunk Message Note Observation PastReply Prompt Rejection Scripted ToolSpec Use"
     ),
+    "bt_exec.model.file": "File",
+    "bt_exec.drivers.sessions": "AsyncSession NotDone Session",
+    "bt_exec.nodes.agents.chat": "Chat",
+    "bt_exec.nodes.agents.gateway": "Gateway",
     "bt_exec.model.retention": "Retention",
     "bt_exec.model.signal": "Envelope Outcome Signal",
     "bt_exec.model.table": "Table",
@@ -226,14 +242,18 @@ __all__ = [
     "Ask",
     "AskPerson",
     "AsyncExecutive",
+    "AsyncSession",
     "Authority",
     "Behaviour",
     "Breach",
     "Budget",
     "Busy",
     "Call",
+    "Chat",
+    "Chunk",
     "Clock",
     "Condition",
+    "Confirmation",
     "Context",
     "Deadline",
     "DefinitionError",
@@ -246,25 +266,30 @@ __all__ = [
     "Examples",
     "Executive",
     "Fallback",
+    "File",
     "Finally",
     "Flight",
     "ForEach",
     "Fresh",
+    "Gateway",
     "HeldCall",
     "Holds",
     "Invariant",
     "Kept",
     "LookAhead",
     "Loop",
+    "Message",
     "Mode",
     "Modes",
     "Monitor",
     "Node",
+    "NotDone",
     "Note",
     "Observation",
     "Outcome",
     "Parallel",
     "PastReply",
+    "Pending",
     "Plan",
     "Posted",
     "Prompt",
@@ -282,9 +307,11 @@ __all__ = [
     "Retention",
     "Retry",
     "Run",
+    "RunFailed",
     "Saga",
     "Scenario",
     "Scripted",
+    "Session",
     "Signal",
     "Simplex",
     "Simulator",

@@ -25,6 +25,7 @@ from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Declined
 from bt_exec.ledger.facts import InputDeclined
+from bt_exec.model.authority import THE_USER
 from bt_exec.model.clock import to_text
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.values import redaction
@@ -59,12 +60,7 @@ class AnswerGiven(Asked):
         elif objection := _objection(txn, request, self, given_at):
             txn.decline(AnswerRefused(*objection), request.run)
         elif self.decision == "approve":
-            lifecycle.close_request(txn, facts.RequestApproved(request.id, by=self.by))
-            call = txn.call(request.run, request.call)
-            if call.approved_until is not None:
-                call.also_approved[call.approved_as] = call.approved_until
-            call.approved_as, call.approved_until = request.role, given_at + request.valid_for
-            lifecycle.enqueue(txn, call)
+            requests.approve(txn, request, self.by, given_at)
         elif self.decision == "answer":
             site = site_of(txn, txn.run(request.run), request.path)
             assert site is not None and site.answer is not None
@@ -99,6 +95,8 @@ def _objection(
         return "resolved", f"request {request.id} is already {request.status}"
     if given_at >= request.expires:
         return "stale", f"request {request.id} expired at {to_text(request.expires)}"
+    if request.role == THE_USER:
+        return "unauthorised", f"only the user can answer request {request.id}, in the chat"
     if not roles.holds(txn, event.by, request.role):
         return "unauthorised", f"{brief(event.by, 60)} does not hold the role {request.role}"
     if event.decision not in decisions:

@@ -20,6 +20,8 @@ from bt_exec.model.values.secrets import marked_in
 
 
 class Attempt:
+    _is_real = False
+
     def __init__(self, program: Program, send: Send) -> None:
         self._program = program
         self.send = send
@@ -51,6 +53,7 @@ class Attempt:
         if self.send.attempt_kind == "reconcile":
             assert self.contract.reconcile is not None
             return self.contract.reconcile(self.arguments, self.call)
+        self._is_real = True
         return self.tool.invoke(self.arguments, self.call)
 
     def returned(self, value: object) -> AttemptEnded:
@@ -63,7 +66,7 @@ class Attempt:
     def _returned(self, value: object) -> AttemptEnded:
         expose(self.send.arguments, marked_in)
         if self.tool.prompt:
-            return report(self._program, self.send, value)
+            return report(self._program, self.send, value, is_real=self._is_real)
         if self.send.attempt_kind == "reconcile":
             if value is None or value is False:
                 return self.unknown(

@@ -16,7 +16,7 @@ _KINDS = {
         node.failed reflex.failed property.failed dwell.failed signal.kept tool.set_aside""",
     logging.WARNING: """
         signal.outdated call.in_doubt run.escalated run.parked reflex.fired simplex.switched
-        answer.refused rearm.refused store.restored call.landed_late turns.lost""",
+        answer.refused rearm.refused store.restored call.landed_late turns.lost chat.unanswered""",
     logging.INFO: """
         driver.started definition.adopted world.migrated store.pruned signal.ignored role.changed
         run.started run.ended run.suspended run.resumed run.cancelling run.retried run.migrated
@@ -27,7 +27,7 @@ _KINDS = {
         cancel.refused settle.refused redrive.refused suspend.refused resume.refused
         retry.refused migrate.refused role.refused prune.refused
         store.released run.released release.refused tool.rearmed definition.migrated
-        simplex.repaired""",
+        simplex.repaired session.refused chat.compacted""",
 }
 LEVELS = {kind: level for level, kinds in _KINDS.items() for kind in kinds.split()}
 

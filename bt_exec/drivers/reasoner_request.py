@@ -1,34 +1,39 @@
 """A request to a reasoner and its reply, between the kernel's JSON and the reasoner's types."""
 
+import logging
 from typing import Any
 
-from pydantic import SecretStr, ValidationError
+from pydantic import SecretStr, TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.state.transcript import REPLY, ROWS
 from bt_exec.ledger.events import AttemptEnded, Send
+from bt_exec.model.budget import amount_of
 from bt_exec.model.cut_short import CutShort
 from bt_exec.model.errors import brief, describe
 from bt_exec.model.exposure import cleared
 from bt_exec.model.prompt import Consultation
-from bt_exec.model.reasoner import Answer, Note, Observation, PastReply, Rejection, ToolSpec, Use
+from bt_exec.model.reasoner import Answer, HistoryRow, Message, PastReply, Rejection, ToolSpec, Use
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import as_json
 
 LONGEST_REPLY = 1 << 20
 _KEPT_OF_UNREADABLE = 2_000
+_MESSAGE = TypeAdapter(Message)
 
 
 def consultation(send: Send) -> Consultation:
     reasoner_request = from_json(send.reasoner_request)
     tools: list[ToolSpec] = []
-    history: list[Observation | Note] = []
+    history: list[HistoryRow] = []
     replies: list[PastReply] = []
     for tag, fields in (pair for row in reasoner_request["rows"] for pair in row.items()):
         if tag == REPLY:
             rejected = _rejections(fields)
             replies.append(PastReply(len(history), _message(fields, len(rejected)), rejected))
+        elif ROWS[tag] is Message:
+            history.append(_MESSAGE.validate_python(fields))
         elif isinstance(row := ROWS[tag](**fields), ToolSpec):
             tools.append(row)
         else:
@@ -43,6 +48,9 @@ def consultation(send: Send) -> Consultation:
         turn=about["turn"],
         wants_fallback=about["wants_fallback"],
         replies=replies,
+        run=send.run,
+        complain=logging.getLogger("bt_exec.listener").error,
+        run_key=about.get("key"),
     )
 
 
@@ -56,11 +64,11 @@ def _message(turn: dict[str, Any], number: int) -> str:
     return message
 
 
-def report(program: Program, send: Send, reply: object) -> AttemptEnded:
+def report(program: Program, send: Send, reply: object, *, is_real: bool) -> AttemptEnded:
     """The kernel judges the reply. A `reason` says that it could not even be read."""
     tool = program.contracts[send.tool].tool
     answer = reply if isinstance(reply, Answer) else Answer(reply)
-    value, usage = answer.value, _usage(answer)
+    value, usage = answer.value, _usage(answer, is_free=not is_real or _is_scripted(tool))
     uses = [value] if isinstance(value, Use) else value
     is_uses = isinstance(uses, list | tuple) and uses and all(isinstance(u, Use) for u in uses)
     message = ""
@@ -101,6 +109,10 @@ def _answer_text(tool: Tool, value: object) -> str:
     codec = tool.result
     if isinstance(value, CutShort):
         raise ValueError(value.cause)
+    if tool.result_type is str:
+        if not (isinstance(value, str) and value.strip()):
+            raise ValueError("it is empty" if isinstance(value, str) else "it is not text")
+        return as_json(brief(str(value), LONGEST_REPLY))
     if isinstance(value, str):
         try:
             from_json(value, allow_inf_nan=False)
@@ -131,12 +143,22 @@ def _as_data(program: Program, use: Use) -> dict[str, str | SecretStr]:
     return {"tool": brief(name, 200), "arguments": SecretStr(text) if is_secret else text}
 
 
-def _usage(answer: Answer) -> dict[str, Any]:
+def _is_scripted(tool: Tool) -> bool:
+    return tool.prompt is not None and tool.prompt.is_scripted
+
+
+def _usage(answer: Answer, *, is_free: bool) -> dict[str, Any]:
     def count(tokens: object) -> int:
         return min(max(tokens, 0), 10**12) if type(tokens) is int else 0
 
-    return {
+    usage: dict[str, Any] = {
         "model": brief(str(answer.model), 200),
         "input_tokens": count(answer.input_tokens),
         "output_tokens": count(answer.output_tokens),
     }
+    if cached := count(answer.cached_tokens):
+        usage["cached_tokens"] = cached
+    try:
+        return usage | {"cost": f"{round(amount_of(answer.cost), 12).normalize():f}"}
+    except (ValueError, ArithmeticError):
+        return usage if is_free else usage | {"cost": None}

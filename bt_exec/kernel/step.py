@@ -132,7 +132,9 @@ def _follow_through(txn: Transaction) -> None:
         else:
             run_id = next(iter(txn.to_tick))
             txn.cause = txn.to_tick.pop(run_id)
-            runs.tick(txn, txn.run(run_id))
+            runs.tick(txn, run := txn.run(run_id))
+            if run.letters and run.ended:
+                routing.hand_on(txn, run)
     txn.cause, txn.reply = cause, reply
 
 

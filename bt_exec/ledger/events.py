@@ -104,7 +104,7 @@ class AttemptEnded(Event):
     reason: str = ""
     retry_after: int = 0
     usage: dict[str, Any] | None = None
-    """The model that replied, and its tokens."""
+    """The model that replied, its tokens, and its `cost`, which is None if a real one gave none."""
     died: bool = False
     """Its outcome is unknown because the process that made it was lost."""
     message: str = ""

@@ -59,6 +59,22 @@ class SignalIgnored(InputDeclined):
     KIND = "signal.ignored"
 
 
+class SignalHeld(Fact):
+    """It is for the key of a run that is under way, and that may wait for it."""
+
+    KIND = "signal.held"
+    type: str
+    source: str
+    id: str
+
+
+class SignalTaken(Fact):
+    KIND = "signal.taken"
+    type: str
+    source: str
+    id: str
+
+
 class SignalOutdated(Fact):
     """A protective signal was too old for its order."""
 
@@ -254,11 +270,40 @@ class ReasonerReplied(OfACall):
     model: str | UnsetType | None = UNSET
     input_tokens: int | UnsetType = UNSET
     output_tokens: int | UnsetType = UNSET
+    cached_tokens: int | UnsetType = UNSET
+    cost: str | None = None
 
 
 class ReasonerRejected(OfACall):
     KIND = "reasoner.rejected"
     reason: str
+
+
+# Gateways
+
+
+class SessionRefused(InputDeclined):
+    KIND = "session.refused"
+
+
+class SessionJoined(OfACall):
+    """A caller's repeat gets the outcome of this earlier call, which `run` has made."""
+
+    KIND = "session.joined"
+    run: str
+
+
+class SessionTurnedAway(Fact):
+    """What a caller asked for has not become a call."""
+
+    KIND = "session.turned_away"
+    tool: str
+    reason: str
+
+
+class SessionEnded(Fact):
+    KIND = "session.ended"
+    is_silent: bool
 
 
 # Requests to people

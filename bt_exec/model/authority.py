@@ -1,6 +1,6 @@
 """Who may do what: approvals by people, and limits on what a subtree may call."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
 from typing import Literal, Protocol, get_args
@@ -48,6 +48,33 @@ class Approval:
             positive_span(self.within, f"approval by {self.role}: within"),
             positive_span(valid_for, f"approval by {self.role}: valid_for"),
         )
+
+
+THE_USER = "the user"
+"""The role of a confirmation. Nobody can hold it, so no operator can answer for the user."""
+
+
+@dataclass(frozen=True, init=False)
+class Confirmation(Approval):
+    """An approval that a `bt.Chat` puts to its own user.
+
+    `question` is a function of the `arguments`, and of whatever else a node may ask for, that
+    gives the words. By default they name the tool and each argument that the model chose.
+    """
+
+    question: Callable[..., str] | None = None
+
+    def __init__(
+        self,
+        question: Callable[..., str] | None = None,
+        *,
+        within: Duration = timedelta(hours=1),
+        valid_for: Duration | None = timedelta(hours=24),
+    ) -> None:
+        is_right = question is None or callable(question)
+        require(is_right, "Confirmation", "question", question, "Give a function of `arguments`.")
+        super().__init__(THE_USER, within=within, valid_for=valid_for)
+        object.__setattr__(self, "question", question)
 
 
 class Authority:

@@ -32,6 +32,10 @@ class Refused(Exception):
     """
 
 
+class Pending(Exception):
+    """A call through a gateway has no outcome yet, and may still happen. Ask again to join it."""
+
+
 class Busy(Refused):
     """Refused for now. The call is sent again after its backoff, or `retry_after` if longer."""
 

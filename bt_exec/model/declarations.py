@@ -69,6 +69,7 @@ class TreeDeclaration:
     start: Function | None = None
     authority: Authority | None = None
     visitors: tuple[object, ...] = ()
+    result: str | None = None
 
     def __post_init__(self) -> None:
         where, build, state = f"tree {self.name}", self.build, self.state
@@ -89,6 +90,10 @@ class TreeDeclaration:
                 "a visitor",
                 visitor,
                 "Give a py_trees visitor.",
+            )
+        if self.result is not None and self.result not in getattr(state, "model_fields", ()):
+            raise DefinitionError(
+                f"{where}: result={self.result!r} names no field. Add it to the tree's state=."
             )
         if self.start and not state:
             raise DefinitionError(f"{where}: start= makes the state, so give state= too.")

@@ -22,6 +22,10 @@ class StoreError(Error):
     """The store cannot be opened, read or written."""
 
 
+class RunFailed(Error):
+    """The run has failed or was cancelled, so it has no result."""
+
+
 class NotStorable(Error):
     """A value would not come back from the store equal in value and type."""
 

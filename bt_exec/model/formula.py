@@ -108,6 +108,7 @@ class Property:
     formula: Formula
     per: Per = "unit"
     on: tuple[Tool, ...] = ()
+    reason: str = ""
 
 
 def require_formula(given: object) -> Formula:

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Generic, TypeVar
+from decimal import Decimal
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
+
+from bt_exec.model.file import File
 
 Case = TypeVar("Case", bound=BaseModel)
 
@@ -47,6 +50,29 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Message:
+    """What the user or the agent has said in a chat."""
+
+    role: Literal["user", "agent"]
+    text: str
+    files: Sequence[File] = ()
+
+
+HistoryRow = Observation | Note | Message
+"""A row of a history."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """More of an answer's text. `request` differs for each try, whose text replaces the last's."""
+
+    run: str
+    key: str | None
+    request: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Rejection:
     """An earlier answer to this very prompt, and why it was outside the contract."""
 
@@ -73,24 +99,27 @@ class Prompt(Generic[Case]):
     name: str
     instructions: str
     case: Case
-    answers: type[BaseModel]
+    answers: type[BaseModel] | type[str]
     _: KW_ONLY
     version: int = 0
     tools: Sequence[ToolSpec] = ()
-    history: Sequence[Observation | Note] = ()
+    history: Sequence[HistoryRow] = ()
     rejected: Sequence[Rejection] = ()
     turn: int = 0
     """How many requests have come before this one in the conversation."""
     timeout: float = 60
     replies: Sequence[PastReply] = ()
     """Those of the conversation that came with a `message`, from whichever reasoner."""
+    stream: Callable[[str], None] | None = None
+    """If anyone listens, give it each piece of the answer's text as that comes."""
 
 
 @dataclass(frozen=True)
 class Answer:
     """What a reasoner may return bare, with what it cost.
 
-    `value` is a model, a dict or JSON text, or for an agent a `Use` or a list of them.
+    `value` is a model, a dict or JSON text, or for an agent a `Use` or a list of them. If the
+    prompt answers `str`, text is the answer as it stands.
     """
 
     value: Any
@@ -98,6 +127,10 @@ class Answer:
     model: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    """Those of the `input_tokens` that were read from a cache."""
+    cost: Decimal | float | None = None
+    """In the currency of the unit's budgets and allowances."""
     message: str = ""
     """The reply in its provider's own form. It is stored unread, and comes in later prompts."""
 

@@ -45,6 +45,13 @@ class Outcome(Signal):
     """Who refused it: "receiver", "tries", "approval", or the name of a check or person."""
 
 
+class SessionOpened(Signal):
+    """It starts the run of a gateway's session. Only the kernel sends it."""
+
+    caller: str
+    name: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Envelope:
     """A signal's CloudEvents attributes. `time` is never ahead of its arrival."""

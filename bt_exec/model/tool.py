@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 from numbers import Number
@@ -150,6 +150,14 @@ class Tool:
         """What an agent is told of it."""
         written = self.prompt.instructions if self.prompt else described(self.function, "__doc__")
         return ToolSpec(self.name, self.description or written or "", self.arguments.schema)
+
+    @cached_property
+    def summariser(self) -> "Tool":
+        """Of a prompt: the one that shortens its chats."""
+        assert self.prompt is not None
+        prompt = self.prompt.for_summaries()
+        function = prompt.as_function()
+        return replace(self, function=function, name=prompt.name, version=0, prompt=prompt)
 
     def unless_misspelt(self, given: object) -> object:
         """Raises if a dict has a key that names no field, while a field falls to its default."""

@@ -8,7 +8,7 @@ from py_trees.behaviour import Behaviour
 from pydantic import BaseModel
 
 from bt_exec.model import migration
-from bt_exec.model.authority import Authority, names
+from bt_exec.model.authority import THE_USER, Authority, names
 from bt_exec.model.binding import Function, name_of, required_parameters, title_of
 from bt_exec.model.budget import Budget, amount_of
 from bt_exec.model.clock import SECOND, Duration, positive_span
@@ -16,9 +16,11 @@ from bt_exec.model.declarations import Reducer, Reflex, Rule, TreeDeclaration
 from bt_exec.model.displayed import Displayed
 from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.formula import CallEvent, Formula, Per, Property, require_formula
+from bt_exec.model.gateway import Around, GatewayTerms, opening_of, session_key
+from bt_exec.model.gateway_node import GatewayNode
 from bt_exec.model.migration import Migration, Rewrite
 from bt_exec.model.partitioning import Partitioning
-from bt_exec.model.prompt import PromptContract, Tier
+from bt_exec.model.prompt import Listener, NoCase, PromptContract, Tier
 from bt_exec.model.reasoner import Reasoner
 from bt_exec.model.redeclaring import is_declared_again
 from bt_exec.model.signal import Signal, signal_type
@@ -51,6 +53,8 @@ class Unit(Displayed):
         require(isinstance(name, str) and name, "unit", "the name", name, "Give it as text.")
         is_mapping = isinstance(roles, Mapping | None)
         require(is_mapping, f"unit {name}", "roles", roles, "Map each role to those who hold it.")
+        if THE_USER in (roles or ()):
+            raise DefinitionError(f"unit {name}: '{THE_USER}' is a chat's own. Rename that role.")
         self.name = name
         self.world = world
         self.roles = {
@@ -140,8 +144,8 @@ class Unit(Displayed):
         name: str,
         *,
         instructions: str,
-        takes: type[BaseModel],
-        answers: type[BaseModel],
+        takes: type[BaseModel] = NoCase,
+        answers: type[BaseModel] | type[str] = str,
         tier: str | None = None,
         reasoner: Reasoner | None = None,
         simulate: Reasoner | None = None,
@@ -150,10 +154,13 @@ class Unit(Displayed):
         tries: int = 3,
         timeout: Duration = 60,
         backoff: Duration = 1,
+        spends: Budget | Iterable[Budget] = (),
+        listener: Listener | None = None,
     ) -> Tool:
         """Declare a prompt contract, answered by a `tier` or by a `reasoner` of its own.
 
-        `tries` bounds the requests for one answer, repairs included.
+        `tries` bounds the requests for one answer, repairs included. The cost of each comes out
+        of the budgets in `spends`. A `listener` gets the answer's text as it is written.
         """
         where = f"prompt {name}"
         if (tier is None) == (reasoner is None):
@@ -161,9 +168,14 @@ class Unit(Displayed):
         require(isinstance(tier, str | None), where, "tier", tier, "Give the name of a tier.")
         answered_by = str(tier) if reasoner is None else Tier(where, reasoner)
         seconds = positive_span(timeout, f"{where}: timeout") / SECOND
+        is_a_list = isinstance(spends, Iterable) and not isinstance(spends, Mapping)
+        budgets: tuple[Any, ...] = (*spends,) if is_a_list else (spends,)  # type: ignore[misc]
+        are_budgets = all(isinstance(budget, Budget) for budget in budgets)
+        require(are_budgets, where, "spends", spends, "Give a budget, or a list of them.")
         contract = PromptContract(
-            name, version, instructions, takes, answers, seconds, answered_by, self.tiers, simulate
-        )
+            name, version, instructions, takes, answers, seconds, answered_by, self.tiers,
+            simulate, budgets, listener,
+        )  # fmt: skip
         tool = Tool(
             contract.as_function(),
             name,
@@ -195,18 +207,26 @@ class Unit(Displayed):
         return self._add_rule(function, name, ())
 
     def require(
-        self, name: str, formula: Formula, *, per: Per = "unit", on: Tool | Iterable[Tool] = ()
+        self,
+        name: str,
+        formula: Formula,
+        *,
+        per: Per = "unit",
+        on: Tool | Iterable[Tool] = (),
+        reason: str = "",
     ) -> None:
         """Declare a temporal property as a rule: a call that would break it is refused.
 
         It judges the tools in `on`, by default those that the formula names in `called`.
+        Whoever proposed the call is told the `reason`.
         """
+        require(isinstance(reason, str), f"property {name}", "reason", reason, "Give it as text.")
         tools = (on,) if isinstance(on, Tool) else tuple(on)
         events = [p for p in require_formula(formula).parts() if isinstance(p, CallEvent)]
         named = (tool for event in events if event.what == "called" for tool in event.tools)
         if not (tools := tuple(dict.fromkeys(tools or named))):
             raise DefinitionError(f"property {name}: which calls does it judge? Name them in on=.")
-        self._add(self.properties, "property", name, Property(name, formula, per, tools))
+        self._add(self.properties, "property", name, Property(name, formula, per, tools, reason))
 
     def budget(self, name: str, *, limit: Decimal | float, per: Duration) -> Budget:
         """Declare a cap on what tools spend in any period of length `per`."""
@@ -260,12 +280,14 @@ class Unit(Displayed):
         authority: Authority | None = None,
         poll: Duration = POLL,
         visitors: Iterable[object] = (),
+        result: str | None = None,
         name: str | None = None,
     ) -> Callable[[Builder], Builder]:
         """Declare a function that builds a tree, and the signal that starts a run of it.
 
         Each `key` gets one run; with `again`, one at a time. The run's `state` starts from the
-        signal's fields of the same names, or from `start`.
+        signal's fields of the same names, or from `start`. Its field `result` is what a caller
+        gets who waits for the run.
         """
 
         if callable(on) and not isinstance(on, type):
@@ -276,12 +298,48 @@ class Unit(Displayed):
             signal_type(on, f"tree {called}")
             interval = positive_span(poll, f"tree {called}: poll")
             tree = TreeDeclaration(
-                called, build, interval, on, when, key, again, state, start, authority, (*visitors,)
-            )
+                called, build, interval, on, when, key, again, state, start, authority,
+                (*visitors,), result,
+            )  # fmt: skip
             self._add(self.trees, "tree", called, tree)
             return build
 
         return declare
+
+    def gateway(
+        self,
+        *,
+        state: type[BaseModel] | None = None,
+        around: Around | None = None,
+        name: str = "gateway",
+        **terms: Unpack[GatewayTerms],
+    ) -> None:
+        """Offer `tools` to agents that run elsewhere. Each session is one run of a `bt.Gateway`.
+
+        Whoever opens a session gives its `state`, but a field named `caller` gets the caller's
+        name. `around` puts the node in a tree, as `bt.Saga` does. The rest are the node's terms.
+        """
+        where = f"gateway {name}"
+        require(around is None or callable(around), where, "around", around, "Give a function.")
+        if unknown := sorted(terms.keys() - GatewayTerms.__annotations__.keys()):
+            known = ", ".join([*GatewayTerms.__annotations__, "state", "around", "name"])
+            raise DefinitionError(f"{where}: '{unknown[0]}' is not one of: {known}.")
+        require("tools" in terms, where, "tools", None, "List those that it offers.")
+        if isinstance(tools := terms["tools"], Iterable):
+            terms["tools"] = [*tools]
+
+        def build() -> Behaviour:
+            node = GatewayNode.make(caller=lambda signal: signal.caller, name="session", **terms)
+            return around(node) if around else node
+
+        self.tree(
+            opening_of(name, state),
+            key=lambda signal: session_key(signal.caller, signal.name),
+            again=True,
+            state=state,
+            start=(lambda signal: signal.state) if state else None,
+            name=name,
+        )(build)
 
     def standing(
         self,

@@ -3,14 +3,15 @@
 from bt_exec.model.binding import Bound, Offer
 from bt_exec.model.formula import Property
 from bt_exec.sdk.back import Dwell, Rearm
-from bt_exec.sdk.calls import Calls, CallView, JsonText, validated
-from bt_exec.sdk.context import Context
+from bt_exec.sdk.calls import Calls, CallView, JsonText, Misfit, validated
+from bt_exec.sdk.context import Context, Heard
 from bt_exec.sdk.drawing import Facts, in_words, reflex_facts, signal_name
 from bt_exec.sdk.monitor import Breach, Duty, Monitor
 from bt_exec.sdk.node import FAILURE, RUNNING, SUCCESS, Node, adopt, is_doomed, stop
 from bt_exec.sdk.perishables import Perishables
 from bt_exec.sdk.proposal import Crowded, Proposal
-from bt_exec.sdk.questions import Questions, QuestionView
+from bt_exec.sdk.questions import Questions, QuestionView, ToConfirm
+from bt_exec.sdk.session import Service, Session, Wanted
 from bt_exec.sdk.site import Mailbox, Scope, Site
 from bt_exec.sdk.subtrees import Subtrees
 from bt_exec.sdk.transcript import Place, Transcript
@@ -31,9 +32,11 @@ __all__ = [
     "Duty",
     "Dwell",
     "Facts",
+    "Heard",
     "JsonText",
     "Look",
     "Mailbox",
+    "Misfit",
     "Monitor",
     "Node",
     "Offer",
@@ -47,11 +50,15 @@ __all__ = [
     "ReflexView",
     "Retried",
     "Scope",
+    "Service",
+    "Session",
     "Site",
     "Subtrees",
     "SwitchView",
+    "ToConfirm",
     "Transcript",
     "Undo",
+    "Wanted",
     "Watch",
     "adopt",
     "in_words",

@@ -49,6 +49,10 @@ class CallView(Protocol):
         """Why it was refused."""
 
     @property
+    def refused_by(self) -> str:
+        """As in a tool's `refused` signal: "receiver", "allowance", a rule's name and so on."""
+
+    @property
     def result(self) -> Any:
         """Raises unless it is done, as do `data`, `shown` and `uses`."""
 
@@ -99,6 +103,10 @@ class JsonText(str):
     """Arguments as a reasoner wrote them."""
 
 
+class Misfit(Error):
+    """Given in place of arguments, it has the call refused for this reason."""
+
+
 def validated(tool: Tool, given: object) -> BaseModel:
     """The tool's model of these arguments. Raises if they do not fit."""
     if type(given) is JsonText:
@@ -106,6 +114,8 @@ def validated(tool: Tool, given: object) -> BaseModel:
         if holds_nan(parsed):
             raise Error("its arguments hold NaN")
         return parsed
+    if type(given) is Misfit:
+        raise given
     kind = tool.arguments_type
     if type(given) is not kind and is_a_model(given):
         # Another model, such as the signal or the state, lends the fields that the tool takes.

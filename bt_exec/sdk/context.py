@@ -1,7 +1,7 @@
 """What a node can see and do while a run is ticked."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from py_trees.behaviour import Behaviour
 
@@ -11,11 +11,20 @@ from bt_exec.model.signal import Envelope, Signal
 from bt_exec.sdk.calls import Calls
 from bt_exec.sdk.perishables import Perishables
 from bt_exec.sdk.questions import Questions
+from bt_exec.sdk.session import Session
 from bt_exec.sdk.site import Mailbox
 from bt_exec.sdk.subtrees import Subtrees
 from bt_exec.sdk.transcript import Place, Transcript
 from bt_exec.sdk.undo import Undo
 from bt_exec.sdk.watch import Watch
+
+
+class Heard(NamedTuple):
+    """`position` is where the ledger accepted it. `instant` is its date."""
+
+    signal: Signal
+    position: int
+    instant: int
 
 
 class Context(Protocol):
@@ -46,6 +55,9 @@ class Context(Protocol):
 
     def take(self, mailbox: Mailbox, values: Mapping[str, Any]) -> Signal | None:
         """The oldest such signal since the run began that the run has not taken yet."""
+
+    def hear(self, mailbox: Mailbox | None, values: Mapping[str, Any]) -> Heard | None:
+        """As `take`. With no mailbox: the run's own signal, and then each later one for its key."""
 
     def take_sample(self, node: Behaviour, signal: type[Signal], after: int | None) -> int | None:
         """Keep the newest such signal for the node, if its ledger position is past `after`.
@@ -112,6 +124,9 @@ class Context(Protocol):
 
     @property
     def questions(self) -> Questions: ...
+
+    @property
+    def session(self) -> Session: ...
 
     @property
     def subtrees(self) -> Subtrees: ...

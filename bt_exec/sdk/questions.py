@@ -1,10 +1,12 @@
 """`context.questions`: how a node asks a person."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
+
+from bt_exec.sdk.calls import CallView
 
 
 class QuestionView(Protocol):
@@ -26,6 +28,12 @@ class QuestionView(Protocol):
         """Raises unless it is answered."""
 
 
+class ToConfirm(NamedTuple):
+    request: str
+    call: CallView
+    path: str
+
+
 class Questions(Protocol):
     def ask(self, node: Behaviour, text: str | Callable[[], object]) -> QuestionView:
         """The one question of this activation of the node, which is put if it is new.
@@ -35,3 +43,9 @@ class Questions(Protocol):
 
     def of(self, node: Behaviour) -> QuestionView | None:
         """The node's question, if it has put one."""
+
+    def to_confirm(self, node: Behaviour) -> ToConfirm | None:
+        """For a node that `hears`: a call beneath it that the gate wants the user's yes to."""
+
+    def confirm(self, node: Behaviour, refusal: str | None = None) -> None:
+        """Give the user's yes to that call, or say why there is none."""

@@ -18,6 +18,7 @@ from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
 from bt_exec.sdk.back import Dwell, Rearm
+from bt_exec.sdk.session import Service
 
 Scope = Literal["run", "unit"]
 A_DAY = timedelta(hours=24)
@@ -98,6 +99,15 @@ class Site(Protocol):
     def awaits(self, signal: type[Signal], fields: Sequence[str]) -> Mailbox:
         """It waits for a `signal` with certain values in `fields`."""
 
+    def hears(self, signal: type[Signal], fields: Sequence[str] | None) -> Mailbox | None:
+        """It talks with a user, and so can have calls beneath it confirmed.
+
+        With no `fields`, the user's messages are the tree's own signals for the run's key.
+        """
+
+    def serves(self, service: Service) -> None:
+        """It is its tree's gateway: see `context.session`."""
+
     def changes_state(self, change: Bound) -> None:
         """It gives this pure function to `context.change_state`, once.
 
@@ -143,6 +153,9 @@ class Site(Protocol):
         """Those of `may_call`."""
 
     @property
+    def service(self) -> Service | None: ...
+
+    @property
     def takes(self) -> set[str]:
         """The names of the offers that its functions ask for."""
 
@@ -162,6 +175,9 @@ class Site(Protocol):
     """If set, the kind of place this is, in which a reasoner is a definition error."""
     is_a_job: bool
     """Each turn of this subtree is a job of its own, which may repeat an earlier turn's calls."""
+
+    ticket: int
+    """Its own call is the one of this number in `context.session`."""
 
     @property
     def authorities(self) -> Sequence[Authority]: ...

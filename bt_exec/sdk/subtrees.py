@@ -67,3 +67,6 @@ class Subtrees(Protocol):
 
         `data` is in JSON's types. Raises DefinitionError if the subtree is wrong.
         """
+
+    def prune(self, graft: Behaviour) -> None:
+        """Remove a calm graft. Its calls stand, and are its own again if it is grafted again."""

@@ -3,18 +3,17 @@
 from abc import abstractmethod
 from concurrent.futures import Future
 
-from bt_exec.drivers.controls import Controls
+from bt_exec.drivers.waiting import Waiting
 from bt_exec.kernel.build.program import Program
 from bt_exec.ledger.events import Event, Reply
 from bt_exec.model.errors import StoreError
 from bt_exec.query.pages import Paged
-from bt_exec.query.records import UnitRecords
 from bt_exec.server.problems import Refusal
 
 STOPPING = "the executive is stopping. Send it again later."
 
 
-class Backend(Paged, UnitRecords, Controls[Reply]):
+class Backend(Paged, Waiting):
     """Reads and controls may block, so routes call them on threads. A fault is a `StoreError`."""
 
     @property

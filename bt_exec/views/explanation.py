@@ -16,7 +16,7 @@ from bt_exec.views.waits import Waits
 from bt_exec.views.wording import sentence
 
 # The entry after an attempt's ending says what it means for the call. The rest are for diagrams.
-_UNTOLD = ("attempt.ended", "run.ticked", "subtree.grafted", "subtree.pruned")
+_UNTOLD = ("attempt.ended", "run.ticked", "subtree.grafted", "subtree.pruned", "signal.held")
 _AT_ONCE = timedelta(seconds=5)
 
 
@@ -72,6 +72,9 @@ class _Story:
             case "run.started", _:
                 yield from self._origin(entry)
                 yield _line(entry)
+            case "signal.taken", _:
+                received = islice(self._records.causes(entry), 1, 2)
+                yield _line(entry, *(content_of(each.data.get("text", "")) for each in received))
             case "answer.refused", _:
                 yield from map(_line, self._causes(entry, "answer.given"))
                 yield _line(entry)

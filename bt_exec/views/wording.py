@@ -142,6 +142,8 @@ def _ticked(data: Data) -> str:
 def _replied(data: Data) -> str:
     tokens = data["input_tokens"] + data["output_tokens"]
     cost = f", using {counted(tokens, 'token')}" if tokens else ""
+    cost += f" ({data['cached_tokens']:,} cached)" if data.get("cached_tokens") else ""
+    cost += f", at a cost of {data['cost']}" if data.get("cost") not in (None, "0") else ""
     return f"{data['model'] or 'The reasoner'} replies to {data['tool']}{cost}."
 
 
@@ -241,6 +243,34 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
         f"Signal {d['id']} from {d['source']} is accepted: {d['type']}, dated {moment(d['time'])}."
     ),
     "signal.ignored": "Nothing is done ({reason}): {detail}.",
+    "signal.held": "Signal {id} from {source} is for this run's key, and waits to be taken.",
+    "signal.taken": "The run takes signal {id} from {source}: {type}.",
+    "session.asked": lambda d: (
+        f"{d['by']} asks for a session of '{d['gateway']}'"
+        + (f" named {d['name']}." if d["name"] else ".")
+    ),
+    "session.call_asked": lambda d: (
+        f"{d['by']} asks for {d['tool']} {brief(d['arguments'], LONGEST_VALUE)}."
+    ),
+    "session.call_left": lambda d: (
+        f"{d['by']} {'cancels' if d['withdraws'] else 'stops waiting for'} a call."
+    ),
+    "session.close_asked": lambda d: (
+        f"{d['by']} gives up {d['run']}: {d['failure']}."
+        if d["failure"]
+        else f"{d['by']} closes the session of {d['run']}."
+    ),
+    "session.refused": "The caller is refused: {detail}.",
+    "session.joined": "The caller asks for {tool} again, and joins the call that {run} has.",
+    "session.turned_away": "The caller's {tool} is not made: {reason}.",
+    "session.ended": lambda d: (
+        "The session ends, as its caller " + ("is silent." if d["is_silent"] else "has closed it.")
+    ),
+    "chat.unanswered": "The chat has no answer, and apologises: {reason}.",
+    "chat.compacted": lambda d: (
+        "The older part of the chat is "
+        + ("replaced by a summary." if d["is_summarised"] else "left out, as no summary came.")
+    ),
     "signal.outdated": "The protective signal {id} from {source} is too old, and is not acted on.",
     "signal.kept": "A signal is kept for redrive as {redrive}: {error}.",
     "redrive.asked": "{by} asks to redrive signal {seq}.",

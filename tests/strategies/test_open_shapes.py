@@ -144,7 +144,7 @@ def test_a_silent_host_fails_the_run_and_its_steps_are_undone(simulated):
     rig = simulated(lambda t: unless_closed(hosted(t))).go().advance(500).send(Next(task=X))
     assert rig.advance(599).status == "waiting"
     assert rig.advance(1).effects == ["reserve x", "release x"]
-    assert rig.reason == "the host's next step missed its deadline"
+    assert rig.reason == "its caller was silent for 600 s, and never finished"
 
 
 def test_after_an_undo_the_hosts_steps_are_run_again_but_not_those_that_stand(simulated):

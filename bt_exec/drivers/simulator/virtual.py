@@ -4,15 +4,16 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from math import ceil, isinf
 from typing import Any, Self, TypeVar
 
 from bt_exec.drivers.attempt import Attempt
-from bt_exec.drivers.controls import Controls
 from bt_exec.drivers.simulator.flights import Flights
 from bt_exec.drivers.simulator.memory import MemoryRecords
 from bt_exec.drivers.simulator.receivers import Receivers
 from bt_exec.drivers.simulator.scheduled import Schedule
 from bt_exec.drivers.simulator.seeds import whole_seed
+from bt_exec.drivers.waiting import Waiting
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.deploy.startup import started
 from bt_exec.kernel.flow import retention
@@ -35,7 +36,7 @@ class Downtime:
     inbox: list[Event] = field(default_factory=list)
 
 
-class VirtualDriver(Controls[Reply], MemoryRecords):
+class VirtualDriver(Waiting, MemoryRecords):
     def __init__(
         self,
         now: int,
@@ -198,6 +199,16 @@ class VirtualDriver(Controls[Reply], MemoryRecords):
         else:
             outcome = self._receivers.next_outcome(send, now, self.seed)
             self._flights.launch(attempt, self._now, *self._receivers.take(attempt, outcome, now))
+
+    def _pause(self, seconds: float, most: float) -> float:
+        """To wait is to go on to the next thing that happens."""
+        began, end = self._now, None if isinf(most) else self._now + ceil(most * 1e6)
+        if not self._take_next(end):
+            if end is None:
+                raise Error("the run has not ended, and nothing more is due")
+            self._now = end
+            return most
+        return (self._now - began) / 1e6
 
     def _instant(self) -> int:
         return self._now

@@ -1,21 +1,26 @@
 """The executive, for sync code and for asyncio. Both are handles on one `Engine`."""
 
 import asyncio
+import time
 import uuid
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from typing import Self
+from typing import Any, Self
+
+from pydantic import BaseModel
 
 from bt_exec.drivers.controls import Controls
 from bt_exec.drivers.counts import Counts
 from bt_exec.drivers.inputs import Sendable, received
 from bt_exec.drivers.loops import LoopThread
+from bt_exec.drivers.sessions import USUAL_WAIT, AsyncSession, Line, pauses, sleep
 from bt_exec.drivers.sqlite.engine import Engine
 from bt_exec.drivers.store.files import means_no_file
 from bt_exec.drivers.store.in_memory import MemoryStore
 from bt_exec.drivers.store.store import StorePath, StoreRecords
 from bt_exec.drivers.store.tables import Tables
+from bt_exec.drivers.waiting import Waiting
 from bt_exec.kernel.build.program import program_of
 from bt_exec.kernel.flow.slots import DEFAULT_SLOTS, slots_by_lane
 from bt_exec.ledger.events import Event, Reply
@@ -24,6 +29,7 @@ from bt_exec.model.errors import Error
 from bt_exec.model.retention import Retention, terms_of
 from bt_exec.model.unit import Unit
 from bt_exec.query.records import UnitRecords
+from bt_exec.query.results import UNFINISHED, result_of, run_of
 
 HORIZON = 60
 GRACE = 30
@@ -84,6 +90,12 @@ class _Handle(StoreRecords, UnitRecords):
     def _idle(self, horizon: Duration) -> Future[None]:
         return self._engine.idle(span(horizon, "horizon"))
 
+    def _require_running(self) -> None:
+        """Nothing that is waited for will happen once it has stopped."""
+        if self.stopped.done():
+            self.stopped.result()
+            raise Error("the executive is closed")
+
     def _instant(self) -> int:
         return self._engine.clock.now()
 
@@ -91,7 +103,7 @@ class _Handle(StoreRecords, UnitRecords):
         return str(uuid.uuid4())
 
 
-class Executive(_Handle, Controls[Reply]):
+class Executive(_Handle, Waiting):
     """Runs a unit on the store at `path`, in the background, for the length of a `with` block.
 
     Entering recovers the store, or makes it. At most `slots` ordinary calls are in flight.
@@ -136,6 +148,10 @@ class Executive(_Handle, Controls[Reply]):
     def _submit(self, event: Event) -> Reply:
         return self._engine.submit(event).result()
 
+    def _pause(self, seconds: float, most: float) -> float:
+        self._require_running()
+        return sleep(seconds)
+
 
 class AsyncExecutive(_Handle, Controls[Awaitable[Reply]]):
     """The same in an `async with` block. Ordinary async calls run on the caller's loop."""
@@ -155,6 +171,37 @@ class AsyncExecutive(_Handle, Controls[Awaitable[Reply]]):
 
     async def wait_until_idle(self, horizon: Duration = HORIZON) -> None:
         await asyncio.wrap_future(self._idle(horizon))
+
+    def session(
+        self,
+        *,
+        by: str,
+        gateway: str | None = None,
+        name: str = "",
+        state: BaseModel | Mapping[str, Any] | None = None,
+        run: str | None = None,
+        wait: Duration = USUAL_WAIT,
+    ) -> AsyncSession:
+        """As `Executive.session`. It is opened by `async with`, or by its first call."""
+
+        def submit(event: Event) -> Reply:
+            return self._engine.submit(event).result()
+
+        line = Line(self, submit, by=by, gateway=gateway, run=run, name=name, state=state)
+        return AsyncSession(line, wait)
+
+    async def result(self, run: str | Reply, /, *, timeout: Duration | None = None) -> Any:
+        """As `Executive.result`."""
+        run_id = await asyncio.to_thread(run_of, self, run)
+        end = None if timeout is None else time.monotonic() + span(timeout, "timeout") / 1e6
+        for pause in pauses():
+            if (result := await asyncio.to_thread(result_of, self, run_id)) is not UNFINISHED:
+                break
+            if end is not None and time.monotonic() >= end:
+                raise TimeoutError(f"{run_id} has not ended: it is {self.run(run_id).status}")
+            self._require_running()
+            await asyncio.sleep(pause)
+        return result
 
     async def close(self, grace: Duration = GRACE) -> None:
         try:

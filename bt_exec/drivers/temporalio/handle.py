@@ -7,7 +7,6 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 
-from bt_exec.drivers.controls import Controls
 from bt_exec.drivers.store.clock import last_instant, wall_clock
 from bt_exec.drivers.temporalio import names
 from bt_exec.drivers.temporalio.blobs import Blobs
@@ -18,18 +17,18 @@ from bt_exec.drivers.temporalio.replies import Replies, Ticket
 from bt_exec.drivers.temporalio.router import Routed, Router
 from bt_exec.drivers.temporalio.sender import PATIENCE_SECONDS, Outcome, Sender
 from bt_exec.drivers.temporalio.store import has_worker
+from bt_exec.drivers.waiting import Waiting
 from bt_exec.kernel.build.program import program_of
 from bt_exec.ledger.events import Event, Reply, SignalReceived
 from bt_exec.model.errors import StoreError
 from bt_exec.model.unit import Unit
-from bt_exec.query.records import UnitRecords
 
 REPLY_SECONDS = 60
 
-Waiting = tuple[Routed, Future[Reply]]
+Unanswered = tuple[Routed, Future[Reply]]
 
 
-class Handle(PartitionRecords, UnitRecords, Controls[Reply]):
+class Handle(PartitionRecords, Waiting):
     """Signals go to their own partitions. Reads and commands concern `partition`."""
 
     def __init__(
@@ -45,7 +44,7 @@ class Handle(PartitionRecords, UnitRecords, Controls[Reply]):
         self._program = program_of(unit)
         self._router = Router(self._program)
         self._sender, self._replies = Sender(self._blobs, patience), Replies(self._blobs)
-        self._waiting: defaultdict[bool, list[Waiting]] = defaultdict(list)
+        self._waiting: defaultdict[bool, list[Unanswered]] = defaultdict(list)
         self._last: dict[bool, asyncio.Task[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -77,7 +76,7 @@ class Handle(PartitionRecords, UnitRecords, Controls[Reply]):
     def has_worker(self) -> bool:
         return self._connection.run(has_worker(self._blobs))
 
-    def _queue(self, ahead: bool, waiting: Waiting) -> None:
+    def _queue(self, ahead: bool, waiting: Unanswered) -> None:
         self._waiting[ahead].append(waiting)
         if len(self._waiting[ahead]) == 1:
             self._spawn(self._post_all(ahead))

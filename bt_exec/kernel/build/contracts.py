@@ -6,8 +6,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from bt_exec.kernel.build.binder import Binder
+from bt_exec.kernel.build.run_reads import RunRead, run_reads
 from bt_exec.kernel.build.trackers import Tracker
 from bt_exec.kernel.state.records import CallRecord, RunRecord
+from bt_exec.model.authority import THE_USER
 from bt_exec.model.binding import Bound, Function, Offer
 from bt_exec.model.budget import Budget
 from bt_exec.model.errors import DefinitionError
@@ -23,7 +25,11 @@ class Contract:
         result = Offer("result", tool.result_type if isinstance(tool.result_type, type) else None)
         world = binder.world_offer
 
-        self.grant = self._bind(tool.grant, world, Offer("now")) if callable(tool.grant) else None
+        self.run_reads: dict[str, list[RunRead]] = {}
+        """What each rule reads of the calling run, by its name, and the grant under no name."""
+        self.grant = None
+        if callable(tool.grant):
+            self.grant = self._bind(tool.grant, world, Offer("now"), *self._of_runs("", tool.grant))
         self.changes = tool.changes and self._bind(tool.changes, world)
         self.verify = tool.verify and self._bind(tool.verify, result, world, subject="result")
         self._undo_with = tool.undo_with and self._bind(tool.undo_with, result)
@@ -35,17 +41,19 @@ class Contract:
             self._own(budget): self._bind(cost if callable(cost) else lambda cost=cost: cost)
             for budget, cost in tool.spends.items()
         }
+        self.pays_from = [*map(self._own, tool.prompt.budgets)] if tool.prompt else []
         self.closed_by = [name for name, r in unit.reflexes.items() if tool.scope in r.closes]
         offers = [self._arguments, world, Offer("before", unit.world, by_name_only=True)]
-        self.rules = {
-            rule.name: binder.bind(rule.function, [*offers, Offer("now")], "rule", "arguments")
-            for rule in unit.rules.values()
-            if tool in rule.tools
-        }
+        self.rules: dict[str, Bound] = {}
+        for rule in (rule for rule in unit.rules.values() if tool in rule.tools):
+            own = [*offers, Offer("now"), *self._of_runs(rule.name, rule.function)]
+            self.rules[rule.name] = binder.bind(rule.function, own, "rule", "arguments")
 
         self.properties: list[Tracker] = []
 
-        if tool.approval:
+        if self.pays_from:
+            require_prices(tool, where)
+        if tool.approval and tool.approval.role != THE_USER:
             binder.require_role(tool.approval.role, where)
         if tool.undo:
             binder.require_own(tool.undo, where)
@@ -69,6 +77,11 @@ class Contract:
     def _bind(self, function: Function, *offers: Offer, subject: str = "arguments") -> Bound:
         return self._binder.bind(function, [self._arguments, *offers], self.tool.where, subject)
 
+    def _of_runs(self, name: str, function: Function) -> list[Offer]:
+        if reads := run_reads(function, self.tool, self._binder.unit):
+            self.run_reads[name] = reads
+        return [read.offer for read in reads]
+
     def _own(self, budget: Budget) -> Budget:
         if self._binder.unit.budgets.get(getattr(budget, "name", "")) is not budget:
             raise DefinitionError(f"{self.tool.where}: spends= takes budgets from unit.budget().")
@@ -83,3 +96,13 @@ class Contract:
                     f"{self.tool.where}: its undo {undo.name} needs '{name}', which is in neither "
                     "the arguments nor the result. Give undo_with=."
                 )
+
+
+def require_prices(tool: Tool, where: str) -> None:
+    """A limit in money would never be reached by a model that has no price."""
+    for reasoner in tool.prompt.answered_by().reasoners if tool.prompt else ():
+        if getattr(reasoner, "is_priced", True) is False:
+            raise DefinitionError(
+                f"{where}: its cost is limited, but {reasoner!r} has no known price. "
+                "Give that reasoner prices=."
+            )

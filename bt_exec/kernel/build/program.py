@@ -56,6 +56,8 @@ class Route(Heard):
     reducers: list[BoundReducer] = field(default_factory=list)
     triggers: list[Trigger] = field(default_factory=list)
     trips: list[str] = field(default_factory=list)
+    waiters: set[str] = field(default_factory=set)
+    """The trees that wait for it."""
 
     @property
     def is_protective(self) -> bool:
@@ -122,6 +124,9 @@ class Program(Registry):
                 raise DefinitionError(
                     f"migration {migration.name}: the unit has no tree '{migration.tree}'."
                 )
+        for tree in self.trees.values():
+            for signal in {signal for site in tree.sites.values() for signal in site.awaited}:
+                self.routes[signal.__signal_type__].waiters.add(tree.name)
         self.version = self._digest()
         self.secret_names = {name for names in self._secrets_of_inputs() for name in names}
         """The fields in which an input may bring a secret."""
@@ -225,6 +230,8 @@ class Program(Registry):
         yield from (contract.tool.result.secret_names for contract in self.contracts.values())
         for tree in self.trees.values():
             yield from (site.answer.secret_names for site in tree.sites.values() if site.answer)
+            if tree.gateway:
+                yield from (tool.arguments.secret_names for tool in tree.gateway.tools)
 
     def _digest(self) -> str:
         """Changes with every setting and schema, and with the code of the bound functions."""

@@ -41,7 +41,7 @@ def of_tool(tool: Tool) -> Any:
     terms |= {name: terms[name] is not None for name in _DO_IO}
     if prompt := tool.prompt:
         tier = prompt.tier if isinstance(prompt.tier, str) else None
-        terms["prompt"] = prompt.instructions, tier
+        terms["prompt"] = prompt.instructions, tier, *prompt.budgets
     return _setting([terms, tool.arguments.shape, tool.result.shape, tool.spec.description])
 
 

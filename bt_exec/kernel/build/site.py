@@ -13,12 +13,13 @@ from pydantic import BaseModel
 
 from bt_exec.kernel.build.adapters import StateAdapter
 from bt_exec.kernel.build.binder import clock_offers
+from bt_exec.kernel.build.contracts import require_prices
 from bt_exec.kernel.build.fingerprint import digest
 from bt_exec.kernel.build.registry import Registry
 from bt_exec.kernel.build.switch_policy import SwitchPolicy, unit_wide
 from bt_exec.kernel.state.signal_buffer import SignalBuffer
 from bt_exec.model.allowance import Allowance
-from bt_exec.model.authority import Approval, Authority
+from bt_exec.model.authority import THE_USER, Approval, Authority
 from bt_exec.model.binding import Bound, Function, Offer
 from bt_exec.model.clock import Duration, positive_span
 from bt_exec.model.declarations import Reflex, TreeDeclaration
@@ -30,6 +31,7 @@ from bt_exec.model.unit import Unit
 from bt_exec.model.values.codec import Codec
 from bt_exec.sdk.back import Dwell, Rearm
 from bt_exec.sdk.node import Node
+from bt_exec.sdk.session import Service
 from bt_exec.sdk.site import A_DAY, Scope
 
 Only = Callable[[Tool], bool] | None
@@ -94,6 +96,9 @@ class Site:
         """For each tool that it calls or may call with an approval, the role that is asked."""
         self.answer: Codec | None = None
         self.role, self.answer_within = "", 0
+        self.awaited: set[type[Signal]] = set()
+        self.service: Service | None = None
+        self.ticket = 0
         self.fields_set: set[str] = set()
         self.change: Bound | None = None
         self.functions: list[Bound] = []
@@ -114,6 +119,7 @@ class Site:
         self.is_a_clean_up: bool = parent.is_a_clean_up if parent else False
         self.turn_of: Site | None = parent.turn_of if parent else None
         """The child of the nearest loop above whose calls perish."""
+        self.has_a_user: bool = parent.has_a_user if parent else False
         self.no_reasoner: str = parent.no_reasoner if parent else ""
         self._may_judge: tuple[tuple[Node, Only], ...] = parent._may_judge if parent else ()
         self.loops: tuple[Node, ...] = parent.loops if parent else ()
@@ -212,7 +218,7 @@ class Site:
                 f"Give it a child for each call, such as bt.Act({tool.name})."
             )
         if self._registry.provided.get(tool.name) is tool:
-            self.authorities, self.allowances = (), ()
+            self.authorities, self.allowances = (), self.allowances if tool.prompt else ()
         if takes_back:
             self.takes_back = True
             self.authorities, self.allowances, self._may_judge = (), (), ()
@@ -247,7 +253,33 @@ class Site:
     def awaits(self, signal: type[Signal], fields: Sequence[str]) -> SignalBuffer:
         buffer = self._registry.buffer(signal, fields, self.path)
         self.traits["signal"] = buffer.type
+        self.awaited.add(signal)
         return buffer
+
+    def hears(self, signal: type[Signal], fields: Sequence[str] | None) -> SignalBuffer | None:
+        self.has_a_user, tree = True, self._tree
+        name = getattr(signal, "__name__", repr(signal))
+        if signal is not tree.on:
+            if not fields:
+                raise self.error(
+                    f"whose {name} is it to hear? Give it match=, or start the tree on that signal."
+                )
+            return self.awaits(signal, fields)
+        if fields is not None:
+            raise self.error(f"it hears each {name} that has its run's key, so give it no match=.")
+        if not tree.again:
+            raise self.error(
+                f"it hears each {name} that has its run's key, and one that comes as the run ends "
+                "must start another. Give the tree key= and again=True."
+            )
+        self.traits["signal"] = signal.__signal_type__
+        self.awaited.add(signal)
+        return None
+
+    def serves(self, service: Service) -> None:
+        if self._is_response or self.no_reasoner:
+            raise self.error(f"an agent may not act in {self.no_reasoner}. Move it out.")
+        self.service = service
 
     def changes_state(self, change: Bound) -> None:
         self.change = change
@@ -282,7 +314,8 @@ class Site:
 
     def require(self, part: Tool | Reflex | Approval) -> None:
         if isinstance(part, Approval):
-            self._registry.require_role(part.role, self.path)
+            if part.role != THE_USER:
+                self._registry.require_role(part.role, self.path)
         elif not isinstance(part, Reflex):
             self._registry.require_own(part, self.path)
         elif self.unit.reflexes.get(part.name) is not part:
@@ -364,6 +397,7 @@ class Site:
         if self.is_grafted:
             return
         is_exempt = self._is_response and not tool.strict
+        self._check_what_the_gate_needs(tool, approval, is_exempt=is_exempt)
         has_authority = approval or tool.approval or tool.grant or is_exempt
         if tool.effect == "irreversible" and not has_authority:
             raise self.error(
@@ -376,6 +410,21 @@ class Site:
                 f"it must act at once, but the reflex '{closed_by[0]}' can close the scope of "
                 f"{tool.name}. Use a tool outside '{tool.scope}' here."
             )
+
+    def _check_what_the_gate_needs(
+        self, tool: Tool, approval: Approval | None, *, is_exempt: bool
+    ) -> None:
+        asked = (approval, None if is_exempt else tool.approval)
+        if any(each and each.role == THE_USER for each in asked) and not self.has_a_user:
+            raise self.error(f"{tool.name} needs the user's yes, which only a bt.Chat can ask for.")
+        if any(allowance.cost is not None for _, allowance in self.allowances):
+            require_prices(tool, self.path)
+        for called in filter(None, (tool, tool.undo if self.undoable else None)):
+            for name, reads in self._registry.contracts[called.name].run_reads.items():
+                is_asked = name or not (is_exempt or (called is not tool and not called.strict))
+                for read in reads if is_asked else ():
+                    if objection := read.objection(self._tree):
+                        raise self.error(f"{called.name} could never be called: {objection}")
 
     def _enclosing(self) -> tuple["Site", Node]:
         if self.parent is None or not isinstance(self.parent.node, Node):

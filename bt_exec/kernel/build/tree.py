@@ -17,6 +17,7 @@ from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.state import keys
 from bt_exec.model.declarations import TreeDeclaration
 from bt_exec.model.errors import DefinitionError, NotStorable, describe
+from bt_exec.model.signal import SessionOpened
 from bt_exec.model.values.codec import Codec
 from bt_exec.model.values.packing import pack
 from bt_exec.sdk.node import Node, adopt
@@ -107,6 +108,16 @@ class Tree(Subtree):
             site.turn_of and (site.perishes or site.tools or site.grafts_anything)
             for site in sites.values()
         )
+        self.awaits_its_trigger = any(declaration.on in site.awaited for site in sites.values())
+        gateways = [site for site in sites.values() if site.service]
+        self.gateway = gateways[0] if gateways else None
+        if self.gateway and gateways[1:]:
+            raise self.gateway.error("a tree has one gateway. Give the other a tree of its own.")
+        self.is_of_sessions = SessionOpened in getattr(declaration.on, "__mro__", ())
+        if self.is_of_sessions and not self.gateway:
+            raise DefinitionError(
+                f"{self.name}: around= must return a tree that has the node in it."
+            )
         self.has_foreign = any(site.adapter.is_foreign for site in self.sites.values())
         self.unrepeatable = {
             tool.name: tool

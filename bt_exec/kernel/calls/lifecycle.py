@@ -16,6 +16,7 @@ from bt_exec.kernel.state.records import (
     Phase,
     RequestRecord,
     SignalRecord,
+    TicketRecord,
     UndoEntry,
     encode,
 )
@@ -63,6 +64,8 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
     if phase in SETTLED:
         assert not call.doubt
         run.calls.pop(call.id, None)
+        if call.ticket and (ticket := txn.load(TicketRecord, keys.ticket(run.id, call.ticket))):
+            ticket.joinable_until = run.joinable_until = txn.now + ticket.joins_for
         if phase != "withdrawn":
             # A withdrawal is the tree's own doing, so it is no news to it.
             txn.to_tick.setdefault(run.id, txn.meta.seq)
@@ -286,7 +289,9 @@ def _give_up(txn: Transaction, call: CallRecord, reason: str) -> None:
 
 def _log_for_undo(txn: Transaction, call: CallRecord, seq: int) -> None:
     if call.effect == "irreversible":
-        txn.run(call.run).irreversible[call.path] = seq
+        # Each call of a gateway has a path of its own, and the record must not grow with them.
+        path = call.path.rpartition("/")[0] if call.ticket else call.path
+        txn.run(call.run).irreversible[path] = seq
     elif call.has_undo:
         call.undo_entry = keys.undo_entry(call.run, seq)
         txn.view.put(call.undo_entry, encode(UndoEntry(call.id, call.path, seq)))

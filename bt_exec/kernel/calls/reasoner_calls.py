@@ -4,14 +4,17 @@ A reply is an answer, which must fit the contract, or calls that an agent propos
 neither goes back for repair, within the same call and its `tries` (law 18).
 """
 
+from decimal import Decimal
+
 from pydantic_core import from_json, to_json
 
 from bt_exec.kernel.calls import lifecycle
 from bt_exec.kernel.calls.acceptance import objection_to
-from bt_exec.kernel.safety import allowances
+from bt_exec.kernel.safety import allowances, budgets
 from bt_exec.kernel.state import artifacts
 from bt_exec.kernel.state.records import CallRecord
 from bt_exec.kernel.state.transcript import messages_of, rows_before
+from bt_exec.kernel.work.grafts import site_of
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Refusal
@@ -21,7 +24,7 @@ from bt_exec.model.tool import Tool
 
 MOST_USES_IN_A_TURN = 32
 LONGEST_REJECTED = 2_000
-_USAGE = ("model", "input_tokens", "output_tokens")
+_USAGE = ("model", "input_tokens", "output_tokens", "cached_tokens", "cost")
 
 
 def reasoner_request(txn: Transaction, call: CallRecord, tool: Tool) -> str:
@@ -35,6 +38,8 @@ def reasoner_request(txn: Transaction, call: CallRecord, tool: Tool) -> str:
         "turn": call.turn + earlier,
         "wants_fallback": has_failed or 0 < earlier == tool.tries - 1,
     }
+    if tool.prompt and tool.prompt.listener:
+        about["key"] = txn.run(call.run).key
     return f'{{"about":{to_json(about).decode()},"rows":[{",".join(rows)}]}}'
 
 
@@ -42,10 +47,20 @@ def note_cost(txn: Transaction, call: CallRecord, tool: Tool, event: AttemptEnde
     usage = {name: value for name, value in (event.usage or {}).items() if name in _USAGE}
     txn.record(facts.ReasonerReplied(call.key, call.tool, version=tool.version, **usage), call.run)
     tokens = usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
-    allowances.count_tokens(txn, call, tokens)
+    cost = Decimal(usage.get("cost") or 0)
+    allowances.count_reply(txn, call, tokens, cost)
+    if call.phase == "sent" and (call.key, call.sends) == (event.key, event.send):
+        budgets.free(txn, call)
+        call.spends = {}
+    for budget in txn.program.contracts[call.tool].pays_from:
+        budgets.charge(txn, budget, call.tool, cost, f"{event.key}.{event.send}")
 
 
 def take_reply(txn: Transaction, call: CallRecord, tool: Tool, event: AttemptEnded) -> None:
+    if (event.usage or {}).get("cost", "0") is None and _is_cost_limited(txn, call):
+        reason = "its cost is limited, but its reasoner gave none. Return bt.Answer(..., cost=)"
+        lifecycle.refuse(txn, call, Refusal("budget", reason))
+        return
     text = artifacts.fetch(txn.view, event.result)
     if event.ending == "proposed":
         objection = _objection_to_uses(call, len(from_json(text)))
@@ -66,6 +81,12 @@ def take_reply(txn: Transaction, call: CallRecord, tool: Tool, event: AttemptEnd
         lifecycle.try_later(txn, call, 0, "a repair is asked for")
     else:
         lifecycle.drop(txn, call)
+
+
+def _is_cost_limited(txn: Transaction, call: CallRecord) -> bool:
+    site = site_of(txn, txn.run(call.run), call.path) if call.meters else None
+    limits = [allowance.cost for _, allowance in site.allowances] if site else []
+    return bool(txn.program.contracts[call.tool].pays_from) or limits.count(None) < len(limits)
 
 
 def _objection_to_uses(call: CallRecord, count: int) -> str | None:

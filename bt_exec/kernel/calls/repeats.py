@@ -78,6 +78,8 @@ class Repeats:
                 other = txn.load(CallRecord, keys.call(run_id, call_id))
                 if other is None or other.key != key:
                     other = txn.load(CallRecord, keys.superseded(run_id, key))
+                if other and other.ticket and call.ticket:
+                    continue  # Between a gateway's own calls, joining takes the place of this.
                 if other and _has_happened(other):
                     yield _DONE
                 elif other and not other.settled and other is not call:
@@ -113,9 +115,12 @@ def _has_happened(call: CallRecord) -> bool:
 def _digest(tool: Tool, call: CallRecord) -> str | None:
     """None for arguments that do not fit, which the gate refuses."""
     with suppress(ValidationError):
-        spelt = _spelling(tool.arguments.load(call.arguments))
-        return hashlib.sha256(ascii((tool.name, spelt)).encode()).hexdigest()[:32] + "/"
+        return digest_of(tool, tool.arguments.load(call.arguments)) + "/"
     return None
+
+
+def digest_of(tool: Tool, arguments: object) -> str:
+    return hashlib.sha256(ascii((tool.name, _spelling(arguments))).encode()).hexdigest()[:32]
 
 
 def _spelling(value: object) -> str:

@@ -44,7 +44,7 @@ def of_program(program: Program) -> Protections:
     found.keys = {name: digest(t.key) for name, t in unit.trees.items() if t.key or not t.on}
     found.windows = {name: budget.window for name, budget in unit.budgets.items()}
     found.spenders = {
-        name: [tool for tool, contract in program.contracts.items() if budget in contract.spends]
+        name: [n for n, c in program.contracts.items() if budget in (*c.spends, *c.pays_from)]
         for name, budget in unit.budgets.items()
     }
     for reducer in (each for each in unit.reducers if each.order):

@@ -8,6 +8,7 @@ the call. Its reads subscribe nobody.
 """
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from decimal import Decimal
 from types import SimpleNamespace
@@ -19,6 +20,7 @@ from bt_exec.kernel.build.contracts import Contract
 from bt_exec.kernel.build.site import Site, within
 from bt_exec.kernel.calls import restores
 from bt_exec.kernel.safety import allowances, budgets, deaths, properties
+from bt_exec.kernel.safety.calling_run import CallingRun
 from bt_exec.kernel.safety.prediction import Crowded, Prediction, Scenario
 from bt_exec.kernel.safety.proposal import Offered, Proposal
 from bt_exec.kernel.state import keys
@@ -105,6 +107,8 @@ def _judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
     allow = Allow()
     if broken := next(_broken_rules(txn, call, contract, arguments, allow), None):
         return broken
+    if contract.pays_from and (unpaid := _cost(txn, contract, allow)):
+        return unpaid
     needed = [site.approval] if site.approval and not call.undoes else []
     decision: Decision = _authorised(
         txn, call, None if is_exempt else contract, arguments, needed, allow
@@ -119,12 +123,20 @@ def objections(
     txn: Transaction, call: CallRecord, arguments: BaseModel, allow: Allow
 ) -> Iterator[Hold | Refusal | Approval]:
     """For an audit: all that the unit has against a call that no node made, not just the first."""
-    contract = txn.program.contracts[call.tool]
+    contract = _with_no_run(txn.program.contracts[call.tool])
     if closed := _closed_scope(txn, contract, contract.closed_by):
         yield closed
     yield from _broken_rules(txn, call, contract, arguments, allow)
-    if not isinstance(decision := _authorised(txn, call, contract, arguments, [], allow), Allow):
+    judged = None if "" in contract.run_reads else contract
+    if not isinstance(decision := _authorised(txn, call, judged, arguments, [], allow), Allow):
         yield decision
+
+
+def _with_no_run(contract: Contract) -> Contract:
+    """A recorded call has none, so what reads a run cannot judge it."""
+    bare = copy(contract)
+    bare.rules = {n: rule for n, rule in contract.rules.items() if n not in contract.run_reads}
+    return bare
 
 
 def _tell_of_a_refused_offer(
@@ -259,7 +271,8 @@ def _broken_rules(
             name = tracker.name
             evidence = properties.judge(txn, tracker, call, arguments).evidence
             if evidence is not None:
-                yield Refusal(code, evidence.get("error") or "the call would break it", name)
+                reason = tracker.declared.reason or "the call would break it"
+                yield Refusal(code, evidence.get("error") or reason, name)
         code = "budget"
         for budget, cost in contract.spends.items():
             name = budget.name
@@ -272,6 +285,17 @@ def _broken_rules(
         yield raised(code, name, error)
     allow.passed += [*contract.rules, *(name for name, _ in invariants)]
     allow.passed += [*(tracker.name for tracker in contract.properties), *allow.spends]
+
+
+def _cost(txn: Transaction, contract: Contract, allow: Allow) -> Hold | Refusal | None:
+    for budget in contract.pays_from:
+        if budgets.is_used_up(txn, budget):
+            return Refusal("budget", f"the limit of {budget.limit} is used up", budget.name)
+        if (estimate := budgets.estimate(txn, budget, contract.tool.name)) is None:
+            return Hold(keys.budget(budget.name), f"others may use up '{budget.name}'")
+        allow.spends[budget.name] = estimate
+        allow.passed.append(budget.name)
+    return None
 
 
 def raised(code: RefusalCode, name: str, error: Exception) -> Refusal:
@@ -321,7 +345,7 @@ def _authorised(
 ) -> Allow | Refusal | Approval:
     """Law 14. What the `contract` asks is added to the approvals that are `needed` already."""
     if contract and (contract.tool.approval or not needed):
-        reason = _outside_the_grant(txn, contract, arguments)
+        reason = _outside_the_grant(txn, call, contract, arguments)
         if reason is None:
             allow.passed += ["grant"] if contract.tool.grant and not needed else []
         elif contract.tool.approval:
@@ -337,14 +361,17 @@ def _authorised(
     return next((each for each in needed if given.get(each.role) is None), allow)
 
 
-def _outside_the_grant(txn: Transaction, contract: Contract, arguments: BaseModel) -> str | None:
+def _outside_the_grant(
+    txn: Transaction, call: CallRecord, contract: Contract, arguments: BaseModel
+) -> str | None:
     """Why the call needs a person, or None if it does not."""
     tool = contract.tool
     if tool.grant is True or not (tool.effect == "irreversible" or tool.grant or tool.approval):
         return None
     if contract.grant:
         world = World(txn.program.world, txn.view)
-        given = SimpleNamespace(arguments=arguments, world=world.model, now=txn.moment)
+        run = CallingRun(txn, call)
+        given = SimpleNamespace(arguments=arguments, world=world.model, now=txn.moment, run=run)
         try:
             if truth(contract.grant(given), world, arguments):
                 return None

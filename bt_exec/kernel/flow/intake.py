@@ -8,7 +8,9 @@ from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import SignalReceived
 from bt_exec.model import cloudevent
 from bt_exec.model.errors import brief, describe
-from bt_exec.model.signal import Outcome, Signal
+from bt_exec.model.signal import Outcome, SessionOpened, Signal
+
+_THE_KERNELS = frozenset({Outcome, SessionOpened})
 
 
 def receive(txn: Transaction, received: SignalReceived) -> None:
@@ -26,7 +28,9 @@ def receive(txn: Transaction, received: SignalReceived) -> None:
         return
     if route is None:
         routing.do_nothing(txn, "irrelevant", f"nothing here listens for {kind}")
-    elif Outcome in route.signal.__mro__ or not _may_send(event.source, route.signal):
+    elif not _THE_KERNELS.isdisjoint(route.signal.__mro__) or not _may_send(
+        event.source, route.signal
+    ):
         routing.do_nothing(txn, "unauthorised", f"{source} may not send {kind}")
     else:
         try:

@@ -16,7 +16,8 @@ MOST_LOOPS = 32
 
 def note_taker(txn: Transaction, pruning: Pruning, run: RunRecord) -> None:
     """The run stays. Even one that has ended may be retried."""
-    pruning.oldest_kept = min(pruning.oldest_kept, run.cause)
+    began = run.hears_from or run.cause
+    pruning.oldest_kept = min(pruning.oldest_kept, began)
     # What a run of other code waits for is known only once it has been fitted to this.
     kinds = _awaited(txn.program, run.tree if run.version == txn.program.version else "")
     has_room = len(pruning.loops) < MOST_LOOPS
@@ -24,7 +25,7 @@ def note_taker(txn: Transaction, pruning: Pruning, run: RunRecord) -> None:
         pruning.loops[run.id] = kinds
         return
     for kind in kinds:
-        pruning.oldest_takers[kind] = min(pruning.oldest_takers.get(kind, run.cause), run.cause)
+        pruning.oldest_takers[kind] = min(pruning.oldest_takers.get(kind, began), began)
 
 
 def drop_if_spent(txn: Transaction, pruning: Pruning, key: str, text: str) -> bool:
@@ -53,7 +54,8 @@ def _may_be_taken(
         return True
     for run_id in (run_id for run_id, kinds in pruning.loops.items() if letter.type in kinds):
         taken = txn.view.get(keys.buffer_cursor(run_id, address))
-        if key > (taken or address + keys.number(txn.run(run_id).cause)):
+        run = txn.run(run_id)
+        if key > (taken or address + keys.number(run.hears_from or run.cause)):
             return True
     return False
 

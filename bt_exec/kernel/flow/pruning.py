@@ -5,6 +5,7 @@ through, which a brief prune leaves out. Run keys, budgets, reducers' orders and
 samples are never dropped, so whatever counted once still does.
 """
 
+from bt_exec.kernel.calls import tickets
 from bt_exec.kernel.flow import leftovers, letters, retention, sample_ids, standing
 from bt_exec.kernel.safety import properties
 from bt_exec.kernel.state import artifacts, keys
@@ -93,11 +94,13 @@ def _weigh(txn: Transaction, pruning: Pruning, key: str, text: str) -> None:
 
 
 def _weigh_run(txn: Transaction, pruning: Pruning, run: RunRecord) -> None:
-    if run.ended_at is None or run.ended_at >= pruning.before or _is_evidence(txn, run):
+    is_old = run.ended_at is not None and run.ended_at < pruning.before
+    if not is_old or txn.now < (run.joinable_until or 0) or _is_evidence(txn, run):
         pruning.rows_kept += 1
         letters.note_taker(txn, pruning, run)
         return
     artifacts.release(txn.view, run.id)
+    tickets.unlist(txn, run.id)
     for prefix in keys.all_of_run(run.id):
         for key, _ in list(txn.view.scan(prefix)):
             txn.view.delete(key)

@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import Any
 
 from bt_exec.kernel.build.program import BoundReducer, Route, Trigger
+from bt_exec.kernel.build.tree import Tree
 from bt_exec.kernel.flow import ordering, reflexes, runs
 from bt_exec.kernel.safety import predicted, properties, switches
 from bt_exec.kernel.state import keys, signal_buffer
-from bt_exec.kernel.state.records import SignalRecord, encode
+from bt_exec.kernel.state.records import RunRecord, SignalRecord, decode, encode
 from bt_exec.kernel.state.view import Overlay, View
 from bt_exec.kernel.state.world import MOST_SHOWN, World, name_of
 from bt_exec.kernel.work import wakeups
@@ -81,17 +82,63 @@ def deliver(txn: Transaction, record: SignalRecord, signal: Signal | None = None
     is_heard = any(
         tracker.hears("signal", record.type) for tracker in txn.program.trackers.values()
     )
-    has_mattered = has_changed or bool(addresses) or route.is_sampled or is_heard
+    has_mattered = has_changed or route.is_sampled or is_heard
     for address in addresses:
         txn.view.put(address + keys.number(txn.cause), encode(record))
         wakeups.changed(txn, address, txn.cause)
-    declined = [why for trigger in route.triggers if (why := _pull(txn, trigger, given))]
+    answers = {trigger.tree.name: _pull(txn, trigger, given) for trigger in route.triggers}
+    declined = [why for why in answers.values() if why]
+    # A tree whose run for this key is over no longer waits for it.
+    are_over = {name for name, why in answers.items() if why and why[0] == "duplicate"}
+    has_mattered |= not route.waiters <= are_over
     if not (route.triggers or has_mattered):
         declined = [("irrelevant", "it changes nothing")]
     for reason, detail in declined:
         txn.record(facts.SignalIgnored(reason=reason, detail=detail))
-    if declined and not (txn.reply.runs or has_mattered):
+    if declined and not (has_mattered or None in answers.values()):
         txn.reply = Reply(*declined[0])
+
+
+def hand_on(txn: Transaction, ended: RunRecord) -> None:
+    """What came for its key and was not taken starts the next run, or is recorded as ignored."""
+    tree = txn.program.trees.get(ended.tree)
+    prefix, ended.letters = ended.letters, ""
+    while letters := txn.view.first(prefix):
+        [(key, text)] = letters
+        txn.view.delete(key)
+        record, txn.cause = decode(SignalRecord, text), int(key.removeprefix(prefix))
+        txn.reply = Reply()
+        why: tuple[Declined, str] | None = "duplicate", f"{ended.id} has ended without taking it"
+        if tree and tree.declaration.again:
+            why = _pull_again(txn, tree, record)
+        if why:
+            txn.record(facts.SignalIgnored(*why), ended.id)
+        elif txn.reply.runs:
+            _succeed(txn, ended, txn.run(txn.reply.runs[0]), prefix, record)
+            return
+
+
+def _pull_again(txn: Transaction, tree: Tree, record: SignalRecord) -> tuple[Declined, str] | None:
+    route = txn.program.routes.get(record.type)
+    for trigger in route.triggers if route else ():
+        if route and trigger.tree is tree:
+            try:
+                given = Given(txn, record, signal_buffer.opened(route.signal, record))
+            except Exception as error:
+                return "invalid", f"it no longer fits: {describe(error)}"
+            return _pull(txn, trigger, given)
+    return "irrelevant", f"{tree.name} no longer starts on {record.type}"
+
+
+def _succeed(
+    txn: Transaction, ended: RunRecord, run: RunRecord, letters: str, record: SignalRecord
+) -> None:
+    """The new run may take the later letters, but for those that the old one took."""
+    run.letters, run.hears_from = letters, txn.cause or 0
+    of_its_type = keys.BUFFERED + keys.part(record.type) + "/"
+    old = keys.buffer_cursor(ended.id, of_its_type)
+    for key, taken in [*txn.view.scan(old)]:
+        txn.view.put(keys.buffer_cursor(run.id, of_its_type) + key.removeprefix(old), taken)
 
 
 def _reduce(txn: Transaction, route: Route, given: Given) -> dict[str, str | None] | str:
@@ -181,6 +228,9 @@ def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[Declined, s
             return "irrelevant", f"the trigger of {tree.name} does not hold"
         key = run_key(trigger.key(given)) if trigger.key else None
         earlier = key is not None and txn.view.get(keys.run_with_key(tree.name, key))
+        if earlier and tree.awaits_its_trigger and not runs.is_over(txn, earlier):
+            _hold(txn, txn.run(earlier), record)
+            return None
         if earlier and not (tree.declaration.again and runs.is_over(txn, earlier)):
             return "duplicate", f"{brief(str(key), 80)} already has the run {earlier}"
         state = _first_state(trigger, given)
@@ -195,6 +245,14 @@ def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[Declined, s
     elif key is not None:
         txn.view.put(keys.run_with_key(tree.name, key), run.id)
     return None
+
+
+def _hold(txn: Transaction, run: RunRecord, record: SignalRecord) -> None:
+    assert txn.cause is not None
+    run.letters, run.refusals = run.letters or keys.letters(run.id), 0
+    txn.view.put(run.letters + keys.number(txn.cause), encode(record))
+    txn.record(facts.SignalHeld(record.type, record.source, record.id), run.id)
+    txn.to_tick.setdefault(run.id, txn.cause)
 
 
 def run_key(value: object) -> str:

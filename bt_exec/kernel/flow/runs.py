@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import cast
 
 from bt_exec.kernel.build.tree import Tree
-from bt_exec.kernel.calls import lifecycle
+from bt_exec.kernel.calls import lifecycle, tickets
 from bt_exec.kernel.calls.attempts import RESTART_TOPIC
 from bt_exec.kernel.safety import properties
 from bt_exec.kernel.state import keys
@@ -168,6 +168,10 @@ def _end(txn: Transaction, run: RunRecord) -> None:
         # Nothing stands behind a reflex's response or a standing tree, so people must know.
         lifecycle.escalate(txn, run.id, run.tree, run.reason)
     run.status, run.ended_at = run.result, txn.now
+    if tree is None or tree.gateway:
+        tickets.turn_away_those_waiting(
+            txn, run, f"the session has ended: {run.reason or run.result}"
+        )
     # A failed run may be retried, so it keeps its switches and the histories of its properties.
     for key in run.switches:
         switch = txn.load(SwitchRecord, key)

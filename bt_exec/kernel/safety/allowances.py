@@ -1,6 +1,7 @@
 """What each allowance above a call has had used of it, and whether any is left (law 18)."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.state.live import read
@@ -10,15 +11,16 @@ from bt_exec.model.tool import Tool
 
 
 def objection(txn: Transaction, call: CallRecord, site: Site, tool: Tool) -> str | None:
-    """Tokens are known only afterwards, so the request that crosses their limit is the last."""
+    """Tokens and cost are known afterwards, so the request that crosses a limit is the last."""
     if not _counts(call, tool):
         return None
     for owner, allowance in site.allowances:
         used = read(txn.view, UsedRecord, call.meters.get(owner.path, "")) or UsedRecord()
-        for what in ("turns", "tokens") if tool.prompt else ("calls",):
+        for what in ("turns", "tokens", "cost") if tool.prompt else ("calls",):
             limit = getattr(allowance, what)
-            if limit is not None and getattr(used, what) >= limit:
-                return f"{owner.node.name} has used up its {what}: {limit:,} are allowed"
+            if limit is not None and (getattr(used, what) or 0) >= limit:
+                allowed = f"{limit:,} {'is' if what == 'cost' else 'are'} allowed"
+                return f"{owner.node.name} has used up its {what}: {allowed}"
     return None
 
 
@@ -31,9 +33,10 @@ def count_attempt(txn: Transaction, call: CallRecord, tool: Tool) -> None:
             txn.view.put(key, encode(used))
 
 
-def count_tokens(txn: Transaction, call: CallRecord, tokens: int) -> None:
+def count_reply(txn: Transaction, call: CallRecord, tokens: int, cost: Decimal | None) -> None:
     for key, used in _still_kept(txn, call):
         used.tokens += tokens
+        used.cost = (used.cost or 0) + cost if cost else used.cost
         txn.view.put(key, encode(used))
 
 

@@ -3,18 +3,23 @@
 Its amount is *pending* from the moment it is sent until it settles. Once it is done, the amount
 is *spent* for the length of the window, which is half open: what was spent exactly one window
 ago no longer counts.
+
+What a request to a reasoner costs is known only afterwards. It goes out while anything is left,
+and meanwhile what the prompt's last request cost is pending.
 """
 
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import BudgetRecord, CallRecord
+from bt_exec.kernel.work import wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.budget import Budget
 
 # Sums are never rounded, whatever precision the application has set.
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _TIDIED_EACH_TIME = 2
+_A_TRIFLE = Decimal("1e-12")
 
 
 def objection(txn: Transaction, budget: Budget, call: CallRecord, amount: Decimal) -> str | None:
@@ -24,7 +29,34 @@ def objection(txn: Transaction, budget: Budget, call: CallRecord, amount: Decima
     own = call.spends.get(budget.name, 0) if call.is_pending else 0
     others = _EXACT.subtract(record.pending, own)
     room = _EXACT.subtract(_EXACT.subtract(budget.limit, others), amount)
-    prefix = keys.spending(budget.name)
+    if _fits(txn, budget, room):
+        return None
+    used = _EXACT.add(record.spent, others)
+    return f"{amount} on top of {used} would pass the limit of {budget.limit}"
+
+
+def is_used_up(txn: Transaction, budget: Budget) -> bool:
+    return not _fits(txn, budget, _EXACT.subtract(budget.limit, _A_TRIFLE))
+
+
+def estimate(txn: Transaction, budget: Budget, prompt: str) -> Decimal | None:
+    """What to hold for a request, or None if it must first see what others have cost."""
+    record = _record(txn, budget.name)
+    room = _EXACT.subtract(_EXACT.subtract(budget.limit, record.pending), _A_TRIFLE)
+    if record.pending and not (prompt in record.latest and _fits(txn, budget, room)):
+        return None
+    return record.latest.get(prompt, _A_TRIFLE)
+
+
+def charge(txn: Transaction, budget: Budget, prompt: str, cost: Decimal, label: str) -> None:
+    _record(txn, budget.name).latest[prompt] = cost
+    if cost:
+        _spend(txn, budget.name, cost, label)
+
+
+def _fits(txn: Transaction, budget: Budget, room: Decimal) -> bool:
+    """Whether what was spent within the window is at most `room`."""
+    record, prefix = _record(txn, budget.name), keys.spending(budget.name)
     window_start = prefix + keys.instant(txn.elapsed - budget.window + 1)
     expired: list[str] = []
     for key, spent in txn.view.scan(prefix):
@@ -34,10 +66,7 @@ def objection(txn: Transaction, budget: Budget, call: CallRecord, amount: Decima
         expired.append(key)
     for key in expired:
         txn.view.delete(key)
-    if record.spent <= room:
-        return None
-    used = _EXACT.add(record.spent, others)
-    return f"{amount} on top of {used} would pass the limit of {budget.limit}"
+    return record.spent <= room
 
 
 def hold(txn: Transaction, call: CallRecord, spends: dict[str, Decimal]) -> None:
@@ -52,15 +81,20 @@ def free(txn: Transaction, call: CallRecord) -> None:
     for name, amount in call.spends.items() if call.is_pending else ():
         record = _record(txn, name)
         record.pending = _EXACT.subtract(record.pending, amount)
+        wakeups.changed(txn, keys.budget(name))
     call.is_pending = False
 
 
 def spend(txn: Transaction, call: CallRecord, label: str) -> None:
     for name, amount in call.spends.items():
-        record = _record(txn, name)
-        record.spent = _EXACT.add(record.spent, amount)
-        txn.view.put(f"{keys.spending(name)}{keys.instant(txn.elapsed)}/{label}", str(amount))
+        _spend(txn, name, amount, label)
     free(txn, call)
+
+
+def _spend(txn: Transaction, name: str, amount: Decimal, label: str) -> None:
+    record = _record(txn, name)
+    record.spent = _EXACT.add(record.spent, amount)
+    txn.view.put(f"{keys.spending(name)}{keys.instant(txn.elapsed)}/{label}", str(amount))
 
 
 def _record(txn: Transaction, name: str) -> BudgetRecord:

@@ -16,6 +16,7 @@ from types import SimpleNamespace
 from pydantic import BaseModel
 
 from bt_exec.kernel.safety import predicted
+from bt_exec.kernel.safety.calling_run import CallingRun
 from bt_exec.kernel.safety.extremes import Crowded as Crowded
 from bt_exec.kernel.safety.extremes import Subset
 from bt_exec.kernel.safety.orders import (
@@ -60,6 +61,10 @@ class Scenario:
         for other in self._later:
             other.apply(world)
         return world
+
+    @property
+    def run(self) -> CallingRun:
+        return CallingRun(self._prediction.txn, self._prediction._call)
 
     @property
     def before(self) -> BaseModel:

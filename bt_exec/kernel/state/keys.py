@@ -68,12 +68,13 @@ class Segment(Enum):
 
 _ONLY_TEXT = (
     "artifact", "backup", "budget", "changed", "definition", "dwell", "field", "forgotten",
-    "history", "keyed", "meta", "migrated", "migrations", "order", "property", "protections",
-    "reflex", "retention", "role", "sample", "seen", "sketch", "takes-secrets", "used", "wakeup",
-    "watch", "world",
+    "history", "joins", "keyed", "meta", "migrated", "migrations", "order", "property",
+    "protections", "reflex", "retention", "role", "sample", "seen", "sketch", "takes-secrets",
+    "used", "wakeup", "watch", "world",
 )  # fmt: skip
 _OF_A_RUN = (
-    "call", "graft", "input", "latch", "run", "stash", "superseded", "taken", "turn", "uses",
+    "call", "graft", "input", "latch", "run", "session", "stash", "superseded", "taken", "turn",
+    "uses",
 )  # fmt: skip
 
 SEGMENTS: dict[str, tuple[Segment, ...]] = {
@@ -83,6 +84,7 @@ SEGMENTS: dict[str, tuple[Segment, ...]] = {
     "changing": (Segment.TEXT, Segment.POSITION),
     # A response's attempt has its reflex before its run.
     "flying": (Segment.RUN, Segment.RUN),
+    "letter": (Segment.RUN, Segment.POSITION),
     "mail": (Segment.TEXT, Segment.TEXT, Segment.POSITION),
     "queue": (Segment.TEXT, Segment.TEXT, Segment.POSITION),
     "request": (Segment.REQUEST,),
@@ -191,12 +193,12 @@ def run_of_topic(topic: str) -> int | None:
     """The number of the only run that can wait on it, if there is such a run."""
     if topic.startswith(run_topic("")):
         return int(topic.removeprefix(run_topic("r")))
-    return parse(topic).run if topic.startswith(SWITCHES) else None
+    return parse(topic).run if topic.startswith((SWITCHES, "session/")) else None
 
 
 def all_of_run(run_id: str) -> list[str]:
     """The ranges in which a run that has ended still has rows."""
-    kinds = ("call", "graft", "stash", "superseded", "taken", "trail", "turn")
+    kinds = ("call", "graft", "session", "stash", "superseded", "taken", "trail", "turn")
     return [f"{kind}/{_of(run_id)}/" for kind in kinds]
 
 
@@ -224,6 +226,33 @@ def graft(run_id: str, path: str) -> str:
 
 def buffer_cursor(run_id: str, address: str) -> str:
     return f"taken/{_of(run_id)}/{address}"
+
+
+def letters(run_id: str) -> str:
+    """The signals that came for this run's key while it ran. Its successors inherit them."""
+    return f"letter/{_of(run_id)}/"
+
+
+def session(run_id: str) -> str:
+    """Its record. As a topic, it shows that the run waits for its caller or its user."""
+    return f"session/{_of(run_id)}/state"
+
+
+def tickets(run_id: str) -> str:
+    return f"session/{_of(run_id)}/ticket/"
+
+
+def ticket(run_id: str, count: int) -> str:
+    return tickets(run_id) + number(count)
+
+
+def is_a_ticket(key: str) -> bool:
+    return key.startswith("session/") and key.split("/")[2:3] == ["ticket"]
+
+
+def joins(scope: str, digest: str) -> str:
+    """The latest ticket for one tool and its arguments, of one caller or one run."""
+    return f"joins/{part(scope)}/{digest}"
 
 
 def call(run_id: str, call_id: str) -> str:

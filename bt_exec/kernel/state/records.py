@@ -151,6 +151,8 @@ class CallRecord(Record):
     queues_as: str = ""
     """The run in whose place it queues, if not its own."""
     undoes: str = ""
+    ticket: int = 0
+    """If it came through a gateway, its number in its run's session."""
     wanted: bool = True
     reopened: bool = False
     turn_of: str = ""
@@ -319,6 +321,12 @@ class RunRecord(Record):
     last_refused: str = ""
     refusals: int = 0
     """Refusals by the gate since anything last came from outside."""
+    letters: Key = ""
+    """Where signals for its key wait, if any has come while it or a predecessor ran."""
+    hears_from: Position = 0
+    """If its signal came while a predecessor ran, that signal's position."""
+    joinable_until: Instant | None = None
+    """Until then a caller's repeat may need one of its calls, so no prune drops it."""
     was_held: bool = False
     """It has been parked, or suspended by a person, since its last tick."""
     busy_until: dict[str, Instant] = field(default_factory=dict)
@@ -370,6 +378,47 @@ class RequestRecord(Record):
     answer: str = "null"
     reason: str = ""
     reopened: bool = False
+
+
+class SessionRecord(Record):
+    """A run's dealings with the caller of its gateway."""
+
+    tickets: int = 0
+    waiting: list[int] = field(default_factory=list)
+    """The tickets that its gateway has yet to take."""
+    has_begun: bool = False
+    is_closed: bool = False
+    failure: str = ""
+    """Why the caller has given it up."""
+    has_ended_well: bool = False
+    """Its caller or their silence has ended it, and nothing above its gateway."""
+    news: str = ""
+    """What the caller is told in place of its next call."""
+
+
+class TicketRecord(Record):
+    """One asking for a call. Once it is taken it has a `call`, or `joins` another's, or neither."""
+
+    run: str
+    number: int
+    by: str
+    tool: str
+    arguments: str = ""
+    """As the caller wrote them, until the call is made."""
+    is_wanted: bool = True
+    reason: str = ""
+    """Why it is not."""
+    call: str = ""
+    joins: Key = ""
+    latest: Key = ""
+    """The last ticket to have joined it. Only that one's caller is still waiting."""
+    is_owed: bool = False
+    """Its caller went away before the outcome."""
+    index: Key = ""
+    standing: str = ""
+    """A digest of its run's state. From another run, only an equal state may see its result."""
+    joins_for: int = 0
+    joinable_until: Instant | None = None
 
 
 class ReflexRecord(Record):
@@ -485,6 +534,8 @@ class HistoryRecord(Record):
 class BudgetRecord(Record):
     pending: Decimal = Decimal(0)
     spent: Decimal = Decimal(0)
+    latest: dict[str, Decimal] = field(default_factory=dict)
+    """What the last request of each prompt has cost."""
 
 
 class UsedRecord(Record):
@@ -493,6 +544,7 @@ class UsedRecord(Record):
     turns: int = 0
     tokens: int = 0
     calls: int = 0
+    cost: Decimal | None = None
 
 
 class ChangeRecord(Record):

@@ -7,24 +7,30 @@ from pydantic_core import from_json, to_json
 from bt_exec.kernel.state import artifacts
 from bt_exec.kernel.state.records import CallRecord
 from bt_exec.kernel.state.view import View, first
-from bt_exec.model.reasoner import Note, Observation, ToolSpec
+from bt_exec.model.reasoner import HistoryRow, Message, Note, Observation, ToolSpec
 
-Row = ToolSpec | Observation | Note
-ROWS: dict[str, type[Row]] = {"tool": ToolSpec, "observation": Observation, "note": Note}
+Row = ToolSpec | HistoryRow
+ROWS: dict[str, type[Row]] = {
+    "tool": ToolSpec, "observation": Observation, "note": Note, "message": Message,
+}  # fmt: skip
 REPLY = "reply"
+
+
+def tag_of(text: str) -> str:
+    return text[2 : text.index('"', 2)]
 
 
 def rows_before(view: View, call: CallRecord) -> list[str]:
     """As JSON. A large message is stored once, as an artifact, and is fetched here."""
-
-    def whole(text: str) -> str:
-        if not text.startswith(f'{{"{REPLY}"'):
-            return text
-        reply = from_json(text)[REPLY]
-        return to_json({REPLY: reply | {"messages": messages_of(view, reply["messages"])}}).decode()
-
     rows = first(view, call.transcript, call.transcript_length) if call.transcript else []
-    return [whole(text) for _, text in rows]
+    return [whole(view, text) for _, text in rows]
+
+
+def whole(view: View, text: str) -> str:
+    if tag_of(text) != REPLY:
+        return text
+    reply = from_json(text)[REPLY]
+    return to_json({REPLY: reply | {"messages": messages_of(view, reply["messages"])}}).decode()
 
 
 def messages_of(view: View, kept: dict[Any, str]) -> dict[Any, str]:

@@ -12,14 +12,14 @@ from bt_exec.kernel.safety.switches import Switches
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord, SignalRecord, decode, encode
 from bt_exec.kernel.state.signal_buffer import reopened
-from bt_exec.kernel.state.view import first
-from bt_exec.kernel.ticking import reacting
+from bt_exec.kernel.ticking import reacting, run_signals
 from bt_exec.kernel.ticking.activation import activation_id, stash_key
 from bt_exec.kernel.ticking.faults import Faults
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.run_calls import RunCalls
 from bt_exec.kernel.ticking.run_perishables import RunPerishables
 from bt_exec.kernel.ticking.run_questions import RunQuestions
+from bt_exec.kernel.ticking.run_session import RunSession
 from bt_exec.kernel.ticking.run_state import RunState
 from bt_exec.kernel.ticking.run_subtrees import RunSubtrees
 from bt_exec.kernel.ticking.run_transcript import RunTranscript
@@ -37,6 +37,7 @@ from bt_exec.model.field_use import only_assigned
 from bt_exec.model.signal import Envelope, Signal
 from bt_exec.model.values.packing import pack, unpack
 from bt_exec.model.values.shown import shown
+from bt_exec.sdk.context import Heard
 from bt_exec.sdk.node import INVALID
 from bt_exec.sdk.site import Mailbox, Site
 from bt_exec.sdk.transcript import Place
@@ -50,6 +51,7 @@ _NOUNS = """
 _THE_KERNELS = (
     *(f"{noun}." for noun in _NOUNS.split()),
     *("release.asked", "release.refused", "tool.set_aside", "tool.rearmed"),
+    *("session.refused", "session.joined", "session.turned_away", "session.ended"),
 )
 _ALSO_OF_NODES = ("run.suspended", "run.resumed", "retry.scheduled")
 
@@ -111,14 +113,13 @@ class RunContext:
         return Switches(self._txn, self.watch.topics)
 
     def take(self, mailbox: Mailbox, values: Mapping[str, Any]) -> Signal | None:
-        address = mailbox.address(values)
-        cursor = keys.buffer_cursor(self._run.id, address)
-        after = self._txn.view.get(cursor) or address + keys.number(self._run.cause)
-        for key, text in first(self._txn.view, address, after=after):
-            self._txn.view.put(cursor, key)
-            return reopened(mailbox.signal, text)
-        self.watch.topics.add(address)
-        return None
+        heard = run_signals.take(self.layout, mailbox, values, self.watch.topics)
+        return heard.signal if heard else None
+
+    def hear(self, mailbox: Mailbox | None, values: Mapping[str, Any]) -> Heard | None:
+        if mailbox is None:
+            return run_signals.take_for_its_key(self.layout, self.watch.topics)
+        return run_signals.take(self.layout, mailbox, values, self.watch.topics)
 
     def take_sample(self, node: Behaviour, signal: type[Signal], after: int | None) -> int | None:
         if (newest := self.newest_sample(signal)) <= (self._run.cause if after is None else after):
@@ -201,6 +202,10 @@ class RunContext:
     @property
     def questions(self) -> RunQuestions:
         return RunQuestions(self.layout)
+
+    @property
+    def session(self) -> RunSession:
+        return RunSession(self.layout, self.watch.topics)
 
     @property
     def subtrees(self) -> RunSubtrees:

@@ -168,9 +168,8 @@ class Layout:
             self._attach(graft)
         return self._attached[graft.root.path].root.node
 
-    def prune(self, top: Site) -> None:
-        """Remove the grafts of the nodes at and beneath `top`."""
-        for root in self.grafts.prune(top):
+    def prune(self, roots: list[str]) -> None:
+        for root in self.grafts.prune(roots):
             graft = self._attached.pop(root)
             _owner_of(graft).children.remove(graft.root.node)
             resting.drop(self.txn.view, self.run, root)

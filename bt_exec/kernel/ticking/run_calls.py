@@ -5,7 +5,7 @@ from py_trees.common import Status
 from pydantic import ValidationError
 
 from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.calls import lifecycle
+from bt_exec.kernel.calls import lifecycle, tickets
 from bt_exec.kernel.calls.repeats import Repeats
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, encode
@@ -147,9 +147,11 @@ class RunCalls:
             return
         if call.is_dropped:
             lifecycle.withdraw(self._txn, call)
-        if self._tree.unrepeatable:
+        if self._tree.unrepeatable and not call.ticket:
             self._repeats.forget(call)
-        if may_recur:
+        if call.ticket:
+            pass  # Its caller may yet ask for the outcome.
+        elif may_recur:
             call.reopened = True
         elif call.may_be_left:
             if call.was_doubted and call.effect != "none":
@@ -217,6 +219,9 @@ class RunCalls:
         lane: Lane = "reflex" if run.is_response else "immediate" if site.immediate else "ordinary"
         call = CallRecord(run.id, call_id, path, tool.name, text, 0, generation)
         call.lane, call.undoes, call.is_in_a_saga = lane, undoes, site.undoable
+        if site.ticket and not undoes:
+            ticket = tickets.stored(txn, run.id, site.ticket)
+            call.ticket, ticket.call, ticket.arguments = site.ticket, call_id, ""
         for owner, _ in () if undoes else site.allowances:
             call.meters[owner.path] = stash_key(run, owner, keys.USED_MARK)
         if site.turn_of and not undoes:

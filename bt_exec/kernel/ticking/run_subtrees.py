@@ -60,6 +60,12 @@ class RunSubtrees:
     def graft(self, node: Behaviour, data: Any) -> Behaviour:
         return self._layout.graft(self._layout.site_of(node), data)
 
+    def prune(self, graft: Behaviour) -> None:
+        path = self._layout.site_of(graft).path
+        if path not in self._run.grafts or not self.is_calm(graft):
+            raise Error(f"{graft.name} is no graft, or has calls that have not settled")
+        self._layout.prune([path])
+
     def inside(self, node: Behaviour) -> AbstractContextManager[None]:
         return self.scopes.inside(self._layout.site_of(node))
 
@@ -106,7 +112,7 @@ class RunSubtrees:
             choice.is_reopened = False
         run = self._run
         if run.grafts:
-            layout.prune(top)
+            layout.prune(layout.grafts.beneath(top))
         for counted in (run.reactivated, run.alternatives):
             for path in [*filter(top.contains, counted)] if counted else ():
                 del counted[path]

@@ -73,6 +73,10 @@ class SeenCall(_ReadOnly):
         return self._call.reason if self._call.phase == "refused" else ""
 
     @property
+    def refused_by(self) -> str:
+        return self._call.refused_by if self._call.phase == "refused" else ""
+
+    @property
     def result(self) -> Any:
         return self._txn.program.contracts[self._call.tool].tool.result.load(self._result_text())
 

@@ -58,10 +58,14 @@ class Grafts:
             path = path.rpartition("/")[0]
         return site or self._tree.root
 
-    def prune(self, top: Site) -> list[str]:
-        """Remove the grafts of the nodes at and beneath `top`, and return their roots."""
+    def beneath(self, top: Site) -> list[str]:
+        """The roots of the grafts of the nodes at and beneath `top`."""
+        return [path for path in self._run.grafts if top.contains(path) and path != top.path]
+
+    def prune(self, roots: list[str]) -> list[str]:
+        """Returns those that it has removed."""
         run, pruned = self._run, []
-        for path in [p for p in run.grafts if top.contains(p) and p != top.path]:
+        for path in roots:
             if not any(within(unwinding, path) for unwinding in run.unwinding):
                 pruned.append(path)
                 del run.grafts[path]

@@ -1,9 +1,9 @@
 """Agent: a reasoner in a loop with tools. It proposes each call, and the gate decides (law 18)."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
@@ -19,19 +19,24 @@ from bt_exec.nodes.agents.conversation import USUAL_ALLOWANCE, Conversation, Tur
 from bt_exec.nodes.agents.tool_search import FIND_TOOLS, Query, ToolIndex
 from bt_exec.nodes.agents.toolbox import Permission, Toolbox, cut_to_size, for_the_reasoner
 from bt_exec.nodes.leaves.act import Act, Arguments, arguments_of
-from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, JsonText, Site
+from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, CallView, JsonText, Misfit, Site
 
 MOST_TOOLS_SHOWN = 20
 
 
 class Agent(Conversation):
-    """Asks `prompt` about `case` until it answers, making the calls that it proposes one by one.
+    """Asks `prompt` about `case` until it answers, making the calls that it proposes in order.
 
     `tools` is the allowlist. With the permission "read-only" it may call only those that have
     no effect; with "ask", each other call needs the approval in `asks`; with "act", each is on
     its tool's own terms. To it, each of its `delegates` is one more tool. The answer goes `into`
     the state. It fails when its allowance, or the prompt's tries, are used up.
+
+    `bind` maps names of parameters to functions that give their values, in place of the model.
+    `keeps` maps tools to the fields of the state that get their results.
     """
+
+    may_be_a_delegate: ClassVar[bool] = True
 
     @dataclass
     class Memory(Conversation.Memory):
@@ -52,6 +57,8 @@ class Agent(Conversation):
         tools: Iterable[Tool] = (),
         permission: Permission = "read-only",
         asks: Approval | None = None,
+        bind: Mapping[str, object] | None = None,
+        keeps: Mapping[Tool, str] | None = None,
         delegates: Iterable["Agent"] = (),
         allowance: Allowance = USUAL_ALLOWANCE,
         into: str | None = None,
@@ -60,12 +67,13 @@ class Agent(Conversation):
     ) -> None:
         name = name or getattr(prompt, "name", "agent")
         listed = [*delegates] if isinstance(delegates, Iterable) else [None]
-        are_agents = all(isinstance(each, Agent) for each in listed)
+        are_agents = all(isinstance(each, Agent) and each.may_be_a_delegate for each in listed)
         require(are_agents, name, "delegates", delegates, "List bt.Agent nodes.")
         self._delegates = {each.name: each for each in listed if each}
         self._turn = Turn(prompt, may_use_tools=True)
         children = [self._turn, *filter(None, listed)]
-        super().__init__(name, children, Toolbox(name, tools, permission, asks), allowance, version)
+        toolbox = Toolbox(name, tools, permission, asks, bind, keeps)
+        super().__init__(name, children, toolbox, allowance, version)
         self.prompt = prompt
         self._given = case
         self._into = into
@@ -77,11 +85,16 @@ class Agent(Conversation):
             if self._given is not None:
                 raise site.error("a delegate's case comes from the agent above it. Give it none.")
             self.toolbox.narrow_to(above.toolbox, site)
-            self.case = lambda _: above.arguments()
+            self.case = lambda _: above.arguments(self.prompt)
         else:
             self.case = arguments_of(self.prompt, self._given, site)
+        bound, inherited = (
+            self.toolbox.bound,
+            above.toolbox.bound if isinstance(above, Agent) else None,
+        )
+        bound.prepare(site, self._may_be_bound(), inherited)
         self.toolbox.declare(site)
-        self._specs = [tool.spec for tool in site.tools]
+        self._specs = [*map(bound.spec_of, site.tools)]
         self._index = ToolIndex(self._specs) if len(self._specs) > MOST_TOOLS_SHOWN else None
         names = Counter([*self.toolbox.tools, *self._delegates, self.prompt.name, FIND_TOOLS.name])
         name, count = names.most_common(1)[0]
@@ -96,39 +109,67 @@ class Agent(Conversation):
         elif child.node is not self._turn:
             child.restrict(self.toolbox.authority())
 
-    def grow(self, data: str) -> Behaviour:
-        """Any tool of the unit gets a node, so that it is the gate that refuses a forbidden one."""
-        if (tool := self.site.unit.tools.get(data)) is None:
-            raise DefinitionError(f"there is no tool named {data}")
-        return Act(tool, lambda: self.arguments(), approval=self.toolbox.approval_for(tool))
+    def grow(self, data: str | list[Any]) -> Behaviour:
+        """Any tool of the unit gets a node, so that it is the gate that refuses a forbidden one.
 
-    def arguments(self) -> JsonText:
-        return JsonText(self._use()["arguments"] or "{}")
+        Its further calls beside the first have a node each, with their number among them.
+        """
+        name, number = (data, 0) if isinstance(data, str) else data
+        if (tool := self.site.unit.tools.get(name)) is None:
+            raise DefinitionError(f"there is no tool named {name}")
+        approval, label = self.toolbox.approval_for(tool), f"{name} ({number + 1})"
+        return Act(
+            tool,
+            lambda: self.arguments(tool, number),
+            approval=approval,
+            name=label if number else name,
+        )
+
+    def arguments(self, tool: Tool, number: int = 0) -> JsonText | Misfit:
+        """Of the use in hand, or of the one of this `number` among the next uses of its tool."""
+        ahead = 0
+        if tool.name in self.toolbox.tools:
+            uses = range(self.memory.uses - self.memory.used)
+            ahead = [n for n in uses if self._use(n)["tool"] == tool.name][number]
+        return self.toolbox.bound.added_to(tool, self._written(ahead), self.context)
 
     def update(self) -> Status:
-        memory = self.memory
         if reason := self.out_of_time():
             return self.fail(reason)
-        if not memory.is_briefed:
+        if not self.memory.is_briefed:
             self._brief()
+        return self._work()
+
+    def _may_be_bound(self) -> list[Tool]:
+        return [*self.toolbox.tools.values(), *(each.prompt for each in self._delegates.values())]
+
+    def _work(self) -> Status:
+        """Until the reasoner answers."""
+        memory = self.memory
         while True:
             while memory.used < memory.uses:
                 if not self._carry_out(self._use()):
                     return RUNNING
             if memory.was_rewound:
                 self._tell_what_was_undone()
-            if (status := self.step(self._turn)) is not SUCCESS:
+            if (status := self._consult()) is not SUCCESS:
                 return status
             reply = self._turn.reply
             if (uses := reply.uses()) is None:
-                self.context.stash(self, "answer", reply.data())
-                self.context.store(self._into, reply.result)
-                self.end_turn(self._turn)
+                self._take_answer(reply)
                 return SUCCESS
             for index, use in enumerate(uses):
                 self.context.stash(self, f"use {index}", use)
             memory.uses, memory.used = len(uses), 0
             self.end_turn(self._turn)
+
+    def _consult(self) -> Status:
+        return self.step(self._turn)
+
+    def _take_answer(self, reply: CallView) -> None:
+        self.context.stash(self, "answer", reply.data())
+        self.context.store(self._into, reply.result)
+        self.end_turn(self._turn)
 
     def rewind(self) -> None:
         """Its later turns rested on what was undone, so it is told, and goes on from there."""
@@ -146,19 +187,24 @@ class Agent(Conversation):
         for spec in [FIND_TOOLS] if self._index else self._specs:
             self.tell(spec)
         for name, delegate in self._delegates.items():
-            self.tell(replace(delegate.prompt.spec, name=name))
+            self.tell(replace(self.toolbox.bound.spec_of(delegate.prompt), name=name))
             self.memory.delegates[name] = delegate.site.path
         self.memory.is_briefed = True
 
-    def _use(self) -> dict[str, str]:
-        use: dict[str, str] = self.context.stashed(self, f"use {self.memory.used}")
+    def _use(self, ahead: int = 0) -> dict[str, str]:
+        use: dict[str, str] = self.context.stashed(self, f"use {self.memory.used + ahead}")
         return use
+
+    def _written(self, ahead: int) -> str:
+        return self._use(ahead)["arguments"] or "{}"
 
     def _carry_out(self, use: dict[str, str]) -> bool:
         """Returns whether the use has been dealt with."""
         context, name = self.context, use["tool"]
         if self._index and name == FIND_TOOLS.name:
             return self._find(self._index)
+        if len(reads := self._next_reads()) > 1:
+            return self._read_side_by_side(reads)
         try:
             child = self._delegate(name) or context.subtrees.graft(self, name)
         except DefinitionError:
@@ -169,13 +215,47 @@ class Agent(Conversation):
         status = self.step(child)
         if status is RUNNING or not context.subtrees.is_calm(child):
             return False
-        if status is FAILURE:
-            return self._observe(refusal=context.why)
+        return self._observe(*self._outcome_of(child))
+
+    def _next_reads(self) -> list[str]:
+        """The tools of the next uses, for as long as none can bear on another."""
+        memory, toolbox, names = self.memory, self.toolbox, []
+        for ahead in () if memory.was_rewound else range(memory.uses - memory.used):
+            tool = toolbox.tools.get(name := self._use(ahead)["tool"])
+            if tool is None or tool.effect != "none" or name in toolbox.keeps:
+                break
+            names.append(name)
+        return names
+
+    def _read_side_by_side(self, names: list[str]) -> bool:
+        """Nothing is told until all have ended, since that would make their calls new."""
+        context, outcomes = self.context, []
+        for place, name in enumerate(names):
+            number = names[:place].count(name)
+            child = context.subtrees.graft(self, [name, number] if number else name)
+            assert isinstance(child, Act)
+            if context.calls.of(child) is None:
+                context.subtrees.renew(child)
+            if self.run(child) is not RUNNING and context.subtrees.is_calm(child):
+                outcomes.append((child, context.why))
+        self.memory.is_in_a_step = True
+        if len(outcomes) < len(names):
+            return False
+        for outcome in [self._outcome_of(child, why) for child, why in outcomes]:
+            self._observe(*outcome)
+        return True
+
+    def _outcome_of(self, child: "Act | Agent", why: str = "") -> tuple[Any, str | None]:
+        """Its result, or else its refusal."""
+        context = self.context
+        if child.status is FAILURE:
+            return None, why or context.why
         if isinstance(child, Agent):
-            return self._observe(cut_to_size(context.stashed(child, "answer")))
+            return cut_to_size(context.stashed(child, "answer")), None
         call = context.calls.of(child)
         assert call is not None
-        return self._observe(for_the_reasoner(child, call))
+        self.toolbox.keep(call, context)
+        return for_the_reasoner(child, call), None
 
     def _must_finish(self, child: "Act | Agent") -> bool:
         """Whether it was under way when the work was undone, and has something to report."""
@@ -186,7 +266,7 @@ class Agent(Conversation):
 
     def _find(self, index: ToolIndex) -> bool:
         try:
-            found: list[ToolSpec] = index.find(Query.model_validate_json(self.arguments()).query)
+            found: list[ToolSpec] = index.find(Query.model_validate_json(self._written(0)).query)
         except ValidationError as error:
             return self._observe(refusal=describe(error))
         for spec in found:

@@ -7,7 +7,7 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
 from bt_exec.model.allowance import Allowance
-from bt_exec.model.reasoner import Note, Observation, ToolSpec
+from bt_exec.model.reasoner import HistoryRow, ToolSpec
 from bt_exec.model.tool import Tool
 from bt_exec.nodes.agents.ask import require_prompt
 from bt_exec.nodes.agents.toolbox import Toolbox
@@ -51,7 +51,7 @@ class Conversation(Limited):
     def activation(self) -> int:
         return int(self.memory.trace + self.memory.turn)
 
-    def tell(self, row: ToolSpec | Observation | Note) -> None:
+    def tell(self, row: ToolSpec | HistoryRow) -> None:
         self.transcript.add(row)
         self.memory.is_in_a_step = False
 

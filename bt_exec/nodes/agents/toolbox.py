@@ -1,22 +1,30 @@
 """The tools that an agent or a plan may use, and on what terms."""
 
 import json
-from collections.abc import Iterable
-from typing import Any, Literal, get_args
+from collections.abc import Iterable, Mapping
+from typing import Any, get_args
+
+from pydantic import BaseModel
 
 from bt_exec.model.authority import Approval, Authority, Effect
 from bt_exec.model.errors import DefinitionError, describe, require
+from bt_exec.model.gateway import Permission as Permission
 from bt_exec.model.tool import Tool
-from bt_exec.sdk import CallView, Node, Site
-
-Permission = Literal["read-only", "ask", "act"]
+from bt_exec.nodes.agents.bound_arguments import BoundArguments
+from bt_exec.sdk import CallView, Context, Node, Site
 
 LONGEST_SHOWN = 20_000
 
 
 class Toolbox:
     def __init__(
-        self, where: str, tools: Iterable[Tool], permission: Permission, asks: Approval | None
+        self,
+        where: str,
+        tools: Iterable[Tool],
+        permission: Permission,
+        asks: Approval | None,
+        bind: Mapping[str, object] | None = None,
+        keeps: Mapping[Tool, str] | None = None,
     ) -> None:
         listed = [*tools] if isinstance(tools, Iterable) else [None]
         are_tools = all(isinstance(tool, Tool) for tool in listed)
@@ -31,6 +39,10 @@ class Toolbox:
         self.tools = {tool.name: tool for tool in listed if tool}
         self.permission = permission
         self.asks = asks
+        self.bound = BoundArguments(where, bind)
+        is_right = keeps is None or (isinstance(keeps, Mapping) and all(k in listed for k in keeps))
+        require(is_right, where, "keeps", keeps, "Map some of its tools to fields of the state.")
+        self.keeps = {tool.name: field for tool, field in (keeps or {}).items()}
 
     def narrow_to(self, above: "Toolbox", site: Site) -> None:
         """A sub-agent can do no more than the agent that it works for."""
@@ -52,7 +64,15 @@ class Toolbox:
             site.require(tool)
         for tool in self.within(self.authority(), *site.authorities):
             site.may_call(tool, self.approval_for(tool))
+        for name, field in self.keeps.items():
+            kind = self.tools[name].result_type
+            site.state_field(field, kind if type(kind) is type(BaseModel) else None)
         site.facts["permission"] = self.permission
+
+    def keep(self, call: CallView, context: Context) -> None:
+        """The call is done."""
+        if field := self.keeps.get(call.tool):
+            context.store(field, call.result)
 
     def within(self, *authorities: Authority) -> list[Tool]:
         return [
@@ -69,9 +89,9 @@ class Toolbox:
         """The gate asks for it besides whatever the tool's own contract asks (law 14)."""
         return None if tool.effect == "none" else self.asks
 
-    def terms(self) -> str:
+    def terms(self) -> object:
         """For the definition's version."""
-        return repr(([*self.tools], self.permission, self.asks))
+        return [*self.tools], self.permission, self.asks, self.bound.given, self.keeps
 
 
 def for_the_reasoner(node: Node, call: CallView) -> Any:

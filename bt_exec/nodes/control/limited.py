@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from py_trees.behaviour import Behaviour
 
@@ -11,7 +12,7 @@ from bt_exec.sdk import Facts, Node, Site, in_words
 
 
 class Limited(Node):
-    """The gate counts turns, tokens and calls. The node itself keeps the time."""
+    """The gate counts turns, tokens, cost and calls. The node itself keeps the time."""
 
     @dataclass
     class Memory:
@@ -30,11 +31,7 @@ class Limited(Node):
 
     def diagram_facts(self) -> Facts:
         given = vars(self.allowance) if self.allowance else {}
-        limits = [
-            in_words(limit) if what == "time" else f"{limit:,} {what[: -1 if limit == 1 else None]}"
-            for what, limit in given.items()
-            if limit is not None
-        ]
+        limits = [_in_words(what, limit) for what, limit in given.items() if limit is not None]
         return {"note": f"at most {', '.join(limits)}"} if limits else {}
 
     def enclose(self, child: Site) -> None:
@@ -53,3 +50,13 @@ class Limited(Node):
             self.memory.is_late = True
             self.context.record(self, "deadline.missed")
         return f"{self.name} has used up its time: {self._span / 1e6:g} s are allowed"
+
+
+def _in_words(what: str, limit: Any) -> str:
+    if what == "time":
+        return in_words(limit)
+    return (
+        f"a cost of {limit}"
+        if what == "cost"
+        else f"{limit:,} {what[: -1 if limit == 1 else None]}"
+    )

@@ -1,0 +1,77 @@
+"""How a chat's words become calls of the tool that delivers them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from py_trees.common import Status
+
+from bt_exec.model.authority import THE_USER
+from bt_exec.model.tool import Tool
+from bt_exec.nodes.agents.bound_arguments import BoundArguments
+from bt_exec.nodes.leaves.act import Act
+from bt_exec.sdk import Context, Facts, Node, Site
+
+
+class Speech(Node):
+    """Each thing that is said is a turn. The model chooses its `text`, and never who gets it."""
+
+    @dataclass
+    class Memory:
+        said: int = 0
+
+    def __init__(self, says: Tool, bound: BoundArguments) -> None:
+        self._act = Act(says, lambda: self._arguments())
+        super().__init__("say", [self._act])
+        self._bound = bound
+
+    def prepare(self, site: Site) -> None:
+        tool = self._act.tool
+        site.require(tool)
+        fields = tool.arguments_type.model_fields
+        if "text" not in fields:
+            raise site.error(f"{tool.name} is to deliver the words. Give it the parameter 'text'.")
+        if tool.approval and tool.approval.role == THE_USER:
+            raise site.error(f"{tool.name} asks the questions, so it cannot need a confirmation.")
+        self._sources: dict[str, Callable[[Context], object]] = {}
+        for name in (name for name in fields if name != "text"):
+            if source := self._source_of(name, site):
+                self._sources[name] = source
+            elif fields[name].is_required():
+                raise site.error(
+                    f"{tool.name} needs '{name}', which is in neither the state nor the signal. "
+                    "Add it to one of them, or to bind=."
+                )
+
+    def diagram_facts(self) -> Facts:
+        return {"family": "loop", "note": "each message"}
+
+    def activation(self) -> int:
+        said: int = self.memory.said
+        return said
+
+    def begin(self, text: str) -> None:
+        """Tick it until it has finished, and only then begin again."""
+        context, said = self.context, self.memory.said
+        with context.subtrees.new_turn(self._act):
+            context.subtrees.renew(self)
+            self.memory.said = said + 1
+        context.stash(self, "text", text)
+
+    def update(self) -> Status:
+        status = self.run(self._act)
+        return status if self.context.subtrees.is_calm(self._act) else Status.RUNNING
+
+    def _source_of(self, name: str, site: Site) -> Callable[[Context], object] | None:
+        if name in self._bound.values:
+            return self._bound.values[name]
+        for holder in ("state", "signal"):
+            offer = next((offer for offer in site.offers if offer.name == holder), None)
+            if offer and name in getattr(offer.kind, "model_fields", ()):
+                return lambda context: getattr(getattr(context, holder), name)
+        return None
+
+    def _arguments(self) -> dict[str, Any]:
+        context = self.context
+        given = {name: source(context) for name, source in self._sources.items()}
+        return given | {"text": context.stashed(self, "text")}

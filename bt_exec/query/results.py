@@ -1,0 +1,34 @@
+"""The result of a run, for whoever waits for it."""
+
+from typing import Any
+
+from bt_exec.ledger.events import Reply
+from bt_exec.model.errors import Error, RunFailed
+from bt_exec.query.records import UnitRecords
+from bt_exec.query.unit import one_moment
+
+UNFINISHED = object()
+
+
+def run_of(records: UnitRecords, run: str | Reply) -> str:
+    """Its id, since a key may come to stand for a later run."""
+    if not isinstance(run, Reply):
+        return records.run(run).id
+    if len(run.runs) != 1:
+        started = f"the runs {', '.join(run.runs)}" if run.runs else "no run"
+        raise Error(f"the signal started {started}{f': {run.detail}' if run.detail else ''}.")
+    return run.runs[0]
+
+
+def result_of(records: UnitRecords, run_id: str) -> Any:
+    """`UNFINISHED` until it has ended."""
+    with one_moment(records):
+        run = records._record(run_id)
+        if not run.ended:
+            return UNFINISHED
+        if run.status != "succeeded":
+            how = "was cancelled" if run.status == "cancelled" else "has failed"
+            raise RunFailed(f"{run.id} {how}: {run.reason}")
+        state, tree = records.state(run_id), records._program.trees.get(run.tree)
+    field = tree.declaration.result if tree else None
+    return state if field is None else getattr(state, field)

@@ -1,0 +1,101 @@
+"""What has become of a call that was asked for through a gateway."""
+
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, Literal
+
+from pydantic_core import to_jsonable_python
+
+from bt_exec.kernel.build.contracts import Contract
+from bt_exec.kernel.state import artifacts, keys
+from bt_exec.kernel.state.live import read
+from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord, TicketRecord
+from bt_exec.kernel.state.view import View
+from bt_exec.model.errors import Error
+from bt_exec.model.values import redaction
+from bt_exec.model.values.codec import as_json
+from bt_exec.query.records import UnitRecords
+
+_UNDER_WAY = {
+    "queued": "it waits for its turn",
+    "held": "the gate holds it for now",
+    "sent": "it is under way",
+    "backoff": "it is to be tried again",
+    "in_doubt": "nobody knows yet whether it happened, and a person must find out",
+    "withdrawn": "it waits for its turn",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """`reason` says why it is refused, or what it waits for."""
+
+    status: Literal["done", "refused", "pending"]
+    reason: str = ""
+    result: Any = None
+    """Of the tool's own type. If the tool has a filter, it is `data`."""
+    data: Any = None
+    """As a model may see it, in JSON's types."""
+    has_joined: bool = False
+    instead: Any = None
+    """The arguments that it was made with, if a monitor has replaced the caller's."""
+
+
+def progress_of(records: UnitRecords, key: str) -> Progress:
+    with records._snapshot() as view:
+        asked = read(view, TicketRecord, key)
+        ticket = read(view, TicketRecord, asked.joins) if asked and asked.joins else asked
+        run = read(view, RunRecord, keys.run(ticket.run)) if ticket else None
+        if asked is None or ticket is None or run is None:
+            raise Error("the store no longer has that call. It may have been pruned.")
+        call = read(view, CallRecord, keys.call(run.id, ticket.call)) if ticket.call else None
+        has_joined = bool(asked.joins)
+        if call and call.phase == "done":
+            return _done(view, records._program.contracts[call.tool], call, has_joined)
+        if reason := _refusal(ticket, run, call):
+            return Progress("refused", reason, has_joined=has_joined)
+        return Progress("pending", _wait(view, run, call), has_joined=has_joined)
+
+
+def _done(view: View, contract: Contract, call: CallRecord, has_joined: bool) -> Progress:
+    tool, text = contract.tool, artifacts.fetch(view, call.result)
+    try:
+        result = tool.result.load(text)
+        if contract.shows:
+            given = SimpleNamespace(arguments=tool.arguments.load(call.arguments), result=result)
+            text = as_json(contract.shows(given), by_alias=True)
+        data = to_jsonable_python(redaction.shown(text), inf_nan_mode="strings")
+    except Exception:
+        result = data = "The call is done, but its result cannot be shown."
+    instead = redaction.shown_to_people(call.arguments) if call.offered_by else None
+    return Progress("done", "", data if contract.shows else result, data, has_joined, instead)
+
+
+def _refusal(ticket: TicketRecord, run: RunRecord, call: CallRecord | None) -> str | None:
+    if call and call.phase == "refused" and call.landed:
+        return f"{call.tool} was given up, and has then happened after all. Do not ask again"
+    if call and call.phase == "refused":
+        return call.reason
+    if call and call.phase == "undone":
+        return f"{call.tool} was done, and has been undone"
+    if call and call.phase != "withdrawn":
+        return None
+    if not ticket.is_wanted or run.ended or (call and call.is_dropped):
+        reason = ticket.reason or (call and call.reason) or "the session has ended"
+        return f"{ticket.tool} was not made: {reason}"
+    return None
+
+
+def _wait(view: View, run: RunRecord, call: CallRecord | None) -> str:
+    request = read(view, RequestRecord, keys.request(call.request)) if call else None
+    if call and request and call.phase == "approval":
+        return f"it waits for the approval of {request.role} (request {request.id})"
+    if run.status in ("suspended", "parked") and not (call and call.phase == "sent"):
+        return f"the session is {run.status} for now"
+    if (
+        call
+        and call.phase == "held"
+        and (topic := keys.topic_in(call.place) or "").startswith(keys.REFLEXES)
+    ):
+        return f"the reflex '{keys.name_in(topic.removeprefix(keys.REFLEXES))}' holds it"
+    return _UNDER_WAY[call.phase] if call else "the session is not ready for it yet"
