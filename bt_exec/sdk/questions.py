@@ -31,7 +31,6 @@ class QuestionView(Protocol):
 class ToConfirm(NamedTuple):
     request: str
     call: CallView
-    path: str
 
 
 class Questions(Protocol):

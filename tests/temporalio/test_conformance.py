@@ -4,17 +4,29 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.executive import test_conformance_of_features as features
 from tests.executive.test_conformance import CASES, DRIVERS, play
 from tests.temporalio.rig import come_to_rest, histories, pass_the_replayer, running
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_temporal_gives_the_same_calls_keys_outcome_and_entries(connection, tmp_path, called, name):
+@pytest.fixture
+def drivers(connection, called):
     @contextmanager
     def temporal(unit, folder):
         with running(unit, connection) as driver:
             yield driver, lambda: come_to_rest(driver)
 
-    first, *others = (play(CASES[name], each, tmp_path, called) for each in [*DRIVERS, temporal])
-    assert others == [first] * len(DRIVERS)
+    yield [*DRIVERS, temporal]
     pass_the_replayer(connection, histories(connection, called))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_temporal_gives_the_same_calls_keys_outcome_and_entries(drivers, tmp_path, called, name):
+    first, *others = (play(CASES[name], each, tmp_path, called) for each in drivers)
+    assert others == [first] * len(DRIVERS)
+
+
+@pytest.mark.parametrize("feature", features.FEATURES)
+def test_so_do_loops_jobs_gateways_and_chats(drivers, tmp_path, called, feature):
+    first, *others = (features.play(feature, each, tmp_path, called) for each in drivers)
+    assert others == [first] * len(DRIVERS)

@@ -55,7 +55,7 @@ class RunQuestions:
         if (request := self._put_to_the_user(node)) is None:
             return None
         call = self._txn.call(request.run, request.call)
-        return ToConfirm(request.id, SeenCall(self._txn, call), call.path)
+        return ToConfirm(request.id, SeenCall(self._txn, call))
 
     def confirm(self, node: Behaviour, refusal: str | None = None) -> None:
         if (request := self._put_to_the_user(node)) is None:
