@@ -83,7 +83,7 @@ class SessionAsked(Asked):
                 text = to_json(given | {"caller": self.by}).decode()
             tree.state.parse(text, "forbid")
             members += f',"state":{text}'
-        identity = f"{txn.meta.identity}.{txn.meta.seq}"
+        identity = f"{txn.meta.identity}.{txn.meta.runs}.{session_key(self.by, self.name)}"
         return SignalRecord(
             kind.__signal_type__, KERNEL, identity, txn.now, f'{{"data":{{{members}}}}}'
         )

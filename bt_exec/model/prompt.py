@@ -143,7 +143,9 @@ class PromptContract:
     def stand_in(self) -> Callable[[BaseModel, Call], Any] | None:
         """It tells no listener, since that does I/O."""
         tier = self.answered_by()
-        double = summary.stand_in if self.summarises else self.simulate or tier.simulate
+        double = self.simulate or tier.simulate
+        if self.summarises and not getattr(double, "gives_summaries", False):
+            double = summary.stand_in
         if not double and self.is_scripted:
             return self.as_function(is_heard=False)
         if not double and isinstance(tier.reasoner, Scripted):

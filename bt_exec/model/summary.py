@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from bt_exec.model.file import apart_from_files
 from bt_exec.model.reasoner import HistoryRow, Message, Note, Prompt
 
 INSTRUCTIONS = (
@@ -34,5 +35,6 @@ def _line(row: HistoryRow) -> dict[str, Any]:
         return {row.role: row.text} | ({"files": files} if files else {})
     if isinstance(row, Note):
         return {"note": row.text} | ({} if row.data is None else {"data": row.data})
-    outcome = {"result": row.result} if row.refusal is None else {"refused": row.refusal}
+    result = apart_from_files(row.result, [])
+    outcome = {"result": result} if row.refusal is None else {"refused": row.refusal}
     return {"tool": row.tool, "arguments": row.arguments, **outcome}

@@ -29,6 +29,8 @@ class Wanted(NamedTuple):
 
     number: int
     tool: str
+    mark: str
+    """A digest of its arguments, for its key. After a restore, a number may come again."""
 
 
 class Session(Protocol):

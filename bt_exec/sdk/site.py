@@ -178,6 +178,8 @@ class Site(Protocol):
 
     ticket: int
     """Its own call is the one of this number in `context.session`."""
+    mark: str
+    """Its own call has another key for each value of this."""
 
     @property
     def authorities(self) -> Sequence[Authority]: ...

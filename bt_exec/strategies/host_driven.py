@@ -1,5 +1,6 @@
 """Host-driven: the host sends each next step as a signal, and a gateway checks it and runs it."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -94,7 +95,8 @@ class HostDriven(bt.Gateway):
             elif task.inputs or task.after:
                 self._report(task, {"refusal": "a step can take no inputs, and wait for no task"})
             else:
-                return Wanted(memory.next - 1, task.tool)
+                mark = hashlib.sha256(json.dumps(task.arguments).encode()).hexdigest()
+                return Wanted(memory.next - 1, task.tool, mark)
         return None
 
     def arguments(self, number: int) -> str:

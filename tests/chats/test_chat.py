@@ -219,3 +219,19 @@ def test_a_tree_that_could_lose_a_message_is_a_definition_error():
     it.unit.tree(on=Wrote, key=lambda wrote: wrote.chat, name="once")(lambda: again)
     with pytest.raises(bt.DefinitionError, match="again=True"):
         bt.check(it.unit)
+
+
+def test_a_file_in_a_result_is_neither_cut_nor_weighed_as_text():
+    photo, it = bt.File(media_type="image/png", data=bytes(90_000)), desk()
+
+    @it.unit.tool(effect="none")
+    def look() -> dict[str, bt.File]:
+        return {"photo": photo}
+
+    seen = []
+    script = bt.Scripted(bt.Use(look), lambda prompt: seen.extend(prompt.history) or "Nice.")
+    see = it.unit.prompt("see", instructions="", reasoner=script)
+    chat = bt.Chat(see, hears=Wrote, says=it.say, tools=[look], context=4000)
+    it.unit.tree(on=Wrote, key=lambda wrote: wrote.chat, again=True, name="see")(lambda: chat)
+    bt.Simulator(it.unit, real=it.unit.tools).send(Wrote(text="one"))
+    assert (seen[0].text, bt.File(**seen[1].result["photo"])) == ("one", photo)

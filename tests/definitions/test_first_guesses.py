@@ -41,7 +41,7 @@ def release(unit, root, **keywords):
         (lambda u: u.reflex("r", when=lambda error_rate: error_rate > 1), "read world.error_rate"),
         (lambda u: release(u, bt.Wait(1), when=lambda env: env != "prod"), "read signal.env"),
         (lambda u: u.reflex("r", when=lambda signal: signal.rate > 1), "'signal' that matches no"),
-        (lambda u: u.tool(deploy, grant=lambda state: state.env == "dev"), "'state' that matches"),
+        (lambda u: release(u, bt.Act(u.tool(deploy, grant=lambda state: state.ok))), "no state"),
     ],
 )
 def test_a_parameter_never_gets_something_other_than_its_name_says(unit, declare, advice):

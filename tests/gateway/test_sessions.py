@@ -408,3 +408,12 @@ def test_on_asyncio_a_timeout_withdraws_the_call(tmp_path):
 def test_a_wrong_gateway_is_a_definition_error(terms, problem):
     with pytest.raises(bt.DefinitionError, match=problem):
         bt.check(bank(**terms).unit)
+
+
+def test_law_9_two_calls_that_a_restore_gives_one_number_have_keys_of_their_own():
+    sim, keys = simulated().sim, set()
+    sim.session(by="ann")
+    for by, amount in (("ann", 1), ("ann", 2), ("bob", 1), ("cy", 1)):
+        (twin := sim.fork()).session(by=by).call("pay", amount=amount)
+        keys.add(twin.attempts[-1].key)
+    assert len(keys) == 4

@@ -98,7 +98,7 @@ class Site:
         self.role, self.answer_within = "", 0
         self.awaited: set[type[Signal]] = set()
         self.service: Service | None = None
-        self.ticket = 0
+        self.ticket, self.mark = 0, ""
         self.fields_set: set[str] = set()
         self.change: Bound | None = None
         self.functions: list[Bound] = []

@@ -67,8 +67,8 @@ def join(txn: Transaction, run: RunRecord, gateway: Site, ticket: TicketRecord) 
     return True
 
 
-def admit(txn: Transaction, run: RunRecord, gateway: Site, ticket: TicketRecord) -> int:
-    """It is no repeat to join. Returns the number of its call, which may be a withdrawn one's."""
+def admit(txn: Transaction, run: RunRecord, gateway: Site, ticket: TicketRecord) -> TicketRecord:
+    """Returns the ticket whose call is to be made: it, or a withdrawn one."""
     assert gateway.service is not None
     found = _earlier(txn, index := _index(txn, run, gateway, ticket))
     if found and found[0].run == run.id and found[1].phase == "withdrawn":
@@ -76,12 +76,12 @@ def admit(txn: Transaction, run: RunRecord, gateway: Site, ticket: TicketRecord)
         if not (call.is_dropped or call.reopened):
             earlier.is_wanted, earlier.reason = True, ""
             _follow(txn, ticket, earlier, call)
-            return earlier.number
+            return earlier
     ticket.standing, ticket.joins_for = _standing(run), gateway.service.joins_for
     if index:
         ticket.index = index
         txn.view.put(index, key_of(ticket))
-    return ticket.number
+    return ticket
 
 
 def leave(txn: Transaction, ticket: TicketRecord, *, withdraws: bool) -> None:

@@ -25,6 +25,7 @@ def turn_id(run: RunRecord, body: Site) -> str:
 
 def _id(run: RunRecord, site: Site, counted_to: str) -> str:
     path = first_path(site.path, run.renamed) if run.renamed else site.path
+    path += site.mark
     if run.reactivated:
         above = (item for item in run.reactivated.items() if within(counted_to, item[0]))
         counts = sorted(f"{top.count('/')}:{count}" for top, count in above)

@@ -36,7 +36,8 @@ class RunSession:
                 tickets.turn_away(txn, ticket, record.news)
                 record.news = ""
             else:
-                return Wanted(tickets.admit(txn, run, self._gateway, ticket), ticket.tool)
+                first = tickets.admit(txn, run, self._gateway, ticket)
+                return Wanted(first.number, first.tool, first.index.rpartition("/")[2])
         return None
 
     def arguments(self, number: int) -> str:

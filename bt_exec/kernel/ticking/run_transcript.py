@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from typing import Any
 
 from py_trees.behaviour import Behaviour
 from pydantic_core import from_json, to_json
@@ -12,6 +13,7 @@ from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.ticking.run_calls import RunCalls
 from bt_exec.kernel.ticking.views import SeenCall
 from bt_exec.model.errors import Error
+from bt_exec.model.file import apart_from_files
 from bt_exec.model.reasoner import HistoryRow, ToolSpec
 from bt_exec.sdk.transcript import Place
 
@@ -80,14 +82,14 @@ class RunTranscript:
         return self._view.first(self._prefix, self._length)
 
     def _tokens(self, text: str) -> int:
-        if tag_of(text) != "message" or text.endswith('"files":[]}}'):
-            return len(whole(self._view, text).encode()) // BYTES_A_TOKEN
-        message = from_json(text)["message"]
-        return len(message["text"].encode()) // BYTES_A_TOKEN + sum(
+        files: list[dict[str, Any]] = []
+        if '"media_type"' in text and tag_of(text) != REPLY:
+            text = to_json(apart_from_files(from_json(text), files)).decode()
+        return len(whole(self._view, text).encode()) // BYTES_A_TOKEN + sum(
             TOKENS_A_PICTURE
             if file["media_type"].startswith("image/")
             else min(len(file["data"]) // BYTES_A_TOKEN, MOST_TOKENS_A_FILE)
-            for file in message["files"]
+            for file in files
         )
 
     def _consult(

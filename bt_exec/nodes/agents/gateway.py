@@ -18,7 +18,22 @@ from bt_exec.model.tool import Tool
 from bt_exec.nodes.agents.toolbox import Permission, Toolbox
 from bt_exec.nodes.control.limited import Limited
 from bt_exec.nodes.leaves.act import Act
-from bt_exec.sdk import RUNNING, SUCCESS, CallView, Facts, Service, Session, Site, stop
+from bt_exec.sdk import RUNNING, SUCCESS, CallView, Facts, Service, Session, Site, Wanted, stop
+
+
+class Asked(Act):
+    """One call of the caller's."""
+
+    parent: "Gateway"
+
+    def __init__(self, wanted: Wanted, tool: Tool, approval: Approval | None) -> None:
+        name = f"{tool.name} #{wanted.number}"
+        super().__init__(tool, lambda: self._with_those_bound(), approval=approval, name=name)
+        self.wanted = wanted
+
+    def _with_those_bound(self) -> object:
+        written = self.parent.session.arguments(self.wanted.number)
+        return self.parent.toolbox.bound.added_to(self.tool, written, self.context)
 
 
 class Gateway(Limited):
@@ -34,8 +49,8 @@ class Gateway(Limited):
 
     @dataclass
     class Memory(Limited.Memory):
-        open: dict[str, str] = field(default_factory=dict)
-        """The tool of each call in hand, by its number."""
+        open: dict[str, list[str]] = field(default_factory=dict)
+        """The tool and the mark of each call in hand, by its number."""
         silent_at: int | None = None
         was_rewound: bool = False
 
@@ -106,23 +121,19 @@ class Gateway(Limited):
     def enclose(self, child: Site) -> None:
         super().enclose(child)
         child.restrict(self.toolbox.authority())
-        if self.site.service and isinstance(child.node, Act):
-            child.ticket = int(child.node.name.rpartition("#")[2])
+        if isinstance(child.node, Asked):
+            child.ticket = child.node.wanted.number if self.site.service else 0
+            child.mark = child.node.wanted.mark
 
     def diagram_facts(self) -> Facts:
         notes = ["an agent outside", super().diagram_facts().get("note")]
         return {"family": "reasoner", "note": "; ".join(filter(None, notes))}
 
     def grow(self, data: list[Any]) -> Behaviour:
-        number, name = data
-        if (tool := self.site.unit.tools.get(name)) is None:
-            raise DefinitionError(f"there is no tool named {name}")
-        return Act(
-            tool,
-            lambda: self.toolbox.bound.added_to(tool, self.session.arguments(number), self.context),
-            approval=self.toolbox.approval_for(tool),
-            name=f"{name} #{number}",
-        )
+        wanted = Wanted(*data)
+        if (tool := self.site.unit.tools.get(wanted.tool)) is None:
+            raise DefinitionError(f"there is no tool named {wanted.tool}")
+        return Asked(wanted, tool, self.toolbox.approval_for(tool))
 
     def update(self) -> Status:
         memory, session = self.memory, self.session
@@ -142,7 +153,7 @@ class Gateway(Limited):
         for number in [*memory.open]:
             self._carry_on(int(number))
         while wanted := session.take():
-            memory.open[str(wanted.number)], was_busy = wanted.tool, True
+            memory.open[str(wanted.number)], was_busy = [wanted.tool, wanted.mark], True
             self._carry_on(wanted.number)
         if was_busy or memory.silent_at is None:
             memory.silent_at = self.context.instant + self._idle
@@ -167,7 +178,7 @@ class Gateway(Limited):
 
     def _carry_on(self, number: int) -> None:
         context, open_calls = self.context, self.memory.open
-        child = context.subtrees.graft(self, [number, open_calls[str(number)]])
+        child = context.subtrees.graft(self, [number, *open_calls[str(number)]])
         if not self.session.is_wanted(number):
             stop(child)
         elif self.run(child) is RUNNING:

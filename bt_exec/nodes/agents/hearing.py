@@ -10,7 +10,7 @@ from bt_exec.model.errors import require
 from bt_exec.model.file import File
 from bt_exec.model.reasoner import Message
 from bt_exec.model.signal import Signal
-from bt_exec.nodes.agents.toolbox import LONGEST_SHOWN
+from bt_exec.nodes.agents.toolbox import cut_text
 from bt_exec.sdk import Context, Site
 
 
@@ -49,22 +49,23 @@ class Hearing:
         if (heard := context.hear(self._mailbox, values)) is None:
             return None
         words = getattr(heard.signal, self._field)
-        text = "" if words is None else str(words)
-        if len(text) > LONGEST_SHOWN:
-            text = f"{text[:LONGEST_SHOWN]}... (cut: the whole has {len(text):,} characters)"
-        return Said(
-            Message("user", text, [*_files_in(heard.signal)]), heard.position, heard.instant
-        )
+        attached = [*_attached_to(heard.signal)]
+        links = (each for each in attached if isinstance(each, str))
+        text = cut_text("\n".join([*([] if words is None else [str(words)]), *links]))
+        files = [each for each in attached if isinstance(each, File)]
+        return Said(Message("user", text, files), heard.position, heard.instant)
 
 
-def _files_in(value: object) -> Iterator[File]:
-    """Ours, and any with the same two fields, such as pydantic-ai's."""
+def _attached_to(value: object) -> Iterator[File | str]:
+    """Files, ours or pydantic-ai's. Of its links only the address, since none is fetched."""
     data, media_type = getattr(value, "data", None), getattr(value, "media_type", None)
     if isinstance(value, File):
         yield value
     elif isinstance(data, bytes) and isinstance(media_type, str):
         yield File(media_type=media_type, data=data)
+    elif str(getattr(value, "kind", "")).endswith("-url"):
+        yield str(getattr(value, "url", ""))
     elif isinstance(value, BaseModel | Mapping | list | tuple):
         parts = vars(value) if isinstance(value, BaseModel) else value
         for part in parts.values() if isinstance(parts, Mapping) else parts:
-            yield from _files_in(part)
+            yield from _attached_to(part)

@@ -1,5 +1,6 @@
 """How a chat's words become calls of the tool that delivers them."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,7 @@ class Speech(Node):
     @dataclass
     class Memory:
         said: int = 0
+        """A digest of all that it has said, so no key serves two texts, even after a restore."""
 
     def __init__(self, says: Tool, bound: BoundArguments) -> None:
         self._act = Act(says, lambda: self._arguments())
@@ -55,7 +57,7 @@ class Speech(Node):
         context, said = self.context, self.memory.said
         with context.subtrees.new_turn(self._act):
             context.subtrees.renew(self)
-            self.memory.said = said + 1
+            self.memory.said = int(hashlib.sha256(f"{said} {text}".encode()).hexdigest()[:15], 16)
         context.stash(self, "text", text)
 
     def update(self) -> Status:

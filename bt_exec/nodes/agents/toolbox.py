@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from bt_exec.model.authority import Approval, Authority, Effect
 from bt_exec.model.errors import DefinitionError, describe, require
+from bt_exec.model.file import apart_from_files
 from bt_exec.model.gateway import Permission as Permission
 from bt_exec.model.tool import Tool
 from bt_exec.nodes.agents.bound_arguments import BoundArguments
@@ -108,7 +109,15 @@ def for_the_reasoner(node: Node, call: CallView) -> Any:
 
 
 def cut_to_size(result: Any) -> Any:
-    text = json.dumps(result, ensure_ascii=False)
+    """Files stay whole, since they do not reach a model as text."""
+    files: list[dict[str, Any]] = []
+    text = json.dumps(apart_from_files(result, files), ensure_ascii=False)
     if len(text) <= LONGEST_SHOWN:
         return result
+    return [cut_text(text), *files] if files else cut_text(text)
+
+
+def cut_text(text: str) -> str:
+    if len(text) <= LONGEST_SHOWN:
+        return text
     return f"{text[:LONGEST_SHOWN]}... (cut: the whole has {len(text):,} characters)"
