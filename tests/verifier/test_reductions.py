@@ -7,7 +7,7 @@ import pytest
 import bt_exec as bt
 from bt_exec.analysis.verifier import bookkeeping, normal_form
 from bt_exec.kernel.ticking import resting
-from tests.verifier import robots, units
+from tests.verifier import robots, talks, units
 from tests.verifier.unreduced import everything_seen, searched, seen_in, space_of, walk_in_step
 
 SMALL = [
@@ -22,6 +22,10 @@ SMALL = [
     (units.one_refund, 0, 1),
     (robots.control_loop, 1, 0),
     (robots.door, 0, 0),
+    (talks.confirmation, 0, 0),
+    (talks.confirmation_by_mail, 0, 0),
+    (talks.yes_while_suspended, 0, 0),
+    (talks.short_chats, 0, 0),
 ]
 LARGE = [
     units.last_item,
@@ -36,6 +40,13 @@ LARGE = [
     robots.door,
     robots.two_arms,
     robots.paying_loop,
+    talks.confirmation,
+    talks.confirmation_by_mail,
+    talks.confirmation_under_a_reflex,
+    talks.short_chats,
+    talks.two_chats,
+    talks.long_chat,
+    talks.dear_chats,
 ]
 
 
@@ -121,3 +132,10 @@ def test_the_comparison_notices_an_abstraction_that_drops_too_much(monkeypatch):
         space, random = space_of(examples), Random(1)
         for _ in range(30):
             walk_in_step(space, random)
+
+
+def test_the_comparison_notices_a_chat_that_is_taken_for_a_plain_wait(monkeypatch):
+    monkeypatch.setattr(bookkeeping, "chats_of", lambda _: [])
+    examples = talks.confirmation_by_mail(faults=0, crashes=0)
+    space = space_of(examples)
+    assert {seen_in(space, s) for s in searched(space).states} != everything_seen(examples)[0]

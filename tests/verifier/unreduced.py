@@ -36,7 +36,7 @@ class Fork:
         return replace(self, simulator=twin, **changes)
 
     def successors(self):
-        examples, simulator, tools = self.examples, self.simulator, self.examples.unit.tools
+        examples, simulator = self.examples, self.simulator
         for n, (chain, count) in enumerate(zip(examples._chains, self.sent, strict=True)):
             for signal in chain[count : count + 1]:
                 named = signal.model_copy(update={"id": f"example-{n + 1}.{count + 1}"})
@@ -48,6 +48,8 @@ class Fork:
             for fault in self.faults_of(flight) if self.faults < examples.faults else ():
                 yield self.then(lambda s, f=flight, o=fault: s.end(f, o), faults=self.faults + 1)
         for request in simulator.approvals() + simulator.questions():
+            if request.role == "the user":
+                continue
             by = examples.unit.roles[request.role][0]
             yield self.then(lambda s, r=request, by=by: s.reject(r.id, by=by))
             if request.tool:
@@ -55,7 +57,7 @@ class Fork:
             for value in () if request.tool else examples._answers[request.role]:
                 yield self.then(lambda s, r=request, by=by, v=value: s.answer(r.id, v, by=by))
         if (due := simulator.due) and all(
-            due - simulator.now < timedelta(microseconds=tools[f.tool].timeout_span)
+            due - simulator.now < timedelta(microseconds=self.tool_of(f).timeout_span)
             for f in flights
         ):
             yield self.then(lambda s: s.advance(due))
@@ -65,8 +67,11 @@ class Fork:
                 landed = dict(filter(None, chosen))
                 yield self.then(lambda s, it=landed: s.restart(landed=it), crashes=self.crashes + 1)
 
+    def tool_of(self, flight):
+        return self.simulator._program.contracts[flight.tool].tool
+
     def acts(self, flight):
-        return self.examples.unit.tools[flight.tool].effect != "none" and not flight.is_reconcile
+        return self.tool_of(flight).effect != "none" and not flight.is_reconcile
 
     def results(self, flight):
         return [...] if flight.is_reconcile else self.examples._results.get(flight.tool, [...])

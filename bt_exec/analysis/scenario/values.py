@@ -23,7 +23,7 @@ from bt_exec.drivers.simulator.script import USUAL, After, Unknown
 from bt_exec.model.call import Busy, Refused, Stopped
 from bt_exec.model.clock import LONGEST_DURATION, SECOND, UNITS, seconds_in
 from bt_exec.model.errors import brief
-from bt_exec.model.reasoner import Use
+from bt_exec.model.reasoner import Answer, Use
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import as_json
 from bt_exec.model.values.exact import untagged, with_its_tags
@@ -137,6 +137,8 @@ class Ending(Part):
     reason: str = ""
     retry_after: Length = timedelta(0)
     after: Length | None = None
+    cost: Decimal | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """Of a reasoner's reply."""
 
     @model_validator(mode="before")
     @classmethod
@@ -149,6 +151,10 @@ class Ending(Part):
             raise ValueError(f"an attempt that ends {self.ends} has no result")
         if self.uses and (self.ends != "done" or self.result is not USUAL):
             raise ValueError("only an attempt that ends done, with no result, has uses")
+        if self.cost is not None and self.ends != "done":
+            raise ValueError("only an attempt that ends done has a cost")
+        if self.cost is not None and self.result is USUAL and not self.uses:
+            raise ValueError("a cost goes with a reasoner's result or uses. Give one")
         if self.retry_after and self.ends != "busy":
             raise ValueError("only an attempt that ends busy has retry_after")
         return self
@@ -168,7 +174,9 @@ class Ending(Part):
         outcome = [Use(use.tool, untagged(use.arguments)) for use in self.uses] or untagged(
             self.result
         )
-        if self.ends == "busy":
+        if self.cost is not None:
+            outcome = Answer(outcome, cost=self.cost)
+        elif self.ends == "busy":
             outcome = Busy(self.reason or "busy", self.retry_after)
         elif self.ends in _REFUSALS:
             outcome = _REFUSALS[self.ends](self.reason)
@@ -190,6 +198,10 @@ def _fields_of(outcome: Any) -> dict[str, Any]:
     if isinstance(outcome, After):
         inner = _fields_of(outcome.outcome)
         return inner | {"after": length_of(outcome.delay) + inner.get("after", timedelta(0))}
+    if isinstance(outcome, Answer):
+        is_text = isinstance(outcome.value, str)
+        inner = {"result": outcome.value} if is_text else _fields_of(outcome.value)
+        return inner if outcome.cost is None else inner | {"cost": str(outcome.cost)}
     if isinstance(outcome, Unknown):
         ends = "unknown-landed" if outcome.landed else "unknown-lost"
         return {"ends": ends, "result": outcome.result}

@@ -17,6 +17,7 @@ from bt_exec.analysis.verifier.ranges import range_of
 from bt_exec.analysis.verifier.rewriting import held_in, rewritten
 from bt_exec.analysis.verifier.states import Rows
 from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.flow import ordering
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.meanings import Meaning
@@ -34,6 +35,7 @@ from bt_exec.kernel.state.records import (
     decode,
     encode,
 )
+from bt_exec.nodes.agents.chat import Chat
 from bt_exec.sdk.node import Node
 
 R = TypeVar("R", bound=Record)
@@ -44,16 +46,21 @@ OF_A_SETTLED_CALL = (
     "wanted", "resend", "no_resend", "approved_as", "approved_until", "also_approved", "queues_as",
     "spends", "previously", "has_waited", "offered_by", "is_overtaken",
 )  # fmt: skip
-OF_ANY_RUN = ("ticked", "refusals", "last_sent", "unanswered")
+OF_ANY_RUN = ("ticked", "refusals", "last_sent", "unanswered", "joinable_until")
 """At rest no wake-up is pending, so every change to come is later than every tick.
 Refusals are counted only to stop a tree that never comes to rest.
-Only a late report asks what was sent last, and only a reader what was dropped last."""
+Only a late report asks what was sent last, and only a reader what was dropped last.
+Only a prune asks until when a run's calls may be joined."""
 OF_AN_ENDED_RUN = (
     "priority", "called_off", "why", "state", "blackboard", "nodes", "polled", "last_refused",
     "switches", "suspended", "paused", "cut_short", "irreversible", "not_cleaned_up", "ended_at",
     "last_switches", "beyond_retry", "cancelled_by", "reactivated", "alternatives", "busy_until",
 )  # fmt: skip
+OF_A_CLOSED_QUESTION = ("request", "askings", "asked_at", "asked_when")
+"""In a chat's memory. Its next question sets them all anew."""
 _FINAL = SETTLED - {"withdrawn"}
+_CLOSED = "closed"
+"""In a node's memory, in place of the id of a request that is no longer kept."""
 
 
 class Bookkeeping:
@@ -64,6 +71,9 @@ class Bookkeeping:
         self._newest_before = newest_before
         is_opaque = has_own_code(program)
         self._keeps_arrival = is_opaque or "envelope" in program.taken
+        self._chats = {site.path for site in chats_of(program)}
+        self.orders_mail = is_opaque or bool(self._chats)
+        """A node may ask whether a signal came, or was made, before some step of its own."""
         routes = program.routes.values()
         self._keeps_start = (
             is_opaque or program.trackers or any(r.buffers or r.is_sampled for r in routes)
@@ -92,9 +102,11 @@ class Bookkeeping:
         match range_of(key):
             case "seen":
                 return "0"
-            case "mail":
+            case "mail" if not self.orders_mail:
                 # A wait gets only the data, and the key has the position.
                 return encode(replace(decode(SignalRecord, text), seq=0, arrived=0, time=0))
+            case "mail" | "letter":
+                return encode(replace(decode(SignalRecord, text), seq=0, arrived=0))
             case "order":
                 return encode(OrderRecord([*map(self._mark, ordering.marks_in(text))]))
             case "reflex" if key not in self._keeps_onset:
@@ -104,13 +116,15 @@ class Bookkeeping:
     def run_rows(self, run_id: str, rows: Rows) -> dict[str, str]:
         key = keys.run(run_id)
         run = _without(decode(RunRecord, rows[key]), OF_ANY_RUN)
-        if run.ended:
+        # A gateway's caller may ask again after its run has ended.
+        if run.ended and not self._program.trees[run.tree].gateway:
             # A standing run leaves its switches to the next.
             left = {key: text for key, text in rows.items() if key.startswith(keys.SWITCHES)}
-            run.cause, run.reason = 0, run.reason if left else ""
+            run.cause, run.hears_from, run.reason = 0, 0, run.reason if left else ""
             return {key: encode(_without(run, OF_AN_ENDED_RUN))} | left
         # Where a run began only tells which signals and breaches came after that.
-        run.cause = run.cause if self._keeps_start else 0
+        if not self._keeps_start:
+            run.cause = run.hears_from = 0
         run.nodes = dict(sorted(run.nodes.items()))
         run.reactivated = dict(sorted(run.reactivated.items()))
         run.busy_until = dict(sorted(run.busy_until.items()))
@@ -121,18 +135,34 @@ class Bookkeeping:
                 values.pop("last_active", None)
                 values.pop("last_tried", None)
             run.nodes[path] = [status, stage, *filter(None, memory)]
-        kept = {**rows, key: encode(run)}
+        kept = dict(rows)
         undo_log = tuple(key for key in rows if range_of(key) == "trail")
+        requests = _of_use_to_a_repeat(rows) if self._program.trees[run.tree].gateway else ()
         for key, text in rows.items():
             match range_of(key):
                 case "call":
-                    kept[key] = self._call(text, undo_log)
+                    kept[key] = self._call(text, undo_log, requests)
                 case "input":
                     kept[key] = self._input(text)
                 case "latch" if (switch := decode(SwitchRecord, text)).back == "never":
                     # Only a re-arm or a dwell asks when it switched.
                     kept[key] = encode(replace(switch, engaged_at=0))
-        return _with_requests_named(run_id, kept)
+        names = _name_the_requests(run_id, kept)
+        if names and self.orders_mail:
+            self._rename_in_memories(run, names)
+        kept[keys.run(run_id)] = encode(run)
+        names = {id: name for id, name in names.items() if name != _CLOSED}
+        return rewritten(kept, Meaning.REQUEST, names) if names else kept
+
+    def _rename_in_memories(self, run: RunRecord, names: dict[str, str]) -> None:
+        """A chat remembers which request it has put to its user. A name may come again."""
+        for path, (status, stage, *memory) in run.nodes.items():
+            for values in memory:
+                values |= {k: names[v] for k, v in values.items() if type(v) is str and v in names}
+                if path in self._chats and values.get("request") == _CLOSED:
+                    for name in OF_A_CLOSED_QUESTION:
+                        values.pop(name, None)
+            run.nodes[path] = [status, stage, *filter(None, memory)]
 
     def predicted_causes(self, rows: Rows) -> set[int]:
         """Positions that may yet order one run's prediction among those of others."""
@@ -153,7 +183,7 @@ class Bookkeeping:
             return Mark(before, before, 0)
         return replace(mark, seq=0, arrived=before)
 
-    def _call_row(self, text: str, undo_log: tuple[str, ...]) -> str:
+    def _call_row(self, text: str, undo_log: tuple[str, ...], requests: tuple[str, ...]) -> str:
         call = _without(decode(CallRecord, text), OF_ANY_CALL)
         if call.phase in _FINAL:
             call = replace(_without(call, OF_A_SETTLED_CALL), cause=0)
@@ -161,7 +191,7 @@ class Bookkeeping:
             call.effect, call.has_undo = "none", False
         if call.undo_entry not in undo_log:
             call.undo_entry = ""
-        if call.phase != "approval":
+        if call.phase != "approval" and not (call.ticket and call.request in requests):
             call.request = ""
         if call.phase in ("sent", "in_doubt", "held", "approval"):
             call.not_before = None
@@ -174,23 +204,35 @@ class Bookkeeping:
         return encode(signal if self._keeps_arrival else replace(signal, time=0))
 
 
-def _with_requests_named(run_id: str, rows: dict[str, str]) -> dict[str, str]:
-    """An id is a hash of a ledger position. Name each request after its holder instead."""
+def _of_use_to_a_repeat(rows: Rows) -> tuple[str, ...]:
+    """To ask again reopens a withdrawn request, and joins a call that was rejected."""
+    texts = (text for key, text in rows.items() if key.startswith(keys.REQUESTS))
+    requests = (decode(RequestRecord, text) for text in texts)
+    return tuple(each.id for each in requests if each.status in ("withdrawn", "rejected"))
+
+
+def _name_the_requests(run_id: str, rows: dict[str, str]) -> dict[str, str]:
+    """An id is a hash of a ledger position. Name each after its holder, or else drop its row."""
     names = {}
     for key in [key for key in rows if key.startswith(keys.REQUESTS)]:
         request = decode(RequestRecord, rows.pop(key))
+        names[request.id] = _CLOSED
         if holder := _holder_of(request, rows):
-            request.cause, request.expires = 0, request.expires if request.status == "open" else 0
+            may_expire = request.status == "open" or (
+                request.call and request.status == "withdrawn"
+            )
+            request.cause, request.expires = 0, request.expires if may_expire else 0
             rows[key] = encode(request)
             digest = hashlib.sha256(holder.encode()).hexdigest()[:12]
             names[request.id] = cells.request_name(run_id, digest)
-    return rewritten(rows, Meaning.REQUEST, names) if names else rows
+    return names
 
 
 def _holder_of(request: RequestRecord, rows: Rows) -> str | None:
     """The call that waits for an approval, or the row by which a node knows its question."""
     if request.call:
-        return request.call if request.status == "open" else None
+        text = rows.get(keys.call(request.run, request.call))
+        return request.call if text and decode(CallRecord, text).request == request.id else None
     stashes = (row for row in rows.items() if range_of(row[0]) == "stash")
     return next((key for key, text in stashes if request.id in held_in(key, text).requests), None)
 
@@ -205,6 +247,11 @@ def _defaults(kind: type[Record], names: tuple[str, ...]) -> dict[str, Any]:
     by_name = {field.name: field for field in fields(kind)}
     chosen = (by_name[name] for name in names)
     return {f.name: f.default_factory() if f.default is NODEFAULT else f.default for f in chosen}
+
+
+def chats_of(program: Program) -> list[Site]:
+    sites = (site for tree in program.trees.values() for site in tree.sites.values())
+    return [site for site in sites if isinstance(site.node, Chat)]
 
 
 def has_own_code(program: Program) -> bool:

@@ -25,8 +25,8 @@ from bt_exec.kernel.state.records import (
 from bt_exec.kernel.work.grafts import site_of
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import Send
+from bt_exec.model.authority import THE_USER
 from bt_exec.model.errors import DefinitionError, describe
-from bt_exec.model.reasoner import Answer
 from bt_exec.model.values.codec import as_json
 
 Choice = tuple[moves.Input, Cost]
@@ -44,6 +44,8 @@ def of_a_run(truth: Truth, run: RunRecord, own: Rows) -> Iterator[Choice]:
         if (
             key.startswith(keys.REQUESTS)
             and (request := decode(RequestRecord, text)).status == "open"
+            # The user answers with a message, which is one of the signals.
+            and request.role != THE_USER
         ):
             yield from _replies(truth, request)
     if not truth.setting.examples.interventions:
@@ -117,7 +119,6 @@ def _results(truth: Truth, send: Send) -> list[Ending]:
 def _value(attempt: Attempt, result: Any) -> Any:
     if callable(result) and not isinstance(result, type):
         result = attempt.tool.helper(result)(attempt.arguments, attempt.call)
-    result = result.value if isinstance(result, Answer) else result
     # In a scenario the text "refused" is an ending. Here it is a result.
     return Ending(result=result) if isinstance(result, str) else result
 

@@ -207,6 +207,8 @@ class Examples:
         return frozenset(self._tool(what, tool) for tool in self._listed(what, given))
 
     def _tool(self, what: str, tool: Any) -> str:
-        is_own = isinstance(tool, Tool) and self.unit.tools.get(tool.name) is tool
+        tools = self.unit.tools.values()
+        own = [*tools, *(each.summariser for each in tools if each.prompt)]
+        is_own = any(tool is each for each in own)
         require(is_own, self._where, f"a tool in {what}", tool, "Give one of this unit's tools.")
         return str(tool.name)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from bt_exec.analysis.verifier import laws
+from bt_exec.analysis.verifier.bookkeeping import chats_of
 from bt_exec.analysis.verifier.search import Search
-from bt_exec.model.signal import Outcome
+from bt_exec.model.signal import Outcome, SessionOpened
 
 
 def never_judged(search: Search) -> str:
@@ -23,6 +24,8 @@ def properties(search: Search) -> tuple[str, ...]:
     left_out = {
         laws.FRESH: not has_loops,
         laws.HARMLESS: not (has_loops or reacts),
+        laws.CONFIRMED: not chats_of(search.space.setting.program),
+        laws.JOINED: not _known(search, "asked"),
         laws.PROGRESS: search.leaves_runs_going,
         laws.NO_ERRORS: search.space.setting.examples._may_raise,
     }
@@ -44,7 +47,7 @@ def never_happened(search: Search) -> Iterator[str]:
     program = search.space.setting.program
     arrived, done = _known(search, "arrived"), _known(search, "done")
     for name, route in program.routes.items():
-        if name not in arrived and not issubclass(route.signal, Outcome):
+        if name not in arrived and not issubclass(route.signal, Outcome | SessionOpened):
             yield f"{name} arrives"
     yield from (f"{name} is done" for name in program.unit.tools if name not in done)
 
@@ -54,6 +57,8 @@ def unchecked(search: Search) -> Iterator[str]:
     claims, invariants = space.machine.claims, space.setting.examples._invariants
     yield from (f"any I/O or clock of {path}" for path in program.foreign())
     yield from (f"the rule '{name}'" for name in claims.unchecked)
+    paid = {budget.name for each in program.contracts.values() for budget in each.pays_from}
+    yield from (f"what requests to reasoners add to '{name}'" for name in sorted(paid))
     if search.leaves_runs_going:
         yield f"'{laws.PROGRESS}', because a run can still be going at the horizon"
     if space.met_the_horizon:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bt_exec.analysis.verifier.truth import Landing, Truth, of_run
 from bt_exec.kernel.build.site import Site, within
+from bt_exec.kernel.safety.calling_run import CallingRun
 from bt_exec.kernel.safety.switches import Switches
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import State, read
@@ -32,7 +33,9 @@ PROGRESS = "no run is stuck"
 NO_ERRORS = "no function raises"
 FRESH = "no stale command goes out"
 HARMLESS = "no call is dropped or made anew unless it may be"
-ALWAYS = (ONCE, SCOPES, AUTHORITY, SAGAS, FRESH, HARMLESS, PROGRESS, NO_ERRORS)
+CONFIRMED = "no call is confirmed but by a yes after its question"
+JOINED = "an irreversible call that is asked for again lands once"
+ALWAYS = (ONCE, JOINED, SCOPES, AUTHORITY, CONFIRMED, SAGAS, FRESH, HARMLESS, PROGRESS, NO_ERRORS)
 
 
 class Broken(NamedTuple):
@@ -54,13 +57,14 @@ def on_sending(truth: Truth, send: Send, before: View) -> Iterator[Broken]:
         return
     yes, roles = truth.load(of_run(run.id, "approved", call.id), ["", []])
     roles, tool = roles if yes == _yes(send) else [], contract.tool
-    site = program.trees[run.tree].sites.get(call.path)
+    site = program.trees[run.tree].sites.get(call.path) or truth.site(run.id, call.path)
     if site and site.approval and not call.undoes and site.approval.role not in roles:
         yield Broken(AUTHORITY, f"{named(send)} went out without the approval that its node asks")
     is_approved = tool.approval.role in roles if tool.approval else bool(roles)
     if tool.effect == "irreversible" and tool.grant is not True and not is_approved:
         grant, arguments = contract.grant, tool.arguments.load(send.arguments)
-        if not (grant and any(_answer(truth, view, grant, False, arguments) for view in views)):
+        answers = (_answer(truth, view, grant, False, arguments, call) for view in views if grant)
+        if not any(answers):
             yield Broken(AUTHORITY, f"{named(send)} went out with neither a grant nor an approval")
 
 
@@ -192,7 +196,12 @@ def records_of(view: View, send: Send) -> tuple[RunRecord, CallRecord]:
 
 
 def _answer(
-    truth: Truth, view: View, check: Bound, if_it_raises: bool, arguments: object = None
+    truth: Truth,
+    view: View,
+    check: Bound,
+    if_it_raises: bool,
+    arguments: object = None,
+    call: CallRecord | None = None,
 ) -> bool:
     world, now = World(truth.program.world, view), truth.now
     given = SimpleNamespace(
@@ -200,6 +209,8 @@ def _answer(
     )
     if "switches" in check.takes:
         given.switches = Switches(Transaction(truth.program, State(view), now), set())
+    if call:
+        given.run = CallingRun(Transaction(truth.program, State(view), now), call)
     try:
         return is_so(check(given), world)
     except Exception:

@@ -16,6 +16,7 @@ from bt_exec.analysis.scenario.values import Ending
 from bt_exec.analysis.verifier import cells, laws, loop_laws, moves, numbering, times
 from bt_exec.analysis.verifier import truth as rows
 from bt_exec.analysis.verifier.claims import Claims
+from bt_exec.analysis.verifier.confirmations import Confirmations
 from bt_exec.analysis.verifier.laws import Broken
 from bt_exec.analysis.verifier.normal_form import NormalForm
 from bt_exec.analysis.verifier.ranges import RANGES, Home, range_of
@@ -46,7 +47,7 @@ from bt_exec.model.values.codec import as_json
 MOST_STEPS_IN_A_MOVE = 20_000
 SLOTS = slots_by_lane(DEFAULT_SLOTS)
 _UNCOUNTED = 10**9
-_WAKE_NOBODY = {"meta", "queue", "budget", "spent", "request", "artifact"}.union(
+_WAKE_NOBODY = {"meta", "queue", "spent", "joins", "request", "artifact"}.union(
     name for name, each in RANGES.items() if each.home in (Home.INDEX, Home.NOWHERE)
 )
 
@@ -75,6 +76,14 @@ class Machine:
         self.known: set[tuple[str, str]] = set()
         """The news of the moves that the search has taken."""
         self.moves_made = 0
+        self.confirmations = Confirmations(setting)
+        contracts = setting.program.contracts.values()
+        # Only a request to a reasoner ever waits for a budget.
+        self.wake_nobody = _WAKE_NOBODY | (
+            set() if any(c.pays_from for c in contracts) else {"budget"}
+        )
+        reads_runs = any("" in contract.run_reads for contract in contracts)
+        self.seen_before = (*_SEEN_BEFORE, keys.RUNS) if reads_runs else _SEEN_BEFORE
         self._started: dict[str | None, bool] = {}
         """By its id, whether a signal started a response or another run when it last came."""
         self._normal_form = NormalForm(setting.bookkeeping(), setting.examples.crashes)
@@ -112,7 +121,8 @@ class _Making:
     ) -> None:
         self._move, self._starts_responses = move, starts_responses
         self._setting, self._claims = machine.setting, machine.claims
-        self._program = machine.setting.program
+        self._program, self._confirmations = machine.setting.program, machine.confirmations
+        self._wake_nobody, self._seen_before = machine.wake_nobody, machine.seen_before
         clock_moved = isinstance(move, moves.Wake | moves.Restart)
         self.view = Overlay(cells.StateView(look, with_timers=clock_moved))
         self.report = Report()
@@ -239,6 +249,7 @@ class _Making:
         if receivers.attempts and receivers.attempts[0].landed:
             if attempt.tool.effect != "none":
                 self._land(attempt, receivers.memory[send.key])
+            self._confirmations.on_delivery(truth, send)
             self._hear(Happening("done", send.tool, attempt.arguments, send.run))
         return report
 
@@ -272,11 +283,12 @@ class _Making:
             self._check_the_range(entries)
             self.has_started_a_run = True
         before = Overlay(self.view)
-        before.apply({k: self.view.get(k) for k in writes if k.startswith(_SEEN_BEFORE)})
+        before.apply({k: self.view.get(k) for k in writes if k.startswith(self._seen_before)})
         self.view.apply(writes)
         self._note_writes(writes, kinds.count("world.changed"))
         if signal and "signal.accepted" in kinds:
             subject = signal_buffer.validated(self._program.routes[signal.type].signal, signal.data)
+            self._confirmations.on_signal(self._truth, signal, subject)
             self._hear(Happening("signal", signal.type, subject))
         if "world.changed" in kinds:
             self._judge(self._claims.see_the_world(self._truth))
@@ -302,7 +314,7 @@ class _Making:
         stirring = []
         for key, text in writes.items():
             if (owner := cells.owner_of(key)) is None:
-                if range_of(key) not in _WAKE_NOBODY:
+                if range_of(key) not in self._wake_nobody:
                     stirring.append((key, text))
             elif text:
                 if key.startswith(keys.RUNS):
@@ -315,6 +327,7 @@ class _Making:
     def _follow(self, entry: Entry, before: Overlay) -> None:
         laws.on_entry(self._truth, entry)
         self._judge(loop_laws.on_entry(self._truth, entry, before))
+        self._judge(self._confirmations.on_entry(self._truth, entry))
         kind, data = entry.kind, entry.data
         if kind == "call.done":
             self.report.news.add(("done", data["tool"]))

@@ -52,10 +52,9 @@ class NormalForm:
                 elif name != _META and home_of(name) is not Home.INDEX:
                     shared.setdefault(name, dict(rows))
             ranked = sorted(self._shared_positions(runs, shared, meta.seq))
-            others = {
-                name: rows for name, rows in shared.items() if not name.startswith(keys.BUFFERED)
-            }
-            letters = {*ranked} - self._shared_positions(runs, others, meta.seq)
+            if not self._bookkeeping.orders_mail:
+                others = {n: rows for n, rows in shared.items() if not n.startswith(keys.BUFFERED)}
+                letters = {*ranked} - self._shared_positions(runs, others, meta.seq)
             numbers = positions.ranks(ranked, ranked)
             shared = {
                 name: rewritten(rows, Meaning.POSITION, numbers) for name, rows in shared.items()

@@ -36,10 +36,14 @@ KERNELS = {
     "taken": Range(Home.RUN, Key),
     "stash": Range(Home.RUN, Any),
     "graft": Range(Home.RUN, Any),
+    # All but one row of a session are its tickets.
+    "session": Range(Home.RUN, records.SessionRecord),
     "timer": Range(Home.INDEX, records.Waiter),
     "watch": Range(Home.INDEX, records.Waiter),
     "flying": Range(Home.INDEX, records.Waiter),
     "mail": Range(Home.NAME, records.SignalRecord),
+    # A run's successors inherit these, so they outlive the run that the key names.
+    "letter": Range(Home.NAME, records.SignalRecord),
     "spent": Range(Home.NAME, str),
     "queue": Range(Home.RANGE, records.Waiter),
     "predicted": Range(Home.RANGE, records.PredictionRecord),
@@ -60,6 +64,7 @@ KERNELS = {
     "sample": Range(Home.ROW, records.SignalRecord),
     "seen": Range(Home.ROW, Instant),
     "keyed": Range(Home.ROW, str),
+    "joins": Range(Home.ROW, Key),
     "artifact": Range(Home.ROW, str),
     "migrated": Range(Home.ROW, str),
     "takes-secrets": Range(Home.ROW, str),

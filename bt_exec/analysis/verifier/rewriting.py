@@ -17,7 +17,7 @@ from bt_exec.analysis.verifier.states import Rows
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.keys import Segment
 from bt_exec.kernel.state.meanings import Key, Meaning, RequestId
-from bt_exec.kernel.state.records import SignalRecord, Waiter, decode, encode
+from bt_exec.kernel.state.records import SignalRecord, TicketRecord, Waiter, decode, encode
 
 Visit = Callable[[Meaning, Any], Any]
 """Is shown each thing that is found, and returns what is to stand in its place."""
@@ -116,7 +116,7 @@ def _holds(key: str) -> Any:
             return RequestId
         if key.endswith(keys.CALL_MARK) or keys.TRANSCRIPT_MARK in key:
             return str
-    return ranges.RANGES[name].holds
+    return TicketRecord if keys.is_a_ticket(key) else ranges.RANGES[name].holds
 
 
 def _walk_text(key: str, text: str, visit: Visit) -> Callable[[], str]:
