@@ -11,6 +11,7 @@ import json
 import os
 import threading
 from collections.abc import Awaitable
+from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from bt_exec.files.json_files import require_readable
+from bt_exec.model.budget import amount_of
 from bt_exec.model.call import Refused
 from bt_exec.model.cut_short import CutShort
 from bt_exec.model.errors import DefinitionError, Error, brief, describe, require
@@ -27,7 +29,7 @@ from bt_exec.model.values.codec import Codec
 from bt_exec.model.values.secrets import masked
 
 _PARTS = ("version", "instructions", "schema", "case", "tools", "history", "repairs")
-_FORMAT = 1
+_FORMAT = 2
 _START = b'{"prompt":'
 
 
@@ -50,6 +52,11 @@ class _Line(BaseModel, extra="forbid"):
     model: str
     input_tokens: int
     output_tokens: int
+    cached_tokens: int = 0
+    cost: Decimal = Decimal(0)
+    """A reply that was recorded with none is free, as playing it is."""
+    context_window: int | None = None
+    """The reasoner's, since it decides where a chat is compacted."""
     asked: dict[str, str]
     """A digest of each of the prompt's parts."""
 
@@ -60,11 +67,16 @@ class Recorder:
     def __init__(self, reasoner: Reasoner, path: str | os.PathLike[str]) -> None:
         require(callable(reasoner), "Recorder", "reasoner", reasoner, "Give a reasoner.")
         self._reasoner, self._path = reasoner, Path(path).absolute()
+        self.is_priced = getattr(reasoner, "is_priced", True)
+        self.context_window = getattr(reasoner, "context_window", None)
         self._lock = threading.Lock()
         if self._path.exists():
             _read(self._path)
         elif not self._path.parent.is_dir():
             raise DefinitionError(f"Recorder: there is no folder {self._path.parent}. Make it.")
+
+    def __repr__(self) -> str:
+        return f"<recorder of {self._reasoner!r}>"
 
     def __call__(self, prompt: Prompt[Any]) -> Any:
         reply = self._reasoner(prompt)
@@ -76,7 +88,11 @@ class Recorder:
         return self._keep(prompt, await reply)
 
     def _keep(self, prompt: Prompt[Any], reply: Any) -> Any:
-        line = _line(prompt, reply).model_dump_json(exclude_defaults=True).encode()
+        line = (
+            _line(prompt, reply, self.context_window)
+            .model_dump_json(exclude_defaults=True)
+            .encode()
+        )
         with self._lock, self._path.open("a+b") as file:
             if file.tell():
                 file.seek(-1, os.SEEK_END)
@@ -90,7 +106,9 @@ class Playback:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._name = Path(path).name
-        self._lines = {(line.prompt, *map(line.asked.get, _PARTS)): line for line in _read(path)}
+        lines = _read(path)
+        self._lines = {(line.prompt, *map(line.asked.get, _PARTS)): line for line in lines}
+        self.context_window = lines[-1].context_window if lines else None
 
     def __call__(self, prompt: Prompt[Any]) -> Answer:
         asked = _asked(prompt)
@@ -102,6 +120,8 @@ class Playback:
             model=line.model,
             input_tokens=line.input_tokens,
             output_tokens=line.output_tokens,
+            cached_tokens=line.cached_tokens,
+            cost=line.cost,
             message=line.message,
         )
 
@@ -137,22 +157,40 @@ def _read(path: str | os.PathLike[str]) -> list[_Line]:
     return lines
 
 
-def _line(prompt: Prompt[Any], reply: Any) -> _Line:
+def _line(prompt: Prompt[Any], reply: Any, context_window: int | None) -> _Line:
     answer = reply if isinstance(reply, Answer) else Answer(reply)
     value = [answer.value] if isinstance(answer.value, Use) else answer.value
     is_uses = isinstance(value, list | tuple) and value and all(isinstance(u, Use) for u in value)
     return _Line(
         prompt=prompt.name,
+        format=_FORMAT,
         case=json.loads(_case(prompt)),
         answer="" if is_uses else _text(value),
         uses=[(_tool_name(use), _text(use.arguments)) for use in value] if is_uses else [],
-        cut_short=_text(value.cause) if isinstance(value, CutShort) else "",
+        cut_short="" if is_uses else _fault(value, prompt),
         message=_text(answer.message),
         model=_text(str(answer.model)),
         input_tokens=answer.input_tokens if type(answer.input_tokens) is int else 0,
         output_tokens=answer.output_tokens if type(answer.output_tokens) is int else 0,
+        cached_tokens=answer.cached_tokens if type(answer.cached_tokens) is int else 0,
+        cost=_cost(answer),
+        context_window=context_window,
         asked=_asked(prompt),
     )
+
+
+def _fault(value: object, prompt: Prompt[Any]) -> str:
+    """In the file every answer is text, so one that should have been must be marked."""
+    if isinstance(value, CutShort):
+        return _text(value.cause)
+    return "it is not text" if prompt.answers is str and not isinstance(value, str) else ""
+
+
+def _cost(answer: Answer) -> Decimal:
+    try:
+        return amount_of(answer.cost)
+    except ValueError:
+        return Decimal(0)
 
 
 def _asked(prompt: Prompt[Any]) -> dict[str, str]:

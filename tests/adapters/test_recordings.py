@@ -122,8 +122,8 @@ def test_a_file_of_another_kind_is_refused_untouched(tape, text):
 
 
 def test_a_newer_releases_recording_is_refused_as_that(tape):
-    tape.write_text('{"prompt":"count","format":2,"replies":[]}\n')
-    with pytest.raises(bt.DefinitionError, match="line 1: it has format 2, from a newer release"):
+    tape.write_text('{"prompt":"count","format":3,"replies":[]}\n')
+    with pytest.raises(bt.DefinitionError, match="line 1: it has format 3, from a newer release"):
         Playback(tape)
 
 

@@ -38,7 +38,8 @@ class Assessor:
             return bt.Answer("no JSON", model="small-2", input_tokens=100, output_tokens=7)
         if prompt.case.name == "down":
             raise ConnectionError("no route")
-        return bt.Answer(Verdict(), model="small-2", input_tokens=100, output_tokens=20)
+        used = {"input_tokens": 100, "output_tokens": 20, "cached_tokens": 60, "cost": 0.002}
+        return bt.Answer(Verdict(), model="small-2", **used)
 
 
 def build():

@@ -85,7 +85,9 @@ def test_model_requests_follow_the_genai_conventions(tmp_path, collector):
         names.GEN_AI_PROMPT_NAME: "assess",
         names.GEN_AI_USAGE_INPUT_TOKENS: 100,
         names.GEN_AI_USAGE_OUTPUT_TOKENS: 20,
+        names.GEN_AI_USAGE_CACHE_READ_INPUT_TOKENS: 60,
     }
+    assert (first.about.get("bt_exec.cost"), second.about["bt_exec.cost"]) == (None, 0.002)
     assert (first.about[names.GEN_AI_USAGE_OUTPUT_TOKENS], first.kind) == (7, "CLIENT")
     assert collector.outline()[2:6] == [
         "  ask assess",

@@ -1,19 +1,23 @@
 """A model on an OpenAI-compatible chat-completions server."""
 
 import json
-from collections.abc import Set
+from collections.abc import AsyncIterator, Set
 from typing import Any
 
-from openai.types.chat import ChatCompletion
+from openai.types.chat import ChatCompletion, ChatCompletionChunk
+from openai.types.chat.chat_completion_chunk import ChoiceDelta
 from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError
 from pydantic_ai.messages import ModelResponse, ThinkingPart, ToolCallPart
-from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+from bt_exec.adapters.models.deltas import joined
 
 _OWN_FIELDS = "own_fields"
 _CONTENT = "content_parts"
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_BRIDGE = {"role": "assistant", "content": "I have the results."}
 
 
 class _Compatible(OpenAIChatModel):
@@ -22,7 +26,7 @@ class _Compatible(OpenAIChatModel):
     def validate_completion(self, response: ChatCompletion) -> Any:
         for holder in (response, *(response.choices or ())):
             if error := getattr(holder, "error", None):
-                raise self._failure(error)
+                raise _failure(error, self.model_name)
         response.id = response.id or ""
         response.object = "chat.completion"
         response.model = response.model or self.model_name
@@ -32,22 +36,28 @@ class _Compatible(OpenAIChatModel):
                 choice.message.role = "assistant"
                 for call in choice.message.tool_calls or ():
                     _complete(call)
-        if usage := response.usage:
-            usage.prompt_tokens = usage.prompt_tokens or 0
-            usage.completion_tokens = usage.completion_tokens or 0
-            usage.total_tokens = usage.total_tokens or 0
+        _complete_usage(response.usage)
         return super().validate_completion(response)
 
     def _process_response(self, response: Any, **options: Any) -> ModelResponse:
         reply = super()._process_response(response, **options)
         message = response.choices[0].message
-        for call, given in zip(reply.tool_calls, message.tool_calls or (), strict=False):
-            _keep_own_fields(call, given, {"index", "extra_content"})
-        thoughts = {part.id for part in reply.parts if isinstance(part, ThinkingPart)}
-        _keep_own_fields(reply, message, thoughts)
-        if isinstance(message.content, list) and any(map(_is_thinking, message.content)):
-            reply.provider_details = {**(reply.provider_details or {}), _CONTENT: message.content}
+        calls = [call.model_extra or {} for call in message.tool_calls or ()]
+        _keep_what_is_dropped(reply, message.model_extra or {}, calls, message.content)
         return reply
+
+    @property
+    def streamed_response_cls(self) -> type[OpenAIStreamedResponse]:
+        return _CompatibleStream
+
+    async def _map_messages(self, *given: Any, **options: Any) -> Any:
+        """Mistral's templates, among others, refuse a user's message just after a tool's."""
+        mapped: list[Any] = []
+        for message in await super()._map_messages(*given, **options):
+            if mapped and (mapped[-1]["role"], message["role"]) == ("tool", "user"):
+                mapped.append(_BRIDGE)
+            mapped.append(message)
+        return mapped
 
     def _map_model_response(self, message: ModelResponse) -> Any:
         mapped: Any = super()._map_model_response(message)
@@ -66,12 +76,63 @@ class _Compatible(OpenAIChatModel):
             mapped["content"] = content
         return _own_fields(message) | mapped
 
-    def _failure(self, error: Any) -> ModelAPIError:
-        """A proxy that has already sent its 200 can only put the failure in the body."""
-        code = error.get("code") if isinstance(error, dict) else None
-        if isinstance(code, int):
-            return ModelHTTPError(code, self.model_name, error)
-        return ModelAPIError(self.model_name, f"the server reports an error: {error}")
+
+class _CompatibleStream(OpenAIStreamedResponse):
+    """As lenient as its model, and it keeps the same fields, which come in pieces."""
+
+    def __init__(self, *given: Any, **options: Any) -> None:
+        super().__init__(*given, **options)
+        self._fields: dict[str, Any] = {}
+        self._calls: dict[int, dict[str, Any]] = {}
+        self._content: list[Any] = []
+        # Servers that count in every chunk give the total so far.
+        self._model_profile = {
+            **self._model_profile,
+            "openai_chat_streaming_repeats_usage_totals": True,
+        }
+
+    async def validate_chunks(self) -> AsyncIterator[ChatCompletionChunk]:
+        async for chunk in super().validate_chunks():
+            _complete_usage(chunk.usage)
+            for choice in (chunk.choices or ())[:1]:
+                if error := getattr(choice, "error", None):
+                    raise _failure(error, self.model_name)
+                choice.delta = choice.delta or ChoiceDelta()
+                self._take(choice.delta)
+            yield chunk
+
+    def _take(self, delta: Any) -> None:
+        self._fields = joined(self._fields, delta.model_extra or {})
+        if content := delta.content:
+            parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
+            self._content = joined(self._content, parts)
+        for call in delta.tool_calls or ():
+            if call.index is None:
+                is_new = call.function and call.function.name
+                call.index = len(self._calls) - (not is_new)
+            if call.function and not isinstance(call.function.arguments, str | None):
+                call.function.arguments = json.dumps(call.function.arguments)
+            self._calls[call.index] = self._calls.get(call.index, {}) | (call.model_extra or {})
+
+    def get(self) -> ModelResponse:
+        reply = super().get()
+        _keep_what_is_dropped(reply, self._fields, [*self._calls.values()], self._content)
+        return reply
+
+
+def _failure(error: Any, model: str) -> ModelAPIError:
+    """A proxy that has already sent its 200 can only put the failure in the body."""
+    code = error.get("code") if isinstance(error, dict) else None
+    if isinstance(code, int):
+        return ModelHTTPError(code, model, error)
+    return ModelAPIError(model, f"the server reports an error: {error}")
+
+
+def _complete_usage(usage: Any) -> None:
+    if usage:
+        usage.prompt_tokens = usage.prompt_tokens or 0
+        usage.completion_tokens = usage.completion_tokens or 0
+        usage.total_tokens = usage.total_tokens or 0
 
 
 def _complete(call: Any) -> None:
@@ -86,9 +147,21 @@ def _is_thinking(part: object) -> bool:
     return isinstance(part, dict) and part.get("type") in ("thinking", "redacted_thinking")
 
 
-def _keep_own_fields(part: ModelResponse | ToolCallPart, given: Any, kept: Set[str | None]) -> None:
+def _keep_what_is_dropped(
+    reply: ModelResponse, fields: dict[str, Any], calls: list[dict[str, Any]], content: object
+) -> None:
     """Gateways put signatures in fields that pydantic-ai drops, such as `reasoning_details`."""
-    extra = (given.model_extra or {}).items()
+    for call, given in zip(reply.tool_calls, calls, strict=False):
+        _keep_own_fields(call, given, {"index", "extra_content"})
+    _keep_own_fields(reply, fields, {p.id for p in reply.parts if isinstance(p, ThinkingPart)})
+    if isinstance(content, list) and any(map(_is_thinking, content)):
+        reply.provider_details = {**(reply.provider_details or {}), _CONTENT: content}
+
+
+def _keep_own_fields(
+    part: ModelResponse | ToolCallPart, given: dict[str, Any], kept: Set[str | None]
+) -> None:
+    extra = given.items()
     if fields := {name: value for name, value in extra if value is not None and name not in kept}:
         part.provider_details = {**(part.provider_details or {}), _OWN_FIELDS: fields}
 

@@ -23,13 +23,16 @@ from pydantic_ai.messages import (
 )
 from pydantic_core import to_json
 
+from bt_exec.adapters.models import files
+from bt_exec.adapters.models.admission import Admission
 from bt_exec.adapters.models.offer import ANSWER_TOOL, wire_name
 from bt_exec.adapters.models.replies import arguments_of, parsed
-from bt_exec.model.reasoner import Note, Observation, Prompt, Rejection
+from bt_exec.model.reasoner import HistoryRow, Message, Note, Observation, Prompt, Rejection
 
 _RESPONSE = TypeAdapter(ModelResponse)
 _SOURCE = "bt_exec_source"
 _NOT_STORED = {"usage", "provider_url", "request_timestamp", "duration"}
+_OPENER, _PRODDER, _NOTHING = "Begin.", "Go on.", "(nothing)"
 
 
 def stored(response: ModelResponse, source: str) -> str:
@@ -45,24 +48,51 @@ def stored(response: ModelResponse, source: str) -> str:
 
 
 class Dialogue:
-    def __init__(self, prompt: Prompt[Any], instructions: str, source: str) -> None:
-        self._source = source
+    """It begins and ends with the user, the two take turns, and no text is empty.
+
+    Many providers and chat templates insist on that.
+    """
+
+    def __init__(
+        self, prompt: Prompt[Any], instructions: str, source: str, admission: Admission
+    ) -> None:
+        self._source, self._admission = source, admission
         # Nine letters and digits, which is what the strictest provider asks for.
         self._ids = (f"call{number:05}" for number in count())
-        case = UserPromptPart(prompt.case.model_dump_json(by_alias=True))
-        opening = [SystemPromptPart(instructions)] if instructions else []
-        self.messages: list[ModelMessage] = [ModelRequest([*opening, case])]
+        self.messages: list[ModelMessage] = []
+        case, attached = files.of_case(prompt.case)
+        is_a_chat = any(isinstance(row, Message) for row in prompt.history)
+        if case:
+            self._say(case, *admission.parts(attached, case, needs=not is_a_chat))
         replies = {reply.after: reply for reply in prompt.replies}
         for place, rows in _turns(prompt.history):
             reply = replies.get(place)
             self._add_repairs(reply.rejected if reply else ())
-            response = self._response(reply.message) if reply else None
-            self._add_turn(response, [row for row in rows if isinstance(row, Observation)])
-            self._say(_note(row) for row in rows if isinstance(row, Note))
+            self._add_rows(rows, self._response(reply.message) if reply else None)
         self._add_repairs(prompt.rejected)
+        if not self.messages or isinstance(self.messages[-1], ModelResponse):
+            self._say(_PRODDER if self.messages else _OPENER)
+        if instructions:
+            first = self.messages[0]
+            assert isinstance(first, ModelRequest)
+            first.parts = [SystemPromptPart(instructions), *first.parts]
 
-    def _add_turn(self, response: ModelResponse | None, made: list[Observation]) -> None:
-        """With no message that proposes just these calls, the turn is told from the calls."""
+    def _add_rows(self, rows: list[HistoryRow], response: ModelResponse | None) -> None:
+        has_spoken = self._add_turn(response, [row for row in rows if isinstance(row, Observation)])
+        row = rows[0]
+        if isinstance(row, Note):
+            self._say(_note(row))
+        elif isinstance(row, Message) and row.role == "user":
+            attached = self._admission.parts([*map(files.attachment, row.files)], row.text)
+            self._say(*([row.text] if row.text.strip() else []), *attached)
+        elif isinstance(row, Message) and not has_spoken:
+            self._add(ModelResponse([TextPart(row.text.strip() or _NOTHING)]), {}, None)
+
+    def _add_turn(self, response: ModelResponse | None, made: list[Observation]) -> bool:
+        """With no message that proposes just these calls, the turn is told from the calls.
+
+        Returns whether there was a turn.
+        """
         calls = [c for c in response.tool_calls if c.tool_name != ANSWER_TOOL] if response else []
         proposed = [(wire_name(call.tool_name), arguments_of(call)) for call in calls]
         observed = [(wire_name(row.tool), row.arguments or "{}") for row in made]
@@ -71,21 +101,38 @@ class Dialogue:
             response = ModelResponse(calls) if calls else None
         if response:
             outcomes = {
-                call.tool_call_id: _outcome(row) for call, row in zip(calls, made, strict=True)
+                call.tool_call_id: self._outcome(row) for call, row in zip(calls, made, strict=True)
             }
             too_soon = {"refused": "answer once you have the results of your calls"}
             self._add(response, outcomes, too_soon if made else {"result": "received"})
+        return response is not None
+
+    def _outcome(self, row: Observation) -> Any:
+        if row.refusal is not None:
+            return {"refused": row.refusal}
+        result, attached = files.of_result(row.result)
+        parts = self._admission.parts(attached, row.arguments)
+        return [{"result": result}, *parts] if parts else {"result": result}
 
     def _add_repairs(self, rejected: Sequence[Rejection]) -> None:
         for rejection in rejected:
-            text = TextPart(rejection.answer.strip() or "(nothing)")
+            text = TextPart(rejection.answer.strip() or _NOTHING)
             response = self._response(rejection.message) or ModelResponse([text])
             words = f"That answer was not accepted: {rejection.reason}. Answer again."
             self._add(response, {}, {"refused": words})
-            self._say([] if response.tool_calls else [words])
+            if not response.tool_calls:
+                self._say(words)
 
     def _add(self, response: ModelResponse, outcomes: dict[str, Any], otherwise: object) -> None:
         """Providers insist on a result for each call, and turn away their own broken ones."""
+        if not self.messages:
+            self._say(_OPENER)
+        if isinstance(last := self.messages[-1], ModelResponse):
+            if response.tool_calls or response.provider_name:
+                self._say(_PRODDER)  # Its thinking is signed for the head of a turn.
+            else:
+                last.parts = [*last.parts, *response.parts]
+                return
         self.messages.append(response)
         results = []
         for call in response.tool_calls:
@@ -113,17 +160,22 @@ class Dialogue:
                 call.tool_call_id = next(self._ids)
         return response
 
-    def _say(self, texts: Iterable[str]) -> None:
-        """Joined to the user's last message, since many chat templates insist on taking turns."""
-        for text in texts:
-            if isinstance(last := self.messages[-1].parts[-1], UserPromptPart):
-                last.content = f"{last.content}\n\n{text}"
+    def _say(self, *given: Any) -> None:
+        """Joined to the user's last message. With no file it is one string, as all servers take."""
+        last = self.messages[-1].parts[-1] if self.messages else None
+        if not isinstance(last, UserPromptPart):
+            self.messages.append(ModelRequest([last := UserPromptPart([])]))
+        content: list[Any] = [last.content] if isinstance(last.content, str) else [*last.content]
+        for part in given or [_NOTHING]:
+            if content and isinstance(part, str) and isinstance(content[-1], str):
+                content[-1] += f"\n\n{part}"
             else:
-                self.messages.append(ModelRequest([UserPromptPart(text)]))
+                content.append(part)
+        last.content = content if content[1:] else content[0]
 
 
-def _turns(history: Sequence[Observation | Note]) -> Iterable[tuple[int, list[Observation | Note]]]:
-    """Each note, and the observations of each turn, with the place at which they begin."""
+def _turns(history: Sequence[HistoryRow]) -> Iterable[tuple[int, list[HistoryRow]]]:
+    """Each note, each message and each turn's observations, with the place at which they begin."""
 
     def turn_of(place: int) -> int:
         row = history[place]
@@ -132,10 +184,6 @@ def _turns(history: Sequence[Observation | Note]) -> Iterable[tuple[int, list[Ob
     for _, group in groupby(range(len(history)), turn_of):
         places = [*group]
         yield places[0], [history[place] for place in places]
-
-
-def _outcome(row: Observation) -> dict[str, Any]:
-    return {"result": row.result} if row.refusal is None else {"refused": row.refusal}
 
 
 def _note(note: Note) -> str:

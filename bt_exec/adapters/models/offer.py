@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.profiles import DEFAULT_PROMPTED_OUTPUT_TEMPLATE
@@ -18,9 +19,11 @@ ANSWER_TOOL = "give_the_answer"
 
 def terms(prompt: Prompt[Any], output: Output, model: Model) -> tuple[str, ModelRequestParameters]:
     """The instructions and the parameters of a request."""
-    schema = prompt.answers.model_json_schema()
     tools = [_definition(tool.name, tool.description, tool.schema) for tool in prompt.tools]
     plain = ModelRequestParameters(function_tools=tools)
+    if not issubclass(prompt.answers, BaseModel):
+        return prompt.instructions, plain
+    schema = prompt.answers.model_json_schema()
     if output == "tool":
         answer = _definition(ANSWER_TOOL, "Ends the work with its answer.", schema)
         answer.kind = "output"

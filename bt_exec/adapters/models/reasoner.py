@@ -1,7 +1,8 @@
 """The public face of the adapter. It checks its arguments, and only then loads pydantic-ai."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, get_args
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from bt_exec.adapters.addresses import require_url
 from bt_exec.adapters.models.output import Output
@@ -18,6 +19,10 @@ class ModelReasoner:
     `model` is "provider:name" or a pydantic-ai model. With `base_url` it is a name on that
     OpenAI-compatible server, which gets `api_key` and no key from the environment.
     `output` says how the answer's schema is put to the model. `settings` are pydantic-ai's.
+
+    A vendor's prices and `context_window` are known for its own URL. For any other, `prices` is 0,
+    the "provider:name" that it is billed as, or a dict of what a million tokens cost: "input",
+    "output", and perhaps "cache_read" and "cache_write".
     """
 
     def __init__(
@@ -28,10 +33,14 @@ class ModelReasoner:
         api_key: str | None = None,
         output: Output = "native",
         settings: Mapping[str, Any] | None = None,
+        prices: Mapping[str, Decimal | float] | str | Literal[0] | None = None,
+        context_window: int | None = None,
     ) -> None:
         where, modes = "ModelReasoner", get_args(Output)
         require(output in modes, where, "output", output, f"Use one of {modes}.")
         require(isinstance(settings, Mapping | None), where, "settings", settings, "Give a dict.")
+        is_a_size = context_window is None or (type(context_window) is int and context_window > 0)
+        require(is_a_size, where, "context_window", context_window, "Give a number of tokens.")
         if "max_retries" in (settings or {}):
             raise DefinitionError(
                 f"{where}: the executive does the retrying, so that each try is recorded and "
@@ -50,8 +59,10 @@ class ModelReasoner:
         with needs_extra("agents"):
             from bt_exec.adapters.models.endpoint import Endpoint
 
-        self._endpoint = Endpoint(model, base_url, api_key, output, settings or {})
+        self._endpoint = Endpoint(model, base_url, api_key, output, settings or {}, prices)
         self.provider, self.model = self._endpoint.provider, self._endpoint.name
+        self.is_priced = self._endpoint.tariff.is_known
+        self.context_window = context_window or self._endpoint.tariff.context_window
 
     def __repr__(self) -> str:
         return f"<model {self.provider}:{self.model}>"

@@ -8,7 +8,7 @@ from pydantic_ai.profiles import DEFAULT_THINKING_TAGS, ModelProfile
 from pydantic_core import from_json, to_json
 
 from bt_exec.adapters.models.offer import ANSWER_TOOL, wire_name
-from bt_exec.adapters.models.originals import INNER_ENDINGS
+from bt_exec.adapters.models.originals import INNER_ENDINGS, NO_ENDING
 from bt_exec.adapters.models.output import Output
 from bt_exec.model.cut_short import CutShort
 from bt_exec.model.reasoner import Prompt, Use
@@ -29,7 +29,8 @@ def read(
 ) -> str | list[Use]:
     """Calls come first: an answer given beside them cannot rest on their results."""
     calls, tags = response.tool_calls, profile.get("thinking_tags", DEFAULT_THINKING_TAGS)
-    text = _answer_in(_text_of(response, *tags), tags[1])
+    text, is_plain = _text_of(response, *tags), prompt.answers is str
+    text = _without_thinking(text, *tags) if is_plain else _answer_in(text, tags[1])
     if cause := _why_cut_short(response, prompt):
         return CutShort("" if calls else text, cause)
     if text.lstrip().startswith(tags[0]):
@@ -38,7 +39,7 @@ def read(
     uses = [
         Use(names.get(call.tool_name, call.tool_name), arguments_of(call))
         for call in calls
-        if not (output == "tool" and call.tool_name == ANSWER_TOOL)
+        if is_plain or not (output == "tool" and call.tool_name == ANSWER_TOOL)
     ]
     return uses or (arguments_of(calls[0]) if calls else text)
 
@@ -55,16 +56,33 @@ def parsed(text: str) -> Any:
         return None
 
 
+def is_aside(part: TextPart) -> bool:
+    return (part.provider_details or {}).get("phase") == "commentary"
+
+
 def _text_of(response: ModelResponse, opening_tag: str, closing_tag: str) -> str:
     """pydantic-ai takes tags for thinking even within a string of the answer."""
     text = ""
     for part in response.parts:
         if isinstance(part, TextPart):
-            is_aside = (part.provider_details or {}).get("phase") == "commentary"
-            text += "" if is_aside else part.content
+            text += "" if is_aside(part) else part.content
         elif isinstance(part, ThinkingPart) and part.id == "content" and text.strip():
             text += opening_tag + part.content + closing_tag
     return text
+
+
+def _without_thinking(text: str, opening_tag: str, closing_tag: str) -> str:
+    """A tag just after a backtick is quoted. A chat template may open the thinking itself."""
+    opening, closing = (f"(?<!`){re.escape(tag)}" for tag in (opening_tag, closing_tag))
+    kept, is_thinking, thought = "", False, ""
+    for piece in re.split(f"({opening}|{closing})", text):
+        if piece == closing_tag:
+            kept, is_thinking, thought = kept if is_thinking else "", False, ""
+        elif is_thinking or piece == opening_tag:
+            is_thinking, thought = True, thought + piece
+        else:
+            kept += piece
+    return (kept + thought).strip()
 
 
 def _answer_in(text: str, closing_tag: str) -> str:
@@ -92,6 +110,9 @@ def _why_cut_short(response: ModelResponse, prompt: Prompt[Any]) -> str | None:
         return f"it was {response.state}"
     # pydantic-ai says "stop" for a server that says nothing. A model in this process has no URL.
     if ending == "stop" and not stated and response.provider_url:
+        is_unsaid = details.get(NO_ENDING) or not response.finish_reason
+        if is_unsaid and prompt.answers is str and not response.tool_calls:
+            return "the server did not say how it ended, and text cannot show that it is whole"
         bare = {wire_name(tool.name) for tool in prompt.tools if not tool.schema.get("properties")}
         for call in response.tool_calls:
             if not (parsed(arguments_of(call)) or call.tool_name in bare):

@@ -117,6 +117,8 @@ def _prompts(program: Program) -> dict[str, Attributes]:
     for name, contract in program.contracts.items():
         if prompt := contract.tool.prompt:
             tier, prompts[name] = prompt.answered_by(), {}
+            if prompt.answers is str:
+                prompts[name]["gen_ai.output.type"] = "text"
             for ours, theirs in (("provider", "provider.name"), ("model", "request.model")):
                 first = getattr(tier.reasoner, ours, None)
                 second = getattr(tier.fallback or tier.reasoner, ours, None)

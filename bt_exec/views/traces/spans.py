@@ -14,7 +14,7 @@ from bt_exec.query.pages import Paged
 from bt_exec.query.rows import Entry
 from bt_exec.views.traces.past import Origin, Past, Recent, nanoseconds
 
-Attributes = dict[str, str | int]
+Attributes = dict[str, str | int | float]
 
 # What takes no time is a span too, not an event, so it shows while its run is still open.
 _MARKS = {
@@ -202,7 +202,10 @@ def _inference(prompt: str, known: Attributes, usage: Mapping[str, str | int]) -
         "gen_ai.response.model": usage.get("model"),
         "gen_ai.usage.input_tokens": usage.get("input_tokens"),
         "gen_ai.usage.output_tokens": usage.get("output_tokens"),
+        "gen_ai.usage.cache_read.input_tokens": usage.get("cached_tokens"),
     }
+    # The conventions have no name for it. It is a number, so that a backend can add it up.
+    cost = {} if usage.get("cost") is None else {"bt_exec.cost": float(usage["cost"])}
     return {
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": "unknown",
@@ -210,6 +213,7 @@ def _inference(prompt: str, known: Attributes, usage: Mapping[str, str | int]) -
         "gen_ai.prompt.name": prompt,
         **known,
         **{name: value for name, value in reported.items() if value},
+        **cost,
     }
 
 
