@@ -11,6 +11,7 @@ from benchmarks.command import ROOT, options, positive
 from benchmarks.machine import folder_on_disk, hardware
 from benchmarks.peers.peer import PEERS
 from benchmarks.rows import (
+    chat,
     flat,
     growth,
     imports,
@@ -35,6 +36,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "world": growth.large_world,
     "doubts": flat.beside_doubts,
     "plan": flat.in_a_plan,
+    "chat": chat.measure,
     "sequential": sequential.measure,
     "reflex": reflex.measure,
     "waiting": waiting.for_the_must,

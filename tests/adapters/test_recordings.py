@@ -16,7 +16,15 @@ from tests.adapters.rig import (
     simulate,
     with_tree,
 )
+from tests.chats.desk import Wrote, desk
 from tests.executive.parts import entries
+
+OLD_LINE = (
+    '{"prompt":"count","case":{"query":"a"},"answer":"{\\"count\\":1}","model":"","input_to'
+    'kens":0,"output_tokens":0,"asked":{"version":"5feceb66ffc86f38","instructions":"8fca'
+    '775c6f7410b4","schema":"bddb7fbf18106ac0","case":"1f15c6b1aa2b3fed","tools":"4f53cda'
+    '18c2baa0c","history":"4f53cda18c2baa0c","repairs":"5feceb66ffc86f38"}}'
+)
 
 
 @pytest.fixture
@@ -138,3 +146,37 @@ def test_a_wrong_path_is_an_error_before_any_request(tape):
         Playback(tape)
     with pytest.raises(bt.DefinitionError, match="there is no folder"):
         Recorder(counter, tape / "inner")
+
+
+def test_a_chat_plays_back_with_its_files_and_costs(tmp_path, tape):
+    def model(prompt):
+        [photo] = prompt.history[-1].files
+        text = f"{len(photo.data)} bytes" if prompt.rejected else {"not": "text"}
+        return bt.Answer(text, input_tokens=9, cached_tokens=4, cost=0.25)
+
+    def story(reasoner, folder, *photos):
+        it = desk(reasoner, apology="Sorry.", allowance=bt.Allowance(cost=5))
+        files = [bt.File(media_type="image/png", data=data) for data in photos]
+        records = execute(it.unit, tmp_path / folder, *(Wrote(text="a", photo=f) for f in files))
+        replies = entries(records, "reasoner.replied")
+        return it.said, [(each["cached_tokens"], each["cost"]) for each in replies]
+
+    live = story(Recorder(model, tape), "live", b"\xff", b"\xfe\xfe")
+    assert live == (["1 bytes", "2 bytes"], [(4, "0.25")] * 4)
+    assert story(Playback(tape), "again", b"\xff", b"\xfe\xfe") == live
+    assert story(Playback(tape), "other", b"\x00")[0] == ["Sorry."]
+
+
+def test_a_recording_keeps_the_window_that_decides_where_a_chat_is_compacted(tape):
+    model = bt.Scripted({"count": 1})
+    model.context_window = 900
+    (recorder := Recorder(model, tape))(prompt())
+    assert (recorder.context_window, Playback(tape).context_window) == (900, 900)
+
+
+def test_a_recording_from_before_costs_plays_under_a_limit_in_money(tmp_path, tape):
+    tape.write_text(OLD_LINE)
+    unit = bt.Unit("test")
+    counting = prompt_on(unit, Playback(tape), spends=unit.budget("models", limit=1, per="1d"))
+    records = execute(with_tree(unit, bt.Ask(counting, into="verdict")), tmp_path, Asked(query="a"))
+    assert results(records, "count") == [{"count": 1}]

@@ -23,6 +23,7 @@ IN_PROCESS = (
     "world",
     "doubts",
     "plan",
+    "chat",
     "sequential",
     "shield",
     "limits",

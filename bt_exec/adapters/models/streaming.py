@@ -11,9 +11,9 @@ from pydantic_ai.messages import (
     PartStartEvent,
     TextPart,
     TextPartDelta,
-    ThinkingPart,
 )
 from pydantic_ai.models import Model, StreamedResponse
+from pydantic_ai.profiles import DEFAULT_THINKING_TAGS
 
 from bt_exec.adapters.models.originals import StreamedOriginals, unwrapped
 from bt_exec.adapters.models.replies import is_aside
@@ -31,11 +31,13 @@ class Relay:
     def __init__(self, listener: Callable[[str], None]) -> None:
         self._listener = listener
         self._said: list[str] = []
-        self._space = ""
+        self._held = ""
+        self._tags = DEFAULT_THINKING_TAGS
         self._speaking: set[int] = set()
         self._is_unsure = False
 
     async def follow(self, stream: StreamedResponse, model: Model) -> ModelResponse:
+        self._tags = model.profile.get("thinking_tags", self._tags)
         originals = StreamedOriginals(stream)
         async for event in stream:
             self._take(event)
@@ -48,27 +50,35 @@ class Relay:
         return replace(response, state="incomplete")  # It is paid for all the same.
 
     def finish(self, answer: str) -> None:
-        """With whatever was held back."""
+        """With whatever was held back, or with all of it if what went before was thinking."""
         said = "".join(self._said)
-        if answer.startswith(said) and (rest := answer[len(said) :]):
+        if rest := answer[len(said) :] if answer.startswith(said) else f"\n\n{answer}":
             self._listener(rest)
 
     def _take(self, event: Any) -> None:
         if isinstance(event, PartStartEvent):
-            part = event.part
-            if isinstance(part, TextPart) and not is_aside(part):
+            if isinstance(event.part, TextPart) and not is_aside(event.part):
                 self._speaking.add(event.index)
-                self._say(part.content)
-            elif isinstance(part, ThinkingPart) and part.id == "content" and self._said:
-                self._is_unsure = True  # The answer may only be quoting the tag.
+                self._say(event.part.content)
         elif isinstance(event, PartDeltaEvent) and event.index in self._speaking:
             self._say(event.delta.content_delta if isinstance(event.delta, TextPartDelta) else "")
 
     def _say(self, piece: str) -> None:
-        """An answer has no white space at either end."""
-        text = self._space + piece if self._said else piece.lstrip()
-        words = text.rstrip()
-        self._space = text[len(words) :]
-        if words and not self._is_unsure:
+        """Only the whole shows whether a tag is quoted, and whether white space is the last."""
+        if self._is_unsure:
+            return
+        text = self._held + piece if self._said else (self._held + piece).lstrip()
+        self._is_unsure = any(tag in text for tag in self._tags)
+        words = text[: min(_start_of(tag, text) for tag in self._tags)].rstrip()
+        self._held = text[len(words) :]
+        if words:
             self._said.append(words)
             self._listener(words)
+
+
+def _start_of(tag: str, text: str) -> int:
+    """Where it is, or where the next piece might show it to be."""
+    if tag in text:
+        return text.index(tag)
+    places = range(max(len(text) - len(tag), 0), len(text) + 1)
+    return next(place for place in places if tag.startswith(text[place:]))
