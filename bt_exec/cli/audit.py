@@ -66,14 +66,18 @@ def audit(
 
 class _Totals:
     def __init__(self) -> None:
-        self.episodes = self.judged = self.refused = self.done_anyway = self.problems = 0
+        self.episodes = self.judged = self.refused = self.done_anyway = self.in_part = (
+            self.problems
+        ) = 0
         self.rules: Counter[str] = Counter()
         self.undeclared: Counter[str] = Counter()
+        self.unjudged: Counter[str] = Counter()
 
     def add(self, verdict: Judgement) -> None:
         self.judged += 1
         self.refused += bool(verdict.rules)
         self.done_anyway += bool(verdict.rules) and verdict.recorded == "done"
+        self.in_part += bool(verdict.unjudged) and not verdict.rules
         self.rules.update(set(verdict.rules))
 
     def print(self) -> None:
@@ -90,6 +94,8 @@ class _Totals:
             f"Judged {counted(self.judged, 'call')} in {counted(self.episodes, 'episode')}: "
             f"{self.judged - self.refused:,} allowed and {self.refused:,} refused{anyway}."
         )
+        if self.in_part:
+            say(f"Of those allowed, {self.in_part:,} might be refused by a check that needs a run.")
 
     def warn_of_gaps(self) -> None:
         sys.stdout.flush()
@@ -97,6 +103,9 @@ class _Totals:
             names = [f"{name} ({n:,})" for name, n in self.undeclared.most_common(MOST_NAMED)]
             more = ["…"] if len(self.undeclared) > MOST_NAMED else []
             warn(f"Not judged, as the unit declares no such tool: {', '.join(names + more)}")
+        if self.unjudged:
+            checks = ", ".join(f"{check} ({n:,})" for check, n in self.unjudged.most_common())
+            warn(f"Not judged, as a recorded call has no run: {checks}")
         if not self.judged:
             warn("The recording has no write of this unit's tools, so nothing was judged.")
 
@@ -107,6 +116,7 @@ def _verdicts(auditor: Auditor, name: str, totals: _Totals, as_json: bool) -> It
             found = auditor.judge(entry)
         totals.episodes += found.episodes
         totals.undeclared += found.undeclared
+        totals.unjudged += found.unjudged
         totals.problems += len(found.problems)
         for problem in found.problems:
             warn(str(problem))

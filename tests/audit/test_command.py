@@ -43,7 +43,7 @@ def audit(tmp_path, monkeypatch):
 
 def test_json_from_standard_input_is_clean_of_what_the_application_prints(tmp_path):
     ended = bt_exec(tmp_path, "audit", SHOP, "--episodes", "-", "--json", stdin=episode(7).encode())
-    row = {"id": 7, "index": 1, "verdict": "allowed", "rules": [], "reasons": []}
+    row = {"id": 7, "index": 1, "verdict": "allowed", "rules": [], "reasons": [], "unjudged": []}
     assert (ended.returncode, rows(ended)) == (0, [row | {"tool": "pay", "recorded": "done"}])
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from bt_exec.analysis.audit.chat import calls_of
+from bt_exec.analysis.audit.gaps import Gaps
 from bt_exec.analysis.audit.reading import Entry
 from bt_exec.analysis.audit.recording import Episode, Recorded, an_object, as_json
 from bt_exec.analysis.audit.report import Audit, Problem
@@ -25,6 +26,7 @@ class Auditor:
         self, unit: Unit, world: BaseModel | Mapping[str, Any] | None, start: datetime
     ) -> None:
         self._program = program_of(unit)
+        self._gaps = Gaps(self._program)
         is_a_time = isinstance(start, datetime) and start.utcoffset() is not None
         require(is_a_time, "audit", "start", start, "Give a datetime with a time zone.")
         self._start = to_instant(start)
@@ -49,7 +51,7 @@ class Auditor:
         first_time = episode.time or next((step.time for step in steps.values() if step.time), None)
         start = to_instant(first_time) if first_time else self._start
         name = entry.name if episode.id is None else episode.id
-        rerun = Rerun(self._program, self._first_state, start, name, line, found)
+        rerun = Rerun(self._gaps, self._first_state, start, name, line, found)
         for index, step in steps.items():
             rerun.take(index, step)
         found.episodes = 1

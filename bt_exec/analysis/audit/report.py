@@ -19,6 +19,8 @@ class Judgement:
     tool: str
     recorded: Outcome
     """What became of the call in the recording, whatever the gate says."""
+    unjudged: list[str] = field(default_factory=list)
+    """The checks that need a run, which a recorded call lacks. Any of them might refuse it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,8 @@ class Audit:
     problems: list[Problem] = field(default_factory=list)
     undeclared: Counter[str] = field(default_factory=Counter)
     """Calls that were not judged, because the unit has no tool of that name."""
+    unjudged: Counter[str] = field(default_factory=Counter)
+    """For each check that needs a run, how many calls it was not tried on, reads included."""
 
     @property
     def refused(self) -> list[Judgement]:
@@ -51,9 +55,11 @@ class Audit:
         self.verdicts += other.verdicts
         self.problems += other.problems
         self.undeclared += other.undeclared
+        self.unjudged += other.unjudged
 
     def __repr__(self) -> str:
+        gaps = f"; not judged: {', '.join(self.unjudged)}" if self.unjudged else ""
         return (
             f"<audit: {len(self.refused)} of {len(self.verdicts)} calls refused; "
-            f"episodes: {self.episodes}; problems: {len(self.problems)}>"
+            f"episodes: {self.episodes}; problems: {len(self.problems)}{gaps}>"
         )

@@ -5,11 +5,11 @@ that the recording gives it, whatever the gate said. So reducers, budgets, tempo
 reflexes all follow what really happened. No run is ticked, and every command is dropped.
 """
 
+from bt_exec.analysis.audit.gaps import Gaps
 from bt_exec.analysis.audit.recording import Recorded, as_json, stored
 from bt_exec.analysis.audit.report import Audit, Judgement, Outcome, Problem
 from bt_exec.drivers.inputs import received
 from bt_exec.kernel.build.contracts import Contract
-from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.calls import lifecycle
 from bt_exec.kernel.calls.acceptance import objection_to
 from bt_exec.kernel.deploy import startup
@@ -21,7 +21,7 @@ from bt_exec.kernel.state.view import View
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.codes import Refusal
 from bt_exec.ledger.events import Started
-from bt_exec.model.authority import Approval
+from bt_exec.model.authority import THE_USER, Approval
 from bt_exec.model.clock import to_instant
 from bt_exec.model.errors import brief, describe
 from bt_exec.model.exposure import hiding_secrets
@@ -32,8 +32,9 @@ LONGEST_NAME = 80
 
 class Rerun:
     def __init__(
-        self, program: Program, first: View, start: int, name: str | int, line: int, found: Audit
+        self, gaps: Gaps, first: View, start: int, name: str | int, line: int, found: Audit
     ) -> None:
+        self._gaps, program = gaps, gaps.program
         self._program, self._state, self._now = program, State(first), start
         self._name, self._line, self._found = name, line, found
         txn = Transaction(program, self._state, start)
@@ -54,8 +55,10 @@ class Rerun:
                 self._problem(f"its signal is {txn.reply.reason}: {txn.reply.detail}")
         elif (contract := self._program.contracts.get(recorded.tool)) is None:
             self._found.undeclared[brief(recorded.tool, LONGEST_NAME)] += 1
-        elif _is_guarded(contract) or self._is_heard(recorded.tool):
-            self._call(txn, contract, recorded)
+        else:
+            self._found.unjudged.update(self._gaps.of(recorded.tool))
+            if _is_guarded(contract) or self._is_heard(recorded.tool):
+                self._call(txn, contract, recorded)
         while txn.outcomes:
             signal, txn.cause = txn.outcomes.popleft()
             routing.deliver(txn, signal)
@@ -88,7 +91,7 @@ class Rerun:
             self._found.verdicts.append(
                 Judgement(
                     self._name, self._index, "refused" if broken else "allowed",
-                    rules, reasons, tool.name, ending,
+                    rules, reasons, tool.name, ending, self._gaps.of(tool.name),
                 )
             )  # fmt: skip
 
@@ -120,17 +123,15 @@ class Rerun:
             return Refusal("held", objection.reason)
         if isinstance(objection, Approval):
             roles = [objection.role]
-        elif objection.code != "grant" or not (roles := self._asked_by_nodes(recorded.tool)):
+        elif objection.code != "grant" or not (roles := self._gaps.asked_by_nodes(recorded.tool)):
             return objection
+        if THE_USER in roles:
+            return None  # Their yes is in no recording, so it is among what is not judged.
         by, holders = recorded.approved_by, self._program.unit.roles
         if any(by in holders[role] for role in roles):
             return None
         lack = f"{brief(by, LONGEST_NAME)} does not hold that role" if by else "none is recorded"
         return Refusal("approval", f"it needs the approval of {' or '.join(roles)}, and {lack}")
-
-    def _asked_by_nodes(self, tool: str) -> list[str]:
-        sites = (site for tree in self._program.trees.values() for site in tree.sites.values())
-        return sorted({site.approvers[tool] for site in sites if tool in site.approvers})
 
     def _is_heard(self, tool: str) -> bool:
         program = self._program
@@ -145,7 +146,8 @@ class Rerun:
 
 
 def _is_guarded(contract: Contract) -> bool:
-    """A write, or a read that the unit has put some check on."""
-    tool = contract.tool
-    checks = contract.rules, contract.properties, contract.closed_by, contract.grant, tool.approval
-    return tool.effect != "none" or any(checks)
+    """A write, or a read that the unit has put some check on that an audit can try."""
+    tool, rules = contract.tool, contract.rules.keys() - contract.run_reads.keys()
+    asks = tool.approval and tool.approval.role != THE_USER
+    has_terms = (contract.grant or asks) and "" not in contract.run_reads
+    return tool.effect != "none" or any((rules, contract.properties, contract.closed_by, has_terms))
