@@ -15,6 +15,7 @@ from bt_exec.analysis.checks.deploy import STORE, upgrade
 from bt_exec.analysis.checks.drift import drift
 from bt_exec.analysis.checks.finding import Finding
 from bt_exec.analysis.checks.leaks import leaks
+from bt_exec.analysis.checks.secrets import exposed
 from bt_exec.analysis.checks.undo import never_undone
 from bt_exec.cli.exits import FINDING, WrongCall
 from bt_exec.cli.loading import Application, load_application
@@ -48,7 +49,8 @@ def check(
     program = program_of(unit)
     path = given or _folder_of(module) / snapshot.FILE_NAME
     to_update = command_line("check", app, *(["--snapshot", given] if given else []), "--update")
-    findings = [*unauthorised(program), *never_undone(program), *leaks(unit, module)]
+    findings = [*unauthorised(program), *never_undone(program), *exposed(program)]
+    findings += leaks(program, module)
     if update:
         findings += _updated(program, path)
     elif given or path.exists():

@@ -10,7 +10,7 @@ from bt_exec.analysis.checks.sources import Definition, Source, first_line, name
 from bt_exec.model.unit import Unit
 
 _DECLARERS = ("tool", "tier")
-_CALLED_BY_DRIVERS = ("reasoner", "fallback", "simulate", "reconcile")
+_CALLED_BY_DRIVERS = ("reasoner", "fallback", "simulate", "reconcile", "listener")
 
 
 class Bodies:
@@ -55,6 +55,7 @@ def _performers(unit: Unit) -> Iterator[Any]:
         if tool.prompt:
             tier = tool.prompt.answered_by()
             yield from (tier.reasoner, tier.fallback, tier.simulate, tool.prompt.simulate)
+            yield tool.prompt.listener
 
 
 def _code_of(performer: Any) -> Iterator[Any]:

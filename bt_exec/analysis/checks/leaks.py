@@ -20,14 +20,15 @@ from bt_exec.analysis.checks.bodies import Bodies
 from bt_exec.analysis.checks.deciders import deciders
 from bt_exec.analysis.checks.finding import Finding
 from bt_exec.analysis.checks.sources import Definition, Source, application, first_line, names_in
-from bt_exec.model.unit import Unit
+from bt_exec.kernel.build.program import Program
 
 WAIVER = "# bt-exec: allow"
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
-def leaks(unit: Unit, app: ModuleType) -> Iterator[Finding]:
+def leaks(program: Program, app: ModuleType) -> Iterator[Finding]:
+    unit = program.unit
     builders = [tree.build for tree in unit.trees.values()]
     sources = application(app, builders)
     homes = {getattr(builder, "__module__", "") for builder in builders}
@@ -35,7 +36,7 @@ def leaks(unit: Unit, app: ModuleType) -> Iterator[Finding]:
     holders = [s for name, s in sources.items() if name in homes or _holds_trees_or_prompts(s)]
     for source in holders:
         search.module(source)
-    for function, where in deciders(unit).items():
+    for function, where in deciders(program).items():
         if (home := sources.get(function.__globals__.get("__name__", ""))) and home not in holders:
             search.function(home, function, where)
     search.follow()

@@ -8,20 +8,23 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from bt_exec.analysis.checks.agents import open_to_outsiders
 from bt_exec.analysis.checks.schemas import readable_schema
 from bt_exec.files import json_files
 from bt_exec.kernel.build.contracts import Contract
 from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.build.site import Site
 from bt_exec.model.errors import Error, describe
 from bt_exec.model.partials import underlying
 from bt_exec.model.prompt import PromptContract
 from bt_exec.model.tool import Tool
+from bt_exec.nodes.agents.toolbox import Toolbox
 
 FILE_NAME = "contracts.snapshot.json"
 FORMAT = 1
 
 Contracts = dict[str, dict[str, Any]]
-"""The terms of each, under "tool NAME" or "prompt NAME"."""
+"""The terms of each, under "tool NAME", "prompt NAME", "gateway PATH" or "chat PATH"."""
 
 
 class _File(BaseModel, extra="forbid"):
@@ -34,6 +37,10 @@ def contracts_of(program: Program) -> Contracts:
         terms = _prompt(tool, tool.prompt) if tool.prompt else _tool(program.contracts[name])
         given = {term: value for term, value in terms.items() if value is not None}
         contracts[f"{'prompt' if tool.prompt else 'tool'} {name}"] = given
+    for site, node in open_to_outsiders(program):
+        contracts[f"{'gateway' if site.service else 'chat'} {site.path}"] = _offer(
+            site, node.toolbox
+        )
     same_as_read_back: Contracts = json.loads(json.dumps(dict(sorted(contracts.items()))))
     return same_as_read_back
 
@@ -91,4 +98,14 @@ def _prompt(tool: Tool, prompt: PromptContract) -> dict[str, Any]:
         "instructions": prompt.instructions.split("\n"),
         "takes": readable_schema(prompt.takes),
         "answers": readable_schema(prompt.answers),
+    }
+
+
+def _offer(site: Site, toolbox: Toolbox) -> dict[str, Any]:
+    """What people and programs outside can have done, and on what terms."""
+    return {
+        "tools": sorted(tool.name for tool in site.tools),
+        "permission": toolbox.permission,
+        "asks": toolbox.asks and toolbox.asks.role,
+        "bound": sorted(f"{t.name}.{n}" for t in site.tools for n in toolbox.bound.fields_of(t)),
     }

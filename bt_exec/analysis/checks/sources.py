@@ -65,7 +65,8 @@ class Source:
         for name in names:
             if not isinstance(value, ModuleType):
                 break
-            value = vars(value).get(name)
+            is_lazy = value.__name__.partition(".")[0] == "bt_exec"
+            value = getattr(value, name, None) if is_lazy else vars(value).get(name)
         return value
 
 
