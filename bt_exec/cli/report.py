@@ -22,7 +22,7 @@ _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
 
 
 def report(db: Db, since: Annotated[str | None, _SINCE] = None, as_json: Json = False) -> None:
-    """Sum up the ledger: modes, stages, refusals, people's load, recoveries and tokens."""
+    """Sum up the ledger: modes, stages, refusals, people's load, recoveries, tokens and cost."""
     begin = None if since is None else time_of(since, "--since")
     figures = report_on(open_store(db), begin)
     if as_json:
@@ -51,7 +51,8 @@ def _print_totals(figures: Report) -> None:
     )
     say(
         f"Duplicates suppressed: {counted(twice.signal_ids, 'signal id')}, "
-        f"{counted(twice.run_keys, 'run key')}, {counted(twice.answers, 'answer')}."
+        f"{counted(twice.run_keys, 'run key')}, {counted(twice.answers, 'answer')}, "
+        f"{counted(twice.calls, 'call')}."
     )
 
 
@@ -93,9 +94,13 @@ def _print_tables(figures: Report) -> None:
     recoveries = ([r.trouble, r.recovered, r.open, *_lengths(r.time)] for r in figures.recoveries)
     _table("Time to recover", "from recovered open median p95 max", recoveries)
     tokens = (
-        [t.prompt, t.model, t.replies, t.input_tokens, t.output_tokens] for t in figures.tokens
+        [
+            *(t.prompt, t.model, t.replies, t.input_tokens, t.cached_tokens, t.output_tokens),
+            *(t.cost, t.unpriced),
+        ]
+        for t in figures.tokens
     )
-    _table("Tokens", "prompt model replies input output", tokens)
+    _table("Tokens and cost", "prompt model replies input cached output cost unpriced", tokens)
 
 
 def _table(title: str, headings: str, rows: Iterable[Sequence[object]]) -> None:

@@ -106,7 +106,7 @@ def test_refusals_and_duplicates(day):
         ("pay", "grant", 1),
     ]
     assert asdict(report.authority_refusals) == {"calls": 1, "signals": 1, "people": 1}
-    assert asdict(report.duplicates) == {"signal_ids": 1, "run_keys": 1, "answers": 1}
+    assert asdict(report.duplicates) == {"signal_ids": 1, "run_keys": 1, "answers": 1, "calls": 0}
 
 
 def test_peoples_load_and_wait(day):
@@ -125,7 +125,7 @@ def test_time_to_recover(day):
 
 
 def test_tokens(day):
-    assert rows(report_on(day).tokens) == [("assess", "small-2", 3, 300, 47)]
+    assert rows(report_on(day).tokens) == [("assess", "small-2", 3, 300, 47, 0, 3, None)]
 
 
 def test_percentiles_are_by_nearest_rank():
@@ -248,14 +248,14 @@ def test_the_text_has_each_figure(store):
     assert {
         "16 signals, 12 runs, 1 escalation.",
         "Refused for want of authority: 1 call, 1 signal, 1 act of people.",
-        "Duplicates suppressed: 1 signal id, 1 run key, 1 answer.",
+        "Duplicates suppressed: 1 signal id, 1 run key, 1 answer, 0 calls.",
         "order hybrid 7 63.6% 2 3 1 1",
         "order pay 11 4 5 1 1 44.4% 6 83.3%",
         "pay ceiling 1",
         "finance 6 2 1 0 1 1 1 30 min 50 min 50 min",
         "olga 0 2",
         "reflex alarm 1 0 15 min 15 min 15 min",
-        "assess small-2 3 300 47",
+        "assess small-2 3 300 0 47 - 3",
     } - set(lines) == set()
 
 

@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 
 from bt_exec.analysis.report.scratch import Scratch, Spread
 from bt_exec.model.clock import to_datetime
 
 MODES = ("none", "deterministic", "agent", "hybrid", "human", "")
+TOKENS = ("input_tokens", "output_tokens", "cached_tokens")
 
 
 @dataclass(slots=True)
@@ -57,6 +59,7 @@ class Duplicates:
     signal_ids: int = 0
     run_keys: int = 0
     answers: int = 0
+    calls: int = 0
 
 
 @dataclass(slots=True)
@@ -94,6 +97,11 @@ class Tokens:
     replies: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    unpriced: int = 0
+    """The replies that gave no cost, and that `cost` therefore leaves out."""
+    cost: str | None = None
+    """A decimal number, as text so that JSON keeps it exact."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +134,7 @@ class Tallies:
         self.runs: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self.stages: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self.tokens: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        self.costs: defaultdict[tuple[str, str], Decimal] = defaultdict(Decimal)
         self.roles: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.people: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.troubles: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -160,8 +169,13 @@ class Tallies:
                 Recovery(trouble, **counts, time=spread(f"recovery {trouble}"))
                 for trouble, counts in sorted(self.troubles.items())
             ],
-            [Tokens(p, model or None, **n) for (p, model), n in sorted(self.tokens.items())],
+            [self._tokens(*names) for names in sorted(self.tokens)],
         )
+
+    def _tokens(self, prompt: str, model: str) -> Tokens:
+        cost = self.costs.get((prompt, model))
+        text = None if cost is None else f"{cost.normalize():f}"
+        return Tokens(prompt, model or None, **self.tokens[prompt, model], cost=text)
 
     def _runs(self) -> list[Runs]:
         of_trees: Counter[str] = Counter()

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 
-from bt_exec.analysis.report.figures import MODES, Tallies
+from bt_exec.analysis.report.figures import MODES, TOKENS, Tallies
 from bt_exec.analysis.report.scratch import RunFact
 from bt_exec.query.facts import AFTER_THE_GATE
 
@@ -48,9 +49,7 @@ class RunStory:
             case "mode.chosen" if fact.name in MODES:
                 self._mode = self._mode or fact.name
             case "reasoner.replied":
-                taken, given = map(int, fact.subject.split())
-                spent = self._tallies.tokens[fact.name, fact.detail]
-                spent.update(replies=1, input_tokens=taken, output_tokens=given)
+                self._of_a_reply(fact)
             case "run.escalated":
                 self._tallies.escalations += 1
                 self._judge_stops("escalated_stops")
@@ -63,6 +62,15 @@ class RunStory:
             case "run.ended":
                 self._status = fact.name
                 self._recover(self._troubles, fact)
+
+    def _of_a_reply(self, fact: RunFact) -> None:
+        *tokens, cost = fact.subject.split(" ")
+        spent = self._tallies.tokens[fact.name, fact.detail]
+        spent.update(
+            dict(zip(TOKENS, map(int, tokens), strict=True)), replies=1, unpriced=int(not cost)
+        )
+        if cost:
+            self._tallies.costs[fact.name, fact.detail] += Decimal(cost)
 
     def _of_a_call(self, how: str, fact: RunFact) -> None:
         stage = self._tallies.stages[self._tree, fact.name]

@@ -1,8 +1,9 @@
 """The pass over the ledger: it counts what belongs to no run, and sets runs' facts aside."""
 
-from bt_exec.analysis.report.figures import Tallies
+from bt_exec.analysis.report.figures import TOKENS, Tallies
 from bt_exec.analysis.report.scratch import RunFact
 from bt_exec.ledger.events import Entry
+from bt_exec.model.authority import THE_USER
 from bt_exec.query.facts import CLOSES_A_REQUEST, refusal_code
 
 # For each kind that a run's story needs, the fields that are a fact's subject, name and detail.
@@ -57,8 +58,8 @@ class UnitStory:
         kind, data = entry.kind, entry.data
         subject, name, detail = (str(data.get(field) or "") for field in _FACTS[kind])
         if kind == "reasoner.replied":
-            subject = f"{data.get('input_tokens', 0)} {data.get('output_tokens', 0)}"
-        time = self._answered_at if kind in _DECISIONS else entry.instant
+            subject = " ".join([*(str(data.get(n, 0)) for n in TOKENS), data.get("cost") or ""])
+        time = self._answered_at if _is_a_persons_decision(entry) else entry.instant
         code = refusal_code(data) if kind in ("call.refused", "call.resend_refused") else ""
         return RunFact(time, kind, subject, name, detail, code)
 
@@ -81,7 +82,11 @@ class UnitStory:
                 self._troubles.setdefault(f"switch {data.get('switch')}", entry.instant)
             case "switch.released" if not entry.run:
                 self._recover(f"switch {data['switch']}", entry)
-            case kind if kind in _DECISIONS:
+            case "session.joined":
+                tallies.duplicates.calls += 1
+            case "session.refused":
+                tallies.authority.calls += data["reason"] == "unauthorised"
+            case _ if _is_a_persons_decision(entry):
                 tallies.people[data["by"]]["decisions"] += 1
             case kind if kind in _INTERVENTIONS:
                 tallies.people[data["by"]]["interventions"] += 1
@@ -95,3 +100,8 @@ class UnitStory:
     def _recover(self, trouble: str, entry: Entry) -> None:
         if trouble in self._troubles:
             self._tallies.recovered(trouble, entry.instant - self._troubles.pop(trouble))
+
+
+def _is_a_persons_decision(entry: Entry) -> bool:
+    """A chat's user is none of the unit's people, and decides by a message, not by an answer."""
+    return entry.kind in _DECISIONS and entry.data["by"] != THE_USER
