@@ -36,4 +36,9 @@ def test_the_sample_is_audited_without_touching_the_airline(tmp_path):
         ["basic economy", "paying for a change"], [], [],
         ["bags on update"],
     ]  # fmt: skip
-    assert (ended.returncode, ended.stderr, [*tmp_path.iterdir()]) == (1, "", [])
+    assert (ended.returncode, [*tmp_path.iterdir()]) == (1, [])
+    assert rows(ended)[1]["unjudged"] == ["rule own reservation", "confirmation"]
+    assert ended.stderr == (
+        "Not judged, as a recorded call has no run: "
+        "confirmation (6), rule own reservation (5), bound user_id (2)\n"
+    )

@@ -1,4 +1,4 @@
-"""An airline's support agent, behind rules. Read `agent.py`, then `policy.py`."""
+"""An airline's support chat, behind rules. Read `agent.py`, then `policy.py` and `questions.py`."""
 
 from trees.airline_desk import agent, policy
 from trees.airline_desk.records import unit

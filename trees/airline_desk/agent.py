@@ -1,26 +1,14 @@
-"""How each customer's message is handled: an agent proposes, and the rules in policy.py decide."""
+"""Each customer has one chat. An agent proposes, the rules decide, and the customer confirms."""
 
 import os
 from datetime import timedelta
-
-from pydantic import BaseModel
 
 import bt_exec as bt
 from bt_exec.adapters import ModelReasoner
 from trees.airline_desk import tools
 from trees.airline_desk.double import double
-from trees.airline_desk.records import CustomerWrote, unit
-
-
-class Reply(BaseModel):
-    text: str
-
-
-class Conversation(BaseModel):
-    user_id: str
-    message: str
-    reply: Reply | None = None
-
+from trees.airline_desk.questions import question
+from trees.airline_desk.records import Customer, CustomerWrote, unit
 
 if model := os.environ.get("AIRLINE_MODEL"):
     url = os.environ.get("OPENAI_BASE_URL") or None
@@ -32,29 +20,29 @@ else:
 serve = unit.prompt(
     "serve",
     instructions=(
-        "You are an airline's support agent. Look up the customer and the reservation, do what "
-        "the message asks for that customer alone, and reply with what you did. Each write is "
-        "checked against the airline's policy. If one is refused, read why: correct the call if "
-        "it was your mistake, and otherwise tell the customer the reason."
+        "You are an airline's support agent, in a chat with a customer who has signed in. Look up "
+        "their details and reservations, do what they ask, and say what you did. Each write is "
+        "checked against the airline's policy and then put to the customer, so do not ask them to "
+        "confirm it yourself. If one is refused, read why: correct the call if it was your "
+        "mistake, and otherwise tell the customer the reason."
     ),
-    takes=CustomerWrote,
-    answers=Reply,
     tier="support",
+    version=1,
 )
 
 
-@unit.tree(on=CustomerWrote, state=Conversation)
+@unit.tree(on=CustomerWrote, key=lambda wrote: wrote.user_id, again=True, state=Customer)
 def support() -> bt.Behaviour:
-    agent = bt.Agent(
+    return bt.Chat(
         serve,
+        hears=CustomerWrote,
+        words="message",
+        says=tools.answer_customer,
         tools=tools.FOR_THE_AGENT,
-        permission="act",
-        allowance=bt.Allowance(turns=15, calls=20, time=timedelta(minutes=10)),
-        into="reply",
+        # The model is not shown this parameter, and cannot set it.
+        bind={"user_id": lambda state: state.user_id},
+        permission="ask",
+        asks=bt.Confirmation(question, within=timedelta(minutes=15)),
+        max_turns=15,
+        idle=timedelta(days=1),
     )
-    return bt.Steps(agent, bt.Act(tools.answer_customer, the_reply))
-
-
-def the_reply(conversation: Conversation) -> dict[str, str]:
-    assert conversation.reply is not None
-    return {"user_id": conversation.user_id, "text": conversation.reply.text}

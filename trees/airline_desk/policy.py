@@ -9,7 +9,16 @@ from datetime import timedelta
 from typing import Any
 
 import bt_exec as bt
-from trees.airline_desk.records import Cabin, Desk, Membership, Reservation, Trip, User, unit
+from trees.airline_desk.records import (
+    Cabin,
+    Customer,
+    Desk,
+    Membership,
+    Reservation,
+    Trip,
+    User,
+    unit,
+)
 from trees.airline_desk.tools import (
     BagChange,
     Booking,
@@ -19,6 +28,7 @@ from trees.airline_desk.tools import (
     PassengerChange,
     book_reservation,
     cancel_reservation,
+    get_reservation_details,
     send_certificate,
     update_reservation_baggages,
     update_reservation_flights,
@@ -37,6 +47,22 @@ FOR_A_CANCELLED_LEG, FOR_A_DELAYED_LEG = 100, 50
 
 Answer = bool | str
 Clause = Callable[..., Answer]
+
+
+# It comes first, as the reasons of the others tell of the reservation.
+@unit.rule(
+    get_reservation_details,
+    cancel_reservation,
+    update_reservation_flights,
+    update_reservation_baggages,
+    update_reservation_passengers,
+    name="own reservation",
+)
+def own_reservation(arguments: Any, customer: Customer, before: Desk) -> Answer:
+    """Another customer's gets the same answer as one that does not exist."""
+    reservation = before.reservations.get(arguments.reservation_id)
+    is_theirs = reservation is not None and reservation.user_id == customer.user_id
+    return is_theirs or f"this account has no reservation {arguments.reservation_id}"
 
 
 @unit.rule(book_reservation, send_certificate, name="known user")

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, NaiveDatetime
+from pydantic import BaseModel, Field, NaiveDatetime
 
 import bt_exec as bt
 
@@ -79,8 +79,19 @@ class RecordsSent(Records, bt.Signal, type="records.sent", source="airline"):
 
 
 class CustomerWrote(bt.Signal, type="customer.wrote", source="chat"):
-    user_id: str
+    """Only the airline's site may send it. `user_id` is whoever has signed in there.
+
+    That is the desk's one proof of identity. An id in a message, or from the model, proves nothing.
+    """
+
+    user_id: str = Field(min_length=1)
     message: str
+
+
+class Customer(BaseModel):
+    """A chat's state: whose it is. Its first message sets it, and nothing changes it."""
+
+    user_id: str
 
 
 unit = bt.Unit("airline-desk", world=Desk)

@@ -74,7 +74,7 @@ def _revise(desk: Desk, change: Change, fields: dict[str, Any]) -> None:
 
 @unit.tool(effect="none", simulate=lambda user_id: airline.sample("users", user_id))
 def get_user_details(user_id: str) -> dict[str, Any]:
-    """A user's membership, payment methods and reservations."""
+    """The customer's membership, payment methods and reservations."""
     return airline.read("users", user_id)
 
 
@@ -92,13 +92,14 @@ def get_flight_details(flight_number: str) -> dict[str, Any]:
     return airline.read("flights", flight_number)
 
 
-# The rules in policy.py stand in for a person's approval, so every write has a standing grant.
+# The rules in policy.py stand in for the staff's approval, so every write has a standing grant.
+# The chat asks for the customer's yes besides.
 WRITE: dict[str, Any] = {"effect": "irreversible", "grant": True}
 
 
 @unit.tool(**WRITE, resend="same-key", simulate=airline.new_reservation)
 def book_reservation(booking: Booking, call: bt.Call) -> Booked:
-    """Book flights for a user."""
+    """Book flights for the customer."""
     return Booked(**airline.book(booking, call))
 
 
@@ -108,19 +109,20 @@ def cancel_reservation(change: Change) -> None:
     airline.amend(change, status="cancelled")
 
 
-@unit.tool(**WRITE, resend="idempotent", changes=amends)
+# In one chat a customer may change their mind, and change it back, so an update `repeats`.
+@unit.tool(**WRITE, resend="idempotent", changes=amends, repeats=True)
 def update_reservation_flights(change: FlightChange) -> None:
     """Set a reservation's cabin and flights. List every leg, changed or not."""
     airline.amend(change)
 
 
-@unit.tool(**WRITE, resend="idempotent", changes=amends)
+@unit.tool(**WRITE, resend="idempotent", changes=amends, repeats=True)
 def update_reservation_baggages(change: BagChange) -> None:
     """Set a reservation's number of bags, and how many of them are paid for."""
     airline.amend(change)
 
 
-@unit.tool(**WRITE, resend="idempotent", changes=amends)
+@unit.tool(**WRITE, resend="idempotent", changes=amends, repeats=True)
 def update_reservation_passengers(change: PassengerChange) -> None:
     """Set a reservation's passengers. List them all."""
     airline.amend(change)
@@ -128,7 +130,7 @@ def update_reservation_passengers(change: PassengerChange) -> None:
 
 @unit.tool(**WRITE, resend="same-key", simulate=airline.new_certificate)
 def send_certificate(certificate: Certificate, call: bt.Call) -> str:
-    """Give a user a travel certificate for a cancelled or delayed flight."""
+    """Give the customer a travel certificate for a cancelled or delayed flight."""
     return airline.issue(certificate, call)
 
 
