@@ -29,6 +29,14 @@ class Building(bt.Signal, type="build.progress"):
     job: str
 
 
+class Wrote(bt.Signal, type="customer.wrote"):
+    text: str
+
+
+@unit.tool(grant=True)
+def reply(text: str) -> None: ...
+
+
 def tool(name: str, **contract) -> bt.Tool:
     def work() -> None: ...
 
@@ -106,5 +114,14 @@ TREES = {
         fallback=bt.Act(remind),
     ),
     "agent": bt.Agent(assess, tools=[search]),
+    "chat": bt.Chat(
+        prompt("serve"),
+        hears=Wrote,
+        says=reply,
+        tools=[search, pay],
+        permission="ask",
+        asks=bt.Confirmation(),
+    ),
+    "gateway": bt.Gateway(caller="bot", tools=[search, pay], permission="act"),
     "plan": bt.Plan(plan, tools=[pack, ship], permission="act"),
 }

@@ -27,7 +27,8 @@ def draw_diagrams(folder: Path) -> None:
 
 def draw_the_readmes_program(file: Path) -> None:
     readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-    draw_the_unit_of(readme.split("```python\n")[1].split("```")[0], file)
+    above = readme.partition("docs/pictures/readme.svg")[0]
+    draw_the_unit_of(above.rpartition("```python\n")[2].split("```")[0], file)
 
 
 def the_tutorials_program() -> str:

@@ -134,7 +134,9 @@ class Chat(Agent):
 
     def diagram_facts(self) -> Facts:
         notes = [f"hears {signal_name(self._hearing.signal)}", super().diagram_facts().get("note")]
-        return {"note": "; ".join(filter(None, notes))}
+        asks, bound = self.toolbox.asks, ", ".join(self.toolbox.bound.given)
+        terms = {"asks": asks and asks.role, "binds": bound}
+        return {"note": "; ".join(filter(None, notes))} | {n: t for n, t in terms.items() if t}
 
     def reopen(self) -> None:
         super().reopen()

@@ -127,7 +127,9 @@ class Gateway(Limited):
 
     def diagram_facts(self) -> Facts:
         notes = ["an agent outside", super().diagram_facts().get("note")]
-        return {"family": "reasoner", "note": "; ".join(filter(None, notes))}
+        asks, bound = self.toolbox.asks, ", ".join(self.toolbox.bound.given)
+        terms = {"asks": asks and asks.role, "binds": bound}
+        return {"note": "; ".join(filter(None, notes))} | {n: t for n, t in terms.items() if t}
 
     def grow(self, data: list[Any]) -> Behaviour:
         wanted = Wanted(*data)

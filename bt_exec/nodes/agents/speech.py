@@ -46,7 +46,7 @@ class Speech(Node):
                 )
 
     def diagram_facts(self) -> Facts:
-        return {"family": "loop", "note": "each message"}
+        return {"family": "loop", "note": "each message", "is_a_part": True}
 
     def activation(self) -> int:
         said: int = self.memory.said

@@ -1,5 +1,6 @@
 """From the kernel's rows to boxes: what each node's facts come to in a picture."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -7,15 +8,18 @@ from typing import Any
 from urllib.parse import quote
 
 from bt_exec.kernel.build.sketch import Row
+from bt_exec.model.authority import THE_USER
 from bt_exec.views.diagram.model import Box, Family, Layer
 from bt_exec.views.text import counted, shown
 
 MOST_NAMES = 3
+_NUMBER = re.compile(r" (#\d+|\(\d+\))$")
+"""What tells apart an agent's several calls of one tool."""
 _FAMILIES = {family.value: family for family in Family}
 _LAYERS = {layer.value: layer for layer in Layer}
 _UNDERSTOOD = {
     *("path", "name", "kind", "family", "note", "tool", "effect", "undo", "approval"),
-    *("tools", "modes", "monitors", "sides", "after", "asks"),
+    *("tools", "modes", "monitors", "sides", "after", "asks", "is_a_part"),
 }
 # The looks of every other family say what kind of node it is.
 _NAMES_ITS_KIND = (Family.DECORATOR, Family.LOOP, Family.AGENT, Family.BEHAVIOUR)
@@ -69,16 +73,17 @@ def _family(row: Row, *, has_children: bool) -> Family:
     family = _FAMILIES.get(str(row.get("family")))
     if family is Family.CALL and row.get("effect") == "irreversible":
         return Family.IRREVERSIBLE
-    if family is None and _mapping(row, "tools"):
+    if family in (None, Family.REASONER) and _mapping(row, "tools"):
         return Family.AGENT
     return family or (Family.DECORATOR if has_children else Family.BEHAVIOUR)
 
 
 def _notes(row: Row, family: Family) -> Iterator[str]:
-    is_renamed = row["kind"].lower() != row["name"].lower().replace(" ", "")
-    kind = row["kind"] if family in _NAMES_ITS_KIND and is_renamed else ""
+    is_renamed = row["kind"].lower() != re.sub("[ -]", "", row["name"].lower())
+    is_named = family in _NAMES_ITS_KIND and is_renamed and not row.get("is_a_part")
+    kind = row["kind"] if is_named else ""
     yield ": ".join(filter(None, [kind, str(row.get("note") or "")]))
-    if row.get("tool", row["name"]) != row["name"]:
+    if row.get("tool", row["name"]) not in (row["name"], _NUMBER.sub("", row["name"])):
         yield f"{'asks' if family is Family.REASONER else 'calls'} {row['tool']}"
     if family is Family.IRREVERSIBLE:
         yield "irreversible"
@@ -87,10 +92,12 @@ def _notes(row: Row, family: Family) -> Iterator[str]:
     if {"names", "count", "irreversible"} <= (tools := _mapping(row, "tools")).keys():
         yield f"may call {some_of(tools['names'], tools['count'])}"
         yield counted(tools["irreversible"], "irreversible tool") if tools["irreversible"] else ""
+    if is_asking := family is Family.AGENT and isinstance(row.get("asks"), str):
+        yield f"{_says_yes(row['asks'])} each write"
     if isinstance(after := row.get("after"), list) and after:
         yield f"after {some_of(after, len(after))}"
     for name, fact in row.items():
-        if name not in _UNDERSTOOD:
+        if name not in _UNDERSTOOD and not (is_asking and name == "permission"):
             yield f"{name}: {fact if isinstance(fact, str) else shown(fact)}"
 
 
@@ -122,9 +129,13 @@ def _as_branch(box: Box, note: str) -> Box:
 def _approval(call: str, approval: Row) -> Box:
     note = f"within {approval.get('within')}"
     note += ", unless granted" if approval.get("unless granted") else ""
-    name = f"{approval.get('role')} approves"
+    name = _says_yes(approval.get("role"))
     then = [f"then {approval['then']}"] if "then" in approval else []
     return Box(approval_path(call), name, "Approval", Family.PERSON, (note, *then))
+
+
+def _says_yes(role: object) -> str:
+    return f"{role} {'confirms' if role == THE_USER else 'approves'}"
 
 
 def _mapping(row: Row, name: str) -> Row:

@@ -106,7 +106,9 @@ def _trees(program: Program, name: str | None) -> list[Figure]:
 
 def _tree(program: Program, name: str) -> Figure:
     if name not in program.reflexes:
-        return Figure(_root(program.trees[name]), name, sketch.start_of(program.trees[name]))
+        own = program.trees[name]
+        start = "one run for each session" if own.is_of_sessions else sketch.start_of(own)
+        return Figure(_root(own), name, start)
     tree = program.reflexes[name].response
     closes = program.reflexes[name].declared.closes
     notes = (f"closes {', '.join(closes)}",) if closes else ()

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from bt_exec.kernel.build import sketch
 from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.build.tree import Tree
 from bt_exec.model.binding import name_of
 from bt_exec.model.clock import SECOND
-from bt_exec.model.signal import Outcome
+from bt_exec.model.signal import Outcome, SessionOpened
 from bt_exec.model.tool import Tool
 from bt_exec.sdk.drawing import in_words, signal_name
 from bt_exec.views.diagram import boxes, dot, labels, looks, mermaid, svg, terminal
@@ -129,6 +130,8 @@ class Overview(Picture):
             path, sources = f"signal/{kind}", route.signal.__signal_sources__
             note = "signal" + (f" from {' or '.join(sources)}" if sources else "")
             self._boxes[path] = Box(path, kind, "", Family.SIGNAL, (note,))
+            if issubclass(route.signal, SessionOpened):
+                self._boxes[path] = Box(path, "an agent outside", "", Family.AGENT)
             if route.reducers and _WORLD in self._boxes:
                 self._link(path, "changes", _WORLD)
 
@@ -169,7 +172,8 @@ class Overview(Picture):
             notes += [f"when {name_of(declared.when, 'its guard holds')}"] if declared.when else []
             self._boxes[path] = Box(path, tree.name, "", Family.TREE, tuple(notes))
         if declared.on:
-            self._link(f"signal/{signal_name(declared.on)}", "starts", path)
+            verb = "opens a session of" if tree.is_of_sessions else "starts"
+            self._link(f"signal/{signal_name(declared.on)}", verb, path)
         for site, row in zip(
             tree.sites.values(), sketch.of_sites(tree.sites.values()), strict=True
         ):
@@ -182,13 +186,14 @@ class Overview(Picture):
                 self._link_tool(path, "asks" if site.tool.is_reasoner else "calls", site.tool)
             for tool in sketch.tools_of(site):
                 self._link_tool(path, "may call", tool)
-            for role in _roles(row):
+            for role in dict.fromkeys([*_roles(row), *_roles_of_choices(site)]):
                 self._add(f"tool//{role}", role, Family.PERSON)
                 self._link(path, "asks", f"tool//{role}")
 
     def _link_tool(self, caller: str, verb: str, tool: Tool) -> None:
+        """A node's own tool, such as a chat's summariser, is a detail of the tree."""
         for each, how in ((tool, verb), (tool.undo, "undoes with")):
-            if each:
+            if each and each.name in self._program.unit.tools:
                 path = f"tool/{each.name}"
                 self._link(caller, how, path if path in self._boxes else _OTHER_TOOLS)
 
@@ -198,6 +203,12 @@ def _roles(row: sketch.Row) -> list[str]:
     approval = row.get("approval")
     role = approval.get("role") if isinstance(approval, dict) else row.get("asks")
     return [role] if isinstance(role, str) else []
+
+
+def _roles_of_choices(site: Site) -> list[str]:
+    """Who is asked about the calls that an agent may choose here."""
+    own = (tool.approval.role for tool in site.tools if tool.approval and tool.grant is not True)
+    return [*site.approvers.values(), *own] if site.tools else []
 
 
 def _arrow(verb: str, cell: Cell) -> dict[str, str]:
