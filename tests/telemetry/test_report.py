@@ -125,7 +125,7 @@ def test_time_to_recover(day):
 
 
 def test_tokens(day):
-    assert rows(report_on(day).tokens) == [("assess", "small-2", 3, 300, 47, 0, 3, None)]
+    assert rows(report_on(day).tokens) == [("assess", "small-2", 3, 300, 47, 120, 1, "0.004")]
 
 
 def test_percentiles_are_by_nearest_rank():
@@ -255,7 +255,7 @@ def test_the_text_has_each_figure(store):
         "finance 6 2 1 0 1 1 1 30 min 50 min 50 min",
         "olga 0 2",
         "reflex alarm 1 0 15 min 15 min 15 min",
-        "assess small-2 3 300 0 47 - 3",
+        "assess small-2 3 300 120 47 0.004 1",
     } - set(lines) == set()
 
 
