@@ -154,10 +154,11 @@ def _as_data(verdict: "Verdict", saved: Path | None) -> dict[str, object]:
     examples, found = verdict.examples, verdict.counterexample
     plain = ("outcome", "cut_short", "properties", "states", "transitions", "depth", "seconds")
     more = ("met_the_horizon", "unreached", "never_happened", "unchecked", "errors")
+    bounds = ["faults", "crashes", "interventions", *(["repeats"] if examples._calls else [])]
     return {
         "unit": examples.unit.name,
         "examples": examples.name,
-        "bounds": {n: getattr(examples, n) for n in ("faults", "crashes", "interventions")},
+        "bounds": {name: getattr(examples, name) for name in bounds},
         **{name: getattr(verdict, name) for name in (*plain, *more)},
         "counterexample": found
         and {

@@ -15,6 +15,7 @@ _TOLD = frozenset(
     | {"call.proposed", "call.refused", "call.held", "call.in_doubt", "call.delayed"}
     | {"request.opened", "request.expired", "reflex.fired", "reflex.cleared", "deadline.missed"}
     | {"simplex.switched", "saga.aborted", "node.failed", "signal.ignored", "signal.kept"}
+    | {"session.refused", "session.joined", "session.turned_away", "chat.unanswered"}
 )
 
 
@@ -25,9 +26,11 @@ def lines(verdict: Verdict) -> Iterator[str]:
 def bounds(examples: Examples) -> str:
     crashes = f"{examples.crashes} crash{'' if examples.crashes == 1 else 'es'}"
     parts = [counted(sum(map(len, examples._chains)), "signal")]
+    parts += [counted(sum(map(len, examples._calls)), "call")] if examples._calls else []
     parts += [counted(len(examples._sensors), "sensor")] if examples._sensors else []
     parts += [f"at most {counted(examples.faults, 'fault')}", crashes]
     parts += [counted(examples.interventions, "intervention")] if examples.interventions else []
+    parts += [counted(examples.repeats, "repeat")] if examples._calls else []
     parts += [counted(len(examples._moments), "added moment")] if examples._moments else []
     if examples._horizon is not None:
         parts.append(f"the first {length_in_words(timedelta(microseconds=examples._horizon))}")

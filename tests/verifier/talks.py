@@ -1,9 +1,10 @@
-"""Small units that hold a conversation."""
+"""Small units that hold a conversation, or serve an agent that runs elsewhere."""
 
 from datetime import UTC, datetime
 
 import bt_exec as bt
 from tests.chats.desk import Wrote, desk
+from tests.gateway.bank import Alarm, Receipt, bank
 from tests.verifier import units
 
 CANCEL = bt.Use("cancel", {"order": "7"})
@@ -96,3 +97,42 @@ def dear_chats(**bounds):
     unit.tree(on=Wrote, key=lambda wrote: wrote.chat, again=True, name="support")(lambda: chat)
     signals = [wrote("a", "b"), wrote("a", chat="bob")]
     return bt.Examples(unit, signals=signals, results={serve: [bt.Answer("hi", cost=2)]}, **bounds)
+
+
+def _asking(it, *calls, signals=(), **bounds):
+    results = {it.pay: [Receipt(amount=5)], it.reserve: ["held"], it.balance: [7]}
+    return bt.Examples(it.unit, calls=calls, signals=signals, results=results, **bounds)
+
+
+def small_payment(**bounds):
+    return _asking(bank(), bt.Use("pay", {"amount": 5}), **bounds)
+
+
+def approved_payment(**bounds):
+    """A request that is withdrawn, reopened or rejected."""
+    return _asking(bank(), bt.Use("pay", {"amount": 500}), **bounds)
+
+
+def short_memory(**bounds):
+    """A repeat after the silence is a new payment."""
+    return _asking(bank(idle=10, joins_for=5), bt.Use("pay", {"amount": 5}), **bounds)
+
+
+def session_in_a_saga(**bounds):
+    it = bank(around=lambda it, node: bt.Saga(bt.Subsume(it.alarm, planner=node)), idle=10)
+    calls = [bt.Use("reserve", {"item": "x"}), bt.Use("pay", {"amount": 5})]
+    return _asking(it, calls, signals=[[Alarm(), Alarm(on=False)]], **bounds)
+
+
+def two_sessions(**bounds):
+    """One caller asks for the same in each, and another caller does too."""
+    pay = {"tool": "pay", "arguments": {"amount": 500}}
+    return _asking(bank(), pay, pay | {"session": "other"}, pay | {"by": "bob"}, **bounds)
+
+
+def gateway_in_a_job(by="ann", **bounds):
+    it = bank(has_a_gateway=False)
+    node = bt.Gateway(caller="ann", tools=[it.pay, it.reserve], permission="act", idle=10)
+    units.on_job(it.unit, bt.Retry(2, bt.Saga(node)))
+    pay = {"tool": "pay", "arguments": {"amount": 5}, "by": by, "run": "a"}
+    return _asking(it, pay, signals=units.jobs("a"), **bounds)

@@ -6,6 +6,7 @@ import pytest
 
 import bt_exec as bt
 from bt_exec.analysis.verifier import bookkeeping, normal_form
+from bt_exec.analysis.verifier.machine import NeedsThePlaces
 from bt_exec.kernel.ticking import resting
 from tests.verifier import robots, talks, units
 from tests.verifier.unreduced import everything_seen, searched, seen_in, space_of, walk_in_step
@@ -26,6 +27,7 @@ SMALL = [
     (talks.confirmation_by_mail, 0, 0),
     (talks.yes_while_suspended, 0, 0),
     (talks.short_chats, 0, 0),
+    (talks.small_payment, 0, 0),
 ]
 LARGE = [
     units.last_item,
@@ -46,7 +48,11 @@ LARGE = [
     talks.short_chats,
     talks.two_chats,
     talks.long_chat,
-    talks.dear_chats,
+    talks.approved_payment,
+    talks.short_memory,
+    talks.session_in_a_saga,
+    talks.two_sessions,
+    talks.gateway_in_a_job,
 ]
 
 
@@ -139,3 +145,11 @@ def test_the_comparison_notices_a_chat_that_is_taken_for_a_plain_wait(monkeypatc
     examples = talks.confirmation_by_mail(faults=0, crashes=0)
     space = space_of(examples)
     assert {seen_in(space, s) for s in searched(space).states} != everything_seen(examples)[0]
+
+
+def test_later_calls_that_meet_one_limit_together_keep_their_places():
+    examples = talks.dear_chats(faults=3, crashes=1)
+    with pytest.raises(NeedsThePlaces):
+        searched(space_of(examples))
+    space, random = space_of(examples, places_matter=True), Random(1)
+    assert sum(walk_in_step(space, random) for _ in range(10)) > 30

@@ -1,15 +1,18 @@
 """The same search with no reduction at all: forks of the simulator, through its public API."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from itertools import product
 
 import bt_exec as bt
+from bt_exec.analysis.scenario.callers import Close, tickets_of
+from bt_exec.analysis.verifier.askings import GIVING_UP
 from bt_exec.analysis.verifier.replaying import own_states
 from bt_exec.analysis.verifier.search import Search
 from bt_exec.analysis.verifier.setting import Setting
 from bt_exec.analysis.verifier.space import Space
+from bt_exec.commands.sessions import CallLeft
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import State
 from bt_exec.kernel.state.records import RunRecord, decode
@@ -23,6 +26,11 @@ class Fork:
     sent: tuple
     faults: int = 0
     crashes: int = 0
+    repeats: int = 0
+    asked: frozenset = frozenset()
+    """The calls that have been asked for, each as its chain and place."""
+    tickets: dict = field(default_factory=dict)
+    sessions: frozenset = frozenset()
 
     @classmethod
     def first(cls, examples):
@@ -41,6 +49,7 @@ class Fork:
             for signal in chain[count : count + 1]:
                 named = signal.model_copy(update={"id": f"example-{n + 1}.{count + 1}"})
                 yield self.then(named.apply, sent=(*self.sent[:n], count + 1, *self.sent[n + 1 :]))
+        yield from self.by_callers()
         flights = simulator.in_flight()
         for flight in flights:
             for result in self.results(flight):
@@ -66,6 +75,34 @@ class Fork:
             for chosen in product(*ways):
                 landed = dict(filter(None, chosen))
                 yield self.then(lambda s, it=landed: s.restart(landed=it), crashes=self.crashes + 1)
+
+    def by_callers(self):
+        keys_now = {run.key for run in self.simulator.runs()} if self.examples._calls else ()
+        for n, chain in enumerate(self.examples._calls):
+            for place, call in enumerate(chain):
+                is_next = not place or (n, place - 1) in self.asked
+                if (n, place) in self.asked:
+                    if self.repeats < self.examples.repeats:
+                        yield replace(self.ask(call, (n, place)), repeats=self.repeats + 1)
+                elif is_next and call.run in (None, *keys_now):
+                    yield self.ask(call, (n, place))
+        for name, (by, ticket) in self.tickets.items():
+            rest = {other: it for other, it in self.tickets.items() if other != name}
+            left = CallLeft(ticket, by, withdraws=True)
+            yield self.then(lambda s, left=left: s._submit(left), tickets=rest)
+        for session, failure in product(self.sessions, ["", GIVING_UP]):
+            step = Close(**dict(session), failure=failure)
+            yield self.then(step.apply, sessions=self.sessions - {session})
+
+    def ask(self, call, name):
+        fork = self.then(call.apply, asked=self.asked | {name})
+        before, after = ({*tickets_of(f.simulator._state, call.by, None)} for f in (self, fork))
+        tickets = {other: it for other, it in self.tickets.items() if other != name}
+        if not (new := after - before):
+            return replace(fork, tickets=tickets)
+        session = tuple(call.model_dump(include={"by", "gateway", "session", "run"}).items())
+        tickets[name] = call.by, new.pop()
+        return replace(fork, tickets=tickets, sessions=self.sessions | {session})
 
     def tool_of(self, flight):
         return self.simulator._program.contracts[flight.tool].tool
@@ -117,10 +154,12 @@ def seen_in(space, state):
     return observed(truth.view, truth.now, landed)
 
 
-def space_of(examples, slots_run_out=False, **options):
+def space_of(examples, slots_run_out=False, places_matter=False, **options):
     setting = replace(Setting.of(examples), remembered=frozenset(examples.unit.tools))
     if slots_run_out:
         setting = replace(setting, slots_run_out=True, responses_stand_apart=False)
+    if places_matter:
+        setting = replace(setting, places_matter=True, responses_stand_apart=False)
     return Space(setting, **options)
 
 
@@ -140,12 +179,20 @@ def everything_seen(examples):
     return seen, forks
 
 
+def _difference(fork, wanted, offer):
+    offered = {seen for _, seen in offer}
+    lines = [f"{entry.run} {entry.kind} {entry.data}" for entry in fork.simulator.ledger()]
+    lines += [f"missing: {seen}" for seen in {*wanted} - offered]
+    return "\n".join([*lines, *(f"extra: {seen}" for seen in offered - {*wanted})])
+
+
 def walk_in_step(space, random):
     """A random path of the simulator. At each step the search must offer just the same."""
     examples = space.setting.examples
     fork, states, length = Fork.first(examples), {space.first()[0]}, 0
     while True:
         allowed = (True, fork.faults < examples.faults, fork.crashes < examples.crashes, False)
+        allowed += (fork.repeats < examples.repeats, True)
         forks = [(each, each.seen()) for each in fork.successors()]
         wanted = sorted({seen for _, seen in forks})
         offers = [
@@ -154,7 +201,7 @@ def walk_in_step(space, random):
         ]
         # States may look alike and differ, so all that fit the path so far are followed.
         fitting = [offer for offer in offers if sorted({seen for _, seen in offer}) == wanted]
-        assert fitting, [str(entry) for entry in fork.simulator.ledger()]
+        assert fitting, _difference(fork, wanted, offers[0])
         if not forks or length == 40:
             return length
         fork, chosen = random.choice(forks)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self, TypedDict, Unpack
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, StrictInt, WrapValidator
 
-from bt_exec.analysis.scenario import files, playing
+from bt_exec.analysis.scenario import callers, files, playing
 from bt_exec.analysis.scenario import steps as kinds
 from bt_exec.analysis.scenario.chance import Conditions, Person
 from bt_exec.analysis.scenario.values import Ending, Moment, ToolName
@@ -22,6 +22,13 @@ from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
 
+AnyStep = Annotated[
+    kinds.Send | kinds.Advance | kinds.Approve | kinds.Reject | kinds.Answer | kinds.End
+    | kinds.TimeOut | kinds.Crash | kinds.Cancel | kinds.Settle | kinds.Rearm | kinds.Script
+    | kinds.Outage | callers.Call | callers.Withdraw | callers.Close,
+    Field(discriminator="do"),
+]  # fmt: skip
+
 
 class Timing(TypedDict, total=False):
     at: datetime | Duration
@@ -31,6 +38,13 @@ class Timing(TypedDict, total=False):
 class Choice(Timing, total=False):
     tool: Tool | str
     nth: int
+
+
+class InASession(Timing, total=False):
+    by: str
+    gateway: str
+    session: str
+    run: str
 
 
 def _all_or_some(value: object, validated: Callable[[object], object]) -> object:
@@ -53,7 +67,7 @@ class Scenario(BaseModel):
     ignores_key: tuple[ToolName, ...] = ()
     tools: dict[ToolName, Conditions] = Field(default_factory=dict)
     people: dict[str, Person] = Field(default_factory=dict)
-    steps: list[kinds.AnyStep] = Field(default_factory=list)
+    steps: list[AnyStep] = Field(default_factory=list)
     _where: str = PrivateAttr("the scenario")
 
     @classmethod
@@ -179,6 +193,25 @@ class Scenario(BaseModel):
 
     def rearm(self, switch: str, *, by: str, run: str | None = None, **t: Unpack[Timing]) -> Self:
         return self._add(kinds.Rearm, switch=switch, run=run, by=by, **t)
+
+    def call(
+        self,
+        tool: Tool | str,
+        arguments: BaseModel | Mapping[str, Any] | None = None,
+        *,
+        state: BaseModel | Mapping[str, Any] | None = None,
+        **where: Unpack[InASession],
+    ) -> Self:
+        """A caller asks through a gateway, or asks again. The next step does not wait for it."""
+        given = {} if arguments is None else arguments
+        return self._add(callers.Call, tool=tool, arguments=given, state=state, **where)
+
+    def withdraw(self, *, by: str = callers.USUAL_CALLER, **which: Unpack[Choice]) -> Self:
+        """The caller cancels its latest asking, or its `nth`."""
+        return self._add(callers.Withdraw, by=by, **which)
+
+    def close(self, failure: str = "", **where: Unpack[InASession]) -> Self:
+        return self._add(callers.Close, failure=failure, **where)
 
     def script(
         self, tool: Tool | str, *outcomes: Any, then: Any = ..., **timing: Unpack[Timing]

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field, StrictBool, field_validator
 
@@ -281,10 +281,3 @@ class Outage(Step):
 
     def __str__(self) -> str:
         return f"an outage of {', '.join(self.tools)} begins, for {length_in_words(self.lasts)}"
-
-
-AnyStep = Annotated[
-    Send | Advance | Approve | Reject | Answer | End | TimeOut | Crash
-    | Cancel | Settle | Rearm | Script | Outage,
-    Field(discriminator="do"),
-]  # fmt: skip

@@ -64,8 +64,18 @@ _CLOSED = "closed"
 
 
 class Bookkeeping:
-    def __init__(self, program: Program, *, keeps_ids: bool, newest_before: int | None) -> None:
-        """`newest_before` is an instant after every time that a signal states, and before now."""
+    def __init__(
+        self,
+        program: Program,
+        *,
+        ordered: frozenset[str],
+        keeps_ids: bool,
+        newest_before: int | None,
+    ) -> None:
+        """`newest_before` is an instant after every time that a signal states, and before now.
+
+        Calls of the `ordered` tools keep their order among those of other runs.
+        """
         self._program = program
         self._keeps_ids = keeps_ids
         self._newest_before = newest_before
@@ -89,7 +99,9 @@ class Bookkeeping:
             for path, site in tree.sites.items()
             if getattr(site.node, "monitors", None) == [] and not is_the_users(site.node)
         }
-        self._predicts = {name for name, each in program.contracts.items() if each.changes}
+        self._predicts = ordered | {
+            name for name, each in program.contracts.items() if each.changes
+        }
         # Most of a run's rows are the same from one step to the next.
         self._call = lru_cache(4096)(self._call_row)
         self._input = lru_cache(256)(self._input_row)
@@ -165,7 +177,7 @@ class Bookkeeping:
             run.nodes[path] = [status, stage, *filter(None, memory)]
 
     def predicted_causes(self, rows: Rows) -> set[int]:
-        """Positions that may yet order one run's prediction among those of others."""
+        """Positions that may yet order one run's call or prediction among those of others."""
         if not self._predicts:
             return set()
         calls = (text for key, text in rows.items() if range_of(key) == "call")

@@ -5,7 +5,7 @@ from typing import Any
 
 from bt_exec.analysis.scenario import steps
 from bt_exec.analysis.scenario.values import Ending
-from bt_exec.analysis.verifier import moves
+from bt_exec.analysis.verifier import askings, moves
 from bt_exec.analysis.verifier import truth as rows
 from bt_exec.analysis.verifier.moves import Cost
 from bt_exec.analysis.verifier.states import Rows
@@ -64,6 +64,7 @@ def of_the_unit(truth: Truth) -> Iterator[Choice]:
     for number, chain in enumerate(setting.chains):
         if (sent := truth.load(rows.to_come(number), 0)) < len(chain):
             yield moves.Arrive(chain[sent], rows.to_come(number), str(sent + 1)), Cost.FREE
+    yield from askings.choices(truth)
     caused = truth.load(rows.CAUSED, []) if setting.examples._effects else []
     for text in caused:
         rest = [other for other in caused if other != text]

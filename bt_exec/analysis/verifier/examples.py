@@ -8,18 +8,22 @@ from typing import Any, TypeVar, overload
 from pydantic import BaseModel
 
 from bt_exec.analysis.scenario import Scenario
+from bt_exec.analysis.scenario.callers import Call
+from bt_exec.analysis.scenario.files import explained
 from bt_exec.analysis.scenario.steps import Send
 from bt_exec.drivers.simulator.simulator import START
 from bt_exec.model.binding import Bound, Function, Offer, bind, name_of
 from bt_exec.model.clock import Duration, positive_span, span
 from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.formula import Formula, Per, Property, require_formula
+from bt_exec.model.reasoner import Use
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
 
 F = TypeVar("F", bound=Function)
 Example = Signal | Mapping[str, Any]
+Asking = Use | Mapping[str, Any]
 
 MOST_OF_A_BOUND = 20
 
@@ -40,6 +44,7 @@ class Sensor:
 class Examples:
     """Each signal may arrive once, at any moment. Those in an inner list keep their order.
 
+    So may each of the `calls` that a gateway's caller asks for, and `repeats` times again.
     `results` lists what a tool or reasoner may return, and `answers` what a role may reply.
     A path has at most so many `faults`, `crashes` and `interventions` of an operator.
     `docs/verification.md` explains the rest.
@@ -50,11 +55,13 @@ class Examples:
         unit: Unit,
         *,
         signals: Iterable[Example | Sequence[Example]] = (),
+        calls: Iterable[Asking | Sequence[Asking]] | None = None,
         results: Mapping[Tool, Iterable[Any]] | None = None,
         answers: Mapping[str, Iterable[Any]] | None = None,
         faults: int = 2,
         crashes: int = 1,
         interventions: int = 0,
+        repeats: int = 1,
         downtime: Duration = 0,
         horizon: Duration | None = None,
         moments: Iterable[Duration] = (),
@@ -73,6 +80,7 @@ class Examples:
         self.faults = self._bound("faults", faults)
         self.crashes = self._bound("crashes", crashes)
         self.interventions = self._bound("interventions", interventions)
+        self.repeats = self._bound("repeats", repeats)
         self._downtime = span(downtime, f"{where}: downtime")
         self._horizon = None if horizon is None else span(horizon, f"{where}: horizon")
         self._moments = sorted(
@@ -86,6 +94,13 @@ class Examples:
         self._chains = [
             [self._step_for(signal) for signal in (it if isinstance(it, list | tuple) else [it])]
             for it in self._listed("signals", signals)
+        ]
+        self._leaves_gateways_out = calls is not None and not (
+            calls := self._listed("calls", calls)
+        )
+        self._calls = [
+            [self._call_for(call) for call in (it if isinstance(it, list | tuple) else [it])]
+            for it in calls or ()
         ]
         self._results = {
             self._tool("results", tool): self._choices(f"results of {tool.name}", values)
@@ -183,6 +198,14 @@ class Examples:
         [step] = scenario.send(signal).steps
         assert isinstance(step, Send)
         return step
+
+    def _call_for(self, call: object) -> Call:
+        fields = {"tool": call.tool, "arguments": call.arguments} if isinstance(call, Use) else call
+        is_a_call = isinstance(fields, Mapping) and not fields.keys() & {"at", "optional"}
+        advice = "Give a bt.Use, or a dict of tool, arguments, by, gateway, session, state and run."
+        require(is_a_call, self._where, "a call", call, advice)
+        with explained(f"{self._where}: calls"):
+            return Call.model_validate(fields)
 
     def _bound(self, what: str, count: int) -> int:
         fits = type(count) is int and 0 <= count <= MOST_OF_A_BOUND

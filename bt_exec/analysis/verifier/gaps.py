@@ -9,7 +9,14 @@ from bt_exec.model.signal import Outcome, SessionOpened
 
 
 def never_judged(search: Search) -> str:
-    """Why it is no pass, if a declared property was judged in no state at all."""
+    """Why it is no pass, if a declared property was judged in no state, or no gateway called."""
+    examples = search.space.setting.examples
+    if (idle := _idle_gateways(search)) and not (
+        _known(search, "asked") or examples._leaves_gateways_out
+    ):
+        if examples._calls:
+            return f"{idle[0]} took none of the example calls. Check their by= and run="
+        return f"nothing calls {idle[0]}. Give example calls=, or calls=[] to leave it out"
     waiting = [each for each in search.space.setting.examples._invariants if each.only_at_the_end]
     if not waiting or search.has_an_end:
         return ""
@@ -57,6 +64,7 @@ def unchecked(search: Search) -> Iterator[str]:
     claims, invariants = space.machine.claims, space.setting.examples._invariants
     yield from (f"any I/O or clock of {path}" for path in program.foreign())
     yield from (f"the rule '{name}'" for name in claims.unchecked)
+    yield from (f"{name}, which took no example call" for name in _idle_gateways(search))
     paid = {budget.name for each in program.contracts.values() for budget in each.pays_from}
     yield from (f"what requests to reasoners add to '{name}'" for name in sorted(paid))
     if search.leaves_runs_going:
@@ -71,6 +79,12 @@ def unchecked(search: Search) -> Iterator[str]:
 
 def errors(search: Search) -> tuple[str, ...]:
     return tuple(sorted(_known(search, "error")))
+
+
+def _idle_gateways(search: Search) -> list[str]:
+    trees, asked = search.space.setting.program.trees, _known(search, "asked")
+    gateways = (tree.gateway for name, tree in trees.items() if name not in asked)
+    return [f"the gateway at {site.path}" for site in gateways if site]
 
 
 def _known(search: Search, kind: str) -> set[str]:

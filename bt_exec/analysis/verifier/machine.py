@@ -11,9 +11,9 @@ from typing import Self
 
 from msgspec import json
 
-from bt_exec.analysis.scenario import steps
+from bt_exec.analysis.scenario import callers, steps
 from bt_exec.analysis.scenario.values import Ending
-from bt_exec.analysis.verifier import cells, laws, loop_laws, moves, numbering, times
+from bt_exec.analysis.verifier import askings, cells, laws, loop_laws, moves, numbering, times
 from bt_exec.analysis.verifier import truth as rows
 from bt_exec.analysis.verifier.claims import Claims
 from bt_exec.analysis.verifier.confirmations import Confirmations
@@ -26,6 +26,7 @@ from bt_exec.analysis.verifier.truth import Truth
 from bt_exec.commands.answer import answer_given
 from bt_exec.commands.cancel import CancelAsked
 from bt_exec.commands.rearm import RearmAsked
+from bt_exec.commands.sessions import CallAsked, CallLeft, CloseAsked, SessionAsked
 from bt_exec.commands.settle import SettleAsked
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.inputs import received
@@ -39,7 +40,7 @@ from bt_exec.kernel.state.records import CallRecord, Meta, RunRecord, Waiter, en
 from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.ticking import resting
 from bt_exec.ledger import events
-from bt_exec.ledger.events import AttemptEnded, Entry, Event, Send
+from bt_exec.ledger.events import AttemptEnded, Entry, Event, Reply, Send
 from bt_exec.model.errors import DefinitionError, describe
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import as_json
@@ -61,6 +62,10 @@ class Report:
     """A hash of the writes that may wake other runs, step by step."""
     signal: steps.Send | None = None
     """What a sensor sent."""
+
+
+class NeedsThePlaces(Exception):
+    """A node's later call queues behind the runs that there were, which most moves do not count."""
 
 
 class _NeedsTheCount(Exception):
@@ -96,7 +101,7 @@ class Machine:
         return making.report
 
     def _made(self, move: moves.Input, look: Look) -> "_Making":
-        if self.setting.slots_run_out:
+        if self.setting.slots_run_out or self.setting.places_matter:
             # A call that stays queued keeps its place, which may be that of the next run.
             return _Making(self, move, look, starts_responses=False).make()
         signal = move.signal.id if isinstance(move, moves.Arrive) else None
@@ -130,6 +135,8 @@ class _Making:
         self._truth = Truth(machine.setting, self.view)
         self._now = self._truth.now
         self._runs: set[str] = set()
+        self._rivals: set[str | None] = set()
+        self._has_an_old_place = False
         self._proposed: dict[str, str] = {}
         self._state = State(self.view)
         errors = self._errors = list[str]()
@@ -156,12 +163,7 @@ class _Making:
         else:
             meta.runs = numbering.last_in(self._truth.counts, responses=responses)
         self._begin()
-        for _ in range(MOST_STEPS_IN_A_MOVE):
-            if (advanced := self._round.next_step(self._now)) is None:
-                break
-            self._step(advanced)
-        else:
-            raise OutOfRoom("the unit keeps working with no input and no time passing")
+        self._come_to_rest()
         for run_id in sorted(self._runs):
             if run := self._state.load(RunRecord, keys.run(run_id)):
                 if run.has_resting_nodes:
@@ -175,6 +177,13 @@ class _Making:
             self._truth.save(rows.RUNS, counts)
         self.view.apply(self._state.flush())
         return self
+
+    def _come_to_rest(self) -> None:
+        for _ in range(MOST_STEPS_IN_A_MOVE):
+            if (advanced := self._round.next_step(self._now)) is None:
+                return
+            self._step(advanced)
+        raise OutOfRoom("the unit keeps working with no input and no time passing")
 
     def _begin(self) -> None:
         truth, now = self._truth, self._now
@@ -201,6 +210,17 @@ class _Making:
                 self._step(SettleAsked(run, key, moves.OPERATOR, happened, result or "null"))
             case moves.Rearm(switch, run, by):
                 self._step(RearmAsked(switch, run, by, now))
+            case moves.Ask(call, chain, place):
+                truth.save(
+                    askings.asked(chain), max(truth.load(askings.asked(chain), 0), place + 1)
+                )
+                truth.save(askings.awaited(chain, place), self._ask(call))
+            case moves.Withdraw(call, row):
+                self._step(CallLeft(truth.load(row, ""), call.by, withdraws=True))
+                self.view.delete(row)
+            case moves.Close(step):
+                self.view.delete(askings.is_open(step))
+                self._step(CloseAsked(self._run_of(step), step.by, step.failure))
             case moves.Wake():
                 pass
             case moves.Restart():
@@ -211,6 +231,29 @@ class _Making:
                 is_first = not self._meta().unit
                 self._step(events.Started("simulator", was_down=False))
                 self._judge(self._claims.see_the_world(truth) if is_first else ())
+
+    def _ask(self, call: callers.Call) -> str | None:
+        """As a caller that connects anew would. Returns its ticket, if it gets one."""
+        for _ in range(1 if call.run else 2):
+            if call.gateway:
+                opening = SessionAsked(call.gateway, call.session, call.by, call.state_text)
+                if not self._step(opening).runs:
+                    return None
+                self._come_to_rest()
+            reply = self._step(CallAsked(run := self._run_of(call), call.by, call.tool, call.text))
+            self._come_to_rest()
+            if reply.reason not in ("resolved", "unknown"):
+                break
+        if not reply.accepted:
+            return None
+        self._truth.save(askings.is_open(call), True)
+        self.report.news.add(("asked", self._truth.run(run).tree))
+        return reply.detail
+
+    def _run_of(self, step: callers.InASession) -> str:
+        if step.gateway:
+            return callers.latest_session(self.view, step.gateway, step.by, step.session) or ""
+        return askings.run_named(self._truth, step.run or "") or ""
 
     def _receive(self, signal: steps.Send) -> None:
         self._setting.admit(as_json(signal.data))
@@ -260,6 +303,7 @@ class _Making:
         meta.seq += 1
         self._judge(loop_laws.on_landing(truth, send))
         self._judge(laws.on_landing(truth, send, result, meta.seq))
+        self._judge(askings.on_landing(truth, send))
         before = claims.of_the_unit(truth) if attempt.contract.changes else {}
         truth.remember(send)
         if attempt.contract.changes:
@@ -272,9 +316,10 @@ class _Making:
                 caused = self._signal(signal, f"{send.tool}-{send.key}.{number}").model_dump_json()
                 truth.save(rows.CAUSED, sorted([*truth.load(rows.CAUSED, []), caused]))
 
-    def _step(self, event: Event, signal: steps.Send | None = None) -> None:
+    def _step(self, event: Event, signal: steps.Send | None = None) -> Reply:
         reply = self._round.take(self._now, event)
         self._end_the_round(None if reply.reason in ("stale", "failed") else signal)
+        return reply
 
     def _end_the_round(self, signal: steps.Send | None = None) -> None:
         (entries, commands), writes = self._round.close(), self._state.flush()
@@ -326,9 +371,12 @@ class _Making:
 
     def _follow(self, entry: Entry, before: Overlay) -> None:
         laws.on_entry(self._truth, entry)
+        askings.on_entry(self._truth, entry)
         self._judge(loop_laws.on_entry(self._truth, entry, before))
         self._judge(self._confirmations.on_entry(self._truth, entry))
         kind, data = entry.kind, entry.data
+        if kind in _AT_THE_GATE and data["tool"] in self._setting.rivals:
+            self._mind_its_place(entry, before)
         if kind == "call.done":
             self.report.news.add(("done", data["tool"]))
         elif kind == "call.proposed":
@@ -339,6 +387,16 @@ class _Making:
             self._hear_of_a_call("refused", entry, before)
         elif kind == "call.sent" and data["attempt"] == 1:
             self._hear_of_a_call("called", entry, before)
+
+    def _mind_its_place(self, entry: Entry, before: Overlay) -> None:
+        if self._setting.places_matter:
+            return
+        self._rivals.add(entry.run)
+        if (key := entry.data["key"]) not in self._proposed:
+            call = read(before, CallRecord, keys.call(entry.run or "", key.partition("-")[0]))
+            self._has_an_old_place |= bool(call and call.queues_as)
+        if self._has_an_old_place and len(self._rivals) > 1:
+            raise NeedsThePlaces
 
     def _note_error(self, error: str | None) -> None:
         if error and self._setting.examples._may_raise:
@@ -372,6 +430,7 @@ class _Making:
 
 
 _SEEN_BEFORE = (keys.WORLD, keys.SWITCHES, "call/")
+_AT_THE_GATE = ("call.sent", "call.held", "call.refused")
 _OF_NODES = ("run", "stash")
 """The ranges in which nodes keep their deadlines."""
 

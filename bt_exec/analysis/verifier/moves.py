@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from bt_exec.analysis.scenario import steps
+from bt_exec.analysis.scenario import callers, steps
 from bt_exec.analysis.scenario.values import Ending
 from bt_exec.kernel.state.records import RequestRecord
 from bt_exec.ledger.events import Send
@@ -16,6 +16,9 @@ class Cost(IntEnum):
     FAULT = 1
     CRASH = 2
     INTERVENTION = 3
+    REPEAT = 4
+    OPTIONAL = 5
+    """It need not happen, and has no bound of its own."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,28 @@ class Rearm:
 
 
 @dataclass(frozen=True)
+class Ask:
+    """A caller asks for the example call at this `place` in a `chain`, perhaps again."""
+
+    call: callers.Call
+    chain: int
+    place: int
+
+
+@dataclass(frozen=True)
+class Withdraw:
+    """A caller cancels the asking whose ticket is in `row`."""
+
+    call: callers.Call
+    row: str
+
+
+@dataclass(frozen=True)
+class Close:
+    step: callers.Close
+
+
+@dataclass(frozen=True)
 class Wake:
     """Whatever has come due is done."""
 
@@ -99,7 +124,21 @@ class Crash:
     down: int
 
 
-Input = Arrive | Sense | End | Land | Reply | Cancel | Settle | Rearm | Wake | Restart
+Input = (
+    Arrive
+    | Sense
+    | End
+    | Land
+    | Reply
+    | Cancel
+    | Settle
+    | Rearm
+    | Ask
+    | Withdraw
+    | Close
+    | Wake
+    | Restart
+)
 """What the machine takes. `Pass` and `Crash` are made of these and a change of the clock."""
 Move = Input | Pass | Crash
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from bt_exec.analysis.scenario import Scenario, steps
+from bt_exec.analysis.scenario import Scenario, callers, steps
 from bt_exec.analysis.scenario.values import MICROSECOND
 from bt_exec.analysis.scenario.which import name_of
 from bt_exec.analysis.verifier import moves
@@ -130,6 +130,14 @@ def step_for(space: Space, state: int, move: moves.Move, simulator: Simulator) -
             return _settle(simulator, replace(move, run=ids[run]))
         case moves.Rearm(switch, run, by):
             return steps.Rearm(switch=switch, run=ids.get(run), by=by)
+        case moves.Ask(_, chain, place):
+            return space.setting.examples._calls[chain][place]
+        case moves.Withdraw(call, row):
+            tickets = callers.tickets_of(simulator._state, call.by, call.tool)
+            nth = tickets.index(space.truth(state).load(row, "")) + 1
+            return callers.Withdraw(by=call.by, tool=call.tool, nth=nth if tickets[nth:] else None)
+        case moves.Close(step):
+            return step
     raise AssertionError(move)
 
 

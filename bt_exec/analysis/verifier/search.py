@@ -42,10 +42,19 @@ class Search:
         self._visits, self._uses, self._parents = array("l"), array("l"), array("l")
 
         examples = space.setting.examples
-        bounds = (0, examples.faults, examples.crashes * may_crash, examples.interventions)
+        bounds: tuple[int, ...] = (
+            0,
+            examples.faults,
+            examples.crashes * may_crash,
+            examples.interventions,
+        )
+        bounds += (examples.repeats if examples._calls else 0,)
         uses = [*product(*(range(bound + 1) for bound in bounds))]
         numbers = {use: number for number, use in enumerate(uses)}
-        self._allowed = [(True, *(use[c] < bounds[c] for c in Cost if c)) for use in uses]
+        self._allowed = [
+            (True, *(n < most for n, most in zip(use[1:], bounds[1:], strict=True)), True)
+            for use in uses
+        ]
         self._next = [
             [
                 numbers.get(tuple(n + (0 < cost == c) for c, n in enumerate(use)), -1)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pydantic_core import from_json
 
-from bt_exec.analysis.scenario import steps
+from bt_exec.analysis.scenario import callers, steps
 from bt_exec.analysis.verifier import positions, reserved, times
 from bt_exec.analysis.verifier.bookkeeping import Bookkeeping, has_own_code
 from bt_exec.analysis.verifier.examples import Examples
@@ -35,13 +35,24 @@ class Setting:
     """The tools whose landings are part of a state."""
     slots_run_out: bool = False
     """A lane can be full, so every move must count the attempts that all runs have in flight."""
+    places_matter: bool = False
+    """Calls of several runs have met one limit together, so each must keep its exact place."""
 
     @classmethod
     def of(cls, examples: Examples) -> "Setting":
         program, simulator = program_of(examples.unit), Simulator(examples.unit, manual=True)
         signals = [signal for chain in examples._chains for signal in chain]
-        if not (signals or examples._sensors or program.standing):
-            raise DefinitionError(f"{examples._where}: nothing would happen. Give signals=.")
+        calls = [call for chain in examples._calls for call in chain]
+        if not (signals or calls or examples._sensors or program.standing):
+            wanted = "calls" if any(tree.gateway for tree in program.trees.values()) else "signals"
+            raise DefinitionError(f"{examples._where}: nothing would happen. Give {wanted}=.")
+        for call in calls:
+            try:
+                call.check(simulator)
+                if call.run is None:
+                    call.apply(simulator.fork())
+            except Error as error:
+                raise DefinitionError(f"{examples._where}: calls: {call.tool}: {error}") from None
         for signal in signals:
             try:
                 signal.require_fit(program)
@@ -59,12 +70,21 @@ class Setting:
             or any("now" in effect.takes for effect in effects)
             or not _are_all_past(signals, examples)
         )
-        stand_apart = responses_can_stand_apart(program) and not is_opaque
+        # The keys of a session's calls are made of its run's number.
+        stand_apart = responses_can_stand_apart(program) and not (is_opaque or calls)
         return cls(examples, clock_runs, stand_apart, frozenset(_asked_about(examples)))
 
     @cached_property
     def program(self) -> Program:
         return program_of(self.examples.unit)
+
+    @cached_property
+    def rivals(self) -> frozenset[str]:
+        """The tools of which one run's call can leave less room for another's."""
+        contracts = self.program.contracts.items()
+        return frozenset(
+            name for name, c in contracts if c.spends or c.pays_from or c.changes or c.properties
+        )
 
     @cached_property
     def start(self) -> int:
@@ -85,11 +105,21 @@ class Setting:
             for chain, signals in enumerate(self.examples._chains, 1)
         ]
 
+    @cached_property
+    def calls(self) -> list[list[callers.Call]]:
+        """Each that opens a session names its gateway, so that one session has one name."""
+        only = next((name for name, t in self.program.trees.items() if t.is_of_sessions), None)
+        return [
+            [c if c.run or c.gateway else c.model_copy(update={"gateway": only}) for c in chain]
+            for chain in self.examples._calls
+        ]
+
     def bookkeeping(self) -> Bookkeeping:
         signals = [signal for chain in self.examples._chains for signal in chain]
         just_before = self.calendar_start - 1
         return Bookkeeping(
             self.program,
+            ordered=self.rivals if self.places_matter else frozenset(),
             keeps_ids=any(signal.id for signal in signals),
             newest_before=just_before if _are_all_past(signals, self.examples) else None,
         )
@@ -99,6 +129,7 @@ class Setting:
         for text in self.program.world.missing(Overlay()).values():
             self.admit(text or "null")
         self.admit(as_json([examples._answers, examples._reality]))
+        self.admit(as_json([[it.arguments, it.state] for chain in self.calls for it in chain]))
 
     def admit(self, text: str) -> None:
         """Raise if a value from the examples could be taken for a position or an instant."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from bt_exec.analysis.verifier import gaps, laws, moves
 from bt_exec.analysis.verifier.examples import Examples
+from bt_exec.analysis.verifier.machine import NeedsThePlaces
 from bt_exec.analysis.verifier.numbering import NeedsOneRange
 from bt_exec.analysis.verifier.replaying import Disagreement, compare, ids_in, replay
 from bt_exec.analysis.verifier.search import Finding, Search
@@ -53,6 +54,8 @@ def verify(
                 setting = replace(setting, responses_stand_apart=False)
             except NeedsTheSlots:
                 setting = replace(setting, slots_run_out=True, responses_stand_apart=False)
+            except NeedsThePlaces:
+                setting = replace(setting, places_matter=True, responses_stand_apart=False)
             except NeedsLandings as needed:
                 setting = replace(setting, remembered=setting.remembered | {needed.args[0]})
 
