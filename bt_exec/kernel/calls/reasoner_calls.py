@@ -51,7 +51,8 @@ def note_cost(txn: Transaction, call: CallRecord, tool: Tool, event: AttemptEnde
     allowances.count_reply(txn, call, tokens, cost)
     if call.phase == "sent" and (call.key, call.sends) == (event.key, event.send):
         budgets.free(txn, call)
-        call.spends = {}
+    if not call.is_pending:
+        call.spends = {}  # They were an estimate, which must not be spent as well.
     for budget in txn.program.contracts[call.tool].pays_from:
         budgets.charge(txn, budget, call.tool, cost, f"{event.key}.{event.send}")
 

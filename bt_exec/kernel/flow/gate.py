@@ -292,7 +292,7 @@ def _cost(txn: Transaction, contract: Contract, allow: Allow) -> Hold | Refusal 
         if budgets.is_used_up(txn, budget):
             return Refusal("budget", f"the limit of {budget.limit} is used up", budget.name)
         if (estimate := budgets.estimate(txn, budget, contract.tool.name)) is None:
-            return Hold(keys.budget(budget.name), f"others may use up '{budget.name}'")
+            return Hold(keys.BUDGETS_TOPIC, f"others may use up '{budget.name}'")
         allow.spends[budget.name] = estimate
         allow.passed.append(budget.name)
     return None

@@ -81,7 +81,7 @@ def free(txn: Transaction, call: CallRecord) -> None:
     for name, amount in call.spends.items() if call.is_pending else ():
         record = _record(txn, name)
         record.pending = _EXACT.subtract(record.pending, amount)
-        wakeups.changed(txn, keys.budget(name))
+        wakeups.changed(txn, keys.BUDGETS_TOPIC)
     call.is_pending = False
 
 

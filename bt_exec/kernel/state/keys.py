@@ -40,6 +40,7 @@ UNIT_MIGRATIONS = "migrated"
 BACKUP = "backup"
 """In a backup alone: the instant at which it was taken."""
 
+BUDGETS_TOPIC = "budgets"
 DEFINITION_TOPIC = "definition"
 PREDICTION_TOPIC = "prediction"
 RESTORE_TOPIC = "restore"
