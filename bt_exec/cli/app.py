@@ -19,7 +19,7 @@ _OPERATING = "Move what is stuck"
 # Under each heading of --help, its commands as module.function.
 _SECTIONS = {
     "Build and test": "init.init draw.draw simulate.simulate check.check verify.verify audit.audit",
-    "Run": "run.run serve.serve worker.worker send.send",
+    "Run": "run.run serve.serve mcp.mcp worker.worker send.send",
     "See what happened": """
         runs.runs explain.explain replay.replay ledger.ledger report.report
         partitions.partitions""",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bt_exec.cli.options import Place
 from bt_exec.cli.output import command_line, say
+from bt_exec.model.authority import THE_USER
 from bt_exec.query.people import Asked, each_asked
 from bt_exec.query.records import Records
 from bt_exec.query.rows import Switch
@@ -45,7 +46,7 @@ class Attention:
     def _count_requests(self, requests: Iterable[Asked]) -> None:
         for request in requests:
             if request.is_an_approval:
-                self._has_approvals = True
+                self._has_approvals |= request.role != THE_USER
             else:
                 self._questions += 1
                 self._oldest_question = self._oldest_question or request.id

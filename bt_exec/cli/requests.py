@@ -9,6 +9,7 @@ from bt_exec.cli.stores import open_store
 from bt_exec.cli.tables import print_table
 from bt_exec.commands.answer import AnswerGiven
 from bt_exec.drivers.store.any_store import AnyStore
+from bt_exec.model.authority import THE_USER
 from bt_exec.views.shapes import shape
 from bt_exec.views.text import moment
 from bt_exec.views.wording import whole_call_text
@@ -22,7 +23,10 @@ def approvals(db: Db, as_json: Json = False) -> None:
         print_json(requests)
     elif requests:
         _print(store, requests, "CALL", lambda r: [whole_call_text(r.tool or "", r.arguments)])
-        _print_next_step(db, "approve", requests[0].id)
+        if any(request.role == THE_USER for request in requests):
+            say(f"What is put to {THE_USER} can be answered only in the chat.")
+        if first := next((each for each in requests if each.role != THE_USER), None):
+            _print_next_step(db, "approve", first.id)
     else:
         say("Nothing waits for an approval.")
 

@@ -3,12 +3,15 @@
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
 
 import typer
 
 import bt_exec as bt
+from bt_exec.adapters.mcp.serving.calls import gateways_of
 from bt_exec.cli.executing import take_over_the_process
 from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.interrupts import STOPPING
@@ -17,9 +20,10 @@ from bt_exec.cli.on_temporal import connect
 from bt_exec.cli.options import DEFAULT_SLOTS, App, Db, OnTemporal, Place, Slots
 from bt_exec.cli.output import say, warn
 from bt_exec.cli.retention import Around, Incidents, IncidentsFor, Keep, retention_of
+from bt_exec.cli.standby import taken_from_mcp
 from bt_exec.cli.tracing import traced_if_asked
 from bt_exec.model.errors import needs_extra
-from bt_exec.server.identity import OPERATORS, OWNER, TOKENS, Identities, WrongSetting
+from bt_exec.server.identity import AGENT, AGENTS, OPERATORS, TOKENS, Identities, WrongSetting
 
 if TYPE_CHECKING:
     from bt_exec.server.local import ServedExecutive
@@ -55,19 +59,25 @@ def serve(
     characters. With none set, one is made and printed. BT_EXEC_READERS, BT_EXEC_OPERATORS and
     BT_EXEC_ADMINS name who may read, operate runs and change roles.
     BT_EXEC_SOURCES="broker=shop,broker=security" lets a token send as other sources too.
+    BT_EXEC_AGENTS="bot,clerk=GATEWAY" names who may call gateways, over MCP at /mcp.
     """
     with needs_extra("server"):
         from bt_exec.server.listener import Listener, bind
         from bt_exec.server.service import Service
 
     retention = retention_of(keep, around, incidents, incidents_for)
-    identities, new_token = _identities()
+    identities, new_tokens = _identities(), dict[str, str]()
     executive = _backend(load_unit(app), db, slots, retention)
+    gateways = gateways_of(executive.program)
+    if not identities.names:
+        identities, new_tokens = Identities.with_new_tokens([AGENT] if gateways else [])
+    _require_known(identities, gateways)
     interrupts = take_over_the_process()
     service = Service(executive, identities)
     with (
         bind(host, port) as listening,
         traced_if_asked(executive),
+        nullcontext() if isinstance(db, OnTemporal) else taken_from_mcp(db),
         executive,
         Listener(service, listening) as listener,
     ):
@@ -75,13 +85,18 @@ def serve(
         def is_over() -> bool:
             return bool(interrupts.exit_code) or executive.stopped.done() or not listener.is_up
 
-        if new_token:
-            say(f"{TOKENS} is not set. Until it stops, the token of '{OWNER}' is {new_token}")
+        for name, token in new_tokens.items():
+            say(f"{TOKENS} is not set. Until it stops, the token of '{name}' is {token}")
         say(f"Serving '{service.program.unit.name}' on {listener.url}")
+        for name, tree in gateways.items() if service.mcp else ():
+            path = f"/{quote(name)}" if tree.is_of_sessions else "?run=ID"
+            say(f"MCP for '{name}': {listener.url}/mcp{path}")
         say(f"Console: {listener.url}/console/  API: {listener.url}/docs")
         sys.stdout.flush()
         if not identities.operators:
             warn(f"Nobody may cancel, retry or settle here. Name who may in {OPERATORS}.")
+        if gateways and not identities.agents:
+            warn(f"Nobody may call a gateway here. Name who may in {AGENTS}.")
         # A sender that is retrying an alarm gets in before the calls that the store has queued.
         _wait(is_over, NEWS_SECONDS)
         executive.release()
@@ -108,14 +123,20 @@ def _backend(
     return ServedOnTemporal(unit, connection, db.partition or "", slots, retention)
 
 
-def _identities() -> tuple[Identities, str | None]:
+def _identities() -> Identities:
     try:
         identities = Identities.of(os.environ)
     except WrongSetting as error:
         raise WrongCall(str(error)) from None
     # So that no process that a tool starts inherits them.
     os.environ.pop(TOKENS, None)
-    return (identities, None) if identities.names else Identities.with_a_new_token()
+    return identities
+
+
+def _require_known(identities: Identities, gateways: Collection[str]) -> None:
+    if unknown := sorted(set().union(*identities.agents.values()) - {"", *gateways}):
+        known = ", ".join(gateways) or "none"
+        raise WrongCall(f"{AGENTS} names the gateway '{unknown[0]}'. The unit has: {known}.")
 
 
 def _wait(is_over: Callable[[], bool], seconds: float = float("inf")) -> None:

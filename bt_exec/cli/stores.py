@@ -35,7 +35,7 @@ _OPTIONS_OF: dict[object, list[str]] = {
 }
 
 # Their users would otherwise wait for work that does not go on.
-_SHOW_A_HOLD = ("run", "serve", "runs", "send")
+_SHOW_A_HOLD = ("run", "serve", "mcp", "runs", "send")
 _NEED_NO_FILE = ("run", "serve")
 
 

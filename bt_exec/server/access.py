@@ -7,7 +7,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
 
-from bt_exec.server.identity import ADMINS, OPERATORS, READERS, Caller, Identities, Right
+from bt_exec.server.identity import ADMINS, AGENTS, OPERATORS, READERS, Caller, Identities, Right
 from bt_exec.server.problems import Refusal
 from bt_exec.server.service import Served
 
@@ -46,6 +46,8 @@ Name = Annotated[str, Depends(_name)]
 
 def _with(right: Right) -> Callable[..., Caller]:
     def caller(name: Name, service: Served) -> Caller:
+        if name in service.identities.agents:
+            raise Refusal(403, f"{name} may not {right}. No name in {AGENTS} may.")
         return require(service.caller(name), right)
 
     return caller

@@ -1,5 +1,7 @@
 """The application: the request guard, then a router for each concern."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from importlib.metadata import version
 
 from fastapi import APIRouter, Depends, FastAPI
@@ -7,6 +9,7 @@ from fastapi import APIRouter, Depends, FastAPI
 from bt_exec.server import (
     actions,
     console,
+    gateways,
     health,
     live,
     metrics,
@@ -14,6 +17,7 @@ from bt_exec.server import (
     reading,
     reference,
     restores,
+    results,
     signals,
     stuck_routes,
 )
@@ -28,7 +32,13 @@ A refusal is JSON with a `reason` of one word and a `detail`."""
 
 
 def create_app(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with service.mcp.running() if service.mcp else nullcontext():
+            yield
+
     app = FastAPI(
+        lifespan=lifespan,
         title="bt-exec",
         version=version("bt-exec"),
         description=_DESCRIPTION,
@@ -41,12 +51,13 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     app.add_middleware(RequestGuard, identities=service.identities)
     for router in routers():
-        # Signals are CloudEvents, which say for themselves what members they may have.
-        checks = [] if router is signals.router else [Depends(refuse_stray_members)]
+        # CloudEvents and MCP say for themselves what members a body may have.
+        is_of_a_standard = router is signals.router or router is gateways.router
+        checks = [] if is_of_a_standard else [Depends(refuse_stray_members)]
         app.include_router(router, dependencies=checks)
     return app
 
 
 def routers() -> list[APIRouter]:
-    parts = (signals, health, reading, stuck_routes, restores, live, actions, metrics, reference)
-    return [part.router for part in parts] + console.ROUTERS
+    parts = (signals, gateways, health, reading, results, stuck_routes, restores, live, actions)
+    return [part.router for part in (*parts, metrics, reference)] + console.ROUTERS

@@ -29,6 +29,17 @@ def bind(host: str, port: int) -> socket.socket:
     return listening
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Those who wait get an answer. If they were cut off, that would pass for their cancel.
+        self._service.poller.stop()
+        await super().shutdown(sockets)
+
+
 class Listener:
     """Serves for the length of a `with` block, then answers the requests in hand."""
 
@@ -46,7 +57,7 @@ class Listener:
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=DRAIN_SECONDS,
         )
-        self._server = uvicorn.Server(config)
+        self._server = _Server(config, service)
         self._thread = threading.Thread(
             target=self._server.run, args=([listening],), name="bt-exec http", daemon=True
         )

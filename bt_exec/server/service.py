@@ -2,11 +2,15 @@
 
 import asyncio
 from collections import Counter
-from typing import Annotated, Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Depends, Request
 
-from bt_exec.model.errors import Error, StoreError
+from bt_exec.adapters.mcp.serving.calls import Calls, gateways_of
+from bt_exec.adapters.polling import Poller
+from bt_exec.model.errors import Error, StoreError, needs_extra
 from bt_exec.query.people import is_named_in_a_role
 from bt_exec.query.rows import Run
 from bt_exec.query.safeguards import rearming_roles
@@ -15,6 +19,11 @@ from bt_exec.server.backlog import Backlog
 from bt_exec.server.identity import Caller, Identities
 from bt_exec.server.lanes import Lanes
 from bt_exec.server.problems import Refusal
+
+if TYPE_CHECKING:
+    from bt_exec.adapters.mcp.serving.http import StreamableHttp
+
+WAITS_OF_A_NAME = 256
 
 
 class Service:
@@ -28,13 +37,40 @@ class Service:
         """Keeps requests with signals in their order while their senders are looked up."""
         self.streams: Counter[str] = Counter()
         self.is_closing = False
+        self.poller = Poller()
+        self._waits: Counter[str] = Counter()
+        self.gateways = gateways_of(self.program)
+        self.mcp = self._new_mcp() if self.gateways and identities.agents else None
+
+    def _new_mcp(self) -> "StreamableHttp":
+        with needs_extra("agents"):
+            from bt_exec.adapters.mcp.serving.http import StreamableHttp
+
+        executive = self.executive
+        return StreamableHttp(self.program, Calls(executive, executive._submit, self.poller))
+
+    @contextmanager
+    def place_to_wait(self, name: str) -> Iterator[None]:
+        """For a request that waits for a call or a run. Only the event loop's thread uses it."""
+        if self._waits[name] >= WAITS_OF_A_NAME:
+            raise Refusal(429, f"{name} has {WAITS_OF_A_NAME} requests waiting")
+        self._waits[name] += 1
+        try:
+            yield
+        finally:
+            self._waits[name] -= 1
 
     def caller(self, name: str) -> Caller:
         roles = [role for role, people in self.executive.roles().items() if name in people]
         return Caller(name, roles, self.identities.rights_of(name, holds_a_role=bool(roles)))
 
     def is_a_person(self, name: str) -> bool:
-        """One who has lost a role still is, or losing it would let their token send more."""
+        """One who has lost a role still is, or losing it would let their token send more.
+
+        An agent counts as one, or it could send the all-clear that lifts a reflex.
+        """
+        if name in self.identities.agents:
+            return True
         # On Temporal the stored roles lag behind the code until a worker has taken a step.
         is_in_the_code = any(name in people for people in self.program.unit.roles.values())
         if self.identities.rights_of(name, holds_a_role=is_in_the_code):
@@ -57,6 +93,12 @@ class Service:
             raise
         except Error as error:
             raise Refusal(404, str(error)) from None
+
+    def run_if_kept(self, id_or_key: str) -> Run | None:
+        try:
+            return self.run(id_or_key)
+        except Refusal:
+            return None
 
 
 async def _service(request: Request) -> Service:

@@ -140,9 +140,9 @@ async def _require_may_send(service: Service, name: str, arrivals: list[Arrival]
     if person:
         raise Refusal(
             403,
-            f"{person} may not send {brief(unnamed[person], 80)}. Whoever may read, or has had a "
-            f"role, sends only the signals whose class names them: source={person!r}. "
-            "Nothing was taken.",
+            f"{person} may not send {brief(unnamed[person], 80)}. An agent, and whoever may read "
+            f"or has had a role, sends only the signals whose class names them: "
+            f"source={person!r}. Nothing was taken.",
         )
 
 

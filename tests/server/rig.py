@@ -18,7 +18,7 @@ from tests import forking
 from tests.executive.parts import PATIENCE, ROOT, until
 from tests.refund_desk.embedded import SETTINGS
 
-NAMES = ("shop", "security", "test", "fiona", "bea", "olga", "sam", "root")
+NAMES = ("shop", "security", "test", "fiona", "bea", "olga", "sam", "root", "bot", "eve")
 
 
 def token_of(name):
@@ -86,7 +86,7 @@ def answer_on(connection):
     response = connection.getresponse()
     is_json = response.headers["content-type"] == "application/json"
     text = response.read().decode()
-    return Answer(response.status, json.loads(text) if is_json else text, response.headers)
+    return Answer(response.status, json.loads(text) if is_json and text else text, response.headers)
 
 
 @contextmanager

@@ -36,7 +36,7 @@ def test_with_no_known_token_every_route_is_401(desk, name):
 
 
 def test_a_source_may_only_send(desk):
-    found = statuses(desk, "shop", but={"/me", "/signals"})
+    found = statuses(desk, "shop", but={"/me", "/signals", "/runs/{run}/result"})
     assert found == dict.fromkeys(found, 403)
 
 

@@ -23,7 +23,7 @@ def api(tmp_path):
 @pytest.mark.parametrize("method", ["GET", "POST"])
 def test_every_route_refuses_a_member_that_it_does_not_take(api, method):
     before = api.executive.position()
-    for path in {*api.routes(method)} - {"/signals"}:
+    for path in {*api.routes(method)} - {"/signals", "/mcp", "/mcp/{gateway}"}:
         answer = api.ask(method, re.sub(r"{\w+}", "1", path), "bea", '{"stray": 1}', JSON)
         assert (answer.status, "stray" in answer.body["detail"]) == (422, True), path
     assert api.executive.position() == before

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
 
 from bt_exec.adapters.addresses import require_url
 from bt_exec.adapters.mcp.result import McpResult
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from mcp import types
 
 StrPath = str | os.PathLike[str]
+
+_OUTPUT_SCHEMAS = WeakKeyDictionary[Tool, dict[str, Any]]()
 
 
 class McpServer:
@@ -108,6 +111,8 @@ class McpServer:
         usual: Terms = {"name": offered_as, "description": offer.description or "", "shows": _shown}
         tool = self._declare(unit, offer, key_argument, refuses, usual | terms)
         self._declared.add((unit, offered_as))
+        if tool.shows is _shown and (schema := offer.output_schema or {}).get("type") == "object":
+            _OUTPUT_SCHEMAS[tool] = schema
         return tool
 
     def tools(
@@ -149,6 +154,11 @@ class McpServer:
         send.__annotations__["arguments"] = model
         tool = unit.tool(send, **terms)
         return tool
+
+
+def output_schema_of(tool: Tool) -> dict[str, Any] | None:
+    """That of an imported tool, if an agent is shown its data as the server gave it."""
+    return _OUTPUT_SCHEMAS.get(tool)
 
 
 def _shown(result: McpResult) -> Any:

@@ -20,7 +20,12 @@ from bt_exec.views.text import shown
 from bt_exec.views.wording import sentence
 
 ACTIONS_A_PAGE = 50
-_BY_PEOPLE = [kind for kind, event in EVENTS.items() if get_type_hints(event).get("by") is str]
+# A gateway's caller is an agent, whose calls are in the story of its run.
+_BY_PEOPLE = [
+    kind
+    for kind, event in EVENTS.items()
+    if get_type_hints(event).get("by") is str and not kind.startswith("session.")
+]
 
 router = data_router()
 

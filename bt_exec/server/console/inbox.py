@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
+from bt_exec.model.authority import THE_USER
 from bt_exec.query.pages import RunFilter
 from bt_exec.query.people import requests_page
 from bt_exec.query.rows import HeldCall, Kept, Request, Run
@@ -43,6 +44,8 @@ class RequestCard:
     call: ShownCall | None
     question: str | None
     schema: Any
+    is_the_users: bool
+    """A chat has put it to its own user, so nobody can answer it here."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +112,13 @@ def request_card(service: Service, request: Request) -> RequestCard:
     call = _shown(service, request.tool, request.arguments) if request.tool else None
     where = request.id, request.run, request.key
     return RequestCard(
-        *where, request.role, request.expires, call, request.question, request.schema
+        *where,
+        request.role,
+        request.expires,
+        call,
+        request.question,
+        request.schema,
+        request.role == THE_USER,
     )
 
 

@@ -44,7 +44,7 @@ function whyColumn(run) {
 export const requestCard = (request, me) => (request.call ? approvalCard : questionCard)(request, me);
 
 const deadline = (request) => ["For ", request.role, ", until ", time(request.expires)];
-const needsRole = (request, me) => [
+const needsRole = (request, me) => request.is_the_users ? ["Only the user can answer, in the chat."] : [
   `Only someone in the role ${request.role} can answer. `,
   me.rights.includes("administer") && h("a", { href: "#roles" }, "Change who holds it"),
 ];
