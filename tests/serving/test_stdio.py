@@ -50,7 +50,7 @@ def send(host, amount):
 
 
 def starts(folder):
-    return len([*bt.Store(folder / "db").ledger(kind="started")])
+    return len([*bt.Store(folder / "db").ledger(kind="driver.started")])
 
 
 def test_only_the_protocol_reaches_stdout_and_no_tool_can_read_stdin(tmp_path):
@@ -81,7 +81,7 @@ def test_a_cancel_counts_though_the_input_ends_right_behind_it(tmp_path):
         until((store := bt.Store(tmp_path / "db")).approvals)
         host.say(cancel("1"))
         assert host.leave() == 0
-    assert store.approvals() == []
+    assert (left(store), store.approvals()) == ([True], [])
 
 
 def test_the_command_line_approves_a_call_that_is_waiting(tmp_path):

@@ -68,6 +68,7 @@ class Asker:
 class _Call:
     line: Line
     ticket: "futures.Future[str | Progress]"
+    withdrawal: "futures.Future[None] | None" = None
 
 
 class Calls:
@@ -166,8 +167,11 @@ class Calls:
                     "a call that its caller has left stands as it was: %s", describe(error)
                 )
 
+        if call.withdrawal:
+            return call.withdrawal
         self._leaving = {each: its for each, its in self._leaving.items() if not each.done()}
         self._leaving[leaving := self._threads.submit(leave)] = call.line
+        call.withdrawal = leaving if withdraw else None
         return leaving
 
     def _forget_later(self, key: Hashable, call: _Call | None) -> None:
