@@ -82,7 +82,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     long, short = bench.size(LONG, 4), bench.size(SHORT, 2)
     old, young = Desk(bench.new_path()), Desk(bench.new_path())
     with old.executive, young.executive:
-        empty, small, large = (old.grow_to(turns) for turns in (0, short, long))
+        small, middle, large = map(old.grow_to, (short, (short + long) // 2, long))
         young.grow_to(short)
         for desk in (old, young):
             desk.cycle()  # The next are whole.
@@ -93,7 +93,5 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield Row(f"Against one after {short:,}", costs["long"].over(costs["short"]), Bound("≤", 1.5))
     yield Row(f"The store after {short:,}", Figure([small / 1e6], "MB"))
     yield Row(f"The store after {long:,}", Figure([large / 1e6], "MB"))
-    late, early = (Figure([(n - empty) / m], "") for n, m in ((large, long), (small, short)))
-    yield Row(
-        f"Its bytes a message, against those after {short:,}", late.over(early), Bound("≤", 1.1)
-    )
+    growth = Figure([large - middle], "").over(Figure([max(middle - small, 1)], ""))
+    yield Row("Its growth in the second half of that, against the first", growth, Bound("≤", 1.25))

@@ -64,6 +64,8 @@ class _Line(BaseModel, extra="forbid"):
 class Recorder:
     """A reasoner that asks `reasoner`, and appends each reply to the file at `path`."""
 
+    gives_summaries = True
+
     def __init__(self, reasoner: Reasoner, path: str | os.PathLike[str]) -> None:
         require(callable(reasoner), "Recorder", "reasoner", reasoner, "Give a reasoner.")
         self._reasoner, self._path = reasoner, Path(path).absolute()
@@ -103,6 +105,9 @@ class Recorder:
 
 class Playback:
     """A reasoner that gives the newest reply recorded at `path` for the very same prompt."""
+
+    gives_summaries = True
+    """Or else the simulator would put its own in their place, and the history would differ."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._name = Path(path).name

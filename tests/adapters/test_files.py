@@ -163,9 +163,8 @@ def test_a_question_is_not_answered_without_the_file_that_was_turned_away():
         ask(error(400), case=Claim(proof=PHOTO), history=[])
 
 
-@pytest.mark.parametrize("size", [300, 30_000])
-def test_a_tools_file_is_never_base64_text(tmp_path, size):
-    unit, photo = bt.Unit("test"), bt.File(media_type="image/png", data=b"\xff" * size)
+def test_a_tools_file_is_never_base64_text(tmp_path):
+    unit, photo = bt.Unit("test"), bt.File(media_type="image/png", data=b"\xff" * 30_000)
 
     @unit.tool(effect="none")
     def snap() -> list[bt.File]:
@@ -177,4 +176,4 @@ def test_a_tools_file_is_never_base64_text(tmp_path, size):
         )
     body = server.posts[1].body
     assert "////" not in texts(body)
-    assert images(body) == [encoded(photo)] or (size > 300 and "too large" in texts(body))
+    assert images(body) == [encoded(photo)]

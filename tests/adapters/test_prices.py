@@ -5,9 +5,14 @@ from functools import partial
 
 import pytest
 from genai_prices import Usage, calc_price
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.usage import RequestUsage
 
 import bt_exec as bt
 from bt_exec.adapters import ModelReasoner, Recorder
+from bt_exec.adapters.models.prices import Tariff
 from tests.adapters.apis import ask, claude_events, sse
 from tests.adapters.rig import agent, chat_server, execute, model_on, says
 from tests.adapters.test_turns import claude_on
@@ -17,18 +22,24 @@ PRICES = {"input": 2, "output": 10, "cache_read": 0.2, "cache_write": 2.5}
 NOWHERE = "http://127.0.0.1:1"
 
 
+@pytest.fixture(autouse=True)
+def no_settings(monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+
+
 def using(**usage):
     reply = says("So.")
     reply.body["usage"] = usage or None
     return reply
 
 
-def test_cached_tokens_cost_less():
+@pytest.mark.parametrize(("prices", "cached"), [(PRICES, 120), ({"input": 2, "output": 10}, 1200)])
+def test_cached_tokens_have_their_own_price_or_else_that_of_input(prices, cached):
     reply = using(prompt_tokens=1000, completion_tokens=100)
     reply.body["usage"]["prompt_tokens_details"] = {"cached_tokens": 600}
-    answer, _ = ask(reply, partial(model_on, prices=PRICES))
+    answer, _ = ask(reply, partial(model_on, prices=prices))
     assert (answer.input_tokens, answer.cached_tokens) == (1000, 600)
-    assert answer.cost == Decimal(400 * 2 + 120 + 100 * 10) / 10**6
+    assert answer.cost == Decimal(400 * 2 + cached + 100 * 10) / 10**6
 
 
 @pytest.mark.parametrize("stream", [None, [].append])
@@ -59,9 +70,16 @@ def test_a_proxy_can_be_billed_as_a_vendors_model():
 )
 def test_a_model_is_known_by_its_server_and_not_by_its_name(monkeypatch, name, options, known):
     monkeypatch.setenv("OPENAI_API_KEY", "k")
-    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     model = ModelReasoner(name, **options)
     assert (model.is_priced, model.context_window) == known
+
+
+@pytest.mark.parametrize(("named", "billed"), [("gpt-4o-mini", "gpt-4o-mini"), ("odd", "gpt-4o")])
+def test_a_vendors_reply_is_billed_as_the_model_that_answered(named, billed):
+    tariff = Tariff(OpenAIChatModel("gpt-4o", provider=OpenAIProvider(api_key="k")), None)
+    usage = RequestUsage(input_tokens=1000, cache_read_tokens=600, output_tokens=7)
+    cost = tariff.cost(ModelResponse([], usage=usage, model_name=named))
+    assert cost == calc_price(usage, billed, provider_id="openai").total_price > 0
 
 
 def test_a_provider_that_is_pointed_elsewhere_has_no_price(monkeypatch):

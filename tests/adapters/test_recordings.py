@@ -180,3 +180,17 @@ def test_a_recording_from_before_costs_plays_under_a_limit_in_money(tmp_path, ta
     counting = prompt_on(unit, Playback(tape), spends=unit.budget("models", limit=1, per="1d"))
     records = execute(with_tree(unit, bt.Ask(counting, into="verdict")), tmp_path, Asked(query="a"))
     assert results(records, "count") == [{"count": 1}]
+
+
+def test_a_chat_plays_back_in_the_simulator_past_its_compaction(tmp_path, tape):
+    def model(prompt):
+        return f"{prompt.name} of {len(prompt.history)} rows"
+
+    signals = [Wrote(text=f"{number} " * 150) for number in range(8)]
+    live = desk(Recorder(model, tape), context=600)
+    assert entries(execute(live.unit, tmp_path, *signals), "chat.compacted")
+    again = desk(prompt={"simulate": Playback(tape)}, context=600)
+    simulator = bt.Simulator(again.unit, real=[again.say])
+    for signal in signals:
+        simulator.send(signal)
+    assert again.said == live.said

@@ -1,6 +1,5 @@
 """Finds the files in a case or a tool's result, and leaves a mention of each in its JSON."""
 
-import re
 from base64 import b64decode
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -16,7 +15,6 @@ from bt_exec.model.values.equality import parts
 Content = BinaryContent | FileUrl | UploadedFile
 
 _THEIR_FIELDS = {"data", "media_type", "vendor_metadata", "kind", "identifier"}
-_CUT_FILE = re.compile(r'("data": ?")[\w+/=-]{200,}', re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -79,8 +77,6 @@ def _identity(content: Content) -> bytes | str:
 def _lifted(data: Any, declared: Mapping[Any, Attachment], found: list[Attachment]) -> Any:
     if isinstance(data, list):
         return [_lifted(each, declared, found) for each in data]
-    if isinstance(data, str) and "media_type" in data and "... (cut: " in data:
-        return _CUT_FILE.sub(r"\1(a file that is too large to show)", data)
     if not isinstance(data, dict):
         return data
     if file := _file_that_is(data, declared):
