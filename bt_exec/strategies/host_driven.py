@@ -35,82 +35,109 @@ def host_driven(
     field = getattr(signal, "model_fields", {}).get("task")
     if field is None or field.annotation != bt.Task | None:
         raise bt.DefinitionError(f"{name}: give its signal the field 'task: bt.Task | None'.")
-    terms = {"tools": tools, "permission": permission, "asks": asks, "idle": within, "name": name}
-    return HostDriven(signal, match, into, max_steps, **terms)
+    step = NextStep(signal, match, into, max_steps)
+    work = Step(step, tools=tools, permission=permission, asks=asks)
+    a_step = bt.Steps(bt.Deadline(within, step), Report(step, work, into), name="step")
+    return bt.Repeat(None, a_step, until=step.is_last, name=name)
 
 
-class HostDriven(bt.Gateway):
-    """A gateway that is its own session: it takes signals one by one, and reports in the state."""
-
-    @dataclass
-    class Memory(bt.Gateway.Memory):
-        steps: int = 0
-        next: int = 0
-        """After an undo it goes through the steps again, and those that stand are not remade."""
-        ending: str | None = None
+class NextStep(bt.Node):
+    """Waits for a task that is not done yet, and keeps it for this turn of the loop."""
 
     def __init__(
-        self,
-        signal: type[bt.Signal],
-        match: Mapping[str, Function],
-        into: str,
-        most: int,
-        **terms: Any,
+        self, signal: type[bt.Signal], match: Mapping[str, Function], into: str, most: int
     ) -> None:
-        super().__init__(caller="the host", **terms)
-        self._signal, self._functions, self._into, self._most = signal, dict(match), into, most
+        super().__init__("the host's next step")
+        self._signal = signal
+        self._functions = dict(match)
+        self._into = into
+        self._most = most
 
-    @property
-    def session(self) -> "HostDriven":
-        return self
-
-    @property
-    def needs_closing(self) -> bool:
-        return True
-
-    def serve(self, site: bt.Site) -> None:
-        site.state_field(self._into, dict)
+    def prepare(self, site: bt.Site) -> None:
         self._buffer = site.awaits(self._signal, [*self._functions])
         self._match = {field: site.bind(function) for field, function in self._functions.items()}
 
-    def diagram_facts(self) -> dict[str, Any]:
-        return {"family": "reasoner", "note": f"each step is a {self._signal.__name__}"}
+    def diagram_facts(self) -> dict[str, str]:
+        return {"family": "wait", "note": self._signal.__name__}
+
+    def update(self) -> bt.Status:
+        context = self.context
+        values = {field: value(context) for field, value in self._match.items()}
+        while self.tasks() is None:
+            sent: Any = context.take(self._buffer, values)
+            if sent is None:
+                return bt.Status.RUNNING
+            if sent.task and "result" in self.outcomes().get(sent.task.id, ()):
+                context.record(self, "step.ignored", task=sent.task.id)
+            else:
+                tasks = [sent.task.model_dump(mode="json")] if sent.task else []
+                context.stash(self, "tasks", tasks)
+        if self.tasks() and (self.site.turns[-1] or 0) >= self._most:
+            return self.fail(f"the host has sent more than {self._most} steps")
+        return bt.Status.SUCCESS
+
+    def tasks(self) -> list[dict[str, Any]] | None:
+        """One, or none if the host has finished. None until the host has said."""
+        tasks: list[dict[str, Any]] | None = self.context.stashed(self, "tasks")
+        return tasks
+
+    def outcomes(self) -> dict[str, Any]:
+        return dict(getattr(self.context.state, self._into) or {})
+
+    def is_last(self) -> bool:
+        return self.tasks() == []
+
+
+class Step(bt.Gateway):
+    """A gateway that is its own session, of one call. It stashes what came of that."""
+
+    @dataclass
+    class Memory(bt.Gateway.Memory):
+        has_begun: bool = False
+
+    def __init__(self, step: NextStep, **terms: Any) -> None:
+        super().__init__(caller="the host", name="do", **terms)
+        self._step = step
+
+    @property
+    def session(self) -> "Step":
+        return self
+
+    def serve(self, site: bt.Site) -> None:
+        # Stored runs know this node by that kind, and another would park them.
+        site.traits["kind"] = "Plan"
 
     def rewind(self) -> None:
         super().rewind()
-        self.memory.next = 0
+        self.memory.has_begun = False
 
     def settled(self, number: int, call: CallView) -> None:
         is_done = call.status is bt.Status.SUCCESS
-        self._report(
-            self._task(number), {"result": call.data()} if is_done else {"refusal": call.reason}
-        )
+        self._report({"result": call.data()} if is_done else {"refusal": call.reason})
 
     def take(self) -> Wanted | None:
-        memory = self.memory
-        while not memory.open and (memory.next < memory.steps or self._hear_a_step()):
-            task, memory.next = self._task(memory.next), memory.next + 1
-            if task.tool not in self.site.unit.tools:
-                self._report(task, {"refusal": f"there is no tool named {task.tool}"})
-            elif task.inputs or task.after:
-                self._report(task, {"refusal": "a step can take no inputs, and wait for no task"})
-            else:
-                mark = hashlib.sha256(json.dumps(task.arguments).encode()).hexdigest()
-                return Wanted(memory.next - 1, task.tool, mark)
+        if self.memory.has_begun or not self._step.tasks():
+            return None
+        self.memory.has_begun, task = True, self._task
+        if task.tool not in self.site.unit.tools:
+            self._report({"refusal": f"there is no tool named {task.tool}"})
+        elif task.inputs or task.after:
+            self._report({"refusal": "a step can take no inputs, and wait for no task"})
+        else:
+            return Wanted(1, task.tool, hashlib.sha256(self.arguments(1).encode()).hexdigest())
         return None
 
     def arguments(self, number: int) -> str:
-        return json.dumps(self._task(number).arguments)
-
-    def failure(self) -> str | None:
-        ending: str | None = self.memory.ending
-        return ending
+        return json.dumps(self._task.arguments)
 
     def is_wanted(self, number: int) -> bool:
         return True
 
+    def failure(self) -> str:
+        return ""
+
     def end(self) -> None:
-        """The host's last word stands, even if the steps are made again."""
+        """The loop above says when the host has finished."""
 
     def turn_away(self, numbers: Sequence[int], reason: str) -> None:
         """A step that was stopped goes on if the tree comes back."""
@@ -118,27 +145,29 @@ class HostDriven(bt.Gateway):
     def tell(self, news: str) -> None:
         """The host reads the state."""
 
-    def _hear_a_step(self) -> bool:
-        context, memory = self.context, self.memory
-        values = {field: value(context) for field, value in self._match.items()}
-        while memory.ending is None and (sent := context.take(self._buffer, values)):
-            if (task := dict(sent)["task"]) is None:
-                memory.ending = ""
-            elif "result" in self._outcomes().get(task.id, ()):
-                context.record(self, "step.ignored", task=task.id)
-            elif memory.steps >= self._most:
-                memory.ending = f"the host has sent more than {self._most} steps"
-            else:
-                context.stash(self, f"step {memory.steps}", task.model_dump(mode="json"))
-                memory.steps, memory.silent_at = memory.steps + 1, None
-                return True
-        return False
+    @property
+    def _task(self) -> bt.Task:
+        [task] = self._step.tasks() or ()
+        return bt.Task.model_validate(task)
 
-    def _task(self, number: int) -> bt.Task:
-        return bt.Task.model_validate(self.context.stashed(self, f"step {number}"))
+    def _report(self, outcome: dict[str, Any]) -> None:
+        self.context.stash(self, "outcome", outcome)
 
-    def _outcomes(self) -> dict[str, Any]:
-        return dict(getattr(self.context.state, self._into) or {})
 
-    def _report(self, task: bt.Task, outcome: dict[str, Any]) -> None:
-        self.context.store(self._into, self._outcomes() | {task.id: outcome})
+class Report(bt.Node):
+    """Adds what came of the step to the state. A refusal is news for the host, not a failure."""
+
+    def __init__(self, step: NextStep, work: Step, into: str) -> None:
+        super().__init__("report", [work])
+        self._step, self._work, self._into = step, work, into
+
+    def prepare(self, site: bt.Site) -> None:
+        site.state_field(self._into, dict)
+
+    def update(self) -> bt.Status:
+        for task in self._step.tasks() or ():
+            if (status := self.run(self._work)) is not bt.Status.SUCCESS:
+                return status
+            outcome = self.context.stashed(self._work, "outcome")
+            self.context.store(self._into, self._step.outcomes() | {task["id"]: outcome})
+        return bt.Status.SUCCESS

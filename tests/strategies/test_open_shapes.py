@@ -4,6 +4,7 @@ import pytest
 
 import bt_exec as bt
 from bt_exec import strategies
+from bt_exec.kernel.build.program import program_of
 from tests.agents.shop import DONE, FINANCE, Verdict, graph, task, twice, unless_closed
 
 PAY, X = task("pay", "pay", amount=40), task("x", "reserve", item="x")
@@ -144,7 +145,7 @@ def test_a_silent_host_fails_the_run_and_its_steps_are_undone(simulated):
     rig = simulated(lambda t: unless_closed(hosted(t))).go().advance(500).send(Next(task=X))
     assert rig.advance(599).status == "waiting"
     assert rig.advance(1).effects == ["reserve x", "release x"]
-    assert rig.reason == "its caller was silent for 600 s, and never finished"
+    assert rig.reason == "the host's next step missed its deadline"
 
 
 def test_after_an_undo_the_hosts_steps_are_run_again_but_not_those_that_stand(simulated):
@@ -157,3 +158,13 @@ def test_after_an_undo_the_hosts_steps_are_run_again_but_not_those_that_stand(si
 def test_a_host_is_matched_by_fields_and_not_by_a_predicate():
     with pytest.raises(bt.DefinitionError, match="Map fields to functions"):
         strategies.host_driven(Next, match=lambda signal: True, tools=[], into="results")
+
+
+def test_law_21_a_stored_run_finds_the_hosts_nodes_where_and_as_it_left_them(simulated):
+    outline = program_of(simulated(hosted).go().unit).outline
+    kinds = {
+        path.partition("/")[2]: traits["kind"]
+        for tree in outline.values()
+        for path, traits in tree.items()
+    }
+    assert kinds.items() >= {("step/report", "Report"), ("step/report/do", "Plan")}
