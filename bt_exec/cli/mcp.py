@@ -70,7 +70,7 @@ def mcp(
     retention = retention_of(keep, around, incidents, incidents_for)
     wire = stdio.take_the_standard_streams()
     standby = Standby(load_unit(app), db, slots, retention)
-    program, calls = standby._program, Calls(standby, standby.submit, Poller())
+    program, calls = standby._program, Calls(standby, standby.submit, Poller(standby))
     address = Address(by, gateway or _only(gateways_of(program), run), session, state, run)
     if run is None:
         _require_right(calls, address)

@@ -20,6 +20,7 @@ from bt_exec.server.service import Served, Service
 
 _PARAMETERS = ("session", "state", "run", "wait")
 _HEADERS = ("bt-session", "bt-state", "bt-run")
+_GATEWAY = {"name": "gateway", "in": "path", "required": True, "schema": {"type": "string"}}
 _REFUSALS = {
     403: f"The token's name is not in {AGENTS}, or is there only for other gateways.",
     404: "There is no such gateway, or no run with that id and a gateway.",
@@ -46,7 +47,7 @@ class _Exchange(Response):
 
 
 @router.post("/mcp", response_class=Response)
-@router.post("/mcp/{gateway}", response_class=Response)
+@router.post("/mcp/{gateway}", response_class=Response, openapi_extra={"parameters": [_GATEWAY]})
 async def speak_mcp(
     request: Request,
     name: Name,

@@ -37,7 +37,7 @@ class Service:
         """Keeps requests with signals in their order while their senders are looked up."""
         self.streams: Counter[str] = Counter()
         self.is_closing = False
-        self.poller = Poller()
+        self.poller = Poller(executive)
         self._waits: Counter[str] = Counter()
         self.gateways = gateways_of(self.program)
         self.mcp = self._new_mcp() if self.gateways and identities.agents else None

@@ -5,12 +5,14 @@ import json
 import re
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 
 import pytest
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 import bt_exec as bt
+from bt_exec.adapters.mcp.serving import calls
 from bt_exec.server import service
 from bt_exec.server.identity import Identities, WrongSetting
 from bt_exec.server.local import ServedExecutive
@@ -158,6 +160,40 @@ def test_the_host_gives_the_sessions_name_and_state(tmp_path):
         assert "open with another state" in text(other)
         assert [run.key for run in api.executive.runs()] == ["bot/1", "bot/2"]
     assert it.effects == ["balance B", "balance Ç"]
+
+
+class Halves(bt.Monitor):
+    def judge(self, duty, proposal):
+        if (amount := proposal.arguments.amount) > 50:
+            return bt.Breach("too much", instead={"amount": amount // 2})
+        return None
+
+
+def test_the_result_says_if_a_monitor_has_replaced_the_arguments(tmp_path):
+    def monitored(it, node):
+        return bt.Simplex(advanced=node, fallback=bt.Act(it.wipe), monitors=[Halves("half")])
+
+    with serving_bank(bank(around=monitored), tmp_path) as api:
+        result = call(api, "pay", {"amount": 80})
+    assert result.meta["bt-exec/call"]["arguments"] == {"amount": 40, "account": "A"}
+    assert "made with these instead" in text(result)
+    assert "made with these instead" in result.structured_content["gateway_note"]
+
+
+def test_a_call_that_the_executive_is_slow_to_take_is_pending_and_then_joined(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(calls, "ASKING_SECONDS", 0.05)
+    it, is_free = bank(), threading.Event()
+    it.unit.rule(it.reserve, name="slow")(lambda arguments: is_free.wait(PATIENCE))
+    with serving_bank(it, tmp_path) as api:
+        try:
+            slow = call(api, "reserve", {"item": "x"}, AT_ONCE)
+        finally:
+            is_free.set()
+        assert (status(slow), "cannot be reached" in text(slow)) == ("pending", True)
+        assert text(call(api, "reserve", {"item": "x"})).startswith("held x This is the outcome")
+    assert it.effects == ["reserve x"]
 
 
 def test_a_runs_own_gateway_serves_only_its_caller(tmp_path):
