@@ -8,7 +8,7 @@ import sys
 import time
 
 from tests.soak import report
-from tests.soak.day import Day
+from tests.soak.days import day_of
 
 REPORT_EVERY = 30
 
@@ -37,7 +37,7 @@ def main(words=None):
 
 
 def replay(seed, run):
-    day = Day(seed)
+    day = day_of(seed)
     violations = day.violations()
     print(report.story(day, run))
     print(report.failure(seed, violations) if violations else f"seed {seed} passes")
@@ -49,7 +49,7 @@ def soak(first, seconds, most_steps, replay_every):
     began, steps, reports = time.monotonic(), 0, 1
     for seed in itertools.count(first):
         try:
-            day = Day(seed)
+            day = day_of(seed)
             violations = day.violations(replay=seed % replay_every == 0)
         except BaseException:
             print(f"stopped in seed {seed}", flush=True)

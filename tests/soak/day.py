@@ -13,7 +13,7 @@ from tests.soak.in_memory import InMemory
 from tests.soak.on_a_store import OnAStore
 from tests.soak.senders import Senders
 from tests.soak.spec import HIGHEST_PRICE, ROLES, first_name
-from tests.soak.themes import THEMES
+from tests.soak.themes import TALKS, THEMES
 
 MOVES = {
     "wait": 24, "go": 6, "flag": 12, "sample": 6, "price": 3, "answer": 10, "settle": 4, "crash": 3,
@@ -37,6 +37,8 @@ NO_RUN = SimpleNamespace(id="r0", status=None, in_doubt=())
 
 
 def theme_of(seed):
+    if seed % 5 == 4:
+        return TALKS[seed // 5 // len(LENGTHS) % len(TALKS)]
     return [*THEMES][seed // len(LENGTHS) % len(THEMES)]
 
 
@@ -50,6 +52,8 @@ def short_days(how_many, theme=None, *, on_a_store=False):
 
 
 class Day:
+    check = staticmethod(check)
+
     def __init__(self, seed):
         random = self.random = Random(seed)
         self.seed, self.pick = seed, random.choice
@@ -70,8 +74,8 @@ class Day:
                 difference = replay and self.driver.replay()
         except Exception:
             crash = Violation(6, "the_kernel_does_not_raise", traceback.format_exc(), None)
-            return [*check(self.spec, self.driver.history), crash]
-        found = check(self.spec, self.driver.history)
+            return [*self.check(self.spec, self.driver.history), crash]
+        found = self.check(self.spec, self.driver.history)
         if difference:
             found.append(Violation(19, "replay_gives_the_same", difference, None))
         return found

@@ -223,4 +223,4 @@ def _by_first_names(entry):
         data[name] = first_name(data[name]) if isinstance(data[name], str) else data[name]
     if entry.kind == "run.ticked":
         data["statuses"] = {first_name(path): status for path, status in data["statuses"].items()}
-    return Event(entry.seq, entry.instant, entry.kind, entry.run, data)
+    return Event(entry.seq, entry.instant, entry.kind, entry.run, data, entry.cause)

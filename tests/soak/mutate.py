@@ -6,7 +6,8 @@ Exits 1 if a mutation no longer applies, or if no check of its own law catches i
 import argparse
 import sys
 
-from tests.soak.day import Day, short_days
+from tests.soak.day import short_days
+from tests.soak.days import day_of
 from tests.soak.mutations import MUTATIONS, Stale
 
 MOST_DAYS = 600
@@ -16,12 +17,12 @@ def catch(mutation, most_days=MOST_DAYS):
     """The first seed on which checks of the broken law fail, and their names."""
     with mutation.applied():
         for seed in short_days(most_days, mutation.theme, on_a_store=mutation.needs_a_store):
-            found = Day(seed).violations(replay=False)
+            found = day_of(seed).violations(replay=False)
             if checks := [each.check for each in found if each.law == mutation.law]:
                 break
         else:
             return None
-    assert not Day(seed).violations(replay=False), f"seed {seed} fails with no mutation"
+    assert not day_of(seed).violations(replay=False), f"seed {seed} fails with no mutation"
     return seed, checks
 
 

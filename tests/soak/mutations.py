@@ -200,7 +200,7 @@ KEYS = [
     Mutation(9, "A stock `Parallel` runs its race again", "kernel.build.adapters:RaceAdapter._tick",
              "still_in if is_decided else node.children", "node.children"),
     Mutation(21, "A prune drops a run that ended since", "kernel.flow.pruning:_weigh_run",
-             " or run.ended_at >= pruning.before", ""),
+             " and run.ended_at < pruning.before", ""),
 ]
 
 ORDER = [
@@ -524,12 +524,82 @@ REPAIRS = [
     Mutation(17, "A refused offer selects no fallback", "kernel.flow.gate:judge",
              "if call.offered_by and", "if False and"),
 ]
+
+GATEWAYS = [
+    Mutation(18, "A repeat of a call that is done is made anew",
+             "kernel.calls.tickets:_may_be_joined", "ticket.is_owed or _is_final(", "False and ("),
+    Mutation(18, "A repeat of a call in hand is made anew", "kernel.calls.tickets:_may_be_joined",
+             "        return True", "        return False"),
+    Mutation(18, "Another caller joins", "kernel.calls.tickets:_index", " {ticket.by}", ""),
+    Mutation(18, "A repeat joins only in its own session", "kernel.calls.tickets:_index",
+             "'' if is_a_session else run.id", "run.id"),
+    Mutation(18, "A session with another state sees the result", "kernel.calls.tickets:join",
+             "earlier.standing == _standing(run)", "True"),
+    Mutation(18, "A session with another state makes the call again", "kernel.calls.tickets:join",
+             "elif _is_final(", "elif False and _is_final("),
+    Mutation(18, "A repeat joins for ever", "kernel.calls.tickets:_may_be_joined",
+             "if txn.now >= (ticket.joinable_until or 0):", "if False:"),
+    Mutation(18, "A finished read is joined", "kernel.calls.tickets:_may_be_joined",
+             "ticket.is_owed or _is_final(", "True or ("),
+    Mutation(18, "A cancel withdraws nothing", "kernel.calls.tickets:_is_unsent",
+             "if call.settled or", "if True or"),
+    Mutation(18, "A caller that only stops waiting withdraws its call",
+             "kernel.calls.tickets:leave", "elif withdraws and call", "elif call"),
+    Mutation(18, "A prune drops a call that may be joined", "kernel.flow.pruning:_weigh_run",
+             " or txn.now < (run.joinable_until or 0)", ""),
+    Mutation(18, "A caller sets a bound argument",
+             "nodes.agents.bound_arguments:BoundArguments.added_to",
+             'return Misfit(f"\'{key}\' is set for you', 'return JsonText(written)  # '),
+    Mutation(17, "A caller that was stopped opens a new session at once",
+             "commands.sessions:_barred_until", "if not (was_stopped and", "if not (False and"),
+    Mutation(12, "A rule reads another run's state", "kernel.safety.calling_run:CallingRun.state",
+             "codec.load(self._txn.run(self._id).state)",
+             "codec.load(self._txn.run(f'r{self._txn.meta.runs}').state)"),
+]
+
+CHATS = [
+    Mutation(15, "A yes that came before the question confirms",
+             "nodes.agents.chat:Chat._seek_a_confirmation",
+             " and said.position > memory.asked_at and said.instant >= memory.asked_when", ""),
+    Mutation(15, "A yes that was written before the question confirms",
+             "nodes.agents.chat:Chat._seek_a_confirmation",
+             " and said.instant >= memory.asked_when", ""),
+    Mutation(15, "Any reply confirms", "nodes.agents.chat:Chat._take_the_reply",
+             "if self._confirming.is_a_yes(said.message):", "if True:"),
+    Mutation(18, "A message that crosses the question is lost",
+             "nodes.agents.chat:Chat._seek_a_confirmation",
+             "self._put_aside(said.message)", "pass"),
+    Mutation(18, "A history is never compacted", "nodes.agents.compaction:Compaction.make_room",
+             "is_long = transcript.size()", "is_long = 0 * transcript.size()"),
+    Mutation(18, "A compaction drops what it has not summarised",
+             "nodes.agents.compaction:Compaction.update", "self.memory.rows", "1"),
+    Mutation(18, "Calls with an effect go side by side", "nodes.agents.agent:Agent._next_reads",
+             ' or tool.effect != "none"', ""),
+    Mutation(18, "Reads go one at a time", "nodes.agents.agent:Agent._carry_out",
+             "self._next_reads()) > 1", "self._next_reads()) > 99"),
+    Mutation(18, "An allowance does not limit cost", "kernel.safety.allowances:objection",
+             '("turns", "tokens", "cost")', '("turns", "tokens")'),
+    Mutation(13, "A request spends nothing", "kernel.safety.budgets:charge",
+             "if cost:", "if False:"),
+    Mutation(13, "Requests in flight count for nothing", "kernel.safety.budgets:estimate",
+             "if record.pending and", "if False and"),
+]
+
+LETTERS = [
+    Mutation(1, "A signal that a run has not taken is lost as it ends",
+             "kernel.step:_follow_through", "if run.letters and run.ended:", "if False:"),
+    Mutation(1, "The next run does not inherit the later signals", "kernel.flow.routing:_succeed",
+             "= letters, txn.cause or 0", '= "", 0'),
+    Mutation(1, "A signal that was taken starts the next run too",
+             "kernel.ticking.run_signals:take", "if is_its_trigger:", "if False:"),
+]
 # fmt: on
 
 _BY_THEME = {
     "switches": SWITCHES, "doubts": DOUBTS, "calls": CALLS, "keys": KEYS, "order": ORDER,
     "budgets": BUDGETS, "restores": RESTORES, "deploys": DEPLOYS, "deaths": DEATHS,
     "reasoners": REASONERS, "approvals": APPROVALS, "sagas": SAGAS, "loops": LOOPS,
-    "reactions": REACTIONS, "repairs": REPAIRS, "jobs": JOBS,
+    "reactions": REACTIONS, "repairs": REPAIRS, "jobs": JOBS, "gateways": GATEWAYS,
+    "chats": CHATS, "letters": LETTERS,
 }  # fmt: skip
 MUTATIONS = [each._replace(theme=theme) for theme, some in _BY_THEME.items() for each in some]

@@ -45,7 +45,7 @@ class Receivers:
         self._reasoners = Reasoners(random)
 
     def accept(self, tool, key, arguments, is_reconcile, reasoner_request, now):
-        random, amount = self._random, json.loads(arguments)["amount"]
+        random, amount = self._random, json.loads(arguments).get("amount")
         is_troubled = random.random() < self.trouble
         fate = random.choices([*FATES], [*FATES.values()])[0] if is_troubled else "done"
         there, back = random.choice(DELAYS), random.choice([0, 0, 0, 1])

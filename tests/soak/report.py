@@ -23,9 +23,7 @@ def story(day, run=None):
     spec, history = day.spec, day.driver.history
     keys = {None} | {event.data.get("key") for event in history if event.run == run}
     lines = [f"a day about {theme_of(day.seed)}, {type(day.driver).__name__}"]
-    lines += [f"slots {spec.slots}, cap {spec.cap} in {spec.window} s, pool {spec.pool}"]
-    lines += map(str, spec.tools.values())
-    lines += [node.outline() for node in spec.nodes.values() if not node.parent]
+    lines += spec.outline()
     for event in history:
         about = event.run or event.data.get("run")
         is_others = about not in (None, run) or event.data.get("key") not in keys

@@ -184,6 +184,11 @@ class Spec:
         responses = [reflex.response for reflex in self.reflexes.values() if reflex.response]
         return {node.path: node for root in self.trees + responses for node in root.walk()}
 
+    def outline(self):
+        limits = f"slots {self.slots}, cap {self.cap} in {self.window} s, pool {self.pool}"
+        roots = [node.outline() for node in self.nodes.values() if not node.parent]
+        return [limits, *map(str, self.tools.values()), *roots]
+
     def cap_in(self, release):
         return self.cap // 2 if release.has("budget cap", "tighten") else self.cap
 

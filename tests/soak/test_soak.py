@@ -7,34 +7,38 @@ import pytest
 
 from tests.soak import report
 from tests.soak.__main__ import main
-from tests.soak.day import Day, short_days
+from tests.soak.day import short_days
+from tests.soak.days import day_of
 from tests.soak.mutate import catch
 from tests.soak.mutations import CALLS, MUTATIONS, Mutation, Stale
-from tests.soak.themes import THEMES
+from tests.soak.themes import TALKS, THEMES
 
 LAWS = [1, 2, 3, *range(6, 19), 21]
 
 
-@pytest.mark.parametrize(
-    "seed", [*short_days(len(THEMES) + 6), *short_days(1, "restores", on_a_store=True), 1]
-)
+QUICK = [*short_days(len(THEMES) + 10), *short_days(1, "restores", on_a_store=True), 1]
+QUICK += [seed for theme in TALKS[:3] for seed in short_days(5, theme)]
+QUICK += short_days(1, "gateways", on_a_store=True)
+
+
+@pytest.mark.parametrize("seed", sorted({*QUICK}))
 def test_the_laws_hold_on_a_random_day(seed):
-    violations = Day(seed).violations()
+    violations = day_of(seed).violations()
     assert not violations, report.failure(seed, violations)
 
 
-@pytest.mark.parametrize("seed", [3, *short_days(1, "calls", on_a_store=True)])
+@pytest.mark.parametrize("seed", [3, 9, 24, *short_days(1, "calls", on_a_store=True)])
 def test_a_seed_gives_the_same_day_again(seed):
-    one, other = Day(seed), Day(seed)
+    one, other = day_of(seed), day_of(seed)
     one.violations(replay=False)
     other.violations(replay=False)
     assert len(one.driver.history) > 100
     assert one.driver.history == other.driver.history
 
 
-@pytest.mark.parametrize("seed", short_days(2))
+@pytest.mark.parametrize("seed", [*short_days(2), *short_days(1, "gateways")])
 def test_a_day_is_the_same_when_every_record_is_decoded_anew(seed, monkeypatch):
-    with_live_records, without = Day(seed), Day(seed)
+    with_live_records, without = day_of(seed), day_of(seed)
     with_live_records.violations(replay=False)
     monkeypatch.setattr("bt_exec.kernel.state.live.MOST_BYTES_KEPT", -1)
     monkeypatch.setattr("tests.soak.in_memory.STEPS_A_FLUSH", 1)
@@ -44,9 +48,12 @@ def test_a_day_is_the_same_when_every_record_is_decoded_anew(seed, monkeypatch):
 
 def test_the_checker_shares_no_code_with_the_kernel():
     here = Path(__file__).parent
-    outside = ("spec", "receivers", "reasoners", "senders", "jobs")
+    outside = ("spec", "receivers", "reasoners", "senders", "jobs", "talks.terms")
     allowed = tuple(f"tests.soak.{name}" for name in (*outside, "checker"))
-    for file in [*(here / f"{name}.py" for name in outside), *here.glob("checker/**/*.py")]:
+    for file in [
+        *(here / f"{name.replace('.', '/')}.py" for name in outside),
+        *here.glob("checker/**/*.py"),
+    ]:
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 name = getattr(node, "module", None) or node.names[0].name

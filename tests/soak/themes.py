@@ -45,3 +45,6 @@ THEMES = {
                       "look_ahead": 0.8, "fresh": 0.1, "caution": 0.2, "large pool": 3}),
 }
 # fmt: on
+
+TALKS = ("gateways", "chats", "letters", "gateways", "chats")
+"""One day in five has one of these themes, with a unit and a checker of their own."""

@@ -15,6 +15,7 @@ class Event(NamedTuple):
     kind: str
     run: str | None
     data: dict
+    cause: int | None = None
 
 
 class Violation(NamedTuple):
@@ -30,21 +31,21 @@ ANY_ENTRY = "any entry"
 _BY_KIND = defaultdict(list)
 
 
-def law(number, *kinds):
+def law(number, *kinds, by_kind=_BY_KIND):
     def register(function):
         CHECKS[function.__name__] = number
         for kind in kinds:
-            _BY_KIND[kind].append(function)
+            by_kind[kind].append(function)
         return function
 
     return register
 
 
-def check(spec, history):
+def check(spec, history, by_kind=_BY_KIND, new_facts=Facts):
     found = {}
     try:
-        for facts, event in _with_facts(spec, history):
-            for function in _BY_KIND[event.kind] + (_BY_KIND[ANY_ENTRY] if event.seq else []):
+        for facts, event in _with_facts(spec, history, new_facts):
+            for function in by_kind[event.kind] + (by_kind[ANY_ENTRY] if event.seq else []):
                 try:
                     function(facts, event)
                 except AssertionError as error:
@@ -58,9 +59,9 @@ def check(spec, history):
     return [*found.values()]
 
 
-def _with_facts(spec, history):
+def _with_facts(spec, history, new_facts):
     """Each event with the facts before it. A restore takes those back to its backup."""
-    facts, remembered, backed_up, landed = Facts(spec), [], 0, set()
+    facts, remembered, backed_up, landed = new_facts(spec), [], 0, set()
     for event in history:
         if event.kind == "store.put_back":
             del remembered[backed_up:]

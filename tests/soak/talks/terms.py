@@ -1,0 +1,82 @@
+"""A unit that talks, as plain data: with callers of a gateway, with users, or with a sender."""
+
+from dataclasses import dataclass
+
+from tests.soak.spec import Tool
+
+PROMPTS = ("serve", "serve summary")
+OFFERED = ("read", "hold", "pay", "wire")
+CUSTOMERS = ("c1", "c2")
+CONTEXT = 600
+"""Of a chat, in tokens of three bytes."""
+YES = ("yes", "Yes!")
+WRAPPERS = ("saga", "subsume", "simplex", "deadline", "retry", "hold_off")
+
+
+@dataclass(frozen=True)
+class Terms:
+    theme: str
+    tools: dict[str, Tool]
+    around: tuple[str, ...]
+    """What is around the gateway, the chat or the waits, from the inside out."""
+    is_in_a_job: bool
+    """Its tree starts on a signal of its own, and the gateway or the chat is a node of that."""
+    again: bool
+    idle: int
+    joins_for: int
+    slots: int
+    cap: int
+    confirms: bool
+    answers_once: bool
+    apologises: bool
+    purse: int
+    """The limit of the budget for requests, in each `window` of seconds."""
+    window: int
+    allowance: int | None
+    """What the requests of one chat may cost."""
+    lateness: float = 0.25
+
+    @classmethod
+    def drawn(cls, random, theme):
+        pick = random.choice
+
+        def tool(name, effect, **more):
+            resend = pick(["same-key", "same-key", "never"])
+            reconciles = effect != "none" and random.random() < 0.4
+            return Tool(name, effect, resend, pick([1, 2, 4]), reconciles=reconciles, **more)
+
+        tools = [
+            tool("read", "none"),
+            tool("hold", "reversible", undo="free"),
+            tool("free", "reversible"),
+            tool("pay", "irreversible"),
+            tool("wire", "irreversible", repeats=random.random() < 0.3),
+            tool("say", "irreversible"),
+            *(Tool(name, "none", "idempotent", 2) for name in PROMPTS),
+        ]
+        wrappers = [*WRAPPERS, *["repeat"] * (theme == "gateways")]
+        return cls(
+            theme,
+            {each.name: each for each in tools},
+            around=tuple(random.sample(wrappers, pick([0, 1, 1, 2, 3]))),
+            is_in_a_job=theme != "letters" and random.random() < 0.25,
+            again=theme != "letters" or random.random() < 0.7,
+            idle=pick([6, 20, 60]),
+            joins_for=pick([8, 40, 1000]),
+            slots=pick([1, 4, 32]),
+            cap=pick([25, 1000]),
+            confirms=random.random() < 0.7,
+            answers_once=random.random() < 0.2,
+            apologises=random.random() < 0.7,
+            purse=pick([8, 1000, 1000]),
+            window=pick([15, 60]),
+            allowance=pick([None, None, None, 10]),
+        )
+
+    def is_final(self, name):
+        """A caller's repeat of it is not meant as another call."""
+        return self.tools[name].effect == "irreversible" and not self.tools[name].repeats
+
+    def outline(self):
+        plain = {name: value for name, value in vars(self).items() if name != "tools"}
+        return [str(plain), *map(str, self.tools.values())]
