@@ -13,7 +13,14 @@ from bt_exec.kernel.calls import tickets
 from bt_exec.kernel.calls.lifecycle import KERNEL
 from bt_exec.kernel.flow import routing, runs
 from bt_exec.kernel.state import keys, signal_buffer
-from bt_exec.kernel.state.records import RunRecord, SessionRecord, SignalRecord, TicketRecord
+from bt_exec.kernel.state.records import (
+    CallRecord,
+    RunRecord,
+    SessionRecord,
+    SignalRecord,
+    TicketRecord,
+    decode,
+)
 from bt_exec.kernel.ticking.ticker import Mounted
 from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction
@@ -54,6 +61,8 @@ class SessionAsked(Asked):
         run = txn.load(RunRecord, keys.run(earlier)) if earlier else None
         if run is None or (run.ended and txn.now >= _barred_until(txn, tree, run)):
             routing.deliver(txn, record, opening)
+            if run and txn.reply.runs and (news := _what_was_undone(txn, run)):
+                tickets.session_of(txn, txn.run(txn.reply.runs[0])).news = news
         elif run.ended or _was_opened_by(txn, run, opening):
             txn.reply = Reply(runs=[run.id])
             if (session := txn.load(SessionRecord, keys.session(run.id))) and not session.failure:
@@ -156,6 +165,8 @@ class CloseAsked(Asked):
     run: str
     by: str
     failure: str = ""
+    is_its_model: bool = False
+    """The agent itself says so, and must not get a new allowance by it."""
 
     def apply(self, txn: Transaction) -> None:
         if not (found := _gateway_of(txn, self.run, self.by)):
@@ -168,6 +179,7 @@ class CloseAsked(Asked):
             txn.decline(SessionRefused("resolved", why), run.id)
         else:
             session = tickets.session_of(txn, run)
+            session.is_ended_by_its_model = self.is_its_model
             session.is_closed, session.failure = True, session.failure or brief(self.failure)
             txn.to_tick.setdefault(run.id, txn.cause)
 
@@ -212,7 +224,7 @@ def _why_over(txn: Transaction, run: RunRecord, node: Node) -> str | None:
         return None
     why = f"the session has been stopped: {run.reason or run.why or 'its tree has moved on'}"
     if tickets.session_of(txn, run).has_ended_well:
-        return "the session has ended"
+        why = "the session has ended"
     until = _barred_until(txn, txn.program.trees[run.tree], run) if run.ended else 0
     return f"{why}. Its name is free again at {to_text(until)}" if until > txn.now else why
 
@@ -222,9 +234,24 @@ def _barred_until(txn: Transaction, tree: Tree, run: RunRecord) -> int:
     assert tree.gateway and tree.gateway.service
     session = txn.view.look(SessionRecord, keys.session(run.id))
     was_stopped = session and session.has_begun and not session.has_ended_well
+    is_limited = tree.gateway.service.is_limited or bool(tree.gateway.allowances)
+    was_stopped = was_stopped or (session and session.is_ended_by_its_model and is_limited)
     if not (was_stopped and tree.is_of_sessions):
         return 0
     return (run.ended_at or 0) + tree.gateway.service.idle
+
+
+def _what_was_undone(txn: Transaction, ended: RunRecord) -> str:
+    """Unless it gave the work up itself, the caller still takes these calls to stand."""
+    session = txn.view.look(SessionRecord, keys.session(ended.id))
+    if session is None or session.was_given_up:
+        return ""
+    calls = [decode(CallRecord, text) for _, text in txn.view.scan(keys.call(ended.id, ""))]
+    undone = sorted(
+        (call.ticket, call.tool) for call in calls if call.ticket and call.phase == "undone"
+    )
+    tools = brief(", ".join(tool for _, tool in undone), 300)
+    return tools and f"the last session has ended, and these calls of it have been undone: {tools}"
 
 
 def _was_opened_by(txn: Transaction, run: RunRecord, opening: object) -> bool:

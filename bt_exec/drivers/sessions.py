@@ -98,10 +98,10 @@ class Line:
         if isinstance(ticket, str):
             self._submit(CallLeft(ticket, self.by, withdraw))
 
-    def close(self, failure: str = "") -> Reply:
+    def close(self, failure: str = "", *, is_its_model: bool = False) -> Reply:
         if self.run is None:
             return Reply("resolved", "the session was never opened")
-        return self._submit(CloseAsked(self.run, self.by, brief(failure)))
+        return self._submit(CloseAsked(self.run, self.by, brief(failure), is_its_model))
 
 
 def pauses() -> Iterator[float]:

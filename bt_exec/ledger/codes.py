@@ -32,6 +32,8 @@ class Refusal(NamedTuple):
     name: str = ""
     raised: bool = False
     """The check did not answer: it raised, or gave something other than yes or no."""
+    quotes_an_error: bool = False
+    """Of the tool, or of a grant."""
 
     @property
     def by(self) -> str:

@@ -1,12 +1,13 @@
 """What has become of a call that was asked for through a gateway."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any, Literal
 
 from pydantic_core import to_jsonable_python
 
 from bt_exec.kernel.build.contracts import Contract
+from bt_exec.kernel.build.tree import Tree
 from bt_exec.kernel.state import artifacts, keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord, TicketRecord
@@ -51,7 +52,8 @@ def progress_of(records: UnitRecords, key: str) -> Progress:
         call = read(view, CallRecord, keys.call(run.id, ticket.call)) if ticket.call else None
         has_joined = bool(asked.joins)
         if call and call.phase == "done":
-            return _done(view, records._program.contracts[call.tool], call, has_joined)
+            done = _done(view, records._program.contracts[call.tool], call, has_joined)
+            return _without_bound(done, records._program.trees.get(run.tree), call.tool)
         if reason := _refusal(ticket, run, call):
             return Progress("refused", reason, has_joined=has_joined)
         return Progress("pending", _wait(view, run, call), has_joined=has_joined)
@@ -71,17 +73,25 @@ def _done(view: View, contract: Contract, call: CallRecord, has_joined: bool) ->
     return Progress("done", "", data if contract.shows else result, data, has_joined, instead)
 
 
+def _without_bound(done: Progress, tree: Tree | None, tool: str) -> Progress:
+    service = tree.gateway.service if tree and tree.gateway else None
+    if done.instead is None or service is None:
+        return done
+    hidden = service.hidden.get(tool, ())
+    return replace(done, instead={n: v for n, v in done.instead.items() if n not in hidden})
+
+
 def _refusal(ticket: TicketRecord, run: RunRecord, call: CallRecord | None) -> str | None:
     if call and call.phase == "refused" and call.landed:
         return f"{call.tool} was given up, and has then happened after all. Do not ask again"
     if call and call.phase == "refused":
-        return call.reason
+        return call.shown_reason
     if call and call.phase == "undone":
         return f"{call.tool} was done, and has been undone"
     if call and call.phase != "withdrawn":
         return None
     if not ticket.is_wanted or run.ended or (call and call.is_dropped):
-        reason = ticket.reason or (call and call.reason) or "the session has ended"
+        reason = ticket.reason or "the session has moved on"
         return f"{ticket.tool} was not made: {reason}"
     return None
 

@@ -33,6 +33,9 @@ class CallView(Protocol):
     def is_undone(self) -> bool: ...
 
     @property
+    def is_in_doubt(self) -> bool: ...
+
+    @property
     def is_repaired(self) -> bool:
         """Whether its arguments are a monitor's offer, and not what the node asked for."""
 
@@ -47,6 +50,10 @@ class CallView(Protocol):
     @property
     def reason(self) -> str:
         """Why it was refused."""
+
+    @property
+    def shown_reason(self) -> str:
+        """As a reasoner may see it. The text of an exception may hold anything, so is left out."""
 
     @property
     def refused_by(self) -> str:

@@ -20,6 +20,8 @@ class Service:
     """From those that the caller wrote."""
     idle: int
     joins_for: int
+    is_limited: bool
+    """It has an allowance, which a new session would renew."""
     needs_closing: bool
     """Silence fails it, since something above could undo its work or take it over."""
 

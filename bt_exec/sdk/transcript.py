@@ -44,3 +44,8 @@ class Transcript(Protocol):
 
     def replace(self, rows: int, summary: HistoryRow) -> None:
         """Put it in the place of the history among the first `rows`."""
+
+    def withhold(self, since: int) -> None:
+        """Blank the user's messages and the results that came after it had `told` this many."""
+
+    def drop_tools(self) -> None: ...

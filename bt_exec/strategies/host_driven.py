@@ -113,7 +113,7 @@ class Step(bt.Gateway):
 
     def settled(self, number: int, call: CallView) -> None:
         is_done = call.status is bt.Status.SUCCESS
-        self._report({"result": call.data()} if is_done else {"refusal": call.reason})
+        self._report({"result": call.data()} if is_done else {"refusal": call.shown_reason})
 
     def take(self) -> Wanted | None:
         if self.memory.has_begun or not self._step.tasks():
@@ -147,7 +147,7 @@ class Step(bt.Gateway):
 
     @property
     def _task(self) -> bt.Task:
-        [task] = self._step.tasks() or ()
+        [task] = self._step.tasks() or []
         return bt.Task.model_validate(task)
 
     def _report(self, outcome: dict[str, Any]) -> None:

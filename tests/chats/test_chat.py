@@ -91,7 +91,10 @@ def test_a_model_that_never_answers_is_cut_off():
 def test_its_allowance_spans_the_chat_and_fails_it():
     it = simulated(allowance=bt.Allowance(turns=2))
     it.write("one", "two", "three")
-    assert (it.said, it.sim.run("ann").status) == (["re one", "re two"], "failed")
+    assert (it.said[-1][:5], it.sim.run("ann").reason[-24:]) == (
+        "Sorry",
+        "its turns: 2 are allowed",
+    )
 
 
 def test_words_that_a_rule_refuses_go_back_to_the_model():

@@ -417,3 +417,26 @@ def test_law_9_two_calls_that_a_restore_gives_one_number_have_keys_of_their_own(
         (twin := sim.fork()).session(by=by).call("pay", amount=amount)
         keys.add(twin.attempts[-1].key)
     assert len(keys) == 4
+
+
+def test_a_caller_is_told_that_the_work_of_its_silent_session_was_undone():
+    it = simulated(lambda it, node: bt.Saga(node))
+    session = it.sim.session(by="bot")
+    session.call("reserve", item="x")
+    it.sim.advance("2h")
+    assert "have been undone: reserve" in refusal(session, "pay", amount=5)
+    assert session.call("pay", amount=5).amount == 5
+
+
+def test_a_model_cannot_renew_its_allowance_by_ending_its_session():
+    it = simulated(lambda it, node: bt.Saga(node), allowance=bt.Allowance(calls=1))
+    session = it.sim.session(by="bot")
+    session.call("balance")
+    session._line.close(is_its_model=True)
+    assert "free again at" in refusal(session, "balance")
+
+
+def test_law_6_a_caller_reads_no_exceptions_text():
+    it = simulated()
+    it.sim.script(it.balance, then=ConnectionError("hunter2"))
+    assert refusal(it.sim.session(by="bot"), "balance").endswith("it failed with an error")

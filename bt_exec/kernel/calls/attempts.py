@@ -101,21 +101,22 @@ def _unknown(txn: Transaction, call: CallRecord, reason: str) -> None:
     if contract and contract.tool.effect == "none" and not call.doubt:
         # A call with no effect leaves nothing to be in doubt about.
         call.no_resend = contract.tool.resend == "never"
-        _did_not_happen(txn, call, reason)
+        _did_not_happen(txn, call, reason, is_an_error=True)
     else:
         lifecycle.resolve_doubt(txn, call, reason)
 
 
-def _did_not_happen(txn: Transaction, call: CallRecord, reason: str, pause: int = 0) -> None:
+def _did_not_happen(
+    txn: Transaction, call: CallRecord, reason: str, pause: int = 0, *, is_an_error: bool = False
+) -> None:
     tool = txn.program.contracts[call.tool].tool
     lifecycle.uncount(txn, call)
     lifecycle.note_a_wait(txn, call)
     call.attempt_kind, call.first_sent = "call", None
     pause = max(pause, tool.pause_after(call.attempts - call.excused) if call.attempts else 0)
     if call.attempts - call.excused >= tool.tries or call.no_resend:
-        lifecycle.refuse(
-            txn, call, Refusal("tries", f"gave up after try {call.attempts}: {reason}")
-        )
+        reason = f"gave up after try {call.attempts}: {reason}"
+        lifecycle.refuse(txn, call, Refusal("tries", reason, quotes_an_error=is_an_error))
     elif call.wanted:
         lifecycle.try_later(txn, call, pause, reason)
     else:

@@ -199,7 +199,7 @@ def refuse(txn: Transaction, call: CallRecord, refusal: Refusal, cause: int | No
         next_step = _give_up if call.attempt_kind == "reconcile" else resolve_doubt
         next_step(txn, call, f"it may have happened, and the resend was refused ({by}): {reason}")
         return
-    call.refused_by = by
+    call.refused_by, call.has_raised = by, refusal.raised or refusal.quotes_an_error
     call.reason = f"{call.tool} was refused ({by}): {reason}"
     seq = txn.record(
         facts.CallRefused(call.key, call.tool, by, reason, refusal.code), call.run, cause

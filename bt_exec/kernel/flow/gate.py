@@ -41,6 +41,7 @@ from bt_exec.sdk.node import Node, is_concurrent
 from bt_exec.sdk.truth import truth
 
 SLOTS_OF_A_REFLEX = 8
+_NOT_GRANTED = "no grant covers it, and nobody is asked to approve it"
 
 
 class Allow(Struct):
@@ -351,7 +352,7 @@ def _authorised(
         elif contract.tool.approval:
             needed = contract.tool.approval.added_to(needed)
         else:
-            return Refusal("grant", reason)
+            return Refusal("grant", reason, quotes_an_error=reason is not _NOT_GRANTED)
     if not needed:
         return allow
     given = call.also_approved | {call.approved_as: call.approved_until}
@@ -378,4 +379,4 @@ def _outside_the_grant(
         except Exception as error:
             txn.note_error(f"the grant of {tool.name}", describe(error))
             return f"its grant failed: {describe(error)}"
-    return "no grant covers it, and nobody is asked to approve it"
+    return _NOT_GRANTED

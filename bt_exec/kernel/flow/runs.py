@@ -142,7 +142,9 @@ def _wait_for_new_code(txn: Transaction, run: RunRecord) -> None:
 
 def _drop_parked(txn: Transaction, run: RunRecord) -> None:
     """Its tree is gone, so no saga can unwind it. What is left undone is handed to people."""
-    if run.tree in run.not_cleaned_up:
+    # A rollback may have let it begin to unwind since it was first dropped.
+    is_at_rest = not (run.unwinding or run.suspended or run.paused or run.questions)
+    if run.tree in run.not_cleaned_up and is_at_rest:
         return
     for call_id in [*run.calls]:
         lifecycle.withdraw(txn, txn.call(run.id, call_id))

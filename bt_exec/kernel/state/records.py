@@ -199,6 +199,8 @@ class CallRecord(Record):
     predicted: Key = ""
     undo_entry: Key = field(default="", name="trail")
     refused_by: str = ""
+    has_raised: bool = False
+    """Its `reason` quotes an exception that nobody wrote for a model to read."""
     previously: dict[str, list[bool]] = field(default_factory=dict)
     """What each property's `previously` parts were when it first went out."""
     meters: dict[str, Key] = field(default_factory=dict)
@@ -223,6 +225,12 @@ class CallRecord(Record):
     @property
     def settled(self) -> bool:
         return self.phase in SETTLED
+
+    @property
+    def shown_reason(self) -> str:
+        if not self.has_raised:
+            return self.reason
+        return f"{self.tool} was refused ({self.refused_by}): it failed with an error"
 
     @property
     def may_be_left(self) -> bool:
@@ -392,6 +400,8 @@ class SessionRecord(Record):
     """Why the caller has given it up."""
     has_ended_well: bool = False
     """Its caller or their silence has ended it, and nothing above its gateway."""
+    was_given_up: bool = False
+    is_ended_by_its_model: bool = False
     news: str = ""
     """What the caller is told in place of its next call."""
 

@@ -52,6 +52,7 @@ class RunSession:
     def end(self) -> None:
         record = self._record
         self._txn.record(facts.SessionEnded(is_silent=not record.is_closed), self._run.id)
+        record.was_given_up = bool(record.failure)
         record.is_closed, record.failure, record.has_ended_well = False, "", True
 
     def turn_away(self, numbers: Sequence[int], reason: str) -> None:

@@ -14,10 +14,11 @@ from bt_exec.kernel.ticking.run_calls import RunCalls
 from bt_exec.kernel.ticking.views import SeenCall
 from bt_exec.model.errors import Error
 from bt_exec.model.file import apart_from_files
-from bt_exec.model.reasoner import HistoryRow, ToolSpec
+from bt_exec.model.reasoner import HistoryRow, Message, Observation, ToolSpec
 from bt_exec.sdk.transcript import Place
 
 _TAGS = {kind: tag for tag, kind in ROWS.items()}
+_WITHHELD = "(left out, since the request that held it was turned away)"
 BYTES_A_TOKEN = 3
 TOKENS_A_PICTURE = 1_500
 MOST_TOKENS_A_FILE = 5_000
@@ -74,12 +75,27 @@ class RunTranscript:
         self._place.dropped += len(gone)
         self._trace(text)
 
+    def withhold(self, since: int) -> None:
+        for key, text in self._rows():
+            [(tag, row)] = from_json(text).items()
+            if key < self._prefix + keys.number(since):
+                continue
+            if tag == "message" and row["role"] == "user":
+                self._view.put(key, _text_of(Message("user", _WITHHELD)))
+            elif tag == "observation" and row["refusal"] is None:
+                self._view.put(key, _text_of(Observation(**row | {"result": _WITHHELD})))
+
+    def drop_tools(self) -> None:
+        gone = [key for key, text in self._rows() if tag_of(text) == "tool"]
+        self._view.apply(dict.fromkeys(gone))
+        self._place.dropped += len(gone)
+
     @property
     def _length(self) -> int:
         return self._place.told - self._place.dropped
 
     def _rows(self) -> list[tuple[str, str]]:
-        return self._view.first(self._prefix, self._length)
+        return self._view.first(self._prefix, self._length) if self._length else []
 
     def _tokens(self, text: str) -> int:
         files: list[dict[str, Any]] = []

@@ -54,6 +54,10 @@ class SeenCall(_ReadOnly):
         return self._call.phase == "undone"
 
     @property
+    def is_in_doubt(self) -> bool:
+        return self._call.phase == "in_doubt"
+
+    @property
     def is_repaired(self) -> bool:
         return bool(self._call.offered_by)
 
@@ -71,6 +75,10 @@ class SeenCall(_ReadOnly):
     @property
     def reason(self) -> str:
         return self._call.reason if self._call.phase == "refused" else ""
+
+    @property
+    def shown_reason(self) -> str:
+        return self._call.shown_reason if self._call.phase == "refused" else ""
 
     @property
     def refused_by(self) -> str:

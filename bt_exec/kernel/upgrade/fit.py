@@ -85,7 +85,15 @@ def _changed_nodes(
         try:
             after = after | {p: t for graft in grafts.each() for p, t in graft.outline.items()}
         except Exception as error:
-            return [f"a subtree that it grew cannot be grown again: {describe(error)}"]
+            owners = sorted({root.rpartition("/")[0] for root in run.grafts})
+            moved = [f"{path} is gone" for path in owners if path not in after]
+            moved += [
+                c
+                for path in owners
+                if path in after
+                for c in _changes(path, before, after, ACCEPTABLE)
+            ]
+            return moved or [f"a subtree that it grew cannot be grown again: {describe(error)}"]
     found: list[str] = []
     gone: list[str] = []
     for path in sorted(resting.reached(txn.view, run)):

@@ -17,7 +17,13 @@ from bt_exec.model.tool import Tool
 from bt_exec.nodes.agents.ask import require_prompt
 from bt_exec.nodes.agents.conversation import USUAL_ALLOWANCE, Conversation, Turn
 from bt_exec.nodes.agents.tool_search import FIND_TOOLS, Query, ToolIndex
-from bt_exec.nodes.agents.toolbox import Permission, Toolbox, cut_to_size, for_the_reasoner
+from bt_exec.nodes.agents.toolbox import (
+    Permission,
+    Toolbox,
+    cut_to_size,
+    for_the_reasoner,
+    why_for_the_reasoner,
+)
 from bt_exec.nodes.leaves.act import Act, Arguments, arguments_of
 from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, CallView, JsonText, Misfit, Site
 
@@ -249,13 +255,13 @@ class Agent(Conversation):
         """Its result, or else its refusal."""
         context = self.context
         if child.status is FAILURE:
-            return None, why or context.why
+            return None, why_for_the_reasoner(child, context, why)
         if isinstance(child, Agent):
             return cut_to_size(context.stashed(child, "answer")), None
         call = context.calls.of(child)
         assert call is not None
         self.toolbox.keep(call, context)
-        return for_the_reasoner(child, call), None
+        return for_the_reasoner(child, call, self.toolbox), None
 
     def _must_finish(self, child: "Act | Agent") -> bool:
         """Whether it was under way when the work was undone, and has something to report."""
@@ -286,7 +292,7 @@ class Agent(Conversation):
 
     def _tell_what_was_undone(self) -> None:
         undone = [
-            {"tool": call.tool, "arguments": call.summary()["arguments"]}
+            {"tool": call.tool, "arguments": self.toolbox.shown_arguments(call)}
             for call in self.context.calls.undone(self)
         ]
         self.tell(Note("These calls have been undone. Do the work again.", undone))

@@ -1,12 +1,12 @@
 """Chat: an agent that hears a user and answers, for as long as they go on."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
 from py_trees.common import Status
-from pydantic import TypeAdapter
 
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval
@@ -20,16 +20,22 @@ from bt_exec.nodes.agents.agent import Agent
 from bt_exec.nodes.agents.compaction import Compaction
 from bt_exec.nodes.agents.confirming import USUAL_YES, Confirming
 from bt_exec.nodes.agents.conversation import Turn
-from bt_exec.nodes.agents.hearing import Hearing, Said
+from bt_exec.nodes.agents.hearing import Hearing
+from bt_exec.nodes.agents.interjections import Interjections
 from bt_exec.nodes.agents.speech import Speech
-from bt_exec.nodes.agents.toolbox import Permission
-from bt_exec.nodes.leaves.act import Arguments
-from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, CallView, Facts, Site, is_true, signal_name
+from bt_exec.nodes.agents.toolbox import Permission, cut_text, cut_to_size, why_for_the_reasoner
+from bt_exec.nodes.leaves.act import Act, Arguments
+from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, CallView, Facts, Site, is_true, signal_name, stop
 
 NO_LIMIT = Allowance(turns=None)
-USUAL_APOLOGY = "Sorry, I could not finish dealing with that. Please write again."
-MOST_ASKINGS = 3
-_MESSAGE = TypeAdapter(Message)
+USUAL_APOLOGY = (
+    "Sorry, I could not finish my answer. Some of what you asked may be done. Please write again."
+)
+MOST_UNDELIVERED = 3
+_INTERRUPTED = (
+    "it was not made, and nobody is now asked to approve it, because the user has written since. "
+    "If it is still wanted, call it again"
+)
 
 
 class Chat(Agent):
@@ -40,27 +46,24 @@ class Chat(Agent):
     or with no apology fails. The `allowance` is for the whole chat. Before the history reaches
     `context` tokens, its older part is summarised. The other terms are an agent's.
 
-    A `bt.Confirmation` is put to the user, and one of the words in `yes` must follow it.
+    A `bt.Confirmation` is put to the user, and one of the words in `yes` must follow it. If it
+    is `interruptible`, any other new message withdraws the calls with an effect that are unsent.
     """
 
     may_be_a_delegate = False
 
     @dataclass
-    class Memory(Agent.Memory):
+    class Memory(Agent.Memory, Interjections.Memory):
         doing: str = ""
-        """Listening, thinking, saying or apologising. Nothing, before its first tick."""
+        """Listening, thinking, saying, apologising or giving up. Nothing, before its first tick."""
         silent_at: int = 0
         began: int = 0
         """The turn in which it began on the answer in hand."""
-        put_aside: int = 0
-        """How many messages wait to be told, as they came in the midst of a turn's calls."""
-        skips_from: int | None = None
-        request: str = ""
-        """The confirmation that it has asked for, so many times, and when it was last delivered."""
-        askings: int = 0
-        is_asking: bool = False
-        asked_at: int = 0
-        asked_when: int = 0
+        undelivered: int = 0
+        read: int = 0
+        """How many of the rows that it has `told` the reasoner has replied to."""
+        offered: str = ""
+        """A digest of the tools as the reasoner was told of them."""
 
     def __init__(
         self,
@@ -80,6 +83,7 @@ class Chat(Agent):
         yes: str | Iterable[str] = USUAL_YES,
         idle: Duration = timedelta(days=7),
         until: Function | None = None,
+        interruptible: bool = True,
         max_turns: int = 20,
         apology: str | None = USUAL_APOLOGY,
         context: int | None = None,
@@ -104,6 +108,8 @@ class Chat(Agent):
         self._hearing = Hearing(name, hears, words, match)
         self._confirming = Confirming(name, self.toolbox, yes)
         self._speech = Speech(says, self.toolbox.bound)
+        self._interjections = Interjections(self, self._hearing, self._confirming, self._speech)
+        self._is_interruptible = interruptible
         self._compaction = Compaction(name, prompt, context)
         for child in (self._speech, self._compaction):
             child.parent = self
@@ -127,6 +133,8 @@ class Chat(Agent):
     def enclose(self, child: Site) -> None:
         if child.node is self._speech:
             child.ignore_turns()
+            # Words are not undone, and are no point of no return for the calls before them.
+            child.undoable = False
         elif child.node is self._compaction:
             child.restrict(self.allowance or NO_LIMIT)
         else:
@@ -140,12 +148,13 @@ class Chat(Agent):
 
     def reopen(self) -> None:
         super().reopen()
-        self.memory.began = self.memory.turn
+        self.memory.began, self.memory.undelivered = self.memory.turn, 0
 
     def end_turn(self, turn: Turn) -> None:
         """The transcript has the reply, so its call need not keep it too."""
         super().end_turn(turn)
         self.context.subtrees.forget(turn)
+        self.memory.read = self.memory.told
 
     def _may_be_bound(self) -> list[Tool]:
         return [*super()._may_be_bound(), self._says]
@@ -164,36 +173,53 @@ class Chat(Agent):
     def _listen(self) -> Status | None:
         memory = self.memory
         if not self._hear():
-            return SUCCESS if self.context.clock.reached(memory.silent_at) else RUNNING
-        memory.doing, memory.began = "thinking", memory.turn
+            # With a message in doubt the run could not end, and would hold later ones unheard.
+            is_over = self.context.subtrees.is_calm(self) and self.context.clock.reached(
+                memory.silent_at
+            )
+            return SUCCESS if is_over else RUNNING
+        memory.doing, memory.began, memory.undelivered = "thinking", memory.turn, 0
+        self._brief()
         return None
 
     def _think(self) -> Status | None:
-        if self.memory.is_asking and not self._go_on_asking():
+        if not self._interjections.go_on_asking():
             return RUNNING
         if (status := super()._work()) is RUNNING:
-            self._seek_a_confirmation()
+            self._interjections.ask_if_wanted()
             return RUNNING
-        if status is SUCCESS:
-            return None
-        why, call = self.context.why, self.context.calls.of(self._turn)
-        if self._apology is None or (call and call.refused_by == "allowance"):
+        return None if status is SUCCESS else self._apologise()
+
+    def _apologise(self) -> Status | None:
+        context, call = self.context, self.context.calls.of(self._turn)
+        refused_by = call.refused_by if call else ""
+        if refused_by == "receiver":
+            # It may be what the provider objects to, and would then spoil every later request.
+            self.transcript.withhold(self.memory.read)
+        if self._apology is None:
             return FAILURE
-        self.context.record(self, "chat.unanswered", reason=why)
-        self.context.subtrees.forget(self._turn)
-        self._say(self._apology, "apologising")
+        context.record(self, "chat.unanswered", reason=context.why)
+        context.stash(self, "why", context.why)
+        context.subtrees.forget(self._turn)
+        self._say(self._apology, "giving up" if refused_by == "allowance" else "apologising")
         return None
 
     def _speak(self) -> Status | None:
-        memory = self.memory
+        context, memory = self.context, self.memory
         if (status := self.run(self._speech)) is RUNNING:
             return RUNNING
+        if memory.doing == "giving up":
+            self._begin_listening()
+            return self.fail(context.stashed(self, "why"))
         if status is SUCCESS:
+            if self._speech.is_unsure:
+                self.tell(Note("Your last message may not have reached the user."))
             return self._after_an_answer()
         if memory.doing == "apologising":
             return FAILURE
-        self.tell(Note(f"Your message was not delivered: {self.context.why}"))
-        memory.doing = "thinking"
+        why = why_for_the_reasoner(self._speech, context)
+        self.tell(Note(f"Your message was not delivered: {why}"))
+        memory.doing, memory.undelivered = "thinking", memory.undelivered + 1
         return None
 
     def _after_an_answer(self) -> Status | None:
@@ -201,20 +227,55 @@ class Chat(Agent):
         return SUCCESS if self._until and is_true(self._until, self.context) else None
 
     def _begin_listening(self) -> None:
-        self.memory.doing, self.memory.silent_at = "listening", self.context.instant + self._idle
+        """With its calls' nodes gone, a change to one of those tools does not park the run."""
+        context, memory = self.context, self.memory
+        memory.doing, memory.silent_at = "listening", context.instant + self._idle
+        for child in [child for child in self.children if isinstance(child, Act)]:
+            if context.subtrees.is_calm(child):
+                context.subtrees.prune(child)
+
+    def _brief(self) -> None:
+        """A chat may outlive several deploys, so this is asked before each answer."""
+        delegates = [(name, each.prompt.spec) for name, each in self._delegates.items()]
+        digest = hashlib.sha256(repr((self._specs, delegates)).encode()).hexdigest()[:12]
+        if digest != self.memory.offered:
+            self.transcript.drop_tools()
+            self.memory.offered, self.memory.found = digest, ()
+            super()._brief()
 
     def _consult(self) -> Status:
         """What the user has written meanwhile is heard before each request."""
         memory = self.memory
-        memory.skips_from = None
         if not memory.is_in_a_step:
             if not self._compaction.is_under_way:
                 if memory.turn - memory.began >= self._max_turns:
                     return self.fail(f"{self._max_turns} requests have brought no answer")
+                if memory.undelivered >= MOST_UNDELIVERED:
+                    return self.fail(f"{MOST_UNDELIVERED} answers could not be delivered")
                 self._hear()
             if not self._compaction.make_room(self):
                 return RUNNING
         return super()._consult()
+
+    def _carry_out(self, use: dict[str, str]) -> bool:
+        """No effect goes out while the model has yet to read what may be "wait, no"."""
+        self._interjections.take()
+        context, memory, tool = self.context, self.memory, self.toolbox.tools.get(use["tool"])
+        if not (memory.has_declined or (memory.has_news and self._is_interruptible)):
+            return super()._carry_out(use)
+        if tool and tool.effect != "none":
+            child = context.subtrees.graft(self, tool.name)
+            call = context.calls.of(child)
+            if call is None or (call.status is RUNNING and call.is_unsent):
+                stop(child)
+                return self._observe(refusal=_INTERRUPTED)
+        elif use["tool"] in memory.delegates and not memory.is_in_a_step:
+            return self._observe(refusal=_INTERRUPTED)
+        return super()._carry_out(use)
+
+    def _observe(self, result: Any = None, refusal: str | None = None) -> bool:
+        share = self._compaction.bytes_for_a_turn // self.memory.uses
+        return super()._observe(cut_to_size(result, share), refusal)
 
     def _take_answer(self, reply: CallView) -> None:
         result = reply.result
@@ -230,66 +291,14 @@ class Chat(Agent):
 
     def _hear(self) -> bool:
         """Returns whether there was anything. What would not fit waits for the next turn."""
-        context, memory, told = self.context, self.memory, self.memory.told
-        for index in range(memory.put_aside):
-            self.tell(_MESSAGE.validate_python(context.stashed(self, f"aside {index}")))
-            context.stash(self, f"aside {index}", None)
-        memory.put_aside = 0
-        room = self._compaction.room_for_news
-        while room > 0 and (said := self._hearing.next(context)):
-            self.tell(said.message)
-            room -= self._compaction.share_of(said.message)
-        return bool(memory.told > told)
+        told, room = self.memory.told, self._compaction.room_for_news
+        for message in self._interjections.release():
+            room -= self._tell_of(message)
+        while room > 0 and (said := self._hearing.next(self.context)):
+            room -= self._tell_of(said.message)
+        return bool(self.memory.told > told)
 
-    # Confirmations
-
-    def _carry_out(self, use: dict[str, str]) -> bool:
-        skips_from = self.memory.skips_from
-        if skips_from is not None and self.memory.used >= skips_from:
-            return self._observe(refusal="it was not made, as the user has written something else")
-        return super()._carry_out(use)
-
-    def _seek_a_confirmation(self) -> None:
-        context, memory = self.context, self.memory
-        if (wanted := context.questions.to_confirm(self)) is None:
-            return
-        is_new, is_unclear = wanted.request != memory.request, False
-        while said := self._hearing.next(context):
-            if not is_new and said.position > memory.asked_at and said.instant >= memory.asked_when:
-                self._take_the_reply(said, wanted.call)
-                return
-            self._put_aside(said.message)
-            is_unclear = True
-        if is_new:
-            memory.request, memory.askings = wanted.request, 0
-        # A message that crossed the question may have been meant for it, so its writer is waiting.
-        if is_new or (is_unclear and memory.askings < MOST_ASKINGS):
-            memory.askings, memory.is_asking = memory.askings + 1, True
-            self._speech.begin(self._confirming.question(wanted.call, context))
-            self._go_on_asking()
-
-    def _go_on_asking(self) -> bool:
-        """Returns whether the question is out of the way."""
-        context, memory = self.context, self.memory
-        if (status := self.run(self._speech)) is RUNNING:
-            return False
-        memory.is_asking = False
-        memory.asked_at, memory.asked_when = context.position, context.instant
-        wanted = context.questions.to_confirm(self)
-        if status is FAILURE and wanted and wanted.request == memory.request:
-            context.questions.confirm(self, f"the user could not be asked: {context.why}")
-        return True
-
-    def _take_the_reply(self, said: Said, call: CallView) -> None:
-        if self._confirming.is_a_yes(said.message):
-            self.context.questions.confirm(self)
-            return
-        self._put_aside(Message("agent", self._confirming.question(call, self.context)))
-        self._put_aside(said.message)
-        self.memory.skips_from = self.memory.used + 1
-        self.context.questions.confirm(self, "the user was asked, and has not said yes")
-
-    def _put_aside(self, message: Message) -> None:
-        data: Any = _MESSAGE.dump_python(message, mode="json")
-        self.context.stash(self, f"aside {self.memory.put_aside}", data)
-        self.memory.put_aside += 1
+    def _tell_of(self, message: Message) -> int:
+        text = cut_text(message.text, self._compaction.bytes_for_a_turn // 2)
+        self.tell(message := replace(message, text=text))
+        return self._compaction.share_of(message)

@@ -53,6 +53,11 @@ class Compaction(Node):
     def room_for_news(self) -> int:
         return self._limit // 4
 
+    @property
+    def bytes_for_a_turn(self) -> int:
+        """Of results, so that one turn and a summary fit together."""
+        return self._limit // 2 * _BYTES_A_TOKEN
+
     def share_of(self, message: Message) -> int:
         return (
             10 + len(message.text.encode()) // _BYTES_A_TOKEN + _TOKENS_A_FILE * len(message.files)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from bt_exec.model.authority import Confirmation, names
 from bt_exec.model.binding import Offer
-from bt_exec.model.errors import Error, require
+from bt_exec.model.errors import Error, describe, require
 from bt_exec.model.reasoner import Message
 from bt_exec.nodes.agents.toolbox import Toolbox
 from bt_exec.sdk import Bound, CallView, Context, Node, Site
@@ -39,18 +39,21 @@ class Confirming:
                 ]
                 self._questions[tool.name] = site.bind(question, subject="arguments", also=offers)
 
-    def question(self, call: CallView, context: Context) -> str:
+    def question(self, call: CallView, chat: Node) -> str:
+        """If the application's own words fail, the plain ones are still true."""
         if own := self._questions.get(call.tool):
-            if not (isinstance(text := own(context), str) and text.strip()):
-                raise Error(f"{own.name} must return the question as text")
-            return text
-        tool = self._toolbox.tools.get(call.tool)
-        hidden = self._toolbox.bound.fields_of(tool) if tool else {}
+            try:
+                if not (isinstance(text := own(chat.context), str) and text.strip()):
+                    raise Error("it must return the question as text")
+                return text
+            except Exception as error:
+                problem = f"its question about {call.tool} failed: {describe(error)}"
+                chat.context.record(chat, "node.failed", error=problem)
+                chat.context.watch.note_error(chat.site.path, problem)
         # As JSON, so that no value of the model's can pass for a line of the question.
         lines = [
             f"{name}: {json.dumps(value, ensure_ascii=False)}"
-            for name, value in call.summary()["arguments"].items()
-            if name not in hidden
+            for name, value in self._toolbox.shown_arguments(call).items()
         ]
         closing = f'Reply "{self.yes[0]}" to go ahead.'
         return "\n".join([f"Please confirm: {call.tool.replace('_', ' ')}", *lines, closing])

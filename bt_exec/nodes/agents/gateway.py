@@ -20,6 +20,8 @@ from bt_exec.nodes.control.limited import Limited
 from bt_exec.nodes.leaves.act import Act
 from bt_exec.sdk import RUNNING, SUCCESS, CallView, Facts, Service, Session, Site, Wanted, stop
 
+_NO_LIMIT = Allowance(turns=None)
+
 
 class Asked(Act):
     """One call of the caller's."""
@@ -69,9 +71,7 @@ class Gateway(Limited):
         name: str = "gateway",
         version: int = 0,
     ) -> None:
-        super().__init__(
-            name, [], Allowance(turns=None) if allowance is None else allowance, version
-        )
+        super().__init__(name, [], _NO_LIMIT if allowance is None else allowance, version)
         is_named = isinstance(caller, str) or callable(caller)
         require(is_named, name, "caller", caller, "Give a name, or a function that gives one.")
         self.toolbox = Toolbox(name, tools, permission, asks, bind, keeps)
@@ -114,6 +114,7 @@ class Gateway(Limited):
             arguments=lambda tool, written: bound.added_to(tool, written, self.context),
             idle=self._idle,
             joins_for=self._joins_for,
+            is_limited=self.allowance != _NO_LIMIT,
             needs_closing=self.needs_closing,
         )
         site.serves(service)
@@ -144,9 +145,8 @@ class Gateway(Limited):
             return self.fail(reason)
         if memory.was_rewound:
             memory.was_rewound = False
-            undone = [call.summary() for call in self.context.calls.undone(self)]
-            calls = "; ".join(f"{each['tool']} {json.dumps(each['arguments'])}" for each in undone)
-            session.tell(f"it was not made, because these calls have been undone: {calls}")
+            calls = "; ".join(map(self._as_asked, self.context.calls.undone(self)))
+            session.tell(f"these calls have been undone: {calls}")
         if reason := session.failure():
             self._turn_away(reason)
             session.end()
@@ -190,6 +190,9 @@ class Gateway(Limited):
                 self.settled(number, call)
             context.subtrees.prune(child)
             del open_calls[str(number)]
+
+    def _as_asked(self, call: CallView) -> str:
+        return f"{call.tool} {json.dumps(self.toolbox.shown_arguments(call))}"
 
     def _end_if_over(self, silent_at: int) -> Status:
         failure = self.session.failure()

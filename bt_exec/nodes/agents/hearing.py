@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from bt_exec.model.binding import Function
-from bt_exec.model.errors import require
+from bt_exec.model.errors import DefinitionError, require
 from bt_exec.model.file import File
 from bt_exec.model.reasoner import Message
 from bt_exec.model.signal import Signal
@@ -33,6 +33,10 @@ class Hearing:
         require(
             isinstance(match, Mapping | None), where, "match", match, "Map fields to functions."
         )
+        if "Secret" in repr(signal.model_fields[field].annotation):
+            raise DefinitionError(
+                f"{where}: a model is shown no secret, so cannot read '{field}'. Make it a str."
+            )
         self.signal, self._field, self._functions = signal, field, match
 
     def prepare(self, site: Site) -> None:

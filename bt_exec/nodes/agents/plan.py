@@ -25,7 +25,7 @@ from bt_exec.nodes.agents.ask import require_prompt
 from bt_exec.nodes.agents.conversation import USUAL_ALLOWANCE, Conversation, Turn
 from bt_exec.nodes.agents.plan_check import BadPlan, PlanCheck
 from bt_exec.nodes.agents.tasks import Finished, PlannedAct, Tasks, plans_of
-from bt_exec.nodes.agents.toolbox import Permission, Toolbox, for_the_reasoner
+from bt_exec.nodes.agents.toolbox import Permission, Toolbox, for_the_reasoner, why_for_the_reasoner
 from bt_exec.nodes.leaves.act import Act, Arguments, arguments_of
 from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, Site
 
@@ -197,7 +197,7 @@ class Plan(Conversation):
         if not context.subtrees.is_calm(self):
             # What is finished is known only when every call has settled.
             return RUNNING
-        return self._replan(context.why, self._to_adopt())
+        return self._replan(why_for_the_reasoner(tasks, context), self._to_adopt())
 
     def _replan(self, reason: str, plan: Any) -> Status | None:
         if self.memory.replans >= self._replans:
@@ -213,7 +213,7 @@ class Plan(Conversation):
         # As they were planned, since an input may hold what a tool's filter keeps from a model.
         finished = {
             id: act.task.model_dump(mode="json", include={"tool", "arguments", "inputs"})
-            | {"result": for_the_reasoner(act, call)}
+            | {"result": for_the_reasoner(act, call, self.toolbox)}
             for id, (act, call) in Finished(self._plans()).items()
         }
         self.context.stash(self, "problem", reason)

@@ -35,6 +35,9 @@ class Speech(Node):
             raise site.error(f"{tool.name} is to deliver the words. Give it the parameter 'text'.")
         if tool.approval and tool.approval.role == THE_USER:
             raise site.error(f"{tool.name} asks the questions, so it cannot need a confirmation.")
+        for authority in site.authorities:
+            if objection := authority.objection(tool.name, tool.scope, tool.effect):
+                raise site.error(f"it could say nothing, because {objection}. Allow that tool.")
         self._sources: dict[str, Callable[[Context], object]] = {}
         for name in (name for name in fields if name != "text"):
             if source := self._source_of(name, site):
@@ -55,14 +58,20 @@ class Speech(Node):
     def begin(self, text: str) -> None:
         """Tick it until it has finished, and only then begin again."""
         context, said = self.context, self.memory.said
-        with context.subtrees.new_turn(self._act):
-            context.subtrees.renew(self)
-            self.memory.said = int(hashlib.sha256(f"{said} {text}".encode()).hexdigest()[:15], 16)
+        context.subtrees.forget(self)
+        context.subtrees.renew(self)
+        self.memory.said = int(hashlib.sha256(f"{said} {text}".encode()).hexdigest()[:15], 16)
         context.stash(self, "text", text)
 
+    @property
+    def is_unsure(self) -> bool:
+        call = self.context.calls.of(self._act)
+        return call is not None and call.is_in_doubt
+
     def update(self) -> Status:
+        """Words in doubt are left for a person to settle, and the chat goes on."""
         status = self.run(self._act)
-        return status if self.context.subtrees.is_calm(self._act) else Status.RUNNING
+        return Status.SUCCESS if self.is_unsure else status
 
     def _source_of(self, name: str, site: Site) -> Callable[[Context], object] | None:
         if name in self._bound.values:

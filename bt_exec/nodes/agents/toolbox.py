@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
+from py_trees.behaviour import Behaviour
 from pydantic import BaseModel
 
 from bt_exec.model.authority import Approval, Authority, Effect
@@ -70,6 +71,12 @@ class Toolbox:
             site.state_field(field, kind if type(kind) is type(BaseModel) else None)
         site.facts["permission"] = self.permission
 
+    def shown_arguments(self, call: CallView) -> Any:
+        """Masked, and without those that are bound."""
+        tool, given = self.tools.get(call.tool), call.summary()["arguments"]
+        hidden = self.bound.fields_of(tool) if tool else {}
+        return {name: value for name, value in given.items() if name not in hidden}
+
     def keep(self, call: CallView, context: Context) -> None:
         """The call is done."""
         if field := self.keeps.get(call.tool):
@@ -95,7 +102,7 @@ class Toolbox:
         return [*self.tools], self.permission, self.asks, self.bound.given, self.keeps
 
 
-def for_the_reasoner(node: Node, call: CallView) -> Any:
+def for_the_reasoner(node: Node, call: CallView, toolbox: Toolbox) -> Any:
     """A done call's result, filtered by its tool and cut to size. The ledger keeps the whole."""
     try:
         result = call.shown()
@@ -104,20 +111,30 @@ def for_the_reasoner(node: Node, call: CallView) -> Any:
         return "The call is done, but its result cannot be shown."
     if call.is_repaired:
         note = "Your arguments were unsafe. The call was made with these instead."
-        result = {"note": note, "arguments": call.summary()["arguments"], "result": result}
+        result = {"note": note, "arguments": toolbox.shown_arguments(call), "result": result}
     return cut_to_size(result)
 
 
-def cut_to_size(result: Any) -> Any:
+def why_for_the_reasoner(failed: Behaviour, context: Context, why: str = "") -> str:
+    """As the context's `why`, but never the text of an exception that a call has met."""
+    call = context.calls.refusal(failed)
+    return call.shown_reason if call and call.shown_reason != call.reason else why or context.why
+
+
+def cut_to_size(result: Any, most_bytes: int | None = None) -> Any:
     """Files stay whole, since they do not reach a model as text."""
     files: list[dict[str, Any]] = []
     text = json.dumps(apart_from_files(result, files), ensure_ascii=False)
-    if len(text) <= LONGEST_SHOWN:
+    if (short := cut_text(text, most_bytes)) is text:
         return result
-    return [cut_text(text), *files] if files else cut_text(text)
+    return [short, *files] if files else short
 
 
-def cut_text(text: str) -> str:
-    if len(text) <= LONGEST_SHOWN:
+def cut_text(text: str, most_bytes: int | None = None) -> str:
+    """To a number of bytes, or else to the most that a model is shown."""
+    short = text[:LONGEST_SHOWN]
+    if most_bytes is not None:
+        short = text.encode(errors="replace")[:most_bytes].decode(errors="ignore")
+    if len(short) == len(text):
         return text
-    return f"{text[:LONGEST_SHOWN]}... (cut: the whole has {len(text):,} characters)"
+    return f"{short}... (cut: the whole has {len(text):,} characters)"

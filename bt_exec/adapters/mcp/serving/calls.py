@@ -189,7 +189,7 @@ class Calls:
             run = address.run or latest_session(self._records, gateway, address.by, address.name)
             if run is None:
                 return Progress("refused", "no session is open")
-            reply = self.line(Address(address.by, run=run)).close(failure)
+            reply = self.line(Address(address.by, run=run)).close(failure, is_its_model=True)
             if reply.reason != "resolved":
                 return Progress("done" if reply.accepted else "refused", reply.detail)
             ended = self._records.run(run)
