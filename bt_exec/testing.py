@@ -74,7 +74,7 @@ def assert_landed(
     The count can also be given as `times=`, unless the tool has an argument of that name.
     """
     name = simulator._name_of(tool)
-    model = simulator._program.unit.tools[name].arguments_type
+    model = simulator._program.contracts[name].tool.arguments_type
     if count is None and "times" not in model.model_fields:
         count = arguments.pop("times", None)
     times = 1 if count is None else count

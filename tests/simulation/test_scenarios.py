@@ -10,6 +10,7 @@ import bt_exec as bt
 from benchmarks.month import digest, month
 from bt_exec.analysis.scenario import steps
 from tests.calls.rig import Go, Rig
+from tests.chats import desk as chats
 from tests.cli import plant
 from tests.cli.commands import ROOT, environment
 from tests.simulation.desk import desk, everything, request, statuses, truth
@@ -171,3 +172,15 @@ def test_it_all_works_inside_a_running_event_loop(tmp_path):
         return bt.monte_carlo(loaded, scenario, trials=2)
 
     assert [row["succeeded"] for row in asyncio.run(cell())] == [2, 2]
+
+
+@pytest.mark.parametrize("name", ["serve summary", "*"])
+def test_chance_reaches_a_chats_summaries(name):
+    it = chats.desk(context=500)
+    scenario = bt.Scenario().tool(name, latency=7).tool("serve", latency=0).tool("say", latency=0)
+    scenario.script("serve", then="hello")
+    for letter in "abc":
+        scenario.send(chats.Wrote(text=letter * 500))
+    simulator = scenario.advance(60).run(it.unit)
+    compacted = simulator.ledger(kind="chat.compacted")[0]
+    assert (compacted.time - simulator.ledger()[0].time).total_seconds() == 7

@@ -5,6 +5,7 @@ import pytest
 import bt_exec as bt
 from bt_exec.analysis.verifier import laws
 from bt_exec.kernel.calls import tickets
+from tests.cli.commands import bt_exec
 from tests.gateway.bank import Alarm, Customer, Receipt, bank
 from tests.verifier import talks
 
@@ -89,3 +90,20 @@ def test_nor_is_one_that_takes_none_of_them():
 def test_a_wrong_example_call_is_named(call, message):
     with pytest.raises(bt.DefinitionError, match=message):
         bt.verify(bt.Examples(bank(state=Customer).unit, calls=[call]))
+
+
+APPLICATION = """
+from tests.verifier.talks import short_memory
+
+examples = short_memory(faults=0, crashes=0)
+unit = examples.unit
+examples.invariant(lambda landed: len(landed("pay")) < 2, name="paid once")
+"""
+
+
+def test_the_commands_save_and_play_a_callers_counterexample(tmp_path):
+    (tmp_path / "app.py").write_text(APPLICATION)
+    assert bt_exec(tmp_path, "verify", "app", "--save", "found.json").returncode == 1
+    played = bt_exec(tmp_path, "simulate", "app", "--scenario", "found.json", "--save", "s.db")
+    assert played.returncode == 0, played.stderr
+    assert len([*bt.Store(tmp_path / "s.db").ledger(kind="call.done")]) == 2

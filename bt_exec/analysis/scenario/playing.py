@@ -82,8 +82,10 @@ def set_the_scene(
         require_tools(simulator, [person.tool] if person.tool else [], f"{where}: people")
         if not any(name in holders for holders in unit.roles.values()):
             raise DefinitionError(f"{where}: people: {brief(name, 60)} holds no role in the unit.")
-    for name in unit.tools:
-        if conditions := tools.get(name, tools.get(EVERY_TOOL)):
+    for name, contract in simulator._program.contracts.items():
+        # Of the tools that nodes provide, only a chat's summaries leave the process.
+        usual = tools.get(EVERY_TOOL) if name in unit.tools or contract.tool.prompt else None
+        if conditions := tools.get(name, usual):
             simulator._receivers.luck[name] = conditions
     waiting = {request.id for request in simulator._requests()}
     opened = [e for e in simulator._entries(kind="request.opened") if e.data["request"] in waiting]
