@@ -182,5 +182,5 @@ def test_chance_reaches_a_chats_summaries(name):
     for letter in "abc":
         scenario.send(chats.Wrote(text=letter * 500))
     simulator = scenario.advance(60).run(it.unit)
-    compacted = simulator.ledger(kind="chat.compacted")[0]
-    assert (compacted.time - simulator.ledger()[0].time).total_seconds() == 7
+    compacted = next(simulator.ledger(kind="chat.compacted"))
+    assert (compacted.time - next(simulator.ledger()).time).total_seconds() == 7

@@ -39,7 +39,7 @@ def test_a_chat_that_took_an_early_yes_would_be_caught(make, field, monkeypatch)
     examples = make(faults=0, crashes=0)
     found = bt.verify(examples).counterexample
     assert found.property == laws.CONFIRMED
-    assert found.scenario.run(examples.unit).ledger(kind="request.approved")
+    assert [*found.scenario.run(examples.unit).ledger(kind="request.approved")]
 
 
 def test_a_chat_that_took_any_reply_for_a_yes_would_be_caught(monkeypatch):
