@@ -229,3 +229,23 @@ def test_law_10_a_command_that_is_stopped_on_its_last_try_is_not_resumed_for_ano
     sim.go()
     sim.advance(10)
     assert sim.entries("call.sent", "attempt") == [1, 1]
+
+
+def test_law_21_a_cancelled_run_that_is_parked_a_second_time_still_ends():
+    def release(version):
+        unit = bt.Unit("twice parked")
+
+        @unit.tool(grant=True)
+        def pay() -> None: ...
+
+        unit.tree(on=Go, name="job")(lambda: bt.Saga(bt.Act(pay, version=version)))
+        return unit
+
+    sim = bt.Simulator(release(0), manual=True)
+    sim.send(Go())
+    sim.restart(release(1))
+    sim.cancel("r1", by="olga")
+    sim.restart(release(0))
+    sim.restart(release(1))
+    sim.settle("r1", sim.run("r1").in_doubt[0], happened=False, by="olga")
+    assert sim.run("r1").status == "cancelled"

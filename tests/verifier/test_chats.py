@@ -8,7 +8,7 @@ from bt_exec.nodes.agents.confirming import Confirming
 from bt_exec.nodes.agents.hearing import Hearing
 from bt_exec.temporal import done, once
 from tests.chats.desk import Talk, desk
-from tests.verifier import talks
+from tests.verifier import talks, units
 
 
 def test_a_chat_that_confirms_its_calls_passes():
@@ -87,3 +87,18 @@ def test_the_cost_of_a_reply_is_explored():
     examples.invariant(lambda status: status("ann") != "failed", name="ann is served")
     simulator = bt.verify(examples).counterexample.scenario.run(examples.unit)
     assert [entry.data["code"] for entry in simulator.ledger(kind="call.refused")] == ["budget"]
+
+
+def test_what_a_chat_says_does_not_excuse_a_saga():
+    unit = units.shop()
+
+    @unit.tool(grant=True)
+    def say(text: str) -> None: ...
+
+    note = units.tool(unit, "note", effect="reversible")
+    serve = unit.prompt("serve", instructions="Help.", reasoner=bt.Scripted("hello"))
+    chat = bt.Chat(serve, hears=talks.Wrote, says=say, until=lambda: True)
+    steps = bt.Steps(bt.Act(note, {"name": "a"}), chat, bt.Condition(lambda: False))
+    unit.tree(on=talks.Wrote, key=lambda: "ann", again=True, name="job")(lambda: bt.Saga(steps))
+    verdict = bt.verify(bt.Examples(unit, signals=talks.wrote("a"), faults=0, crashes=0))
+    assert verdict.counterexample.detail.endswith("note still stands and has no undo")

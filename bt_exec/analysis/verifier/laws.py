@@ -119,7 +119,8 @@ def at_rest(truth: Truth, run: RunRecord) -> Iterator[Broken]:
         if (call := read(truth.view, CallRecord, keys.call(run.id, call_id))) is None:
             # Its turn of a loop is over, and final.
             truth.view.delete(of_run(run.id, "landed", call_id))
-        elif not call.undoes:
+        elif not (call.undoes or any(within(call.path, it) for it in truth.setting.speeches)):
+            # What a chat says is not undone, and is no point of no return.
             standing[call_id] = landing
     aborted = {key: truth.load(key, None) for key, _ in truth.view.scan(of_run(run.id, "aborted"))}
     for key, (path, since) in aborted.items():

@@ -31,8 +31,8 @@ _OF_SEGMENTS = {
     Segment.REQUEST: Meaning.REQUEST,
 }
 # In the memory of built-in nodes, these are not known by their value: a deadline may be a date of
-# the calendar, and a transcript's digest may be any number at all.
-_DEADLINE, _DIGEST = "due", "trace"
+# the calendar, and the digest of a transcript or of a chat's words may be any number at all.
+_DEADLINE, _DIGESTS = "due", ("trace", "said")
 _SAMPLE = "sample"
 
 
@@ -215,7 +215,7 @@ def _walk_untyped(value: Any, visit: Visit) -> Any:
                 _walk_untyped(item, visit)
             elif name == _DEADLINE and item not in reserved.POSITIONS:
                 value[name] = visit(Meaning.INSTANT, item)
-            elif name != _DIGEST or item in reserved.POSITIONS:
+            elif name not in _DIGESTS or item in reserved.POSITIONS:
                 value[name] = _walk_untyped(item, visit)
     elif kind is int and value >= reserved.POSITIONS.start:
         if value in reserved.POSITIONS:

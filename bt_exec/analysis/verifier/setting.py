@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from bt_exec.analysis.scenario import callers, steps
 from bt_exec.analysis.verifier import positions, reserved, times
-from bt_exec.analysis.verifier.bookkeeping import Bookkeeping, has_own_code
+from bt_exec.analysis.verifier.bookkeeping import Bookkeeping, chats_of, has_own_code
 from bt_exec.analysis.verifier.examples import Examples
 from bt_exec.analysis.verifier.numbering import responses_can_stand_apart
 from bt_exec.drivers.simulator.simulator import Simulator
@@ -20,6 +20,7 @@ from bt_exec.model.clock import to_instant
 from bt_exec.model.errors import DefinitionError, Error
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import as_json
+from bt_exec.nodes.agents.chat import Chat
 
 
 class NeedsLandings(Exception):
@@ -85,6 +86,12 @@ class Setting:
         return frozenset(
             name for name, c in contracts if c.spends or c.pays_from or c.changes or c.properties
         )
+
+    @cached_property
+    def speeches(self) -> list[str]:
+        """The paths beneath which chats say things."""
+        chats = (site.node for site in chats_of(self.program))
+        return [chat._speech.site.path for chat in chats if isinstance(chat, Chat)]
 
     @cached_property
     def start(self) -> int:

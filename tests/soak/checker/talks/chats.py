@@ -29,11 +29,28 @@ def only_the_user_confirms(facts, event):
 def the_model_hears_each_message_once_and_in_order(facts, event):
     if event.data["tool"] != PROMPTS[0]:
         return
-    call, shown = facts.call_of(event), [t for t in said_in(event.data["rows"]) if t not in YES]
-    heard = [each.text for each in call.run.heard[: call.heard] if each.text not in YES]
-    gone = heard[: len(heard) - len(shown)]
-    assert gone + shown == heard
-    assert call.run.has_forgotten or {*gone} <= call.run.summarised
+    call, run = facts.call_of(event), facts.call_of(event).run
+    shown = [
+        text
+        for text in said_in(event.data["rows"])
+        if text not in YES and not _is_withheld(run, text)
+    ]
+    heard = [each.text for each in run.heard[: call.heard] if each.text not in YES]
+    assert shown == [text for text in heard if text in shown]
+    assert run.has_forgotten or {*heard} <= {*shown} | run.summarised | run.turned_away
+
+
+@law(18, "call.sent")
+def no_effect_goes_out_before_the_model_has_read_the_news(facts, event):
+    call = facts.call_of(event)
+    if facts.terms.theme == "chats" and call.tool in ("hold", "pay", "wire") and not call.sends:
+        run = call.run
+        read = run.heard[: _turn_of(call).heard]
+        theirs = (each for each in facts.messages.values() if each.customer == run.customer)
+        news = [
+            it.id for it in theirs if it.place > run.place and it.text not in YES and it not in read
+        ]
+        assert not news, news
 
 
 @law(18, "wire.carried")
@@ -46,7 +63,7 @@ def a_history_stays_near_its_limit(facts, event):
 @law(18, "wire.carried")
 def the_model_is_told_each_calls_own_result(facts, event):
     for told in (row["observation"] for row in event.data["rows"] or () if "observation" in row):
-        if told["refusal"] is None:
+        if told["refusal"] is None and not _is_withheld(facts.call_of(event).run, told["result"]):
             call, asked = facts.calls[told["result"]], json.loads(told["arguments"])
             assert call.landed and call.run is facts.call_of(event).run
             assert (call.tool, call.arguments["amount"]) == (told["tool"], asked["amount"])
@@ -67,10 +84,20 @@ def the_first_reads_of_a_turn_are_proposed_together(facts, event):
     call = facts.call_of(event)
     if facts.terms.theme != "chats" or call.tool != "read" or call.sends or facts.was_deployed:
         return
-    earlier = [each for each in call.run.calls if each.place < call.place]
-    turn = next(each for each in reversed(earlier) if each.tool == PROMPTS[0])
+    turn = _turn_of(call)
     tools = [use["tool"] for use in turn.uses] + ["none"]
     leading = next(place for place, tool in enumerate(tools) if tool != "read")
     assert (
         sum(each.tool == "read" and each.place > turn.place for each in call.run.calls) >= leading
     )
+
+
+def _turn_of(call):
+    """The request whose reply has proposed it."""
+    earlier = [each for each in call.run.calls if each.place < call.place]
+    return next(each for each in reversed(earlier) if each.tool == PROMPTS[0])
+
+
+def _is_withheld(run, text):
+    """What came with a request that the provider has refused is left out of later ones."""
+    return run.was_turned_away and text.startswith("(left out")

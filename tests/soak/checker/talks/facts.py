@@ -38,6 +38,7 @@ class Run:
     key: str
     caller: str
     customer: str
+    place: int
     status: str | None = None
     ended: int = 0
     has_switched: bool = False
@@ -49,6 +50,9 @@ class Run:
     calls: list["Call"] = field(default_factory=list)
     heard: list[Message] = field(default_factory=list)
     summarised: set[str] = field(default_factory=set)
+    was_turned_away: bool = False
+    turned_away: set[str] = field(default_factory=set)
+    """The messages in the requests that the model's provider has refused."""
     has_forgotten: bool = False
     confirmed_by: set[str] = field(default_factory=set)
     cost: int = 0
@@ -73,6 +77,7 @@ class Call:
     approved_by: set[str] = field(default_factory=set)
     asked_place: int = 0
     """Where its user was last to be asked."""
+    shown: list[str] = field(default_factory=list)
     uses: list[dict] = field(default_factory=list)
 
 
@@ -147,7 +152,7 @@ class Facts:
 
     def _run_started(self, event, data):
         caller, _, name = data["key"].rpartition("/")
-        self.runs[event.run] = Run(event.run, data["key"], caller or "ann", name[:2])
+        self.runs[event.run] = Run(event.run, data["key"], caller or "ann", name[:2], self.place)
         self._hear(event, "started")
 
     def _run_ended(self, event, data):
@@ -200,7 +205,13 @@ class Facts:
         call = self.call_of(event)
         call.outcome, call.settled = event.kind.removeprefix("call."), event.time
 
-    _call_done = _call_refused = _call_withdrawn = _call_undone = _settled
+    _call_done = _call_withdrawn = _call_undone = _settled
+
+    def _call_refused(self, event, data):
+        self._settled(event, data)
+        if (call := self.call_of(event)).tool == PROMPTS[0] and data["code"] == "receiver":
+            call.run.was_turned_away = True
+            call.run.turned_away |= {*call.shown}
 
     def _wire_landed(self, event, data):
         call = self.call_of(event)
@@ -208,8 +219,10 @@ class Facts:
             call.landed, call.landed_place = event.time, self.place
 
     def _wire_carried(self, event, data):
-        if data["tool"] == PROMPTS[1]:
-            self.call_of(event).run.summarised |= {*said_in(data["rows"])}
+        call = self.call_of(event)
+        call.shown = said_in(data["rows"] or ())
+        if call.tool == PROMPTS[1]:
+            call.run.summarised |= {*call.shown}
 
     def _attempt_ended(self, event, data):
         if data["ending"] == "proposed" and not (call := self.call_of(event)).outcome:

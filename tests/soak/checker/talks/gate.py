@@ -81,7 +81,7 @@ def a_failed_saga_undoes_what_a_talker_did(facts, event):
     if "saga" not in facts.terms.around[:1] or event.data["status"] == "succeeded":
         return
     landed = [call.tool for call in run.calls if call.landed]
-    if not (run.is_escalated or {"pay", "wire", "say"} & {*landed}):
+    if not (run.is_escalated or {"pay", "wire"} & {*landed}):
         assert landed.count("hold") == landed.count("free")
 
 
