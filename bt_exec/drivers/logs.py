@@ -16,7 +16,8 @@ _KINDS = {
         node.failed reflex.failed property.failed dwell.failed signal.kept tool.set_aside""",
     logging.WARNING: """
         signal.outdated call.in_doubt run.escalated run.parked reflex.fired simplex.switched
-        answer.refused rearm.refused store.restored call.landed_late turns.lost chat.unanswered""",
+        answer.refused rearm.refused store.restored call.landed_late turns.lost
+        chat.unanswered chat.undelivered chat.withheld""",
     logging.INFO: """
         driver.started definition.adopted world.migrated store.pruned signal.ignored role.changed
         run.started run.ended run.suspended run.resumed run.cancelling run.retried run.migrated

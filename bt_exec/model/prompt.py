@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 from pydantic import BaseModel
@@ -79,7 +80,8 @@ class PromptContract:
     tiers: Mapping[str, Tier]
     """The unit's, which may be declared after the prompt."""
     simulate: Reasoner | None
-    budgets: tuple[Budget, ...] = ()
+    budgets: tuple[tuple[Budget, Decimal | None], ...] = ()
+    """Each with the most that a request can cost, if that is declared."""
     listener: Listener | None = None
     summarises: bool = False
     """It is given the older part of a history as its case."""

@@ -154,13 +154,14 @@ class Unit(Displayed):
         tries: int = 3,
         timeout: Duration = 60,
         backoff: Duration = 1,
-        spends: Budget | Iterable[Budget] = (),
+        spends: Budget | Iterable[Budget] | Mapping[Budget, Decimal | float] = (),
         listener: Listener | None = None,
     ) -> Tool:
         """Declare a prompt contract, answered by a `tier` or by a `reasoner` of its own.
 
         `tries` bounds the requests for one answer, repairs included. The cost of each comes out
-        of the budgets in `spends`. A `listener` gets the answer's text as it is written.
+        of the budgets in `spends`, which may map each to the most that a request can cost. A
+        `listener` gets the answer's text as it is written.
         """
         where = f"prompt {name}"
         if (tier is None) == (reasoner is None):
@@ -168,13 +169,9 @@ class Unit(Displayed):
         require(isinstance(tier, str | None), where, "tier", tier, "Give the name of a tier.")
         answered_by = str(tier) if reasoner is None else Tier(where, reasoner)
         seconds = positive_span(timeout, f"{where}: timeout") / SECOND
-        is_a_list = isinstance(spends, Iterable) and not isinstance(spends, Mapping)
-        budgets: tuple[Any, ...] = (*spends,) if is_a_list else (spends,)  # type: ignore[misc]
-        are_budgets = all(isinstance(budget, Budget) for budget in budgets)
-        require(are_budgets, where, "spends", spends, "Give a budget, or a list of them.")
         contract = PromptContract(
             name, version, instructions, takes, answers, seconds, answered_by, self.tiers,
-            simulate, budgets, listener,
+            simulate, _budgets_of(where, spends), listener,
         )  # fmt: skip
         tool = Tool(
             contract.as_function(),
@@ -432,6 +429,18 @@ class Unit(Displayed):
         parts[name] = part
         self.built = None
         return part
+
+
+def _budgets_of(where: str, spends: Any) -> tuple[tuple[Budget, Decimal | None], ...]:
+    budgets = [*spends] if isinstance(spends, Iterable) else [spends]
+    are_budgets = all(isinstance(budget, Budget) for budget in budgets)
+    require(are_budgets, where, "spends", spends, "Give a budget, or a list of them.")
+    try:
+        return tuple(
+            (b, amount_of(spends[b]) if isinstance(spends, Mapping) else None) for b in budgets
+        )
+    except ValueError as error:
+        raise DefinitionError(f"{where}: in spends, {error}.") from None
 
 
 def _signal_of(reducer: Function) -> type[Signal]:

@@ -56,6 +56,10 @@ class CallView(Protocol):
         """As a reasoner may see it. The text of an exception may hold anything, so is left out."""
 
     @property
+    def rejections(self) -> int:
+        """How many of a reasoner's replies were outside its contract."""
+
+    @property
     def refused_by(self) -> str:
         """As in a tool's `refused` signal: "receiver", "allowance", a rule's name and so on."""
 

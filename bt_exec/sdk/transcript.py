@@ -26,9 +26,17 @@ class Transcript(Protocol):
     def add(self, row: ToolSpec | HistoryRow) -> None: ...
 
     def consult(
-        self, node: Behaviour, case: Callable[[], object], *, may_use_tools: bool
+        self,
+        node: Behaviour,
+        case: Callable[[], object],
+        *,
+        may_use_tools: bool,
+        without: tuple[int, int] | None = None,
     ) -> CallView:
-        """As `calls.make`, for a node whose reasoner is also to be shown the rows so far."""
+        """As `calls.make`, for a node whose reasoner is also to be shown the rows so far.
+
+        Those in the range `without`, as `told` counts them, are blanked for this request.
+        """
 
     def end_turn(self, node: Behaviour) -> None:
         """Add the reply that the node has had, and count its tries as turns."""
@@ -45,7 +53,7 @@ class Transcript(Protocol):
     def replace(self, rows: int, summary: HistoryRow) -> None:
         """Put it in the place of the history among the first `rows`."""
 
-    def withhold(self, since: int) -> None:
-        """Blank the user's messages and the results that came after it had `told` this many."""
+    def withhold(self, rows: tuple[int, int]) -> None:
+        """Blank that range for good."""
 
     def drop_tools(self) -> None: ...

@@ -267,6 +267,11 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
         "The session ends, as its caller " + ("is silent." if d["is_silent"] else "has closed it.")
     ),
     "chat.unanswered": "The chat has no answer, and apologises: {reason}.",
+    "chat.undelivered": "The chat's last words have not reached its user: {reason}.",
+    "chat.withheld": lambda d: (
+        f"The request got through only without the {'older' if d['is_older'] else 'newest'} part "
+        "of the chat, which is now left out."
+    ),
     "chat.compacted": lambda d: (
         "The older part of the chat is "
         + ("replaced by a summary." if d["is_summarised"] else "left out, as no summary came.")

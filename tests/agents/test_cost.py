@@ -11,7 +11,7 @@ class Go(bt.Signal, type="go"):
     pass
 
 
-def priced(answer, *, limit=None, manual=False, **terms):
+def priced(answer, *, limit=None, most=None, manual=False, **terms):
     unit = bt.Unit("u")
     spends = [] if limit is None else unit.budget("models", limit=limit, per="1d")
 
@@ -22,7 +22,9 @@ def priced(answer, *, limit=None, manual=False, **terms):
     @unit.tool(grant=True)
     def write(name: str) -> None: ...
 
-    ask = unit.prompt("ask", instructions="", reasoner=answer, spends=spends)
+    ask = unit.prompt(
+        "ask", instructions="", reasoner=answer, spends={spends: most} if most else spends
+    )
     agent = bt.Agent(ask, tools=[read, write], permission="act", **terms)
     unit.tree(on=Go, name="go")(lambda: agent)
     return bt.Simulator(unit, real=unit.tools, manual=manual)
@@ -61,13 +63,35 @@ def test_law_13_requests_at_once_do_not_all_pass_a_budget():
     assert {run.status for run in sim.runs()} == {"succeeded", "failed"}
 
 
-def test_a_request_that_fails_holds_nothing_and_a_rejected_one_is_paid_for():
+def test_a_request_that_is_refused_holds_nothing_and_a_rejected_one_is_paid_for():
     sim = priced(costing("", 1), limit=2)
-    sim.script("ask", ConnectionError())
+    sim.script("ask", bt.Busy())
     sim.send(Go())
     sim.advance(60)
     sim.send(Go())
     assert "the limit of 2 is used up" in sim.run("r2").reason
+
+
+def test_requests_that_bring_no_reply_use_up_a_budget_too():
+    sim = priced(costing("done", 1), limit=3)
+    sim.script("ask", ..., then=TimeoutError())
+    for _ in range(3):
+        sim.send(Go())
+        sim.advance(60)
+    assert len(sim.attempts) == 3
+
+
+def test_law_13_with_the_most_that_a_request_can_cost_the_limit_is_never_passed():
+    costs = [0.001, *[0.3] * 20]
+    sim = priced(
+        lambda prompt: bt.Answer("done", cost=costs.pop(0)), limit=1, most=0.3, manual=True
+    )
+    for _ in range(20):
+        sim.send(Go())
+    assert len(sim.in_flight()) == 3
+    while flights := sim.in_flight():
+        sim.end(flights[0])
+    assert len(sim.attempts) == 4
 
 
 @pytest.mark.parametrize("terms", [{"limit": 1}, {"allowance": bt.Allowance(cost=1)}])

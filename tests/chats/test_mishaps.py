@@ -6,7 +6,7 @@ import pytest
 from pydantic import SecretStr
 
 import bt_exec as bt
-from tests.chats.desk import Wrote, desk, obedient, simulated
+from tests.chats.desk import Talk, Wrote, desk, obedient, simulated
 
 
 def test_a_message_withdraws_a_call_that_waits_for_staff():
@@ -52,15 +52,78 @@ def test_law_11_its_words_are_no_point_of_no_return():
     assert len(sim.landed(free)) == 1
 
 
-def test_a_message_that_the_provider_turns_away_spoils_no_later_one():
-    def filtering(prompt):
-        if "filth" in repr(prompt.history):
-            raise bt.Refused("400: content filter")
-        return obedient(prompt)
+def turning_away(is_unwelcome, how=bt.Refused):
+    def model(prompt):
+        return bt.Scripted(how if is_unwelcome(repr(prompt.history)) else obedient)(prompt)
 
-    it = simulated(filtering)
-    it.write("one", "filth", "three")
-    assert (it.said[-1], it.seen[-1].history[0].text) == ("re three", "one")
+    return simulated(model)
+
+
+@pytest.mark.parametrize("how", [bt.Refused("400"), ""])
+def test_a_message_that_the_provider_turns_away_spoils_no_later_one(how):
+    it = turning_away(lambda history: "filth" in history, how)
+    it.write("one", "filth", "filth again", "four")
+    assert (it.said[-1], it.seen[-1].history[0].text) == ("re four", "one")
+
+
+def test_a_history_that_the_provider_turns_away_is_left_out():
+    it = turning_away(lambda history: history.count("x") > 1000)
+    it.write(*(f"{number} " + "x" * 400 for number in range(4)), "last")
+    assert it.said[-2:] == ["re 3 " + "x" * 18, "re last"]
+
+
+def test_a_refusal_that_no_omission_cures_blanks_nothing():
+    is_down = [True]
+    it = turning_away(lambda history: is_down)
+    it.write("my order is A-7")
+    is_down.clear()
+    it.write("two")
+    assert (it.said[0][:5], it.seen[-1].history[0].text) == ("Sorry", "my order is A-7")
+
+
+def test_words_wait_out_an_outage_of_the_channel():
+    it = simulated()
+    it.sim.script(it.say, *[bt.Busy()] * 7)
+    it.write("cancel 7")
+    it.sim.advance("2m")
+    assert (it.said, len(it.seen), it.gone) == (["cancel done"], 2, ["7"])
+
+
+def test_a_delegate_is_interrupted_too():
+    it = desk()
+    script = bt.Scripted(bt.Use(it.cancel, {"chat": "ann", "order": "big"}), "done")
+    helper = it.unit.prompt("helper", instructions="", reasoner=script)
+    lead = it.unit.prompt("lead", instructions="", reasoner=bt.Scripted(bt.Use("helper"), "ok"))
+    terms = {"tools": [it.cancel], "permission": "act"}
+    chat = bt.Chat(lead, hears=Wrote, says=it.say, delegates=[bt.Agent(helper, **terms)], **terms)
+    it.unit.tree(on=Wrote, key=lambda wrote: wrote.chat, again=True, state=Talk, name="t")(
+        lambda: chat
+    )
+    sim = play(it.unit)
+    assert len(sim.approvals()) == 1
+    sim.send(Wrote(text="wait, no"))
+    assert (sim.approvals(), it.said[-1]) == ([], "ok")
+
+
+def test_a_question_that_has_expired_is_not_sent():
+    it = simulated(permission="ask", asks=bt.Confirmation(within=60))
+    it.sim.script(it.say, bt.Busy(retry_after=100))
+    it.write("cancel 7")
+    it.sim.advance(200)
+    assert [text[:18] for text in it.said] == ["cancel was refused"]
+
+
+def test_a_yes_does_not_count_if_an_older_question_has_landed_since():
+    it = simulated(permission="ask", asks=bt.Confirmation())
+    it.sim.script(it.say, bt.After(100))
+    it.write("cancel 7")
+    it.sim.advance(40)
+    it.write("cancel 8")
+    it.sim.advance(70)
+    it.write("yes")
+    assert (it.gone, '"8"' in it.said[-1]) == ([], True)
+    it.write("yes")
+    assert it.gone == ["8"]
 
 
 def test_words_in_doubt_hold_up_nothing():
@@ -86,7 +149,7 @@ def test_a_channel_that_refuses_everything_costs_three_requests():
     it = simulated()
     it.sim.script(it.say, then=bt.Refused("blocked"))
     it.write("one")
-    assert (len(it.seen), it.sim.run("ann").status) == (3, "failed")
+    assert (len(it.seen), it.sim.run("ann").status) == (3, "waiting")
 
 
 def test_a_question_that_raises_is_put_in_plain_words():

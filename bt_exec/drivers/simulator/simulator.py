@@ -64,7 +64,10 @@ class Simulator(VirtualDriver, Displayed):
         self._program = program_of(unit)
         is_a_time = isinstance(start, datetime) and start.utcoffset() is not None
         require(is_a_time, "Simulator", "start", start, "Give a datetime with a time zone.")
-        receivers = Receivers(self._names("real", real), self._names("ignores_key", ignores_key))
+        called = self._names("real", real)
+        tools = (self._program.unit.tools.get(name) for name in called)
+        called |= {tool.summariser.name for tool in tools if tool and tool.prompt}
+        receivers = Receivers(called, self._names("ignores_key", ignores_key))
         held = manual if isinstance(manual, bool) else self._names("manual", manual)
         lanes, terms = slots_by_lane(slots), terms_of(retention)
         super().__init__(to_instant(start), lanes, receivers, held, seed, terms)

@@ -41,7 +41,9 @@ class Contract:
             self._own(budget): self._bind(cost if callable(cost) else lambda cost=cost: cost)
             for budget, cost in tool.spends.items()
         }
-        self.pays_from = [*map(self._own, tool.prompt.budgets)] if tool.prompt else []
+        self.pays_from = {
+            self._own(b): most for b, most in (tool.prompt.budgets if tool.prompt else ())
+        }
         self.closed_by = [name for name, r in unit.reflexes.items() if tool.scope in r.closes]
         offers = [self._arguments, world, Offer("before", unit.world, by_name_only=True)]
         self.rules: dict[str, Bound] = {}

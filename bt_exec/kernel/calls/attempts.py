@@ -101,6 +101,7 @@ def _unknown(txn: Transaction, call: CallRecord, reason: str) -> None:
     if contract and contract.tool.effect == "none" and not call.doubt:
         # A call with no effect leaves nothing to be in doubt about.
         call.no_resend = contract.tool.resend == "never"
+        reasoner_calls.pay_for(txn, call, f"{call.key}.{call.sends}.lost", None)
         _did_not_happen(txn, call, reason, is_an_error=True)
     else:
         lifecycle.resolve_doubt(txn, call, reason)

@@ -53,13 +53,22 @@ def note_cost(txn: Transaction, call: CallRecord, tool: Tool, event: AttemptEnde
         budgets.free(txn, call)
     if not call.is_pending:
         call.spends = {}  # They were an estimate, which must not be spent as well.
-    for budget in txn.program.contracts[call.tool].pays_from:
-        budgets.charge(txn, budget, call.tool, cost, f"{event.key}.{event.send}")
+    is_known = usage.get("cost", "0") is not None
+    pay_for(txn, call, f"{event.key}.{event.send}", cost if is_known else None)
+
+
+def pay_for(txn: Transaction, call: CallRecord, label: str, cost: Decimal | None) -> None:
+    for budget, most in txn.program.contracts[call.tool].pays_from.items():
+        amount = budgets.guess(txn, budget, call.tool, most) if cost is None else cost
+        budgets.charge(txn, budget, call.tool, amount, label)
 
 
 def take_reply(txn: Transaction, call: CallRecord, tool: Tool, event: AttemptEnded) -> None:
     if (event.usage or {}).get("cost", "0") is None and _is_cost_limited(txn, call):
-        reason = "its cost is limited, but its reasoner gave none. Return bt.Answer(..., cost=)"
+        reason = (
+            "its cost is limited, but its reasoner gave none: a server must report its usage, "
+            "and a function return bt.Answer(..., cost=)"
+        )
         lifecycle.refuse(txn, call, Refusal("budget", reason))
         return
     text = artifacts.fetch(txn.view, event.result)

@@ -289,10 +289,10 @@ def _broken_rules(
 
 
 def _cost(txn: Transaction, contract: Contract, allow: Allow) -> Hold | Refusal | None:
-    for budget in contract.pays_from:
-        if budgets.is_used_up(txn, budget):
+    for budget, most in contract.pays_from.items():
+        if budgets.is_used_up(txn, budget, most):
             return Refusal("budget", f"the limit of {budget.limit} is used up", budget.name)
-        if (estimate := budgets.estimate(txn, budget, contract.tool.name)) is None:
+        if (estimate := budgets.estimate(txn, budget, contract.tool.name, most)) is None:
             return Hold(keys.BUDGETS_TOPIC, f"others may use up '{budget.name}'")
         allow.spends[budget.name] = estimate
         allow.passed.append(budget.name)

@@ -5,7 +5,7 @@ is *spent* for the length of the window, which is half open: what was spent exac
 ago no longer counts.
 
 What a request to a reasoner costs is known only afterwards. It goes out while anything is left,
-and meanwhile what the prompt's last request cost is pending.
+and meanwhile an estimate is pending.
 """
 
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
@@ -20,6 +20,8 @@ from bt_exec.model.budget import Budget
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _TIDIED_EACH_TIME = 2
 _A_TRIFLE = Decimal("1e-12")
+_FADING = Decimal("0.9")
+_SHARE_IF_NONE_IS_KNOWN = Decimal("0.01")
 
 
 def objection(txn: Transaction, budget: Budget, call: CallRecord, amount: Decimal) -> str | None:
@@ -35,23 +37,33 @@ def objection(txn: Transaction, budget: Budget, call: CallRecord, amount: Decima
     return f"{amount} on top of {used} would pass the limit of {budget.limit}"
 
 
-def is_used_up(txn: Transaction, budget: Budget) -> bool:
-    return not _fits(txn, budget, _EXACT.subtract(budget.limit, _A_TRIFLE))
+def is_used_up(txn: Transaction, budget: Budget, most: Decimal | None) -> bool:
+    return not _fits(txn, budget, _EXACT.subtract(budget.limit, most or _A_TRIFLE))
 
 
-def estimate(txn: Transaction, budget: Budget, prompt: str) -> Decimal | None:
+def estimate(txn: Transaction, budget: Budget, prompt: str, most: Decimal | None) -> Decimal | None:
     """What to hold for a request, or None if it must first see what others have cost."""
     record = _record(txn, budget.name)
-    room = _EXACT.subtract(_EXACT.subtract(budget.limit, record.pending), _A_TRIFLE)
-    if record.pending and not (prompt in record.latest and _fits(txn, budget, room)):
+    amount = record.latest.get(prompt) if most is None else most
+    room = _EXACT.subtract(_EXACT.subtract(budget.limit, record.pending), most or _A_TRIFLE)
+    if record.pending and (amount is None or not _fits(txn, budget, room)):
         return None
-    return record.latest.get(prompt, _A_TRIFLE)
+    return _A_TRIFLE if amount is None else amount
 
 
 def charge(txn: Transaction, budget: Budget, prompt: str, cost: Decimal, label: str) -> None:
-    _record(txn, budget.name).latest[prompt] = cost
+    """One cheap request must not let a crowd of dear ones through."""
+    latest = _record(txn, budget.name).latest
+    faded = _EXACT.quantize(_EXACT.multiply(latest.get(prompt, 0), _FADING), _A_TRIFLE)
+    latest[prompt] = max(cost, faded)
     if cost:
         _spend(txn, budget.name, cost, label)
+
+
+def guess(txn: Transaction, budget: Budget, prompt: str, most: Decimal | None) -> Decimal:
+    """The cost of a request that may have been billed, and did not say for how much."""
+    share = _EXACT.multiply(budget.limit, _SHARE_IF_NONE_IS_KNOWN)
+    return _record(txn, budget.name).latest.get(prompt, share) if most is None else most
 
 
 def _fits(txn: Transaction, budget: Budget, room: Decimal) -> bool:

@@ -208,6 +208,8 @@ class CallRecord(Record):
     transcript: Key = ""
     transcript_length: int = field(default=0, name="told")
     """A reasoner is shown this many rows from under the key `transcript`."""
+    withheld: tuple[int, int] | None = None
+    """The range of rows that are blanked for this request."""
     turn: int = 0
     may_use_tools: bool = False
     rejected: list[tuple[str, str]] = field(default_factory=list)
@@ -545,7 +547,7 @@ class BudgetRecord(Record):
     pending: Decimal = Decimal(0)
     spent: Decimal = Decimal(0)
     latest: dict[str, Decimal] = field(default_factory=dict)
-    """What the last request of each prompt has cost."""
+    """What a request of each prompt is taken to cost: the most that one has, of late."""
 
 
 class UsedRecord(Record):

@@ -8,17 +8,16 @@ from py_trees.behaviour import Behaviour
 from pydantic_core import from_json, to_json
 
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.transcript import REPLY, ROWS, Row, tag_of, whole
+from bt_exec.kernel.state.transcript import REPLY, ROWS, Row, blanked, tag_of, whole
 from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.ticking.run_calls import RunCalls
 from bt_exec.kernel.ticking.views import SeenCall
 from bt_exec.model.errors import Error
 from bt_exec.model.file import apart_from_files
-from bt_exec.model.reasoner import HistoryRow, Message, Observation, ToolSpec
+from bt_exec.model.reasoner import HistoryRow, ToolSpec
 from bt_exec.sdk.transcript import Place
 
 _TAGS = {kind: tag for tag, kind in ROWS.items()}
-_WITHHELD = "(left out, since the request that held it was turned away)"
 BYTES_A_TOKEN = 3
 TOKENS_A_PICTURE = 1_500
 MOST_TOKENS_A_FILE = 5_000
@@ -37,9 +36,17 @@ class RunTranscript:
         self._trace(row.name if isinstance(row, ToolSpec) else text)
 
     def consult(
-        self, node: Behaviour, case: Callable[[], object], *, may_use_tools: bool
+        self,
+        node: Behaviour,
+        case: Callable[[], object],
+        *,
+        may_use_tools: bool,
+        without: tuple[int, int] | None = None,
     ) -> SeenCall:
-        return self._consult(node, case, self._length, may_use_tools=may_use_tools)
+        seen = self._consult(node, case, self._length, may_use_tools=may_use_tools)
+        if without and (call := self._calls.record_of(node)):
+            call.withheld = without
+        return seen
 
     def end_turn(self, node: Behaviour) -> None:
         """Its messages stay out of the trace, so no call's key rests on a provider's own form."""
@@ -75,15 +82,10 @@ class RunTranscript:
         self._place.dropped += len(gone)
         self._trace(text)
 
-    def withhold(self, since: int) -> None:
-        for key, text in self._rows():
-            [(tag, row)] = from_json(text).items()
-            if key < self._prefix + keys.number(since):
-                continue
-            if tag == "message" and row["role"] == "user":
-                self._view.put(key, _text_of(Message("user", _WITHHELD)))
-            elif tag == "observation" and row["refusal"] is None:
-                self._view.put(key, _text_of(Observation(**row | {"result": _WITHHELD})))
+    def withhold(self, rows: tuple[int, int]) -> None:
+        writes = {key: blanked(key, text, rows) for key, text in self._rows()}
+        self._view.apply(writes)
+        self._place.dropped += [*writes.values()].count(None)
 
     def drop_tools(self) -> None:
         gone = [key for key, text in self._rows() if tag_of(text) == "tool"]

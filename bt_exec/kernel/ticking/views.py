@@ -81,6 +81,10 @@ class SeenCall(_ReadOnly):
         return self._call.shown_reason if self._call.phase == "refused" else ""
 
     @property
+    def rejections(self) -> int:
+        return len(self._call.rejected)
+
+    @property
     def refused_by(self) -> str:
         return self._call.refused_by if self._call.phase == "refused" else ""
 

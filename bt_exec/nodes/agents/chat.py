@@ -32,6 +32,12 @@ USUAL_APOLOGY = (
     "Sorry, I could not finish my answer. Some of what you asked may be done. Please write again."
 )
 MOST_UNDELIVERED = 3
+MOST_RESENDS = 5
+FIRST_RESEND = timedelta(seconds=15)
+_UNDELIVERED = "Your last message was not delivered"
+_CUT_SHORT = (
+    "it was stopped, because the user has written since. Some of its calls may have been made"
+)
 _INTERRUPTED = (
     "it was not made, and nobody is now asked to approve it, because the user has written since. "
     "If it is still wanted, call it again"
@@ -59,7 +65,14 @@ class Chat(Agent):
         silent_at: int = 0
         began: int = 0
         """The turn in which it began on the answer in hand."""
+        has_answered: bool = False
         undelivered: int = 0
+        resends: int = 0
+        resend_at: int | None = None
+        omissions: int = 0
+        """How many times the request in hand has been turned away."""
+        has_withheld: bool = False
+        """The last request got through only without its newest rows."""
         read: int = 0
         """How many of the rows that it has `told` the reasoner has replied to."""
         offered: str = ""
@@ -152,9 +165,22 @@ class Chat(Agent):
 
     def end_turn(self, turn: Turn) -> None:
         """The transcript has the reply, so its call need not keep it too."""
+        memory, withheld = self.memory, self.withheld
+        if withheld:
+            self.transcript.withhold(withheld)
+            self.context.record(self, "chat.withheld", is_older=withheld[1] < memory.told)
+        memory.omissions, memory.has_withheld = 0, bool(withheld and withheld[1] == memory.told)
         super().end_turn(turn)
         self.context.subtrees.forget(turn)
-        self.memory.read = self.memory.told
+        memory.read = memory.told
+
+    @property
+    def withheld(self) -> tuple[int, int] | None:
+        """The newest rows and then the older, unless it was the newest last time too."""
+        memory = self.memory
+        ranges = [(memory.read, memory.told), (0, memory.read)][:: -1 if memory.has_withheld else 1]
+        ranges = [(first, end) for first, end in ranges if first < end]
+        return ranges[memory.omissions - 1] if 0 < memory.omissions <= len(ranges) else None
 
     def _may_be_bound(self) -> list[Tool]:
         return [*super()._may_be_bound(), self._says]
@@ -171,15 +197,22 @@ class Chat(Agent):
     # Each stage returns None to say that the next follows at once.
 
     def _listen(self) -> Status | None:
-        memory = self.memory
-        if not self._hear():
-            # With a message in doubt the run could not end, and would hold later ones unheard.
-            is_over = self.context.subtrees.is_calm(self) and self.context.clock.reached(
-                memory.silent_at
-            )
-            return SUCCESS if is_over else RUNNING
-        memory.doing, memory.began, memory.undelivered = "thinking", memory.turn, 0
-        self._brief()
+        context, memory = self.context, self.memory
+        # With words in doubt the run could not end, and would hold later messages unheard.
+        may_end = context.subtrees.is_calm(self) and memory.resend_at is None
+        if may_end and memory.has_answered and self._until and is_true(self._until, context):
+            return SUCCESS
+        if self._hear():
+            if memory.resend_at is not None:
+                self.tell(Note(f"{_UNDELIVERED}."))
+            memory.doing, memory.began, memory.undelivered = "thinking", memory.turn, 0
+            memory.resend_at, memory.resends = None, 0
+            self._brief()
+        elif memory.resend_at is not None and context.clock.reached(memory.resend_at):
+            memory.doing, memory.resend_at = "saying", None
+            self._speech.begin(self._speech.text)
+        else:
+            return SUCCESS if may_end and context.clock.reached(memory.silent_at) else RUNNING
         return None
 
     def _think(self) -> Status | None:
@@ -188,43 +221,68 @@ class Chat(Agent):
         if (status := super()._work()) is RUNNING:
             self._interjections.ask_if_wanted()
             return RUNNING
-        return None if status is SUCCESS else self._apologise()
+        return None if status is SUCCESS or self._try_with_less() else self._apologise()
+
+    def _try_with_less(self) -> bool:
+        """A provider that objects to something in the history would turn away every later request.
+
+        Only a request that succeeds without that part shows that the part is the cause.
+        """
+        memory, call = self.memory, self.context.calls.of(self._turn)
+        if call and (
+            call.refused_by == "receiver" or (call.refused_by == "tries" and call.rejections)
+        ):
+            memory.omissions += 1
+            if self.withheld:
+                self.context.subtrees.forget(self._turn)
+                memory.turn, memory.is_in_a_step = memory.turn + 1, False
+                return True
+        memory.omissions = 0
+        return False
 
     def _apologise(self) -> Status | None:
         context, call = self.context, self.context.calls.of(self._turn)
-        refused_by = call.refused_by if call else ""
-        if refused_by == "receiver":
-            # It may be what the provider objects to, and would then spoil every later request.
-            self.transcript.withhold(self.memory.read)
         if self._apology is None:
             return FAILURE
+        is_final = call is not None and call.refused_by == "allowance"
         context.record(self, "chat.unanswered", reason=context.why)
         context.stash(self, "why", context.why)
         context.subtrees.forget(self._turn)
-        self._say(self._apology, "giving up" if refused_by == "allowance" else "apologising")
+        self._say(self._apology, "giving up" if is_final else "apologising")
         return None
 
     def _speak(self) -> Status | None:
         context, memory = self.context, self.memory
         if (status := self.run(self._speech)) is RUNNING:
             return RUNNING
-        if memory.doing == "giving up":
-            self._begin_listening()
+        doing, is_calm = memory.doing, context.subtrees.is_calm(self)
+        self._begin_listening()
+        if doing == "giving up" and is_calm:
             return self.fail(context.stashed(self, "why"))
         if status is SUCCESS:
             if self._speech.is_unsure:
                 self.tell(Note("Your last message may not have reached the user."))
-            return self._after_an_answer()
-        if memory.doing == "apologising":
-            return FAILURE
-        why = why_for_the_reasoner(self._speech, context)
-        self.tell(Note(f"Your message was not delivered: {why}"))
-        memory.doing, memory.undelivered = "thinking", memory.undelivered + 1
-        return None
+            memory.resends, memory.has_answered = 0, True
+            return None
+        return self._after_a_failed_delivery(is_an_answer=doing == "saying")
 
-    def _after_an_answer(self) -> Status | None:
-        self._begin_listening()
-        return SUCCESS if self._until and is_true(self._until, self.context) else None
+    def _after_a_failed_delivery(self, *, is_an_answer: bool) -> Status | None:
+        """Other words may get past a refusal. Only time helps with an outage."""
+        context, memory = self.context, self.memory
+        call = context.calls.refusal(self._speech)
+        is_an_outage = call is not None and call.refused_by == "tries"
+        if is_an_outage and memory.resends < MOST_RESENDS:
+            memory.resend_at = context.due_in(FIRST_RESEND * 4**memory.resends)
+            memory.resends += 1
+        elif is_an_answer and not is_an_outage:
+            self.tell(Note(f"{_UNDELIVERED}: {why_for_the_reasoner(self._speech, context)}"))
+            memory.doing, memory.undelivered = "thinking", memory.undelivered + 1
+        elif self._apology is None:
+            return FAILURE
+        else:
+            context.record(self, "chat.undelivered", reason=context.why)
+            self.tell(Note(f"{_UNDELIVERED}."))
+        return None
 
     def _begin_listening(self) -> None:
         """With its calls' nodes gone, a change to one of those tools does not park the run."""
@@ -246,7 +304,7 @@ class Chat(Agent):
     def _consult(self) -> Status:
         """What the user has written meanwhile is heard before each request."""
         memory = self.memory
-        if not memory.is_in_a_step:
+        if not (memory.is_in_a_step or memory.omissions):
             if not self._compaction.is_under_way:
                 if memory.turn - memory.began >= self._max_turns:
                     return self.fail(f"{self._max_turns} requests have brought no answer")
@@ -269,8 +327,13 @@ class Chat(Agent):
             if call is None or (call.status is RUNNING and call.is_unsent):
                 stop(child)
                 return self._observe(refusal=_INTERRUPTED)
-        elif use["tool"] in memory.delegates and not memory.is_in_a_step:
-            return self._observe(refusal=_INTERRUPTED)
+        elif (
+            delegate := self._delegate(use["tool"])
+        ) and delegate.toolbox.permission != "read-only":
+            if not memory.is_in_a_step:
+                return self._observe(refusal=_INTERRUPTED)
+            stop(delegate)
+            return context.subtrees.is_calm(delegate) and self._observe(refusal=_CUT_SHORT)
         return super()._carry_out(use)
 
     def _observe(self, result: Any = None, refusal: str | None = None) -> bool:

@@ -48,6 +48,11 @@ class Conversation(Limited):
     def transcript(self) -> Transcript:
         return self.context.transcript(self, self.memory)
 
+    @property
+    def withheld(self) -> tuple[int, int] | None:
+        """The rows that the request in hand leaves out."""
+        return None
+
     def activation(self) -> int:
         return int(self.memory.trace + self.memory.turn)
 
@@ -105,6 +110,9 @@ class Turn(Node):
     def update(self) -> Status:
         owner = self.parent
         call = owner.transcript.consult(
-            self, lambda: owner.fixed_case(self.prompt), may_use_tools=self._may_use_tools
+            self,
+            lambda: owner.fixed_case(self.prompt),
+            may_use_tools=self._may_use_tools,
+            without=owner.withheld,
         )
         return self.fail(call.reason) if call.status is FAILURE else call.status

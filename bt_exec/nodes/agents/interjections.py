@@ -13,7 +13,7 @@ from bt_exec.nodes.agents.confirming import Confirming
 from bt_exec.nodes.agents.hearing import Hearing, Said
 from bt_exec.nodes.agents.speech import Speech
 from bt_exec.nodes.agents.toolbox import why_for_the_reasoner
-from bt_exec.sdk import FAILURE, RUNNING, Node
+from bt_exec.sdk import FAILURE, RUNNING, Node, stop
 
 MOST_ASKINGS = 3
 _MESSAGE = TypeAdapter(Message)
@@ -34,6 +34,8 @@ class Interjections:
         asked_at: int = 0
         """The position and the instant at which the question was first delivered."""
         asked_when: int = 0
+        doubts: int = 0
+        """How many earlier words were then in doubt. One that lands may be another question."""
 
     def __init__(
         self, chat: Node, hearing: Hearing, confirming: Confirming, speech: Speech
@@ -63,10 +65,14 @@ class Interjections:
         chat, context, memory = self._chat, self._chat.context, self._chat.memory
         if not memory.is_asking:
             return True
-        if (status := chat.run(self._speech)) is RUNNING:
+        wanted = context.questions.to_confirm(chat)
+        is_wanted = wanted is not None and wanted.request == memory.request
+        if not is_wanted and self._speech.is_unsent:
+            stop(self._speech)
+        elif (status := chat.run(self._speech)) is RUNNING:
             return False
-        memory.is_asking, wanted = False, context.questions.to_confirm(chat)
-        if memory.asked_at or not (wanted and wanted.request == memory.request):
+        memory.is_asking = False
+        if memory.asked_at or not is_wanted:
             return True
         if status is FAILURE or self._speech.is_unsure:
             why = "it may not have arrived" if self._speech.is_unsure else ""
@@ -74,6 +80,7 @@ class Interjections:
             context.questions.confirm(chat, f"the user could not be asked: {why}")
         else:
             memory.asked_at, memory.asked_when = context.position, context.instant
+            memory.doubts = len(context.calls.unsettled(self._speech))
         return True
 
     def release(self) -> Iterator[Message]:
@@ -88,6 +95,8 @@ class Interjections:
         chat, memory = self._chat, self._chat.memory
         questions, is_a_yes = chat.context.questions, self._confirming.is_a_yes(said.message)
         wanted = questions.to_confirm(chat)
+        if len(chat.context.calls.unsettled(self._speech)) < memory.doubts:
+            memory.asked_at = memory.doubts = 0
         is_asked = wanted and wanted.request == memory.request and memory.asked_at
         is_a_reply = said.position > memory.asked_at and said.instant >= memory.asked_when
         if wanted and is_asked and is_a_reply:

@@ -64,6 +64,16 @@ class Speech(Node):
         context.stash(self, "text", text)
 
     @property
+    def text(self) -> str:
+        text: str = self.context.stashed(self, "text")
+        return text
+
+    @property
+    def is_unsent(self) -> bool:
+        call = self.context.calls.of(self._act)
+        return call is not None and call.status is Status.RUNNING and call.is_unsent
+
+    @property
     def is_unsure(self) -> bool:
         call = self.context.calls.of(self._act)
         return call is not None and call.is_in_doubt
@@ -85,4 +95,4 @@ class Speech(Node):
     def _arguments(self) -> dict[str, Any]:
         context = self.context
         given = {name: source(context) for name, source in self._sources.items()}
-        return given | {"text": context.stashed(self, "text")}
+        return given | {"text": self.text}
