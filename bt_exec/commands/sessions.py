@@ -34,6 +34,7 @@ from bt_exec.model.values.form import NOTHING, Form
 from bt_exec.sdk.node import ACTIVE, FRESH, Node
 
 MOST_IN_HAND = 64
+_PARKED = "the session is parked, and takes no call until an operator has seen to it"
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,7 @@ class CallAsked(Asked):
     by: str
     tool: str
     arguments: str
+    will_collect: bool = False
 
     def apply(self, txn: Transaction) -> None:
         if not (found := _gateway_of(txn, self.run, self.by)):
@@ -119,12 +121,15 @@ class CallAsked(Asked):
             return
         session = tickets.session_of(txn, run)
         ticket = tickets.issue(txn, run, self.by, self.tool, self.arguments)
+        ticket.will_collect = self.will_collect
         with Mounted(txn, run):
             node = gateway.adapter.node
+            objection = _objection(txn, run, session, node)
             # A repeat gets its outcome whatever has become of the gateway since.
-            has_joined = not node.is_fresh and tickets.join(txn, run, gateway, ticket)
-            objection = None if has_joined else _objection(txn, run, session, node)
-        if objection:
+            is_for_the_node = gateway.service and self.tool in gateway.service.keeps
+            may_join = objection or not (node.is_fresh or is_for_the_node)
+            has_joined = may_join and tickets.join(txn, run, gateway, ticket)
+        if objection and not has_joined:
             txn.view.delete(tickets.key_of(ticket))
             txn.decline(SessionRefused(*objection), run.id)
             return
@@ -147,12 +152,15 @@ class CallLeft(Asked):
     ticket: str
     by: str
     withdraws: bool
+    has_the_outcome: bool = False
 
     def apply(self, txn: Transaction) -> None:
         is_a_ticket = keys.is_a_ticket(self.ticket)
         ticket = txn.load(TicketRecord, self.ticket) if is_a_ticket else None
         if ticket is None or ticket.by != self.by:
             txn.decline(SessionRefused("unknown", "the caller has no such ticket"))
+        elif self.has_the_outcome:
+            tickets.collect(txn, ticket)
         else:
             tickets.leave(txn, ticket, withdraws=self.withdraws)
 
@@ -174,9 +182,9 @@ class CloseAsked(Asked):
         run, gateway = found
         with Mounted(txn, run):
             node = gateway.adapter.node
-            why = _why_over(txn, run, node)
+            why, is_well = _why_over(txn, run, node), node.has_succeeded and not run.reason
         if why:
-            txn.decline(SessionRefused("resolved", why), run.id)
+            txn.decline(SessionRefused("resolved" if is_well else "failed", why), run.id)
         else:
             session = tickets.session_of(txn, run)
             session.is_ended_by_its_model = self.is_its_model
@@ -195,7 +203,7 @@ def _gateway_of(txn: Transaction, name: str, by: str) -> tuple[RunRecord, Site] 
     )
     if tree is None or run.parked or runs.misfits(txn, run):
         ended: tuple[Declined, str] = "resolved", "the session has ended"
-        objection = ended if run.ended else ("stale", f"{run.id} is parked until it is migrated")
+        objection = ended if run.ended else ("stale", _PARKED)
     elif tree.gateway is None or tree.gateway.service is None:
         objection = "invalid", f"the tree of {run.id} has no gateway"
     else:
@@ -222,9 +230,9 @@ def _objection(
 def _why_over(txn: Transaction, run: RunRecord, node: Node) -> str | None:
     if run.result is None and node.stage in (FRESH, ACTIVE):
         return None
-    why = f"the session has been stopped: {run.reason or run.why or 'its tree has moved on'}"
+    why = f"the session has been stopped: {run.reason or 'the tree above it has taken over'}"
     if tickets.session_of(txn, run).has_ended_well:
-        why = "the session has ended"
+        why = f"the session has ended: {run.reason}" if run.reason else "the session has ended"
     until = _barred_until(txn, txn.program.trees[run.tree], run) if run.ended else 0
     return f"{why}. Its name is free again at {to_text(until)}" if until > txn.now else why
 
@@ -236,7 +244,7 @@ def _barred_until(txn: Transaction, tree: Tree, run: RunRecord) -> int:
     was_stopped = session and session.has_begun and not session.has_ended_well
     is_limited = tree.gateway.service.is_limited or bool(tree.gateway.allowances)
     was_stopped = was_stopped or (session and session.is_ended_by_its_model and is_limited)
-    if not (was_stopped and tree.is_of_sessions):
+    if run.is_dropped or not (was_stopped and tree.is_of_sessions):
         return 0
     return (run.ended_at or 0) + tree.gateway.service.idle
 

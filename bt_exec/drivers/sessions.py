@@ -19,7 +19,7 @@ from bt_exec.ledger.events import Event, Reply
 from bt_exec.model.call import Pending, Refused
 from bt_exec.model.clock import Duration, span
 from bt_exec.model.cloudevent import LARGEST_SIGNAL
-from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.errors import Error, RunFailed, brief, describe
 from bt_exec.model.reasoner import ToolSpec
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import as_json
@@ -61,6 +61,7 @@ class Line:
         if run is not None and (gateway or name or state is not None):
             raise Error("a session with a run takes no gateway, name or state.")
         self._records, self._submit, self.by = records, submit, by
+        self._to_collect: set[str] = set()
         self.run = None if run is None else records.run(run).id
         tree = _tree_of(records, gateway, self.run)
         assert tree.gateway and tree.gateway.service
@@ -84,18 +85,34 @@ class Line:
             return Progress("refused", str(error))
         if self.run is None:
             self.open()
-        reply = self._submit(CallAsked(str(self.run), self.by, tool, arguments))
+        # If we die before we have its outcome, the repeat of such a call must not be made anew.
+        known = self.tools.get(tool)
+        collects = known is not None and (known.effect == "reversible" or known.repeats)
+        reply = self._submit(CallAsked(str(self.run), self.by, tool, arguments, collects))
         if reply.reason in ("resolved", "unknown") and self._opening:
             self.open()
-            reply = self._submit(CallAsked(str(self.run), self.by, tool, arguments))
-        return reply.detail if reply.accepted else Progress("refused", reply.detail)
+            reply = self._submit(CallAsked(str(self.run), self.by, tool, arguments, collects))
+        if not reply.accepted:
+            # A parked run cannot say whether this is a repeat of a call that it has in hand.
+            return Progress("pending" if reply.reason == "stale" else "refused", reply.detail)
+        if collects:
+            self._to_collect.add(reply.detail)
+        return reply.detail
 
     def look(self, ticket: str | Progress) -> Progress:
-        return progress_of(self._records, ticket) if isinstance(ticket, str) else ticket
+        """An outcome that it returns counts as delivered."""
+        if not isinstance(ticket, str):
+            return ticket
+        progress = progress_of(self._records, ticket)
+        if progress.status != "pending" and ticket in self._to_collect:
+            self._to_collect.discard(ticket)
+            self._submit(CallLeft(ticket, self.by, withdraws=False, has_the_outcome=True))
+        return progress
 
     def leave(self, ticket: str | Progress, *, withdraw: bool) -> None:
         """Stop waiting. The next repeat is then owed the outcome."""
         if isinstance(ticket, str):
+            self._to_collect.discard(ticket)
             self._submit(CallLeft(ticket, self.by, withdraw))
 
     def close(self, failure: str = "", *, is_its_model: bool = False) -> Reply:
@@ -153,7 +170,7 @@ class Session(_Session):
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        self.close(_failure_of(error))
+        _require_an_end(self.close(_failure_of(error)), error)
 
     @property
     def tools(self) -> list[Callable[..., Any]]:
@@ -191,7 +208,7 @@ class AsyncSession(_Session):
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        await self.close(_failure_of(error))
+        _require_an_end(await self.close(_failure_of(error)), error)
 
     @property
     def tools(self) -> list[Callable[..., Awaitable[Any]]]:
@@ -255,6 +272,12 @@ def _bounded(text: str) -> str:
 
 def _failure_of(error: BaseException | None) -> str:
     return "" if error is None else f"its caller raised {describe(error)}"
+
+
+def _require_an_end(closed: Reply, error: BaseException | None) -> None:
+    """A block that ends well must not hide that its work was stopped or undone meanwhile."""
+    if error is None and closed.reason == "failed":
+        raise RunFailed(closed.detail)
 
 
 def _result_of(progress: Progress) -> Any:

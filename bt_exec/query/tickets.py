@@ -100,6 +100,8 @@ def _wait(view: View, run: RunRecord, call: CallRecord | None) -> str:
     request = read(view, RequestRecord, keys.request(call.request)) if call else None
     if call and request and call.phase == "approval":
         return f"it waits for the approval of {request.role} (request {request.id})"
+    if call and keys.topic_in(call.place) == keys.RESTORE_TOPIC:
+        return "the store has been restored, and an operator has yet to release its calls"
     if run.status in ("suspended", "parked") and not (call and call.phase == "sent"):
         return f"the session is {run.status} for now"
     if (

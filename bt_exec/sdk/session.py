@@ -1,11 +1,12 @@
 """`context.session`: how a gateway takes the calls of an agent that runs elsewhere."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from bt_exec.model.reasoner import ToolSpec
 from bt_exec.model.tool import Tool
+from bt_exec.sdk.calls import CallView
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,9 @@ class Service:
     caller: Callable[[], object]
     arguments: Callable[[Tool, str], object]
     """From those that the caller wrote."""
+    keeps: Collection[str]
+    keep: Callable[[CallView], None]
+    """Put the result of one of those tools in the state."""
     idle: int
     joins_for: int
     is_limited: bool
@@ -56,4 +60,4 @@ class Session(Protocol):
         """These calls are no longer wanted, and nor is any that waits to be taken."""
 
     def tell(self, news: str) -> None:
-        """The caller's next call is refused with these words."""
+        """The caller's next call with an effect is refused with these words."""

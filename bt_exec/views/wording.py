@@ -253,7 +253,9 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
         f"{d['by']} asks for {d['tool']} {brief(d['arguments'], LONGEST_VALUE)}."
     ),
     "session.call_left": lambda d: (
-        f"{d['by']} {'cancels' if d['withdraws'] else 'stops waiting for'} a call."
+        f"{d['by']} has had the outcome of a call."
+        if d.get("has_the_outcome")
+        else f"{d['by']} {'cancels' if d['withdraws'] else 'stops waiting for'} a call."
     ),
     "session.close_asked": lambda d: (
         f"{d['by']} gives up {d['run']}: {d['failure']}."

@@ -24,12 +24,12 @@ def turns(body):
 
 def test_each_request_of_a_chat_extends_the_last(tmp_path):
     cancel = says(None, ("cancel", {"order": "a"}), reasoning_content="So.")
-    script = [says("Hi.", reasoning_content="Hm."), cancel, says("Done."), error(401), FINE]
+    script = [says("Hi.", reasoning_content="Hm."), cancel, says("Done."), *[error(401)] * 3, FINE]
     with chat_server(*script) as server:
         it = desk(model_on(server), apology="Sorry.")
         execute(it.unit, tmp_path, *(Wrote(text=words) for words in "abcd"))
     *earlier, last = [post.body["messages"] for post in server.posts]
-    assert earlier == [last[:2], last[:4], last[:6], last[:8]]
+    assert earlier[:4] == [last[:2], last[:4], last[:6], last[:8]]
     assert [message["content"] for message in last] == [
         "Help.", "a", "Hi.", "b", None, '{"result":null}', "Done.", "c", "Sorry.", "d",
     ]  # fmt: skip

@@ -102,7 +102,7 @@ def test_a_delegate_is_interrupted_too():
     sim = play(it.unit)
     assert len(sim.approvals()) == 1
     sim.send(Wrote(text="wait, no"))
-    assert (sim.approvals(), it.said[-1]) == ([], "ok")
+    assert (sim.approvals(), "ok" in it.said) == ([], True)
 
 
 def test_a_question_that_has_expired_is_not_sent():

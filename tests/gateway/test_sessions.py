@@ -3,9 +3,10 @@
 import asyncio
 import inspect
 import typing
+import uuid
 
 import pytest
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel, Field, SecretStr
 
 import bt_exec as bt
 from bt_exec.temporal import called, done, once
@@ -215,6 +216,7 @@ def test_after_an_undo_and_a_retry_the_caller_is_told():
     session.close("it went wrong")
     it.sim.advance(60)
     assert 'undone: reserve {"item": "x"}' in refusal(session, "pay", amount=1)
+    assert "undone" in refusal(session, "reserve", item="x")
     assert session.call("reserve", item="x") == "held x"
 
 
@@ -396,6 +398,7 @@ def test_on_asyncio_a_timeout_withdraws_the_call(tmp_path):
     [
         ({"tools": []}, "would offer no tool"),
         ({"bind": {"acount": "A"}}, "none of its tools has that parameter"),
+        ({"state": Customer, "bind": {"account": "account"}}, "that very text"),
         ({"tols": []}, "'tols' is not one of"),
         ({"permission": "ask", "asks": bt.Confirmation()}, "only a bt.Chat can ask"),
         ({"around": lambda it, node: bt.Wait(1)}, "a tree that has the node in it"),
@@ -440,3 +443,118 @@ def test_law_6_a_caller_reads_no_exceptions_text():
     it = simulated()
     it.sim.script(it.balance, then=ConnectionError("hunter2"))
     assert refusal(it.sim.session(by="bot"), "balance").endswith("it failed with an error")
+
+
+def paying(pay):
+    unit = bt.Unit("u", roles={"finance": "fiona"})
+    tool = unit.tool(
+        pay,
+        name="pay",
+        grant=lambda arguments: arguments.amount < 100,
+        approval=bt.Approval("finance"),
+    )
+    unit.gateway(tools=[tool], permission="act")
+    return unit
+
+
+class Stamped(BaseModel):
+    amount: int
+    id: uuid.UUID = Field(default_factory=uuid.uuid4)
+
+
+def test_law_18_an_argument_that_a_factory_fills_in_makes_no_call_new():
+    def pay(payment: Stamped) -> None: ...
+
+    unit = paying(pay)
+    script = bt.Scripted([bt.Use("pay", {"amount": 7})] * 2, "done")
+    agent = bt.Agent(
+        unit.prompt("p", instructions="", reasoner=script),
+        tools=[unit.tools["pay"]],
+        permission="act",
+    )
+    unit.tree(on=Job, name="job")(lambda: agent)
+    sim = bt.Simulator(unit)
+    for amount in (5, 5, 5.0):
+        sim.session(by="bot").call("pay", amount=amount)
+    sim.send(Job(name="a"))
+    assert [payment.amount for payment in sim.landed("pay")] == [5, 7]
+
+
+def test_law_18_a_repeat_joins_across_a_deploy_that_adds_a_parameter():
+    def old(amount: int) -> None: ...
+
+    def new(amount: int, memo: str = "") -> None: ...
+
+    sim = bt.Simulator(paying(old))
+    sim.session(by="ann").call("pay", amount=5)
+    pending(sim.session(by="bob"), "pay", amount=500)
+    sim.restart(paying(new))
+    sim.session(by="ann").call("pay", amount=5)
+    assert "parked" in pending(sim.session(by="bob"), "pay", amount=500)
+    pending(sim.session(by="bob", name="2"), "pay", amount=500)
+    assert (len(sim.landed("pay")), len(sim.approvals())) == (1, 1)
+
+
+def test_an_outcome_that_a_later_write_may_have_outdated_is_not_owed():
+    it = simulated(tools=lambda it: [it.balance, it.reserve, it.release])
+    session = it.sim.session(by="bot")
+    for tool, written in (("reserve", '{"item": "x"}'), ("balance", "{}")):
+        session._line.leave(session._line.ask(tool, written), withdraw=False)
+    session.call("release", item="x")
+    session.call("balance")
+    session.call("reserve", item="x")
+    assert it.effects[2:] == ["release x", "balance A", "reserve x"]
+
+
+def test_two_sessions_share_no_reversible_call():
+    it = simulated(manual=["reserve"])
+    for name in "ab":
+        pending(it.sim.session(by="bot", name=name, wait=0), "reserve", item="x")
+    assert len(it.sim.in_flight()) == 2
+
+
+def test_a_caller_that_died_before_it_had_the_outcome_is_owed_it():
+    it = simulated()
+    it.sim.session(by="bot")._line.ask("reserve", '{"item": "x"}')
+    for count in (1, 2):
+        it.sim.session(by="bot").call("reserve", item="x")
+        assert len(it.effects) == count
+
+
+def test_a_result_is_kept_even_if_its_call_has_joined():
+    unit = bt.Unit("u")
+
+    @unit.tool(grant=True)
+    def sign_in(name: str) -> str:
+        return name
+
+    unit.gateway(tools=[sign_in], permission="act", state=Customer, keeps={sign_in: "account"})
+    sim = bt.Simulator(unit, real=[sign_in])
+    for session, name in (("1", "ann"), ("1", "bob"), ("1", "ann"), ("2", "ann")):
+        (opened := sim.session(by="bot", name=session)).call(sign_in, name=name)
+        assert sim.state(opened.run).account == name
+
+
+def test_a_block_whose_session_was_undone_meanwhile_raises():
+    it = simulated(lambda it, node: bt.Saga(node))
+    with pytest.raises(bt.RunFailed, match="silent"), it.sim.session(by="bot") as session:
+        session.call("reserve", item="x")
+        it.sim.advance("2h")
+
+
+def test_a_withdrawn_call_can_be_asked_for_in_a_later_turn():
+    it = simulated(lambda it, node: bt.Repeat(2, node))
+    line = it.sim.session(by="bot")._line
+    line.leave(line.ask("pay", '{"amount": 500}'), withdraw=True)
+    line.close()
+    assert line.look(line.ask("pay", '{"amount": 500}')).status == "pending"
+
+
+def test_law_17_a_prune_does_not_lift_the_bar():
+    it = simulated(guarded)
+    it.sim.session(by="bot")
+    it.sim.send(Alarm())
+    it.sim.send(Alarm(on=False))
+    it.sim.advance(60)
+    it.sim.prune(keep=0, by="op")
+    assert "has been stopped" in refusal(it.sim.session(by="bot"), "balance")

@@ -219,7 +219,7 @@ def test_where_its_work_could_be_undone_the_agent_ends_the_session(tmp_path):
             assert not call(api, "end_session", {"finished": finished}, name=name).is_error
         until(lambda: [run.status for run in api.executive.runs()] == ["succeeded", "failed"])
         assert not call(api, "end_session", {"finished": True}).is_error
-        assert "failed" in text(call(api, "end_session", {"finished": True}, name="eve"))
+        assert "gave it up" in text(call(api, "end_session", {"finished": True}, name="eve"))
         assert len(api.executive.runs()) == 2
     assert it.effects == ["reserve bot", "reserve eve", "release eve"]
 

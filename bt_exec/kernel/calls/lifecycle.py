@@ -65,7 +65,8 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
         assert not call.doubt
         run.calls.pop(call.id, None)
         if call.ticket and (ticket := txn.load(TicketRecord, keys.ticket(run.id, call.ticket))):
-            ticket.joinable_until = run.joinable_until = txn.now + ticket.joins_for
+            ticket.joinable_until, ticket.settled = txn.now + ticket.joins_for, txn.meta.seq
+            run.joinable_until = max(run.joinable_until or 0, ticket.joinable_until)
         if phase != "withdrawn":
             # A withdrawal is the tree's own doing, so it is no news to it.
             txn.to_tick.setdefault(run.id, txn.meta.seq)

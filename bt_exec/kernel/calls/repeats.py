@@ -6,13 +6,14 @@ a loop forgets. A turn of an `Every` is a job of its own, with a list that ends 
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from enum import Enum
+from typing import Any
 
-from pydantic import Secret, SecretBytes, SecretStr, ValidationError
+from pydantic import BaseModel, Secret, SecretBytes, SecretStr, ValidationError
 
 from bt_exec.kernel.build.site import within
 from bt_exec.kernel.build.tree import Tree
@@ -115,11 +116,22 @@ def _has_happened(call: CallRecord) -> bool:
 def _digest(tool: Tool, call: CallRecord) -> str | None:
     """None for arguments that do not fit, which the gate refuses."""
     with suppress(ValidationError):
-        return digest_of(tool, tool.arguments.load(call.arguments)) + "/"
+        return digest_of(tool, tool.arguments.load(call.arguments), call.made_up) + "/"
     return None
 
 
-def digest_of(tool: Tool, arguments: object) -> str:
+def made_up(arguments: object) -> list[str]:
+    """An empty list or a model's defaults are the same each time. An id or a time is not."""
+    if not isinstance(arguments, BaseModel):
+        return []
+    factories = {n: info.default_factory for n, info in type(arguments).model_fields.items()}
+    unset = (name for name in factories if name not in arguments.model_fields_set)
+    return [name for name in unset if factories[name] and not isinstance(factories[name], type)]
+
+
+def digest_of(tool: Tool, arguments: Any, leaving_out: Collection[str] = ()) -> str:
+    if leaving_out:
+        arguments = {name: value for name, value in arguments if name not in leaving_out}
     return hashlib.sha256(ascii((tool.name, _spelling(arguments))).encode()).hexdigest()[:32]
 
 

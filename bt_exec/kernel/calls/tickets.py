@@ -1,15 +1,19 @@
 """What callers of a gateway ask for, and when a repeat joins an earlier call (law 18).
 
 Each asking gets a ticket. Clients ask again when they time out, so an index lists the latest ticket
-for each tool and its arguments. Its scope is the caller for the sessions of `Unit.gateway`, since
-they may reconnect into another run. In any other tree it is the run, which is the job.
+for each tool and its arguments. For an irreversible call through `Unit.gateway` its scope is the
+caller, who may reconnect into another run. Otherwise it is the run, which is the job.
+
+Arguments are listed twice. As validated, 40 is 40.0. As written, they outlive a new parameter.
 """
 
 import hashlib
 
+from pydantic_core import from_json
+
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.calls import lifecycle, restores
-from bt_exec.kernel.calls.repeats import digest_of
+from bt_exec.kernel.calls.repeats import digest_of, made_up
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import (
     CallRecord,
@@ -21,9 +25,11 @@ from bt_exec.kernel.state.records import (
 )
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
+from bt_exec.model.clock import SECOND
 from bt_exec.model.tool import Tool
 from bt_exec.sdk.calls import validated
 
+A_READ_IS_OWED_FOR = 300 * SECOND
 _IN_ANOTHER_SESSION = (
     "the same call has been asked for in another of this caller's sessions, and has happened or "
     "may yet. Do not ask again"
@@ -51,37 +57,50 @@ def stored(txn: Transaction, run_id: str, number: int) -> TicketRecord:
     return ticket
 
 
-def join(txn: Transaction, run: RunRecord, gateway: Site, ticket: TicketRecord) -> bool:
-    """With the run mounted: deal with it as a repeat, if it is one."""
-    found = _earlier(txn, _index(txn, run, gateway, ticket))
-    if found is None or not _may_be_joined(txn, *found):
-        return False
-    earlier, call = found
-    if earlier.run == run.id or earlier.standing == _standing(run):
-        _follow(txn, ticket, earlier, call)
-    elif _is_final(txn.program.contracts[ticket.tool].tool) and call.phase != "refused":
-        # The two may serve different customers, and no rule has said that this one may see it.
-        turn_away(txn, ticket, _IN_ANOTHER_SESSION)
-    else:
-        return False
-    return True
+def join(
+    txn: Transaction, run: RunRecord, gateway: Site, ticket: TicketRecord
+) -> CallRecord | bool:
+    """With the run mounted: deal with it if it is a repeat. Returns any call that it joins."""
+    assert gateway.service is not None
+    found = (each for each in _earlier(txn, run, gateway, ticket) if _may_be_joined(txn, *each))
+    for earlier, call in found:
+        # Another session may serve another customer, whom no rule has allowed to see this.
+        is_alike = earlier.standing == _standing(run)
+        if earlier.run == run.id or (
+            is_alike and (call.settled or call.tool not in gateway.service.keeps)
+        ):
+            _follow(txn, ticket, earlier, call)
+            return call
+        if call.phase != "refused":
+            turn_away(txn, ticket, _IN_ANOTHER_SESSION)
+            return True
+    return False
 
 
 def admit(txn: Transaction, run: RunRecord, gateway: Site, ticket: TicketRecord) -> TicketRecord:
     """Returns the ticket whose call is to be made: it, or a withdrawn one."""
     assert gateway.service is not None
-    found = _earlier(txn, index := _index(txn, run, gateway, ticket))
-    if found and found[0].run == run.id and found[1].phase == "withdrawn":
-        earlier, call = found
-        if not (call.is_dropped or call.reopened):
-            earlier.is_wanted, earlier.reason = True, ""
+    if txn.program.contracts[ticket.tool].tool.effect != "none":
+        session_of(txn, run).last_effect = txn.meta.seq
+    for earlier, call in _earlier(txn, run, gateway, ticket):
+        if (
+            earlier.run == run.id
+            and call.phase == "withdrawn"
+            and not (call.is_dropped or call.reopened)
+        ):
+            # In a later turn of a loop above, the call is a new one, and needs the arguments.
+            earlier.is_wanted, earlier.reason, earlier.arguments = True, "", ticket.arguments
             _follow(txn, ticket, earlier, call)
             return earlier
     ticket.standing, ticket.joins_for = _standing(run), gateway.service.joins_for
-    if index:
-        ticket.index = index
-        txn.view.put(index, key_of(ticket))
+    ticket.is_owed |= ticket.will_collect
+    txn.view.apply(dict.fromkeys(ticket.indexes, key_of(ticket)))
     return ticket
+
+
+def collect(txn: Transaction, ticket: TicketRecord) -> None:
+    if first := txn.load(TicketRecord, ticket.joins) if ticket.joins else ticket:
+        first.is_owed = False
 
 
 def leave(txn: Transaction, ticket: TicketRecord, *, withdraws: bool) -> None:
@@ -117,36 +136,46 @@ def turn_away_those_waiting(txn: Transaction, run: RunRecord, reason: str) -> No
 def unlist(txn: Transaction, run_id: str) -> None:
     """The run is being pruned."""
     for key, text in [*txn.view.scan(keys.tickets(run_id))]:
-        if (index := decode(TicketRecord, text).index) and txn.view.get(index) == key:
-            txn.view.delete(index)
+        for index in decode(TicketRecord, text).indexes:
+            if txn.view.get(index) == key:
+                txn.view.delete(index)
 
 
-def _index(txn: Transaction, run: RunRecord, gateway: Site, ticket: TicketRecord) -> str:
-    """Empty for arguments that do not fit, which the gate refuses."""
+def _earlier(
+    txn: Transaction, run: RunRecord, gateway: Site, ticket: TicketRecord
+) -> list[tuple[TicketRecord, CallRecord]]:
+    """It also notes on the ticket where that would be listed."""
     assert gateway.service is not None
     try:
         tool = txn.program.contracts[ticket.tool].tool
-        arguments = validated(tool, gateway.service.arguments(tool, ticket.arguments))
+        arguments = validated(tool, written := gateway.service.arguments(tool, ticket.arguments))
+        ticket.mark = digest_of(tool, [from_json(str(written))])
     except Exception:
-        return ""
-    is_a_session = txn.program.trees[run.tree].is_of_sessions
-    return keys.joins(f"{'' if is_a_session else run.id} {ticket.by}", digest_of(tool, arguments))
-
-
-def _earlier(txn: Transaction, index: str) -> tuple[TicketRecord, CallRecord] | None:
-    key = txn.view.get(index) if index else None
-    ticket = txn.load(TicketRecord, key) if key else None
-    call = txn.load(CallRecord, keys.call(ticket.run, ticket.call)) if ticket else None
-    return (ticket, call) if ticket and call else None
+        return []  # The gate refuses it.
+    is_the_callers = _is_final(tool) and txn.program.trees[run.tree].is_of_sessions
+    scope = f"{'' if is_the_callers else run.id} {ticket.by}"
+    digests = ticket.mark, digest_of(tool, arguments, made_up(arguments))
+    ticket.indexes = [keys.joins(scope, digest) for digest in digests]
+    listed = dict.fromkeys(filter(None, map(txn.view.get, ticket.indexes)))
+    found = filter(None, (txn.load(TicketRecord, key) for key in listed))
+    calls = ((each, txn.load(CallRecord, keys.call(each.run, each.call))) for each in found)
+    return [(each, call) for each, call in calls if call]
 
 
 def _may_be_joined(txn: Transaction, ticket: TicketRecord, call: CallRecord) -> bool:
+    """A later write may have outdated a read, or taken a reversible call back."""
+    tool, until = txn.program.contracts[call.tool].tool, ticket.joinable_until or 0
+    session = txn.view.look(SessionRecord, keys.session(ticket.run)) or SessionRecord()
+    if tool.effect == "none":
+        until = min(until, until - ticket.joins_for + A_READ_IS_OWED_FOR)
+        if session.last_effect >= call.cause:
+            return False
     if not call.settled:
         return True
-    if txn.now >= (ticket.joinable_until or 0):
+    if txn.now >= until:
         return False
     if call.phase == "done":
-        return ticket.is_owed or _is_final(txn.program.contracts[call.tool].tool)
+        return _is_final(tool) or (ticket.is_owed and session.last_effect < ticket.settled)
     request = txn.view.look(RequestRecord, keys.request(call.request))
     was_rejected = request is not None and request.status == "rejected"
     return call.phase == "refused" and (ticket.is_owed or was_rejected or call.landed)
@@ -154,7 +183,7 @@ def _may_be_joined(txn: Transaction, ticket: TicketRecord, call: CallRecord) -> 
 
 def _follow(txn: Transaction, ticket: TicketRecord, first: TicketRecord, call: CallRecord) -> None:
     ticket.joins, ticket.arguments = key_of(first), ""
-    first.latest, first.is_owed = key_of(ticket), ticket.is_owed
+    first.latest, first.is_owed = key_of(ticket), ticket.is_owed or ticket.will_collect
     txn.record(facts.SessionJoined(call.key, call.tool, first.run), ticket.run)
 
 

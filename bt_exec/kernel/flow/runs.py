@@ -170,6 +170,9 @@ def _end(txn: Transaction, run: RunRecord) -> None:
         # Nothing stands behind a reflex's response or a standing tree, so people must know.
         lifecycle.escalate(txn, run.id, run.tree, run.reason)
     run.status, run.ended_at = run.result, txn.now
+    if tree and tree.is_of_sessions and tree.gateway and tree.gateway.service:
+        # For so long, its record may be what bars its caller.
+        run.joinable_until = max(run.joinable_until or 0, txn.now + tree.gateway.service.idle)
     if tree is None or tree.gateway:
         tickets.turn_away_those_waiting(
             txn, run, f"the session has ended: {run.reason or run.result}"

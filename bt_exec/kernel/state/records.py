@@ -151,6 +151,8 @@ class CallRecord(Record):
     queues_as: str = ""
     """The run in whose place it queues, if not its own."""
     undoes: str = ""
+    made_up: list[str] = field(default_factory=list)
+    """The arguments that a factory has filled in, such as the time. They make no call new."""
     ticket: int = 0
     """If it came through a gateway, its number in its run's session."""
     wanted: bool = True
@@ -405,7 +407,12 @@ class SessionRecord(Record):
     was_given_up: bool = False
     is_ended_by_its_model: bool = False
     news: str = ""
-    """What the caller is told in place of its next call."""
+    """What the caller is told in place of its next calls that have an effect."""
+    told: list[str] = field(default_factory=list)
+    """The marks of those calls, and when the first was."""
+    told_at: Instant | None = None
+    last_effect: Position = 0
+    """When a call with an effect was last taken."""
 
 
 class TicketRecord(Record):
@@ -425,8 +432,13 @@ class TicketRecord(Record):
     latest: Key = ""
     """The last ticket to have joined it. Only that one's caller is still waiting."""
     is_owed: bool = False
-    """Its caller went away before the outcome."""
-    index: Key = ""
+    """Its caller has not had the outcome."""
+    will_collect: bool = False
+    """Its caller says when they have, so that one who dies is still owed it."""
+    indexes: list[Key] = field(default_factory=list)
+    mark: str = ""
+    """A digest of its arguments as they were written and bound."""
+    settled: Position = 0
     standing: str = ""
     """A digest of its run's state. From another run, only an equal state may see its result."""
     joins_for: int = 0

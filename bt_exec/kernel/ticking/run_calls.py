@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.calls import lifecycle, tickets
-from bt_exec.kernel.calls.repeats import Repeats
+from bt_exec.kernel.calls.repeats import Repeats, made_up
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, encode
 from bt_exec.kernel.ticking import perishing, turns
@@ -212,13 +212,15 @@ class RunCalls:
             arguments = given if _is_of_a_subclass(tool, given, site) else validated(tool, given)
             text, problem = tool.arguments.dump(arguments), None
         except Exception as error:
-            text, problem = "null", describe(error)
+            arguments, text, problem = None, "null", describe(error)
             # A value out of range is the gate's to refuse, as is whatever a reasoner proposes.
             if _lacks_a_field(error) and not site.is_grafted:
                 txn.note_error(f"the arguments of {path}", problem)
         lane: Lane = "reflex" if run.is_response else "immediate" if site.immediate else "ordinary"
         call = CallRecord(run.id, call_id, path, tool.name, text, 0, generation)
         call.lane, call.undoes, call.is_in_a_saga = lane, undoes, site.undoable
+        if tool.name in self._tree.unrepeatable:
+            call.made_up = made_up(arguments)
         if site.ticket and not undoes:
             ticket = tickets.stored(txn, run.id, site.ticket)
             call.ticket, ticket.call, ticket.arguments = site.ticket, call_id, ""

@@ -30,6 +30,11 @@ class BoundArguments:
         for name, given in self.given.items():
             if not any(name in pair for tool in tools for pair in _spellings(tool).items()):
                 raise site.error(f"bind names '{name}', but none of its tools has that parameter.")
+            state = next((offer.kind for offer in site.offers if offer.name == "state"), None)
+            if isinstance(given, str) and given in getattr(state, "model_fields", ()):
+                raise site.error(
+                    f"'{name}' would be that very text. Give lambda state: state.{given}."
+                )
             self.values[name] = site.bind(given) if callable(given) else _constant(given)
         self.values |= above.values if above else {}
         for tool in tools:

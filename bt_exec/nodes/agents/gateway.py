@@ -112,6 +112,8 @@ class Gateway(Limited):
             hidden={tool.name: [*bound.fields_of(tool)] for tool in site.tools},
             caller=lambda: caller(self.context),
             arguments=lambda tool, written: bound.added_to(tool, written, self.context),
+            keeps=self.toolbox.keeps,
+            keep=lambda call: self.toolbox.keep(call, self.context),
             idle=self._idle,
             joins_for=self._joins_for,
             is_limited=self.allowance != _NO_LIMIT,

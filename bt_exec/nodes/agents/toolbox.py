@@ -36,7 +36,8 @@ class Toolbox:
         require(isinstance(asks, Approval | None), where, "asks", asks, "Give a bt.Approval.")
         if (permission == "ask") != (asks is not None):
             raise DefinitionError(
-                f"{where}: permission='ask' and asks=bt.Approval(role) go together. Give both, or neither."
+                f"{where}: permission='ask' and asks=bt.Approval(role) go together. "
+                "Give both, or neither."
             )
         self.tools = {tool.name: tool for tool in listed if tool}
         self.permission = permission
