@@ -125,7 +125,8 @@ def _examples_of(application: Application, app: str, only: str | None) -> list["
     if not found:
         raise WrongCall(
             f"{app} declares no examples, so there is nothing to explore. Add to it, or to its "
-            "submodule `examples`: examples = bt.Examples(unit, signals=[...])."
+            "submodule `examples`: examples = bt.Examples(unit, signals=[...]). A gateway "
+            "takes calls=[bt.Use(tool, {...})]."
         )
     if only is not None and only not in found:
         raise WrongCall(f"{app} has no examples named '{only}'. It has: {', '.join(found)}.")
