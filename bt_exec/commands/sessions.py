@@ -58,16 +58,15 @@ class SessionAsked(Asked):
         except Exception as error:
             txn.decline(SessionRefused("invalid", f"its state does not fit: {describe(error)}"))
             return
-        earlier = txn.view.get(keys.run_with_key(tree.name, session_key(self.by, self.name)))
+        earlier = txn.view.get(key := keys.run_with_key(tree.name, session_key(self.by, self.name)))
         run = txn.load(RunRecord, keys.run(earlier)) if earlier else None
-        if run is None or (run.ended and txn.now >= _barred_until(txn, tree, run)):
+        if run is None or _makes_way(txn, tree, run):
+            txn.view.delete(key)
             routing.deliver(txn, record, opening)
             if run and txn.reply.runs and (news := _what_was_undone(txn, run)):
                 tickets.session_of(txn, txn.run(txn.reply.runs[0])).news = news
         elif run.ended or _was_opened_by(txn, run, opening):
             txn.reply = Reply(runs=[run.id])
-            if (session := txn.load(SessionRecord, keys.session(run.id))) and not session.failure:
-                session.is_closed = False
         else:
             detail = "it is open with another state. Close it, or give this one another name"
             txn.decline(SessionRefused("duplicate", detail), run.id)
@@ -237,13 +236,26 @@ def _why_over(txn: Transaction, run: RunRecord, node: Node) -> str | None:
     return f"{why}. Its name is free again at {to_text(until)}" if until > txn.now else why
 
 
+def _makes_way(txn: Transaction, tree: Tree, run: RunRecord) -> bool:
+    """One that is closed may still have calls in hand. It sees them through beside the next."""
+    if run.ended:
+        return txn.now >= _barred_until(txn, tree, run)
+    session = txn.view.look(SessionRecord, keys.session(run.id)) or SessionRecord()
+    is_barred = session.is_ended_by_its_model and _is_limited(tree)
+    return session.is_closed and not (session.failure or is_barred)
+
+
+def _is_limited(tree: Tree) -> bool:
+    assert tree.gateway and tree.gateway.service
+    return tree.gateway.service.is_limited or bool(tree.gateway.allowances)
+
+
 def _barred_until(txn: Transaction, tree: Tree, run: RunRecord) -> int:
     """An agent that was stopped must not get a new run, and so control, just by calling again."""
     assert tree.gateway and tree.gateway.service
     session = txn.view.look(SessionRecord, keys.session(run.id))
     was_stopped = session and session.has_begun and not session.has_ended_well
-    is_limited = tree.gateway.service.is_limited or bool(tree.gateway.allowances)
-    was_stopped = was_stopped or (session and session.is_ended_by_its_model and is_limited)
+    was_stopped = was_stopped or (session and session.is_ended_by_its_model and _is_limited(tree))
     if run.is_dropped or not (was_stopped and tree.is_of_sessions):
         return 0
     return (run.ended_at or 0) + tree.gateway.service.idle
@@ -259,7 +271,9 @@ def _what_was_undone(txn: Transaction, ended: RunRecord) -> str:
         (call.ticket, call.tool) for call in calls if call.ticket and call.phase == "undone"
     )
     tools = brief(", ".join(tool for _, tool in undone), 300)
-    return tools and f"the last session has ended, and these calls of it have been undone: {tools}"
+    if tools:
+        return f"the last session has ended, and these calls of it have been undone: {tools}"
+    return session.news if session.told_at is None else ""
 
 
 def _was_opened_by(txn: Transaction, run: RunRecord, opening: object) -> bool:

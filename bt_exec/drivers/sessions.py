@@ -294,4 +294,7 @@ def _for_a_model(progress: Progress) -> Any:
     if progress.instead is not None:
         note = "Your arguments were unsafe. The call was made with these instead."
         return {"note": note, "arguments": progress.instead, "result": progress.data}
+    if progress.is_superseded:
+        note = "This is the outcome of your earlier, equal call. It was not made again."
+        return {"note": note, "result": progress.data}
     return progress.result

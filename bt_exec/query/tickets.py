@@ -10,7 +10,13 @@ from bt_exec.kernel.build.contracts import Contract
 from bt_exec.kernel.build.tree import Tree
 from bt_exec.kernel.state import artifacts, keys
 from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord, TicketRecord
+from bt_exec.kernel.state.records import (
+    CallRecord,
+    RequestRecord,
+    RunRecord,
+    SessionRecord,
+    TicketRecord,
+)
 from bt_exec.kernel.state.view import View
 from bt_exec.model.errors import Error
 from bt_exec.model.values import redaction
@@ -38,6 +44,8 @@ class Progress:
     data: Any = None
     """As a model may see it, in JSON's types."""
     has_joined: bool = False
+    is_superseded: bool = False
+    """It has joined a call, but another of that tool has been done since."""
     instead: Any = None
     """The arguments that it was made with, if a monitor has replaced the caller's."""
 
@@ -53,6 +61,9 @@ def progress_of(records: UnitRecords, key: str) -> Progress:
         has_joined = bool(asked.joins)
         if call and call.phase == "done":
             done = _done(view, records._program.contracts[call.tool], call, has_joined)
+            session = read(view, SessionRecord, keys.session(run.id)) or SessionRecord()
+            if has_joined and session.last_done.get(call.tool, call.ticket) != call.ticket:
+                done = replace(done, is_superseded=True)
             return _without_bound(done, records._program.trees.get(run.tree), call.tool)
         if reason := _refusal(ticket, run, call):
             return Progress("refused", reason, has_joined=has_joined)
@@ -70,7 +81,9 @@ def _done(view: View, contract: Contract, call: CallRecord, has_joined: bool) ->
     except Exception:
         result = data = "The call is done, but its result cannot be shown."
     instead = redaction.shown_to_people(call.arguments) if call.offered_by else None
-    return Progress("done", "", data if contract.shows else result, data, has_joined, instead)
+    return Progress(
+        "done", "", data if contract.shows else result, data, has_joined, instead=instead
+    )
 
 
 def _without_bound(done: Progress, tree: Tree | None, tool: str) -> Progress:

@@ -33,6 +33,10 @@ class CallView(Protocol):
     def is_undone(self) -> bool: ...
 
     @property
+    def is_to_be_made_anew(self) -> bool:
+        """Whether its node's next tick makes another, as this was stopped, reopened or undone."""
+
+    @property
     def is_in_doubt(self) -> bool: ...
 
     @property

@@ -148,7 +148,7 @@ def test_a_file_that_the_server_turns_away_does_not_wedge_a_chat(tmp_path, refus
 
 
 @pytest.mark.parametrize(
-    ("failures", "counts"), [([error(500)], [1, 1, 1]), ([error(400)] * 3, [1, 0, 0, 1])]
+    ("failures", "counts"), [([error(500)], [1, 1, 1]), ([error(400)] * 2, [1, 0, 1, 1])]
 )
 def test_a_file_is_not_blamed_for_another_failure(tmp_path, failures, counts):
     with chat_server(*failures, FINE) as server:

@@ -24,7 +24,7 @@ def turns(body):
 
 def test_each_request_of_a_chat_extends_the_last(tmp_path):
     cancel = says(None, ("cancel", {"order": "a"}), reasoning_content="So.")
-    script = [says("Hi.", reasoning_content="Hm."), cancel, says("Done."), *[error(401)] * 3, FINE]
+    script = [says("Hi.", reasoning_content="Hm."), cancel, says("Done."), *[error(401)] * 4, FINE]
     with chat_server(*script) as server:
         it = desk(model_on(server), apology="Sorry.")
         execute(it.unit, tmp_path, *(Wrote(text=words) for words in "abcd"))

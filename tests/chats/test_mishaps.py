@@ -66,6 +66,30 @@ def test_a_message_that_the_provider_turns_away_spoils_no_later_one(how):
     assert (it.said[-1], it.seen[-1].history[0].text) == ("re four", "one")
 
 
+def test_no_effect_goes_out_past_a_message_that_the_model_could_not_read():
+    def model(prompt):
+        if "filth" in repr(prompt.history):
+            raise bt.Refused
+        return (
+            "What?"
+            if "could not be read" in repr(prompt.history)
+            else bt.Use("cancel", {"order": "7"})
+        )
+
+    it = simulated(model, manual=["serve"])
+    it.write("cancel 7", "NO, you filth")
+    while it.sim.in_flight():
+        it.sim.end(it.sim.in_flight()[0])
+    assert (it.gone, it.said) == ([], ["What?"])
+
+
+def test_one_refusal_by_chance_blanks_nothing():
+    it = simulated()
+    it.sim.script(it.serve, bt.Refused("401"))
+    it.write("one")
+    assert it.said == ["re one"]
+
+
 def test_a_history_that_the_provider_turns_away_is_left_out():
     it = turning_away(lambda history: history.count("x") > 1000)
     it.write(*(f"{number} " + "x" * 400 for number in range(4)), "last")

@@ -506,6 +506,35 @@ def test_an_outcome_that_a_later_write_may_have_outdated_is_not_owed():
     assert it.effects[2:] == ["release x", "balance A", "reserve x"]
 
 
+def test_law_18_a_write_that_does_not_undo_it_leaves_a_reversible_call_owed():
+    it = simulated(tools=lambda it: [it.reserve, it.release])
+    session = it.sim.session(by="bot")
+    session._line.leave(session._line.ask("reserve", '{"item": "x"}'), withdraw=False)
+    session.call("release", item="y")
+    session.call("reserve", item="x")
+    assert it.effects == ["reserve x", "release y"]
+
+
+def test_a_session_that_was_closed_with_a_call_in_hand_is_not_revived():
+    it = simulated(lambda it, node: bt.Saga(node), state=Customer)
+    with it.sim.session(by="bot", state={"account": "ann"}) as first:
+        first.call("reserve", item="x")
+        pending(first, "pay", amount=500)
+    second = it.sim.session(by="bot")
+    assert it.sim.state(second.run).account is None
+    second.close("no")
+    approve(it.sim)
+    assert it.effects == ["reserve x", "pay 500 A"]
+    assert [run.status for run in it.sim.runs()] == ["succeeded", "failed"]
+
+
+def test_a_model_is_told_of_a_join_that_a_later_call_has_superseded():
+    *_, pay = simulated().sim.session(by="bot").tools
+    assert pay(1) == pay(1) == Receipt(amount=1)
+    pay(2)
+    assert "not made again" in pay(1)["note"]
+
+
 def test_two_sessions_share_no_reversible_call():
     it = simulated(manual=["reserve"])
     for name in "ab":

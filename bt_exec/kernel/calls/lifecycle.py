@@ -15,6 +15,7 @@ from bt_exec.kernel.state.records import (
     OpenCall,
     Phase,
     RequestRecord,
+    SessionRecord,
     SignalRecord,
     TicketRecord,
     UndoEntry,
@@ -67,6 +68,9 @@ def move(txn: Transaction, call: CallRecord, phase: Phase, place: str = "") -> N
         if call.ticket and (ticket := txn.load(TicketRecord, keys.ticket(run.id, call.ticket))):
             ticket.joinable_until, ticket.settled = txn.now + ticket.joins_for, txn.meta.seq
             run.joinable_until = max(run.joinable_until or 0, ticket.joinable_until)
+            if phase in ("done", "undone") and call.effect != "none":
+                session = txn.load_or_new(SessionRecord, keys.session(run.id))
+                session.last_landed, session.last_done[call.tool] = txn.meta.seq, call.ticket
         if phase != "withdrawn":
             # A withdrawal is the tree's own doing, so it is no news to it.
             txn.to_tick.setdefault(run.id, txn.meta.seq)

@@ -59,8 +59,10 @@ def note_cost(txn: Transaction, call: CallRecord, tool: Tool, event: AttemptEnde
 
 def pay_for(txn: Transaction, call: CallRecord, label: str, cost: Decimal | None) -> None:
     for budget, most in txn.program.contracts[call.tool].pays_from.items():
-        amount = budgets.guess(txn, budget, call.tool, most) if cost is None else cost
-        budgets.charge(txn, budget, call.tool, amount, label)
+        if cost is None:
+            budgets.charge_a_guess(txn, budget, call.tool, most, label)
+        else:
+            budgets.charge(txn, budget, call.tool, cost, label)
 
 
 def take_reply(txn: Transaction, call: CallRecord, tool: Tool, event: AttemptEnded) -> None:

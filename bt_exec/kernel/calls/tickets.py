@@ -14,7 +14,7 @@ from pydantic_core import from_json
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.calls import lifecycle, restores
 from bt_exec.kernel.calls.repeats import digest_of, made_up
-from bt_exec.kernel.state import keys
+from bt_exec.kernel.state import artifacts, keys
 from bt_exec.kernel.state.records import (
     CallRecord,
     RequestRecord,
@@ -152,33 +152,58 @@ def _earlier(
         ticket.mark = digest_of(tool, [from_json(str(written))])
     except Exception:
         return []  # The gate refuses it.
-    is_the_callers = _is_final(tool) and txn.program.trees[run.tree].is_of_sessions
-    scope = f"{'' if is_the_callers else run.id} {ticket.by}"
     digests = ticket.mark, digest_of(tool, arguments, made_up(arguments))
-    ticket.indexes = [keys.joins(scope, digest) for digest in digests]
-    listed = dict.fromkeys(filter(None, map(txn.view.get, ticket.indexes)))
+    is_the_callers = _is_final(tool) and txn.program.trees[run.tree].is_of_sessions
+    ticket.indexes = [_index("" if is_the_callers else run.id, ticket.by, d) for d in digests]
+    # New code may have made the tool irreversible since.
+    return _listed(txn, [*ticket.indexes, *(_index(run.id, ticket.by, d) for d in digests)])
+
+
+def _index(run_id: str, by: str, digest: str) -> str:
+    return keys.joins(f"{run_id} {by}", digest)
+
+
+def _listed(txn: Transaction, indexes: list[str]) -> list[tuple[TicketRecord, CallRecord]]:
+    listed = dict.fromkeys(filter(None, map(txn.view.get, indexes)))
     found = filter(None, (txn.load(TicketRecord, key) for key in listed))
     calls = ((each, txn.load(CallRecord, keys.call(each.run, each.call))) for each in found)
     return [(each, call) for each, call in calls if call]
 
 
 def _may_be_joined(txn: Transaction, ticket: TicketRecord, call: CallRecord) -> bool:
-    """A later write may have outdated a read, or taken a reversible call back."""
+    """What is harmless to make anew is not joined after a write that may have outdated it."""
     tool, until = txn.program.contracts[call.tool].tool, ticket.joinable_until or 0
     session = txn.view.look(SessionRecord, keys.session(ticket.run)) or SessionRecord()
     if tool.effect == "none":
         until = min(until, until - ticket.joins_for + A_READ_IS_OWED_FOR)
-        if session.last_effect >= call.cause:
+        if max(session.last_effect, session.last_landed) >= call.cause:
             return False
     if not call.settled:
         return True
     if txn.now >= until:
         return False
     if call.phase == "done":
-        return _is_final(tool) or (ticket.is_owed and session.last_effect < ticket.settled)
+        is_outdated = tool.is_harmless_to_repeat and session.last_effect >= ticket.settled
+        is_owed = ticket.is_owed and not (is_outdated or _is_taken_back(txn, ticket, call))
+        return _is_final(tool) or is_owed
     request = txn.view.look(RequestRecord, keys.request(call.request))
     was_rejected = request is not None and request.status == "rejected"
     return call.phase == "refused" and (ticket.is_owed or was_rejected or call.landed)
+
+
+def _is_taken_back(txn: Transaction, ticket: TicketRecord, call: CallRecord) -> bool:
+    """Whether its caller has since called its undo, with the arguments that undo it."""
+    contract = txn.program.contracts[call.tool]
+    if (undo := contract.tool.undo) is None:
+        return False
+    try:
+        result = contract.tool.result.load(artifacts.fetch(txn.view, call.result))
+        given = contract.undo_arguments(contract.tool.arguments.load(call.arguments), result)
+        digest = digest_of(undo, arguments := validated(undo, given), made_up(arguments))
+    except Exception:
+        return False
+    later = _listed(txn, [_index(scope, ticket.by, digest) for scope in ("", ticket.run)])
+    return any(each.phase == "done" and each.cause > call.cause for _, each in later)
 
 
 def _follow(txn: Transaction, ticket: TicketRecord, first: TicketRecord, call: CallRecord) -> None:

@@ -60,10 +60,13 @@ def charge(txn: Transaction, budget: Budget, prompt: str, cost: Decimal, label: 
         _spend(txn, budget.name, cost, label)
 
 
-def guess(txn: Transaction, budget: Budget, prompt: str, most: Decimal | None) -> Decimal:
-    """The cost of a request that may have been billed, and did not say for how much."""
+def charge_a_guess(
+    txn: Transaction, budget: Budget, prompt: str, most: Decimal | None, label: str
+) -> None:
+    """For a request that may have been billed, and did not say for how much."""
     share = _EXACT.multiply(budget.limit, _SHARE_IF_NONE_IS_KNOWN)
-    return _record(txn, budget.name).latest.get(prompt, share) if most is None else most
+    if amount := _record(txn, budget.name).latest.get(prompt, share) if most is None else most:
+        _spend(txn, budget.name, amount, label)
 
 
 def _fits(txn: Transaction, budget: Budget, room: Decimal) -> bool:

@@ -412,7 +412,10 @@ class SessionRecord(Record):
     """The marks of those calls, and when the first was."""
     told_at: Instant | None = None
     last_effect: Position = 0
-    """When a call with an effect was last taken."""
+    """When a call with an effect was last taken, and when one last landed or was undone."""
+    last_landed: Position = 0
+    last_done: dict[str, int] = field(default_factory=dict)
+    """The number of the last call of each tool with an effect to be done."""
 
 
 class TicketRecord(Record):

@@ -54,6 +54,10 @@ class SeenCall(_ReadOnly):
         return self._call.phase == "undone"
 
     @property
+    def is_to_be_made_anew(self) -> bool:
+        return self._call.reopened or self._call.phase == "undone"
+
+    @property
     def is_in_doubt(self) -> bool:
         return self._call.phase == "in_doubt"
 

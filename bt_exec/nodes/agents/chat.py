@@ -35,6 +35,7 @@ MOST_UNDELIVERED = 3
 MOST_RESENDS = 5
 FIRST_RESEND = timedelta(seconds=15)
 _UNDELIVERED = "Your last message was not delivered"
+_BLIND = "it was not made, because the latest of the chat could not be read. Ask the user again"
 _CUT_SHORT = (
     "it was stopped, because the user has written since. Some of its calls may have been made"
 )
@@ -71,6 +72,8 @@ class Chat(Agent):
         resend_at: int | None = None
         omissions: int = 0
         """How many times the request in hand has been turned away."""
+        is_blind: bool = False
+        """The reasoner has not been able to read the latest, and the user has not written since."""
         has_withheld: bool = False
         """The last request got through only without its newest rows."""
         read: int = 0
@@ -170,6 +173,7 @@ class Chat(Agent):
             self.transcript.withhold(withheld)
             self.context.record(self, "chat.withheld", is_older=withheld[1] < memory.told)
         memory.omissions, memory.has_withheld = 0, bool(withheld and withheld[1] == memory.told)
+        memory.is_blind |= memory.has_withheld
         super().end_turn(turn)
         self.context.subtrees.forget(turn)
         memory.read = memory.told
@@ -180,7 +184,7 @@ class Chat(Agent):
         memory = self.memory
         ranges = [(memory.read, memory.told), (0, memory.read)][:: -1 if memory.has_withheld else 1]
         ranges = [(first, end) for first, end in ranges if first < end]
-        return ranges[memory.omissions - 1] if 0 < memory.omissions <= len(ranges) else None
+        return ranges[memory.omissions - 2] if 2 <= memory.omissions < 2 + len(ranges) else None
 
     def _may_be_bound(self) -> list[Tool]:
         return [*super()._may_be_bound(), self._says]
@@ -232,8 +236,9 @@ class Chat(Agent):
         if call and (
             call.refused_by == "receiver" or (call.refused_by == "tries" and call.rejections)
         ):
-            memory.omissions += 1
-            if self.withheld:
+            # A lone refusal may be chance, so the whole is tried twice.
+            memory.omissions = max(memory.omissions + 1, 2 if call.rejections else 1)
+            if memory.omissions == 1 or self.withheld:
                 self.context.subtrees.forget(self._turn)
                 memory.turn, memory.is_in_a_step = memory.turn + 1, False
                 return True
@@ -319,19 +324,25 @@ class Chat(Agent):
         """No effect goes out while the model has yet to read what may be "wait, no"."""
         self._interjections.take()
         context, memory, tool = self.context, self.memory, self.toolbox.tools.get(use["tool"])
-        if not (memory.has_declined or (memory.has_news and self._is_interruptible)):
+        has_news = memory.has_declined or (memory.has_news and self._is_interruptible)
+        if not (has_news or memory.is_blind):
             return super()._carry_out(use)
+        refusal = _INTERRUPTED if has_news else _BLIND
         if tool and tool.effect != "none":
             child = context.subtrees.graft(self, tool.name)
             call = context.calls.of(child)
-            if call is None or (call.status is RUNNING and call.is_unsent):
+            if (
+                call is None
+                or call.is_to_be_made_anew
+                or (call.status is RUNNING and call.is_unsent)
+            ):
                 stop(child)
-                return self._observe(refusal=_INTERRUPTED)
+                return self._observe(refusal=refusal)
         elif (
             delegate := self._delegate(use["tool"])
         ) and delegate.toolbox.permission != "read-only":
             if not memory.is_in_a_step:
-                return self._observe(refusal=_INTERRUPTED)
+                return self._observe(refusal=refusal)
             stop(delegate)
             return context.subtrees.is_calm(delegate) and self._observe(refusal=_CUT_SHORT)
         return super()._carry_out(use)
@@ -362,6 +373,7 @@ class Chat(Agent):
         return bool(self.memory.told > told)
 
     def _tell_of(self, message: Message) -> int:
+        self.memory.is_blind = False
         text = cut_text(message.text, self._compaction.bytes_for_a_turn // 2)
         self.tell(message := replace(message, text=text))
         return self._compaction.share_of(message)
