@@ -13,14 +13,7 @@ from bt_exec.kernel.calls import tickets
 from bt_exec.kernel.calls.lifecycle import KERNEL
 from bt_exec.kernel.flow import routing, runs
 from bt_exec.kernel.state import keys, signal_buffer
-from bt_exec.kernel.state.records import (
-    CallRecord,
-    RunRecord,
-    SessionRecord,
-    SignalRecord,
-    TicketRecord,
-    decode,
-)
+from bt_exec.kernel.state.records import RunRecord, SessionRecord, SignalRecord, TicketRecord
 from bt_exec.kernel.ticking.ticker import Mounted
 from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction
@@ -63,8 +56,8 @@ class SessionAsked(Asked):
         if run is None or _makes_way(txn, tree, run):
             txn.view.delete(key)
             routing.deliver(txn, record, opening)
-            if run and txn.reply.runs and (news := _what_was_undone(txn, run)):
-                tickets.session_of(txn, txn.run(txn.reply.runs[0])).news = news
+            if run and run.ended:
+                tickets.hand_on_the_news(txn, run, tree.name)
         elif run.ended or _was_opened_by(txn, run, opening):
             txn.reply = Reply(runs=[run.id])
         else:
@@ -259,21 +252,6 @@ def _barred_until(txn: Transaction, tree: Tree, run: RunRecord) -> int:
     if run.is_dropped or not (was_stopped and tree.is_of_sessions):
         return 0
     return (run.ended_at or 0) + tree.gateway.service.idle
-
-
-def _what_was_undone(txn: Transaction, ended: RunRecord) -> str:
-    """Unless it gave the work up itself, the caller still takes these calls to stand."""
-    session = txn.view.look(SessionRecord, keys.session(ended.id))
-    if session is None or session.was_given_up:
-        return ""
-    calls = [decode(CallRecord, text) for _, text in txn.view.scan(keys.call(ended.id, ""))]
-    undone = sorted(
-        (call.ticket, call.tool) for call in calls if call.ticket and call.phase == "undone"
-    )
-    tools = brief(", ".join(tool for _, tool in undone), 300)
-    if tools:
-        return f"the last session has ended, and these calls of it have been undone: {tools}"
-    return session.news if session.told_at is None else ""
 
 
 def _was_opened_by(txn: Transaction, run: RunRecord, opening: object) -> bool:

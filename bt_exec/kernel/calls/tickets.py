@@ -26,6 +26,7 @@ from bt_exec.kernel.state.records import (
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.model.clock import SECOND
+from bt_exec.model.errors import brief
 from bt_exec.model.tool import Tool
 from bt_exec.sdk.calls import validated
 
@@ -92,6 +93,8 @@ def admit(txn: Transaction, run: RunRecord, gateway: Site, ticket: TicketRecord)
             earlier.is_wanted, earlier.reason, earlier.arguments = True, "", ticket.arguments
             _follow(txn, ticket, earlier, call)
             return earlier
+        done = call.cause if call.phase == "done" else earlier.done_before
+        ticket.done_before = max(ticket.done_before, done)
     ticket.standing, ticket.joins_for = _standing(run), gateway.service.joins_for
     ticket.is_owed |= ticket.will_collect
     txn.view.apply(dict.fromkeys(ticket.indexes, key_of(ticket)))
@@ -131,6 +134,24 @@ def turn_away_those_waiting(txn: Transaction, run: RunRecord, reason: str) -> No
     session = txn.view.look(SessionRecord, keys.session(run.id))
     for number in [*session.waiting] if session else ():
         turn_away(txn, stored(txn, run.id, number), reason)
+
+
+def hand_on_the_news(txn: Transaction, ended: RunRecord, tree: str) -> None:
+    """Unless it gave the work up itself, the caller still takes its undone calls to stand."""
+    session = txn.view.look(SessionRecord, keys.session(ended.id))
+    heir = txn.view.get(keys.run_with_key(tree, ended.key or ""))
+    if session is None or session.was_given_up or heir is None or heir == ended.id:
+        return
+    calls = [decode(CallRecord, text) for _, text in txn.view.scan(keys.call(ended.id, ""))]
+    numbers = sorted(call.ticket for call in calls if call.ticket and call.phase == "undone")
+    undone = (stored(txn, ended.id, number) for number in numbers)
+    tools = brief(", ".join(it.tool for it in undone if it.settled > session.told_until), 300)
+    news = session.news if session.told_at is None else ""
+    if tools:
+        news = f"the last session has ended, and these calls of it have been undone: {tools}"
+    if (run := txn.load(RunRecord, keys.run(heir))) and news:
+        record = session_of(txn, run)
+        record.news, record.told, record.told_at = news, [], None
 
 
 def unlist(txn: Transaction, run_id: str) -> None:
@@ -203,7 +224,8 @@ def _is_taken_back(txn: Transaction, ticket: TicketRecord, call: CallRecord) -> 
     except Exception:
         return False
     later = _listed(txn, [_index(scope, ticket.by, digest) for scope in ("", ticket.run)])
-    return any(each.phase == "done" and each.cause > call.cause for _, each in later)
+    done = (it.cause if it.phase == "done" else asked.done_before for asked, it in later)
+    return max(done, default=0) > call.cause
 
 
 def _follow(txn: Transaction, ticket: TicketRecord, first: TicketRecord, call: CallRecord) -> None:

@@ -173,6 +173,7 @@ def _end(txn: Transaction, run: RunRecord) -> None:
     if tree and tree.is_of_sessions and tree.gateway and tree.gateway.service:
         # For so long, its record may be what bars its caller.
         run.joinable_until = max(run.joinable_until or 0, txn.now + tree.gateway.service.idle)
+        tickets.hand_on_the_news(txn, run, tree.name)
     if tree is None or tree.gateway:
         tickets.turn_away_those_waiting(
             txn, run, f"the session has ended: {run.reason or run.result}"

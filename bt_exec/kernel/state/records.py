@@ -411,6 +411,8 @@ class SessionRecord(Record):
     told: list[str] = field(default_factory=list)
     """The marks of those calls, and when the first was."""
     told_at: Instant | None = None
+    told_until: Position = 0
+    """The caller knows of what was undone before this."""
     last_effect: Position = 0
     """When a call with an effect was last taken, and when one last landed or was undone."""
     last_landed: Position = 0
@@ -442,6 +444,8 @@ class TicketRecord(Record):
     mark: str = ""
     """A digest of its arguments as they were written and bound."""
     settled: Position = 0
+    done_before: Position = 0
+    """When the last equal call before it that is done was proposed."""
     standing: str = ""
     """A digest of its run's state. From another run, only an equal state may see its result."""
     joins_for: int = 0

@@ -52,6 +52,7 @@ class RunSession:
             self.tell("")
             return False
         record.told.append(ticket.mark)
+        record.told_until = txn.meta.seq
         tickets.turn_away(txn, ticket, record.news)
         return True
 

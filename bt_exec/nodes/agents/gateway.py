@@ -147,8 +147,8 @@ class Gateway(Limited):
             return self.fail(reason)
         if memory.was_rewound:
             memory.was_rewound = False
-            calls = "; ".join(map(self._as_asked, self.context.calls.undone(self)))
-            session.tell(f"these calls have been undone: {calls}")
+            if calls := "; ".join(map(self._as_asked, self.context.calls.undone(self))):
+                session.tell(f"these calls have been undone: {calls}")
         if reason := session.failure():
             self._turn_away(reason)
             session.end()
