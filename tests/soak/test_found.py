@@ -6,7 +6,10 @@ import pytest
 from py_trees import common, composites
 
 import bt_exec as bt
+from tests.agents import test_cost
 from tests.calls.rig import Go, Rig, Set, Sim, acts, failure, steps, unless_closed
+from tests.chats import desk
+from tests.gateway import bank
 
 
 def test_law_12_the_gate_passes_over_a_queued_call_that_a_loop_has_since_dropped():
@@ -249,3 +252,90 @@ def test_law_21_a_cancelled_run_that_is_parked_a_second_time_still_ends():
     sim.restart(release(1))
     sim.settle("r1", sim.run("r1").in_doubt[0], happened=False, by="olga")
     assert sim.run("r1").status == "cancelled"
+
+
+def test_law_18_a_read_is_outdated_by_a_write_that_was_asked_for_first_and_lands_later():
+    it = bank.simulated(manual=["balance"])
+    balance, _, pay = it.sim.session(by="bot", wait=0).tools
+    assert [pay(500).status, balance().status] == ["pending", "pending"]
+    it.sim.end(it.sim.in_flight()[0])
+    it.sim.approve(it.sim.approvals()[0].id, by="fiona")
+    assert (pay(500).amount, balance().status) == (500, "pending")
+
+
+def test_law_18_news_of_an_undo_outlives_a_session_that_only_reads():
+    it = bank.simulated(lambda it, node: bt.Saga(node), idle=60)
+    balance, reserve, pay = it.sim.session(by="bot").tools
+    reserve("room")
+    it.sim.advance(200)
+    balance()
+    it.sim.advance(200)
+    assert "have been undone: reserve" in pay(5).reason
+
+
+def test_law_13_a_request_that_times_out_makes_no_cost_known():
+    sim = test_cost.priced(lambda prompt: bt.Answer("done", cost=1), limit=1, manual=True)
+    for _ in range(20):
+        sim.send(test_cost.Go())
+    sim.end(sim.in_flight()[0], bt.Unknown())
+    assert len(sim.in_flight()) == 1
+
+
+def test_law_18_a_chats_call_that_was_stopped_is_not_made_again_past_an_unread_message():
+    it = desk.simulated(manual=["cancel"], around=lambda chat: bt.Retry(2, bt.Deadline(5, chat)))
+    it.write("cancel 7", "wait, no")
+    it.sim.advance(6)
+    it.sim.end(it.sim.in_flight()[0], bt.Stopped())
+    it.sim.advance(2)
+    assert (it.sim.in_flight(), it.said) == ([], ["re wait, no"])
+
+
+def test_law_18_news_of_an_undo_is_not_told_again_to_the_next_session():
+    it = bank.simulated(lambda it, node: bt.Retry(2, bt.Saga(bt.Deadline(60, node))))
+    session = it.sim.session(by="bot")
+    session.call("reserve", item="room")
+    it.sim.advance(61)
+    with pytest.raises(bt.Refused, match="have been undone"):
+        session.call("reserve", item="room")
+    session.call("reserve", item="room")
+    session.close()
+    assert session.call("pay", amount=5).amount == 5
+
+
+def test_law_18_news_of_an_undo_in_a_closed_session_reaches_the_one_beside_it():
+    it = bank.simulated(lambda it, node: bt.Saga(bt.Deadline(60, node)))
+    session = it.sim.session(by="bot", wait=0)
+    balance, reserve, pay = session.tools
+    reserve("room")
+    assert pay(500).status == "pending"
+    session.close()
+    it.sim.advance(30)
+    balance()
+    it.sim.advance(31)
+    assert "release room" in it.effects
+    assert "have been undone: reserve" in pay(5).reason
+
+
+def test_law_18_a_call_stays_taken_back_while_its_undo_is_asked_for_again():
+    it = bank.simulated(tools=lambda it: [it.reserve, it.release], manual=["release"])
+    session = it.sim.session(by="bot", wait=0)
+    reserve, release = session.tools
+    session._line.ask("reserve", '{"item": "room"}')
+    release("room")
+    it.sim.end(it.sim.in_flight()[0])
+    assert (release("room"), release("room").status) == (None, "pending")
+    it.sim.end(it.sim.in_flight()[0], bt.Refused("it is not held"))
+    reserve("room")
+    assert it.effects == ["reserve room", "release room", "reserve room"]
+
+
+def test_law_18_an_undo_that_has_failed_is_no_news():
+    it = bank.simulated(
+        lambda it, node: bt.Retry(2, bt.Saga(bt.Deadline(60, node))), manual=["release"]
+    )
+    session = it.sim.session(by="bot")
+    session.call("reserve", item="room")
+    it.sim.advance(61)
+    it.sim.end(it.sim.in_flight()[0], bt.Refused("no"))
+    it.sim.advance(5)
+    assert (session.call("pay", amount=5).amount, session.run) == (5, "r1")

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 import bt_exec as bt
 from tests.soak.spec import GRANTED_UP_TO, ROLES, TIMEOUT
-from tests.soak.talks.terms import CONTEXT, OFFERED
+from tests.soak.talks.terms import CONTEXT
 
 
 class World(BaseModel):
@@ -33,7 +33,7 @@ class Talk(BaseModel):
     mood: str = ""
 
 
-def build(terms, version=0, offered=OFFERED):
+def build(terms, version=0, dropped=()):
     """Another `version` parks the runs that have reached the gateway, the chat or the waits."""
     unit = bt.Unit("talks", world=World, roles=ROLES)
 
@@ -46,7 +46,7 @@ def build(terms, version=0, offered=OFFERED):
     unit.reflex("paused", when=lambda world: world.paused)
     _declare_tools(unit, terms)
     usual = {
-        "tools": [unit.tools[name] for name in offered],
+        "tools": [unit.tools[name] for name in terms.offered if name not in dropped],
         "bind": {"customer": lambda state: state.customer},
         "idle": terms.idle,
     }
@@ -94,8 +94,9 @@ def _gateway(unit, terms, version, usual):
 
 def _chat(unit, terms, version, usual):
     purse = unit.budget("purse", limit=terms.purse, per=terms.window)
+    spends = {purse: terms.most} if terms.most else purse
     serve = unit.prompt(
-        "serve", instructions="Help.", reasoner=print, tries=2, timeout=TIMEOUT, spends=purse
+        "serve", instructions="Help.", reasoner=print, tries=2, timeout=TIMEOUT, spends=spends
     )
     usual |= {"hears": Wrote, "says": unit.tools["say"], "context": CONTEXT, "max_turns": 4}
     usual |= {"permission": "ask" if terms.confirms else "act", "version": version}

@@ -13,9 +13,9 @@ from tests.soak.generator import one_of, some_of
 from tests.soak.in_memory import InMemory
 from tests.soak.on_a_store import OnAStore
 from tests.soak.senders import Letter
-from tests.soak.spec import ROLES
+from tests.soak.spec import ROLES, SECOND
 from tests.soak.talks.builder import build
-from tests.soak.talks.terms import CUSTOMERS, OFFERED, YES, Terms
+from tests.soak.talks.terms import CUSTOMERS, FILTH, OFFERED, YES, Terms
 from tests.soak.talks.wire import Wire, some_arguments
 
 FLAGS = ("leaked", "paused", "hot", "busy")
@@ -25,10 +25,13 @@ TROUBLES = {
 }  # fmt: skip
 USUAL = {"wait": 24, "answer": 6, "settle": 6, "go": 3}
 MOVES = {
-    "gateways": {"ask": 14, "ask_again": 16, "withdraw": 6, "leave": 3, "close": 3},
-    "chats": {"write": 10, "reply": 14, "agree_blindly": 3, "resend": 1},
+    "gateways": {
+        "ask": 14, "ask_again": 16, "withdraw": 6, "leave": 3, "close": 3, "die": 2, "come_back": 6,
+        "dawdle": 3,
+    },
+    "chats": {"write": 10, "reply": 14, "agree_blindly": 3, "resend": 1, "outage": 1},
     "letters": {"write": 24, "resend": 1},
-}
+}  # fmt: skip
 
 
 @dataclass
@@ -51,7 +54,7 @@ class TalkingDay(Day):
         self.driver = (OnAStore if is_on_a_store(seed) else InMemory)(
             build(self.spec), self.spec, random
         )
-        self.driver.receivers = Wire(self.spec, random, self.driver.note, None)
+        self.driver.receivers = Wire(self.spec, random, self.driver.note)
         self._numbers, self._version, self._raised = count(1), 0, set()
         self._askings, self._awaited = [], []
 
@@ -68,10 +71,10 @@ class TalkingDay(Day):
 
     def _evening(self):
         driver = self.driver
-        driver.receivers.trouble = 0
+        driver.receivers.trouble = driver.receivers.is_out_until = 0
         driver.await_the_mail()
         self._set(**dict.fromkeys(FLAGS, False))
-        for _ in range(200):
+        for _ in range(600):
             if not (runs := [run for run in self._runs() if run.status not in ENDED]):
                 break
             for run in runs:
@@ -108,8 +111,8 @@ class TalkingDay(Day):
     def _deploy(self):
         self.driver.stop(self.pick([0, 3]), on_purpose=self.random.random() < 0.7)
         self._version = self.pick([self._version, self._version, 0, 1])
-        offered = [name for name in OFFERED if name == "pay" or self.random.random() < 0.8]
-        self.driver.unit = build(self.spec, self._version, offered)
+        dropped = [name for name in OFFERED if name != "pay" and self.random.random() < 0.2]
+        self.driver.unit = build(self.spec, self._version, dropped)
         self.driver.start()
 
     def _migrate(self):
@@ -119,7 +122,9 @@ class TalkingDay(Day):
     # Users
 
     def _write(self, customer=None, text=None):
-        words = f"message {next(self._numbers)}." + " And so on." * self.pick([0, 0, 25])
+        words = f"message {next(self._numbers)}." + self.pick(
+            ["", "", " And so on." * 25] * 4 + [FILTH]
+        )
         text = text or self.pick([words] * 5 + [*YES[:1]])
         data = {"customer": customer or self.pick(CUSTOMERS), "text": text}
         letter = self._letter("wrote", data, states_its_time=self.random.random() < 0.5)
@@ -147,6 +152,16 @@ class TalkingDay(Day):
         if self.driver.letters:
             super()._resend()
 
+    def _outage(self):
+        """The user waits for the answer, perhaps past the last time that it is sent again."""
+        lasts = self.pick([10, 10, 40, 100, 6000])
+        self.driver.receivers.is_out_until = self.driver.now + lasts * SECOND
+        self._write()
+        self.driver.live(self.pick([lasts // 2, lasts, 2 * lasts]))
+        self.driver.receivers.is_out_until = min(
+            self.driver.receivers.is_out_until, self.driver.now + 20 * SECOND
+        )
+
     # Callers
 
     def _ask(self):
@@ -159,6 +174,32 @@ class TalkingDay(Day):
             earlier = self.pick(self._askings[-4:])
             session = earlier.session if self.random.random() < 0.7 else self._some_session()
             self._ask_for(session, earlier.tool, earlier.arguments)
+
+    def _come_back(self):
+        """For an outcome that it has missed, perhaps much later, and after a write."""
+        session, arguments = self._some_session(), some_arguments(self.random)
+        tool = self.pick([name for name in self.spec.offered if not self.spec.is_final(name)])
+        write = self.pick(["", "", "pay", "wire", "free"])
+        if write == "pay":
+            self._ask_for(session, "pay", {"amount": 8})
+        if asking := self._ask_for(session, tool, arguments):
+            self._die(asking, says_so=self.random.random() < 0.6)
+        may_be_late = min(self.spec.idle, self.spec.joins_for) > 310
+        self.driver.live(self.pick([4, 310 if may_be_late else 4]))
+        if write == "pay":
+            self._answer()
+        elif write:
+            self._ask_for(session, write, self.pick([arguments, some_arguments(self.random)]))
+        self.driver.live(self.pick([0, 4, 4]))
+        self._ask_for(session, tool, arguments)
+
+    def _dawdle(self):
+        """Its work may be undone meanwhile. It then goes on, in one session after another."""
+        session = self._some_session()
+        for tool in ("hold", self.pick(["read", "wire"]), "wire"):
+            self._ask_for(session, tool, some_arguments(self.random))
+            self.driver.live(4 + (40 if "deadline" in self.spec.around else self.spec.idle))
+            self._look()
 
     def _some_session(self):
         by, customer = self.pick(["ann", "ann", "ann", "bob"]), self.pick(CUSTOMERS)
@@ -175,13 +216,25 @@ class TalkingDay(Day):
             line = Line(driver, driver._submit, **session)
         except bt.Error:
             assert "run" in session, "only a job's run may be missing"
-            return
+            return None
         about = {"by": session["by"], "customer": customer, "tool": tool, "arguments": arguments}
         driver.note("caller.asked", number=number, **about)
         ticket = line.ask(tool, json.dumps(arguments))
         asking = Asking(number, session, tool, arguments, line, ticket)
         self._askings.append(asking)
+        if not isinstance(ticket, str) and ticket.status == "pending":
+            driver.note("caller.put_off", number=number)
+            return None
         self._awaited.append(asking)
+        return asking
+
+    def _die(self, asking=None, says_so=False):
+        """It never looks for the outcome."""
+        if asking := asking or (self._awaited and self.pick(self._awaited)):
+            if says_so:
+                self._stop_waiting(asking, withdraw=False)
+            self._awaited.remove(asking)
+            self.driver.note("caller.gone", number=asking.number)
 
     def _withdraw(self):
         self._leave(withdraw=True)
@@ -189,10 +242,12 @@ class TalkingDay(Day):
     def _leave(self, withdraw=False):
         """It may cross the outcome on its way."""
         if self._askings:
-            asking = self.pick(self._awaited or self._askings[-2:])
-            self.driver.note("caller.leaves", number=asking.number)
-            asking.line.leave(asking.ticket, withdraw=withdraw)
-            self.driver.note("caller.left", number=asking.number, withdraws=withdraw)
+            self._stop_waiting(self.pick(self._awaited or self._askings[-2:]), withdraw)
+
+    def _stop_waiting(self, asking, withdraw):
+        self.driver.note("caller.leaves", number=asking.number)
+        asking.line.leave(asking.ticket, withdraw=withdraw)
+        self.driver.note("caller.left", number=asking.number, withdraws=withdraw)
 
     def _close(self):
         if self._askings:

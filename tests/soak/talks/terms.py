@@ -9,8 +9,13 @@ OFFERED = ("read", "hold", "pay", "wire")
 CUSTOMERS = ("c1", "c2")
 CONTEXT = 600
 """Of a chat, in tokens of three bytes."""
+COSTS = (1, 1, 3)
+FILTH = " Filth."
+"""The provider turns away each request that holds it."""
 YES = ("yes", "Yes!")
 WRAPPERS = ("saga", "subsume", "simplex", "deadline", "retry", "hold_off")
+REWINDING = (("saga", "hold_off"), ("deadline", "saga", "retry"))
+"""Nests in which the work is undone and then goes on."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Terms:
     purse: int
     """The limit of the budget for requests, in each `window` of seconds."""
     window: int
+    most: int | None
+    """What one request is declared to cost at most."""
     allowance: int | None
     """What the requests of one chat may cost."""
     lateness: float = 0.25
@@ -41,7 +48,7 @@ class Terms:
         pick = random.choice
 
         def tool(name, effect, **more):
-            resend = pick(["same-key", "same-key", "never"])
+            resend = pick(["same-key", "same-key", "never", *["idempotent"] * 3 * (name == "free")])
             reconciles = effect != "none" and random.random() < 0.4
             return Tool(name, effect, resend, pick([1, 2, 4]), reconciles=reconciles, **more)
 
@@ -55,23 +62,35 @@ class Terms:
             *(Tool(name, "none", "idempotent", 2) for name in PROMPTS),
         ]
         wrappers = [*WRAPPERS, *["repeat"] * (theme == "gateways")]
+        around = tuple(random.sample(wrappers, pick([0, 1, 1, 2, 3])))
         return cls(
             theme,
             {each.name: each for each in tools},
-            around=tuple(random.sample(wrappers, pick([0, 1, 1, 2, 3]))),
+            around=around if random.random() < 0.85 else pick(REWINDING),
             is_in_a_job=theme != "letters" and random.random() < 0.25,
             again=theme != "letters" or random.random() < 0.7,
-            idle=pick([6, 20, 60]),
+            idle=pick([6, 20, 60, *[400, 400] * (theme == "gateways")]),
             joins_for=pick([8, 40, 1000]),
             slots=pick([1, 4, 32]),
             cap=pick([25, 1000]),
             confirms=random.random() < 0.7,
             answers_once=random.random() < 0.2,
             apologises=random.random() < 0.7,
-            purse=pick([8, 1000, 1000]),
+            purse=pick([8, 8, 1000, 1000, 1000]),
             window=pick([15, 60]),
+            most=pick([None, None, max(COSTS)]),
             allowance=pick([None, None, None, 10]),
         )
+
+    @property
+    def offered(self):
+        """A caller may take a `hold` back itself, where nothing above would."""
+        may_undo = self.theme == "gateways" and not {"saga", "simplex"} & {*self.around}
+        return (*OFFERED, *["free"] * may_undo)
+
+    def is_harmless(self, name):
+        """To make it anew does no harm."""
+        return name == "read" or self.tools[name].resend == "idempotent"
 
     def is_final(self, name):
         """A caller's repeat of it is not meant as another call."""

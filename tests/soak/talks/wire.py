@@ -3,7 +3,7 @@
 import json
 
 from tests.soak.receivers import Receivers
-from tests.soak.talks.terms import CUSTOMERS, OFFERED, PROMPTS
+from tests.soak.talks.terms import COSTS, CUSTOMERS, FILTH, OFFERED, PROMPTS
 
 
 def some_arguments(random):
@@ -15,8 +15,19 @@ def some_arguments(random):
 
 
 class Wire(Receivers):
+    def __init__(self, spec, random, note):
+        super().__init__(spec, random, note, None)
+        self.is_out_until = 0
+        """The channel to the users is busy till then."""
+        self._sent = {}
+
     def accept(self, tool, key, arguments, is_reconcile, reasoner_request, now):
         attempt = super().accept(tool, key, arguments, is_reconcile, "", now)
+        self._sent[attempt] = now
+        if tool == "say" and now < self.is_out_until:
+            attempt.fate = "busy"
+        elif FILTH in reasoner_request:
+            attempt.fate = "refused"
         if not is_reconcile:
             rows = json.loads(reasoner_request)["rows"] if reasoner_request else None
             given = json.loads(arguments)
@@ -31,11 +42,14 @@ class Wire(Receivers):
             attempt.fate = "done" if attempt.fate in _OF_RESULTS else attempt.fate
             return super()._answer(attempt)
         random, pick = self._random, self._random.choice
-        usage = {"model": "", "input_tokens": 1, "output_tokens": 1, "cost": str(pick([1, 1, 3]))}
+        self._note(
+            "wire.billed", key=attempt.key, cost=(cost := pick(COSTS)), sent=self._sent[attempt]
+        )
+        usage = {"model": "", "input_tokens": 1, "output_tokens": 1, "cost": str(cost)}
         if "garbled" in attempt.fate:
             ending, reply = "done", 7
         elif attempt.tool == PROMPTS[1] or random.random() < 0.5:
-            ending, reply = "done", "So it is. " * pick([1, 12])
+            ending, reply = "done", f"Answer {attempt.key[:8]}." + " So it is." * pick([0, 11])
         else:
             tools = ["read"] * pick([0, 0, 2, 3]) + random.sample(OFFERED, pick([1, 1, 2]))
             ending = "proposed"

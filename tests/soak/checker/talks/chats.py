@@ -3,7 +3,11 @@
 import json
 
 from tests.soak.checker.talks.facts import law, said_in
+from tests.soak.spec import SECOND
 from tests.soak.talks.terms import CONTEXT, OFFERED, PROMPTS, YES
+
+MOST_RESENDS = 5
+FIRST_RESEND = 15 * SECOND
 
 
 @law(15, "request.approved")
@@ -37,7 +41,58 @@ def the_model_hears_each_message_once_and_in_order(facts, event):
     ]
     heard = [each.text for each in run.heard[: call.heard] if each.text not in YES]
     assert shown == [text for text in heard if text in shown]
-    assert run.has_forgotten or {*heard} <= {*shown} | run.summarised | run.turned_away
+    left_out = {*heard} - {*shown} - run.summarised - run.withheld
+    assert run.has_forgotten or left_out <= {t for it in run.turned_away for t in it.shown}
+
+
+@law(18, "wire.carried")
+def a_request_is_tried_again_without_what_is_new_or_what_is_older(facts, event):
+    run = facts.call_of(event).run
+    if event.data["tool"] == PROMPTS[0] and run.turned_away:
+        before = {it for it in run.turned_away[0].shown if not _is_withheld(run, it)} - {*YES}
+        shown = {*said_in(event.data["rows"])}
+        parts = before & run.answered, before - run.answered
+        # Once it has given up, a `Retry` above begins with the whole again.
+        may_be_whole = len(run.turned_away) != run.whole_tries
+        gone = before - shown
+        assert (run.may_leave_out and gone in parts) or (may_be_whole and not gone), gone
+
+
+@law(18, "chat.unanswered")
+def a_chat_tries_with_less_before_it_apologises(facts, event):
+    run = facts.runs[event.run]
+    assert not 0 < len(run.turned_away) <= run.whole_tries
+
+
+@law(18, "chat.withheld")
+def a_part_is_left_out_for_good_only_if_that_has_cured_a_refusal(facts, event):
+    assert facts.runs[event.run].cure is not None
+
+
+@law(18, "call.proposed")
+def words_are_sent_again_only_after_an_outage_and_a_pause(facts, event):
+    """Each of the model's answers has words of its own."""
+    if event.data["tool"] == "say" and event.data["arguments"]["text"].startswith("Answer"):
+        run = facts.runs[event.run]
+        earlier = _sayings(run, event.data["arguments"])
+        # A preemption or a `Retry` above makes the same call anew, and numbers its key.
+        if earlier and "-" not in event.data["key"]:
+            last = earlier[-1]
+            assert last.refused_by == "tries" and _resends(earlier) < MOST_RESENDS
+            assert event.time >= last.settled + FIRST_RESEND
+            theirs = (it for it in facts.messages.values() if it.customer == run.customer)
+            assert not [it.id for it in theirs if it.place > last.place], "the user has written"
+
+
+@law(18, "run.ended")
+def a_chat_does_not_end_well_with_an_answer_still_to_send_again(facts, event):
+    run = facts.runs[event.run]
+    says = [call for call in run.calls if call.tool == "say"]
+    if event.data["status"] == "succeeded" and says and not run.has_switched:
+        last = says[-1]
+        if last.refused_by == "tries" and last.arguments["text"].startswith("Answer"):
+            is_given_up = _resends(_sayings(run, last.arguments)) == MOST_RESENDS
+            assert is_given_up or len(run.heard) > last.heard
 
 
 @law(18, "call.sent")
@@ -51,6 +106,7 @@ def no_effect_goes_out_before_the_model_has_read_the_news(facts, event):
             it.id for it in theirs if it.place > run.place and it.text not in YES and it not in read
         ]
         assert not news, news
+        assert _turn_of(call).heard != run.blind_at, "the latest of the chat was left out"
 
 
 @law(18, "wire.carried")
@@ -98,6 +154,13 @@ def _turn_of(call):
     return next(each for each in reversed(earlier) if each.tool == PROMPTS[0])
 
 
+def _sayings(run, arguments):
+    return [call for call in run.calls if call.tool == "say" and call.arguments == arguments]
+
+
+def _resends(sayings):
+    return sum("-" not in call.key for call in sayings[1:])
+
+
 def _is_withheld(run, text):
-    """What came with a request that the provider has refused is left out of later ones."""
-    return run.was_turned_away and text.startswith("(left out")
+    return (run.turned_away or run.has_withheld) and text.startswith("(left out")

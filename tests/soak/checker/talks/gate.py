@@ -65,8 +65,23 @@ def a_request_needs_money_left_in_its_budget(facts, event):
     if event.data["tool"] in PROMPTS:
         since = event.time - (facts.terms.window - 1) * SECOND
         spent = sum(cost for time, cost in facts.charges if time > since)
-        assert spent + sum(facts.estimates.values()) < facts.terms.purse
-        assert event.data["tool"] in facts.last_cost or not facts.estimates
+        left = round(facts.terms.purse - spent - sum(facts.estimates.values()), 6)
+        assert left > 0 and left >= (facts.terms.most or 0), f"{left} is left"
+
+
+@law(13, "call.sent")
+def requests_go_one_at_a_time_until_a_cost_is_known(facts, event):
+    if event.data["tool"] in PROMPTS and not facts.terms.most:
+        assert event.data["tool"] in facts.late_cost or not facts.estimates
+
+
+@law(13, "wire.billed")
+def with_a_declared_most_the_bills_never_pass_the_limit(facts, event):
+    if facts.terms.most:
+        bills, window = [*facts.bills, (event.data["sent"], event.data["cost"])], facts.terms.window
+        for end in (sent for sent, _ in bills if sent >= event.data["sent"]):
+            within = (cost for sent, cost in bills if 0 <= end - sent < (window - 1) * SECOND)
+            assert sum(within) <= facts.terms.purse
 
 
 @law(18, "call.sent")
@@ -80,9 +95,11 @@ def a_failed_saga_undoes_what_a_talker_did(facts, event):
     run = facts.runs[event.run]
     if "saga" not in facts.terms.around[:1] or event.data["status"] == "succeeded":
         return
-    landed = [call.tool for call in run.calls if call.landed]
-    if not (run.is_escalated or {"pay", "wire"} & {*landed}):
-        assert landed.count("hold") == landed.count("free")
+    landed = [call for call in run.calls if call.landed]
+    if not (run.is_escalated or any(call.tool in ("pay", "wire") for call in landed)):
+        holds = {call.key: call.place for call in landed if call.tool == "hold"}
+        freed = {call.undoes for call in landed if call.tool == "free"}
+        assert {key for key, place in holds.items() if place > run.finished} <= freed <= {*holds}
 
 
 @law(6, "node.failed")
