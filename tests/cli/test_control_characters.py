@@ -40,6 +40,7 @@ SESSION = [
     f"audit {APP} --episodes episodes",
     "init blank folder@",
     "serve @ --db s.db",
+    "mcp @ --db s.db",
     "worker @ --temporal @",
     "partitions --temporal @",
 ]
