@@ -154,7 +154,7 @@ class TalkingDay(Day):
 
     def _outage(self):
         """The user waits for the answer, perhaps past the last time that it is sent again."""
-        lasts = self.pick([10, 10, 40, 100, 6000])
+        lasts = self.pick([10, 10, 40, 100, 10 if self.spec.is_polled else 6000])
         self.driver.receivers.is_out_until = self.driver.now + lasts * SECOND
         self._write()
         self.driver.live(self.pick([lasts // 2, lasts, 2 * lasts]))

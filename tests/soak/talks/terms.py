@@ -63,13 +63,15 @@ class Terms:
         ]
         wrappers = [*WRAPPERS, *["repeat"] * (theme == "gateways")]
         around = tuple(random.sample(wrappers, pick([0, 1, 1, 2, 3])))
+        around = around if random.random() < 0.85 else pick(REWINDING)
+        may_idle_long = theme == "gateways" and "hold_off" not in around
         return cls(
             theme,
             {each.name: each for each in tools},
-            around=around if random.random() < 0.85 else pick(REWINDING),
+            around=around,
             is_in_a_job=theme != "letters" and random.random() < 0.25,
             again=theme != "letters" or random.random() < 0.7,
-            idle=pick([6, 20, 60, *[400, 400] * (theme == "gateways")]),
+            idle=pick([6, 20, 60, *[400, 400] * may_idle_long]),
             joins_for=pick([8, 40, 1000]),
             slots=pick([1, 4, 32]),
             cap=pick([25, 1000]),
@@ -81,6 +83,11 @@ class Terms:
             most=pick([None, None, max(COSTS)]),
             allowance=pick([None, None, None, 10]),
         )
+
+    @property
+    def is_polled(self):
+        """A long wait then costs a step for each second of it."""
+        return "hold_off" in self.around
 
     @property
     def offered(self):
