@@ -1,6 +1,7 @@
 """An agent that runs elsewhere, behind a gateway."""
 
 import asyncio
+import dataclasses
 import inspect
 import typing
 import uuid
@@ -478,6 +479,45 @@ def test_law_18_an_argument_that_a_factory_fills_in_makes_no_call_new():
         sim.session(by="bot").call("pay", amount=amount)
     sim.send(Job(name="a"))
     assert [payment.amount for payment in sim.landed("pay")] == [5, 7]
+
+
+class Ulid(str):
+    def __new__(cls):
+        return super().__new__(cls, uuid.uuid4().hex)
+
+
+class Ordered(BaseModel):
+    amount: int
+    id: str = Field(default_factory=Ulid, validate_default=True)
+    tags: list[str] = Field(default_factory=list)
+
+
+@dataclasses.dataclass
+class Line:
+    amount: int
+    id: uuid.UUID = dataclasses.field(default_factory=uuid.uuid4)
+
+
+@pytest.mark.parametrize("kind", [Stamped, Ordered, Line])
+def test_law_18_nor_does_one_that_is_nested(kind):
+    def pay(amount: int, lines: list[kind]) -> None: ...
+
+    unit, own = paying(pay), [str(uuid.UUID(int=n)) for n in (1, 2)]
+    asked = [{"amount": 5}, {"amount": 5.0}, {"amount": 6}, *({"amount": 5, "id": n} for n in own)]
+    script = bt.Scripted(*(bt.Use("pay", {"amount": 7, "lines": [n]}) for n in asked), "done")
+    prompt = unit.prompt("p", instructions="", reasoner=script)
+    agent = bt.Agent(prompt, tools=[unit.tools["pay"]], permission="act")
+    unit.tree(on=Job, name="job")(lambda: agent)
+    sim = bt.Simulator(unit)
+    for line in asked:
+        sim.session(by="bot").call("pay", amount=1, lines=[line])
+    sim.send(Job(name="a"))
+    assert [payment.lines[0].amount for payment in sim.landed("pay")] == [5, 6, 5, 5] * 2
+
+
+def test_a_caller_is_told_that_its_amount_is_negative():
+    told = refusal(simulated().sim.session(by="bot"), "pay", amount=-5)
+    assert told == "pay was refused (cap): it would spend a negative amount"
 
 
 def test_law_18_a_repeat_joins_across_a_deploy_that_adds_a_parameter():

@@ -5,23 +5,18 @@ their arguments, so a check reads only the calls that are alike. The list outliv
 a loop forgets. A turn of an `Every` is a job of its own, with a list that ends with it.
 """
 
-import hashlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
-from decimal import Decimal
-from enum import Enum
-from typing import Any
 
-from pydantic import BaseModel, Secret, SecretBytes, SecretStr, ValidationError
+from pydantic import ValidationError
 
 from bt_exec.kernel.build.site import within
 from bt_exec.kernel.build.tree import Tree
+from bt_exec.kernel.calls.likeness import digest_of
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, RunRecord
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.tool import Tool
-from bt_exec.model.values.codec import canonical, parts
 
 _LISTS = "%made/"
 _PROPOSED, _WRITTEN = "proposed/", "written/"
@@ -118,45 +113,3 @@ def _digest(tool: Tool, call: CallRecord) -> str | None:
     with suppress(ValidationError):
         return digest_of(tool, tool.arguments.load(call.arguments), call.made_up) + "/"
     return None
-
-
-def made_up(arguments: object) -> list[str]:
-    """An empty list or a model's defaults are the same each time. An id or a time is not."""
-    if not isinstance(arguments, BaseModel):
-        return []
-    factories = {n: info.default_factory for n, info in type(arguments).model_fields.items()}
-    unset = (name for name in factories if name not in arguments.model_fields_set)
-    return [name for name in unset if factories[name] and not isinstance(factories[name], type)]
-
-
-def digest_of(tool: Tool, arguments: Any, leaving_out: Collection[str] = ()) -> str:
-    if leaving_out:
-        arguments = {name: value for name, value in arguments if name not in leaving_out}
-    return hashlib.sha256(ascii((tool.name, _spelling(arguments))).encode()).hexdigest()[:32]
-
-
-def _spelling(value: object) -> str:
-    """The same for values that are equal, such as 40 and 40.0, or two orders of one mapping."""
-    if isinstance(value, SecretStr | SecretBytes | Secret):
-        return _spelling(value.get_secret_value())
-    if isinstance(value, Enum):
-        return _spelling(value.value)
-    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
-        return _number(Decimal(value))
-    if isinstance(value, datetime):
-        return str(canonical(value))
-    if isinstance(value, set | frozenset):
-        return f"{{{','.join(sorted(map(_spelling, value)))}}}"
-    if (inner := parts(value)) is not None:
-        members = (f"{_spelling(name)}:{_spelling(part)}" for name, part in inner.items())
-        return f"({','.join(sorted(members))})"
-    return repr(value) if value is None or isinstance(value, bool) else repr(str(value))
-
-
-def _number(value: Decimal) -> str:
-    """Not `normalize`, which rounds, nor every digit, which an exponent can make millions of."""
-    sign, digits, exponent = value.as_tuple()
-    if not isinstance(exponent, int):
-        return str(value)
-    kept = "".join(map(str, digits)).rstrip("0")
-    return f"{'-' * sign}{kept}e{exponent + len(digits) - len(kept)}" if kept else "0"

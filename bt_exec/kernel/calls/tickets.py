@@ -13,7 +13,7 @@ from pydantic_core import from_json
 
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.calls import lifecycle, restores
-from bt_exec.kernel.calls.repeats import digest_of, made_up
+from bt_exec.kernel.calls.likeness import digest_of, made_up
 from bt_exec.kernel.state import artifacts, keys
 from bt_exec.kernel.state.records import (
     CallRecord,
@@ -173,7 +173,7 @@ def _earlier(
         ticket.mark = digest_of(tool, [from_json(str(written))])
     except Exception:
         return []  # The gate refuses it.
-    digests = ticket.mark, digest_of(tool, arguments, made_up(arguments))
+    digests = ticket.mark, digest_of(tool, arguments, made_up(arguments, written))
     is_the_callers = _is_final(tool) and txn.program.trees[run.tree].is_of_sessions
     ticket.indexes = [_index("" if is_the_callers else run.id, ticket.by, d) for d in digests]
     # New code may have made the tool irreversible since.
@@ -220,7 +220,7 @@ def _is_taken_back(txn: Transaction, ticket: TicketRecord, call: CallRecord) -> 
     try:
         result = contract.tool.result.load(artifacts.fetch(txn.view, call.result))
         given = contract.undo_arguments(contract.tool.arguments.load(call.arguments), result)
-        digest = digest_of(undo, arguments := validated(undo, given), made_up(arguments))
+        digest = digest_of(undo, arguments := validated(undo, given), made_up(arguments, given))
     except Exception:
         return False
     later = _listed(txn, [_index(scope, ticket.by, digest) for scope in ("", ticket.run)])

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from decimal import Decimal
+from numbers import Real
 from types import SimpleNamespace
 
 from msgspec import Struct, field
@@ -277,7 +278,11 @@ def _broken_rules(
         code = "budget"
         for budget, cost in contract.spends.items():
             name = budget.name
-            allow.spends[name] = amount_of(cost(SimpleNamespace(arguments=arguments)))
+            amount = cost(SimpleNamespace(arguments=arguments))
+            if isinstance(amount, Decimal | Real) and amount < 0:
+                yield Refusal(code, "it would spend a negative amount", name)
+                continue
+            allow.spends[name] = amount_of(amount)
             if objection := budgets.objection(txn, budget, call, allow.spends[name]):
                 yield Refusal(code, objection, name)
     except Crowded:

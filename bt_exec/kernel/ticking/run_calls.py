@@ -6,7 +6,8 @@ from pydantic import ValidationError
 
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.calls import lifecycle, tickets
-from bt_exec.kernel.calls.repeats import Repeats, made_up
+from bt_exec.kernel.calls.likeness import made_up
+from bt_exec.kernel.calls.repeats import Repeats
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, encode
 from bt_exec.kernel.ticking import perishing, turns
@@ -220,7 +221,7 @@ class RunCalls:
         call = CallRecord(run.id, call_id, path, tool.name, text, 0, generation)
         call.lane, call.undoes, call.is_in_a_saga = lane, undoes, site.undoable
         if tool.name in self._tree.unrepeatable:
-            call.made_up = made_up(arguments)
+            call.made_up = made_up(arguments, given)
         if site.ticket and not undoes:
             ticket = tickets.stored(txn, run.id, site.ticket)
             call.ticket, ticket.call, ticket.arguments = site.ticket, call_id, ""

@@ -1,0 +1,91 @@
+"""When two calls are the same call: a digest of the tool and what its arguments mean."""
+
+import dataclasses
+import hashlib
+from collections.abc import Collection, Iterator, Mapping
+from datetime import datetime
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+from pydantic import BaseModel, Secret, SecretBytes, SecretStr
+from pydantic_core import from_json
+
+from bt_exec.model.tool import Tool
+from bt_exec.model.values.codec import canonical, parts
+from bt_exec.sdk.calls import JsonText
+
+
+def made_up(arguments: object, given: object) -> list[str]:
+    """The paths, at any depth, of what a factory has filled in, such as an id or the time."""
+    if arguments is None:
+        return []
+    return [*_made_up(arguments, from_json(str(given)) if type(given) is JsonText else given, "")]
+
+
+def digest_of(tool: Tool, arguments: Any, leaving_out: Collection[str] = ()) -> str:
+    spelling = _spelling(arguments, {*leaving_out}, "")
+    return hashlib.sha256(ascii((tool.name, spelling)).encode()).hexdigest()[:32]
+
+
+def _made_up(value: object, given: object, path: str) -> Iterator[str]:
+    factories, written = _factories_used(value, given), parts(given) or {}
+    for name, part in (parts(value) or {}).items():
+        factory, place = factories.get(name), f"{path}{name}"
+        # An empty list or a model's defaults are the same each time. `ULID()` is not.
+        if factory and not (isinstance(factory, type) and (parts(part) is not None or not part)):
+            yield place
+        else:
+            yield from _made_up(part, {} if factory else written.get(name), f"{place}/")
+
+
+def _factories_used(value: object, given: object) -> dict[str, object]:
+    kind: Any = type(value)
+    if isinstance(value, BaseModel):
+        fields, named = kind.__pydantic_fields__, value.model_fields_set
+    elif dataclasses.is_dataclass(kind) and isinstance(given, Mapping):
+        # A dataclass does not know which of its fields were set.
+        fields, named = getattr(kind, "__pydantic_fields__", kind.__dataclass_fields__), {*given}
+    else:
+        return {}
+    return {
+        name: field.default_factory
+        for name, field in fields.items()
+        if field.default_factory is not dataclasses.MISSING
+        and named.isdisjoint((name, getattr(field, "alias", None)))
+    }
+
+
+def _spelling(value: object, leaving_out: set[str], path: str) -> str:
+    """The same for values that are equal, such as 40 and 40.0, or two orders of one mapping."""
+    if isinstance(value, SecretStr | SecretBytes | Secret):
+        return _whole(value.get_secret_value())
+    if isinstance(value, Enum):
+        return _whole(value.value)
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        return _number(Decimal(value))
+    if isinstance(value, datetime):
+        return str(canonical(value))
+    if isinstance(value, set | frozenset):
+        return f"{{{','.join(sorted(map(_whole, value)))}}}"
+    if (inner := parts(value)) is not None:
+        members = (
+            f"{_whole(name)}:{_spelling(part, leaving_out, f'{path}{name}/')}"
+            for name, part in inner.items()
+            if f"{path}{name}" not in leaving_out
+        )
+        return f"({','.join(sorted(members))})"
+    return repr(value) if value is None or isinstance(value, bool) else repr(str(value))
+
+
+def _whole(value: object) -> str:
+    return _spelling(value, set(), "")
+
+
+def _number(value: Decimal) -> str:
+    """Not `normalize`, which rounds, nor every digit, which an exponent can make millions of."""
+    sign, digits, exponent = value.as_tuple()
+    if not isinstance(exponent, int):
+        return str(value)
+    kept = "".join(map(str, digits)).rstrip("0")
+    return f"{'-' * sign}{kept}e{exponent + len(digits) - len(kept)}" if kept else "0"
