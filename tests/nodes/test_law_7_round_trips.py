@@ -222,6 +222,13 @@ def test_law_7_the_error_names_a_nested_field():
     assert "Kept.cargo.a.1 is Decimal('2') but would come back from the store as 2" in problem
 
 
+def test_law_7_the_error_names_the_types_of_values_that_look_alike():
+    class Code(str): ...
+
+    _, problem = in_the_state(str, Code("a"))
+    assert "is the Code 'a' but would come back from the store as a str" in problem
+
+
 def test_law_7_a_result_that_does_not_fit_its_field_fails_the_run_by_name():
     r = Rig(lambda t: bt.Act(t.a, into="count")).go()
     assert r.status == "failed"

@@ -102,9 +102,11 @@ def difference(before: Any, after: Any, path: str) -> str | None:
             return None
     elif before == after or (is_nan(before) and is_nan(after)):
         return None
+    was, becomes = brief(repr(before), 60), brief(repr(after), 60)
+    if was == becomes and kind is not type(after):
+        was, becomes = f"the {kind.__name__} {was}", f"a {type(after).__name__}"
     return (
-        f"{path} is {brief(repr(before), 60)} but would come back from the store as "
-        f"{brief(repr(after), 60)}. Declare its exact type."
+        f"{path} is {was} but would come back from the store as {becomes}. Declare its exact type."
     )
 
 
