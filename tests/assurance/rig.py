@@ -221,5 +221,5 @@ class Rig:
         return {key: text for key, text in self.sim._state.scan("") if not key.startswith("seen/")}
 
     def check_replay(self):
-        if self.sim and not self.code_changed:
+        if self.sim and not (self.code_changed or any(self.sim.ledger(kind="store.trimmed"))):
             assert bt.check_replay(self.unit, self.sim).difference is None

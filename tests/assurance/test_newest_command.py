@@ -222,6 +222,16 @@ def test_one_that_lands_after_the_brake_has_the_brake_sent_again(r):
     assert r.calls == ["halt", "steer", "halt"]
 
 
+def test_one_that_hangs_for_longer_than_the_retention_is_escalated(r):
+    [old] = loop(r).start(manual=True, retention="5s").sample("a").sim.in_flight()
+    r.sim.time_out(old)
+    for item in "bcdefghijk":
+        end_the_rest(r.advance(1).sample(item), old)
+    r.sim.end(old)
+    assert r.sim.run("loop").reason == "an old call of steer landed after it had been pruned"
+    assert "An old attempt of steer has landed late" in repr(bt.explain(r.sim))
+
+
 def test_it_is_escalated_if_no_loop_can_mend_it(r):
     old = overtaken(assured(r, low(), fallback=bt.Act(r.halt)))
     end_the_rest(r.set(level=20), old)

@@ -5,6 +5,7 @@ from itertools import count, islice
 from random import Random
 from types import SimpleNamespace
 
+import bt_exec as bt
 from tests.soak.builder import build
 from tests.soak.checker import Violation, check
 from tests.soak.deploys import Developer
@@ -46,6 +47,10 @@ def is_on_a_store(seed):
     return seed % 23 == 22
 
 
+def retention_of(seed):
+    return bt.Retention([5, 30][seed // 7 % 2], around=2, incidents=3) if seed % 7 == 6 else None
+
+
 def short_days(how_many, theme=None, *, on_a_store=False):
     seeds = (seed for seed in count(0, len(LENGTHS)) if theme in (None, theme_of(seed)))
     return [*islice((seed for seed in seeds if is_on_a_store(seed) == on_a_store), how_many)]
@@ -59,7 +64,7 @@ class Day:
         self.seed, self.pick = seed, random.choice
         self.spec = Generator(random, THEMES[theme_of(seed)].parts).spec()
         driver = OnAStore if is_on_a_store(seed) else InMemory
-        self.driver = driver(build(self.spec), self.spec, random)
+        self.driver = driver(build(self.spec), self.spec, random, retention_of(seed))
         self._senders, self._developer = Senders(random), Developer(self.spec, self.driver, random)
         self._orders, self._samples, self._backup = 0, count(1), None
         self._flags = some_of(random, FLAGS, ["alarm"], THEMES[theme_of(seed)].parts)

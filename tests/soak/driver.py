@@ -14,6 +14,7 @@ from bt_exec.kernel.build.program import program_of
 from bt_exec.kernel.flow.slots import slots_by_lane
 from bt_exec.kernel.state.view import Overlay
 from bt_exec.ledger.events import Send, SignalReceived
+from bt_exec.model.retention import terms_of
 from tests.soak.checker import Event
 from tests.soak.jobs import Jobs
 from tests.soak.receivers import Receivers
@@ -26,8 +27,9 @@ MOST_ROUNDS_AT_ONE_INSTANT = 5_000
 class Driver(Controls):
     """`now` is the true time. `unit` is the code that the next start runs."""
 
-    def __init__(self, unit, spec, random):
+    def __init__(self, unit, spec, random, retention):
         self.unit, self.history, self.steps, self.now = unit, [], 0, START
+        self._terms = terms_of(retention)
         self.receivers = Receivers(spec, random, self.note, Jobs(random, self))
         self.is_at_rest = False
         self.letters = []
@@ -84,7 +86,7 @@ class Driver(Controls):
 
     def replay(self):
         """The first difference, with each stretch of the ledger under the code that wrote it."""
-        if any(self._entries(kind="prune.asked")):
+        if self._terms or any(self._entries(kind="prune.asked")):
             return None
         state, ledger = Overlay(), [*self._entries()]
         with self._snapshot() as stored:

@@ -4,6 +4,7 @@ from collections import deque
 
 from bt_exec.drivers.simulator.memory import MemoryRecords
 from bt_exec.kernel.deploy import startup
+from bt_exec.kernel.flow import retention
 from bt_exec.kernel.flow.slots import Slots
 from bt_exec.kernel.round import Round
 from bt_exec.kernel.state import keys
@@ -17,8 +18,8 @@ STEPS_A_FLUSH = 7
 class InMemory(Driver, MemoryRecords):
     BACKLOG = 2
 
-    def __init__(self, unit, spec, random):
-        Driver.__init__(self, unit, spec, random)
+    def __init__(self, unit, spec, random, retention):
+        Driver.__init__(self, unit, spec, random, retention)
         MemoryRecords.__init__(self)
         self._inbox = deque()
 
@@ -33,7 +34,10 @@ class InMemory(Driver, MemoryRecords):
 
     def _start(self):
         first = Round(self._program, State(self._state), Slots(self._lanes), observe=self._record)
+        setting = retention.setting(self._state, self._terms, None)
         first.take(self.now, startup.started(self._state, "soak"))
+        if setting:
+            first.take(self.now, setting)
         self._rounds = first
         self._end_the_round()
 

@@ -201,6 +201,10 @@ KEYS = [
              "still_in if is_decided else node.children", "node.children"),
     Mutation(21, "A prune drops a run that ended since", "kernel.flow.pruning:_weigh_run",
              " and run.ended_at < pruning.before", ""),
+    Mutation(21, "A retention keeps only half its time", "kernel.flow.retention:begin_if_due",
+             'record.terms["keep"]', 'record.terms["keep"] // 2'),
+    Mutation(21, "A retention drops the runs of an incident", "kernel.flow.pruning:_is_evidence",
+             "in retention.incidents(txn)", "in ()"),
 ]
 
 ORDER = [

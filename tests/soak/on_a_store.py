@@ -27,8 +27,8 @@ from tests.soak.spec import SECOND
 class OnAStore(Driver, StoreRecords, UnitRecords):
     BACKLOG = 2 * engine.MOST_SIGNALS_AT_ONCE
 
-    def __init__(self, unit, spec, random):
-        Driver.__init__(self, unit, spec, random)
+    def __init__(self, unit, spec, random, retention):
+        Driver.__init__(self, unit, spec, random, retention)
         self._clock_error, self._engine, self._held_open = 0, None, ExitStack()
         self._first_file = None
 
@@ -152,7 +152,9 @@ def _last_entry(path):
 class _Engine(engine.Engine):
     def __init__(self, driver):
         self._driver = driver
-        super().__init__(driver._program, driver._path, driver._lanes, None, False, None)
+        super().__init__(
+            driver._program, driver._path, driver._lanes, None, False, None, driver._terms
+        )
 
     def close(self):
         self.watchdog.close()

@@ -8,7 +8,7 @@ from bt_exec.kernel.calls import lifecycle, overtaking
 from bt_exec.kernel.calls.acceptance import objection_to
 from bt_exec.kernel.safety import budgets
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import CallRecord
+from bt_exec.kernel.state.records import CallRecord, RetentionRecord, RunRecord
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.events import AttemptEnded
@@ -18,6 +18,8 @@ def take(txn: Transaction, event: AttemptEnded) -> None:
     call = txn.load(CallRecord, keys.call(event.run, event.call))
     if call is None or call.key != event.key:
         call = txn.load(CallRecord, keys.superseded(event.run, event.key))
+    if event.ending == "done" and call is None:
+        _of_a_pruned_call(txn, event)
     if event.ending != "done" or call is None or call.tool not in txn.program.contracts:
         return
     if objection := event.reason or objection_to(txn, call, event.result):
@@ -43,6 +45,17 @@ def take(txn: Transaction, event: AttemptEnded) -> None:
 
 def happened_twice(txn: Transaction, call: CallRecord, event: AttemptEnded) -> None:
     _landed_anyway(txn, call, event, "happened twice: an earlier attempt is done too")
+
+
+def _of_a_pruned_call(txn: Transaction, event: AttemptEnded) -> None:
+    """Too little is known of it to count it or to command again, so only people can mend it."""
+    record = txn.view.look(RetentionRecord, keys.RETENTION)
+    if tool := record and record.given_up.get(event.key):
+        run = txn.load(RunRecord, keys.run(event.run))
+        txn.record(facts.CallLandedLate(event.key, tool, True), run.id if run else None)
+        if run:
+            run.beyond_retry = reason = f"an old call of {tool} landed after it had been pruned"
+            lifecycle.escalate(txn, run.id, run.tree, reason)
 
 
 def _landed_anyway(txn: Transaction, call: CallRecord, event: AttemptEnded, what: str) -> None:

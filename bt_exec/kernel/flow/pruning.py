@@ -124,6 +124,7 @@ def _is_evidence(txn: Transaction, run: RunRecord) -> bool:
 
 def _weigh_call(txn: Transaction, pruning: Pruning, key: str, call: CallRecord) -> None:
     if leftovers.is_a_spent_call(txn, call, pruning.before):
+        retention.note_if_it_may_yet_land(txn, call)
         txn.view.delete(key)
         return
     pruning.rows_kept += 1
@@ -154,5 +155,7 @@ def _is_spent(txn: Transaction, pruning: Pruning, key: str, text: str) -> bool:
     if key.startswith(_SUPERSEDED):
         call = decode(CallRecord, text)
         # One that has landed after all is what refuses its repeat (law 18).
-        return leftovers.was_sent_before(call, pruning.before) and not call.landed
+        if call.landed or not leftovers.was_sent_before(call, pruning.before):
+            return False
+        retention.note_if_it_may_yet_land(txn, call)
     return True

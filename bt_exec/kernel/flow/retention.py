@@ -6,9 +6,10 @@ It sets no timer. A prune begins in the first step after it is due, so an idle u
 from collections.abc import Callable, Iterable
 from heapq import nlargest
 
+from bt_exec.kernel.flow.slots import MOST_HUNG
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import Incident, Pruning, RetentionRecord
+from bt_exec.kernel.state.records import CallRecord, Incident, Pruning, RetentionRecord
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
@@ -69,6 +70,15 @@ def note_incident(txn: Transaction, instant: int, seq: int) -> None:
     else:
         kept.append(Incident(start, end, seq))
         del kept[: max(len(kept) - record.terms["incidents"], 0)]
+
+
+def note_if_it_may_yet_land(txn: Transaction, call: CallRecord) -> None:
+    """Its record is being pruned, and an attempt can hang for longer than a short retention."""
+    record = txn.load(RetentionRecord, keys.RETENTION)
+    if record and call.effect != "none" and (call.may_be_left or call.phase != "done"):
+        record.given_up[call.key] = call.tool
+        if len(record.given_up) > MOST_HUNG:
+            del record.given_up[next(iter(record.given_up))]
 
 
 def begin_if_due(txn: Transaction) -> None:

@@ -84,6 +84,8 @@ class RetentionRecord(Record):
     incidents: list[Incident] = field(default_factory=list)
     next_survey: Position = 0
     """Before this, the retention's prunes are brief."""
+    given_up: dict[str, str] = field(default_factory=dict)
+    """The tool, by key, of the latest pruned calls of which an attempt may yet land."""
 
 
 class Restore(Record):

@@ -43,3 +43,8 @@ def a_store_that_has_lost_commits_is_refused(facts, event):
 def a_prune_drops_only_runs_that_ended_before_it(facts, event):
     for run in facts.runs.values():
         assert run.id in event.data["ids"] or (run.has_ended and run.ended_at < facts.pruned_before)
+
+
+@law(21, "runs.listed")
+def a_retention_keeps_the_runs_of_an_incident(facts, event):
+    assert facts.at_the_last_incident <= event.data["ids"]

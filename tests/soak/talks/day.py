@@ -8,7 +8,7 @@ from random import Random
 import bt_exec as bt
 from bt_exec.drivers.sessions import Line
 from tests.soak.checker import talks
-from tests.soak.day import ENDED, LENGTHS, Day, is_on_a_store, theme_of
+from tests.soak.day import ENDED, LENGTHS, Day, is_on_a_store, retention_of, theme_of
 from tests.soak.generator import one_of, some_of
 from tests.soak.in_memory import InMemory
 from tests.soak.on_a_store import OnAStore
@@ -52,7 +52,7 @@ class TalkingDay(Day):
         self.seed, self.pick = seed, random.choice
         self.spec = Terms.drawn(random, theme_of(seed))
         self.driver = (OnAStore if is_on_a_store(seed) else InMemory)(
-            build(self.spec), self.spec, random
+            build(self.spec), self.spec, random, retention_of(seed)
         )
         self.driver.receivers = Wire(self.spec, random, self.driver.note)
         self._numbers, self._version, self._raised = count(1), 0, set()

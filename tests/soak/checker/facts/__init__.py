@@ -24,6 +24,8 @@ class Facts(OfTheWorld, OfRuns, OfCalls, OfLoops, OfTheCode, OfTheMachine):
         self.place += 1
         if event.seq and not self.step:
             self.input = event
+            if self.keep:
+                self.pruned_before = max(self.pruned_before, event.time - self.keep)
             if self.was_blind or event.kind == "driver.started":
                 self.was_blind = False
                 self.calm_since = None if self.world["hot"] or self.world["alarm"] else event.time

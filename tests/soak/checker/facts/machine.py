@@ -16,6 +16,8 @@ class OfTheMachine:
         self.forgotten, self.held_since = set(), None
         """The keys that had landed by the latest restore, and its place until it is released."""
         self.backed_up_at = self.lost_since = self.pruned_before = 0
+        self.keep, self.at_the_last_incident = None, set()
+        """The retention, and the runs that were then under way."""
 
     def _driver_started(self, event):
         self._deploy()
@@ -75,6 +77,13 @@ class OfTheMachine:
     def _run_released(self, event):
         if (self.input.kind, self.input.data.get("run")) == ("resume.asked", event.run):
             self.run.released = self.place
+
+    def _driver_retention_set(self, event):
+        self.keep = event.data["terms"]["keep"]
+
+    def note_an_incident(self):
+        if self.keep:
+            self.at_the_last_incident = {run.id for run in self.runs.values() if not run.has_ended}
 
     def _prune_asked(self, event):
         self.pruned_before = max(self.pruned_before, event.data["before"])

@@ -109,6 +109,7 @@ class OfRuns:
 
     def _simplex_switched(self, event):
         self.switches[self.switch_of(self.run, self.node)] = event.time, event.data["property"]
+        self.note_an_incident()
         self._simplex_followed(event)
 
     def _simplex_followed(self, event):

@@ -79,3 +79,4 @@ class OfTheWorld:
 
     def _reflex_fired(self, event):
         self.fired[event.data["reflex"]] += 1
+        self.note_an_incident()

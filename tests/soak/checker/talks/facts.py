@@ -151,7 +151,7 @@ class Facts:
         """By `name_of` the session."""
         self._asking, self._has_a_reply = None, False
         self.last_input, self.was_deployed = None, False
-        self._durable, self._letter = {}, None
+        self._durable, self._letter, self._prunes_itself = {}, None, False
 
     def turn_to(self, event):
         self.place += 1
@@ -159,6 +159,8 @@ class Facts:
     def learn(self, event):
         if "reply" in event.data:
             self.last_input = event.kind
+            if self._prunes_itself:
+                self._prune_asked(event, event.data)
         if method := getattr(self, f"_{event.kind.replace('.', '_')}", None):
             method(event, event.data)
         if event.kind in _NO_LONGER_IN_FLIGHT:
@@ -173,6 +175,9 @@ class Facts:
 
     def _step_ended(self, event, data):
         self._has_a_reply = False
+
+    def _driver_retention_set(self, event, data):
+        self._prunes_itself = True
 
     def _prune_asked(self, event, data):
         latest = {self.name_of(run): run for run in self.runs.values()}
