@@ -72,6 +72,7 @@ class Unit(Displayed):
         self.partitioning: Partitioning | None = None
         self.built: object = None
         """The kernel's form of this unit, kept until something more is declared."""
+        self.is_being_built = False
 
     def __repr__(self) -> str:
         return f"<unit {self.name}>"
@@ -402,7 +403,8 @@ class Unit(Displayed):
         if self.partitioning:
             raise DefinitionError(f"unit {self.name} declares its partitions twice. Keep one.")
         signals = (*everywhere,) if isinstance(everywhere, list | tuple) else (everywhere,)
-        self.partitioning, self.built = Partitioning(by, signals), None
+        self._change("its partitions")
+        self.partitioning = Partitioning(by, signals)
 
     def _add_reducer(self, new: Reducer) -> None:
         for old in self.reducers:
@@ -411,8 +413,8 @@ class Unit(Displayed):
                     f"unit {self.name} has the reducer '{title_of(new.function)}' twice, so a "
                     f"signal would count twice. Remove or rename one. {_RAN_TWICE}"
                 )
+        self._change(f"the reducer '{title_of(new.function)}'")
         self.reducers.append(new)
-        self.built = None
 
     def _add_rule(self, function: F, name: str | None, tools: tuple[Tool, ...]) -> F:
         called = name or title_of(function)
@@ -426,9 +428,17 @@ class Unit(Displayed):
             raise DefinitionError(
                 f"unit {self.name} has two {kind}s named '{name}'. Rename one. {_RAN_TWICE}"
             )
+        self._change(f"the {kind} '{name}'", is_read_last=parts is self.migrations)
         parts[name] = part
-        self.built = None
         return part
+
+    def _change(self, what: str, *, is_read_last: bool = False) -> None:
+        if self.is_being_built and not is_read_last:
+            raise DefinitionError(
+                f"it declares {what} while the unit is being built, which is too late for that "
+                "to hold. Declare it outside the tree's function."
+            )
+        self.built = None
 
 
 def _budgets_of(where: str, spends: Any) -> tuple[tuple[Budget, Decimal | None], ...]:

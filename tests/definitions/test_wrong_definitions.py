@@ -579,3 +579,18 @@ def test_a_unit_is_checked_again_after_more_is_declared():
     for _ in range(2):
         with pytest.raises(bt.DefinitionError, match="other: expected the tree's root node"):
             bt.Simulator(unit)
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        reflex,
+        lambda t: t.unit.rule(t.pay)(lambda: False),
+        lambda t: t.unit.invariant(lambda world: False),
+        lambda t: t.unit.reducer(reduce),
+    ],
+)
+def test_what_a_trees_function_declares_is_never_ignored(late):
+    unit, _ = declare(lambda t: (late(t), wait())[1])
+    with pytest.raises(bt.DefinitionError, match="Declare it outside the tree's function"):
+        bt.check(unit)

@@ -73,7 +73,11 @@ def program_of(unit: Unit) -> "Program":
     if not isinstance(unit, Unit):
         raise DefinitionError(f"expected a bt.Unit, got {unit!r}.")
     if not isinstance(unit.built, Program):
-        unit.built = Program(unit)
+        unit.is_being_built = True
+        try:
+            unit.built = Program(unit)
+        finally:
+            unit.is_being_built = False
     return unit.built
 
 
