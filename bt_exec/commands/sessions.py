@@ -120,6 +120,9 @@ class CallAsked(Asked):
             # A repeat gets its outcome whatever has become of the gateway since.
             is_for_the_node = gateway.service and self.tool in gateway.service.keeps
             may_join = objection or not (node.is_fresh or is_for_the_node)
+            if session.has_ended_well and gateway.service and gateway.service.keeps:
+                # Whoever signed in has gone, so the next session must judge who asks.
+                may_join = may_join and not txn.program.trees[run.tree].is_of_sessions
             has_joined = may_join and tickets.join(txn, run, gateway, ticket)
         if objection and not has_joined:
             txn.view.delete(tickets.key_of(ticket))

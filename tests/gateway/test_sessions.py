@@ -604,6 +604,28 @@ def test_a_result_is_kept_even_if_its_call_has_joined():
         assert sim.state(opened.run).account == name
 
 
+def test_who_comes_after_a_silence_must_sign_in_for_the_last_ones_result():
+    unit = bt.Unit("kiosk")
+
+    @unit.tool(effect="none")
+    def sign_in(name: str) -> str:
+        return name
+
+    @unit.tool(grant=True)
+    def voucher() -> str:
+        return "code"
+
+    tools = [sign_in, voucher]
+    unit.gateway(tools=tools, permission="act", state=Customer, keeps={sign_in: "account"})
+    session = (sim := bt.Simulator(unit, real=tools)).session(by="bot")
+    session.call(sign_in, name="ann")
+    session.call(voucher)
+    sim.advance("2h")
+    assert "another of this caller's sessions" in refusal(session, "voucher")
+    session.call(sign_in, name="ann")
+    assert (session.call(voucher), len(sim.landed(voucher))) == ("code", 1)
+
+
 def test_a_block_whose_session_was_undone_meanwhile_raises():
     it = simulated(lambda it, node: bt.Saga(node))
     with pytest.raises(bt.RunFailed, match="silent"), it.sim.session(by="bot") as session:

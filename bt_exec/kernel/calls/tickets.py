@@ -32,8 +32,8 @@ from bt_exec.sdk.calls import validated
 
 A_READ_IS_OWED_FOR = 300 * SECOND
 _IN_ANOTHER_SESSION = (
-    "the same call has been asked for in another of this caller's sessions, and has happened or "
-    "may yet. Do not ask again"
+    "the same call has been asked for in another of this caller's sessions, so it is not made "
+    "in this one. Do not ask again"
 )
 
 
