@@ -185,3 +185,8 @@ def test_the_nearest_value_keeps_its_type_and_its_grain(kind, refuge, unsafe, ne
 
     found = nearest_safe(bt.Unit("u").tool(move), model(x=unsafe), model(x=refuge), is_safe).x
     assert (found, type(found)) == (nearest, type(model(x=refuge).x))
+
+
+def test_a_repair_that_returns_no_arguments_is_told_so(p):
+    p.run(p.no_spill(repair=lambda litres, command: 1.0))
+    assert "repair returned 1.0. Return the arguments" in p.sim.switches()[0].reason

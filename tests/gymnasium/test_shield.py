@@ -217,3 +217,8 @@ def test_without_gymnasium_the_extra_is_named():
     code = "import sys; sys.modules['gymnasium'] = None; import bt_exec.adapters.gymnasium"
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "gymnasium is not installed. Install bt-exec with its 'gymnasium' extra" in ended.stderr
+
+
+def test_a_role_that_rearms_needs_no_declaring():
+    env = guarded_rail(back=bt.Rearm(role="pilot"))
+    assert controls(env, 1, 1, 1, 0) == ["advanced", "advanced", "fallback", "fallback"]

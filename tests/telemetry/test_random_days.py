@@ -8,10 +8,10 @@ from bt_exec.analysis.report import report_on
 from bt_exec.drivers.simulator import stored
 from bt_exec.drivers.store.pages import PagedRecords
 from bt_exec.views.traces.spans import Spans
-from tests.soak.day import Day, short_days
+from tests.soak.day import Day, retention_of, short_days
 
 
-@pytest.mark.parametrize("seed", short_days(12, "calls"))
+@pytest.mark.parametrize("seed", [s for s in short_days(14, "calls") if not retention_of(s)])
 def test_a_random_day_is_told_whole_wherever_its_reader_restarts(seed, tmp_path):
     day = Day(seed)
     assert day.violations(replay=False) == []

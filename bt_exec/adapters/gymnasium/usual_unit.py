@@ -76,7 +76,7 @@ def shielded(
     is_a_repair = callable(repair) or isinstance(repair, bool)
     require(is_a_repair, "shielded", "repair", repair, "Give True, or a function.")
     require(isinstance(monitors, Iterable), "shielded", "monitors", monitors, "Give a list.")
-    unit, step, act = _declared(env, actuator)
+    unit, step, act = _declared(env, actuator, back.role if isinstance(back, Rearm) else None)
     watching = [*monitors]
     if plant and safe:
         actions, seconds = layout_of(env.action_space), period_of(env, period) / SECOND
@@ -116,9 +116,9 @@ def is_observed(world: Any) -> bool:
 
 
 def _declared(
-    env: Env, actuator: Callable[[Any], object] | None
+    env: Env, actuator: Callable[[Any], object] | None, role: str | None
 ) -> tuple[Unit, type[Signal], Tool]:
-    """The unit with its world, its one signal and its one tool."""
+    """The unit with its world, its one signal and its one tool. Nobody has the `role` yet."""
     observed = field_for(env.observation_space)
     world = create_model(
         "Observed",
@@ -134,7 +134,7 @@ def _declared(
     )
     command = create_model("Command", action=(field_for(env.action_space, bounded=True), ...))
     name = env.unwrapped.spec.id if env.unwrapped.spec else type(env.unwrapped).__name__
-    unit = Unit(re.sub(r"[^\w.-]", "-", name), world=world)
+    unit = Unit(re.sub(r"[^\w.-]", "-", name), world=world, roles={role: ()} if role else None)
 
     @unit.reducer(on=step, order="observation")
     def observe(world: Any, signal: Any, envelope: Envelope) -> None:

@@ -1,7 +1,7 @@
 """LookAhead: a monitor that tries each proposal on a model of the plant first (law 17)."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -131,6 +131,8 @@ class LookAhead(Monitor):
             refuge = self._fallback(_own(start)) if repair is True and self._fallback else repair
             return nearest_safe(self._tool, command, whole(refuge), is_safe)
         offered = repair(_own(start), command.model_copy(deep=True))
+        if not isinstance(offered, Iterable | None):
+            raise Error(f"repair returned {offered!r}. Return the arguments, as a dict or a model.")
         several = [offered] if isinstance(offered, Mapping | BaseModel) else offered or ()
         return next(filter(is_safe, map(whole, islice(several, MOST_OFFERS))), None)
 
