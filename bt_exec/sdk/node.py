@@ -35,7 +35,7 @@ class Node(Behaviour, Displayed):
     class Memory:
         """Replace it with a dataclass of what the node remembers. Give each field a default."""
 
-    remembers: ClassVar[bool] = True
+    remembers: bool = True
     """False for a node, such as a condition, that answers afresh on every tick."""
 
     remembers_failure: ClassVar[bool] = True
@@ -123,6 +123,10 @@ class Node(Behaviour, Displayed):
         """Whether its call, though done, has come to nothing, and so closes no other way."""
         return False
 
+    def wrapped(self) -> Sequence[Behaviour]:
+        """The children whose success is all that its own means. If they react, so does it."""
+        return ()
+
     def run(self, child: Behaviour) -> Status:
         """Tick a child and return its status."""
         if child.parent is None:
@@ -183,11 +187,11 @@ class Node(Behaviour, Displayed):
         host = self._seat.host or self._not_in_a_run()
         host.touch(self.site)
         status, writes = _RECORDED.get(self.stage), host.writes
-        if status is None:
+        if status is None or (status is SUCCESS and self.site.is_reactive and self.wrapped()):
             if writes:
                 writes.enter(self.site)
             self.stage, host.last_caller = ACTIVE, None
-            status = self.update()
+            status = self.update() if status is None else self._react()
             if status is not RUNNING:
                 self._finish(host, status if status is SUCCESS else checked(status))
             if writes:
@@ -200,6 +204,14 @@ class Node(Behaviour, Displayed):
         if self.remembers:
             host.has_just_failed = status is FAILURE
         self.status = status
+
+    def _react(self) -> Status:
+        """Its success stands until a condition beneath it turns. Then it begins anew."""
+        if all(self.run(child) is SUCCESS for child in self.wrapped()):
+            return SUCCESS
+        self.reopen()
+        self.stage = ACTIVE
+        return self.update()
 
     def _finish(self, host: Host, status: Status) -> None:
         if self._may_ask:

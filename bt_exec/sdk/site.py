@@ -160,6 +160,10 @@ class Site(Protocol):
         """The names of the offers that its functions ask for."""
 
     @property
+    def is_reactive(self) -> bool:
+        """Whether it holds "a condition, or else act", and only calls that may be repeated."""
+
+    @property
     def may_ask_someone(self) -> bool:
         """Whether it has a question, or a call that a person may have to approve."""
 

@@ -341,3 +341,50 @@ def test_law_17_commands_that_do_not_get_through_are_not_timely(r):
 def test_one_lost_command_is_timely_enough(r):
     assured(r, bt.Timely("keeps up", within=0.25)).script(r.steer, ..., DOWN)
     assert samples(r, range(9)).engaged == []
+
+
+def interruptible(r, how, turn):
+    work = bt.Every(Sample, turn)
+    if how == "Simplex":
+        calm = bt.Dwell(lambda world: not world.alarm, 1)
+        return assured(r, bt.Invariant("calm", lambda w: not w.alarm), advanced=work, back=calm)
+    braking = Sequence("stop", False, [bt.Condition(alarm), bt.Act(r.halt), bt.Wait(3600)])
+    return r.standing(bt.Fallback(braking, work))
+
+
+def interrupt(r):
+    return r.set(alarm=True).advance(2).restart().set(alarm=False).advance(2)
+
+
+@pytest.mark.parametrize("wrap", [lambda node: node, bt.Saga])
+@pytest.mark.parametrize("how", ["Simplex", "Fallback"])
+def test_law_9_a_turn_that_has_paid_is_finished_when_its_loop_has_control_again(r, how, wrap):
+    interruptible(r, how, wrap(bt.Steps(on_sample(r.pay), on_sample(r.steer))))
+    interrupt(r.script(r.pay, bt.After(0.5)).sample("a")).sample("b")
+    assert (r.items(r.pay), r.items(r.steer)) == (["a", "b"], ["a", "b"])
+
+
+def test_what_the_switch_has_undone_of_it_is_done_again(r):
+    steps = on_sample(r.pay), on_sample(r.reserve), bt.Wait(1), on_sample(r.steer)
+    interrupt(interruptible(r, "Simplex", bt.Steps(*steps)).sample("a")).advance(2)
+    made = [tool for tool in r.calls if tool != "halt"]
+    assert made == ["pay", "reserve", "release", "reserve", "steer"]
+
+
+@pytest.mark.parametrize("how", ["Simplex", "Fallback"])
+def test_a_turn_whose_payment_did_not_happen_is_abandoned(r, how):
+    interruptible(r, how, bt.Steps(on_sample(r.pay), on_sample(r.steer)))
+    interrupt(r.script(r.pay, bt.Busy(retry_after=1)).sample("a")).sample("b")
+    assert (r.items(r.pay), r.items(r.steer)) == (["b"], ["b"])
+
+
+def test_and_so_is_one_whose_next_call_a_monitor_has_refused(r):
+    class NeverA(bt.Monitor):
+        def judge(self, duty, proposal):
+            is_unsafe = (proposal.tool, proposal.arguments.item) == (r.steer, "a")
+            return bt.Breach("unsafe") if is_unsafe else None
+
+    work = bt.Every(Sample, bt.Steps(on_sample(r.pay), on_sample(r.steer)))
+    assured(r, NeverA("never a"), advanced=work, back=bt.Dwell(lambda: True, 1))
+    r.sample("a").advance(9).sample("b")
+    assert (len(r.entries("simplex.switched")), r.items(r.steer)) == (1, ["b"])

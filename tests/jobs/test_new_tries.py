@@ -1,6 +1,7 @@
 """A job that has failed or was cancelled is started again, and no other is."""
 
 import pytest
+from py_trees.decorators import SuccessIsFailure
 
 import bt_exec as bt
 from tests.jobs.robot import ONE_NAME, PLAIN, each_with, job
@@ -32,6 +33,15 @@ def test_a_preemption_gives_retry_its_tries_again_and_no_more(robot):
     r = robot(lambda t: unless_alarm(bt.Retry(2, job(t)))).go().set(alarm=True).end(ok=False)
     r.set(alarm=False).end("j2", ok=False).advance(1).end("j3", ok=False).advance(1)
     assert (r.status, r.calls.count("drive")) == ("failed", 3)
+
+
+def test_retry_starts_a_failed_job_again_after_a_harmless_recovery(robot):
+    def recovering(t):
+        return bt.Retry(3, bt.Fallback(job(t), SuccessIsFailure("mend", bt.Act(t.dock))))
+
+    r = robot(recovering, {"dock": {"resend": "idempotent"}}).go()
+    r.end(ok=False).advance(1).end("j2", ok=False).advance(1).end("j3")
+    assert (r.status, r.calls) == ("succeeded", ["drive", "dock"] * 2 + ["drive"])
 
 
 def test_retry_goes_back_to_the_first_of_several_jobs_that_were_tried_in_turn(robot):

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 from py_trees.composites import Selector, Sequence
-from py_trees.decorators import PassThrough
+from py_trees.decorators import PassThrough, SuccessIsFailure
 
 import bt_exec as bt
 from tests.assurance.rig import FOR_EVER, NO, Case, Rig, alarm, ready
@@ -207,3 +207,123 @@ def test_a_condition_in_steps_that_have_finished_is_still_watched(r):
     steps = bt.Steps(bt.Fallback(bt.Condition(ready), bt.Act(r.steer)), bt.Act(r.look))
     r.tree(Sequence("keep", False, [steps, bt.Wait(FOR_EVER)]))
     assert lapse(r.go()).calls == ["steer", "look", "steer"]
+
+
+WRAPPERS = {
+    "Retry": partial(bt.Retry, 3),
+    "Deadline": partial(bt.Deadline, 30),
+    "Saga": bt.Saga,
+    "Parallel": lambda node: bt.Parallel(node, bt.Condition(lambda: True)),
+    "Simplex": lambda node: bt.Simplex(advanced=node, fallback=bt.Wait(FOR_EVER)),
+    "several": lambda node: bt.Retry(2, bt.Deadline(30, bt.Steps(node, bt.Wait(1)))),
+}
+
+
+def wrapped(r, wrap, *steps):
+    either = bt.Fallback(bt.Condition(ready), *steps)
+    return r.tree(Sequence("keep", False, [wrap(either), bt.Wait(FOR_EVER, name="stay")]))
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+def test_law_9_it_reacts_through_a_node_that_only_wraps_it(r, wrap):
+    wrapped(r, wrap, bt.Act(r.steer)).go().advance(60)
+    for _ in range(2):
+        r.set(ready=True).restart().set(ready=False).advance(60)
+    assert (r.calls, r.statuses) == (["steer"] * 3, ["waiting"])
+    assert (r.sim.due - r.sim.now).total_seconds() > FOR_EVER / 2
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+def test_but_not_through_one_that_has_paid(r, wrap):
+    wrapped(r, lambda node: wrap(bt.Steps(node, bt.Act(r.pay))), bt.Act(r.steer)).go().advance(60)
+    assert lapse(r).advance(60).calls == ["steer", "pay"]
+
+
+def test_each_reaction_has_the_whole_deadline(r):
+    action = bt.Steps(bt.Act(r.steer), bt.WaitUntil(ready))
+    wrapped(r, WRAPPERS["Deadline"], action).go().set(ready=True).advance(100).set(ready=False)
+    assert r.advance(29).statuses == ["waiting"]
+    assert r.advance(1).statuses == ["failed"]
+
+
+def test_it_reacts_beside_other_work(r):
+    r.tree(bt.Parallel(bt.Fallback(bt.Condition(ready), bt.Act(r.steer)), bt.Wait(FOR_EVER)))
+    assert lapse(r.go()).calls == ["steer", "steer"]
+
+
+@pytest.mark.parametrize("until", ["all", "any"])
+def test_conditions_side_by_side_are_a_condition(r, until):
+    both = bt.Parallel(bt.Condition(ready), bt.Condition(ready, name="too"), until=until)
+    assert lapse(reactive(r, both, bt.Act(r.steer)).go(), 2).calls == ["steer"] * 3
+
+
+def guarded(r, *steps):
+    """Unless the way is clear, it stops and waits until it is."""
+    is_clear = bt.Condition(lambda world: not world.alarm, name="clear")
+    stopping = bt.Steps(bt.Act(r.halt), bt.WaitUntil(lambda world: not world.alarm))
+    return r.tree(Sequence("keep", False, [bt.Fallback(is_clear, stopping, name="safe"), *steps]))
+
+
+def block(r):
+    return r.set(alarm=True).restart().set(alarm=False)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda go, arrive: [go, arrive],
+        lambda go, arrive: [bt.Deadline(60, bt.Steps(go, arrive))],
+        lambda go, arrive: [bt.Fallback(bt.Condition(ready), bt.Steps(go, arrive))],
+        lambda go, arrive: [bt.Fallback(bt.Condition(ready), go), arrive],
+    ],
+)
+def test_law_9_a_command_that_a_reaction_has_overruled_is_sent_again(r, shape):
+    block(block(guarded(r, *shape(bt.Act(r.steer), bt.WaitUntil(ready))).go()))
+    assert r.calls == ["steer", "halt"] * 2 + ["steer"]
+    assert r.set(ready=True).statuses == ["succeeded"]
+
+
+def test_only_the_command_in_force_is_sent_again(r):
+    leg = bt.Steps(bt.Act(r.steer, lambda item: {"item": item}), bt.Wait(5))
+    block(guarded(r, bt.ForEach(lambda: ["a", "b", "c"], leg)).go().advance(7)).advance(60)
+    assert r.items(r.steer) == ["a", "b", "b", "c"]
+
+
+@pytest.mark.parametrize("name", ["pay", "reserve", "drive", "look"])
+def test_law_9_no_other_call_is(r, name):
+    block(guarded(r, bt.Act(r.unit.tools[name]), bt.WaitUntil(ready)).go())
+    assert r.calls == [name, "halt"]
+
+
+def test_nor_is_one_after_a_reaction_that_only_reads(r):
+    either = bt.Fallback(bt.Condition(lambda world: not world.alarm), bt.Act(r.look, again=True))
+    r.tree(Sequence("keep", False, [either, bt.Act(r.steer), bt.Wait(FOR_EVER)]))
+    assert block(r.go()).calls == ["steer", "look"]
+
+
+def test_the_stop_is_sent_again_if_that_command_lands_after_it(r):
+    guarded(r, bt.Act(r.steer), bt.WaitUntil(ready))
+    [slow] = r.start(manual=[r.steer]).go().sim.in_flight()
+    r.set(alarm=True).sim.end(slow)
+    assert r.calls == ["halt", "steer", "halt"]
+
+
+def test_and_the_command_if_the_stop_lands_after_it(r):
+    block(guarded(r, bt.Act(r.steer), bt.WaitUntil(ready)).go())
+    r.script(r.halt, bt.After(3)).set(alarm=True).set(alarm=False).advance(9)
+    assert r.timeline[3:] == [(0, "halt"), (0, "steer"), (3, "steer")]
+
+
+def recovering(r, work, recovery):
+    return r.tree(bt.Retry(3, bt.Fallback(work, SuccessIsFailure("mend", bt.Act(recovery)))))
+
+
+def test_retry_tries_a_harmless_call_again_after_a_harmless_recovery(r):
+    recovering(r, bt.Act(r.steer), r.halt).script(r.steer, NO, NO).go().advance(1)
+    assert (r.calls, r.statuses) == (["steer", "halt"] * 2 + ["steer"], ["succeeded"])
+
+
+@pytest.mark.parametrize(("work", "recovery"), [("pay", "halt"), ("steer", "drive")])
+def test_law_9_any_other_way_that_has_had_an_effect_closes_the_first(r, work, recovery):
+    recovering(r, bt.Act(r.unit.tools[work]), r.unit.tools[recovery])
+    assert r.script(work, NO).go().advance(1).calls == [work, recovery]

@@ -82,7 +82,7 @@ def _why_it_is_owed(
         return "it is not harmless to lose"
     if call is None or (site := truth.site(call.run, call.path)) is None:
         return None
-    is_replaced = site.turn_of or any(above.alternatives for above in site.ancestors())
+    is_replaced = site.turn_of or any(up.alternatives or up.commands for up in site.ancestors())
     is_of_a_job = isinstance(site.node.parent, WaitForJob)
     if is_stopped and not call.undoes and (is_of_a_job or (is_replaced and site.perishes)):
         return None

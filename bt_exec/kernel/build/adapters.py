@@ -151,14 +151,25 @@ class _OfARun(Behaviour):
             self._seat.mount.interrupt(self)
         super().stop(new_status)
 
+    def _react(self) -> Iterator[Behaviour]:
+        context = self._seat.mount
+        context.before_choosing(self._site)
+        for visited in _OfARun.tick(self):
+            if visited is self:
+                context.after_choosing(self._site)
+            yield visited
+
 
 class _SequenceOfARun(_OfARun):
     memory: bool
     _site: Any
 
+    def tick(self) -> Iterator[Behaviour]:
+        return self._react() if self._site.commands else super().tick()
+
     def tick_once(self) -> None:
         """py_trees' own tick, but with no generators, and no search for the current child."""
-        if self._seat.is_visited or not (children := self.children):
+        if self._seat.is_visited or self._site.commands or not (children := self.children):
             super().tick_once()
             return
         self._seat.mount.touch(self._site)
@@ -185,14 +196,6 @@ class _SelectorOfARun(_OfARun):
 
     def tick(self) -> Iterator[Behaviour]:
         return self._react() if self._site.alternatives else super().tick()
-
-    def _react(self) -> Iterator[Behaviour]:
-        context = self._seat.mount
-        context.before_choosing(self._site)
-        for visited in super().tick():
-            if visited is self:
-                context.after_choosing(self._site)
-            yield visited
 
 
 @lru_cache(256)

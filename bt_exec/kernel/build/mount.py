@@ -21,7 +21,7 @@ class Mount(Host, Protocol):
         """The last of its alternatives in which a call stands."""
 
     def before_choosing(self, selector: Any) -> None:
-        """Around each tick of the Selector at this site, if its alternatives may act again."""
+        """Around each tick of the composite at this site, if something in it may act again."""
 
     def after_choosing(self, selector: Any) -> None: ...
 

@@ -53,6 +53,16 @@ class Alternative(NamedTuple):
     """The topmost nodes that call, or keep a failure of what does. Its guards come before them."""
 
 
+class Command(NamedTuple):
+    """A harmless action in a Sequence, which is in force during the waits that follow it."""
+
+    position: int
+    """That of the step which holds it, in the Sequence whose earlier steps may overrule it."""
+    step: "Site"
+    call: "Site"
+    waits: list["Site"]
+
+
 class Site:
     """The attributes set below from `parent` are inherited, and `enclose` may change them."""
 
@@ -87,6 +97,10 @@ class Site:
         """It is a `turn_of` that may call something costly."""
         self.alternatives: dict[int, Alternative] = {}
         """Of a Selector: those that act again when their condition turns, by position."""
+        self.commands: list[Command] = []
+        """Of a Sequence with no memory: those that an earlier step's reaction may overrule."""
+        self.is_reactive = False
+        """It holds such a Selector, and nothing that cannot be repeated."""
         self.skips_conditions = False
         """It may finish without asking such conditions, though the next tick would ask them."""
         self.approval: Approval | None = None
@@ -168,6 +182,10 @@ class Site:
 
     def each_tool(self) -> Iterator[Tool]:
         return (tool for site in self.each() for tool in (site.tool, *site.tools) if tool)
+
+    @property
+    def is_harmless_to_repeat(self) -> bool:
+        return all(tool.is_harmless_to_repeat for tool in self.each_tool())
 
     def contains(self, path: str) -> bool:
         top = self.path

@@ -12,7 +12,7 @@ from bt_exec.kernel.safety.switches import Switches
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord, SignalRecord, decode, encode
 from bt_exec.kernel.state.signal_buffer import reopened
-from bt_exec.kernel.ticking import reacting, run_signals
+from bt_exec.kernel.ticking import overruling, reacting, run_signals
 from bt_exec.kernel.ticking.activation import activation_id, stash_key
 from bt_exec.kernel.ticking.faults import Faults
 from bt_exec.kernel.ticking.layout import Layout
@@ -267,12 +267,14 @@ class RunContext:
     def way_taken(self, selector: Behaviour) -> Behaviour | None:
         return self.subtrees.way_taken(selector)
 
-    def before_choosing(self, selector: Any) -> None:
+    def before_choosing(self, site: Any) -> None:
         if self._run.alternatives:
-            reacting.before_choosing(self.layout, self.subtrees, selector)
+            react = overruling.before_stepping if site.commands else reacting.before_choosing
+            react(self.layout, self.subtrees, site)
 
-    def after_choosing(self, selector: Any) -> None:
-        reacting.after_choosing(self.layout, self.calls, selector)
+    def after_choosing(self, site: Any) -> None:
+        react = overruling.after_stepping if site.commands else reacting.after_choosing
+        react(self.layout, self.calls, site)
 
     # For the ticker
 

@@ -17,9 +17,9 @@ def before_choosing(layout: Layout, subtrees: RunSubtrees, selector: Site) -> No
     overtaken = layout.run.overtaken
     for _, alternative in _begun(layout, selector):
         top = alternative.site
-        if overtaken and selector.contains(overtaken[0]) and not top.contains(overtaken[0]):
+        if overtaken and _is_a_rival(selector, overtaken[0]) and not top.contains(overtaken[0]):
             # What it did has been overwritten by an older call.
-            layout.run.alternatives[top.path] |= _is_harmless(top)
+            layout.run.alternatives[top.path] |= top.is_harmless_to_repeat
         if layout.run.alternatives[top.path] and subtrees.is_calm(top.node):
             stop(top.node)
             if subtrees.is_calm(top.node):
@@ -50,6 +50,11 @@ def after_choosing(layout: Layout, calls: RunCalls, selector: Site) -> None:
             noted[alternative.site.path] = False
 
 
+def _is_a_rival(selector: Site, path: str) -> bool:
+    commands = (command for above in selector.ancestors() for command in above.commands)
+    return selector.contains(path) or any(command.call.path == path for command in commands)
+
+
 def _begun(layout: Layout, selector: Site) -> list[tuple[int, Alternative]]:
     sites = map(layout.site_at, layout.run.alternatives)
     own = (selector.adapter.position_of(s.node) for s in sites if s and s.parent is selector)
@@ -60,10 +65,6 @@ def _acts(layout: Layout, selector: Site, position: int) -> bool:
     guarded = selector.alternatives.get(position)
     has_effects = any(tool.effect != "none" for tool in selector.children[position].each_tool())
     return has_effects and (guarded is None or _is_past_its_guards(layout, guarded))
-
-
-def _is_harmless(top: Site) -> bool:
-    return all(tool.is_harmless_to_repeat for tool in top.each_tool())
 
 
 def _is_past_its_guards(layout: Layout, alternative: Alternative) -> bool:

@@ -4,6 +4,7 @@ from py_trees.behaviour import Behaviour
 
 from bt_exec.kernel.build.site import within
 from bt_exec.kernel.calls import lifecycle
+from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord
 from bt_exec.kernel.ticking import perishing
 from bt_exec.kernel.ticking.layout import Layout
@@ -48,6 +49,19 @@ class RunPerishables:
 
     def is_committed(self, turn: Behaviour) -> bool:
         return perishing.is_committed(self._txn, self._run, self._layout.site_of(turn))
+
+    def is_half_done(self, turn: Behaviour) -> bool:
+        run, view = self._run, self._txn.view
+        rows = view.scan(keys.stashes(run.id, self._layout.site_of(turn).path))
+        ids = [call_id for key, call_id in rows if key.endswith(keys.CALL_MARK)]
+        calls = [self._txn.call(run.id, call_id) for call_id in ids]
+        last = max(calls, key=lambda call: call.cause, default=None)
+        if last and last.phase == "refused" and last.refused_by != "stopped":
+            return False
+        return any(
+            call.phase == "done" and (call.effect == "irreversible" or call.has_undo)
+            for call in calls
+        )
 
     def take_on_an_overtaken(self, loop: Behaviour, *, even_its_own: bool) -> bool:
         if (overtaken := self._run.overtaken) is None:

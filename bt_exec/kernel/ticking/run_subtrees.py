@@ -122,7 +122,7 @@ class RunSubtrees:
         if not self.is_calm(subtree):
             raise Error(f"{subtree.name} has calls that have not settled. Wait for is_calm().")
         # Any other call may yet have to be undone, or be found to stand.
-        if all(tool.is_harmless_to_repeat for tool in top.each_tool()):
+        if top.is_harmless_to_repeat:
             for site in self._layout.reached(top):
                 if not site.loops and self._calls.of(site.node):
                     self._calls.forget(activation_id(run, site), may_recur=False)
@@ -253,7 +253,15 @@ class RunSubtrees:
             return False
         siblings = site.parent.node.children
         later = map(self._layout.site_of, siblings[siblings.index(site.node) + 1 :])
-        return any(sibling.contains(path) for sibling in later for path in standing)
+        is_safe = site.is_harmless_to_repeat or any(
+            node.is_void() for _, node in self._durable(site)
+        )
+        return any(
+            # A recovery that ends in failure has not done the job.
+            not (is_safe and sibling.node.status is FAILURE and sibling.is_harmless_to_repeat)
+            for sibling in later
+            if any(map(sibling.contains, standing))
+        )
 
 
 def _has_failed(node: Behaviour) -> bool:

@@ -154,6 +154,9 @@ class Simplex(Node):
         sides = {"advanced": "not trusted", "fallback": ", ".join(fallback)}
         return {"family": "simplex", "note": ", ".join(notes), "monitors": monitors, "sides": sides}
 
+    def wrapped(self) -> list[Behaviour]:
+        return [self.advanced] if self.memory.why is None else []
+
     def update(self) -> Status:
         switch = self.context.watch.switch(self._id)
         if switch.is_engaged or self.memory.why is not None:

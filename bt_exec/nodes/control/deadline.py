@@ -28,6 +28,9 @@ class Deadline(Timed):
     def diagram_facts(self) -> Facts:
         return {"note": in_words(self._time)}
 
+    def wrapped(self) -> list[Behaviour]:
+        return self.children
+
     def update(self) -> Status:
         if self.is_up():
             self.context.record(self, "deadline.missed")

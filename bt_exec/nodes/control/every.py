@@ -48,6 +48,8 @@ class Every(Node):
         beat: int | None = None
         """The instant of the last beat, or the ledger position of the last sample."""
         was_interrupted: bool = False
+        was_stopped: bool = False
+        """In a turn that had asked for something costly, which may have to be finished."""
         losses: int = 0
         """Turns lost in a row, counted up to `LOSSES_TO_TELL_OF`."""
         has_escalated: bool = False
@@ -108,6 +110,11 @@ class Every(Node):
 
     def update(self) -> Status:
         context, memory = self.context, self.memory
+        if memory.was_stopped:
+            if not context.subtrees.is_calm(self.child):
+                return RUNNING
+            self._finish_or_abandon_the_turn()
+            memory = self.memory
         if self._has_perishables:
             self._catch_up()
         while True:
@@ -129,12 +136,26 @@ class Every(Node):
         return is_doomed(self.child) and not self._is_only_lost()
 
     def halt(self) -> None:
+        is_costly = self.memory.is_in_a_turn and self.context.perishables.is_committed(self.child)
+        may_go_on = is_costly and not is_doomed(self.child)
         super().halt()
-        self._abandon_the_turn()
+        if may_go_on:
+            self.memory.was_stopped = True
+        else:
+            self._abandon_the_turn()
 
     def reopen(self) -> None:
         super().reopen()
-        self._abandon_the_turn()
+        if not self.memory.was_stopped:
+            self._abandon_the_turn()
+
+    def _finish_or_abandon_the_turn(self) -> None:
+        """Or "pay, then mark as paid" would lose its second half, and the next turn pay again."""
+        if self.context.perishables.is_half_done(self.child):
+            self.memory.was_stopped = False
+            self.context.subtrees.reopen(self.child)
+        else:
+            self._abandon_the_turn()
 
     def _abandon_the_turn(self) -> None:
         """What it decided is out of date, and its beat is used, so the next beat starts anew."""

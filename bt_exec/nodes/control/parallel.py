@@ -4,16 +4,20 @@ from typing import Literal
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
+from py_trees.composites import Composite
+from py_trees.decorators import Inverter
 
 from bt_exec.model.errors import DefinitionError, require
-from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, Facts, Node
+from bt_exec.nodes.leaves.condition import Condition
+from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, Facts, Node, Site
 
 
 class Parallel(Node):
     """Runs its children `until` all, or any, have succeeded. A failure stops the rest.
 
     Unlike py_trees' own, it remembers a success, so a re-tick does not restart the losers of a
-    race. A failure is judged afresh, so that a guard among the children can come true.
+    race. A failure is judged afresh, so that a guard among the children can come true. One
+    that holds only conditions is a condition.
     """
 
     remembers_failure = False
@@ -33,16 +37,25 @@ class Parallel(Node):
             raise DefinitionError(f"{name} has no children. Give it at least one.")
         self.until = until
         self.is_a_race = until == "any"
+        self.remembers = not all(map(_is_a_condition, children))
+        self._sites: dict[Behaviour, Site] = {}
 
     def diagram_facts(self) -> Facts:
         return {"family": "parallel", "note": "until any succeeds" if self.until == "any" else ""}
+
+    def enclose(self, child: Site) -> None:
+        self._sites[child.node] = child
+
+    def wrapped(self) -> list[Behaviour]:
+        return [] if self.is_a_race else self.children
 
     def update(self) -> Status:
         if winner := self._earlier_winner():
             return self.run(winner)
         for child in self.children:
             has_succeeded = self.status is RUNNING and child.status is SUCCESS
-            if not has_succeeded and self.run(child) is FAILURE:
+            may_react = not self.is_a_race and self._sites[child].is_reactive
+            if (may_react or not has_succeeded) and self.run(child) is FAILURE:
                 return FAILURE
         succeeded = [child.status is SUCCESS for child in self.children]
         is_done = all(succeeded) if self.until == "all" else any(succeeded)
@@ -63,3 +76,7 @@ class Parallel(Node):
             if context.activation_of(child) == won_by and context.calls.any_stands(child):
                 return child
         return None
+
+
+def _is_a_condition(top: Behaviour) -> bool:
+    return all(isinstance(n, Condition | Parallel | Composite | Inverter) for n in top.iterate())

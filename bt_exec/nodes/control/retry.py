@@ -49,6 +49,9 @@ class Retry(Node):
         pause = f", {in_words(self._pause / SECOND)} apart" if self._pause else ""
         return {"family": "loop", "note": tries + pause}
 
+    def wrapped(self) -> list[Behaviour]:
+        return self.children
+
     def update(self) -> Status:
         context, memory = self.context, self.memory
         if memory.next_try is not None:

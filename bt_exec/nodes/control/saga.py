@@ -46,6 +46,9 @@ class Saga(Node):
     def diagram_facts(self) -> Facts:
         return {"note": "undoes on failure"}
 
+    def wrapped(self) -> list[Behaviour]:
+        return self.children
+
     def update(self) -> Status:
         context, memory = self.context, self.memory
         if memory.began is None:

@@ -1,0 +1,49 @@
+"""Has a command sent again once an earlier step of its Sequence has overruled it (law 9).
+
+In "if blocked, stop; then go, and wait to arrive", nothing else would set the robot going again.
+"""
+
+from py_trees.composites import Composite
+
+from bt_exec.kernel.build.site import Command, Site
+from bt_exec.kernel.ticking.layout import Layout
+from bt_exec.kernel.ticking.run_calls import RunCalls
+from bt_exec.kernel.ticking.run_subtrees import RunSubtrees
+from bt_exec.sdk.node import ACTIVE, INTERRUPTED, RUNNING, SUCCEEDED, is_node, stop
+
+
+def before_stepping(layout: Layout, subtrees: RunSubtrees, sequence: Site) -> None:
+    overruled, overtaken = layout.run.alternatives, layout.run.overtaken
+    is_overtaken = overtaken is not None and sequence.contains(overtaken[0])
+    for command in sequence.commands:
+        step = command.step
+        if is_overtaken and _is_in_force(command, ACTIVE):
+            overruled[step.path] = True
+        if overruled.get(step.path) and subtrees.is_calm(step.node):
+            del overruled[step.path]
+            subtrees.reactivate(step.node)
+            if step.parent and step.parent is not sequence:
+                stop(step.parent.node)
+
+
+def after_stepping(layout: Layout, calls: RunCalls, sequence: Site) -> None:
+    node, run = sequence.node, layout.run
+    assert isinstance(node, Composite) and node.current_child
+    in_hand = calls.unsettled(node.current_child) if node.status is RUNNING else {}
+    callers = filter(None, map(layout.site_at, in_hand.values()))
+    if any(s.tool and s.tool.effect != "none" and s.node.status is RUNNING for s in callers):
+        reached = sequence.adapter.position_of(node.current_child)
+        for command in sequence.commands:
+            if command.position > reached and _is_in_force(command, INTERRUPTED):
+                run.alternatives[command.step.path] = True
+                calls.let_go_of_the_stopped(command.step)
+
+
+def _is_in_force(command: Command, unfinished: str) -> bool:
+    stage = _stage(command.call)
+    return stage == unfinished or (stage == SUCCEEDED and unfinished in map(_stage, command.waits))
+
+
+def _stage(site: Site) -> str:
+    assert is_node(site.node)
+    return site.node.stage
