@@ -23,7 +23,8 @@ def callable_of(
         (n for n in fields if n not in hidden), key=lambda n: not fields[n].is_required()
     )
     parameters = [_parameter(name, fields[name]) for name in shown]
-    returns = Any if tool.shows or tool.result_type is Any else tool.result_type | otherwise
+    is_data = tool.shows or tool.result.is_shown_otherwise
+    returns = Any if is_data or tool.result_type is Any else tool.result_type | otherwise
     signature = inspect.Signature(parameters, return_annotation=returns)
 
     def given(values: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:

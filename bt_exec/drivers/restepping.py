@@ -15,8 +15,9 @@ from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import SealedRecord
 from bt_exec.kernel.state.view import Overlay, View
 from bt_exec.kernel.step import step
-from bt_exec.ledger.events import AttemptEnded, Entry, Event
+from bt_exec.ledger.events import AttemptEnded, Entry, Event, Started
 from bt_exec.ledger.facts import CallDone, CallRefused, ResendRefused, SignalIgnored, SwitchReleased
+from bt_exec.model.values.edition import as_in
 from bt_exec.model.values.shown import is_shown_alike
 
 _SINCE_FORMAT_2 = {
@@ -37,12 +38,15 @@ def retold(
     It ends with the step that writes the entry `until`.
     """
     expected: deque[Entry] = deque()
-    live = State(state)
+    live, edition = State(state), 0
     for entry in entries:
         if not expected and entry.seq > until:
             return
         if not expected and entry.kind in EVENTS:
-            effects = step(program, live, entry.instant, _input_of(entry, stored))
+            event = _input_of(entry, stored)
+            edition = event.edition if isinstance(event, Started) else edition
+            with as_in(edition):
+                effects = step(program, live, entry.instant, event)
             state.apply(live.flush())
             expected.extend(effects.entries)
         yield entry, expected.popleft() if expected else None
@@ -53,6 +57,8 @@ def _input_of(entry: Entry, stored: View) -> Event:
     """The event as it came, with the secrets and large results that the ledger leaves out."""
     sealed = read(stored, SealedRecord, keys.sealed(entry.seq))
     event = EVENTS[entry.kind](**(sealed or entry).data)
+    if isinstance(event, Started):
+        return replace(event, edition=entry.data.get("edition", 0))
     if isinstance(event, AttemptEnded) and event.message:
         event = replace(event, message=artifacts.fetch(stored, event.message))
     if isinstance(event, AttemptEnded | SettleAsked):

@@ -297,4 +297,5 @@ def _for_a_model(progress: Progress) -> Any:
     if progress.is_superseded:
         note = "This is the outcome of your earlier, equal call. It was not made again."
         return {"note": note, "result": progress.data}
-    return progress.result
+    # Frameworks show a model an object's repr, or the fields of its own class.
+    return progress.result if progress.shows_its_all else progress.data

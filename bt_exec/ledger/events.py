@@ -10,6 +10,8 @@ from typing import Any, ClassVar, Literal, NamedTuple, get_args
 import msgspec
 from msgspec import Struct
 
+from bt_exec.model.values.edition import EDITION
+
 Ending = Literal["done", "refused", "busy", "stopped", "unknown", "proposed"]
 """Busy and stopped are refusals too. Proposed is a reasoner's reply that asks for tools."""
 
@@ -39,6 +41,8 @@ class Started(Event):
     """The unit could not see for a time before this."""
     backup: int | None = None
     """The state is a backup, taken at this instant."""
+    edition: int = EDITION
+    """Of its way with values. An entry that has none is of edition 0."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +123,7 @@ _RARE = {
     "message": "",
     "was_down": True,
     "backup": None,
+    "edition": 0,
     "not_acted": False,
 }
 

@@ -21,8 +21,10 @@ from bt_exec.kernel.state.view import View
 from bt_exec.model.errors import Error
 from bt_exec.model.values import redaction
 from bt_exec.model.values.codec import as_json
+from bt_exec.model.values.outward import outward
 from bt_exec.query.records import UnitRecords
 
+_UNREAD: Any = object()
 _UNDER_WAY = {
     "queued": "it waits for its turn",
     "held": "the gate holds it for now",
@@ -43,6 +45,8 @@ class Progress:
     """Of the tool's own type. If the tool has a filter, it is `data`."""
     data: Any = None
     """As a model may see it, in JSON's types."""
+    shows_its_all: bool = True
+    """Whether `data` is all of `result` and no more, so that a framework may be given either."""
     has_joined: bool = False
     is_superseded: bool = False
     """It has joined a call, but another of that tool has been done since."""
@@ -72,18 +76,22 @@ def progress_of(records: UnitRecords, key: str) -> Progress:
 
 def _done(view: View, contract: Contract, call: CallRecord, has_joined: bool) -> Progress:
     tool, text = contract.tool, artifacts.fetch(view, call.result)
+    result, is_all = _UNREAD, False
     try:
         result = tool.result.load(text)
         if contract.shows:
             given = SimpleNamespace(arguments=tool.arguments.load(call.arguments), result=result)
-            text = as_json(contract.shows(given), by_alias=True)
-        data = to_jsonable_python(redaction.shown(text), inf_nan_mode="strings")
+            data = redaction.shown(as_json(contract.shows(given), by_alias=True))
+        else:
+            data = outward(tool.result, text)
+            is_all = not tool.result.is_shown_otherwise and data == redaction.shown(text)
+        data = to_jsonable_python(data, inf_nan_mode="strings")
     except Exception:
-        result = data = "The call is done, but its result cannot be shown."
+        data = "The call is done, but its result cannot be shown."
+        result = data if result is _UNREAD else result
     instead = redaction.shown_to_people(call.arguments) if call.offered_by else None
-    return Progress(
-        "done", "", data if contract.shows else result, data, has_joined, instead=instead
-    )
+    result = data if contract.shows else result
+    return Progress("done", "", result, data, is_all, has_joined, instead=instead)
 
 
 def _without_bound(done: Progress, tree: Tree | None, tool: str) -> Progress:

@@ -72,10 +72,10 @@ class CallView(Protocol):
         """Raises unless it is done, as do `data`, `shown` and `uses`."""
 
     def data(self, *, masked: bool = True) -> Any:
-        """The result in JSON's types, by default with masks for its secrets."""
+        """The result as it is stored, in JSON's types, by default with masks for its secrets."""
 
-    def shown(self) -> Any:
-        """The result as a reasoner may see it, in JSON's types."""
+    def shown(self, *, filtered: bool = True) -> Any:
+        """The result as a reasoner may see it, in JSON's types. The filter is `shows=`."""
 
     def uses(self) -> list[dict[str, str]] | None:
         """The `tool` and `arguments` of each call that a reasoner proposes instead of answering."""

@@ -8,10 +8,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
-from bt_exec.model.values import redaction
-from bt_exec.model.values.codec import as_json
 from bt_exec.query.origins import source_of
-from bt_exec.query.results import result_of
+from bt_exec.query.results import shown_result_of
 from bt_exec.query.rows import ENDED
 from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Name
@@ -91,8 +89,7 @@ def _outcome(service: Service, name: str, run_id: str) -> Outcome:
         tree, result = service.program.trees.get(run.tree), None
         if run.status == "succeeded" and (may_read or (tree and tree.declaration.result)):
             try:
-                value = result_of(service.executive, run.id)
-                result = redaction.shown_to_people(as_json(value, by_alias=True))
+                result = shown_result_of(service.executive, run.id)
             except ValueError:
                 raise Refusal(409, f"the result of {run.id} does not fit today's code") from None
     status = run.status if run.status in ENDED else "unfinished"

@@ -112,8 +112,10 @@ class Step(bt.Gateway):
         self.memory.has_begun = False
 
     def settled(self, number: int, call: CallView) -> None:
-        is_done = call.status is bt.Status.SUCCESS
-        self._report({"result": call.data()} if is_done else {"refusal": call.shown_reason})
+        if call.status is bt.Status.SUCCESS:
+            self._report({"result": call.shown(filtered=False)})
+        else:
+            self._report({"refusal": call.shown_reason})
 
     def take(self) -> Wanted | None:
         if self.memory.has_begun or not self._step.tasks():

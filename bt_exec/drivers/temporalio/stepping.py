@@ -39,11 +39,14 @@ from bt_exec.ledger.events import (
 )
 from bt_exec.model import cloudevent
 from bt_exec.model.errors import brief, describe
+from bt_exec.model.values.edition import EDITION
 from bt_exec.query.records import meta_of
 
 ROUND_SECONDS = 0.2
 _HUNG = f"{OWN}hung/"
 _PROMISES = f"{OWN}promise/"
+_EDITION = f"{OWN}edition"
+"""A replay learns of a new edition from a start, which a new worker would not otherwise record."""
 _ORDER = ("welcome", "relay", "signals", "join", "report", "commands", "start")
 
 
@@ -71,7 +74,8 @@ class Stepping:
         self._program, self._replica, self._identity = program, replica, identity
         self._partition = replica.start.partition
         meta = meta_of(replica.state)
-        self._is_adopted = meta.version == program.version
+        is_this_edition = replica.own.get(_EDITION) == str(EDITION)
+        self._is_adopted = meta.version == program.version and is_this_edition
         self._now = max(now, meta.now or 0)
         self._ahead = self._now - now if self._now - now > SMALLEST_JUMP else 0
         self._end = 0.0
@@ -104,6 +108,7 @@ class Stepping:
         if interval.was_down or not self._is_adopted:
             self._start(was_down=interval.was_down)
         if not self._is_adopted:
+            self._write({_EDITION: str(EDITION)})
             self.roster.announce_new_code()
         if self._setting:
             self._step(self._setting)

@@ -14,6 +14,8 @@ from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.errors import Error
 from bt_exec.model.values import redaction
 from bt_exec.model.values.codec import Codec, as_json
+from bt_exec.model.values.edition import is_the_first_edition
+from bt_exec.model.values.outward import outward
 from bt_exec.sdk.node import FAILURE, RUNNING, SUCCESS
 
 _OF_A_CALL = {"done": SUCCESS, "refused": FAILURE, "undone": FAILURE}
@@ -99,9 +101,12 @@ class SeenCall(_ReadOnly):
     def data(self, *, masked: bool = True) -> Any:
         return redaction.shown(self._result_text()) if masked else from_json(self._result_text())
 
-    def shown(self) -> Any:
-        if (shows := self._txn.program.contracts[self.tool].shows) is None:
-            return self.data()
+    def shown(self, *, filtered: bool = True) -> Any:
+        contract = self._txn.program.contracts[self.tool]
+        if (shows := contract.shows) is None or not filtered:
+            if is_the_first_edition():
+                return self.data()
+            return outward(contract.tool.result, self._result_text())
         given = SimpleNamespace(arguments=self.arguments, result=self.result)
         data = redaction.shown(as_json(shows(given), by_alias=True))
         return to_jsonable_python(data, inf_nan_mode="strings")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -19,6 +20,8 @@ from pydantic_core import from_json, to_json
 
 from bt_exec.model.errors import DefinitionError, NotStorable, describe
 from bt_exec.model.exposure import cleared, expose
+from bt_exec.model.file import File
+from bt_exec.model.values.edition import is_the_first_edition
 from bt_exec.model.values.equality import canonical as canonical
 from bt_exec.model.values.equality import difference as difference
 from bt_exec.model.values.equality import holds_nan as holds_nan
@@ -42,6 +45,7 @@ from bt_exec.model.values.schemas import USERS_DATA, inlined
 from bt_exec.model.values.secrets import holds_secret, marked_in, marked_json
 
 _EXACT_IN_JSON = (str, bool, int, type(None))
+_OTHER_FIELDS = re.compile(r"exclude': True|exclude_if'|'computed-field'")
 
 
 class Codec:
@@ -52,7 +56,7 @@ class Codec:
         try:
             self._adapter: TypeAdapter[Any] = adapter_of(annotation)
             self._adapter.rebuild()
-            schema = repr(self._adapter.core_schema)
+            schema = repr(core := self._adapter.core_schema)
         except (PydanticUserError, NameError, TypeError) as error:
             cause = str(error).split(". ")[0].splitlines()[0]
             raise DefinitionError(
@@ -65,13 +69,16 @@ class Codec:
             )
         if problem := next(_never_kept(self._adapter.core_schema, label), None):
             raise DefinitionError(problem)
-        self._validator, self._serializer = self._adapter.validator, self._adapter.serializer
+        self._validator, self.serializer = self._adapter.validator, self._adapter.serializer
         self._plain = plain_fields(annotation)
         self._annotation = type(None) if annotation is None else annotation
         self._takes_any_array = repr(annotation) == "<class 'numpy.ndarray'>"
         self._is_a_time = annotation in (datetime, datetime | None)
         self._keeps_extras = "behavior': 'allow'" in schema
         self._hides_fields = "exclude': True" in schema or "post_init" in schema
+        self._has_other_fields = bool(_OTHER_FIELDS.search(schema))
+        self.is_shown_otherwise = self._has_other_fields or _has_a_serializer(core)
+        """Whether what pydantic writes of a value may differ from what the store keeps."""
         self._has_sets = "set'" in schema
         self._has_secrets = "Secret" in schema or "_secret" in schema
 
@@ -124,7 +131,7 @@ class Codec:
         """JSON that `load` turns back into `value`, or NotStorable naming the field."""
         try:
             if self._is_plain(value):
-                return self._serializer.to_json(value, by_alias=False).decode()
+                return self.serializer.to_json(value, by_alias=False).decode()
             if self._takes_any_array and type(value) is self._annotation:
                 return self._array_as_text(value)
             text = self._as_pydantic_would(value)
@@ -187,7 +194,7 @@ class Codec:
         return self.load(written(data))
 
     def _as_data(self, value: object) -> Any:
-        return self._serializer.to_python(
+        return self.serializer.to_python(
             value, mode="json", round_trip=True, warnings=False, by_alias=False
         )
 
@@ -211,6 +218,14 @@ class Codec:
             return self._adapter.json_schema()
         except PydanticUserError:
             return {}
+
+    @cached_property
+    def outward_schema(self) -> dict[str, Any]:
+        """With its computed fields, and without those that are excluded."""
+        if self._has_other_fields and not is_the_first_edition():
+            with suppress(PydanticUserError):
+                return self._adapter.json_schema(mode="serialization")
+        return self.schema
 
     @cached_property
     def form(self) -> Form:
@@ -284,6 +299,17 @@ def _has_arbitrary(schema: Any) -> bool:
     if kind in ("json-or-python", "lax-or-strict") or not isinstance(schema, dict | list | tuple):
         return False
     return any(map(_has_arbitrary, (parts(schema) or {}).values()))
+
+
+def _has_a_serializer(schema: Any) -> bool:
+    """One of the user's. Pydantic's own, as for a path or a secret, hide nothing more."""
+    if not isinstance(schema, dict | list | tuple):
+        return False
+    if isinstance(schema, dict) and isinstance(own := schema.get("serialization"), dict):
+        module = getattr(own.get("function", BaseModel), "__module__", None) or ""
+        if module.partition(".")[0] != "pydantic" and module != File.__module__:
+            return True
+    return any(map(_has_a_serializer, (parts(schema) or {}).values()))
 
 
 def schema_of(model: type[BaseModel]) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def draft(value: Any, dump: Callable[[Any], Any], label: str, *, lossy: bool = F
     If `lossy`, the name of its class stands for what cannot be stored at all.
     """
     try:
-        return _writable(_with_secrets(value, dump(value), label))
+        return _writable(with_secrets(value, dump(value), label))
     except Exception:
         return _part_by_part(value, label, lossy, DEEPEST)
 
@@ -289,7 +289,7 @@ def _writable(data: Any) -> Any:
     return data
 
 
-def _with_secrets(value: Any, data: Any, label: str) -> Any:
+def with_secrets(value: Any, data: Any, label: str) -> Any:
     """`data` has masks, and sets in the order of this process."""
     if isinstance(value, SecretBytes):
         return _part_by_part(value, label, False, 1)
@@ -298,17 +298,17 @@ def _with_secrets(value: Any, data: Any, label: str) -> Any:
     if not holds_secret(value):
         return sort_sets(value, data)
     if isinstance(value, set | frozenset):
-        return sorted(map(_with_secrets, value, data, [label] * len(value)), key=written)
+        return sorted(map(with_secrets, value, data, [label] * len(value)), key=written)
     if isinstance(value, BaseModel) and isinstance(data, dict):
         fields = type(value).__pydantic_fields__.items()
         aliased = {f.serialization_alias: n for n, f in fields if n not in data}
         data = {
-            name: _with_secrets(getattr(value, aliased[name]), part, label)
+            name: with_secrets(getattr(value, aliased[name]), part, label)
             if name in aliased
             else part
             for name, part in data.items()
         }
-    return _each(value, data, lambda name, part, its: _with_secrets(part, its, f"{label}.{name}"))
+    return _each(value, data, lambda name, part, its: with_secrets(part, its, f"{label}.{name}"))
 
 
 def _part_by_part(value: Any, label: str, lossy: bool, depth: int) -> Any:
@@ -319,7 +319,7 @@ def _part_by_part(value: Any, label: str, lossy: bool, depth: int) -> Any:
         with suppress(Exception):
             options = {"round_trip": True, "warnings": False, "by_alias": False}
             data = value.model_dump(mode="json", include={name}, **options)[name]
-            return _writable(_with_secrets(part, data, label))
+            return _writable(with_secrets(part, data, label))
         return inside(name, part)
 
     try:

@@ -173,7 +173,7 @@ class Agent(Conversation):
         return self.step(self._turn)
 
     def _take_answer(self, reply: CallView) -> None:
-        self.context.stash(self, "answer", reply.data())
+        self.context.stash(self, "answer", reply.shown())
         self.context.store(self._into, reply.result)
         self.end_turn(self._turn)
 

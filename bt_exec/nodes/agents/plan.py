@@ -21,6 +21,7 @@ from bt_exec.model.reasoner import Note
 from bt_exec.model.task_graph import Task, TaskGraph
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import Codec
+from bt_exec.model.values.edition import is_the_first_edition
 from bt_exec.nodes.agents.ask import require_prompt
 from bt_exec.nodes.agents.conversation import USUAL_ALLOWANCE, Conversation, Turn
 from bt_exec.nodes.agents.plan_check import BadPlan, PlanCheck
@@ -187,9 +188,7 @@ class Plan(Conversation):
             memory.is_adopted, memory.is_in_a_step = True, False
         status = self.run(tasks)
         if status is SUCCESS and self._into:
-            finished = Finished(self._plans()).items()
-            results = {id: call.data() for id, (_, call) in finished}
-            context.store(self._into, self._results.load(json.dumps(results)))
+            context.store(self._into, self._results_so_far())
         if status is SUCCESS and self._review:
             status = self.step(self._review)
         if status is not FAILURE or memory.replans >= self._replans:
@@ -198,6 +197,16 @@ class Plan(Conversation):
             # What is finished is known only when every call has settled.
             return RUNNING
         return self._replan(why_for_the_reasoner(tasks, context), self._to_adopt())
+
+    def _results_so_far(self) -> Any:
+        """A plain dict has no types to hide anything, and is often a later prompt's case."""
+        calls = {id: call for id, (_, call) in Finished(self._plans()).items()}
+        if "$defs" in self._results.schema and not is_the_first_edition():
+            with suppress(ValidationError):
+                return self._results.validate({id: call.result for id, call in calls.items()})
+            return self._results.load(json.dumps({id: call.data() for id, call in calls.items()}))
+        shown = {id: call.shown(filtered=False) for id, call in calls.items()}
+        return self._results.load(json.dumps(shown))
 
     def _replan(self, reason: str, plan: Any) -> Status | None:
         if self.memory.replans >= self._replans:
@@ -256,4 +265,4 @@ def _as_stored(given: object) -> TaskGraph:
 
 
 def _entry(tool: Tool) -> dict[str, Any]:
-    return asdict(tool.spec) | {"returns": tool.result.schema, "effect": tool.effect}
+    return asdict(tool.spec) | {"returns": tool.result.outward_schema, "effect": tool.effect}

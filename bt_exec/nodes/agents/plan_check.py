@@ -98,7 +98,7 @@ def _repeats(plan: TaskGraph, finished: Mapping[str, Task]) -> Iterator[str]:
 
 def _mismatch(taker: Tool, name: str, giver: Tool, path: list[str]) -> str | None:
     """By JSON's types only. The gate checks the value itself when the task's turn comes."""
-    if not (given := types_at(path, giver.result.schema)):
+    if not (given := types_at(path, giver.result.outward_schema)):
         return f"the result of {giver.name} has no field '{'.'.join(path)}'"
     taken = types_at([name], taker.arguments.schema)
     taken |= {"integer"} if "number" in taken else set()

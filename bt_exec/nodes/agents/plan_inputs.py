@@ -34,7 +34,8 @@ def value_at(path: Sequence[str], data: Any, result: object) -> Any:
 def stored_name(kind: Any, field: str) -> str:
     """A planner knows a field by its name in the schema, which may be an alias."""
     fields = kind.model_fields if type(kind) is type(BaseModel) else {}
-    return next((name for name, info in fields.items() if info.validation_alias == field), field)
+    known = ((name, (f.validation_alias, f.serialization_alias)) for name, f in fields.items())
+    return next((name for name, aliases in known if field in aliases), field)
 
 
 def types_at(path: Sequence[str], root: Schema) -> set[str]:

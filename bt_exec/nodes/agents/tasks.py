@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -162,8 +163,11 @@ class Finished(dict[str, tuple[PlannedAct, CallView]]):
         if source not in self:
             raise BadPlan(f"'{source}' is not finished")
         _, call = self[source]
-        try:
+        with suppress(KeyError):
             return value_at(path, call.data(masked=masked), call.result)
+        try:
+            # A computed field is not stored.
+            return value_at(path, call.shown(filtered=False), call.result)
         except KeyError:
             raise BadPlan(f"the result of '{source}' has no '{'.'.join(path)}'") from None
 
