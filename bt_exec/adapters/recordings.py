@@ -27,6 +27,7 @@ from bt_exec.model.errors import DefinitionError, Error, brief, describe, requir
 from bt_exec.model.reasoner import Answer, Observation, Prompt, Reasoner, Use
 from bt_exec.model.values.codec import Codec
 from bt_exec.model.values.secrets import masked
+from bt_exec.model.values.unset import unmarked
 
 _PARTS = ("version", "instructions", "schema", "case", "tools", "history", "repairs")
 _FORMAT = 2
@@ -213,7 +214,7 @@ def _asked(prompt: Prompt[Any]) -> dict[str, str]:
 
 def _case(prompt: Prompt[Any]) -> str:
     model: type = type(prompt.case)
-    return masked(_codec(model).dump_unchecked(prompt.case))
+    return masked(unmarked(_codec(model).dump_unchecked(prompt.case)))
 
 
 @lru_cache(256)

@@ -7,7 +7,6 @@ from functools import lru_cache
 from math import inf, isinf
 from typing import Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel, RootModel
 from pydantic_core import from_json, to_json
 
 from bt_exec.kernel.build.program import Route
@@ -22,7 +21,9 @@ from bt_exec.model.signal import Signal
 from bt_exec.model.values.codec import plain_fields
 from bt_exec.model.values.equality import difference
 from bt_exec.model.values.exact import TAG, draft, mended, undeclared, with_its_tags, written
+from bt_exec.model.values.given import under_aliases
 from bt_exec.model.values.secrets import marked_json
+from bt_exec.model.values.unset import leave_out_defaults
 
 Sendable = Signal | Mapping[str, Any] | str | bytes | SignalReceived
 """A signal object, or a CloudEvent as a dict or as JSON."""
@@ -63,9 +64,7 @@ def received(
         elif isinstance(signal, Mapping) and not _is_json(signal.get("data")):
             event = {
                 **signal,
-                "data": _in_clear(
-                    undeclared(_as_given(with_its_tags(signal["data"])), by_alias=True)
-                ),
+                "data": _in_clear(_as_written(with_its_tags(signal["data"]))),
             }
         return from_bytes(to_json({**event, **attributes} if isinstance(event, Mapping) else event))
     except (ValueError, RecursionError, NotStorable) as error:
@@ -104,9 +103,10 @@ def data_of(signal: Signal) -> Any:
         usual = dump(signal, by_alias=True)
         if signal_buffer.form_of(kind).secret_names:
             usual = from_json(marked_json(signal, usual))
+        usual = _without_unset(signal, usual)
         if not difference(signal, arrived(usual), label):
             return usual
-    data = draft(expose(signal), dump, label)
+    data = _without_unset(signal, draft(expose(signal), dump, label))
     for name, field in kind.model_fields.items():
         # Pydantic does not validate a default, so only its absence is sure to give it again.
         is_unset = name not in signal.model_fields_set
@@ -120,6 +120,17 @@ def data_of(signal: Signal) -> Any:
     if problem:
         raise NotStorable(cleared(problem))
     return named(data)
+
+
+def _without_unset(signal: Signal, data: dict[str, Any]) -> Any:
+    """Its own defaults stay, but for None, so that no deploy moves them."""
+    own = {name: part for name, part in data.items() if part is not None}
+    left = leave_out_defaults(signal, dict(data))
+    return {name: part for name, part in data.items() if name in own or name in left}
+
+
+def _as_written(value: Any) -> Any:
+    return leave_out_defaults(value, undeclared(under_aliases(value), by_alias=True))
 
 
 @lru_cache(1024)
@@ -138,31 +149,6 @@ def _is_json(value: Any, depth: int = DEEPEST_NESTING) -> bool:
     if kind is list:
         return depth > 0 and all(_is_json(item, depth - 1) for item in value)
     return kind in (str, int, bool, type(None)) or (kind is float and not isinf(value))
-
-
-def _as_given(value: Any) -> Any:
-    """With each model's fields under the aliases that its class reads."""
-    if type(value) in (list, tuple):
-        return [*map(_as_given, value)]
-    if type(value) is dict:
-        return {name: _as_given(part) for name, part in value.items()}
-    if not isinstance(value, BaseModel) or isinstance(value, RootModel):
-        return value
-    with suppress(Exception):
-        # The class's own serialisers are for the data that it takes.
-        usual = value.model_dump_json(by_alias=True, round_trip=True, warnings=False)
-        if not difference(value, type(value).model_validate_json(usual), ""):
-            return value
-    given = dict(value.model_extra or {})
-    for name, field in type(value).model_fields.items():
-        alias = field.validation_alias or name
-        alias = alias.choices[0] if isinstance(alias, AliasChoices) else alias
-        *above, last = alias.path if isinstance(alias, AliasPath) else [alias]
-        place: Any = given
-        for step in above:
-            place = place.setdefault(step, {})
-        place[last] = _as_given(getattr(value, name))
-    return given
 
 
 def _in_clear(data: Any) -> Any:

@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from pydantic import SecretStr, TypeAdapter, ValidationError
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.state.transcript import REPLY, ROWS
@@ -17,6 +17,9 @@ from bt_exec.model.prompt import Consultation
 from bt_exec.model.reasoner import Answer, HistoryRow, Message, PastReply, Rejection, ToolSpec, Use
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import as_json
+from bt_exec.model.values.given import as_given
+from bt_exec.model.values.secrets import masked
+from bt_exec.model.values.unset import MARK
 
 LONGEST_REPLY = 1 << 20
 _KEPT_OF_UNREADABLE = 2_000
@@ -114,6 +117,7 @@ def _answer_text(tool: Tool, value: object) -> str:
             raise ValueError("it is empty" if isinstance(value, str) else "it is not text")
         return as_json(brief(str(value), LONGEST_REPLY))
     if isinstance(value, str):
+        value = _without_marks(value)
         try:
             from_json(value, allow_inf_nan=False)
         except (ValueError, TypeError):
@@ -135,12 +139,17 @@ def _answer_text(tool: Tool, value: object) -> str:
 def _as_data(program: Program, use: Use) -> dict[str, str | SecretStr]:
     """Arguments that may hold a secret are one as a whole, until the tool's type has read them."""
     given = use.arguments
-    text = given if isinstance(given, str) else to_json(given).decode()
+    text = _without_marks(given) if isinstance(given, str) else masked(as_given(given))
     name = str(getattr(use.tool, "name", use.tool))
     meant = [program.contracts[name]] if name in program.contracts else program.contracts.values()
     is_secret = any(contract.tool.arguments.secret_names for contract in meant)
     text = brief(text, LONGEST_REPLY)
     return {"tool": brief(name, 200), "arguments": SecretStr(text) if is_secret else text}
+
+
+def _without_marks(text: str) -> str:
+    """A reasoner's white space must not pass for the mark of an unset field."""
+    return text.replace(MARK, ' "')
 
 
 def _is_scripted(tool: Tool) -> bool:

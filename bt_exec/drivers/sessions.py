@@ -22,7 +22,7 @@ from bt_exec.model.cloudevent import LARGEST_SIGNAL
 from bt_exec.model.errors import Error, RunFailed, brief, describe
 from bt_exec.model.reasoner import ToolSpec
 from bt_exec.model.tool import Tool
-from bt_exec.model.values.codec import as_json
+from bt_exec.model.values.given import as_given
 from bt_exec.query.records import UnitRecords
 from bt_exec.query.tickets import Progress, progress_of
 from bt_exec.sdk.session import Service
@@ -67,7 +67,7 @@ class Line:
         assert tree.gateway and tree.gateway.service
         self.service: Service = tree.gateway.service
         self.tools = {tool.name: tool for tool in tree.gateway.tools}
-        text = as_json({} if state is None else state, by_alias=True)
+        text = as_given({} if state is None else state)
         self._opening = None if self.run else SessionAsked(tree.name, name, by, _bounded(text))
 
     def open(self) -> None:
@@ -152,7 +152,7 @@ class _Session:
 
     def _ask(self, tool: Tool | str, arguments: Mapping[str, Any]) -> str | Progress:
         try:
-            text = as_json(dict(arguments), by_alias=True)
+            text = as_given(dict(arguments))
         except ValueError as error:
             return Progress("refused", f"its arguments cannot be sent: {describe(error)}")
         return self._line.ask(tool if isinstance(tool, str) else tool.name, text)

@@ -1,5 +1,6 @@
 """A tool: a typed function, and the contract that says how it may be called."""
 
+import hashlib
 import inspect
 from collections.abc import Mapping
 from contextlib import suppress
@@ -23,6 +24,8 @@ from bt_exec.model.prompt import PromptContract
 from bt_exec.model.reasoner import ToolSpec
 from bt_exec.model.signal import Outcome
 from bt_exec.model.values.codec import Codec
+from bt_exec.model.values.edition import is_the_first_edition
+from bt_exec.model.values.unset import defaults_given
 
 Resend = Literal["never", "same-key", "idempotent"]
 
@@ -107,7 +110,9 @@ class Tool:
         if self.resend == "same-key" and self.key_lifetime is not None:
             self.key_span = positive_span(self.key_lifetime, f"{self.where}: key_lifetime")
         self._read_signature()
-        self.arguments = Codec(self.arguments_type, f"{self.name}.arguments")
+        self.arguments = Codec(
+            self.arguments_type, f"{self.name}.arguments", is_a_frame=self._whole is None
+        )
         self.result = Codec(self.result_type, f"{self.name}.result")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -176,6 +181,19 @@ class Tool:
                         f"{self.name} takes no {stray!r}, and '{left[0]}' would be at its default"
                     )
         return given
+
+    def variant_of(self, arguments: object) -> str:
+        """Tells equal arguments apart by the defaults that were given, as a patch's None may be.
+
+        It is empty if there is no choice in that. To leave out a plain parameter is no choice.
+        """
+        given = defaults_given(arguments, but_its_own=self.arguments.is_a_frame)
+        if given is None or is_the_first_edition():
+            return ""
+        return hashlib.sha256(ascii(given).encode()).hexdigest()[:16]
+
+    def takes_alike(self, one: BaseModel, other: BaseModel) -> bool:
+        return one == other and self.variant_of(one) == self.variant_of(other)
 
     def pause_after(self, attempts: int) -> int:
         return min(self._backoff << min(max(attempts - 1, 0), 64), self._max_backoff)

@@ -11,6 +11,7 @@ from bt_exec.model.errors import Error
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import holds_nan
 from bt_exec.model.values.equality import is_a_model
+from bt_exec.model.values.unset import lent
 
 
 class CallView(Protocol):
@@ -134,8 +135,6 @@ def validated(tool: Tool, given: object) -> BaseModel:
     kind = tool.arguments_type
     if type(given) is not kind and is_a_model(given):
         # Another model, such as the signal or the state, lends the fields that the tool takes.
-        given = {
-            name: value for name, value in vars(given).items() if name in kind.__pydantic_fields__
-        }
+        given = lent(given, kind)
     arguments: BaseModel = tool.arguments.validate(given)
     return arguments

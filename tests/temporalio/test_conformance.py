@@ -7,6 +7,7 @@ import pytest
 from tests.executive import test_conformance_of_features as features
 from tests.executive.test_conformance import CASES, DRIVERS, play
 from tests.temporalio.rig import come_to_rest, histories, pass_the_replayer, running
+from tests.values.test_unset_fields import through_a_gateway
 
 
 @pytest.fixture
@@ -30,3 +31,7 @@ def test_temporal_gives_the_same_calls_keys_outcome_and_entries(drivers, tmp_pat
 def test_so_do_loops_jobs_gateways_and_chats(drivers, tmp_path, called, feature):
     first, *others = (features.play(feature, each, tmp_path, called) for each in drivers)
     assert others == [first] * len(DRIVERS)
+
+
+def test_a_field_that_is_left_out_stays_unset(drivers, tmp_path, called):
+    through_a_gateway(drivers[-1], tmp_path, called)

@@ -89,5 +89,6 @@ def _landings_row(truth: Truth, call: CallRecord) -> str | None:
 
 
 def _are_equal(truth: Truth, call: CallRecord, text: str) -> bool:
-    codec = truth.program.contracts[call.tool].tool.arguments
-    return call.arguments != "null" and bool(codec.load(call.arguments) == codec.load(text))
+    tool = truth.program.contracts[call.tool].tool
+    load = tool.arguments.load
+    return call.arguments != "null" and tool.takes_alike(load(call.arguments), load(text))

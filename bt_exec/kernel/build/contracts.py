@@ -14,6 +14,7 @@ from bt_exec.model.binding import Bound, Function, Offer
 from bt_exec.model.budget import Budget
 from bt_exec.model.errors import DefinitionError
 from bt_exec.model.tool import Tool
+from bt_exec.model.values.unset import lent
 
 
 class Contract:
@@ -74,7 +75,9 @@ class Contract:
         if self._undo_with:
             return self._undo_with(SimpleNamespace(arguments=arguments, result=result))
         known = (dict(result) if isinstance(result, BaseModel) else {}) | dict(arguments)
-        return {n: known[n] for n in self.tool.undo.arguments_type.model_fields if n in known}
+        kind = self.tool.undo.arguments_type
+        left_out = vars(arguments).keys() - lent(arguments, kind)
+        return {n: known[n] for n in kind.model_fields if n in known and n not in left_out}
 
     def _bind(self, function: Function, *offers: Offer, subject: str = "arguments") -> Bound:
         return self._binder.bind(function, [self._arguments, *offers], self.tool.where, subject)

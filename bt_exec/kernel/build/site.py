@@ -305,7 +305,7 @@ class Site:
 
     def keeps(self, state: type[BaseModel] | None) -> None:
         self.is_a_scope, self._own_kind = True, state
-        self.own_state = Codec(state, state.__name__) if state else None
+        self.own_state = Codec(state, state.__name__, is_a_frame=True) if state else None
         self.traits["schema"] = self.own_state.shape if self.own_state else "no state"
 
     def samples(self, signal: type[Signal]) -> None:

@@ -84,7 +84,7 @@ class Tree(Subtree):
         self.name = declaration.name
         self.is_response = declaration.name in registry.unit.reflexes
         state = declaration.state
-        self.state = Codec(state, state.__name__) if state else None
+        self.state = Codec(state, state.__name__, is_a_frame=True) if state else None
 
         blackboard: dict[str, Any] = {}
         sites: dict[str, Site] = {}

@@ -5,7 +5,7 @@ the tool's `reconcile` or a person settles the call (law 10). `refuse` and `with
 Only a call that is harmless to repeat is let go in spite of it, when a newer one takes its place.
 """
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from bt_exec.kernel.safety import budgets, predicted, properties
 from bt_exec.kernel.state import artifacts, keys
@@ -26,6 +26,7 @@ from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Refusal
 from bt_exec.ledger.events import Stop
+from bt_exec.model.values.unset import data_in, marked
 
 # fmt: off
 NEXT: dict[Phase, set[Phase]] = {
@@ -317,13 +318,13 @@ def announce(
     data = {
         "key": call.key,
         "run": call.run,
-        "arguments": from_json(call.arguments),
-        "result": from_json(artifacts.fetch(txn.view, result)),
+        "arguments": data_in(call.arguments),
+        "result": data_in(artifacts.fetch(txn.view, result)),
         "reason": "" if ending == "done" else call.reason,
         "by": call.refused_by if ending == "refused" else "",
     }
     signal = SignalRecord(
-        kind, KERNEL, f"{call.key}.{ending}{again}", txn.now, to_json(data).decode()
+        kind, KERNEL, f"{call.key}.{ending}{again}", txn.now, marked(to_json(data).decode(), data)
     )
     if ending == "done":
         signal.predicted, call.predicted = call.predicted, ""

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from enum import Enum
@@ -28,15 +29,29 @@ def digest_of(tool: Tool, arguments: Any, leaving_out: Collection[str] = ()) -> 
     return hashlib.sha256(ascii((tool.name, spelling)).encode()).hexdigest()[:32]
 
 
+def may_be_one(variant: str, other: str) -> bool:
+    """Of two calls with one digest. A call of an earlier release has no variant."""
+    return variant == other or not (variant and other)
+
+
 def _made_up(value: object, given: object, path: str) -> Iterator[str]:
     factories, written = _factories_used(value, given), parts(given) or {}
     for name, part in (parts(value) or {}).items():
         factory, place = factories.get(name), f"{path}{name}"
         # An empty list or a model's defaults are the same each time. `ULID()` is not.
-        if factory and not (isinstance(factory, type) and (parts(part) is not None or not part)):
+        is_constant = isinstance(factory, type) and (parts(part) is not None or not part)
+        if factory and not (is_constant or _was_changed_in_place(part, factory)):
             yield place
         else:
             yield from _made_up(part, {} if factory else written.get(name), f"{place}/")
+
+
+def _was_changed_in_place(part: object, factory: Any) -> bool:
+    """As by `append`, which leaves the field unset."""
+    if parts(part) is not None or isinstance(part, set):
+        with suppress(TypeError):  # It takes the other fields.
+            return _whole(factory()) == _whole(factory()) != _whole(part)
+    return False
 
 
 def _factories_used(value: object, given: object) -> dict[str, object]:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from bt_exec.kernel.build.site import within
 from bt_exec.kernel.build.tree import Tree
-from bt_exec.kernel.calls.likeness import digest_of
+from bt_exec.kernel.calls.likeness import digest_of, may_be_one
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, RunRecord
 from bt_exec.kernel.work.transaction import Transaction
@@ -21,7 +21,7 @@ from bt_exec.model.tool import Tool
 _LISTS = "%made/"
 _PROPOSED, _WRITTEN = "proposed/", "written/"
 _DONE = "done"
-"""Stands in a list for the id of a done call whose record is gone."""
+"""Stands in a list for the id of a done call whose record is gone, before its variant."""
 
 
 class Repeats:
@@ -55,7 +55,7 @@ class Repeats:
         if (tool := self._guarded(call)) and (digest := _digest(tool, call)):
             row, view = self._row(call, digest), self._txn.view
             if view.get(row) is not None and _has_happened(call):
-                view.put(row, _DONE)
+                view.put(row, _DONE + call.variant)
             elif not call.was_doubted:
                 view.delete(row)
 
@@ -68,14 +68,17 @@ class Repeats:
         for job in self._tree.jobs:
             for row, call_id in txn.view.scan(self._list_of(job) + among):
                 key = row.rpartition("/")[2]
-                if call_id == _DONE:
-                    yield _DONE
+                if call_id.startswith(_DONE):
+                    if may_be_one(call.variant, call_id.removeprefix(_DONE)):
+                        yield _DONE
                     continue
                 other = txn.load(CallRecord, keys.call(run_id, call_id))
                 if other is None or other.key != key:
                     other = txn.load(CallRecord, keys.superseded(run_id, key))
                 if other and other.ticket and call.ticket:
                     continue  # Between a gateway's own calls, joining takes the place of this.
+                if other and not may_be_one(call.variant, other.variant):
+                    continue
                 if other and _has_happened(other):
                     yield _DONE
                 elif other and not other.settled and other is not call:

@@ -13,7 +13,7 @@ from pydantic_core import from_json
 
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.calls import lifecycle, restores
-from bt_exec.kernel.calls.likeness import digest_of, made_up
+from bt_exec.kernel.calls.likeness import digest_of, made_up, may_be_one
 from bt_exec.kernel.state import artifacts, keys
 from bt_exec.kernel.state.records import (
     CallRecord,
@@ -28,6 +28,7 @@ from bt_exec.ledger import facts
 from bt_exec.model.clock import SECOND
 from bt_exec.model.errors import brief
 from bt_exec.model.tool import Tool
+from bt_exec.model.values.unset import unmarked
 from bt_exec.sdk.calls import validated
 
 A_READ_IS_OWED_FOR = 300 * SECOND
@@ -173,11 +174,18 @@ def _earlier(
         ticket.mark = digest_of(tool, [from_json(str(written))])
     except Exception:
         return []  # The gate refuses it.
-    digests = ticket.mark, digest_of(tool, arguments, made_up(arguments, written))
+    digests = [ticket.mark, digest := digest_of(tool, arguments, made_up(arguments, written))]
+    ticket.variant = tool.variant_of(arguments)
+    digests += [digest + ticket.variant] if ticket.variant else []
     is_the_callers = _is_final(tool) and txn.program.trees[run.tree].is_of_sessions
     ticket.indexes = [_index("" if is_the_callers else run.id, ticket.by, d) for d in digests]
     # New code may have made the tool irreversible since.
-    return _listed(txn, [*ticket.indexes, *(_index(run.id, ticket.by, d) for d in digests)])
+    listed = _listed(txn, [*ticket.indexes, *(_index(run.id, ticket.by, d) for d in digests)])
+    return [
+        (earlier, call)
+        for earlier, call in listed
+        if earlier.mark == ticket.mark or may_be_one(earlier.variant, ticket.variant)
+    ]
 
 
 def _index(run_id: str, by: str, digest: str) -> str:
@@ -245,4 +253,4 @@ def _is_unsent(txn: Transaction, run: RunRecord, call: CallRecord) -> bool:
 
 
 def _standing(run: RunRecord) -> str:
-    return hashlib.sha256(run.state.encode()).hexdigest()[:24]
+    return hashlib.sha256(unmarked(run.state).encode()).hexdigest()[:24]

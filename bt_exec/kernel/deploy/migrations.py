@@ -28,7 +28,7 @@ from bt_exec.model.exposure import hiding_secrets
 from bt_exec.model.migration import Migration, Rewrite
 from bt_exec.model.signal import Outcome
 from bt_exec.model.values import redaction
-from bt_exec.model.values.codec import as_json
+from bt_exec.model.values.given import as_stored
 from bt_exec.sdk.node import Node
 
 
@@ -167,7 +167,7 @@ def _with_fields(migration: Migration, state: dict[str, Any]) -> dict[str, Any]:
 
 def _rewritten(migration: Migration, rewrite: Rewrite, old: Any) -> str:
     try:
-        return as_json(dict(rewrite(old or {})))
+        return as_stored(dict(rewrite(old or {})))
     except Exception as error:
         raise Error(f"the migration '{migration.name}' raised {describe(error)}") from None
 

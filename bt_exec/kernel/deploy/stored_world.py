@@ -19,6 +19,7 @@ from bt_exec.model.errors import Error, StoreError, describe
 from bt_exec.model.migration import Migration
 from bt_exec.model.values import redaction
 from bt_exec.model.values.codec import as_json
+from bt_exec.model.values.given import as_stored
 
 _ADVICE = "Declare unit.migration(NAME, world=...), or put the field back as it was."
 
@@ -134,10 +135,10 @@ def _writes(txn: Transaction, name: str, value: Any) -> dict[str, str]:
     schema = txn.program.world
     codec = schema.values[name]
     if name not in schema.row_keys:
-        return {keys.field(name): codec.dump(codec.load(as_json(value)))}
+        return {keys.field(name): codec.dump(codec.load(as_stored(value)))}
     rows = {
         schema.row(name, schema.row_keys[name].load(as_json(key))): codec.dump(
-            codec.load(as_json(row))
+            codec.load(as_stored(row))
         )
         for key, row in value.items()
     }

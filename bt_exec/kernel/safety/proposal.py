@@ -10,6 +10,7 @@ from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.errors import Error
 from bt_exec.model.values import redaction
+from bt_exec.model.values.unset import lent
 from bt_exec.sdk.calls import validated
 
 
@@ -55,7 +56,7 @@ class Proposal:
         if by in earlier or not call.wanted or (call.doubt and not call.turn_of):
             return None
         if isinstance(arguments, Mapping):
-            arguments = vars(self.arguments) | dict(arguments)
+            arguments = lent(self.arguments, type(self.arguments)) | dict(arguments)
         text = self.tool.arguments.dump(validated(self.tool, self.tool.unless_misspelt(arguments)))
         self.instead = Offered(text, [*earlier, by])
         return redaction.shown(text)

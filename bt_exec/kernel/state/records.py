@@ -155,6 +155,8 @@ class CallRecord(Record):
     undoes: str = ""
     made_up: list[str] = field(default_factory=list)
     """The arguments that a factory has filled in, such as the time. They make no call new."""
+    variant: str = ""
+    """As `Tool.variant_of` gave it. A call that has none is like every variant."""
     ticket: int = 0
     """If it came through a gateway, its number in its run's session."""
     wanted: bool = True
@@ -445,6 +447,8 @@ class TicketRecord(Record):
     indexes: list[Key] = field(default_factory=list)
     mark: str = ""
     """A digest of its arguments as they were written and bound."""
+    variant: str = ""
+    """As a call's."""
     settled: Position = 0
     done_before: Position = 0
     """When the last equal call before it that is done was proposed."""

@@ -16,6 +16,7 @@ from bt_exec.model.values.codec import Codec, canonical, loaded
 from bt_exec.model.values.exact import TAG, TAG_IN_TEXT, from_outside, untagged
 from bt_exec.model.values.form import Form
 from bt_exec.model.values.numbers import require_real_numbers
+from bt_exec.model.values.unset import unmarked
 
 LONGEST_REMEMBERED = 4096
 BY_NAME = "by name"
@@ -37,7 +38,7 @@ class SignalBuffer:
     def address(self, values: Mapping[str, Any]) -> str:
         """The prefix of the signals with these values. It is also their topic."""
         match = [
-            f"{name}={codec.dump_unchecked(canonical(codec.validate(values[name])))}"
+            f"{name}={unmarked(codec.dump_unchecked(canonical(codec.validate(values[name]))))}"
             for name, codec in self._codecs.items()
         ]
         return keys.buffer(self.type, " ".join(match))

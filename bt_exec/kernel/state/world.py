@@ -19,6 +19,7 @@ from bt_exec.model.errors import DefinitionError, Error, NotStorable, brief, des
 from bt_exec.model.field_use import fields_named
 from bt_exec.model.table import Table
 from bt_exec.model.values.codec import Codec, canonical, holds_nan
+from bt_exec.model.values.unset import unmarked
 
 MOST_SHOWN = 20
 _ABSENT: Any = object()
@@ -78,7 +79,7 @@ class WorldSchema:
         return fields_named(change, self.model)
 
     def row(self, table: str, key: object) -> str:
-        return keys.rows(table) + self.row_keys[table].dump(canonical(key))
+        return keys.rows(table) + unmarked(self.row_keys[table].dump(canonical(key)))
 
 
 class ReadOnly(Error):

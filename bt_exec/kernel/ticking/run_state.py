@@ -1,6 +1,5 @@
 """The state of the run or subtree being ticked: loaded when read, and kept when a node says so."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from bt_exec.kernel.state.records import RunRecord, ScopeRecord
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.model.values.codec import Codec
+from bt_exec.model.values.unset import data_in, text_of
 
 
 class RunState:
@@ -35,8 +35,8 @@ class RunState:
         """These fields as they would be stored."""
         assert self.codec
         model = self.codec.load(self.text()).model_copy(update=values)
-        stored = json.loads(self.codec.dump(model))
-        return json.dumps([stored.get(name) for name in values])
+        stored = data_in(self.codec.dump(model))
+        return text_of([stored.get(name) for name in values])
 
     @contextmanager
     def of(self, holder: ScopeRecord, codec: Codec | None) -> Iterator[None]:

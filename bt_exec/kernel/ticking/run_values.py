@@ -11,6 +11,7 @@ from py_trees.blackboard import Blackboard
 from bt_exec.kernel.ticking.blackboard import UNSET
 from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.run_state import RunState
+from bt_exec.model.values.unset import data_in, text_of
 
 Values = dict[str, str]
 """JSON, by a field of the state, or by `ON_THE_BLACKBOARD` and a key."""
@@ -21,13 +22,13 @@ ABSENT = json.dumps(UNSET)
 
 def values_in(state: str, blackboard: Mapping[str, Any]) -> Values:
     named = {ON_THE_BLACKBOARD + key: value for key, value in blackboard.items()}
-    return {name: json.dumps(value) for name, value in ((json.loads(state) or {}) | named).items()}
+    return {name: text_of(value) for name, value in ((data_in(state) or {}) | named).items()}
 
 
 def state_with(state: str, values: Values) -> str:
-    fields = {name: json.loads(text) for name, text in values.items() if not is_a_key(name)}
-    merged = json.loads(state) | fields
-    return json.dumps({name: value for name, value in merged.items() if value != UNSET})
+    fields = {name: data_in(text) for name, text in values.items() if not is_a_key(name)}
+    merged = data_in(state) | fields
+    return text_of({name: value for name, value in merged.items() if value != UNSET})
 
 
 def is_a_key(name: str) -> bool:

@@ -16,6 +16,7 @@ from bt_exec.model.values import redaction
 from bt_exec.model.values.codec import Codec, as_json
 from bt_exec.model.values.edition import is_the_first_edition
 from bt_exec.model.values.outward import outward
+from bt_exec.model.values.unset import data_in
 from bt_exec.sdk.node import FAILURE, RUNNING, SUCCESS
 
 _OF_A_CALL = {"done": SUCCESS, "refused": FAILURE, "undone": FAILURE}
@@ -99,7 +100,7 @@ class SeenCall(_ReadOnly):
         return self._txn.program.contracts[self._call.tool].tool.result.load(self._result_text())
 
     def data(self, *, masked: bool = True) -> Any:
-        return redaction.shown(self._result_text()) if masked else from_json(self._result_text())
+        return redaction.shown(self._result_text()) if masked else data_in(self._result_text())
 
     def shown(self, *, filtered: bool = True) -> Any:
         contract = self._txn.program.contracts[self.tool]

@@ -39,6 +39,7 @@ from bt_exec.kernel.ticking.run_values import (
 from bt_exec.kernel.ticking.turns import renaming_since
 from bt_exec.model.errors import NotStorable
 from bt_exec.model.field_use import only_assigned
+from bt_exec.model.values.unset import data_in, text_of
 from bt_exec.sdk.node import is_concurrent, is_node
 
 _LOG, _DUE, _LATEST, _DERIVED = "%writes", "%due", "%wrote", "%derived"
@@ -236,7 +237,7 @@ class WriteLog:
             if adds:
                 # Others may have added to it too.
                 had = (was.old, was.new) if was and not is_due else (old, old)
-                new = json.dumps(added_instead(*map(json.loads, (*had, old, given, now))))
+                new = text_of(added_instead(*map(data_in, (*had, old, given, now))))
             elif not (is_due or now == (was.new if was else old)):
                 continue
             self._put({name: new})
@@ -263,7 +264,7 @@ class WriteLog:
         now = values.get(write.name) or self._seen.get(write.name, ABSENT)
         self._view.delete(key)
         if write.adds:
-            new = json.dumps(added(*map(json.loads, (write.old, write.new, now))))
+            new = text_of(added(*map(data_in, (write.old, write.new, now))))
         elif is_passed or now == write.old:
             new = write.new
         else:

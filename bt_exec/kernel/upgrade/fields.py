@@ -13,6 +13,7 @@ from bt_exec.kernel.upgrade.losses import Loss
 from bt_exec.model.migration import Migration, Subject
 from bt_exec.model.values.codec import Codec, parts
 from bt_exec.model.values.exact import readable
+from bt_exec.model.values.unset import renamed
 
 EACH = "*"
 
@@ -34,7 +35,7 @@ def migrate(data: Any, migration: Migration) -> None:
     for subject, new in migration.new_names.items():
         *above, old = subject.name.split(".")
         holders = _holders(data, above) if subject.kind == "field" else ()
-        moved += [(holder, old, new, holder[old]) for holder in holders if old in holder]
+        moved += [(it, old, new and renamed(it, old, new), it[old]) for it in holders if old in it]
     for holder, old, _, _ in moved:
         del holder[old]
     for holder, old, new, value in moved:

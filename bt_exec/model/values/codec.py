@@ -43,16 +43,21 @@ from bt_exec.model.values.from_numpy import as_pythons, holds_what_would_change
 from bt_exec.model.values.numbers import require_real_numbers
 from bt_exec.model.values.schemas import USERS_DATA, inlined
 from bt_exec.model.values.secrets import holds_secret, marked_in, marked_json
+from bt_exec.model.values.unset import MARK, as_it_was_set, marked, unmarked
 
 _EXACT_IN_JSON = (str, bool, int, type(None))
 _OTHER_FIELDS = re.compile(r"exclude': True|exclude_if'|'computed-field'")
 
 
 class Codec:
-    """Stores values of one declared type. `label` names them in errors."""
+    """Stores values of one declared type. `label` names them in errors.
 
-    def __init__(self, annotation: Any, label: str) -> None:
-        self.label = label
+    A model that `is_a_frame`, such as a state or a function's parameters, only holds values. Which
+    of its own fields are set is not kept, as it is for every model within.
+    """
+
+    def __init__(self, annotation: Any, label: str, *, is_a_frame: bool = False) -> None:
+        self.label, self.is_a_frame = label, is_a_frame
         try:
             self._adapter: TypeAdapter[Any] = adapter_of(annotation)
             self._adapter.rebuild()
@@ -79,6 +84,8 @@ class Codec:
         self._has_other_fields = bool(_OTHER_FIELDS.search(schema))
         self.is_shown_otherwise = self._has_other_fields or _has_a_serializer(core)
         """Whether what pydantic writes of a value may differ from what the store keeps."""
+        models = schema.count("'type': 'model',") + schema.count("'definition-ref'")
+        self._has_models = models > is_a_frame or "'any'" in schema
         self._has_sets = "set'" in schema
         self._has_secrets = "Secret" in schema or "_secret" in schema
 
@@ -108,11 +115,12 @@ class Codec:
     def parse(self, text: str, extra: Literal["forbid"] | None = None) -> Any:
         """JSON from outside, which follows `schema` and so may use aliases."""
 
-        def parse() -> Any:
+        def read(text: str) -> Any:
             if TAG_IN_TEXT not in text:
                 return self._validator.validate_json(text, by_name=True, extra=extra)
             return from_outside(self._validator, from_json(text), text, by_name=True, extra=extra)
 
+        parse = partial(as_it_was_set, read, text) if MARK in text else partial(read, text)
         try:
             value = self.form.watch(parse, text) if self._has_secrets else parse()
             require_real_numbers(text, self._validator.validate_json, self.form, by_name=True)
@@ -131,10 +139,11 @@ class Codec:
         """JSON that `load` turns back into `value`, or NotStorable naming the field."""
         try:
             if self._is_plain(value):
-                return self.serializer.to_json(value, by_alias=False).decode()
+                text = self.serializer.to_json(value, by_alias=False).decode()
+                return self._marked(text, value) if self._has_models else text
             if self._takes_any_array and type(value) is self._annotation:
                 return self._array_as_text(value)
-            text = self._as_pydantic_would(value)
+            text = self._marked(self._as_pydantic_would(value), value)
             if self._is_a_time and type(value) is datetime and value.tzinfo is UTC:
                 return text
             if TAG_IN_TEXT not in text and not difference(value, self.load(text), self.label):
@@ -160,7 +169,7 @@ class Codec:
         """
         if not self._hides_fields:
             with suppress(Exception):
-                text = written(tagged(value, self.label))
+                text = self._marked(written(tagged(value, self.label)), value)
                 return None if difference(value, self.load(text), self.label) else text
         return None
 
@@ -168,14 +177,16 @@ class Codec:
         """All that can be kept of a value that `dump` refuses."""
         data = draft(value, self._as_data, self.label, lossy=True)
         with suppress(Exception):
-            data, _ = mended(value, data, self._read, self.label)
+            data, _ = mended(value, data, partial(self._read, value), self.label)
+        with suppress(Exception):
+            return self._marked(written(data), value)
         return written(data)
 
     def _with_tags(self, value: object) -> tuple[str, str | None]:
         try:
             data = draft(value, self._as_data, self.label)
-            data, problem = mended(value, data, self._read, self.label)
-            return written(data), problem
+            data, problem = mended(value, data, partial(self._read, value), self.label)
+            return self._marked(written(data), value), problem
         except NotStorable as error:
             return "", describe(error)
         except ValidationError as error:
@@ -190,8 +201,11 @@ class Codec:
             raise NotStorable(problem)
         return text
 
-    def _read(self, data: object) -> Any:
-        return self.load(written(data))
+    def _read(self, value: object, data: object) -> Any:
+        return self.load(self._marked(written(data), value))
+
+    def _marked(self, text: str, value: object) -> str:
+        return marked(text, value, but_its_own=self.is_a_frame) if self._has_models else text
 
     def _as_data(self, value: object) -> Any:
         return self.serializer.to_python(
@@ -259,6 +273,8 @@ def plain_fields(annotation: Any, exact: tuple[type, ...] = _EXACT_IN_JSON) -> l
 
 def loaded(validator: Any, stored: str) -> Any:
     """Stored JSON as the type that pydantic's `validator` is for."""
+    if "\r" in stored:
+        return as_it_was_set(lambda text: loaded(validator, unmarked(text)), stored)
     if TAG_IN_TEXT not in stored:
         return validator.validate_json(stored, by_name=True, by_alias=False)
     # Strictness is for what enters. Here it would refuse the text that stands for a date.

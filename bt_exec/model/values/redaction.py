@@ -17,6 +17,7 @@ from bt_exec.model.exposure import expose
 from bt_exec.model.values.exact import TAG_IN_TEXT, readable, untagged
 from bt_exec.model.values.form import ANYTHING, NOTHING, Form
 from bt_exec.model.values.secrets import MASK, marked_in, masked
+from bt_exec.model.values.unset import data_in
 
 _ALL_MASKED = f'"{MASK}"'
 _ATTRIBUTES = frozenset(
@@ -39,7 +40,7 @@ def shown_to_people(stored: str) -> Any:
 
 def opened(stored: str) -> Any:
     """Stored JSON as data for a user's function, with its secrets as plain text."""
-    return untagged(from_json(expose(stored, marked_in)))
+    return untagged(data_in(expose(stored, marked_in)))
 
 
 def masked_signal(text: str, names: Set[str], form_of: Callable[[str], Form]) -> str:

@@ -9,7 +9,7 @@ from pydantic_core import from_json, to_json
 from bt_exec.model.errors import describe, require
 from bt_exec.model.reasoner import ToolSpec
 from bt_exec.model.tool import Tool
-from bt_exec.model.values.codec import as_json
+from bt_exec.model.values.given import as_given
 from bt_exec.model.values.secrets import holds_secret
 from bt_exec.sdk import Context, JsonText, Misfit, Site
 
@@ -86,7 +86,7 @@ class BoundArguments:
         """None is no identity, even where the parameter would take it to mean anyone."""
         try:
             value = self.values[field if field in self.values else key](context)
-            text = as_json(value, by_alias=True)
+            text = as_given(value)
         except Exception as error:
             return Misfit(f"its '{key}' is not known yet: {describe(error)}")
         if value is None:

@@ -22,6 +22,7 @@ from bt_exec.model.task_graph import Task, TaskGraph
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import Codec
 from bt_exec.model.values.edition import is_the_first_edition
+from bt_exec.model.values.unset import leave_out_defaults
 from bt_exec.nodes.agents.ask import require_prompt
 from bt_exec.nodes.agents.conversation import USUAL_ALLOWANCE, Conversation, Turn
 from bt_exec.nodes.agents.plan_check import BadPlan, PlanCheck
@@ -260,8 +261,11 @@ class Plan(Conversation):
 
 def _as_stored(given: object) -> TaskGraph:
     """In JSON's types, and without the fields that a subclass adds."""
-    text = to_json(TaskGraph.model_validate(given), include={*TaskGraph.model_fields})
-    return TaskGraph.model_validate_json(text)
+    plan = TaskGraph.model_validate(given)
+    stored = TaskGraph.model_validate_json(to_json(plan, include={*TaskGraph.model_fields}))
+    for task, kept in [] if is_the_first_edition() else zip(plan.tasks, stored.tasks, strict=True):
+        leave_out_defaults(task.arguments, kept.arguments)
+    return stored
 
 
 def _entry(tool: Tool) -> dict[str, Any]:

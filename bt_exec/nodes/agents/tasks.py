@@ -14,6 +14,7 @@ from bt_exec.model.errors import NotStorable
 from bt_exec.model.task_graph import Task
 from bt_exec.model.tool import Tool
 from bt_exec.model.values import redaction
+from bt_exec.model.values.unset import text_of
 from bt_exec.nodes.agents.plan_check import BadPlan
 from bt_exec.nodes.agents.plan_inputs import possible_sources, source_of, stored_name, value_at
 from bt_exec.nodes.leaves.act import Act
@@ -138,7 +139,7 @@ class Finished(dict[str, tuple[PlannedAct, CallView]]):
     def arguments_of(self, task: Task, tool: Tool) -> JsonText:
         """Raises BadPlan if an input is missing, or is a secret that the tool would lay bare."""
         whole = {name: self._value(each, masked=False) for name, each in task.inputs.items()}
-        arguments = JsonText(json.dumps(task.arguments | whole))
+        arguments = JsonText(text_of(task.arguments | whole))
         for name, reference in task.inputs.items():
             masked = self._value(reference, masked=True)
             is_secret = json.dumps(masked) != json.dumps(whole[name])
@@ -155,7 +156,7 @@ class Finished(dict[str, tuple[PlannedAct, CallView]]):
             wanted = tool.arguments.parse(arguments)
         except ValidationError:
             return None  # The gate refuses it, with the reason.
-        same = (id for id, call in calls.items() if call.arguments == wanted)
+        same = (id for id, call in calls.items() if tool.takes_alike(call.arguments, wanted))
         return next(same, None)
 
     def _value(self, reference: str, *, masked: bool) -> Any:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from bt_exec.model.binding import Function
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
+from bt_exec.model.values.unset import lent, unmarked
 from bt_exec.sdk import (
     RUNNING,
     SUCCESS,
@@ -87,7 +88,7 @@ class Job:
 
     def digest(self, goal: BaseModel) -> str:
         """A goal may be a whole path, which has no place in the run's record."""
-        return hashlib.sha256(self.start.arguments.dump(goal).encode()).hexdigest()[:32]
+        return hashlib.sha256(unmarked(self.start.arguments.dump(goal)).encode()).hexdigest()[:32]
 
     def arguments_for(
         self, site: Site, given: Function | None, goal: Callable[[], BaseModel]
@@ -115,8 +116,9 @@ class Job:
 
         def by_name() -> dict[str, Any]:
             result = dict(self._call.result) if of_the_result else {}
-            values = result | dict(goal()) | self._identity()
-            return {name: values[name] for name in wanted if name in values}
+            values = result | dict(now := goal()) | self._identity()
+            left_out = vars(now).keys() - lent(now, tool.arguments_type) - self._identity().keys()
+            return {n: values[n] for n in wanted if n in values and n not in left_out}
 
         return by_name
 
