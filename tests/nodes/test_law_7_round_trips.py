@@ -92,6 +92,7 @@ FAITHFUL = {
     "subclass": (Line, LongLine(colours=set(), unitPrice=1)),
     "binary": (bytes, b"\xff\x00"),
     "decimal in a deque": (deque[Any], deque([Decimal(1)])),
+    "excluded field": (Hidden, Hidden(token="t")),
     "half a pair": (str, "\ud800"),
 }
 UNFAITHFUL = {
@@ -100,7 +101,6 @@ UNFAITHFUL = {
     "float as decimal": (Decimal, 0.1),
     "text as enum": (Colour, "red"),
     "enum as int": (int, Level.HIGH),
-    "excluded field": (Hidden, Hidden(token="t")),
     "object": (Any, object()),
     "enum in a deque": (deque[int], deque([Level.HIGH])),
 }

@@ -7,6 +7,7 @@ import pytest
 from tests.executive import test_conformance_of_features as features
 from tests.executive.test_conformance import CASES, DRIVERS, play
 from tests.temporalio.rig import come_to_rest, histories, pass_the_replayer, running
+from tests.values.test_excluded_fields import a_rule_reads_it
 from tests.values.test_unset_fields import through_a_gateway
 
 
@@ -35,3 +36,7 @@ def test_so_do_loops_jobs_gateways_and_chats(drivers, tmp_path, called, feature)
 
 def test_a_field_that_is_left_out_stays_unset(drivers, tmp_path, called):
     through_a_gateway(drivers[-1], tmp_path, called)
+
+
+def test_an_excluded_field_is_kept_and_not_shown(drivers, tmp_path, called):
+    a_rule_reads_it(drivers[-1], tmp_path, called)

@@ -80,7 +80,6 @@ class Codec:
         self._takes_any_array = repr(annotation) == "<class 'numpy.ndarray'>"
         self._is_a_time = annotation in (datetime, datetime | None)
         self._keeps_extras = "behavior': 'allow'" in schema
-        self._hides_fields = "exclude': True" in schema or "post_init" in schema
         self._has_other_fields = bool(_OTHER_FIELDS.search(schema))
         self.is_shown_otherwise = self._has_other_fields or _has_a_serializer(core)
         """Whether what pydantic writes of a value may differ from what the store keeps."""
@@ -165,12 +164,11 @@ class Codec:
     def by_class(self, value: object) -> str | None:
         """With its models stored by their classes' names, so that no validator converts them twice.
 
-        None if that does not bring it back either, or would show what its type excludes.
+        None if that does not bring it back either.
         """
-        if not self._hides_fields:
-            with suppress(Exception):
-                text = self._marked(written(tagged(value, self.label)), value)
-                return None if difference(value, self.load(text), self.label) else text
+        with suppress(Exception):
+            text = self._marked(written(tagged(value, self.label)), value)
+            return None if difference(value, self.load(text), self.label) else text
         return None
 
     def nearest(self, value: object) -> str:
@@ -265,7 +263,9 @@ def plain_fields(annotation: Any, exact: tuple[type, ...] = _EXACT_IN_JSON) -> l
         any(map(len, (parts(annotation.__pydantic_decorators__) or {}).values()))
         or annotation.__pydantic_post_init__
     )
-    is_exact = all(f.annotation in exact and not (f.metadata or f.exclude) for f in fields)
+    is_exact = all(
+        f.annotation in exact and not (f.metadata or f.exclude or f.exclude_if) for f in fields
+    )
     if has_hooks or annotation.model_config not in ({}, {"extra": "forbid"}) or not is_exact:
         return None
     return [field.annotation for field in fields]

@@ -17,6 +17,7 @@ from pydantic_core import to_json, to_jsonable_python
 
 from bt_exec.model.errors import NotStorable
 from bt_exec.model.exposure import DEEPEST, SECRETS
+from bt_exec.model.values.edition import is_the_first_edition
 from bt_exec.model.values.equality import (
     difference,
     has_same_keys,
@@ -26,7 +27,7 @@ from bt_exec.model.values.equality import (
     sort_sets,
     zone_of,
 )
-from bt_exec.model.values.packing import pack, unpack
+from bt_exec.model.values.packing import HIDDEN, hidden, pack, pack_or_name, unpack
 from bt_exec.model.values.secrets import holds_secret, marked_json
 
 TAG = "$bt"
@@ -255,6 +256,8 @@ def _as_pairs(value: Mapping[Any, Any], data: Any, label: str) -> Any:
 
 
 def _tagged_where(needs_tag: Callable[[Any], bool], value: Any, data: Any, label: str) -> Any:
+    if _is_hidden(data):
+        return data
     if needs_tag(value):
         if not isinstance(value, Mapping):
             return tagged(value, label)
@@ -265,7 +268,7 @@ def _tagged_where(needs_tag: Callable[[Any], bool], value: Any, data: Any, label
 
 
 def _tagged_where_it_differs(value: Any, data: Any, back: Any, label: str) -> Any:
-    if not difference(value, back, label):
+    if _is_hidden(data) or not difference(value, back, label):
         return data
     inner, came = parts(value), parts(back) or {}
     if inner is None or type(value) is not type(back) or getattr(value, "maxlen", None):
@@ -274,6 +277,10 @@ def _tagged_where_it_differs(value: Any, data: Any, back: Any, label: str) -> An
         return data
     if isinstance(value, Mapping) and not has_same_keys(inner, came):
         data = _as_pairs(value, data, label)
+    elif type(data) is dict and not (
+        isinstance(value, Mapping | RootModel) or is_the_first_edition()
+    ):
+        data = _with_what_is_left_out(value, data, came, label)
 
     def change(name: Any, part: Any, its: Any) -> Any:
         if name not in came:
@@ -281,6 +288,21 @@ def _tagged_where_it_differs(value: Any, data: Any, back: Any, label: str) -> An
         return _tagged_where_it_differs(part, its, came[name], f"{label}.{name}")
 
     return _each(value, data, change)
+
+
+def _with_what_is_left_out(value: Any, data: dict[str, Any], came: Any, label: str) -> Any:
+    """Pydantic writes no excluded field or private attribute, so each came back as its default."""
+    inner, private = parts(value) or {}, getattr(value, "__pydantic_private__", None) or {}
+    absent = [name for name in inner if name not in data]
+    lost = [n for n in absent if n not in came or difference(inner[n], came[n], "")]
+    if private.keys() & lost:
+        with suppress(NotStorable):
+            return tagged(value, label)
+    return data | {n: _Tag(hidden(pack_or_name(inner[n], label))) for n in lost if n not in private}
+
+
+def _is_hidden(data: Any) -> bool:
+    return isinstance(data, _Tag) and HIDDEN in data[TAG]
 
 
 def _writable(data: Any) -> Any:
@@ -330,8 +352,8 @@ def _part_by_part(value: Any, label: str, lossy: bool, depth: int) -> Any:
         if isinstance(value, RootModel):
             return inside("root", value.root)
         if isinstance(value, BaseModel):
-            hidden = {name for name, f in type(value).__pydantic_fields__.items() if f.exclude}
-            return {name: field(name, part) for name, part in value if name not in hidden}
+            excluded = {name for name, f in type(value).__pydantic_fields__.items() if f.exclude}
+            return {name: field(name, part) for name, part in value if name not in excluded}
         if isinstance(value, set | frozenset):
             return sorted((inside("*", item) for item in value), key=written)
         if (inner := parts(value)) is not None:

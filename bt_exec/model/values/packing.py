@@ -8,10 +8,12 @@ import base64
 import copy
 import dataclasses
 import importlib
+import json
 import math
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -28,9 +30,11 @@ from pydantic import BaseModel, SecretBytes, SecretStr
 
 from bt_exec.model.errors import NotStorable
 from bt_exec.model.exposure import expose
+from bt_exec.model.values.edition import is_the_first_edition
 from bt_exec.model.values.equality import is_numpy, parts, zone_of
 
 DEEPEST = 24
+HIDDEN = "hidden"
 
 
 def _with_zone(moment: datetime | time) -> str:
@@ -160,13 +164,43 @@ def pack(value: Any, label: str, depth: int = 0, hide: Callable[[str], object] =
     if isinstance(value, tuple) and hasattr(kind, "_fields"):
         return {"namedtuple": [_name_of(kind), each(value)]}
     if isinstance(value, BaseModel) or dataclasses.is_dataclass(kind):
-        fields = (parts(value) or {}).items()
-        packed = {name: pack(part, f"{label}.{name}", depth + 1, hide) for name, part in fields}
+        packed, private = {}, getattr(value, "__pydantic_private__", None) or {}
+        for name, part in (parts(value) or {}).items():
+            place = f"{label}.{name}"
+            if hide is str or is_the_first_edition():
+                packed[name] = pack(part, place, depth + 1, hide)
+            elif name in private:
+                # One that cannot be stored, such as a lock, is the class's to make again.
+                with suppress(NotStorable):
+                    packed[name] = hidden(pack(part, place, depth + 1))
+            elif is_excluded(value, name):
+                packed[name] = hidden(pack_or_name(part, place, depth + 1))
+            else:
+                packed[name] = pack(part, place, depth + 1, hide)
         return {"object": [_name_of(kind), packed]}
     raise NotStorable(
         f"{label} is a {kind.__name__}, which cannot be stored. "
         "Use plain data, a dataclass or a pydantic model."
     )
+
+
+def pack_or_name(value: Any, label: str, depth: int = 0) -> Any:
+    try:
+        return pack(value, label, depth)
+    except NotStorable:
+        return f"<{type(value).__name__}>"
+
+
+def hidden(packed: Any) -> dict[str, SecretStr]:
+    """What a class keeps out of its JSON is stored as a secret, so that the ledger masks it."""
+    return {HIDDEN: SecretStr(json.dumps(packed))}
+
+
+def is_excluded(holder: object, name: str) -> bool:
+    field = getattr(type(holder), "__pydantic_fields__", {}).get(name)
+    if field and field.exclude_if and not field.exclude:
+        return bool(field.exclude_if(getattr(holder, name)))
+    return bool(field and field.exclude)
 
 
 def unpack(data: Any) -> Any:
@@ -177,6 +211,8 @@ def unpack(data: Any) -> Any:
     ((tag, content),) = data.items()
     if tag in _READERS:
         return _READERS[tag](content)
+    if tag == HIDDEN:
+        return unpack(json.loads(content))
     if tag in _COLLECTIONS:
         return _COLLECTIONS[tag](unpack(content))
     if tag == "deque":
