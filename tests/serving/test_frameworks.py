@@ -2,8 +2,11 @@
 
 import asyncio
 import warnings
+from datetime import datetime
+from uuid import UUID, uuid4
 
 import pytest
+from pydantic import BaseModel, Field, model_validator
 
 import bt_exec as bt
 from tests.adapters.rig import chat_server, says
@@ -11,6 +14,7 @@ from tests.executive.parts import until
 from tests.gateway.bank import Alarm, bank
 from tests.server.rig import bearer
 from tests.serving.rig import serving_bank
+from tests.values.test_shown_outside import CARD, USER, Card, User
 
 # Each framework takes seconds to import.
 pytestmark = pytest.mark.long
@@ -126,3 +130,70 @@ def test_it_obeys_a_rule_a_budget_a_reflex_and_an_approval(agent, way, tmp_path,
     expected = ["thirteen is unlucky", "holds it", "40", "approval of finance", "900", "cap"]
     assert [words for words, said in zip(expected, told, strict=True) if words not in said] == []
     assert (effects_seen, it.effects) == ([0, 0, 0, 1, 1, 2], ["pay 40 A", "pay 900 A"])
+
+
+class Payment(BaseModel):
+    amount: int
+    ref: str | None = None
+    at: datetime = Field(default_factory=datetime.now)
+
+    @model_validator(mode="after")
+    def fill_in(self):
+        self.ref = self.ref or uuid4().hex
+        return self
+
+
+class Order(BaseModel):
+    item: str
+    ref: UUID = Field(default_factory=uuid4)
+    note: str | None = None
+    count: int = 1
+
+
+@pytest.mark.parametrize("agent", [of_pydantic_ai, of_langgraph, of_openai_agents])
+def test_values_cross_it_as_the_model_wrote_them(agent, monkeypatch):
+    from openai import AsyncOpenAI
+
+    for name, value in UNTRACED.items():
+        monkeypatch.setenv(name, value)
+    unit, paid, ordered = bt.Unit("shop"), [], []
+
+    @unit.tool(grant=True)
+    def pay(order: str, payment: Payment) -> User:
+        paid.append(payment)
+        return USER
+
+    @unit.tool(grant=True)
+    def place(order: Order) -> Card:
+        ordered.append(order)
+        return CARD
+
+    unit.gateway(tools=[pay, place], permission="act")
+    payments = [{"amount": 5}, {"amount": 5}, {"amount": 5, "ref": "a"}, {"amount": 5, "ref": "b"}]
+    orders = [{"item": "A"}, {"item": "A"}, {"item": "B", "ref": None, "note": None, "count": 1}]
+    calls = [("pay", {"order": "A", "payment": each}) for each in payments]
+    script = [says(None, call) for call in [*calls, *(("place", each) for each in orders)]]
+    for number, answer in enumerate(script):
+        answer.body["id"] = id = f"call_{number}"
+        answer.body["choices"][0]["message"]["tool_calls"][0]["id"] = id
+
+    async def main():
+        async with AsyncOpenAI(base_url=model.url, api_key="none") as client:
+            return await agent(client, executive.session(by="bot").tools)
+
+    with bt.Executive(unit, ":memory:") as executive, chat_server(*script, says("Done.")) as model:
+        assert asyncio.run(main()) == "Done."
+    assert [len(payment.ref) for payment in paid] == [32, 1, 1]
+    assert [order.model_fields_set for order in ordered] == [{"item"}, {"item", "note", "count"}]
+    assert ordered[0].ref != ordered[1].ref
+    tools = {it["function"]["name"]: it["function"] for it in model.posts[0].body["tools"]}
+    offered = tools["place"]["parameters"]["properties"]
+    assert (offered["ref"].get("default"), offered["count"]["default"]) == (None, 1)
+    assert "amount" in str(tools["pay"])
+    told = str([m["content"] for m in model.posts[-1].body["messages"] if m["role"] == "tool"])
+    assert [text in told for text in ("ann", "****1111", "HASH", "4111")] == [
+        True,
+        True,
+        False,
+        False,
+    ]

@@ -14,14 +14,21 @@ from pydantic_core import from_json
 
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import canonical, parts
-from bt_exec.sdk.calls import JsonText
+from bt_exec.model.values.edition import is_the_first_edition
+from bt_exec.sdk.calls import JsonText, validated
 
 
-def made_up(arguments: object, given: object) -> list[str]:
-    """The paths, at any depth, of what a factory has filled in, such as an id or the time."""
+def made_up(tool: Tool, arguments: object, given: object) -> list[str]:
+    """The paths of what a factory or a validator has filled in, such as an id or the time."""
     if arguments is None:
         return []
-    return [*_made_up(arguments, from_json(str(given)) if type(given) is JsonText else given, "")]
+    written = from_json(str(given)) if type(given) is JsonText else given
+    paths = [*_made_up(arguments, written, "")]
+    if not is_the_first_edition() and (filled := dict(_filled_in(arguments, written, ""))):
+        # One that is the same each time may stand for something that was written elsewhere.
+        again = dict(_filled_in(validated(tool, given), written, ""))
+        paths += [path for path, part in filled.items() if again.get(path, part) != part]
+    return paths
 
 
 def digest_of(tool: Tool, arguments: Any, leaving_out: Collection[str] = ()) -> str:
@@ -44,6 +51,28 @@ def _made_up(value: object, given: object, path: str) -> Iterator[str]:
             yield place
         else:
             yield from _made_up(part, {} if factory else written.get(name), f"{place}/")
+
+
+def _filled_in(value: object, given: object, path: str) -> Iterator[tuple[str, str]]:
+    """The path and spelling of each field that is set, though nothing was written for it."""
+    if type(given) not in (dict, list):
+        return
+    written, fields = parts(given) or {}, getattr(type(value), "__pydantic_fields__", {})
+    for name, part in (parts(value) or {}).items():
+        alias = fields[name].validation_alias if name in fields else None
+        its = written.get(alias, written.get(name)) if isinstance(alias, str) else written.get(name)
+        if not _is_blank(its):
+            yield from _filled_in(part, its, f"{path}{name}/")
+        elif (
+            name in fields
+            and not _is_blank(part)
+            and name in getattr(value, "model_fields_set", fields)
+        ):
+            yield f"{path}{name}", _whole(part)
+
+
+def _is_blank(value: object) -> bool:
+    return value is None or (type(value) is str and not value)
 
 
 def _was_changed_in_place(part: object, factory: Any) -> bool:

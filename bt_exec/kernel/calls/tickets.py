@@ -174,7 +174,7 @@ def _earlier(
         ticket.mark = digest_of(tool, [from_json(str(written))])
     except Exception:
         return []  # The gate refuses it.
-    digests = [ticket.mark, digest := digest_of(tool, arguments, made_up(arguments, written))]
+    digests = [ticket.mark, digest := digest_of(tool, arguments, made_up(tool, arguments, written))]
     ticket.variant = tool.variant_of(arguments)
     digests += [digest + ticket.variant] if ticket.variant else []
     is_the_callers = _is_final(tool) and txn.program.trees[run.tree].is_of_sessions
@@ -228,7 +228,8 @@ def _is_taken_back(txn: Transaction, ticket: TicketRecord, call: CallRecord) -> 
     try:
         result = contract.tool.result.load(artifacts.fetch(txn.view, call.result))
         given = contract.undo_arguments(contract.tool.arguments.load(call.arguments), result)
-        digest = digest_of(undo, arguments := validated(undo, given), made_up(arguments, given))
+        arguments = validated(undo, given)
+        digest = digest_of(undo, arguments, made_up(undo, arguments, given))
     except Exception:
         return False
     later = _listed(txn, [_index(scope, ticket.by, digest) for scope in ("", ticket.run)])

@@ -221,7 +221,8 @@ class RunCalls:
         call = CallRecord(run.id, call_id, path, tool.name, text, 0, generation)
         call.lane, call.undoes, call.is_in_a_saga = lane, undoes, site.undoable
         if tool.name in self._tree.unrepeatable:
-            call.made_up, call.variant = made_up(arguments, given), tool.variant_of(arguments)
+            call.made_up = made_up(tool, arguments, given)
+            call.variant = tool.variant_of(arguments)
         if site.ticket and not undoes:
             ticket = tickets.stored(txn, run.id, site.ticket)
             call.ticket, ticket.call, ticket.arguments = site.ticket, call_id, ""
