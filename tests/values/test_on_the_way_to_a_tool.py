@@ -2,11 +2,12 @@
 
 import math
 from datetime import timedelta
-from typing import Annotated
+from decimal import Decimal
+from typing import Annotated, Any
 
 import numpy as np
 import pytest
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, create_model
 
 import bt_exec as bt
 from bt_exec.model.values.codec import Codec
@@ -107,3 +108,51 @@ def test_an_alias_or_a_spare_key_beside_every_field_is_no_mistake(given):
 def test_an_approver_is_shown_infinity_and_not_null():
     sim = sent({"speed": math.inf}, grant=False, approval=bt.Approval("boss"))
     assert sim.approvals()[0].arguments["speed"] == "Infinity"
+
+
+def test_a_validator_that_converts_arguments_is_named_as_the_cause():
+    def pay(amount: Annotated[int, AfterValidator(lambda euros: euros * 100)]) -> None: ...
+
+    sim = sent({"amount": 5}, pay)
+    assert sim.attempts == []
+    assert "as 50000. A validator changes its own output" in sim.run("r1").reason
+
+
+class Refund(BaseModel):
+    customer: str = "ann"
+    amount: Decimal
+    share: float = Field(0, strict=True)
+
+
+MANY = "12345678901234567.89"
+WRITTEN = f'{{"amount": {MANY}, "share": 0.33333333333333333333}}'
+NAMING_THE_BOUND = f'{{"customer": "ann", "amount": {MANY}}}'
+PLANNED = f'{{"tasks": [{{"id": "a", "tool": "refund", "arguments": {NAMING_THE_BOUND}}}]}}'
+
+
+@pytest.mark.parametrize("way", ["call", "bound", "plan", "answer"])
+def test_a_reasoners_number_reaches_a_decimal_with_all_its_digits(way):
+    unit = bt.Unit("u")
+
+    @unit.tool(grant=True)
+    def refund(refund: Refund) -> None: ...
+
+    def prompt(*script, answers=str):
+        return unit.prompt("p", instructions="", answers=answers, reasoner=bt.Scripted(*script))
+
+    terms, state = {"tools": [refund], "permission": "act"}, create_model("S", it=(Any, None))
+    if way == "plan":
+        tree = bt.Plan, prompt(PLANNED, answers=bt.TaskGraph)
+    elif way == "answer":
+        ask, terms = prompt(WRITTEN, answers=Refund), {}
+        tree = (lambda: bt.Steps(bt.Ask(ask, into="it"), bt.Act(refund, lambda state: state.it)),)
+    else:
+        tree = (
+            bt.Agent,
+            prompt(bt.Use(refund, NAMING_THE_BOUND if way == "bound" else WRITTEN), "ok"),
+        )
+        terms["bind"] = {"customer": "ann"}
+    unit.tree(Go, name="t", state=state)(lambda: tree[0](*tree[1:], **terms))
+    sim = bt.Simulator(unit, real=[refund])
+    sim.send(Go())
+    assert [each.amount for each in sim.landed("refund")] == [Decimal(MANY)]

@@ -21,13 +21,14 @@ from pydantic_core import from_json, to_json
 from bt_exec.model.errors import DefinitionError, NotStorable, describe
 from bt_exec.model.exposure import cleared, expose
 from bt_exec.model.file import File
+from bt_exec.model.task_graph import Task
 from bt_exec.model.values.edition import is_the_first_edition
+from bt_exec.model.values.equality import DECLARE_IT, sort_sets
 from bt_exec.model.values.equality import canonical as canonical
 from bt_exec.model.values.equality import difference as difference
 from bt_exec.model.values.equality import holds_nan as holds_nan
 from bt_exec.model.values.equality import is_nan as is_nan
 from bt_exec.model.values.equality import parts as parts
-from bt_exec.model.values.equality import sort_sets
 from bt_exec.model.values.exact import (
     TAG_IN_TEXT,
     draft,
@@ -40,12 +41,16 @@ from bt_exec.model.values.exact import (
 )
 from bt_exec.model.values.form import Form
 from bt_exec.model.values.from_numpy import as_pythons, holds_what_would_change
-from bt_exec.model.values.numbers import require_real_numbers
+from bt_exec.model.values.numbers import require_real_numbers, with_all_digits
 from bt_exec.model.values.schemas import USERS_DATA, inlined
 from bt_exec.model.values.secrets import holds_secret, marked_in, marked_json
 from bt_exec.model.values.unset import MARK, as_it_was_set, marked, unmarked
 
 _EXACT_IN_JSON = (str, bool, int, type(None))
+_CONVERT_ONCE = (
+    "A validator changes its own output, and runs each time that the value is read. "
+    "Convert in the tool's body or a property, or leave a converted value as it is."
+)
 _OTHER_FIELDS = re.compile(r"exclude': True|exclude_if'|'computed-field'")
 
 
@@ -85,6 +90,9 @@ class Codec:
         """Whether what pydantic writes of a value may differ from what the store keeps."""
         models = schema.count("'type': 'model',") + schema.count("'definition-ref'")
         self._has_models = models > is_a_frame or "'any'" in schema
+        # A plan's arguments may be on their way to one.
+        self._has_decimals = "'decimal'" in schema or repr(Task) in schema
+        self._has_validators = "'function-" in schema
         self._has_sets = "set'" in schema
         self._has_secrets = "Secret" in schema or "_secret" in schema
 
@@ -115,9 +123,12 @@ class Codec:
         """JSON from outside, which follows `schema` and so may use aliases."""
 
         def read(text: str) -> Any:
-            if TAG_IN_TEXT not in text:
+            # Pydantic takes a JSON number through a float, even on its way to a Decimal.
+            data = with_all_digits(text) if self._has_decimals else None
+            if data is None and TAG_IN_TEXT not in text:
                 return self._validator.validate_json(text, by_name=True, extra=extra)
-            return from_outside(self._validator, from_json(text), text, by_name=True, extra=extra)
+            data = from_json(text) if data is None else data
+            return from_outside(self._validator, data, text, by_name=True, extra=extra)
 
         parse = partial(as_it_was_set, read, text) if MARK in text else partial(read, text)
         try:
@@ -184,13 +195,23 @@ class Codec:
         try:
             data = draft(value, self._as_data, self.label)
             data, problem = mended(value, data, partial(self._read, value), self.label)
-            return self._marked(written(data), value), problem
+            text = self._marked(written(data), value)
+            return text, problem and (self._converted_again(text, problem) or problem)
         except NotStorable as error:
             return "", describe(error)
         except ValidationError as error:
             return "", f"{self.label} does not fit its declared type: {describe(error)}"
         except Exception as error:
             return "", f"{self.label} cannot be stored: {describe(error)}"
+
+    def _converted_again(self, text: str, problem: str) -> str | None:
+        """The problem with its true cause, if that is a validator which changes its own output."""
+        if self._has_validators and not is_the_first_edition():
+            with suppress(Exception):
+                once = self.load(text)
+                if difference(once, self.load(self._as_pydantic_would(once)), self.label):
+                    return problem.replace(DECLARE_IT, _CONVERT_ONCE)
+        return None
 
     def _array_as_text(self, array: object) -> str:
         """What `_with_tags` would come to, without the attempts that are sure to fail."""

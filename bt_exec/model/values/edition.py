@@ -1,7 +1,8 @@
 """Which release's way with values is in force. Only a replay ever sets an earlier one (law 19).
 
 Each start of a driver records its edition. Edition 0 kept no excluded field and no note of unset
-ones, and showed a model each result as it was stored. A call's key can rest on what was shown.
+ones, rounded a number on its way to a Decimal, and showed a model each result as it was stored.
+A call's key can rest on what was shown.
 """
 
 from collections.abc import Iterator

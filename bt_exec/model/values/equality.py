@@ -16,6 +16,8 @@ from pydantic import BaseModel
 
 from bt_exec.model.errors import brief
 
+DECLARE_IT = "Declare its exact type."
+
 # The commonest values that have no parts, which spares them the slower questions.
 _WITHOUT_NAN = frozenset({str, bool, int, type(None), Fraction, datetime, date, timedelta, bytes})
 _WITHOUT_PARTS = _WITHOUT_NAN | {float, Decimal}
@@ -105,9 +107,7 @@ def difference(before: Any, after: Any, path: str) -> str | None:
     was, becomes = brief(repr(before), 60), brief(repr(after), 60)
     if was == becomes and kind is not type(after):
         was, becomes = f"the {kind.__name__} {was}", f"a {type(after).__name__}"
-    return (
-        f"{path} is {was} but would come back from the store as {becomes}. Declare its exact type."
-    )
+    return f"{path} is {was} but would come back from the store as {becomes}. {DECLARE_IT}"
 
 
 def canonical(key: Any) -> Any:

@@ -3,18 +3,40 @@
 So is "Infinity", unless the field or its model says `allow_inf_nan=True`.
 """
 
+import json
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails, InitErrorDetails
 
+from bt_exec.model.cloudevent import exact_number
+from bt_exec.model.values.edition import is_the_first_edition
 from bt_exec.model.values.exact import TAG_IN_TEXT
 from bt_exec.model.values.form import Form
 
+_MANY_DIGITS = re.compile(r"[\d.]{16}|\d[eE][+-]?\d{3}")
 _SUSPECT = re.compile(r'true|false|"\s*[+-]?(?i:nan|inf|[\d._]+e\+?\d{3}|\d{309})')
+
+
+def with_all_digits(text: str) -> Any:
+    """JSON data with a Decimal for each number that a float would round. None if there is none."""
+    rounded = []
+
+    def number(digits: str) -> float | Decimal:
+        if isinstance(value := exact_number(digits), Decimal):
+            rounded.append(value)
+        return value
+
+    if _MANY_DIGITS.search(text) and not is_the_first_edition():
+        with suppress(ValueError, ArithmeticError, RecursionError):
+            data = json.loads(text, parse_float=number)
+            return data if rounded else None
+    return None
 
 
 def require_real_numbers(

@@ -10,6 +10,7 @@ from bt_exec.model.errors import describe, require
 from bt_exec.model.reasoner import ToolSpec
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.given import as_given
+from bt_exec.model.values.numbers import with_all_digits
 from bt_exec.model.values.secrets import holds_secret
 from bt_exec.sdk import Context, JsonText, Misfit, Site
 
@@ -79,7 +80,7 @@ class BoundArguments:
                     return Misfit(f"'{key}' is set for you, and cannot be changed. Leave it out")
             members.append(f"{to_json(key).decode()}:{text}")
         # As it was written if that can be, since a number may have more digits than a float.
-        rest = (written.strip() if len(given) == count else to_json(given).decode())[1:-1]
+        rest = (written.strip() if len(given) == count else _only(given, written))[1:-1]
         return JsonText(f"{{{','.join([rest, *members] if given else members)}}}")
 
     def _json_of(self, tool: Tool, field: str, key: str, context: Context) -> str | Misfit:
@@ -95,6 +96,12 @@ class BoundArguments:
         if holds_secret(value) and not (form.is_secret or form.secret_names):
             return Misfit(f"'{key}' is bound to a secret, and would not keep it one")
         return text
+
+
+def _only(given: dict[str, Any], written: str) -> str:
+    """The JSON of what is left of `written`, in which a number of many digits is text."""
+    exact = with_all_digits(written) or given
+    return to_json({name: exact[name] for name in given}).decode()
 
 
 def _spellings(tool: Tool) -> dict[str, str]:
