@@ -220,6 +220,10 @@ class Rig:
         """The state's rows, without the ids of signals, which law 1 keeps."""
         return {key: text for key, text in self.sim._state.scan("") if not key.startswith("seen/")}
 
+    @property
+    def _is_pruned(self):
+        return bool(self.entries("store.trimmed") or self.entries("store.pruned"))
+
     def check_replay(self):
-        if self.sim and not (self.code_changed or any(self.sim.ledger(kind="store.trimmed"))):
+        if self.sim and not (self.code_changed or self._is_pruned):
             assert bt.check_replay(self.unit, self.sim).difference is None

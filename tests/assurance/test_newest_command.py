@@ -232,6 +232,15 @@ def test_one_that_hangs_for_longer_than_the_retention_is_escalated(r):
     assert "An old attempt of steer has landed late" in repr(bt.explain(r.sim))
 
 
+def test_so_is_one_that_an_administrator_has_pruned(r):
+    old = overtaken(loop(r))
+    for item in "bc":
+        end_the_rest(r.advance(1).sample(item), old)
+        r.sim.prune(keep=0, by="olga")
+    r.advance(1).sim.end(old)
+    assert r.sim.run("loop").reason == "an old call of steer landed after it had been pruned"
+
+
 def test_it_is_escalated_if_no_loop_can_mend_it(r):
     old = overtaken(assured(r, low(), fallback=bt.Act(r.halt)))
     end_the_rest(r.set(level=20), old)

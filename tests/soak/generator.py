@@ -186,8 +186,11 @@ class Generator:
                     return self._subtree(1, is_urgent)
             return self._command(is_urgent)
 
-        body = turn(pick([1, 2, 3]))
-        body = node("optional", body) if self._chance(0.4) else body
+        if self._chance(0.12):
+            body = node("steps", node("act", **self._call("wire")), self._command(is_urgent))
+        else:
+            body = turn(pick([1, 2, 3]))
+            body = node("optional", body) if self._chance(0.4) else body
         return node("every", body, beat=pick([3, "sample", "sample"]))
 
     def _reaction(self, is_urgent, other):
@@ -209,7 +212,16 @@ class Generator:
         first = node("steps", first, *steps()) if self._chance(0.4) else first
         second = step() if self._chance(0.5) else node("steps", *steps())
         choice = node(pick(["fallback", "fallback", "selector"]), first, second)
-        return node("sequence", choice, node("wait", time=pick([4, 30, 30])))
+        if self._chance(0.3):
+            choice = pick([
+                lambda: node("retry", choice, tries=2, pause=0),
+                lambda: node("deadline", choice, time=12),
+                lambda: node("saga", choice),
+            ])()  # fmt: skip
+        overruled = [self._command(is_urgent)] if self._chance(0.4) else []
+        return node(
+            "sequence", choice, *overruled, node("wait", time=pick([4, 30, 30])), reacts=True
+        )
 
     def _own_state(self, child, is_urgent):
         """Its `amount` is an input, or is written by its first step. It may be given out too."""

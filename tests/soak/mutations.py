@@ -467,6 +467,8 @@ LOOPS = [
              "self.is_a_last_resort and", "False and"),
     Mutation(17, "A released switch is not listed", "kernel.ticking.run_watch:RunWatch.follow",
              "is_followed = why is not None and", "is_followed = False and"),
+    Mutation(9, "A switch ends a turn that has paid", "nodes.control.every:Every.halt",
+             "if may_go_on:", "if False:"),
 ]
 
 REACTIONS = [
@@ -490,6 +492,10 @@ REACTIONS = [
              "or _acts(child)", "or any(each.may_repeat for each in child.each())"),
     Mutation(9, "A call that reacts keeps its key", "kernel.ticking.activation:_id",
              "if run.reactivated:", "if False:"),
+    Mutation(9, "An overruled command is not resent", "kernel.ticking.overruling:after_stepping",
+             "run.alternatives[command.step.path] = True", "pass"),
+    Mutation(9, "A wrapper keeps its success", "sdk.node:Node._take_a_tick",
+             "self.site.is_reactive and", "False and"),
 ]
 
 JOBS = [

@@ -73,9 +73,9 @@ def note_incident(txn: Transaction, instant: int, seq: int) -> None:
 
 
 def note_if_it_may_yet_land(txn: Transaction, call: CallRecord) -> None:
-    """Its record is being pruned, and an attempt can hang for longer than a short retention."""
-    record = txn.load(RetentionRecord, keys.RETENTION)
-    if record and call.effect != "none" and (call.may_be_left or call.phase != "done"):
+    """Its record is being pruned, and an attempt can hang for longer than is kept."""
+    if call.effect != "none" and (call.may_be_left or call.phase != "done"):
+        record = txn.load_or_new(RetentionRecord, keys.RETENTION)
         record.given_up[call.key] = call.tool
         if len(record.given_up) > MOST_HUNG:
             del record.given_up[next(iter(record.given_up))]
@@ -98,7 +98,9 @@ def expire_incidents(txn: Transaction) -> None:
     if (record := txn.load(RetentionRecord, keys.RETENTION)) is None:
         return
     if (terms := record.terms) is None:
-        txn.view.delete(keys.RETENTION)
+        record.incidents = []
+        if not record.given_up:
+            txn.view.delete(keys.RETENTION)
         return
     oldest = txn.now - terms["keep"] - terms["incidents_for"]
     recent = [incident for incident in record.incidents if incident.end >= oldest]

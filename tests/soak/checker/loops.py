@@ -25,6 +25,20 @@ def no_stale_command_goes_out(facts, event):
             assert facts.now < call.turn.by_time + deadline["time"] * SECOND
 
 
+@law(9, "call.proposed")
+def a_turn_that_has_paid_is_finished_before_the_next(facts, event):
+    """In the plainest such turn, under nodes that never begin its loop anew."""
+    node, kinds = facts.node, [above.kind for above, _ in facts.node.way_up]
+    if node.kind != "act" or kinds[:2] != ["steps", "every"] or "replaces" in event.data:
+        return
+    is_plain = {*kinds[2:]} <= {"saga", "simplex", "steps", "subsume", "deadline", "retry"}
+    first, *rest = node.parent.children
+    if is_plain and first is node and rest and not node.under("simplex", 1):
+        paid = [c for c in facts.run.beneath(node) if c.tool.effect == "irreversible"][-1:]
+        if paid and paid[0].ending == "done" and rest[0].kind == "act":
+            assert any(call.proposed > paid[0].proposed for call in facts.run.beneath(rest[0]))
+
+
 @law(10, "call.in_doubt")
 def a_perishable_call_is_never_in_doubt(facts, event):
     assert not facts.call.must_perish

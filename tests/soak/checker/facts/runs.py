@@ -48,7 +48,10 @@ class OfRuns:
             if node := self.spec.nodes.get(path):
                 self._note_a_lapse(node, status, event.seq)
                 if status != "R" and node.parent and node.parent.kind == "every":
-                    self.run.between_turns[node.parent] = self.place
+                    loop, between = node.parent, self.run.between_turns
+                    # A turn that has paid may go on after a stop.
+                    if status != "I" or self.run.commitments[loop] <= between[loop]:
+                        between[loop] = self.place
 
     def _note_a_lapse(self, node, status, seq):
         """An earlier alternative has succeeded, or the condition at the head of one has failed."""

@@ -57,12 +57,12 @@ class Call:
 
     @property
     def must_perish(self):
-        return bool(self.turn) and not self.turn.may_be_committed
+        return self.may_perish and not self.turn.may_be_committed
 
     @property
     def may_be_let_go(self):
         """Once it is stopped: in a turn, an alternative, or a job that has ended."""
-        is_replaced = self.node.above("every", *CHOICES) and self.node.kind != "job"
+        is_replaced = self.node.above("every", "sequence", *CHOICES) and self.node.kind != "job"
         is_a_jobs = self.node.kind in ("job_update", "job_cancel")
         return self.tool.is_harmless and not self.undoes and bool(is_replaced or is_a_jobs)
 
