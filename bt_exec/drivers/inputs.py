@@ -23,7 +23,7 @@ from bt_exec.model.values.equality import difference
 from bt_exec.model.values.exact import TAG, draft, mended, undeclared, with_its_tags, written
 from bt_exec.model.values.given import under_aliases
 from bt_exec.model.values.secrets import marked_json
-from bt_exec.model.values.unset import leave_out_defaults
+from bt_exec.model.values.unset import holds_unset, leave_out_defaults
 
 Sendable = Signal | Mapping[str, Any] | str | bytes | SignalReceived
 """A signal object, or a CloudEvent as a dict or as JSON."""
@@ -64,7 +64,9 @@ def received(
         elif isinstance(signal, Mapping) and not _is_json(signal.get("data")):
             event = {
                 **signal,
-                "data": _in_clear(_as_written(with_its_tags(signal["data"]))),
+                "data": _in_clear(
+                    undeclared(under_aliases(with_its_tags(signal["data"])), by_alias=True)
+                ),
             }
         return from_bytes(to_json({**event, **attributes} if isinstance(event, Mapping) else event))
     except (ValueError, RecursionError, NotStorable) as error:
@@ -93,6 +95,11 @@ def data_of(signal: Signal) -> Any:
             from_json(text, allow_inf_nan=False)
         return signal_buffer.validated(kind, data)
 
+    def is_whole(data: Any) -> bool:
+        with suppress(Exception):
+            return not difference(signal, arrived(data), label)
+        return False
+
     def named(data: Any) -> Any:
         if TAG in data:
             raise NotStorable(f"{label} cannot be sent as JSON")
@@ -103,10 +110,11 @@ def data_of(signal: Signal) -> Any:
         usual = dump(signal, by_alias=True)
         if signal_buffer.form_of(kind).secret_names:
             usual = from_json(marked_json(signal, usual))
-        usual = _without_unset(signal, usual)
-        if not difference(signal, arrived(usual), label):
+        if (shorter := _without_unset(signal, usual)) != usual and is_whole(shorter):
+            return shorter
+        if is_whole(usual):
             return usual
-    data = _without_unset(signal, draft(expose(signal), dump, label))
+    data = draft(expose(signal), dump, label)
     for name, field in kind.model_fields.items():
         # Pydantic does not validate a default, so only its absence is sure to give it again.
         is_unset = name not in signal.model_fields_set
@@ -119,18 +127,19 @@ def data_of(signal: Signal) -> Any:
         return named(data)
     if problem:
         raise NotStorable(cleared(problem))
-    return named(data)
+    shorter = named(_without_unset(signal, data))
+    return shorter if is_whole(shorter) else named(data)
 
 
 def _without_unset(signal: Signal, data: dict[str, Any]) -> Any:
     """Its own defaults stay, but for None, so that no deploy moves them."""
+    if not holds_unset(signal):
+        return data
     own = {name: part for name, part in data.items() if part is not None}
-    left = leave_out_defaults(signal, dict(data))
-    return {name: part for name, part in data.items() if name in own or name in left}
-
-
-def _as_written(value: Any) -> Any:
-    return leave_out_defaults(value, undeclared(under_aliases(value), by_alias=True))
+    left = leave_out_defaults(signal, _in_clear(data))
+    return {
+        name: left.get(name, part) for name, part in data.items() if name in own or name in left
+    }
 
 
 @lru_cache(1024)

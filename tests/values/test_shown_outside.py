@@ -50,6 +50,10 @@ class Bill(BaseModel):
         return self.net + 2
 
 
+class Named(BaseModel, serialize_by_alias=True):
+    name: str = Field(alias="userName")
+
+
 class Login(BaseModel):
     password: SecretStr
 
@@ -76,6 +80,7 @@ RESULTS = {
     "subclass": (User, USER, {"name": "ann"}),
     "subclasses": (dict[str, list[User | None]], {"a": [USER]}, {"a": [{"name": "ann"}]}),
     "computed": (Bill, Bill(net=10), {"net": 10, "total": 12}),
+    "alias": (Named, Named(userName="ann"), {"userName": "ann"}),
     "untyped": (Any, [CARD], [STARS]),
     "secret": (
         Login,

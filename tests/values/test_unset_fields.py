@@ -3,11 +3,11 @@
 import json
 from datetime import datetime
 from itertools import count
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID, uuid4
 
 import pytest
-from pydantic import BaseModel, Field, SecretStr, create_model, field_validator
+from pydantic import BaseModel, Field, SecretStr, create_model, field_validator, model_validator
 
 import bt_exec as bt
 from bt_exec.model.values.codec import Codec
@@ -191,8 +191,7 @@ def test_from_one_task_to_the_next():
     assert seen == [GIVEN]
 
 
-SIGNALS = [Go(patch=PATCH)]
-SIGNALS += [{"id": "1", "source": "s", "type": "go", "data": {"patch": p}} for p in (GIVEN, PATCH)]
+SIGNALS = [Go(patch=PATCH), {"id": "1", "source": "s", "type": "go", "data": {"patch": GIVEN}}]
 
 
 @pytest.mark.parametrize("signal", SIGNALS)
@@ -298,6 +297,10 @@ def test_law_18_to_clear_a_field_does_not_join_the_call_that_left_it_out():
     session = bt.Simulator(unit, real=[update]).session(by="bot")
     for arguments in AGAIN:
         session.call(update, **arguments)
+    session.call(update, **of_ann(Patch(**LEFT_OUT)))
+    whole = Patch(**LEFT_OUT).model_dump(by_alias=True)
+    session.call(update, **of_ann(whole))
+    assert seen.pop() == whole
     assert seen == [LEFT_OUT, CLEARED]
 
 
@@ -333,3 +336,65 @@ def test_an_object_keeps_what_its_factory_gave_and_that_stays_unset():
         payment.lines.append(line)
         session.call(pay, order="A", payment=payment)
     assert seen == [(payment, set()) for payment in payments]
+
+
+class ByCard(BaseModel):
+    kind: Literal["card"] = "card"
+    network: str = "visa"
+
+
+class ByBank(BaseModel):
+    kind: Literal["bank"] = "bank"
+    iban: str | None = None
+
+
+class Cash(BaseModel):
+    till: int = 1
+
+
+class Cheque(BaseModel):
+    number: int | None = None
+
+
+class Means(BaseModel):
+    tagged: ByCard | ByBank = Field(discriminator="kind")
+    untagged: Cash | Cheque
+
+
+def test_a_member_of_a_union_that_is_known_by_its_defaults_keeps_its_class():
+    class Chosen(bt.Signal, type="chosen"):
+        means: Means
+
+    unit, means = bt.Unit("till"), Means(tagged=ByBank(), untagged=Cheque())
+
+    @unit.tool(grant=True, repeats=True)
+    def pay(order: str, means: Means) -> None: ...
+
+    arguments, terms = {"order": "A", "means": means}, {"tools": [pay], "permission": "act"}
+    plan = bt.TaskGraph(tasks=[bt.Task(id="a", tool="pay", arguments=arguments)])
+    think = scripted(unit, bt.Use(pay, arguments), "done")
+    unit.gateway(**terms)
+
+    @unit.tree(on=Chosen)
+    def job():
+        act = bt.Act(pay, lambda signal: {"order": "A", "means": signal.means})
+        return bt.Steps(act, bt.Plan(lambda: plan, **terms), bt.Agent(think, **terms))
+
+    sim = bt.Simulator(unit, real=[pay])
+    sim.send(Chosen(means=means))
+    sim.session(by="bot").call(pay, **arguments)
+    assert [each.means for each in sim.landed("pay")] == [means] * 4
+
+
+def test_a_model_may_forbid_its_defaults_or_count_what_is_set():
+    class Either(BaseModel):
+        euros: int = Field(0, gt=0)
+        code: str = Field("", min_length=1)
+
+        @model_validator(mode="after")
+        def has_one(self):
+            assert len(self.model_fields_set) == 1
+            return self
+
+    codec = Codec(Either, "it")
+    assert given(codec.load(codec.dump(Either(code="x")))) == {"code": "x"}

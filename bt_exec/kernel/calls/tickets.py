@@ -28,7 +28,7 @@ from bt_exec.ledger import facts
 from bt_exec.model.clock import SECOND
 from bt_exec.model.errors import brief
 from bt_exec.model.tool import Tool
-from bt_exec.model.values.unset import unmarked
+from bt_exec.model.values.unset import MARK, unmarked
 from bt_exec.sdk.calls import validated
 
 A_READ_IS_OWED_FOR = 300 * SECOND
@@ -171,7 +171,7 @@ def _earlier(
     try:
         tool = txn.program.contracts[ticket.tool].tool
         arguments = validated(tool, written := gateway.service.arguments(tool, ticket.arguments))
-        ticket.mark = digest_of(tool, [from_json(str(written))])
+        ticket.mark = digest_of(tool, [text if MARK in (text := str(written)) else from_json(text)])
     except Exception:
         return []  # The gate refuses it.
     digests = [ticket.mark, digest := digest_of(tool, arguments, made_up(tool, arguments, written))]

@@ -86,7 +86,11 @@ class Codec:
         self._is_a_time = annotation in (datetime, datetime | None)
         self._keeps_extras = "behavior': 'allow'" in schema
         self._has_other_fields = bool(_OTHER_FIELDS.search(schema))
-        self.is_shown_otherwise = self._has_other_fields or _has_a_serializer(core)
+        self.is_shown_otherwise = (
+            self._has_other_fields
+            or "'serialize_by_alias': True" in schema
+            or _has_a_serializer(core)
+        )
         """Whether what pydantic writes of a value may differ from what the store keeps."""
         models = schema.count("'type': 'model',") + schema.count("'definition-ref'")
         self._has_models = models > is_a_frame or "'any'" in schema

@@ -11,18 +11,22 @@ from bt_exec.model.values.codec import as_json
 from bt_exec.model.values.edition import is_the_first_edition
 from bt_exec.model.values.equality import difference
 from bt_exec.model.values.exact import undeclared, written
-from bt_exec.model.values.unset import leave_out_defaults, marked
+from bt_exec.model.values.unset import marked
 
 
 def as_given(value: object) -> str:
     """Each model in it arrives with its true values, and with the same fields set."""
-    if is_the_first_edition():
+    if is_the_first_edition() or _is_flat(value):
         return as_json(value, by_alias=True)
     try:
         data = undeclared(under_aliases(value), by_alias=True)
     except NotStorable as error:
         raise ValueError(str(error)) from None
-    return marked(written(leave_out_defaults(value, data)), value)
+    return marked(written(data), value)
+
+
+def _is_flat(value: object) -> bool:
+    return type(value) is dict and {*map(type, value.values())} <= {str, int, float, bool}
 
 
 def as_stored(data: object) -> str:

@@ -10,9 +10,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal, get_origin
 
 from pydantic import BaseModel, RootModel, ValidationError
+from pydantic_core import to_jsonable_python
 
 from bt_exec.model.values.edition import is_the_first_edition
 from bt_exec.model.values.equality import difference, is_a_model, parts
@@ -24,7 +25,10 @@ LONGEST_REMEMBERED = 4096
 _DEEPEST = 64
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"(:)?')
-_NULL = re.compile(r', ?\r"[^"]*": ?null|(?:\r"[^"]*": ?null(?:, ?)?)+')
+_NULL, _SIMPLE = (
+    re.compile(rf', ?\r"[^"]*": ?(?:{value})|(?:\r"[^"]*": ?(?:{value})(?:, ?)?)+')
+    for value in ("null", r'[\w.+-]+|"[^"\\]*"|\[\]|\{\}')
+)
 # Half a surrogate pair is in no stored text, so it can stand for the mark within a name.
 _WITHIN_A_NAME = "\udfff"
 
@@ -48,7 +52,7 @@ def unmarked(text: str) -> str:
 def marked(text: str, value: object, *, but_its_own: bool = False) -> str:
     """`text` is the JSON of `value`, which has models in it or is data from `data_in`."""
     inner = (parts(value) or {}).values() if but_its_own else [value]
-    if not any(map(_holds_unset, inner)) or is_the_first_edition():
+    if not any(map(holds_unset, inner)) or is_the_first_edition():
         return text
     if type(data := json.loads(text)) in _SCALARS:
         return text
@@ -82,15 +86,26 @@ def as_it_was_set(validate: Callable[[str], Any], text: str) -> Any:
         with suppress(ValidationError):
             if _unset_again(value := validate(shorter), data):
                 return value
-    _unset_again(value := validate(text), data)
+    try:
+        _unset_again(value := validate(text), data)
+    except ValidationError:
+        # So may another default be, or a validator may count the fields that are set.
+        with suppress(ValidationError):
+            if _unset_again(value := validate(_SIMPLE.sub("", text)), data, is_in_doubt=True):
+                return value
+        raise
     return value
 
 
 def leave_out_defaults(value: object, data: Any) -> Any:
-    """Takes from `data`, which is of `value`, each member that its absence would give again."""
+    """Takes from `data`, which is of `value`, each unset member that is at its default.
+
+    A union may then take it for another class, so check what comes of it. A `Literal` stays.
+    """
     for holder, members in [*_objects(value, data)]:
         for key in _unset_among(holder, members) if is_a_model(holder) else ():
-            if is_at_its_default(holder, _field_named(holder, key)):
+            kind = type(holder).__pydantic_fields__[name := _field_named(holder, key)].annotation
+            if get_origin(kind) is not Literal and is_at_its_default(holder, name):
                 del members[key]
     return data
 
@@ -134,7 +149,7 @@ def defaults_given(value: object, *, but_its_own: bool = False) -> list[str] | N
     return sorted(path for path, is_set in found if is_set) if found else None
 
 
-def _holds_unset(value: object, depth: int = 0) -> bool:
+def holds_unset(value: object, depth: int = 0) -> bool:
     if type(value) in _SCALARS or depth > _DEEPEST or not (inner := parts(value)):
         return False
     if is_a_model(value):
@@ -144,7 +159,7 @@ def _holds_unset(value: object, depth: int = 0) -> bool:
         return True
     if _SCALARS.issuperset(map(type, inner.values())):
         return False
-    return any(_holds_unset(part, depth + 1) for part in inner.values())
+    return any(holds_unset(part, depth + 1) for part in inner.values())
 
 
 def _unset_among(holder: object, members: dict[str, Any]) -> list[str]:
@@ -162,15 +177,20 @@ def _is_as_it_was(key: Unset, part: object) -> bool:
     return key.value is part or not difference(untagged(key.value), untagged(part), "")
 
 
-def _unset_again(value: object, data: Any) -> bool:
-    """Returns whether each that was null is None, as it is unless its default has changed."""
+def _unset_again(value: object, data: Any, *, is_in_doubt: bool = False) -> bool:
+    """Returns whether each that was null, or if in doubt each one, has the value that is stored."""
     is_alike = True
     for holder, members in _objects(value, data):
         for key in [key for key in members if type(key) is Unset]:
             if name := is_a_model(holder) and _field_named(holder, key):
                 holder.__pydantic_fields_set__.discard(name)
-            is_alike &= key.value is not None or bool(name and vars(holder).get(name) is None)
+            if key.value is None or is_in_doubt:
+                is_alike &= bool(name) and _as_data(vars(holder).get(name)) == key.value
     return is_alike
+
+
+def _as_data(part: object) -> Any:
+    return None if part is None else to_jsonable_python(part, serialize_unknown=True)
 
 
 def _field_named(model: Any, key: str) -> str:

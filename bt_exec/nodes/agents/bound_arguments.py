@@ -12,6 +12,7 @@ from bt_exec.model.tool import Tool
 from bt_exec.model.values.given import as_given
 from bt_exec.model.values.numbers import with_all_digits
 from bt_exec.model.values.secrets import holds_secret
+from bt_exec.model.values.unset import data_in, marked
 from bt_exec.sdk import Context, JsonText, Misfit, Site
 
 
@@ -100,8 +101,9 @@ class BoundArguments:
 
 def _only(given: dict[str, Any], written: str) -> str:
     """The JSON of what is left of `written`, in which a number of many digits is text."""
-    exact = with_all_digits(written) or given
-    return to_json({name: exact[name] for name in given}).decode()
+    exact = with_all_digits(written) or data_in(written)
+    left = {name: part for name, part in exact.items() if name in given}
+    return marked(to_json(left).decode(), left)
 
 
 def _spellings(tool: Tool) -> dict[str, str]:

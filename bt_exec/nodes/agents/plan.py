@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -163,7 +164,7 @@ class Plan(Conversation):
             given = self._turn.reply.result
         finished = Finished(self._plans())
         try:
-            plan = _as_stored(given)
+            plan = _as_stored(given, self.toolbox.tools)
             tasks = self._check.ordered(plan, {id: act.task for id, (act, _) in finished.items()})
             self._refuse_repeats(tasks, finished)
         except (BadPlan, ValidationError, PydanticSerializationError) as error:
@@ -259,12 +260,18 @@ class Plan(Conversation):
         return TaskGraph(tasks=tasks, why=self.context.stashed(self, "why"))
 
 
-def _as_stored(given: object) -> TaskGraph:
+def _as_stored(given: object, tools: Mapping[str, Tool]) -> TaskGraph:
     """In JSON's types, and without the fields that a subclass adds."""
     plan = TaskGraph.model_validate(given)
     stored = TaskGraph.model_validate_json(to_json(plan, include={*TaskGraph.model_fields}))
     for task, kept in [] if is_the_first_edition() else zip(plan.tasks, stored.tasks, strict=True):
-        leave_out_defaults(task.arguments, kept.arguments)
+        fields = tools[task.tool].arguments_type.model_fields if task.tool in tools else {}
+        for name in kept.arguments.keys() & fields.keys():
+            value, whole = task.arguments[name], kept.arguments[name]
+            if (shorter := leave_out_defaults(value, deepcopy(whole))) != whole:
+                with suppress(ValidationError):
+                    if Codec(fields[name].annotation, name).parse(json.dumps(shorter)) == value:
+                        kept.arguments[name] = shorter
     return stored
 
 
