@@ -187,10 +187,10 @@ class Tool:
 
         It is empty if there is no choice in that. To leave out a plain parameter is no choice.
         """
-        given = defaults_given(arguments, but_its_own=self.arguments.is_a_frame)
-        if given is None or is_the_first_edition():
+        if not self.arguments.has_models or is_the_first_edition():
             return ""
-        return hashlib.sha256(ascii(given).encode()).hexdigest()[:16]
+        given = defaults_given(arguments, but_its_own=self.arguments.is_a_frame)
+        return "" if given is None else hashlib.sha256(ascii(given).encode()).hexdigest()[:16]
 
     def takes_alike(self, one: BaseModel, other: BaseModel) -> bool:
         return one == other and self.variant_of(one) == self.variant_of(other)

@@ -86,7 +86,7 @@ def test_reconcile_is_not_asked_while_the_attempt_runs_and_its_late_answer_settl
         may_end.set()
         until(lambda: statuses(driver) == {"a": "succeeded"})
     assert seen == ["call"]
-    assert not driver._mirror.replica.own.writes
+    assert [*driver._mirror.replica.own.writes] == ["~/edition"]
 
 
 def test_a_worker_that_is_cut_off_is_not_overtaken_by_reconcile_and_is_heard_late(

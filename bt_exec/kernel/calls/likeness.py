@@ -24,7 +24,8 @@ def made_up(tool: Tool, arguments: object, given: object) -> list[str]:
         return []
     written = from_json(str(given)) if type(given) is JsonText else given
     paths = [*_made_up(arguments, written, "")]
-    if not is_the_first_edition() and (filled := dict(_filled_in(arguments, written, ""))):
+    may_fill_in = tool.arguments.has_validators and not is_the_first_edition()
+    if may_fill_in and (filled := dict(_filled_in(arguments, written, ""))):
         # One that is the same each time may stand for something that was written elsewhere.
         again = dict(_filled_in(validated(tool, given), written, ""))
         paths += [path for path, part in filled.items() if again.get(path, part) != part]

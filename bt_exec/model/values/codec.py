@@ -93,10 +93,10 @@ class Codec:
         )
         """Whether what pydantic writes of a value may differ from what the store keeps."""
         models = schema.count("'type': 'model',") + schema.count("'definition-ref'")
-        self._has_models = models > is_a_frame or "'any'" in schema
+        self.has_models = models > is_a_frame or "'any'" in schema
         # A plan's arguments may be on their way to one.
         self._has_decimals = "'decimal'" in schema or repr(Task) in schema
-        self._has_validators = "'function-" in schema
+        self.has_validators = "'function-" in schema or "post_init" in schema
         self._has_sets = "set'" in schema
         self._has_secrets = "Secret" in schema or "_secret" in schema
 
@@ -154,7 +154,7 @@ class Codec:
         try:
             if self._is_plain(value):
                 text = self.serializer.to_json(value, by_alias=False).decode()
-                return self._marked(text, value) if self._has_models else text
+                return self._marked(text, value) if self.has_models else text
             if self._takes_any_array and type(value) is self._annotation:
                 return self._array_as_text(value)
             text = self._marked(self._as_pydantic_would(value), value)
@@ -210,7 +210,7 @@ class Codec:
 
     def _converted_again(self, text: str, problem: str) -> str | None:
         """The problem with its true cause, if that is a validator which changes its own output."""
-        if self._has_validators and not is_the_first_edition():
+        if self.has_validators and not is_the_first_edition():
             with suppress(Exception):
                 once = self.load(text)
                 if difference(once, self.load(self._as_pydantic_would(once)), self.label):
@@ -228,7 +228,7 @@ class Codec:
         return self.load(self._marked(written(data), value))
 
     def _marked(self, text: str, value: object) -> str:
-        return marked(text, value, but_its_own=self.is_a_frame) if self._has_models else text
+        return marked(text, value, but_its_own=self.is_a_frame) if self.has_models else text
 
     def _as_data(self, value: object) -> Any:
         return self.serializer.to_python(
