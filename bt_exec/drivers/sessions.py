@@ -62,6 +62,7 @@ class Line:
             raise Error("a session with a run takes no gateway, name or state.")
         self._records, self._submit, self.by = records, submit, by
         self._to_collect: set[str] = set()
+        self.reopens = run is None
         self.run = None if run is None else records.run(run).id
         tree = _tree_of(records, gateway, self.run)
         assert tree.gateway and tree.gateway.service
@@ -89,7 +90,7 @@ class Line:
         known = self.tools.get(tool)
         collects = known is not None and (known.effect == "reversible" or known.repeats)
         reply = self._submit(CallAsked(str(self.run), self.by, tool, arguments, collects))
-        if reply.reason in ("resolved", "unknown") and self._opening:
+        if reply.reason in ("resolved", "unknown") and self.reopens:
             self.open()
             reply = self._submit(CallAsked(str(self.run), self.by, tool, arguments, collects))
         if not reply.accepted:
@@ -150,6 +151,11 @@ class _Session:
             for name, tool in line.tools.items()
         ]
 
+    def _close(self, failure: str) -> Reply:
+        # The next session of this name may be another customer's.
+        self._line.reopens = False
+        return self._line.close(failure)
+
     def _ask(self, tool: Tool | str, arguments: Mapping[str, Any]) -> str | Progress:
         try:
             text = as_given(dict(arguments))
@@ -183,7 +189,7 @@ class Session(_Session):
 
     def close(self, failure: str = "") -> Reply:
         """The work is finished, once calls in hand have ended. With a `failure`, it is given up."""
-        return self._line.close(failure)
+        return self._close(failure)
 
     def _attempt(self, tool: Tool | str, arguments: Mapping[str, Any]) -> Progress:
         line, ticket, left = self._line, self._ask(tool, arguments), self._wait
@@ -221,7 +227,7 @@ class AsyncSession(_Session):
         return _result_of(await self._attempt(tool, arguments))
 
     async def close(self, failure: str = "") -> Reply:
-        return await asyncio.to_thread(self._line.close, failure)
+        return await asyncio.to_thread(self._close, failure)
 
     async def _attempt(self, tool: Tool | str, arguments: Mapping[str, Any]) -> Progress:
         line, end = self._line, time.monotonic() + self._wait

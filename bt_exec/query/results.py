@@ -21,7 +21,9 @@ def run_of(records: UnitRecords, run: str | Reply) -> str:
         return records.run(run).id
     if len(run.runs) != 1:
         started = f"the runs {', '.join(run.runs)}" if run.runs else "no run"
-        raise Error(f"the signal started {started}{f': {run.detail}' if run.detail else ''}.")
+        why = f": {run.detail}" if run.detail else ""
+        advice = " Ask for the first one's run by its key." if run.reason == "duplicate" else ""
+        raise Error(f"the signal started {started}{why}.{advice}")
     return run.runs[0]
 
 

@@ -626,6 +626,15 @@ def test_who_comes_after_a_silence_must_sign_in_for_the_last_ones_result():
     assert (session.call(voucher), len(sim.landed(voucher))) == ("code", 1)
 
 
+def test_a_closed_sessions_tools_never_act_in_the_next_of_its_name():
+    it = simulated()
+    with it.sim.session(by="bot") as first:
+        first.call("pay", amount=5)
+    it.sim.session(by="bot")
+    assert refusal(first, "pay", amount=6) == "the session has ended"
+    assert (first.call("pay", amount=5).amount, it.effects) == (5, ["pay 5 A"])
+
+
 def test_a_block_whose_session_was_undone_meanwhile_raises():
     it = simulated(lambda it, node: bt.Saga(node))
     with pytest.raises(bt.RunFailed, match="silent"), it.sim.session(by="bot") as session:

@@ -299,17 +299,18 @@ def test_law_18_news_of_an_undo_is_not_told_again_to_the_next_session():
         session.call("reserve", item="room")
     session.call("reserve", item="room")
     session.close()
-    assert session.call("pay", amount=5).amount == 5
+    assert it.sim.session(by="bot").call("pay", amount=5).amount == 5
 
 
 def test_law_18_news_of_an_undo_in_a_closed_session_reaches_the_one_beside_it():
     it = bank.simulated(lambda it, node: bt.Saga(bt.Deadline(60, node)))
     session = it.sim.session(by="bot", wait=0)
-    balance, reserve, pay = session.tools
+    _, reserve, pay = session.tools
     reserve("room")
     assert pay(500).status == "pending"
     session.close()
     it.sim.advance(30)
+    balance, _, pay = it.sim.session(by="bot", wait=0).tools
     balance()
     it.sim.advance(31)
     assert "release room" in it.effects
