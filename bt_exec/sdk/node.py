@@ -112,6 +112,10 @@ class Node(Behaviour, Displayed):
         """A call at or beneath this node was undone, and is to be made again."""
         self.reopen()
 
+    def start_afresh(self) -> None:
+        """It is about to run as if for the first time, as in a new turn of a loop above."""
+        self.stage, self.memory = FRESH, self.Memory()
+
     def follow_renaming(self, new: Callable[[str], str]) -> None:
         """A migration has renamed nodes. Any path in `memory` is now `new(path)`."""
 
@@ -123,7 +127,7 @@ class Node(Behaviour, Displayed):
         """Whether its call, though done, has come to nothing, and so closes no other way."""
         return False
 
-    def wrapped(self) -> Sequence[Behaviour]:
+    def wrapped_children(self) -> Sequence[Behaviour]:
         """The children whose success is all that its own means. If they react, so does it."""
         return ()
 
@@ -187,7 +191,9 @@ class Node(Behaviour, Displayed):
         host = self._seat.host or self._not_in_a_run()
         host.touch(self.site)
         status, writes = _RECORDED.get(self.stage), host.writes
-        if status is None or (status is SUCCESS and self.site.is_reactive and self.wrapped()):
+        if status is None or (
+            status is SUCCESS and self.site.is_reactive and self.wrapped_children()
+        ):
             if writes:
                 writes.enter(self.site)
             self.stage, host.last_caller = ACTIVE, None
@@ -207,7 +213,7 @@ class Node(Behaviour, Displayed):
 
     def _react(self) -> Status:
         """Its success stands until a condition beneath it turns. Then it begins anew."""
-        if all(self.run(child) is SUCCESS for child in self.wrapped()):
+        if all(self.run(child) is SUCCESS for child in self.wrapped_children()):
             return SUCCESS
         self.reopen()
         self.stage = ACTIVE

@@ -29,7 +29,7 @@ class Perishables(Protocol):
         """Whether the loop's child has asked for something costly in this turn."""
 
     def is_half_done(self, turn: Behaviour) -> bool:
-        """Whether a call of this turn stands for good, and its last call was not refused."""
+        """Whether a call of this turn stands for good, and no monitor stops the next."""
 
     def take_on_an_overtaken(self, loop: Behaviour, *, even_its_own: bool) -> bool:
         """Whether an old attempt of the run has just landed after a newer one.

@@ -364,7 +364,7 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "mode.preempted": "Mode none takes over: {reason}.",
     "planner.aborted": "The reflex '{reflex}' aborts the planner.",
     "simplex.switched": _switched,
-    "simplex.followed": "The run follows the unit onto the fallback of '{switch}': {reason}.",
+    "simplex.followed": "The run follows the switch onto the fallback of '{switch}': {reason}.",
     "simplex.shadowed": _shadowed,
     "simplex.repaired": _repaired,
     "simplex.returned": "Control returns to the advanced side of '{switch}'.",

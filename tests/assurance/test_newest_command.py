@@ -397,3 +397,30 @@ def test_and_so_is_one_whose_next_call_a_monitor_has_refused(r):
     assured(r, NeverA("never a"), advanced=work, back=bt.Dwell(lambda: True, 1))
     r.sample("a").advance(9).sample("b")
     assert (len(r.entries("simplex.switched")), r.items(r.steer)) == (1, ["b"])
+
+
+def test_law_9_a_loop_that_is_begun_anew_does_not_pay_for_its_last_sample_again(r):
+    shift = bt.Deadline(60, bt.Every(Sample, on_sample(r.pay)))
+    r.standing(bt.Repeat(None, bt.Fallback(shift, bt.Wait(1))))
+    assert r.sample("a").advance(200).sample("b").advance(200).items(r.pay) == ["a", "b"]
+
+
+@pytest.mark.parametrize(("tool", "times"), [("pay", 1), ("halt", 2)])
+def test_nor_does_a_fallback_though_it_brakes_on_it_each_time(r, tool, times):
+    calm = bt.Invariant("calm", lambda world: not world.alarm)
+    fallback = bt.Every(Sample, on_sample(r.unit.tools[tool]))
+    assured(r, calm, fallback=fallback, back=bt.Dwell(lambda world: not world.alarm, 1))
+    assert interrupt(interrupt(r.sample("a"))).calls.count(tool) == times
+
+
+def test_a_paid_turn_is_finished_after_a_harmless_recovery(r):
+    turn = bt.Steps(on_sample(r.pay), bt.Wait(3), on_sample(r.steer))
+    mend = bt.Steps(bt.Act(r.halt, {}), bt.Condition(ready))
+    r.standing(bt.Retry(None, bt.Fallback(bt.Deadline(4, bt.Every(Sample, turn)), mend), pause=1))
+    assert (r.advance(3).sample("a").advance(20).items(r.pay), r.items(r.steer)) == (["a"], ["a"])
+
+
+@pytest.mark.parametrize("how", ["Simplex", "Fallback"])
+def test_and_after_a_stop_between_two_tries_of_its_second_half(r, how):
+    interruptible(r, how, bt.Steps(on_sample(r.pay), bt.Retry(3, on_sample(r.steer), pause=3)))
+    assert interrupt(r.script(r.steer, NO).sample("a")).advance(9).items(r.steer) == ["a"]

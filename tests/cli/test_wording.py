@@ -102,7 +102,7 @@ def test_shadows_dwells_aborts_and_properties_are_told():
     words = told(gauge)
     starts = {
         "simplex.shadowed": "The monitor 'few' would switch 'guard', but is in shadow mode: it is",
-        "simplex.followed": "The run follows the unit onto the fallback of 'guard': cool: it does",
+        "simplex.followed": "The run follows the switch onto the fallback of 'guard': cool: it",
         "switch.released": "'guard' is released: its condition has held for the dwell time.",
         "dwell.failed": "The condition that releases 'guard' failed, so it does not hold: Zero",
         "property.broken": "The property 'few' does not hold. Evidence: event=",

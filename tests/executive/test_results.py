@@ -56,7 +56,7 @@ def test_a_failure_a_timeout_and_a_signal_that_started_nothing_are_errors(driver
         driver.result(driver.send(Job(name="bad")))
     with pytest.raises(TimeoutError, match="has not ended"):
         driver.result(driver.send(Job(name="slow")), timeout=0.05)
-    with pytest.raises(bt.Error, match="started no run: bad already has the run r1. Ask for"):
+    with pytest.raises(bt.Error, match=r"started no run: bad already has the run r1\. Ask for"):
         driver.result(driver.send(Job(name="bad")))
 
 

@@ -44,6 +44,15 @@ def test_retry_starts_a_failed_job_again_after_a_harmless_recovery(robot):
     assert (r.status, r.calls) == ("succeeded", ["drive", "dock"] * 2 + ["drive"])
 
 
+def test_and_one_that_had_missed_its_deadline(robot):
+    def recovering(t):
+        mend = SuccessIsFailure("mend", bt.Act(t.dock))
+        return bt.Retry(3, bt.Fallback(bt.Deadline(8, job(t)), mend))
+
+    r = robot(recovering, {"dock": {"resend": "idempotent"}}).go().advance(9).end(ok=False)
+    assert r.advance(1).calls == ["drive", "halt", "dock", "drive"]
+
+
 def test_retry_goes_back_to_the_first_of_several_jobs_that_were_tried_in_turn(robot):
     r = robot(lambda t: bt.Retry(2, bt.Fallback(job(t), job(t, t.book)))).go()
     assert r.end(ok=False).end("j2", ok=False).advance(1).calls == ["drive", "book", "drive"]

@@ -3,6 +3,7 @@
 from functools import partial
 
 import pytest
+from py_trees.behaviours import Running
 from py_trees.composites import Selector, Sequence
 from py_trees.decorators import PassThrough, SuccessIsFailure
 
@@ -253,7 +254,7 @@ def test_it_reacts_beside_other_work(r):
 
 @pytest.mark.parametrize("until", ["all", "any"])
 def test_conditions_side_by_side_are_a_condition(r, until):
-    both = bt.Parallel(bt.Condition(ready), bt.Condition(ready, name="too"), until=until)
+    both = bt.Parallel(bt.Condition(ready), bt.Subtree(bt.Condition(ready)), until=until)
     assert lapse(reactive(r, both, bt.Act(r.steer)).go(), 2).calls == ["steer"] * 3
 
 
@@ -275,12 +276,50 @@ def block(r):
         lambda go, arrive: [bt.Deadline(60, bt.Steps(go, arrive))],
         lambda go, arrive: [bt.Fallback(bt.Condition(ready), bt.Steps(go, arrive))],
         lambda go, arrive: [bt.Fallback(bt.Condition(ready), go), arrive],
+        lambda go, arrive: [bt.Retry(3, bt.Deadline(9, go)), arrive],
+        lambda go, arrive: [bt.Saga(go), bt.Steps(bt.Wait(0), arrive)],
+        lambda go, arrive: [bt.Simplex(advanced=go, fallback=bt.Condition(ready)), arrive],
+        lambda go, arrive: [bt.Parallel(go, arrive)],
+        lambda go, arrive: [bt.Steps(go, bt.Condition(lambda: True)), arrive],
     ],
 )
 def test_law_9_a_command_that_a_reaction_has_overruled_is_sent_again(r, shape):
     block(block(guarded(r, *shape(bt.Act(r.steer), bt.WaitUntil(ready))).go()))
     assert r.calls == ["steer", "halt"] * 2 + ["steer"]
     assert r.set(ready=True).statuses == ["succeeded"]
+
+
+def test_so_is_each_command_since_the_last_wait_and_no_read(r):
+    lamp, horn = (r.tool(n, effect="reversible", resend="idempotent") for n in ("lamp", "horn"))
+    steps = bt.Act(horn), bt.Wait(0), bt.Act(r.steer), bt.Act(r.look), bt.Act(lamp)
+    block(guarded(r, *steps, bt.WaitUntil(ready)).go())
+    assert r.calls == ["horn", "steer", "look", "lamp", "halt", "steer", "lamp"]
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        lambda r: bt.WaitUntil(ready),
+        lambda r: Running("plain"),
+        lambda r: bt.Repeat(None, bt.Act(r.look), every=500),
+    ],
+)
+def test_the_wait_may_be_of_any_kind_and_further_out(r, wait):
+    either = bt.Fallback(bt.Condition(lambda world: not world.alarm), bt.Act(r.halt))
+    r.tree(Sequence("outer", False, [Sequence("in", False, [either, bt.Act(r.steer)]), wait(r)]))
+    assert [tool for tool in block(r.go()).calls if tool != "look"] == ["steer", "halt", "steer"]
+
+
+def test_a_turn_that_has_paid_gets_its_command_again(r):
+    turn = bt.Steps(bt.Act(r.pay, {}), bt.Act(r.steer, {}), bt.WaitUntil(ready))
+    block(guarded(r, bt.Every(60, turn)).go())
+    assert r.calls == ["pay", "steer", "halt", "steer"]
+
+
+def test_law_9_a_harmless_way_that_stands_keeps_a_costly_one_closed(r):
+    either = bt.Fallback(bt.Steps(bt.Condition(ready), bt.Act(r.pay)), bt.Act(r.steer))
+    block(guarded(r, bt.Steps(either, bt.Wait(FOR_EVER))).go().set(alarm=True).set(ready=True))
+    assert r.calls == ["steer", "halt"]
 
 
 def test_only_the_command_in_force_is_sent_again(r):
@@ -316,6 +355,12 @@ def test_and_the_command_if_the_stop_lands_after_it(r):
 
 def recovering(r, work, recovery):
     return r.tree(bt.Retry(3, bt.Fallback(work, SuccessIsFailure("mend", bt.Act(recovery)))))
+
+
+def test_retry_goes_back_from_a_recovery_in_a_selector_with_memory_too(r):
+    mend = SuccessIsFailure("mend", bt.Act(r.halt))
+    r.tree(bt.Retry(2, Selector("either", True, [bt.Act(r.steer), mend]))).script(r.steer, NO)
+    assert r.go().advance(1).calls == ["steer", "halt", "steer"]
 
 
 def test_retry_tries_a_harmless_call_again_after_a_harmless_recovery(r):

@@ -278,7 +278,8 @@ class ChoiceAdapter(CompositeAdapter):
                 yield from self._keep_to(child)
                 return
         self.is_reopened = False
-        if begun and node.memory:
+        sites: Any = self.site
+        if begun and node.memory and not sites.children[self.position_of(begun)].is_a_recovery:
             node.status, node.current_child = RUNNING, begun
         for visited in self._tick_as_stock():
             if visited is node:

@@ -6,12 +6,13 @@ nor is a step that writes to the state, which may be the payment's amount or its
 """
 
 from collections.abc import Iterator
-from itertools import islice, pairwise, takewhile
+from itertools import pairwise, takewhile
 
 from py_trees.common import ParallelPolicy
 from py_trees.composites import Parallel, Selector, Sequence
 
-from bt_exec.kernel.build.site import Alternative, Command, Site
+from bt_exec.kernel.build import commands
+from bt_exec.kernel.build.site import Alternative, Site
 from bt_exec.model.tool import Tool
 from bt_exec.sdk.node import Node
 
@@ -52,31 +53,7 @@ def _note_what_reacts(selector: Site) -> None:
         site.is_reactive = True
     for step, above in pairwise((selector, *selector.ancestors())):
         if isinstance(above.node, Sequence) and not (above.node.memory or above.commands):
-            later = range(above.children.index(step) + 1, len(above.children))
-            above.commands = [Command(at, *found) for at in later for found in _commands(above, at)]
-
-
-def _commands(parent: Site, position: int) -> Iterator[tuple[Site, Site, list[Site]]]:
-    """Those at or beneath a child. An `Every` has its own way to command again."""
-    step = parent.children[position]
-    if isinstance(parent.node, Sequence) and (call := _lone_call(step)):
-        waits = takewhile(lambda site: not _calls(site), parent.children[position + 1 :])
-        yield step, call, [site for wait in waits for site in wait.each() if _remembers(site)]
-    elif not (step.is_a_job or step.is_a_clean_up):
-        for at in range(len(step.children)):
-            yield from _commands(step, at)
-
-
-def _lone_call(step: Site) -> Site | None:
-    """If the step has nothing else but conditions, and it is harmless and has an effect."""
-    first, second, *_ = *islice(filter(_remembers, step.each()), 2), None, None
-    if first is None or second or first.tool is None or not first.perishes or _writes(step):
-        return None
-    return first if first.tool.is_harmless_to_repeat and first.tool.effect != "none" else None
-
-
-def _remembers(site: Site) -> bool:
-    return isinstance(site.node, Node) and site.node.remembers
+            above.commands = commands.after(above, step)
 
 
 def _ticks_finished_children(site: Site) -> bool:

@@ -54,13 +54,14 @@ class Alternative(NamedTuple):
 
 
 class Command(NamedTuple):
-    """A harmless action in a Sequence, which is in force during the waits that follow it."""
+    """A harmless action, which is in force until the waits that follow it are over."""
 
     position: int
     """That of the step which holds it, in the Sequence whose earlier steps may overrule it."""
     step: "Site"
-    call: "Site"
-    waits: list["Site"]
+    calls: list["Site"]
+    followers: list["Site"]
+    """The leaves after it or beside it, up to the first effect that comes after a wait."""
 
 
 class Site:
@@ -186,6 +187,20 @@ class Site:
     @property
     def is_harmless_to_repeat(self) -> bool:
         return all(tool.is_harmless_to_repeat for tool in self.each_tool())
+
+    @property
+    def is_a_recovery(self) -> bool:
+        """It is a harmless alternative, after ones that hold only what may be tried again."""
+        assert self.parent is not None
+        earlier = self.parent.children[: self.parent.children.index(self)]
+        return self.is_harmless_to_repeat and all(site._may_be_tried_again for site in earlier)
+
+    @property
+    def _may_be_tried_again(self) -> bool:
+        is_a_job = self.is_a_job or (self.tool and self.awaited)
+        if is_a_job or self.is_harmless_to_repeat:
+            return True
+        return not (self.tool or self.tools) and all(c._may_be_tried_again for c in self.children)
 
     def contains(self, path: str) -> bool:
         top = self.path

@@ -52,7 +52,7 @@ def after_choosing(layout: Layout, calls: RunCalls, selector: Site) -> None:
 
 def _is_a_rival(selector: Site, path: str) -> bool:
     commands = (command for above in selector.ancestors() for command in above.commands)
-    return selector.contains(path) or any(command.call.path == path for command in commands)
+    return selector.contains(path) or any(command.step.contains(path) for command in commands)
 
 
 def _begun(layout: Layout, selector: Site) -> list[tuple[int, Alternative]]:

@@ -9,6 +9,8 @@ from bt_exec.kernel.state.records import CallRecord
 from bt_exec.kernel.ticking import perishing
 from bt_exec.kernel.ticking.layout import Layout
 
+_NOT_THE_GATE = ("receiver", "tries", "stopped")
+
 
 class RunPerishables:
     def __init__(self, layout: Layout) -> None:
@@ -56,8 +58,10 @@ class RunPerishables:
         ids = [call_id for key, call_id in rows if key.endswith(keys.CALL_MARK)]
         calls = [self._txn.call(run.id, call_id) for call_id in ids]
         last = max(calls, key=lambda call: call.cause, default=None)
-        if last and last.phase == "refused" and last.refused_by != "stopped":
-            return False
+        if last and last.phase == "refused" and last.refused_by not in _NOT_THE_GATE:
+            site = self._layout.site_at(last.path)
+            if site is None or site.judges:
+                return False  # A monitor would refuse it again at each hand-back.
         return any(
             call.phase == "done" and (call.effect == "irreversible" or call.has_undo)
             for call in calls

@@ -18,7 +18,7 @@ from bt_exec.kernel.ticking.layout import Layout
 from bt_exec.kernel.ticking.run_calls import RunCalls
 from bt_exec.kernel.ticking.scopes import Scopes
 from bt_exec.model.errors import Error
-from bt_exec.sdk.node import FAILED, FAILURE, FRESH, INTERRUPTED, Node, is_node, stop
+from bt_exec.sdk.node import FAILED, FAILURE, INTERRUPTED, Node, is_node, stop
 
 
 class RunSubtrees:
@@ -106,7 +106,7 @@ class RunSubtrees:
                 choices.append(adapter)
             elif is_node(node := site.node):
                 layout.touch(site)
-                node.stage, node.memory = FRESH, node.Memory()
+                node.start_afresh()
         self._restart(top)
         for choice in choices:
             choice.is_reopened = False
@@ -253,12 +253,9 @@ class RunSubtrees:
             return False
         siblings = site.parent.node.children
         later = map(self._layout.site_of, siblings[siblings.index(site.node) + 1 :])
-        is_safe = site.is_harmless_to_repeat or any(
-            node.is_void() for _, node in self._durable(site)
-        )
         return any(
             # A recovery that ends in failure has not done the job.
-            not (is_safe and sibling.node.status is FAILURE and sibling.is_harmless_to_repeat)
+            not (sibling.is_a_recovery and sibling.node.status is FAILURE)
             for sibling in later
             if any(map(sibling.contains, standing))
         )

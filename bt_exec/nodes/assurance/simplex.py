@@ -154,7 +154,7 @@ class Simplex(Node):
         sides = {"advanced": "not trusted", "fallback": ", ".join(fallback)}
         return {"family": "simplex", "note": ", ".join(notes), "monitors": monitors, "sides": sides}
 
-    def wrapped(self) -> list[Behaviour]:
+    def wrapped_children(self) -> list[Behaviour]:
         return [self.advanced] if self.memory.why is None else []
 
     def update(self) -> Status:

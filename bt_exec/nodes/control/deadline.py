@@ -28,7 +28,7 @@ class Deadline(Timed):
     def diagram_facts(self) -> Facts:
         return {"note": in_words(self._time)}
 
-    def wrapped(self) -> list[Behaviour]:
+    def wrapped_children(self) -> list[Behaviour]:
         return self.children
 
     def update(self) -> Status:

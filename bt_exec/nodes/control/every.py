@@ -86,7 +86,13 @@ class Every(Node):
         tools = [tool for site in sites for tool in (site.tool, *site.tools) if tool]
         self._has_perishables = any(tool.is_harmless_to_repeat for tool in tools)
         is_a_brake = self.is_a_last_resort and self.site.immediate
-        self._needs_no_sample = is_a_brake and not any("sample" in site.takes for site in sites)
+        takes_the_sample = any("sample" in site.takes for site in sites)
+        self._needs_no_sample = is_a_brake and not takes_the_sample
+        self._spends_its_samples = (
+            takes_the_sample and any(tool.effect == "irreversible" for tool in tools)
+            if self.site.immediate
+            else any(tool.is_costly for tool in tools)
+        )
         self._may_retake = (
             any(tool.effect != "none" for tool in tools)
             and all(tool.is_harmless_to_repeat and not tool.is_reasoner for tool in tools)
@@ -148,6 +154,13 @@ class Every(Node):
         super().reopen()
         if not self.memory.was_stopped:
             self._abandon_the_turn()
+
+    def start_afresh(self) -> None:
+        """A sample that may have been paid for is not taken again."""
+        beat = self.memory.beat
+        super().start_afresh()
+        if self._signal and self._spends_its_samples:
+            self.memory.beat = beat
 
     def _finish_or_abandon_the_turn(self) -> None:
         """Or "pay, then mark as paid" would lose its second half, and the next turn pay again."""

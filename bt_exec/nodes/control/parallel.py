@@ -8,7 +8,6 @@ from py_trees.composites import Composite
 from py_trees.decorators import Inverter
 
 from bt_exec.model.errors import DefinitionError, require
-from bt_exec.nodes.leaves.condition import Condition
 from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, Facts, Node, Site
 
 
@@ -46,7 +45,7 @@ class Parallel(Node):
     def enclose(self, child: Site) -> None:
         self._sites[child.node] = child
 
-    def wrapped(self) -> list[Behaviour]:
+    def wrapped_children(self) -> list[Behaviour]:
         return [] if self.is_a_race else self.children
 
     def update(self) -> Status:
@@ -79,4 +78,8 @@ class Parallel(Node):
 
 
 def _is_a_condition(top: Behaviour) -> bool:
-    return all(isinstance(n, Condition | Parallel | Composite | Inverter) for n in top.iterate())
+    """A plain behaviour may be an action."""
+    return all(
+        not node.remembers if isinstance(node, Node) else isinstance(node, Composite | Inverter)
+        for node in top.iterate()
+    )

@@ -49,7 +49,7 @@ class Retry(Node):
         pause = f", {in_words(self._pause / SECOND)} apart" if self._pause else ""
         return {"family": "loop", "note": tries + pause}
 
-    def wrapped(self) -> list[Behaviour]:
+    def wrapped_children(self) -> list[Behaviour]:
         return self.children
 
     def update(self) -> Status:

@@ -46,7 +46,7 @@ class Saga(Node):
     def diagram_facts(self) -> Facts:
         return {"note": "undoes on failure"}
 
-    def wrapped(self) -> list[Behaviour]:
+    def wrapped_children(self) -> list[Behaviour]:
         return self.children
 
     def update(self) -> Status:
