@@ -372,3 +372,9 @@ def test_retry_tries_a_harmless_call_again_after_a_harmless_recovery(r):
 def test_law_9_any_other_way_that_has_had_an_effect_closes_the_first(r, work, recovery):
     recovering(r, bt.Act(r.unit.tools[work]), r.unit.tools[recovery])
     assert r.script(work, NO).go().advance(1).calls == [work, recovery]
+
+
+def test_a_guarded_action_of_calls_side_by_side_is_made_each_time(r):
+    both = bt.Parallel(bt.Act(r.halt), bt.Act(r.halt, name="horn"))
+    reactive(r, bt.Steps(bt.Condition(ready), both), bt.Act(r.steer))
+    assert lapse(r.go(), 2).calls == ["steer", "halt", "halt"] * 2 + ["steer"]

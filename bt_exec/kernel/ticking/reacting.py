@@ -4,6 +4,8 @@ It has turned when an earlier alternative has succeeded or acted, or its own gua
 The alternative begins anew before the Selector's next tick, or as soon as its calls have settled.
 """
 
+from itertools import takewhile
+
 from py_trees.composites import Composite
 
 from bt_exec.kernel.build.site import Alternative, Site
@@ -71,7 +73,13 @@ def _is_past_its_guards(layout: Layout, alternative: Alternative) -> bool:
     reached = (
         h for h in alternative.heads if h.path in layout.touched or h.path in layout.run.nodes
     )
-    return any(head.node.status is not INVALID for head in reached)
+    return any(_was_ticked(head, alternative.site) for head in reached)
+
+
+def _was_ticked(head: Site, top: Site) -> bool:
+    """A stop does not reach beneath a finished node, so the statuses there may be old."""
+    above = takewhile(lambda site: top.contains(site.path), head.ancestors())
+    return all(site.node.status is not INVALID for site in (head, *above))
 
 
 def _begin_anew(layout: Layout, subtrees: RunSubtrees, alternative: Alternative) -> None:

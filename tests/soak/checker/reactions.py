@@ -24,6 +24,8 @@ def most_reactions(facts, call):
         earlier = sequence.children[: sequence.children.index(step)]
         if sequence.kind == "sequence" and any(map(_holds_a_choice, earlier)):
             most += sum(other.sends + 1 for each in earlier for other in call.run.beneath(each))
+            # One that is unsettled is taken up again at each turn of its condition.
+            most += facts.alarms - call.run.alarms_before
     for choice, alternative in node.way_up:
         if choice.kind in CHOICES and not choice.under("finally", 1):
             earlier = choice.children[: choice.children.index(alternative)]
