@@ -424,3 +424,17 @@ def test_a_paid_turn_is_finished_after_a_harmless_recovery(r):
 def test_and_after_a_stop_between_two_tries_of_its_second_half(r, how):
     interruptible(r, how, bt.Steps(on_sample(r.pay), bt.Retry(3, on_sample(r.steer), pause=3)))
     assert interrupt(r.script(r.steer, NO).sample("a")).advance(9).items(r.steer) == ["a"]
+
+
+def test_a_run_that_a_pruned_call_has_escalated_can_be_cancelled_while_parked(r):
+    old = overtaken(loop(r))
+    for item in "bc":
+        end_the_rest(r.advance(1).sample(item), old)
+        r.sim.prune(keep=0, by="olga")
+    r.advance(1).sim.end(old)
+    new = type(r)()
+    r.sample("d").restart(loop(new, on_sample(new.steer, version=1)))
+    assert r.sim.run("r1").status == "parked"
+    r.sim.cancel("r1", by="olga")
+    assert r.advance(60).sim.run("r1").status == "cancelled"
+    assert "cancelled while parked" in r.sim.run("r1").reason

@@ -144,7 +144,8 @@ def _drop_parked(txn: Transaction, run: RunRecord) -> None:
     """Its tree is gone, so no saga can unwind it. What is left undone is handed to people."""
     # A rollback may have let it begin to unwind since it was first dropped.
     is_at_rest = not (run.unwinding or run.suspended or run.paused or run.questions)
-    if run.tree in run.not_cleaned_up and is_at_rest:
+    reason = "it was cancelled while parked, so nothing that it did is undone"
+    if run.tree in run.not_cleaned_up and run.beyond_retry == reason and is_at_rest:
         return
     for call_id in [*run.calls]:
         lifecycle.withdraw(txn, txn.call(run.id, call_id))
@@ -152,7 +153,6 @@ def _drop_parked(txn: Transaction, run: RunRecord) -> None:
         lifecycle.close_request(txn, facts.RequestWithdrawn(request_id))
     run.unwinding, run.suspended, run.paused = [], [], []
     wakeups.changed(txn, keys.run_topic(run.id))
-    reason = "it was cancelled while parked, so nothing that it did is undone"
     lifecycle.escalate(txn, run.id, run.tree, reason)
     run.beyond_retry = reason
 
