@@ -34,3 +34,6 @@ class Allowance:
 
     def span(self) -> int | None:
         return None if self.time is None else positive_span(self.time, "Allowance: time")
+
+
+NO_LIMIT = Allowance(turns=None)

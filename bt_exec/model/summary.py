@@ -1,4 +1,4 @@
-"""How a reasoner is asked to shorten the older part of a chat."""
+"""How long a chat is taken to be, and how a reasoner is asked to shorten its older part."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,9 @@ from pydantic import BaseModel
 
 from bt_exec.model.file import apart_from_files
 from bt_exec.model.reasoner import HistoryRow, Message, Note, Prompt
+
+BYTES_A_TOKEN = 3
+TOKENS_A_PICTURE = 1_500
 
 INSTRUCTIONS = (
     "This is the earlier part of a conversation between a user and an agent that calls tools. "

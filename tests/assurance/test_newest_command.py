@@ -232,12 +232,16 @@ def test_one_that_hangs_for_longer_than_the_retention_is_escalated(r):
     assert "An old attempt of steer has landed late" in repr(bt.explain(r.sim))
 
 
-def test_so_is_one_that_an_administrator_has_pruned(r):
+def land_after_a_prune(r):
     old = overtaken(loop(r))
     for item in "bc":
         end_the_rest(r.advance(1).sample(item), old)
         r.sim.prune(keep=0, by="olga")
     r.advance(1).sim.end(old)
+
+
+def test_so_is_one_that_an_administrator_has_pruned(r):
+    land_after_a_prune(r)
     assert r.sim.run("loop").reason == "an old call of steer landed after it had been pruned"
 
 
@@ -427,11 +431,7 @@ def test_and_after_a_stop_between_two_tries_of_its_second_half(r, how):
 
 
 def test_a_run_that_a_pruned_call_has_escalated_can_be_cancelled_while_parked(r):
-    old = overtaken(loop(r))
-    for item in "bc":
-        end_the_rest(r.advance(1).sample(item), old)
-        r.sim.prune(keep=0, by="olga")
-    r.advance(1).sim.end(old)
+    land_after_a_prune(r)
     new = type(r)()
     r.sample("d").restart(loop(new, on_sample(new.steer, version=1)))
     assert r.sim.run("r1").status == "parked"

@@ -93,11 +93,11 @@ CALLS = [
              "return digest(path, *[loop.activation() for loop in site.loops])\n"
              "    if not site.loops:"),
     Mutation(9, "Arguments are worked out on every tick", "kernel.ticking.run_calls:RunCalls.make",
-             "if call is None or call.reopened",
-             "if call and not call.reopened and call.phase != 'undone':\n"
+             "if call is None or call.is_to_be_made_anew",
+             "if call and not call.is_to_be_made_anew and call.phase != 'undone':\n"
              "            call = txn.call(run.id, call_id)\n"
              "            call.arguments = tool.arguments.dump(validated(tool, arguments()))\n"
-             "        if call is None or call.reopened"),
+             "        if call is None or call.is_to_be_made_anew"),
     Mutation(9, "The key leaves out the loop's turn", "kernel.ticking.activation:_id",
              "if not site.loops:", "if site.tool or not site.loops:"),
 

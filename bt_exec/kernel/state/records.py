@@ -235,6 +235,10 @@ class CallRecord(Record):
         return self.phase in SETTLED
 
     @property
+    def is_to_be_made_anew(self) -> bool:
+        return self.reopened or self.phase == "undone"
+
+    @property
     def shown_reason(self) -> str:
         if not self.has_raised:
             return self.reason

@@ -38,7 +38,7 @@ class RunCalls:
         # A graft that was pruned and grown again looks new, but its calls may stand.
         is_new &= not site.is_grafted
         call = None if is_new else txn.view.look(CallRecord, keys.call(run.id, call_id))
-        if call is None or call.reopened or call.phase == "undone":
+        if call is None or call.is_to_be_made_anew:
             generation = 0 if call is None else call.generation + 1
             if not callable(arguments):
                 given = {} if arguments is None else arguments

@@ -15,11 +15,10 @@ from bt_exec.kernel.ticking.views import SeenCall
 from bt_exec.model.errors import Error
 from bt_exec.model.file import apart_from_files
 from bt_exec.model.reasoner import HistoryRow, ToolSpec
+from bt_exec.model.summary import BYTES_A_TOKEN, TOKENS_A_PICTURE
 from bt_exec.sdk.transcript import Place
 
 _TAGS = {kind: tag for tag, kind in ROWS.items()}
-BYTES_A_TOKEN = 3
-TOKENS_A_PICTURE = 1_500
 MOST_TOKENS_A_FILE = 5_000
 
 

@@ -58,7 +58,7 @@ class SeenCall(_ReadOnly):
 
     @property
     def is_to_be_made_anew(self) -> bool:
-        return self._call.reopened or self._call.phase == "undone"
+        return self._call.is_to_be_made_anew
 
     @property
     def is_in_doubt(self) -> bool:

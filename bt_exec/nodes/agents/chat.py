@@ -8,7 +8,7 @@ from typing import Any
 
 from py_trees.common import Status
 
-from bt_exec.model.allowance import Allowance
+from bt_exec.model.allowance import NO_LIMIT, Allowance
 from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import Duration, positive_span
@@ -27,7 +27,6 @@ from bt_exec.nodes.agents.toolbox import Permission, cut_text, cut_to_size, why_
 from bt_exec.nodes.leaves.act import Act, Arguments
 from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, CallView, Facts, Site, is_true, signal_name, stop
 
-NO_LIMIT = Allowance(turns=None)
 USUAL_APOLOGY = (
     "Sorry, I could not finish my answer. Some of what you asked may be done. Please write again."
 )
@@ -158,9 +157,7 @@ class Chat(Agent):
 
     def diagram_facts(self) -> Facts:
         notes = [f"hears {signal_name(self._hearing.signal)}", super().diagram_facts().get("note")]
-        asks, bound = self.toolbox.asks, ", ".join(self.toolbox.bound.given)
-        terms = {"asks": asks and asks.role, "binds": bound}
-        return {"note": "; ".join(filter(None, notes))} | {n: t for n, t in terms.items() if t}
+        return {"note": "; ".join(filter(None, notes))} | self.toolbox.diagram_facts()
 
     def reopen(self) -> None:
         super().reopen()

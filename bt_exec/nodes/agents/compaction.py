@@ -6,14 +6,13 @@ from py_trees.common import Status
 
 from bt_exec.model.errors import require
 from bt_exec.model.reasoner import Message, Note
+from bt_exec.model.summary import BYTES_A_TOKEN, TOKENS_A_PICTURE
 from bt_exec.model.tool import Tool
 from bt_exec.nodes.agents.conversation import Conversation
 from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, Facts, Node, Site
 
 USUAL_CONTEXT = 32_000
 SMALLEST_CONTEXT = 500
-_BYTES_A_TOKEN = 3
-_TOKENS_A_FILE = 1_500
 
 
 class Compaction(Node):
@@ -39,7 +38,7 @@ class Compaction(Node):
         reasoners = self._prompt.prompt.answered_by().reasoners
         windows = (getattr(each, "context_window", None) for each in reasoners)
         whole = self._given or min([USUAL_CONTEXT, *filter(None, windows)])
-        instructions = len(self._prompt.prompt.instructions.encode()) // _BYTES_A_TOKEN
+        instructions = len(self._prompt.prompt.instructions.encode()) // BYTES_A_TOKEN
         self._limit = max(whole - instructions, SMALLEST_CONTEXT)
 
     def diagram_facts(self) -> Facts:
@@ -56,11 +55,11 @@ class Compaction(Node):
     @property
     def bytes_for_a_turn(self) -> int:
         """Of results, so that one turn and a summary fit together."""
-        return self._limit // 2 * _BYTES_A_TOKEN
+        return self._limit // 2 * BYTES_A_TOKEN
 
     def share_of(self, message: Message) -> int:
         return (
-            10 + len(message.text.encode()) // _BYTES_A_TOKEN + _TOKENS_A_FILE * len(message.files)
+            10 + len(message.text.encode()) // BYTES_A_TOKEN + TOKENS_A_PICTURE * len(message.files)
         )
 
     def make_room(self, chat: Conversation) -> bool:
@@ -76,7 +75,7 @@ class Compaction(Node):
             return False
         rows, call = self.memory.rows, context.calls.of(self)
         if status is SUCCESS and call:
-            summary = call.result[: self._limit // 4 * _BYTES_A_TOKEN]
+            summary = call.result[: self._limit // 4 * BYTES_A_TOKEN]
             transcript.replace(rows, Note("A summary of the conversation before this:", summary))
         elif transcript.size() > self._limit and call and call.refused_by in ("receiver", "tries"):
             transcript.replace(rows, Note("The conversation before this is no longer at hand."))

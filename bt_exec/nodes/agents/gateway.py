@@ -9,7 +9,7 @@ from typing import Any
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from bt_exec.model.allowance import Allowance
+from bt_exec.model.allowance import NO_LIMIT, Allowance
 from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Function
 from bt_exec.model.clock import Duration, positive_span
@@ -19,8 +19,6 @@ from bt_exec.nodes.agents.toolbox import Permission, Toolbox
 from bt_exec.nodes.control.limited import Limited
 from bt_exec.nodes.leaves.act import Act
 from bt_exec.sdk import RUNNING, SUCCESS, CallView, Facts, Service, Session, Site, Wanted, stop
-
-_NO_LIMIT = Allowance(turns=None)
 
 
 class Asked(Act):
@@ -71,7 +69,7 @@ class Gateway(Limited):
         name: str = "gateway",
         version: int = 0,
     ) -> None:
-        super().__init__(name, [], _NO_LIMIT if allowance is None else allowance, version)
+        super().__init__(name, [], NO_LIMIT if allowance is None else allowance, version)
         is_named = isinstance(caller, str) or callable(caller)
         require(is_named, name, "caller", caller, "Give a name, or a function that gives one.")
         self.toolbox = Toolbox(name, tools, permission, asks, bind, keeps)
@@ -116,7 +114,7 @@ class Gateway(Limited):
             keep=lambda call: self.toolbox.keep(call, self.context),
             idle=self._idle,
             joins_for=self._joins_for,
-            is_limited=self.allowance != _NO_LIMIT,
+            is_limited=self.allowance != NO_LIMIT,
             needs_closing=self.needs_closing,
         )
         site.serves(service)
@@ -130,9 +128,7 @@ class Gateway(Limited):
 
     def diagram_facts(self) -> Facts:
         notes = ["an agent outside", super().diagram_facts().get("note")]
-        asks, bound = self.toolbox.asks, ", ".join(self.toolbox.bound.given)
-        terms = {"asks": asks and asks.role, "binds": bound}
-        return {"note": "; ".join(filter(None, notes))} | {n: t for n, t in terms.items() if t}
+        return {"note": "; ".join(filter(None, notes))} | self.toolbox.diagram_facts()
 
     def grow(self, data: list[Any]) -> Behaviour:
         wanted = Wanted(*data)

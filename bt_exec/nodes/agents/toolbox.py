@@ -98,6 +98,10 @@ class Toolbox:
         """The gate asks for it besides whatever the tool's own contract asks (law 14)."""
         return None if tool.effect == "none" else self.asks
 
+    def diagram_facts(self) -> dict[str, str]:
+        terms = {"asks": self.asks.role if self.asks else "", "binds": ", ".join(self.bound.given)}
+        return {name: term for name, term in terms.items() if term}
+
     def terms(self) -> object:
         """For the definition's version."""
         return [*self.tools], self.permission, self.asks, self.bound.given, self.keeps
