@@ -378,3 +378,14 @@ def test_a_guarded_action_of_calls_side_by_side_is_made_each_time(r):
     both = bt.Parallel(bt.Act(r.halt), bt.Act(r.halt, name="horn"))
     reactive(r, bt.Steps(bt.Condition(ready), both), bt.Act(r.steer))
     assert lapse(r.go(), 2).calls == ["steer", "halt", "halt"] * 2 + ["steer"]
+
+
+def test_law_9_a_guard_beside_running_work_is_asked_afresh(r):
+    r.tree(bt.Parallel(bt.Condition(ready), bt.Steps(bt.Wait(5), bt.Act(r.pay))))
+    r.set(ready=True).go().advance(2).restart().set(ready=False).advance(60)
+    assert (r.calls, r.statuses) == ([], ["failed"])
+
+
+def test_but_work_that_ends_by_turning_its_guard_has_succeeded(r):
+    r.tree(bt.Parallel(bt.Condition(lambda world: not world.spent), bt.Act(r.spend)))
+    assert r.go().statuses == ["succeeded"]

@@ -15,8 +15,8 @@ class Parallel(Node):
     """Runs its children `until` all, or any, have succeeded. A failure stops the rest.
 
     Unlike py_trees' own, it remembers a success, so a re-tick does not restart the losers of a
-    race. A failure is judged afresh, so that a guard among the children can come true. One
-    that holds only conditions is a condition.
+    race. A failure is judged afresh, so that a guard among the children can come true. A
+    guard is asked for as long as the rest run. One that holds only conditions is a condition.
     """
 
     remembers_failure = False
@@ -36,7 +36,8 @@ class Parallel(Node):
             raise DefinitionError(f"{name} has no children. Give it at least one.")
         self.until = until
         self.is_a_race = until == "any"
-        self.remembers = not all(map(_is_a_condition, children))
+        self._guards = [*filter(_is_a_condition, children)]
+        self.remembers = len(self._guards) < len(children)
         self._sites: dict[Behaviour, Site] = {}
 
     def diagram_facts(self) -> Facts:
@@ -51,6 +52,7 @@ class Parallel(Node):
     def update(self) -> Status:
         if winner := self._earlier_winner():
             return self.run(winner)
+        held = [g for g in self._guards if self.status is RUNNING and g.status is SUCCESS]
         for child in self.children:
             has_succeeded = self.status is RUNNING and child.status is SUCCESS
             may_react = not self.is_a_race and self._sites[child].is_reactive
@@ -58,6 +60,9 @@ class Parallel(Node):
                 return FAILURE
         succeeded = [child.status is SUCCESS for child in self.children]
         is_done = all(succeeded) if self.until == "all" else any(succeeded)
+        # Last, so that work which ends by turning its own guard has succeeded.
+        if not is_done and any(self.run(guard) is FAILURE for guard in held):
+            return FAILURE
         if is_done and self._may_be_rewound:
             winner = self.children[succeeded.index(True)]
             self.context.stash(self, "winner", self.context.activation_of(winner))
