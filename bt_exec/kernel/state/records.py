@@ -304,6 +304,8 @@ class RunRecord(Record):
     ended_at: Instant | None = None
     cancelled_by: str | None = None
     suspended_by: str | None = None
+    dismissed_by: str | None = None
+    """Who has said that its failure needs nothing more."""
     retried_by: str | None = None
     """Set until the tree has been reopened, which may have to wait for a migration."""
     not_acted: bool = False
