@@ -34,6 +34,15 @@ if TYPE_CHECKING:
     from bt_exec.model.declarations import Reflex
     from bt_exec.model.errors import DefinitionError, Error, RunFailed, StoreError
     from bt_exec.model.file import File
+    from bt_exec.model.notices import (
+        CallInDoubt,
+        Notice,
+        RequestExpiring,
+        RequestOpened,
+        RunEscalated,
+        RunFailure,
+        Switched,
+    )
     from bt_exec.model.reasoner import (
         Answer,
         Chunk,
@@ -166,6 +175,9 @@ _NAMES = {
     "bt_exec.drivers.sessions": "AsyncSession NotDone Session",
     "bt_exec.nodes.agents.chat": "Chat",
     "bt_exec.nodes.agents.gateway": "Gateway",
+    "bt_exec.model.notices": (
+        "CallInDoubt Notice RequestExpiring RequestOpened RunEscalated RunFailure Switched"
+    ),
     "bt_exec.model.retention": "Retention",
     "bt_exec.model.signal": "Envelope Outcome Signal",
     "bt_exec.model.table": "Table",
@@ -249,6 +261,7 @@ __all__ = [
     "Budget",
     "Busy",
     "Call",
+    "CallInDoubt",
     "Chat",
     "Chunk",
     "Clock",
@@ -285,6 +298,7 @@ __all__ = [
     "Node",
     "NotDone",
     "Note",
+    "Notice",
     "Observation",
     "Outcome",
     "Parallel",
@@ -302,12 +316,16 @@ __all__ = [
     "Repeat",
     "Reply",
     "Request",
+    "RequestExpiring",
+    "RequestOpened",
     "Restored",
     "Restrict",
     "Retention",
     "Retry",
     "Run",
+    "RunEscalated",
     "RunFailed",
+    "RunFailure",
     "Saga",
     "Scenario",
     "Scripted",
@@ -324,6 +342,7 @@ __all__ = [
     "Subsume",
     "Subtree",
     "Switch",
+    "Switched",
     "Table",
     "Task",
     "TaskGraph",

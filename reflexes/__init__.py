@@ -14,6 +14,7 @@ from reflexes.failover import Circuit, Circuits, circuit_breaker
 from reflexes.heartbeat import Heartbeats, watchdog
 from reflexes.restricted import RestrictedPath, restricted_path
 from reflexes.stop import emergency_stop
+from reflexes.webhook import notifier
 
 __all__ = [
     "Alarm",
@@ -25,6 +26,7 @@ __all__ = [
     "capital_limit",
     "circuit_breaker",
     "emergency_stop",
+    "notifier",
     "restricted_path",
     "revoke_credential",
     "watchdog",

@@ -11,7 +11,7 @@ from bt_exec.commands.answer import AnswerGiven
 from bt_exec.drivers.store.any_store import AnyStore
 from bt_exec.model.authority import THE_USER
 from bt_exec.views.shapes import shape
-from bt_exec.views.text import moment
+from bt_exec.views.text import as_written, moment
 from bt_exec.views.wording import whole_call_text
 
 
@@ -22,7 +22,7 @@ def approvals(db: Db, as_json: Json = False) -> None:
     if as_json:
         print_json(requests)
     elif requests:
-        _print(store, requests, "CALL", lambda r: [whole_call_text(r.tool or "", r.arguments)])
+        _print(store, requests, "CALL", _call_and_its_terms)
         if any(request.role == THE_USER for request in requests):
             say(f"What is put to {THE_USER} can be answered only in the chat.")
         if first := next((each for each in requests if each.role != THE_USER), None):
@@ -44,6 +44,21 @@ def questions(db: Db, as_json: Json = False) -> None:
         say("No question waits for an answer.")
 
 
+def _call_and_its_terms(request: bt.Request) -> list[str | None]:
+    lines: list[str | None] = [whole_call_text(request.tool or "", request.arguments)]
+    lines += [request.reason] if request.reason else []
+    if request.edited_by:
+        lines.append(f"Changed by {request.edited_by} from {as_written(request.proposed)}")
+    if request.people > 1:
+        so_far = ", ".join(request.approved_by) or "nobody"
+        lines.append(f"Needs {request.people} people. So far: {so_far}")
+    if request.edits:
+        lines.append(f"--set can change: {', '.join(request.edits)}")
+    if request.passes_at:
+        lines.append(f"Passes to {request.passes_to} at {moment(request.passes_at)}")
+    return lines
+
+
 def _question_and_its_form(request: bt.Request) -> list[str | None]:
     return [request.question, f"Answer with: {shape(request.schema)}"]
 
@@ -57,7 +72,8 @@ def _print(
     rows = []
     for request in requests:
         first, *more = lines_of(request)
-        rows.append([request.id, request.key, request.role, moment(request.expires), first])
+        roles = " or ".join(request.roles)
+        rows.append([request.id, request.key, roles, moment(request.expires), first])
         rows += [["", "", "", "", line] for line in more]
     print_table(["ID", "KEY", "ROLE", "EXPIRES (UTC)", heading], rows)
     say()

@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Protocol, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
 from bt_exec.ledger.events import Event, Reply
 from bt_exec.model.errors import Error, brief
@@ -173,6 +173,12 @@ class Shell(Protocol):
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_empty(cls, given: object) -> object:
+        """What says nothing need not say that it is JSON, as from `curl -d {}`."""
+        return {} if isinstance(given, bytes) and given.strip() in (b"", b"{}", b"null") else given
 
 
 def _storable(value: Any) -> Any:

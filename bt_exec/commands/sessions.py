@@ -10,7 +10,6 @@ from pydantic_core import from_json, to_json
 from bt_exec.kernel.build.site import Site
 from bt_exec.kernel.build.tree import Tree
 from bt_exec.kernel.calls import tickets
-from bt_exec.kernel.calls.lifecycle import KERNEL
 from bt_exec.kernel.flow import routing, runs
 from bt_exec.kernel.state import keys, signal_buffer
 from bt_exec.kernel.state.records import RunRecord, SessionRecord, SignalRecord, TicketRecord
@@ -23,6 +22,7 @@ from bt_exec.ledger.facts import SessionRefused
 from bt_exec.model.clock import to_text
 from bt_exec.model.errors import brief, describe
 from bt_exec.model.gateway import session_key
+from bt_exec.model.signal import KERNEL
 from bt_exec.model.values.form import NOTHING, Form
 from bt_exec.sdk.node import ACTIVE, FRESH, Node
 

@@ -25,6 +25,7 @@ _KINDS = {
         call.refused call.resend_refused call.unknown reflex.cleared property.broken
         property.rearmed simplex.shadowed switch.released settle.asked redrive.asked
         request.opened request.approved request.rejected request.answered request.expired
+        request.signed request.edited request.passed
         cancel.refused settle.refused redrive.refused suspend.refused resume.refused
         retry.refused migrate.refused role.refused prune.refused
         store.released run.released release.refused tool.rearmed definition.migrated

@@ -6,6 +6,7 @@ import msgspec
 
 from bt_exec.kernel.build.program import Program, Route
 from bt_exec.model.field_use import fields_named
+from bt_exec.model.notices import Notice
 from bt_exec.model.signal import Outcome
 
 
@@ -64,7 +65,9 @@ def informative_signals(program: Program) -> Sieve:
 
 
 def _from_outside(program: Program) -> list[Route]:
-    return [route for route in program.routes.values() if not issubclass(route.signal, Outcome)]
+    return [
+        route for route in program.routes.values() if not issubclass(route.signal, Notice | Outcome)
+    ]
 
 
 def _may_close(program: Program, route: Route) -> bool:

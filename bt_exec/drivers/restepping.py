@@ -7,6 +7,7 @@ from math import inf
 
 from pydantic_core import to_json
 
+from bt_exec.commands.answer import AnswerRefused
 from bt_exec.commands.settle import SettleAsked
 from bt_exec.commands.table import EVENTS
 from bt_exec.kernel.build.program import Program
@@ -69,8 +70,8 @@ def _input_of(entry: Entry, stored: View) -> Event:
 def is_told_alike(entry: Entry, again: Entry | None) -> bool:
     if again and (name := _SINCE_FORMAT_2.get(again.kind)) and name not in entry.data:
         again = again._replace(data={k: v for k, v in again.data.items() if k != name})
-    if again and again.kind == entry.kind == SignalIgnored.KIND:
-        # Its detail may be in the words of a parser, which differ between releases.
+    if again and again.kind == entry.kind in (SignalIgnored.KIND, AnswerRefused.KIND):
+        # The words of its detail, which may be a parser's, differ between releases.
         again = again._replace(data=again.data | {"detail": entry.data["detail"]})
     if as_text(again) == as_text(entry):
         return True

@@ -298,10 +298,11 @@ def _for_a_model(progress: Progress) -> Any:
     if progress.status == "pending":
         return NotDone(status="pending", reason=f"{progress.reason}. {ASK_AGAIN}")
     if progress.instead is not None:
-        note = "Your arguments were unsafe. The call was made with these instead."
-        return {"note": note, "arguments": progress.instead, "result": progress.data}
+        return {"note": progress.note, "arguments": progress.instead, "result": progress.data}
     if progress.is_superseded:
         note = "This is the outcome of your earlier, equal call. It was not made again."
         return {"note": note, "result": progress.data}
+    if progress.note:
+        return {"note": progress.note, "result": progress.data}
     # Frameworks show a model an object's repr, or the fields of its own class.
     return progress.result if progress.shows_its_all else progress.data

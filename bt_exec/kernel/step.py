@@ -149,7 +149,7 @@ def _advance(txn: Transaction, event: Advanced) -> None:
         pruning.go_on(txn, txn.meta.pruning)
     for waiter in wakeups.due_timers(txn, MOST_TIMERS):
         if waiter.request:
-            requests.expire(txn, waiter.request)
+            requests.keep_time(txn, waiter.request)
         else:
             _rouse(txn, waiter, txn.cause)
     _follow_through(txn)

@@ -21,7 +21,9 @@ RefusalCode = Literal[
 ]  # fmt: skip
 
 
-RequestStatus = Literal["open", "answered", "approved", "rejected", "expired", "withdrawn"]
+RequestStatus = Literal[
+    "open", "answered", "approved", "edited", "rejected", "expired", "withdrawn"
+]
 
 
 class Refusal(NamedTuple):

@@ -42,7 +42,7 @@ class Started(Event):
     backup: int | None = None
     """The state is a backup, taken at this instant."""
     edition: int = EDITION
-    """Of its way with values. An entry that has none is of edition 0."""
+    """Of the release's ways. An entry that has none is of edition 0."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,7 @@ _RARE = {
     "backup": None,
     "edition": 0,
     "not_acted": False,
+    "remark": "",
 }
 
 

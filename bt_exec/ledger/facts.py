@@ -173,6 +173,14 @@ class CallProposed(OfACall):
     replaces: str | None = None
 
 
+class CallEdited(OfACall):
+    """An approver has changed its arguments before any attempt. It keeps its key."""
+
+    KIND = "call.edited"
+    by: str
+    arguments: Any
+
+
 class CallHeld(OfACall):
     KIND = "call.held"
     reason: str
@@ -321,6 +329,26 @@ class RequestOpened(Fact):
     arguments: Any = UNSET
     node: str | None = None
     question: str | None = None
+    people: int = 1
+    reason: str | None = None
+
+
+class RequestSigned(Fact):
+    """A yes that is not yet enough: it `lacks` so many more."""
+
+    KIND = "request.signed"
+    request: str
+    by: str
+    lacks: int
+    reason: str | None = None
+
+
+class RequestPassed(Fact):
+    """From now on this role may answer too."""
+
+    KIND = "request.passed"
+    request: str
+    role: str
 
 
 class RequestClosed(Fact):
@@ -332,6 +360,17 @@ class RequestApproved(RequestClosed):
     KIND = "request.approved"
     STATUS = "approved"
     by: str
+    reason: str | None = None
+
+
+class RequestEdited(RequestClosed):
+    """A yes to other `arguments`. If the gate wants more yeses, another request opens."""
+
+    KIND = "request.edited"
+    STATUS = "edited"
+    by: str
+    arguments: Any
+    reason: str | None = None
 
 
 class RequestAnswered(RequestClosed):
@@ -345,6 +384,7 @@ class RequestRejected(RequestClosed):
     KIND = "request.rejected"
     STATUS = "rejected"
     by: str
+    reason: str | None = None
 
 
 class RequestExpired(RequestClosed):

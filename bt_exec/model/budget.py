@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 
+from bt_exec.model.optional import optional
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -12,6 +14,7 @@ class Budget:
     name: str
     limit: Decimal
     window: int
+    reason: str = optional("")
 
 
 def amount_of(value: object) -> Decimal:

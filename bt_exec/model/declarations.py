@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from bt_exec.model.authority import Authority
 from bt_exec.model.binding import Function, required_parameters, title_of
 from bt_exec.model.errors import DefinitionError, require
+from bt_exec.model.optional import optional
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 
@@ -36,6 +37,7 @@ class Rule:
     name: str
     function: Function
     tools: tuple[Tool, ...] = ()
+    reason: str = optional("")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,7 @@ class Reflex:
     priority: int
     aborts: bool
     strict: bool
+    reason: str = optional("")
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,10 @@ def require(is_right: object, where: str, name: str, given: object, advice: str)
         raise DefinitionError(f"{where}: {name} is {brief(repr(given), 80)}. {advice}")
 
 
+def require_words(where: str, reason: object) -> None:
+    require(isinstance(reason, str), where, "reason", reason, "Give it as text.")
+
+
 def brief(text: str, limit: int = LONGEST_REASON) -> str:
     """Shorten text from outside, and escape what UTF-8 cannot carry."""
     shortened = text if len(text) <= limit else text[: limit - 1] + "…"

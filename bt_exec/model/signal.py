@@ -9,6 +9,9 @@ from pydantic import BaseModel, ConfigDict
 
 from bt_exec.model.errors import DefinitionError
 
+KERNEL = "bt-exec"
+"""The source of the signals that the unit sends itself."""
+
 
 class Signal(BaseModel):
     """Subclass it with the event's `type` and the `source`, or sources, that may send it.

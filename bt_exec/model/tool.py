@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -11,7 +11,7 @@ from numbers import Number
 from types import SimpleNamespace
 from typing import Any, Literal, Self, TypedDict, get_args
 
-from pydantic import BaseModel, ConfigDict, PydanticUserError, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 
 from bt_exec.model.authority import EFFECTS, Approval, Effect
 from bt_exec.model.binding import Function, Offer, bind, resolve
@@ -113,6 +113,7 @@ class Tool:
         self.arguments = Codec(
             self.arguments_type, f"{self.name}.arguments", is_a_frame=self._whole is None
         )
+        self._edits: dict[tuple[str, ...], Codec] = {}
         self.result = Codec(self.result_type, f"{self.name}.result")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -181,6 +182,21 @@ class Tool:
                         f"{self.name} takes no {stray!r}, and '{left[0]}' would be at its default"
                     )
         return given
+
+    def edit_of(self, names: Sequence[str]) -> Codec:
+        """Reads a person's changes to these arguments. Each may be left out."""
+        if (wanted := tuple(names)) not in self._edits:
+            kind = self.arguments_type
+            infos = {name: kind.model_fields[name] for name in wanted}
+            fields: dict[str, Any] = {
+                name: (info.rebuild_annotation(), Field(None, description=info.description))
+                for name, info in infos.items()
+            }
+            config = kind.model_config | {"alias_generator": None, "validate_default": False}
+            config |= {"extra": "forbid", "title": None, "json_schema_extra": None}
+            model = create_model(f"{self.name}_edit", __config__=config, **fields)
+            self._edits[wanted] = Codec(model, f"{self.name}.arguments")
+        return self._edits[wanted]
 
     def variant_of(self, arguments: object) -> str:
         """Tells equal arguments apart by the defaults that were given, as a patch's None may be.

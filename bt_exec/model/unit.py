@@ -14,7 +14,7 @@ from bt_exec.model.budget import Budget, amount_of
 from bt_exec.model.clock import SECOND, Duration, positive_span
 from bt_exec.model.declarations import Reducer, Reflex, Rule, TreeDeclaration
 from bt_exec.model.displayed import Displayed
-from bt_exec.model.errors import DefinitionError, require
+from bt_exec.model.errors import DefinitionError, require, require_words
 from bt_exec.model.formula import CallEvent, Formula, Per, Property, require_formula
 from bt_exec.model.gateway import Around, GatewayTerms, opening_of, session_key
 from bt_exec.model.gateway_node import GatewayNode
@@ -188,21 +188,26 @@ class Unit(Displayed):
         )
         return self._add(self.tools, "tool", name, tool)
 
-    def rule(self, *tools: Tool, name: str | None = None) -> Callable[[F], F]:
-        """Declare a check on calls of `tools`: True allows, False or a reason refuses."""
+    def rule(self, *tools: Tool, name: str | None = None, reason: str = "") -> Callable[[F], F]:
+        """Declare a check on calls of `tools`: True allows, and False or a reason refuses.
+
+        Of a False, people and agents are told the `reason`.
+        """
         if not tools or not all(isinstance(tool, Tool) for tool in tools):
             raise DefinitionError("rule: name the tools that it judges, as in @unit.rule(pay).")
-        return lambda function: self._add_rule(function, name, tools)
+        return lambda function: self._add_rule(function, name, tools, reason)
 
     @overload
-    def invariant(self, function: F, /, *, name: str | None = None) -> F: ...
+    def invariant(self, function: F, /, *, name: str | None = None, reason: str = "") -> F: ...
     @overload
-    def invariant(self, /, *, name: str | None = None) -> Callable[[F], F]: ...
-    def invariant(self, function: Function | None = None, /, *, name: str | None = None) -> Any:
+    def invariant(self, /, *, name: str | None = None, reason: str = "") -> Callable[[F], F]: ...
+    def invariant(
+        self, function: Function | None = None, /, *, name: str | None = None, reason: str = ""
+    ) -> Any:
         """Declare a check on the world that no call may break."""
         if function is None:
-            return lambda function: self._add_rule(function, name, ())
-        return self._add_rule(function, name, ())
+            return lambda function: self._add_rule(function, name, (), reason)
+        return self._add_rule(function, name, (), reason)
 
     def require(
         self,
@@ -218,7 +223,7 @@ class Unit(Displayed):
         It judges the tools in `on`, by default those that the formula names in `called`.
         Whoever proposed the call is told the `reason`.
         """
-        require(isinstance(reason, str), f"property {name}", "reason", reason, "Give it as text.")
+        require_words(f"property {name}", reason)
         tools = (on,) if isinstance(on, Tool) else tuple(on)
         events = [p for p in require_formula(formula).parts() if isinstance(p, CallEvent)]
         named = (tool for event in events if event.what == "called" for tool in event.tools)
@@ -226,10 +231,14 @@ class Unit(Displayed):
             raise DefinitionError(f"property {name}: which calls does it judge? Name them in on=.")
         self._add(self.properties, "property", name, Property(name, formula, per, tools, reason))
 
-    def budget(self, name: str, *, limit: Decimal | float, per: Duration) -> Budget:
+    def budget(
+        self, name: str, *, limit: Decimal | float, per: Duration, reason: str = ""
+    ) -> Budget:
         """Declare a cap on what tools spend in any period of length `per`."""
+        require_words(f"budget {name}", reason)
         try:
-            budget = Budget(name, amount_of(limit), positive_span(per, f"budget {name}: per"))
+            window = positive_span(per, f"budget {name}: per")
+            budget = Budget(name, amount_of(limit), window, reason)
         except ValueError as error:
             raise DefinitionError(f"budget {name}: the limit {error}.") from None
         return self._add(self.budgets, "budget", name, budget)
@@ -247,6 +256,7 @@ class Unit(Displayed):
         aborts: bool = False,
         strict: bool = False,
         poll: Duration = POLL,
+        reason: str = "",
     ) -> Reflex:
         """Declare a fixed response to a state of the world.
 
@@ -254,8 +264,9 @@ class Unit(Displayed):
         starts to hold, or `onset` gives a new value. A failed reducer of a signal that it
         `relies_on` trips it. Responses of a higher `priority` go first. Planners under
         `bt.Subsume` are suspended, or stopped for good if it `aborts`. If it is `strict`, its
-        scopes are closed to undos too.
+        scopes are closed to undos too. People are shown the `reason`.
         """
+        require_words(f"reflex {name}", reason)
         signals = (*relies_on,) if isinstance(relies_on, list | tuple) else (relies_on,)
         scopes = names(closes, f"reflex {name}", "the scope that it closes")
         interval = positive_span(poll, f"reflex {name}: poll")
@@ -263,7 +274,9 @@ class Unit(Displayed):
             raise DefinitionError(f"reflex {name}: priority is {priority!r}. Give 0 to 999.")
         for flag, given in {"aborts": aborts, "strict": strict}.items():
             require(isinstance(given, bool), f"reflex {name}", flag, given, "Give True or False.")
-        reflex = Reflex(name, when, scopes, do, onset, signals, interval, priority, aborts, strict)
+        reflex = Reflex(
+            name, when, scopes, do, onset, signals, interval, priority, aborts, strict, reason
+        )
         return self._add(self.reflexes, "reflex", name, reflex)
 
     def tree(
@@ -416,9 +429,10 @@ class Unit(Displayed):
         self._change(f"the reducer '{title_of(new.function)}'")
         self.reducers.append(new)
 
-    def _add_rule(self, function: F, name: str | None, tools: tuple[Tool, ...]) -> F:
+    def _add_rule(self, function: F, name: str | None, tools: tuple[Tool, ...], reason: str) -> F:
         called = name or title_of(function)
-        self._add(self.rules, "rule", called, Rule(called, function, tools))
+        require_words(f"rule {called}", reason)
+        self._add(self.rules, "rule", called, Rule(called, function, tools, reason))
         return function
 
     def _add(self, parts: dict[str, Part], kind: str, name: str, part: Part) -> Part:

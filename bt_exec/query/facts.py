@@ -7,6 +7,7 @@ from bt_exec.ledger.codes import RefusalCode, RequestStatus
 
 SETTLES_A_CALL = frozenset({"call.done", "call.refused", "call.withdrawn"})
 CLOSES_A_REQUEST = frozenset(f"request.{how}" for how in get_args(RequestStatus) if how != "open")
+PUT_TO_A_ROLE = ("request.opened", "request.passed")
 
 AFTER_THE_GATE: frozenset[RefusalCode] = frozenset({"receiver", "stopped", "tries", "person"})
 """The call had gone out when it was refused."""

@@ -1,10 +1,10 @@
 """Whose run it is: the source that started it, or the caller whose session it is."""
 
-from bt_exec.kernel.calls.lifecycle import KERNEL
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import SignalRecord
 from bt_exec.model.gateway import session_key
+from bt_exec.model.signal import KERNEL
 from bt_exec.query.records import Records
 
 

@@ -68,14 +68,22 @@ class Run(_Traceable):
         elif run.status == "suspended" and any(c.awaits_release for c in run.calls.values()):
             reason = "held since the store was restored from a backup"
         if requests:
-            asked = (f"{r.role} to {f'approve {r.tool}' if r.tool else 'answer'}" for r in requests)
-            reason = f"for {' and '.join(dict.fromkeys(asked))}"
+            reason = f"for {' and '.join(dict.fromkeys(map(_awaited, requests)))}"
         return cls(run.id, run.key, run.mode, run.status, run.tree, reason, keys)
+
+
+def _awaited(request: RequestRecord) -> str:
+    task = f"approve {request.tool}" if request.tool else "answer"
+    count = f" ({len(request.approved_by)} of {request.people})" * (request.people > 1)
+    return f"{' or '.join(request.roles)} to {task}{count}"
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """An open approval, with `tool` and `arguments`, or question, with `question` and `schema`."""
+    """An open approval, with `tool` and `arguments`, or question, with `question` and `schema`.
+
+    If an approval has arguments that may be changed, its `schema` describes those `edits`.
+    """
 
     id: str
     key: str | None
@@ -86,6 +94,22 @@ class Request:
     arguments: Any
     question: str | None
     schema: Any
+    reason: str = ""
+    """The approval's own words."""
+    roles: tuple[str, ...] = ()
+    """Who may answer now: `role`, and from `passes_at` the one that it `passes_to`."""
+    passes_to: str | None = None
+    passes_at: datetime | None = None
+    """None once it has passed."""
+    people: int = 1
+    """How many must say yes, those whom it is `approved_by` so far included."""
+    approved_by: tuple[str, ...] = ()
+    asked_by: tuple[str, ...] = ()
+    """They cannot approve it."""
+    edits: tuple[str, ...] = ()
+    edited_by: str | None = None
+    proposed: Any = None
+    """The arguments before any edit, if there has been one."""
 
     @classmethod
     def _of(cls, request: RequestRecord, run: RunRecord) -> "Request":
@@ -99,6 +123,16 @@ class Request:
             redaction.shown_to_people(request.arguments),
             request.question or None,
             from_json(request.schema),
+            request.words,
+            (*request.roles,),
+            request.passes_to or None,
+            None if request.passes_at is None else to_datetime(request.passes_at),
+            request.people,
+            (*request.approved_by,),
+            (*request.asked_by,),
+            (*request.edits,),
+            request.edited_by or None,
+            redaction.shown_to_people(request.proposed or "null"),
         )
 
 

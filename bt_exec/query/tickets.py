@@ -51,7 +51,9 @@ class Progress:
     is_superseded: bool = False
     """It has joined a call, but another of that tool has been done since."""
     instead: Any = None
-    """The arguments that it was made with, if a monitor has replaced the caller's."""
+    """The arguments that it was made with, if a monitor or an approver has changed them."""
+    note: str = ""
+    """That they have, and what approvers said."""
 
 
 def progress_of(records: UnitRecords, key: str) -> Progress:
@@ -89,9 +91,11 @@ def _done(view: View, contract: Contract, call: CallRecord, has_joined: bool) ->
     except Exception:
         data = "The call is done, but its result cannot be shown."
         result = data if result is _UNREAD else result
-    instead = redaction.shown_to_people(call.arguments) if call.offered_by else None
+    instead = (
+        redaction.shown_to_people(call.arguments) if call.offered_by or call.edited_by else None
+    )
     result = data if contract.shows else result
-    return Progress("done", "", result, data, is_all, has_joined, instead=instead)
+    return Progress("done", "", result, data, is_all, has_joined, instead=instead, note=call.note)
 
 
 def _without_bound(done: Progress, tree: Tree | None, tool: str) -> Progress:
@@ -120,7 +124,9 @@ def _refusal(ticket: TicketRecord, run: RunRecord, call: CallRecord | None) -> s
 def _wait(view: View, run: RunRecord, call: CallRecord | None) -> str:
     request = read(view, RequestRecord, keys.request(call.request)) if call else None
     if call and request and call.phase == "approval":
-        return f"it waits for the approval of {request.role} (request {request.id})"
+        count = f", {len(request.approved_by)} of {request.people} so far" * (request.people > 1)
+        roles = " or ".join(request.roles)
+        return f"it waits for the approval of {roles} (request {request.id}{count})"
     if call and keys.topic_in(call.place) == keys.RESTORE_TOPIC:
         return "the store has been restored, and an operator has yet to release its calls"
     if run.status in ("suspended", "parked") and not (call and call.phase == "sent"):

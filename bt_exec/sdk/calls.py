@@ -45,6 +45,14 @@ class CallView(Protocol):
         """Whether its arguments are a monitor's offer, and not what the node asked for."""
 
     @property
+    def proposed(self) -> Any:
+        """Its arguments before an approver changed them, or None if nobody has."""
+
+    @property
+    def note(self) -> str:
+        """What to tell a reasoner of it: that its arguments were changed, or what people said."""
+
+    @property
     def is_unsent(self) -> bool:
         """Whether it is sure to have had no effect so far: no attempt is out, done or in doubt."""
 

@@ -113,7 +113,12 @@ class Step(bt.Gateway):
 
     def settled(self, number: int, call: CallView) -> None:
         if call.status is bt.Status.SUCCESS:
-            self._report({"result": call.shown(filtered=False)})
+            outcome = {"result": call.shown(filtered=False)}
+            if call.proposed is not None:
+                outcome["arguments"] = self.toolbox.shown_arguments(call)
+            self._report(
+                outcome | ({"note": call.note} if call.note and not call.is_repaired else {})
+            )
         else:
             self._report({"refusal": call.shown_reason})
 

@@ -125,7 +125,9 @@ def _opened(data: Data) -> str:
         else f"answer {shown(data['question'])}"
     )
     deadline = moment(data["expires"])
-    return f"Request {data['request']} asks {data['role']} to {task} by {deadline}."
+    who = f"{data['people']} people of {data['role']}" if "people" in data else data["role"]
+    why = _because(data.get("reason"))
+    return f"Request {data['request']} asks {who} to {task} by {deadline}{why}."
 
 
 def _ended(data: Data) -> str:
@@ -395,6 +397,9 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "deadline.missed": "{node} has missed its deadline.",
     "node.failed": "{node} failed: {error}.",
     "call.proposed": _proposed,
+    "call.edited": lambda d: (
+        f"The call is now {_call_text(d['tool'], d['arguments'])}, and meets the gate anew."
+    ),
     "call.held": "The gate holds {tool}: {reason}.",
     "call.sent": _sent,
     "attempt.ended": lambda d: f"An attempt ends as {d['ending']}{_because(d['reason'])}.",
@@ -427,8 +432,20 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "request.opened": _opened,
     "answer.given": _given,
     "answer.refused": "The answer is refused: {detail}.",
-    "request.approved": "{by} approves request {request}.",
-    "request.rejected": "{by} rejects request {request}.",
+    "request.signed": lambda d: (
+        f"{d['by']} approves request {d['request']}, which needs {d['lacks']} more"
+        f"{_because(d.get('reason'))}."
+    ),
+    "request.passed": "Request {request} passes to {role}, who may now answer it too.",
+    "request.approved": lambda d: (
+        f"{d['by']} approves request {d['request']}{_because(d.get('reason'))}."
+    ),
+    "request.edited": lambda d: (
+        f"{d['by']} approves request {d['request']} with changes{_because(d.get('reason'))}."
+    ),
+    "request.rejected": lambda d: (
+        f"{d['by']} rejects request {d['request']}{_because(d.get('reason'))}."
+    ),
     "request.answered": lambda d: f"{d['by']} answers {d['request']}: {shown(d['answer'])}.",
     "request.expired": "Request {request} expires with no answer.",
     "request.withdrawn": "Request {request} is withdrawn.",

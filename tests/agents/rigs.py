@@ -26,14 +26,14 @@ class Steady:
         self.driver.send(signal)
         return self._work()
 
-    def approve(self, by="fiona"):
+    def approve(self, by="fiona", **more):
         [request] = self.driver.approvals()
-        self.driver.approve(request.id, by=by)
+        self.driver.approve(request.id, by=by, **more)
         return self._work()
 
-    def reject(self, by="fiona"):
+    def reject(self, by="fiona", **more):
         [request] = self.driver.approvals()
-        self.driver.reject(request.id, by=by)
+        self.driver.reject(request.id, by=by, **more)
         return self._work()
 
     def advance(self, seconds):

@@ -111,9 +111,11 @@ def test_an_immediate_call_is_never_refused_as_a_repeat(steady):
     assert len(steady(build, solve=[bt.Use("brake"), DONE]).go().sent("brake")) == 2
 
 
-def test_a_call_that_was_refused_may_be_asked_again(steady):
+def test_a_call_whose_approval_expired_may_be_asked_again(steady):
     asking = agent("pay", permission="ask", asks=FINANCE)
-    assert steady(asking, solve=[PAY, PAY, DONE]).go().reject().approve().effects == ["pay 40"]
+    assert steady(asking, solve=[PAY, PAY, DONE]).go().advance(24 * 3600).approve().effects == [
+        "pay 40"
+    ]
 
 
 def test_law_18_a_call_that_awaits_approval_bars_its_twin(steady):

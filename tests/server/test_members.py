@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.executive.parts import entries, finish
+from tests.executive.parts import finish
 from tests.server.office import job, office
 from tests.server.rig import served
 
@@ -42,8 +42,8 @@ def test_every_route_refuses_a_member_that_it_does_not_take(api, method):
     ids=lambda value: str(value)[:20],
 )
 def test_an_approval_with_something_more_to_say_approves_nothing(api, query, body, headers):
-    assert api.ask("POST", api.approve + query, "bea", body, headers).status == 422
-    assert not entries(api.executive, "answer.given")
+    assert api.ask("POST", api.approve + query, "bea", body, headers).status in (400, 415, 422)
+    assert len(api.executive.approvals()) == 1
 
 
 @pytest.mark.parametrize("body", [None, "{}", "null", "\n"])

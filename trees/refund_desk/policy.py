@@ -20,7 +20,7 @@ class Refund(BaseModel):
     assessment: Assessment | None = None
 
 
-finance = bt.Approval("finance", within=timedelta(hours=48))
+finance = bt.Approval("finance", within=timedelta(hours=48), reason="Refunds over 500 need finance")
 
 leaked_key = unit.reflex(
     "leaked key",
@@ -29,6 +29,7 @@ leaked_key = unit.reflex(
     relies_on=CredentialCompromised,
     closes="payments",
     do=bt.Act(revoke),
+    reason="The bank key has leaked, so payments wait for a new one",
 )
 
 

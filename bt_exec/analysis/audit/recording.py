@@ -47,7 +47,7 @@ class Recorded(BaseModel):
     arguments: Any = Field(default_factory=dict)
     result: Any = None
     outcome: Outcome | None = None
-    approved_by: str | None = None
+    approved_by: str | list[str] | None = None
     time: AwareDatetime | None = None
     signal: dict[str, Any] | None = None
 

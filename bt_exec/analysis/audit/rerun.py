@@ -121,16 +121,20 @@ class Rerun:
         """The call went out there and then, so a wait that it skipped counts against it."""
         if isinstance(objection, gate.Hold):
             return Refusal("held", objection.reason)
+        people = 1
         if isinstance(objection, Approval):
-            roles = [objection.role]
+            roles, people = [*filter(None, (objection.role, objection.passes_to))], objection.people
         elif objection.code != "grant" or not (roles := self._gaps.asked_by_nodes(recorded.tool)):
             return objection
         if THE_USER in roles:
             return None  # Their yes is in no recording, so it is among what is not judged.
-        by, holders = recorded.approved_by, self._program.unit.roles
-        if any(by in holders[role] for role in roles):
+        given, holders = recorded.approved_by or [], self._program.unit.roles
+        names = [given] if isinstance(given, str) else given
+        if len(valid := {by for by in names if any(by in holders[r] for r in roles)}) >= people:
             return None
-        lack = f"{brief(by, LONGEST_NAME)} does not hold that role" if by else "none is recorded"
+        lack = f"only {len(valid)} of its {people} people gave it" if valid else "none is recorded"
+        if others := [by for by in names if by not in valid]:
+            lack = f"{brief(others[0], LONGEST_NAME)} does not hold that role"
         return Refusal("approval", f"it needs the approval of {' or '.join(roles)}, and {lack}")
 
     def _is_heard(self, tool: str) -> bool:

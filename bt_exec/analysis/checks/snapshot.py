@@ -68,7 +68,7 @@ def write(path: Path, units: dict[str, Contracts]) -> None:
 
 
 def _tool(contract: Contract) -> dict[str, Any]:
-    tool = contract.tool
+    tool, approval = contract.tool, contract.tool.approval
     is_function = inspect.isroutine(underlying(tool.function))
     described = tool.spec.description if is_function else tool.description
     checks = [*contract.rules, *(tracker.name for tracker in contract.properties)]
@@ -80,7 +80,10 @@ def _tool(contract: Contract) -> dict[str, Any]:
         "resend": tool.resend,
         "scope": tool.scope,
         "grant": "conditional" if callable(tool.grant) else "always" if tool.grant else None,
-        "approval": tool.approval and tool.approval.role,
+        "approval": approval and approval.role,
+        "approval needs": approval.people if approval and approval.people > 1 else None,
+        "approval passes to": approval and approval.passes_to,
+        "approval may change": sorted(approval.editable if approval else ()) or None,
         "undo": tool.undo and tool.undo.name,
         "strict": tool.strict or None,
         "repeats": tool.repeats or None,

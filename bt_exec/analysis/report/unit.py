@@ -23,7 +23,7 @@ _FACTS = {
         )
     },
 }
-_DECISIONS = ("request.approved", "request.rejected", "request.answered")
+_DECISIONS = ("request.approved", "request.edited", "request.rejected", "request.answered")
 _ASKED = ("cancel", "settle", "redrive", "rearm", "suspend", "resume", "retry", "migrate")
 _INTERVENTIONS = frozenset(f"{verb}.asked" for verb in _ASKED)
 _REFUSALS = frozenset(f"{verb}.refused" for verb in (*_ASKED, "answer"))

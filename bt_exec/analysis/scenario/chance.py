@@ -18,6 +18,9 @@ from bt_exec.analysis.scenario.values import (
 )
 from bt_exec.drivers.simulator.script import USUAL, After, Unknown
 from bt_exec.drivers.simulator.simulator import Simulator
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
+from bt_exec.kernel.state.records import RequestRecord
 from bt_exec.ledger.events import Entry
 from bt_exec.model.call import Busy, Refused
 from bt_exec.model.errors import Error
@@ -73,8 +76,14 @@ class Person(Part):
         return self
 
     def notice(self, name: str, simulator: Simulator, opened: Entry) -> None:
-        tool, holders = opened.data.get("tool"), simulator._program.unit.roles
+        """Of a request that has opened, or has passed to another role."""
+        request = read(simulator._state, RequestRecord, keys.request(opened.data["request"]))
+        if request is None:
+            return
+        tool, holders = request.tool or None, simulator._program.unit.roles
         is_theirs = name in holders.get(opened.data["role"], ()) and self.tool in (None, tool)
+        if opened.kind == "request.passed" and name in holders.get(request.role, ()):
+            return  # They have had their turn.
         if not is_theirs or (tool is None and self.answers is None):
             return
         # Not by the request's id, which changes whenever anything before it does.

@@ -13,6 +13,7 @@ from bt_exec.analysis.scenario.which import NothingThere
 from bt_exec.drivers.simulator.simulator import Simulator
 from bt_exec.model.clock import to_datetime, to_instant, to_text
 from bt_exec.model.errors import DefinitionError, Error, brief
+from bt_exec.query.facts import PUT_TO_A_ROLE
 
 EVERY_TOOL = "*"
 _LAST = to_instant(datetime(LAST_YEAR, 12, 31, tzinfo=UTC))
@@ -88,7 +89,8 @@ def set_the_scene(
         if conditions := tools.get(name, usual):
             simulator._receivers.luck[name] = conditions
     waiting = {request.id for request in simulator._requests()}
-    opened = [e for e in simulator._entries(kind="request.opened") if e.data["request"] in waiting]
+    asked = (e for kind in PUT_TO_A_ROLE for e in simulator._entries(kind=kind))
+    opened = [entry for entry in asked if entry.data["request"] in waiting]
     for name, person in people.items():
         simulator._schedule.on_request[name] = partial(person.notice, name)
         for entry in opened:

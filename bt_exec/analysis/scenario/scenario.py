@@ -162,11 +162,21 @@ class Scenario(BaseModel):
     def advance(self, time: Duration, /, **timing: Unpack[Timing]) -> Self:
         return self._add(kinds.Advance, by=time, **timing)
 
-    def approve(self, run: str | None = None, *, by: str, **which: Unpack[Choice]) -> Self:
-        return self._add(kinds.Approve, run=run, by=by, **which)
+    def approve(
+        self,
+        run: str | None = None,
+        *,
+        by: str,
+        reason: str = "",
+        arguments: Mapping[str, object] | None = None,
+        **which: Unpack[Choice],
+    ) -> Self:
+        return self._add(kinds.Approve, run=run, by=by, reason=reason, arguments=arguments, **which)
 
-    def reject(self, run: str | None = None, *, by: str, **which: Unpack[Choice]) -> Self:
-        return self._add(kinds.Reject, run=run, by=by, **which)
+    def reject(
+        self, run: str | None = None, *, by: str, reason: str = "", **which: Unpack[Choice]
+    ) -> Self:
+        return self._add(kinds.Reject, run=run, by=by, reason=reason, **which)
 
     def answer(self, run: str | None, value: object, *, by: str, **which: Unpack[Choice]) -> Self:
         return self._add(kinds.Answer, run=run, value=value, by=by, **which)

@@ -107,12 +107,16 @@ class Advance(Step):
 class Approve(Which, Step):
     do: Literal["approve"] = "approve"
     by: str
+    reason: str = ""
+    arguments: dict[str, Plain] | None = None
 
     def apply(self, simulator: Simulator) -> Reply:
-        return simulator.approve(self._request(simulator, simulator.approvals()), by=self.by)
+        request = self._request(simulator, simulator.approvals())
+        return simulator.approve(request, by=self.by, reason=self.reason, arguments=self.arguments)
 
     def __str__(self) -> str:
-        return f"{self.by} approves {self._named()}"
+        changed = f", changed to {brief(as_json(self.arguments), 120)}" if self.arguments else ""
+        return f"{self.by} approves {self._named()}{changed}"
 
 
 class Reject(Which, Step):
@@ -120,10 +124,11 @@ class Reject(Which, Step):
 
     do: Literal["reject"] = "reject"
     by: str
+    reason: str = ""
 
     def apply(self, simulator: Simulator) -> Reply:
         requests = simulator.questions() + simulator.approvals()
-        return simulator.reject(self._request(simulator, requests), by=self.by)
+        return simulator.reject(self._request(simulator, requests), by=self.by, reason=self.reason)
 
     def __str__(self) -> str:
         return f"{self.by} rejects {self._named('the request')}"

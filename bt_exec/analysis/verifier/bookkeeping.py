@@ -44,7 +44,7 @@ OF_ANY_CALL = ("sent", "done_by", "was_doubted")
 OF_A_SETTLED_CALL = (
     "attempt_kind", "sends", "attempts", "excused", "first_sent", "not_before", "stop_asked",
     "wanted", "resend", "no_resend", "approved_as", "approved_until", "also_approved", "queues_as",
-    "spends", "previously", "has_waited", "offered_by", "is_overtaken",
+    "spends", "previously", "has_waited", "offered_by", "is_overtaken", "yeses",
 )  # fmt: skip
 OF_ANY_RUN = ("ticked", "refusals", "last_sent", "unanswered", "joinable_until")
 """At rest no wake-up is pending, so every change to come is later than every tick.

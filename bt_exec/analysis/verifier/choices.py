@@ -1,6 +1,7 @@
 """Reads from a state what the outside world can do next: to one run, or to the unit as a whole."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from bt_exec.analysis.scenario import steps
@@ -12,6 +13,7 @@ from bt_exec.analysis.verifier.states import Rows
 from bt_exec.analysis.verifier.truth import Truth
 from bt_exec.drivers.attempt import Attempt
 from bt_exec.drivers.simulator.script import USUAL
+from bt_exec.kernel.calls import edits
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import (
@@ -25,7 +27,7 @@ from bt_exec.kernel.state.records import (
 from bt_exec.kernel.work.grafts import site_of
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import Send
-from bt_exec.model.authority import THE_USER
+from bt_exec.model.authority import THE_USER, is_among
 from bt_exec.model.errors import DefinitionError, describe
 from bt_exec.model.values.codec import as_json
 
@@ -131,12 +133,36 @@ def _replies(truth: Truth, request: RequestRecord) -> Iterator[Choice]:
             f"{examples._where}: {request.path} asks the role {request.role} a question. "
             f"Say what they may reply: answers={{'{request.role}': [...]}}."
         )
-    for person in examples.unit.roles[request.role][:1]:
-        if request.call:
-            yield moves.Reply(request, person, "approve"), Cost.FREE
+    if request.call:
+        yield from _approvals(truth, request)
+    holders = (name for role in request.roles for name in examples.unit.roles[role])
+    for person in islice(holders, 1):
         for value in () if request.call else _answers_that_fit(truth, request):
             yield moves.Reply(request, person, "answer", value), Cost.FREE
         yield moves.Reply(request, person, "reject"), Cost.FREE
+
+
+def _approvals(truth: Truth, request: RequestRecord) -> Iterator[Choice]:
+    """By the next holder of each role. Those who have asked or approved already try too."""
+    barred = [*request.asked_by, *request.approved_by]
+    changes = [] if request.edited_by else _edits_allowed(truth, request)
+    for role in request.roles:
+        holders = truth.program.unit.roles[role]
+        for person in [name for name in holders if not is_among(name, barred)][:1]:
+            for value in (None, *changes):
+                yield moves.Reply(request, person, "approve", value), Cost.FREE
+        for person in (name for name in holders if is_among(name, barred)):
+            yield moves.Reply(request, person, "approve"), Cost.OPTIONAL
+
+
+def _edits_allowed(truth: Truth, request: RequestRecord) -> list[dict[str, Any]]:
+    examples, txn = truth.setting.examples, Transaction(truth.program, State(truth.view), truth.now)
+    allowed = [it for it in examples._edits.get(request.tool, ()) if it.keys() <= {*request.edits}]
+    try:
+        return [it for it in allowed if edits.applied(txn, request, as_json(it)) is not None]
+    except Exception as error:
+        where = f"{examples._where}: edits of {request.tool}"
+        raise DefinitionError(f"{where}: {edits.why_not(error)}") from None
 
 
 def _answers_that_fit(truth: Truth, request: RequestRecord) -> list[Any]:

@@ -18,6 +18,7 @@ from bt_exec.kernel.state.records import RunRecord
 from bt_exec.model.binding import Bound
 from bt_exec.model.errors import DefinitionError, brief, describe
 from bt_exec.model.formula import Always, Both, Not, SignalEvent, Since, WorldHolds
+from bt_exec.model.notices import Notice
 from bt_exec.model.signal import Outcome
 from bt_exec.sdk.truth import truth as is_so
 
@@ -191,4 +192,4 @@ def _status(truth: Truth, key: object) -> str | None:
 
 def _hears_outcomes(tracker: Tracker) -> bool:
     parts = tracker.evaluator.parts
-    return any(isinstance(p, SignalEvent) and issubclass(p.signal, Outcome) for p in parts)
+    return any(isinstance(p, SignalEvent) and issubclass(p.signal, Notice | Outcome) for p in parts)

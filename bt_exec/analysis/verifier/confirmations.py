@@ -91,7 +91,7 @@ class Confirmations:
             return
         if chat and not (text and decode(Question, text).has_a_yes):
             yield Broken(laws.CONFIRMED, f"{request.tool} counts as confirmed with no such yes")
-        laws.on_approval(truth, request)
+        yield from laws.on_approval(truth, request, THE_USER)
 
     def _open(self, truth: Truth, run: str) -> list[tuple[str, Question]]:
         rows = truth.view.scan(of_run(run, "question")) if self._chats else ()

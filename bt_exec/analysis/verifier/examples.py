@@ -46,6 +46,7 @@ class Examples:
 
     So may each of the `calls` that a gateway's caller asks for, and `repeats` times again.
     `results` lists what a tool or reasoner may return, and `answers` what a role may reply.
+    `edits` lists the changes that an approver may make to a tool's arguments.
     A path has at most so many `faults`, `crashes` and `interventions` of an operator.
     `docs/verification.md` explains the rest.
     """
@@ -58,6 +59,7 @@ class Examples:
         calls: Iterable[Asking | Sequence[Asking]] | None = None,
         results: Mapping[Tool, Iterable[Any]] | None = None,
         answers: Mapping[str, Iterable[Any]] | None = None,
+        edits: Mapping[Tool, Iterable[Mapping[str, Any]]] | None = None,
         faults: int = 2,
         crashes: int = 1,
         interventions: int = 0,
@@ -109,6 +111,13 @@ class Examples:
         self._answers = {
             role: self._choices(f"answers of {role}", values)
             for role, values in self._mapping("answers", answers).items()
+        }
+        self._edits = {
+            self._tool("edits", tool): [
+                {**self._mapping(f"an edit of {tool.name}", each)}
+                for each in self._choices(f"edits of {tool.name}", values)
+            ]
+            for tool, values in self._mapping("edits", edits).items()
         }
         for role in self._answers:
             require(role in unit.roles, where, "a key of answers", role, "Name one of its roles.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bt_exec.analysis.verifier import laws
 from bt_exec.analysis.verifier.bookkeeping import chats_of
 from bt_exec.analysis.verifier.search import Search
+from bt_exec.model.notices import Notice
 from bt_exec.model.signal import Outcome, SessionOpened
 
 
@@ -54,7 +55,7 @@ def never_happened(search: Search) -> Iterator[str]:
     program = search.space.setting.program
     arrived, done = _known(search, "arrived"), _known(search, "done")
     for name, route in program.routes.items():
-        if name not in arrived and not issubclass(route.signal, Outcome | SessionOpened):
+        if name not in arrived and not issubclass(route.signal, Notice | Outcome | SessionOpened):
             yield f"{name} arrives"
     yield from (f"{name} is done" for name in program.unit.tools if name not in done)
 
@@ -65,6 +66,8 @@ def unchecked(search: Search) -> Iterator[str]:
     yield from (f"any I/O or clock of {path}" for path in program.foreign())
     yield from (f"the rule '{name}'" for name in claims.unchecked)
     yield from (f"{name}, which took no example call" for name in _idle_gateways(search))
+    unedited = sorted(_known(search, "editable") - _known(search, "edited"))
+    yield from (f"what approvers may change in {name} (edits= gives examples)" for name in unedited)
     paid = {budget.name for each in program.contracts.values() for budget in each.pays_from}
     yield from (f"what requests to reasoners add to '{name}'" for name in sorted(paid))
     if search.leaves_runs_going:

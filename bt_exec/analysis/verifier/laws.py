@@ -11,11 +11,18 @@ from bt_exec.kernel.safety.calling_run import CallingRun
 from bt_exec.kernel.safety.switches import Switches
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import State, read
-from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord
+from bt_exec.kernel.state.records import (
+    CallRecord,
+    RequestRecord,
+    RunRecord,
+    SignalRecord,
+    TicketRecord,
+)
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import Entry, Send
+from bt_exec.model.authority import THE_USER, Approval, is_among
 from bt_exec.model.binding import Bound
 from bt_exec.model.budget import amount_of
 from bt_exec.model.clock import Clock, to_datetime
@@ -55,12 +62,12 @@ def on_sending(truth: Truth, send: Send, before: View) -> Iterator[Broken]:
             yield Broken(SCOPES, f"{named(send)} went out while '{name}' had closed its scope")
     if is_exempt or send.attempt_kind != "call":
         return
-    yes, roles = truth.load(of_run(run.id, "approved", call.id), ["", []])
-    roles, tool = roles if yes == _yes(send) else [], contract.tool
+    subject, yeses = truth.load(of_run(run.id, "approved", call.id), ["", []])
+    yeses, tool = yeses if subject == _yes(send) else [], contract.tool
     site = program.trees[run.tree].sites.get(call.path) or truth.site(run.id, call.path)
-    if site and site.approval and not call.undoes and site.approval.role not in roles:
+    if site and site.approval and not call.undoes and not _is_given(truth, site.approval, yeses):
         yield Broken(AUTHORITY, f"{named(send)} went out without the approval that its node asks")
-    is_approved = tool.approval.role in roles if tool.approval else bool(roles)
+    is_approved = _is_given(truth, tool.approval, yeses) if tool.approval else bool(yeses)
     if tool.effect == "irreversible" and tool.grant is not True and not is_approved:
         grant, arguments = contract.grant, tool.arguments.load(send.arguments)
         answers = (_answer(truth, view, grant, False, arguments, call) for view in views if grant)
@@ -68,13 +75,26 @@ def on_sending(truth: Truth, send: Send, before: View) -> Iterator[Broken]:
             yield Broken(AUTHORITY, f"{named(send)} went out with neither a grant nor an approval")
 
 
-def on_approval(truth: Truth, request: RequestRecord) -> None:
-    """Only those who hold the role are ever made to approve."""
+def on_approval(truth: Truth, request: RequestRecord, by: str) -> Iterator[Broken]:
+    """A yes has been accepted. It is to the call as it now is, which they may have edited."""
     call = read(truth.view, CallRecord, keys.call(request.run, request.call))
-    assert call is not None
-    key, yes = of_run(request.run, "approved", call.id), f"{call.key} {request.arguments}"
-    earlier, roles = truth.load(key, ["", []])
-    truth.save(key, [yes, [*roles, request.role] if earlier == yes else [request.role]])
+    if call is None or call.phase == "refused":
+        return
+    signal = read(truth.view, SignalRecord, keys.run_input(call.run))
+    ticket = read(truth.view, TicketRecord, keys.ticket(call.run, call.ticket))
+    askers = [*request.asked_by, signal.source if signal else "", ticket.by if ticket else ""]
+    if by != THE_USER and is_among(by, askers):
+        yield Broken(AUTHORITY, f"{by} both asked for {call.tool} and approved it")
+    key, subject = of_run(request.run, "approved", call.id), f"{call.key} {call.arguments}"
+    earlier, yeses = truth.load(key, ["", []])
+    others = [yes for yes in yeses if earlier == subject and yes != [request.role, by]]
+    truth.save(key, [subject, sorted([*others, [request.role, by]])])
+
+
+def _is_given(truth: Truth, approval: Approval, yeses: list[list[str]]) -> bool:
+    roles = truth.program.unit.roles | {THE_USER: (THE_USER,)}
+    may = {*roles[approval.role], *roles.get(approval.passes_to or "", ())}
+    return len({by for role, by in yeses if role == approval.role} & may) >= approval.people
 
 
 def on_landing(truth: Truth, send: Send, result: str, position: int) -> Iterator[Broken]:

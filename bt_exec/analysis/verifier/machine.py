@@ -36,7 +36,7 @@ from bt_exec.kernel.flow.slots import DEFAULT_SLOTS, Slots, slots_by_lane
 from bt_exec.kernel.round import Round
 from bt_exec.kernel.state import keys, signal_buffer
 from bt_exec.kernel.state.live import State, Writes, read
-from bt_exec.kernel.state.records import CallRecord, Meta, RunRecord, Waiter, encode
+from bt_exec.kernel.state.records import CallRecord, Meta, RequestRecord, RunRecord, Waiter, encode
 from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.ticking import resting
 from bt_exec.ledger import events
@@ -200,9 +200,9 @@ class _Making:
             case moves.Land(send, ending):
                 self._arrive(send, ending)
             case moves.Reply(request, by, decision, value):
-                if decision == "approve":
-                    laws.on_approval(truth, request)
-                self._step(answer_given(request.id, by, decision, now, value))
+                reply = self._step(answer_given(request.id, by, decision, now, value))
+                if decision == "approve" and reply.accepted:
+                    self._judge(laws.on_approval(truth, request, by))
             case moves.Cancel(run):
                 self._step(CancelAsked(run, moves.OPERATOR))
             case moves.Settle(run, key, _, result):
@@ -379,6 +379,10 @@ class _Making:
             self._mind_its_place(entry, before)
         if kind == "call.done":
             self.report.news.add(("done", data["tool"]))
+        elif kind == "call.edited":
+            self.report.news.add(("edited", data["tool"]))
+        elif kind == "request.opened" and self._may_be_edited(data["request"]):
+            self.report.news.add(("editable", data["tool"]))
         elif kind == "call.proposed":
             self._proposed[data["key"]] = json.encode(data["arguments"]).decode()
             # A grafted node may be gone again by the time the unit is at rest.
@@ -387,6 +391,10 @@ class _Making:
             self._hear_of_a_call("refused", entry, before)
         elif kind == "call.sent" and data["attempt"] == 1:
             self._hear_of_a_call("called", entry, before)
+
+    def _may_be_edited(self, id: str) -> bool:
+        request = self._state.look(RequestRecord, keys.request(id))
+        return bool(request and request.edits)
 
     def _mind_its_place(self, entry: Entry, before: Overlay) -> None:
         if self._setting.places_matter:

@@ -7,6 +7,7 @@ sees, its place among the other runs does not matter, and states that differ in 
 
 from bt_exec.analysis.verifier.states import OutOfRoom
 from bt_exec.kernel.build.program import Program
+from bt_exec.model.notices import Notice
 from bt_exec.model.signal import Outcome
 
 RESPONSES_FROM = 500
@@ -22,7 +23,7 @@ def responses_can_stand_apart(program: Program) -> bool:
     return not (
         program.standing
         or program.trackers
-        or any(issubclass(route.signal, Outcome) for route in program.routes.values())
+        or any(issubclass(route.signal, Notice | Outcome) for route in program.routes.values())
         or any(rule.is_unit_wide for rule in program.switch_policies.values())
     )
 

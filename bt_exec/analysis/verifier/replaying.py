@@ -167,8 +167,9 @@ def _reply(simulator: Simulator, run: str, move: moves.Reply) -> steps.Step:
         if record and (record.run, record.path, record.call) == (run, wanted.path, wanted.call):
             if move.decision == "answer":
                 return steps.Answer.of(simulator, request, by=move.by, value=move.value)
-            kind = steps.Approve if move.decision == "approve" else steps.Reject
-            return kind.of(simulator, request, by=move.by)
+            if move.decision == "approve":
+                return steps.Approve.of(simulator, request, by=move.by, arguments=move.value)
+            return steps.Reject.of(simulator, request, by=move.by)
     raise Error(f"{wanted.path} has no open request")
 
 

@@ -135,7 +135,7 @@ class Setting:
         examples = self.examples
         for text in self.program.world.missing(Overlay()).values():
             self.admit(text or "null")
-        self.admit(as_json([examples._answers, examples._reality]))
+        self.admit(as_json([examples._answers, examples._edits, examples._reality]))
         self.admit(as_json([[it.arguments, it.state] for chain in self.calls for it in chain]))
 
     def admit(self, text: str) -> None:

@@ -23,6 +23,7 @@ from bt_exec.kernel.state.live import State
 from bt_exec.ledger.events import Event, Lane, Reply, Send, SignalReceived
 from bt_exec.model.clock import to_datetime
 from bt_exec.model.errors import Error
+from bt_exec.query.facts import PUT_TO_A_ROLE
 
 E = TypeVar("E", bound=Event)
 T = TypeVar("T")
@@ -189,7 +190,7 @@ class VirtualDriver(Waiting, MemoryRecords):
                 self._flights.ask_to_stop(command.key)
         for listener in self._schedule.on_request.values():
             for entry in entries:
-                if entry.kind == "request.opened":
+                if entry.kind in PUT_TO_A_ROLE:
                     listener(self, entry)
 
     def _start(self, send: Send) -> None:

@@ -10,6 +10,7 @@ from bt_exec.ledger.events import SignalReceived
 from bt_exec.model import cloudevent
 from bt_exec.model.errors import DefinitionError, Error, brief, describe
 from bt_exec.model.exposure import hiding_secrets
+from bt_exec.model.notices import Notice
 from bt_exec.model.signal import Outcome, Signal
 
 LONGEST_NAME = 100
@@ -68,7 +69,7 @@ def read_signal(routes: dict[str, Route], received: SignalReceived) -> Signal | 
             return received.problem
         event = cloudevent.parse(received.text)
         route = routes.get(event.type)
-        if route is None or issubclass(route.signal, Outcome):
+        if route is None or issubclass(route.signal, Notice | Outcome):
             return None
         may_send = event.source in (route.signal.__signal_sources__ or [event.source])
         return signal_buffer.validated(route.signal, event.data) if may_send else None

@@ -10,6 +10,7 @@ from bt_exec.kernel.build.fingerprint import fingerprint
 from bt_exec.kernel.state.signal_buffer import SignalBuffer
 from bt_exec.kernel.state.view import Overlay
 from bt_exec.kernel.state.world import WorldSchema
+from bt_exec.model.authority import THE_USER, Approval
 from bt_exec.model.binding import Bound, Function, Offer, bind
 from bt_exec.model.clock import Clock
 from bt_exec.model.errors import DefinitionError, NotStorable
@@ -84,6 +85,15 @@ class Binder(ABC):
                 f"{where}: the unit has no role '{role}'. "
                 f"Say who holds it: bt.Unit(..., roles={{'{role}': [...]}})."
             )
+
+    def require_approval(self, approval: Approval, where: str) -> None:
+        for role in (approval.role, approval.passes_to):
+            if role is not None and role != THE_USER:
+                self.require_role(role, where)
+        tools = self.unit.tools.values()
+        for name in approval.editable:
+            if not any(name in tool.arguments_type.model_fields for tool in tools):
+                raise DefinitionError(f"{where}: edits names '{name}', which no tool takes.")
 
     def _refuse_if_built(self, where: str) -> None:
         if self._is_built:

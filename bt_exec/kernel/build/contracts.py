@@ -9,7 +9,7 @@ from bt_exec.kernel.build.binder import Binder
 from bt_exec.kernel.build.run_reads import RunRead, run_reads
 from bt_exec.kernel.build.trackers import Tracker
 from bt_exec.kernel.state.records import CallRecord, RunRecord
-from bt_exec.model.authority import THE_USER
+from bt_exec.model.authority import Asker
 from bt_exec.model.binding import Bound, Function, Offer
 from bt_exec.model.budget import Budget
 from bt_exec.model.errors import DefinitionError
@@ -56,8 +56,11 @@ class Contract:
 
         if self.pays_from:
             require_prices(tool, where)
-        if tool.approval and tool.approval.role != THE_USER:
-            binder.require_role(tool.approval.role, where)
+        self._askers: dict[Asker, Bound] = {}
+        if tool.approval:
+            binder.require_approval(tool.approval, where)
+            for function in tool.approval.askers:
+                self.asker(function)
         if tool.undo:
             binder.require_own(tool.undo, where)
             self._check_undo(tool.undo)
@@ -68,6 +71,13 @@ class Contract:
             return self.closed_by
         reflexes = self._binder.unit.reflexes
         return [] if run.is_response else [n for n in self.closed_by if reflexes[n].strict]
+
+    def asker(self, function: Asker) -> Bound:
+        """An approval's `asked_by`, for calls of this tool."""
+        if function not in self._askers:
+            of_runs = (read.offer for read in run_reads(function, self.tool, self._binder.unit))
+            self._askers[function] = self._bind(function, self._binder.world_offer, *of_runs)
+        return self._askers[function]
 
     def undo_arguments(self, arguments: BaseModel, result: Any) -> Any:
         """From `undo_with`, or else from fields of the same names in the arguments and result."""

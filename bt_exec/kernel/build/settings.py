@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from bt_exec.kernel.build.fingerprint import fingerprint
 from bt_exec.model.authority import Authority
+from bt_exec.model.optional import unused
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.model.unit import Unit
@@ -74,8 +75,11 @@ def _setting(value: Any, depth: int = 0) -> Any:
         return sorted(map(inner, value), key=repr)
     if isinstance(value, list | tuple):
         return [*map(inner, value)]
-    if isinstance(value, BaseModel) or dataclasses.is_dataclass(type(value)):
+    if isinstance(value, BaseModel):
         return [type(value).__name__, inner(parts(value))]
+    if dataclasses.is_dataclass(type(value)):
+        left_out, every = unused(value), (parts(value) or {}).items()
+        return [type(value).__name__, inner({n: v for n, v in every if n not in left_out})]
     if isinstance(value, Authority | ParallelPolicy.Base):
         return [type(value).__name__, inner(vars(value))]
     return value.isoformat() if isinstance(value, date | time) else fingerprint(value)

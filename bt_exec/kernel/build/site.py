@@ -16,6 +16,7 @@ from bt_exec.kernel.build.binder import clock_offers
 from bt_exec.kernel.build.contracts import require_prices
 from bt_exec.kernel.build.fingerprint import digest
 from bt_exec.kernel.build.registry import Registry
+from bt_exec.kernel.build.run_reads import run_reads
 from bt_exec.kernel.build.switch_policy import SwitchPolicy, unit_wide
 from bt_exec.kernel.state.signal_buffer import SignalBuffer
 from bt_exec.model.allowance import Allowance
@@ -347,8 +348,7 @@ class Site:
 
     def require(self, part: Tool | Reflex | Approval) -> None:
         if isinstance(part, Approval):
-            if part.role != THE_USER:
-                self._registry.require_role(part.role, self.path)
+            self._registry.require_approval(part, self.path)
         elif not isinstance(part, Reflex):
             self._registry.require_own(part, self.path)
         elif self.unit.reflexes.get(part.name) is not part:
@@ -450,6 +450,11 @@ class Site:
         asked = (approval, None if is_exempt else tool.approval)
         if any(each and each.role == THE_USER for each in asked) and not self.has_a_user:
             raise self.error(f"{tool.name} needs the user's yes, which only a bt.Chat can ask for.")
+        for function in (function for each in asked if each for function in each.askers):
+            self._registry.contracts[tool.name].asker(function)
+            for read in run_reads(function, tool, self.unit):
+                if objection := read.objection(self._tree):
+                    raise self.error(f"{tool.name} could never be approved: {objection}")
         if any(allowance.cost is not None for _, allowance in self.allowances):
             require_prices(tool, self.path)
         for called in filter(None, (tool, tool.undo if self.undoable else None)):

@@ -5,6 +5,7 @@ A node says what it is in `diagram_facts()`, which needs no unit, or in `site.fa
 
 import json
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from typing import Any
 
 from py_trees import composites, decorators
@@ -54,6 +55,17 @@ def tools_of(holder: object) -> list[Tool]:
     return [t for t in tools if isinstance(t, Tool)] if isinstance(tools, Iterable) else []
 
 
+def _terms(approval: Approval, tool: Tool) -> Row:
+    edits = [name for name in approval.editable if name in tool.arguments_type.model_fields]
+    after = in_words(timedelta(microseconds=approval.passing))
+    terms = {
+        "people": approval.people > 1 and approval.people,
+        "edits": ", ".join(edits),
+        "passes": approval.passes_to and f"{approval.passes_to} after {after}",
+    }
+    return {name: term for name, term in terms.items() if term}
+
+
 def of_tool(tool: Tool, approval: Approval | None = None) -> Row:
     row: Row = {"family": "reasoner" if tool.is_reasoner else "call", "tool": tool.name}
     row |= {"effect": tool.effect} | ({"undo": tool.undo.name} if tool.undo else {})
@@ -61,6 +73,8 @@ def of_tool(tool: Tool, approval: Approval | None = None) -> Row:
         is_spared = approval is None and bool(tool.grant)
         within = in_words(needed.within)
         row["approval"] = {"role": needed.role, "within": within, "unless granted": is_spared}
+        joint = tool.approval.added_to([needed]) if tool.approval and not tool.grant else [needed]
+        row["approval"] |= _terms(joint[0], tool)
         if tool.approval and tool.approval.role != needed.role and tool.grant is not True:
             row["approval"]["then"] = tool.approval.role + (
                 ", unless granted" if tool.grant else ""

@@ -118,6 +118,7 @@ class Tree(Subtree):
             raise DefinitionError(
                 f"{self.name}: around= must return a tree that has the node in it."
             )
+        self.grafts = any(site.tools or site.grafts_anything for site in sites.values())
         self.has_foreign = any(site.adapter.is_foreign for site in self.sites.values())
         self.unrepeatable = {
             tool.name: tool

@@ -21,11 +21,14 @@ from bt_exec.kernel.state.records import (
     UndoEntry,
     encode,
 )
-from bt_exec.kernel.work import wakeups
+from bt_exec.kernel.work import notices, wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Refusal
 from bt_exec.ledger.events import Stop
+from bt_exec.model.notices import CallInDoubt, RunEscalated
+from bt_exec.model.signal import KERNEL
+from bt_exec.model.values import redaction
 from bt_exec.model.values.unset import data_in, marked
 
 # fmt: off
@@ -44,8 +47,6 @@ NEXT: dict[Phase, set[Phase]] = {
 }
 # fmt: on
 
-KERNEL = "bt-exec"
-"""The source of the signals that report outcomes."""
 _RESTORED = keys.watchers(keys.RESTORE_TOPIC)
 
 
@@ -206,7 +207,10 @@ def refuse(txn: Transaction, call: CallRecord, refusal: Refusal, cause: int | No
         next_step(txn, call, f"it may have happened, and the resend was refused ({by}): {reason}")
         return
     call.refused_by, call.has_raised = by, refusal.raised or refusal.quotes_an_error
+    remarks = [remark for remark in call.remarks if remark != reason]
     call.reason = f"{call.tool} was refused ({by}): {reason}"
+    if remarks:
+        call.reason = f"{call.reason.removesuffix('.')}. Before that, {'; '.join(remarks)}"
     seq = txn.record(
         facts.CallRefused(call.key, call.tool, by, reason, refusal.code), call.run, cause
     )
@@ -268,6 +272,7 @@ def escalate(
         facts.RunEscalated(node=path, reason=reason), run_id, cause
     )
     run.why = run.reason = reason
+    notices.send(txn, RunEscalated, run_id, node=path, reason=reason)
 
 
 def close_request(txn: Transaction, ending: facts.RequestClosed) -> None:
@@ -276,7 +281,8 @@ def close_request(txn: Transaction, ending: facts.RequestClosed) -> None:
     if request.status == "open":
         request.status = ending.STATUS
         txn.view.delete(keys.open_request(request.cause))
-        txn.view.delete(keys.timer(request.expires, request.id))
+        for due in request.times:
+            txn.view.delete(keys.timer(due, request.id))
         txn.record(ending, request.run)
         if not request.call:
             txn.run(request.run).questions.remove(request.id)
@@ -291,6 +297,10 @@ def _give_up(txn: Transaction, call: CallRecord, reason: str) -> None:
     seq = txn.record(facts.CallInDoubt(call.key, call.tool, reason=reason), call.run)
     move(txn, call, "in_doubt")
     announce(txn, call, "in_doubt", seq)
+    shown = redaction.shown_to_people(call.arguments)
+    notices.send(
+        txn, CallInDoubt, call.run, call=call.key, tool=call.tool, arguments=shown, reason=reason
+    )
 
 
 def _log_for_undo(txn: Transaction, call: CallRecord, seq: int) -> None:
@@ -326,6 +336,7 @@ def announce(
     signal = SignalRecord(
         kind, KERNEL, f"{call.key}.{ending}{again}", txn.now, marked(to_json(data).decode(), data)
     )
+    signal.through = [*txn.run(call.run).through]
     if ending == "done":
         signal.predicted, call.predicted = call.predicted, ""
     txn.outcomes.append((signal, cause))

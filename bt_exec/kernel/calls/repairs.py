@@ -1,6 +1,6 @@
 """Puts a monitor's offer in the place of the call that it has refused (law 17)."""
 
-from bt_exec.kernel.calls import lifecycle
+from bt_exec.kernel.calls import lifecycle, tickets
 from bt_exec.kernel.calls.repeats import Repeats
 from bt_exec.kernel.safety.proposal import Offered
 from bt_exec.kernel.state import keys
@@ -27,7 +27,8 @@ def replace(txn: Transaction, call: CallRecord, refusal: Refusal, offered: Offer
     new.cause = txn.record(proposed, new.run)
     txn.add(keys.call(new.run, new.id), new)
     run = txn.run(new.run)
-    if reason := Repeats(txn, run, txn.program.trees[run.tree]).admit(new):
+    repeats = Repeats(txn, run, txn.program.trees[run.tree])
+    if reason := repeats.admit(new) or tickets.list_as_it_is(txn, new):
         lifecycle.refuse(txn, new, Refusal("repeat", reason), new.cause)
     else:
         lifecycle.enqueue(txn, new)

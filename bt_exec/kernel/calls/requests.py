@@ -1,52 +1,20 @@
-"""Requests to people: approvals of one call each (law 15), and typed questions."""
+"""Requests to people, from when they open until they close: approvals, and typed questions."""
 
 import hashlib
 from typing import Any
 
 from bt_exec.kernel.calls import lifecycle
+from bt_exec.kernel.safety import roles
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.records import CallRecord, RequestRecord, Waiter
+from bt_exec.kernel.state.records import RequestRecord, Waiter
+from bt_exec.kernel.work import notices
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Refusal
-from bt_exec.model.authority import THE_USER, Approval
+from bt_exec.model.authority import THE_USER, is_among
 from bt_exec.model.clock import to_text
+from bt_exec.model.notices import OfARequest, RequestExpiring, RequestOpened
 from bt_exec.model.values import redaction
-
-
-def ask_approval(txn: Transaction, call: CallRecord, approval: Approval) -> None:
-    within, valid_for = approval.spans()
-    request = _reopened(txn, call, approval) or new_request(
-        txn, call.run, call.path, approval.role, within, call.key
-    )
-    request.call, request.tool, request.arguments = call.id, call.tool, call.arguments
-    request.valid_for = valid_for
-    arguments = redaction.shown(call.arguments)
-    publish(txn, request, call.cause, key=call.key, tool=call.tool, arguments=arguments)
-    call.request = request.id
-    lifecycle.move(txn, call, "approval")
-    if approval.role == THE_USER:
-        txn.to_tick.setdefault(call.run, request.cause)
-
-
-def _reopened(txn: Transaction, call: CallRecord, approval: Approval) -> RequestRecord | None:
-    """A client that keeps timing out must not keep changing the id that a person is looking at."""
-    request = txn.load(RequestRecord, keys.request(call.request)) if call.ticket else None
-    if request is None or request.status != "withdrawn" or request.expires <= txn.now:
-        return None
-    if (request.role, request.arguments) != (approval.role, call.arguments):
-        return None
-    request.status = "open"
-    return request
-
-
-def approve(txn: Transaction, request: RequestRecord, by: str, at: int) -> None:
-    lifecycle.close_request(txn, facts.RequestApproved(request.id, by=by))
-    call = txn.call(request.run, request.call)
-    if call.approved_until is not None:
-        call.also_approved[call.approved_as] = call.approved_until
-    call.approved_as, call.approved_until = request.role, at + request.valid_for
-    lifecycle.enqueue(txn, call)
 
 
 def new_request(
@@ -62,21 +30,47 @@ def new_request(
 
 
 def publish(txn: Transaction, request: RequestRecord, cause: int | None, **data: Any) -> None:
+    is_news = request.status == "open"
     opened = facts.RequestOpened(request.id, request.role, to_text(request.expires), **data)
-    request.cause = txn.record(opened, request.run, cause)
+    request.status, request.cause = "open", txn.record(opened, request.run, cause)
     txn.view.put(keys.open_request(request.cause), request.id)
-    waiter = Waiter(request.run, request=request.id)
-    txn.view.put(keys.timer(request.expires, request.id), str(waiter))
+    _set_timers(txn, request)
+    if is_news:
+        _tell(txn, RequestOpened, request, request.roles)
 
 
-def expire(txn: Transaction, request_id: str) -> None:
+def adopt(txn: Transaction) -> None:
+    """New code may be the first to listen for requests that are about to expire."""
+    if notices.is_heard(txn, RequestExpiring):
+        for _, id in [*txn.view.scan(keys.OPEN_REQUESTS)]:
+            if request := txn.load(RequestRecord, keys.request(id)):
+                _set_timers(txn, request)
+
+
+def keep_time(txn: Transaction, request_id: str) -> None:
+    """Do what has come due. After a time down, that may be several things."""
     request = txn.load(RequestRecord, keys.request(request_id))
-    if request and request.status == "open":
+    if request is None or request.status != "open":
+        return
+    if request.expires <= txn.now:
         lifecycle.close_request(txn, facts.RequestExpired(request.id))
-        who = (
-            "the user has not" if request.role == THE_USER else f"nobody in the role {request.role}"
-        )
-        turn_down(txn, request, f"{who} answered in time")
+        turn_down(txn, request, _why_it_expired(request))
+        return
+    if request.passes_at is not None and request.passes_at <= txn.now:
+        pass_on(txn, request)
+    if request.warns_at is not None and request.warns_at <= txn.now:
+        txn.view.delete(keys.timer(request.warns_at, request.id))
+        request.warns_at, request.is_expiring = None, True
+        _tell(txn, RequestExpiring, request, request.roles)
+
+
+def pass_on(txn: Transaction, request: RequestRecord) -> None:
+    assert request.passes_at is not None
+    txn.view.delete(keys.timer(request.passes_at, request.id))
+    request.passes_at = None
+    _set_timers(txn, request)  # Another may have had the same instant.
+    txn.record(facts.RequestPassed(request.id, request.passes_to), request.run)
+    _tell(txn, RequestOpened, request, [request.passes_to])
 
 
 def turn_down(txn: Transaction, request: RequestRecord, reason: str) -> None:
@@ -86,3 +80,33 @@ def turn_down(txn: Transaction, request: RequestRecord, reason: str) -> None:
         lifecycle.refuse(txn, call, Refusal("approval", reason), txn.meta.seq)
     else:
         txn.to_tick.setdefault(request.run, txn.meta.seq)
+
+
+def _set_timers(txn: Transaction, request: RequestRecord) -> None:
+    is_due_a_warning = request.role != THE_USER and not request.is_expiring
+    if is_due_a_warning and request.warns_at is None and notices.is_heard(txn, RequestExpiring):
+        request.warns_at = request.expires - (request.expires - txn.now) // 4
+    for due in request.times:
+        txn.view.put(keys.timer(due, request.id), str(Waiter(request.run, request=request.id)))
+
+
+def _why_it_expired(request: RequestRecord) -> str:
+    if request.role == THE_USER:
+        return "the user has not answered in time"
+    if given := request.approved_by:
+        return f"only {', '.join(given)} approved in time, and it needs {request.people} people"
+    return f"nobody in the role {' or '.join(request.roles)} answered in time"
+
+
+def _tell(txn: Transaction, kind: type[OfARequest], request: RequestRecord, to: list[str]) -> None:
+    if request.role == THE_USER or not notices.is_heard(txn, kind):
+        return
+    holders, barred = roles.holders(txn.view), [*request.asked_by, *request.approved_by]
+    for role in to:
+        people = [name for name in holders.get(role, ()) if not is_among(name, barred)]
+        notices.send(
+            txn, kind, request.run, request=request.id, role=role, people=people,
+            expires=to_text(request.expires), reason=request.words, tool=request.tool or None,
+            arguments=redaction.shown_to_people(request.arguments),
+            question=request.question or None,
+        )  # fmt: skip

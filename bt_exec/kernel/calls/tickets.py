@@ -28,6 +28,7 @@ from bt_exec.ledger import facts
 from bt_exec.model.clock import SECOND
 from bt_exec.model.errors import brief
 from bt_exec.model.tool import Tool
+from bt_exec.model.values.edition import knows_who_decides
 from bt_exec.model.values.unset import MARK, unmarked
 from bt_exec.sdk.calls import validated
 
@@ -100,6 +101,25 @@ def admit(txn: Transaction, run: RunRecord, gateway: Site, ticket: TicketRecord)
     ticket.is_owed |= ticket.will_collect
     txn.view.apply(dict.fromkeys(ticket.indexes, key_of(ticket)))
     return ticket
+
+
+def list_as_it_is(txn: Transaction, call: CallRecord) -> str | None:
+    """Its arguments are no longer its caller's, who is told the new ones and may ask for those.
+
+    Returns why it must not be made, if it now repeats another call of theirs.
+    """
+    if not (call.ticket and knows_who_decides()):
+        return None
+    ticket, tool = stored(txn, call.run, call.ticket), txn.program.contracts[call.tool].tool
+    is_the_callers = _is_final(tool) and txn.program.trees[txn.run(call.run).tree].is_of_sessions
+    digest = digest_of(tool, tool.arguments.load(call.arguments), call.made_up)
+    index = _index("" if is_the_callers else call.run, ticket.by, digest)
+    for other, its in _listed(txn, [index]) if _is_final(tool) else ():
+        if other is not ticket and its.phase != "refused" and _may_be_joined(txn, other, its):
+            return "the same call has been asked for already"
+    ticket.indexes, ticket.variant = [*dict.fromkeys([*ticket.indexes, index])], ""
+    txn.view.put(index, key_of(ticket))
+    return None
 
 
 def collect(txn: Transaction, ticket: TicketRecord) -> None:

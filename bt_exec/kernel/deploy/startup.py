@@ -3,7 +3,7 @@
 import json
 
 from bt_exec.kernel.build import sketch
-from bt_exec.kernel.calls import attempts, restores
+from bt_exec.kernel.calls import attempts, requests, restores
 from bt_exec.kernel.deploy import migrations, protections, stored_world, succession
 from bt_exec.kernel.flow import reflexes, standing
 from bt_exec.kernel.safety import predicted, properties, roles, switches
@@ -63,6 +63,7 @@ def _adopt_definition(txn: Transaction) -> None:
     has_renamed = _keep_protections(txn)
     predicted.adopt(txn)
     roles.adopt(txn)
+    requests.adopt(txn)
     txn.record(
         facts.DefinitionAdopted(previous=txn.meta.version or None, foreign=program.foreign())
     )

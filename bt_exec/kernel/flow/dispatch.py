@@ -1,6 +1,6 @@
 """Takes queued calls to the gate as slots come free, and acts on each decision."""
 
-from bt_exec.kernel.calls import lifecycle, reasoner_calls, repairs, requests, restores
+from bt_exec.kernel.calls import approvals, lifecycle, reasoner_calls, repairs, restores
 from bt_exec.kernel.flow import gate
 from bt_exec.kernel.safety import allowances, budgets, predicted, properties
 from bt_exec.kernel.state import keys
@@ -36,7 +36,7 @@ def take_to_the_gate(txn: Transaction, run: RunRecord, call: CallRecord) -> None
         case gate.Reconcile():
             _reconcile_first(txn, call)
         case _:
-            requests.ask_approval(txn, call, decision)
+            approvals.ask(txn, call, decision)
 
 
 def _reconcile_first(txn: Transaction, call: CallRecord) -> None:

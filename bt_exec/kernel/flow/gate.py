@@ -20,7 +20,7 @@ from pydantic import BaseModel
 from bt_exec.kernel.build.contracts import Contract
 from bt_exec.kernel.build.site import Site, within
 from bt_exec.kernel.calls import restores
-from bt_exec.kernel.safety import allowances, budgets, deaths, properties
+from bt_exec.kernel.safety import allowances, approvers, budgets, deaths, properties
 from bt_exec.kernel.safety.calling_run import CallingRun
 from bt_exec.kernel.safety.prediction import Crowded, Prediction, Scenario
 from bt_exec.kernel.safety.proposal import Offered, Proposal
@@ -189,7 +189,10 @@ def _closed_scope(txn: Transaction, contract: Contract, reflexes: list[str]) -> 
     for name in reflexes:
         reflex = txn.load(ReflexRecord, keys.reflex(name))
         if reflex and reflex.holds:
-            return Hold(keys.reflex(name), f"'{name}' has closed the scope {contract.tool.scope}")
+            closed = f"'{name}' has closed the scope {contract.tool.scope}"
+            return Hold(
+                keys.reflex(name), _in_words(txn.program.unit.reflexes[name].reason, closed)
+            )
     return None
 
 
@@ -245,7 +248,7 @@ def _broken_rules(
     if not (contract.rules or contract.changes or contract.spends or contract.properties):
         return
     invariants = txn.program.invariants if contract.changes else []
-    prediction = Prediction(txn, call, arguments)
+    prediction, rules = Prediction(txn, call, arguments), txn.program.unit.rules
     code: RefusalCode = "world"
     name = "changes"
     try:
@@ -258,13 +261,13 @@ def _broken_rules(
         code = "rule"
         for name, rule in contract.rules.items():
             for scenario in prediction.scenarios():
-                if refusal := _objection(rule, scenario):
+                if refusal := _objection(rule, scenario, rules[name].reason):
                     yield refusal._replace(name=name)
                     break
         code = "invariant"
         for name, invariant in invariants:
             for scenario in prediction.scenarios():
-                refusal = _objection(invariant, scenario)
+                refusal = _objection(invariant, scenario, rules[name].reason)
                 if refusal and _is_to_blame(txn, call, invariant, scenario, refusal):
                     yield refusal._replace(code=code, name=name)
                     break
@@ -284,7 +287,7 @@ def _broken_rules(
                 continue
             allow.spends[name] = amount_of(amount)
             if objection := budgets.objection(txn, budget, call, allow.spends[name]):
-                yield Refusal(code, objection, name)
+                yield Refusal(code, _in_words(budget.reason, objection), name)
     except Crowded:
         yield Hold(keys.PREDICTION_TOPIC, f"too many unsettled calls bear on '{name}'")
     except Exception as error:
@@ -296,7 +299,8 @@ def _broken_rules(
 def _cost(txn: Transaction, contract: Contract, allow: Allow) -> Hold | Refusal | None:
     for budget, most in contract.pays_from.items():
         if budgets.is_used_up(txn, budget, most):
-            return Refusal("budget", f"the limit of {budget.limit} is used up", budget.name)
+            used_up = f"the limit of {budget.limit} is used up"
+            return Refusal("budget", _in_words(budget.reason, used_up), budget.name)
         if (estimate := budgets.estimate(txn, budget, contract.tool.name, most)) is None:
             return Hold(keys.BUDGETS_TOPIC, f"others may use up '{budget.name}'")
         allow.spends[budget.name] = estimate
@@ -308,7 +312,11 @@ def raised(code: RefusalCode, name: str, error: Exception) -> Refusal:
     return Refusal(code, f"it raised {describe(error)}", name, raised=True)
 
 
-def _objection(rule: Bound, scenario: Scenario) -> Refusal | None:
+def _in_words(declared: str, detail: str) -> str:
+    return f"{declared} ({detail})" if declared else detail
+
+
+def _objection(rule: Bound, scenario: Scenario, reason: str = "") -> Refusal | None:
     has_answered = False
     try:
         answer, has_answered = rule(scenario), True
@@ -322,7 +330,7 @@ def _objection(rule: Bound, scenario: Scenario) -> Refusal | None:
         return raised("rule", "", error)
     if scenario.read_nan():
         return Refusal("rule", "it read NaN")
-    return None if holds else Refusal("rule", "it does not hold")
+    return None if holds else Refusal("rule", reason or "it does not hold")
 
 
 def _is_to_blame(
@@ -350,8 +358,13 @@ def _authorised(
     allow: Allow,
 ) -> Allow | Refusal | Approval:
     """Law 14. What the `contract` asks is added to the approvals that are `needed` already."""
+    given = call.also_approved | {call.approved_as: call.approved_until}
     if contract and (contract.tool.approval or not needed):
         reason = _outside_the_grant(txn, call, contract, arguments)
+        # Or one of several approvers could act alone, by an edit that a grant covers.
+        begun = {yes.role for yes in call.yeses if call.edited_by} - given.keys()
+        if contract.tool.approval and contract.tool.approval.role in begun:
+            reason = _NOT_GRANTED
         if reason is None:
             allow.passed += ["grant"] if contract.tool.grant and not needed else []
         elif contract.tool.approval:
@@ -360,11 +373,17 @@ def _authorised(
             return Refusal("grant", reason, quotes_an_error=reason is not _NOT_GRANTED)
     if not needed:
         return allow
-    given = call.also_approved | {call.approved_as: call.approved_until}
     if any((until := given.get(each.role)) and txn.now >= until for each in needed):
         return Refusal("approval", "the approval lapsed before the call could be sent")
     allow.passed.append("approval")
-    return next((each for each in needed if given.get(each.role) is None), allow)
+    try:
+        for each in needed:
+            if not (approvers.are_enough(txn, call, each) and given.get(each.role)):
+                approvers.askers(txn, call, each)  # If that raises, nobody is to be asked.
+                return each
+    except Exception as error:
+        return raised("approval", "", error)
+    return allow
 
 
 def _outside_the_grant(

@@ -8,9 +8,10 @@ from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger.events import SignalReceived
 from bt_exec.model import cloudevent
 from bt_exec.model.errors import brief, describe
+from bt_exec.model.notices import Notice
 from bt_exec.model.signal import Outcome, SessionOpened, Signal
 
-_THE_KERNELS = frozenset({Outcome, SessionOpened})
+_THE_KERNELS = frozenset({Notice, Outcome, SessionOpened})
 
 
 def receive(txn: Transaction, received: SignalReceived) -> None:

@@ -19,6 +19,7 @@ from bt_exec.ledger.codes import Declined
 from bt_exec.ledger.events import Reply
 from bt_exec.model.clock import to_text
 from bt_exec.model.errors import Error, brief, describe
+from bt_exec.model.notices import Notice
 from bt_exec.model.signal import Envelope, Signal
 from bt_exec.model.values import redaction
 from bt_exec.model.values.secrets import as_key, masked
@@ -223,6 +224,10 @@ def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[Declined, s
     tree, record = trigger.tree, given.record
     given.world = World(txn.program.world, txn.view).model
     key, state, failure = None, "null", None
+    is_a_notice = isinstance(given.signal, Notice)
+    if is_a_notice and tree.name in record.through:
+        # Or a notifier that is in trouble would tell of that for ever.
+        return "irrelevant", f"{tree.name} has itself led to this"
     try:
         if trigger.when and not is_true(trigger.when, given):
             return "irrelevant", f"the trigger of {tree.name} does not hold"
@@ -237,7 +242,7 @@ def _pull(txn: Transaction, trigger: Trigger, given: Given) -> tuple[Declined, s
     except Exception as error:
         txn.note_error("", failure := f"its trigger raised {describe(error)}")
     run = runs.start(txn, tree, [record.source, record.id], key)
-    run.state = state
+    run.state, run.through = state, record.through + [tree.name] * is_a_notice
     txn.view.put(keys.run_input(run.id), encode(record))
     txn.reply.runs.append(run.id)
     if failure:

@@ -12,11 +12,12 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RunRecord, SwitchRecord
 from bt_exec.kernel.ticking.ticker import Mounted, Ticker
 from bt_exec.kernel.upgrade import fit
-from bt_exec.kernel.work import wakeups
+from bt_exec.kernel.work import notices, wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Declined
 from bt_exec.model.errors import NotStorable, brief
+from bt_exec.model.notices import RunFailure
 
 
 def start(txn: Transaction, tree: Tree, origin: list[object], key: str | None = None) -> RunRecord:
@@ -192,3 +193,5 @@ def _end(txn: Transaction, run: RunRecord) -> None:
         properties.forget_run(txn, run.id)
     wakeups.watch(txn, run, set(), None)
     txn.record(facts.RunEnded(status=run.status, reason=run.reason), run.id)
+    if run.result == "failed" and not run.not_cleaned_up:
+        notices.send(txn, RunFailure, run.id, tree=run.tree, reason=run.reason)

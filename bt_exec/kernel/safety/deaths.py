@@ -9,9 +9,10 @@ from collections.abc import Iterable
 
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, DeathsRecord, SwitchRecord, encode
-from bt_exec.kernel.work import wakeups
+from bt_exec.kernel.work import notices, wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
+from bt_exec.model.notices import Switched
 
 MOST_IN_A_ROW = 5
 
@@ -51,3 +52,4 @@ def _set_aside(txn: Transaction, tool: str) -> None:
     txn.meta.set_aside.append(tool)
     switch = SwitchRecord(tool, back="rearm", is_engaged=True, engaged_at=txn.now, why=why)
     txn.view.put(keys.set_aside(tool), encode(switch))
+    notices.send(txn, Switched, None, switch=tool, reason=why)

@@ -13,11 +13,12 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, HistoryRecord, SwitchRecord, encode
 from bt_exec.kernel.state.world import World
-from bt_exec.kernel.work import wakeups
+from bt_exec.kernel.work import notices, wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.model.clock import to_text
 from bt_exec.model.errors import brief, describe
+from bt_exec.model.notices import Switched
 
 MOST_TIMES_SHOWN = 10
 
@@ -121,6 +122,7 @@ def _observe(txn: Transaction, tracker: Tracker, happening: Happening | None) ->
             switch = SwitchRecord(name, back="rearm", is_engaged=True, engaged_at=txn.now, why=why)
             txn.view.put(keys.property_error(name), encode(switch))
             wakeups.changed(txn, keys.property_error(name))
+            notices.send(txn, Switched, None, switch=name, reason=why)
         return None
     history = txn.load_or_new(HistoryRecord, keys.history(name, key))
     if not happening and all(evaluator.held(history.memory, p) is now for p, now in atoms.items()):

@@ -13,12 +13,13 @@ from bt_exec.kernel.safety import roles
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import DwellRecord, SwitchRecord, decode
 from bt_exec.kernel.state.world import World
-from bt_exec.kernel.work import wakeups
+from bt_exec.kernel.work import notices, wakeups
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Declined
 from bt_exec.model.clock import Clock
 from bt_exec.model.errors import brief, describe
+from bt_exec.model.notices import Switched
 from bt_exec.sdk.truth import truth
 
 
@@ -48,6 +49,10 @@ def engage(
     txn: Transaction, key: str, rule: SwitchPolicy, run: str, why: str, *, by_monitor: bool
 ) -> None:
     switch = txn.load_or_new(SwitchRecord, key)
+    if not switch.is_engaged:
+        notices.send(
+            txn, Switched, None if rule.is_unit_wide else run, switch=rule.name, reason=why
+        )
     switch.name, switch.rule, switch.why = rule.name, rule.id, why
     switch.by_monitor, switch.is_finished = by_monitor, False
     switch.run = "" if rule.is_unit_wide else run

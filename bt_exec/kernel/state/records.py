@@ -133,6 +133,16 @@ class Meta(Record):
     set_aside: list[str] = field(default_factory=list)
 
 
+class Yes(Record):
+    """To the approval of `role`, by one who `held` that role or the one that it passed to."""
+
+    role: str
+    by: str
+    held: str
+    until: Instant
+    """After this, it does not count toward another request."""
+
+
 class CallRecord(Record):
     """`id` names the node's activation. A call that is reopened keeps it and gets a new `key`."""
 
@@ -199,6 +209,12 @@ class CallRecord(Record):
     approved_until: Instant | None = None
     also_approved: dict[str, Instant] = field(default_factory=dict)
     """Until when the yes of each role that was asked before `approved_as` holds."""
+    yeses: list[Yes] = field(default_factory=list)
+    edited_by: str = ""
+    proposed: str = ""
+    """Once it has been edited, the arguments that its node gave."""
+    remarks: list[str] = field(default_factory=list)
+    """What approvers have done to it or said of it, for whoever proposed it."""
     spends: dict[str, Decimal] = field(default_factory=dict)
     is_pending: bool = False
     """Its `spends` are held against the budgets."""
@@ -245,6 +261,13 @@ class CallRecord(Record):
         return f"{self.tool} was refused ({self.refused_by}): it failed with an error"
 
     @property
+    def note(self) -> str:
+        said = ["Your arguments were unsafe"] * bool(self.offered_by) + self.remarks
+        if self.offered_by or self.edited_by:
+            said.append("The call was made with these instead")
+        return " ".join(f"{each.removesuffix('.')}." for each in said)
+
+    @property
     def may_be_left(self) -> bool:
         """Whether it may be withdrawn though it may have happened."""
         return bool(self.turn_of) or self.is_let_go
@@ -289,6 +312,8 @@ class RunRecord(Record):
     cause: Position
     key: str | None = None
     is_response: bool = False
+    through: list[str] = field(default_factory=list)
+    """The trees that notices have started on the way to this run, its own included."""
     priority: int = 0
     status: RunStatus = "running"
     mode: str | None = None
@@ -400,6 +425,30 @@ class RequestRecord(Record):
     answer: str = "null"
     reason: str = ""
     reopened: bool = False
+    words: str = ""
+    """The approval's own, for people."""
+    people: int = 1
+    approved_by: list[str] = field(default_factory=list)
+    asked_by: list[str] = field(default_factory=list)
+    edits: list[str] = field(default_factory=list)
+    """The arguments that may be changed. `schema` describes them."""
+    edited_by: str = ""
+    proposed: str = ""
+    passes_to: str = ""
+    passes_at: Instant | None = None
+    """None once it has passed."""
+    warns_at: Instant | None = None
+    is_expiring: bool = False
+
+    @property
+    def roles(self) -> list[str]:
+        """Those that may answer it now."""
+        has_passed = self.passes_to and self.passes_at is None
+        return [self.role, self.passes_to] if has_passed else [self.role]
+
+    @property
+    def times(self) -> list[int]:
+        return [due for due in (self.passes_at, self.warns_at, self.expires) if due is not None]
 
 
 class SessionRecord(Record):
@@ -628,6 +677,8 @@ class SignalRecord(Record):
     predicted: Key = ""
     error: str = ""
     """Why it is kept for redrive."""
+    through: list[str] = field(default_factory=list)
+    """As of the run that it comes from, if the kernel sent it."""
 
     @property
     def envelope(self) -> Envelope:

@@ -5,7 +5,7 @@ from py_trees.common import Status
 from pydantic import ValidationError
 
 from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.calls import lifecycle, tickets
+from bt_exec.kernel.calls import lifecycle, rejections, tickets
 from bt_exec.kernel.calls.likeness import made_up
 from bt_exec.kernel.calls.repeats import Repeats
 from bt_exec.kernel.state import keys
@@ -21,6 +21,7 @@ from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.model.values import redaction
+from bt_exec.model.values.edition import knows_who_decides
 from bt_exec.sdk.calls import validated
 from bt_exec.sdk.node import ACTIVE, FAILURE, INVALID, SUCCESS, is_doomed
 
@@ -223,6 +224,8 @@ class RunCalls:
         if tool.name in self._tree.unrepeatable:
             call.made_up = made_up(tool, arguments, given)
             call.variant = tool.variant_of(arguments)
+        elif site.is_grafted and (site.approval or tool.approval) and knows_who_decides():
+            call.made_up = made_up(tool, arguments, given)
         if site.ticket and not undoes:
             ticket = tickets.stored(txn, run.id, site.ticket)
             call.ticket, ticket.call, ticket.arguments = site.ticket, call_id, ""
@@ -245,7 +248,8 @@ class RunCalls:
         return call
 
     def _enqueue(self, call: CallRecord) -> None:
-        if self._tree.unrepeatable and (reason := self._repeats.admit(call)):
+        reason = rejections.objection(self._txn, call) if self._tree.grafts else None
+        if reason or (self._tree.unrepeatable and (reason := self._repeats.admit(call))):
             lifecycle.refuse(self._txn, call, Refusal("repeat", reason), call.cause)
         else:
             lifecycle.enqueue(self._txn, call)

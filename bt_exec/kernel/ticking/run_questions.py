@@ -6,7 +6,7 @@ from collections.abc import Callable
 from py_trees.behaviour import Behaviour
 
 from bt_exec.kernel.build.site import Site
-from bt_exec.kernel.calls import lifecycle, requests
+from bt_exec.kernel.calls import approvals, lifecycle, requests
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import RequestRecord
 from bt_exec.kernel.ticking.activation import stash_key
@@ -61,7 +61,7 @@ class RunQuestions:
         if (request := self._put_to_the_user(node)) is None:
             raise Error(f"no call beneath {node.name} waits for the user")
         if refusal is None:
-            requests.approve(self._txn, request, THE_USER, self._txn.now)
+            approvals.approve(self._txn, request, THE_USER, THE_USER, self._txn.now)
         else:
             lifecycle.close_request(self._txn, facts.RequestRejected(request.id, by=THE_USER))
             requests.turn_down(self._txn, request, brief(refusal))

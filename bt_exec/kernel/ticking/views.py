@@ -69,6 +69,15 @@ class SeenCall(_ReadOnly):
         return bool(self._call.offered_by)
 
     @property
+    def proposed(self) -> Any:
+        text = self._call.proposed
+        return self._txn.program.contracts[self.tool].tool.arguments.load(text) if text else None
+
+    @property
+    def note(self) -> str:
+        return self._call.note
+
+    @property
     def is_unsent(self) -> bool:
         txn, call = self._txn, self._call
         if call.doubt or call.phase in ("sent", "done", "undone"):

@@ -39,6 +39,10 @@ class Asked(Event, ABC):
         """Where the secrets in `VALUE` are."""
         return NOTHING
 
+    def secret_names(self, txn: Transaction) -> set[str]:
+        """The fields in which `VALUE` may bring a secret."""
+        return txn.program.secret_names
+
     def as_recorded(self, txn: Transaction) -> Self:
         """What the ledger holds and `apply` sees, such as a run's id in place of its key."""
         return self

@@ -42,7 +42,8 @@ def record(txn: Transaction, given: Event) -> Event:
     elif isinstance(given, Started) and txn.program.secret_names:
         txn.view.put(TAKES_SECRETS)
     public = event = _put_aside(txn, given)
-    hidden = _masked(txn, given) if txn.program.secret_names else _without_marked(given)
+    names = given.secret_names(txn) if isinstance(given, Asked) else txn.program.secret_names
+    hidden = _masked(txn, given, names) if names else _without_marked(given)
     if isinstance(hidden, AttemptEnded) and "\t" in hidden.message:
         hidden = replace(hidden, message=masked(hidden.message))
     if hidden is not given and hidden != given:
@@ -99,8 +100,8 @@ def _without_marked(event: Event) -> Event:
     return _with_value(event, masked) if field and "\t" in getattr(event, field) else event
 
 
-def _masked(txn: Transaction, event: Event) -> Event:
-    names, routes = txn.program.secret_names, txn.program.routes
+def _masked(txn: Transaction, event: Event, names: set[str]) -> Event:
+    routes = txn.program.routes
 
     def form_of(kind: str) -> Form:
         return signal_buffer.form_of(routes[kind].signal) if kind in routes else NOTHING

@@ -145,9 +145,13 @@ class Codec:
             raise
         return value
 
+    def read(self, text: str) -> Any:
+        """A person's JSON. A misspelt member is refused, not ignored."""
+        return self.parse(text, None if self._keeps_extras else "forbid")
+
     def stored(self, text: str) -> str:
-        """A person's JSON, as `load` takes it. A misspelt member is refused, not ignored."""
-        return self.dump(self.parse(text, None if self._keeps_extras else "forbid"))
+        """A person's JSON, as `load` takes it."""
+        return self.dump(self.read(text))
 
     def dump(self, value: object) -> str:
         """JSON that `load` turns back into `value`, or NotStorable naming the field."""

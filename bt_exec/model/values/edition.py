@@ -1,21 +1,26 @@
-"""Which release's way with values is in force. Only a replay ever sets an earlier one (law 19).
+"""Which release's ways are in force. Only a replay ever sets an earlier one (law 19).
 
 Each start of a driver records its edition. Edition 0 kept no excluded field and no note of unset
 ones, rounded a number on its way to a Decimal, and showed a model each result as it was stored.
-A call's key can rest on what was shown.
+A call's key can rest on what was shown. Before edition 2, nothing was kept of who asked for a call
+or said yes or no to it.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-EDITION = 1
+EDITION = 2
 
 _edition = ContextVar("edition", default=EDITION)
 
 
 def is_the_first_edition() -> bool:
     return not _edition.get()
+
+
+def knows_who_decides() -> bool:
+    return _edition.get() >= 2
 
 
 @contextmanager

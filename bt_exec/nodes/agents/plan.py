@@ -17,7 +17,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from bt_exec.model.allowance import Allowance
 from bt_exec.model.authority import Approval
 from bt_exec.model.binding import Function
-from bt_exec.model.errors import describe, require
+from bt_exec.model.errors import DefinitionError, describe, require
 from bt_exec.model.reasoner import Note
 from bt_exec.model.task_graph import Task, TaskGraph
 from bt_exec.model.tool import Tool
@@ -54,8 +54,8 @@ class Plan(Conversation):
 
     `tools`, `permission` and `asks` are as for an agent. With `approval`, a person sees each
     plan whole before any of it runs. The results go `into` the state, by task id, and then the
-    subtree `review` runs. If a plan is wrong, or a task or the review fails, a prompt is told why
-    and what is finished, up to `replans` times.
+    subtree `review` runs. If a plan is wrong, or is rejected with a reason, or a task or the
+    review fails, a prompt is told why and what is finished, up to `replans` times.
     """
 
     @dataclass
@@ -89,6 +89,10 @@ class Plan(Conversation):
         self._turn = Turn(planner, may_use_tools=False) if isinstance(planner, Tool) else None
         is_approval = isinstance(approval, Approval | None)
         require(is_approval, name, "approval", approval, "Give a bt.Approval.")
+        if approval and approval.editable:
+            raise DefinitionError(
+                f"{name}: a plan is not edited. Put edits= on asks=, for its tasks."
+            )
         adoption = Act(ADOPT, lambda: self._to_adopt(), approval=approval)
         self._adoption = adoption if approval else None
         self._review = review
@@ -186,6 +190,10 @@ class Plan(Conversation):
         context, memory, tasks = self.context, self.memory, self._plans()[-1]
         if self._adoption and not memory.is_adopted:
             if (status := self.step(self._adoption)) is not SUCCESS:
+                call = context.calls.of(self._adoption)
+                # With a reason the planner can do better. A bare no ends the work.
+                if status is FAILURE and call and (call.note or call.refused_by == "repeat"):
+                    return self._replan(call.reason, self._to_adopt())
                 return status
             memory.is_adopted, memory.is_in_a_step = True, False
         status = self.run(tasks)

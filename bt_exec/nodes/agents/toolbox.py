@@ -114,9 +114,10 @@ def for_the_reasoner(node: Node, call: CallView, toolbox: Toolbox) -> Any:
     except Exception as error:
         node.context.record(node, "node.failed", error=describe(error))
         return "The call is done, but its result cannot be shown."
-    if call.is_repaired:
-        note = "Your arguments were unsafe. The call was made with these instead."
-        result = {"note": note, "arguments": toolbox.shown_arguments(call), "result": result}
+    if call.is_repaired or call.proposed is not None:
+        result = {"note": call.note, "arguments": toolbox.shown_arguments(call), "result": result}
+    elif call.note:
+        result = {"note": call.note, "result": result}
     return cut_to_size(result)
 
 

@@ -7,18 +7,26 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
 from bt_exec.model.binding import Function, name_of
-from bt_exec.model.errors import DefinitionError
+from bt_exec.model.errors import DefinitionError, require_words
 from bt_exec.nodes.control.saga import Saga
 from bt_exec.sdk import FAILURE, RUNNING, SUCCESS, Facts, Node, Site, is_doomed, is_true
+
+_RESOLVED = "resolved"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Mode:
-    """One row of a policy. With no `when` it always applies. Mode none has only a `reason`."""
+    """One row of a policy. With no `when` it always applies. Mode none has no `do`.
+
+    People are shown its `reason` in place of the names of guards.
+    """
 
     when: Function | None = None
     do: Behaviour | None = None
-    reason: str = "resolved"
+    reason: str = _RESOLVED
+
+    def __post_init__(self) -> None:
+        require_words("Mode", self.reason)
 
 
 class Modes(Node):
@@ -131,7 +139,7 @@ class Modes(Node):
             if holds:
                 self.memory.chosen = mode
                 self.memory.speaks_for_the_run = context.set_mode(mode)
-                reason = {"reason": row.reason} if mode == "none" else {}
+                reason = {"reason": row.reason} if mode == "none" or row.reason != _RESOLVED else {}
                 context.record(self, "mode.chosen", mode=mode, guards=answers, **reason)
                 return True
         context.record(self, "mode.chosen", mode=None, guards=answers)

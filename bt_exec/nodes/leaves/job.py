@@ -82,6 +82,11 @@ class Job:
     def first_goal(self) -> BaseModel:
         return validated(self.start, self._call.arguments)
 
+    def first_wanted(self) -> BaseModel:
+        """An approver's change of the goal is no reason to send the tree's own after it."""
+        proposed = self._call.proposed
+        return self.first_goal() if proposed is None else validated(self.start, proposed)
+
     def goal(self) -> BaseModel:
         """What the tree wants now. Raises if that does not fit the start."""
         return validated(self.start, self._arguments(self.node.context))

@@ -265,7 +265,7 @@ class WaitForJob(Act):
 
     @property
     def _goal(self) -> str:
-        return str(self.memory.goal or self._job.digest(self._job.first_goal()))
+        return str(self.memory.goal or self._job.digest(self._job.first_wanted()))
 
     def _wanted(self) -> tuple[str, str]:
         """The digest of the goal that the tree wants, or else what is wrong with that goal."""

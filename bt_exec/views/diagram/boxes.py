@@ -126,12 +126,16 @@ def _as_branch(box: Box, note: str) -> Box:
     return replace(box, family=Family.BRANCH, layer=_LAYERS[box.name], notes=(note,))
 
 
+_TERMS = {"people": "{} different people", "edits": "may change {}", "passes": "passes to {}"}
+
+
 def _approval(call: str, approval: Row) -> Box:
     note = f"within {approval.get('within')}"
     note += ", unless granted" if approval.get("unless granted") else ""
     name = _says_yes(approval.get("role"))
     then = [f"then {approval['then']}"] if "then" in approval else []
-    return Box(approval_path(call), name, "Approval", Family.PERSON, (note, *then))
+    terms = [words.format(approval[term]) for term, words in _TERMS.items() if term in approval]
+    return Box(approval_path(call), name, "Approval", Family.PERSON, (note, *terms, *then))
 
 
 def _says_yes(role: object) -> str:

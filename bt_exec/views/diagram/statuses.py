@@ -16,6 +16,7 @@ from bt_exec.views.diagram.model import Layer, Status
 _BY_LETTER = {"R": Status.RUNNING, "S": Status.SUCCEEDED, "F": Status.FAILED}
 _ANSWERS = {
     "request.approved": Status.SUCCEEDED,
+    "request.edited": Status.SUCCEEDED,
     "request.rejected": Status.FAILED,
     "request.expired": Status.FAILED,
     "request.withdrawn": Status.STOPPED,

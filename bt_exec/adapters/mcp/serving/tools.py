@@ -21,7 +21,6 @@ META = "bt-exec/call"
 NOTE = "gateway_note"
 
 _JOINED = "This is the outcome of your earlier call with the same arguments. It was not made again."
-_REPLACED = "Your arguments were unsafe. The call was made with these instead: "
 _MISFIT = "The call is done, so do not make it again. Its result does not fit its output schema."
 _ENDING = (
     "End your session, as your last call. Until you say that the work is finished, it may be "
@@ -69,7 +68,9 @@ def result_of(progress: Progress, tool: Tool | None) -> types.CallToolResult:
         return _result(meta, [f"Refused: {reason}.", *notes], is_error=True)
     if progress.instead is not None:
         meta["arguments"] = progress.instead
-        notes.append(_REPLACED + _text(progress.instead))
+        notes.append(f"{progress.note.removesuffix('.')}: {_text(progress.instead)}")
+    elif progress.note:
+        notes.append(progress.note)
     texts = ["Done." if data is None else _text(data), *notes]
     structured = data if isinstance(data, dict) else {"result": data}
     schema = tool and output_schema_of(tool)

@@ -1,0 +1,3 @@
+from tests.agents.fixtures import anywhere, steady
+
+__all__ = ["anywhere", "steady"]
