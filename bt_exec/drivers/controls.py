@@ -16,6 +16,7 @@ from bt_exec.ledger.events import (
 if TYPE_CHECKING:
     import bt_exec.commands.answer
     import bt_exec.commands.cancel
+    import bt_exec.commands.dismiss
     import bt_exec.commands.migrate
     import bt_exec.commands.prune
     import bt_exec.commands.rearm
@@ -64,6 +65,7 @@ class Controls(ABC, Generic[R]):
         resume = bt_exec.commands.resume.resume
         release_runs = bt_exec.commands.release.release_runs
         retry = bt_exec.commands.retry.retry
+        dismiss = bt_exec.commands.dismiss.dismiss
         migrate = bt_exec.commands.migrate.migrate
         assign = bt_exec.commands.roles.assign
         unassign = bt_exec.commands.roles.unassign

@@ -338,6 +338,9 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
         )
     ),
     "retry.refused": "The retry is refused: {detail}.",
+    "dismiss.asked": "{by} asks to dismiss {run}.",
+    "dismiss.refused": "The dismissal is refused: {detail}.",
+    "run.dismissed": lambda d: f"{d['by']} dismisses what went wrong{_because(d.get('reason'))}.",
     "migrate.asked": "{by} asks to migrate {run}.",
     "migrate.refused": "The migration is refused: {detail}.",
     "role.asked": lambda d: (

@@ -27,6 +27,7 @@ SESSION = [
     f"assign role@ bob@ {BY}",
     f"unassign role@ bob@ {BY}",
     *(f"{name} nothing@ {BY}" for name in ("cancel", "suspend", "resume", "retry", "migrate")),
+    f"dismiss nothing@ --reason @ {BY}",
     f"settle lost@ --happened --key @ {BY}",
     "redrive 1 --as ann --db nowhere@",
     f"prune --keep @ {BY}",

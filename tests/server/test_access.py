@@ -43,7 +43,7 @@ def test_a_source_may_only_send(desk):
 @pytest.mark.parametrize("name", ["sam", "fiona"])
 def test_with_no_operator_named_neither_a_reader_nor_a_roles_holder_operates(desk, name):
     paths = [p for p in desk.routes("POST") if p.startswith(("/runs", "/kept"))]
-    assert len(paths) == 7
+    assert len(paths) == 8
     assert {desk.post(re.sub(r"{\w+}", "1", path), name).status for path in paths} == {403}
 
 

@@ -66,7 +66,7 @@ def misfits(txn: Transaction, run: RunRecord) -> list[str]:
 
 
 def revive(txn: Transaction, run: RunRecord) -> None:
-    run.status, run.ended_at = "running", None
+    run.status, run.ended_at, run.dismissed_by = "running", None, None
     for key, switch in run.last_switches.items():
         txn.add(key, switch)
     run.last_switches = {}
