@@ -3,12 +3,16 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import RequestRecord, RoleRecord, RunRecord, decode
-from bt_exec.query.pages import MOST_SEARCHED, Page
+from bt_exec.kernel.state.view import View
+from bt_exec.model.values.codec import Codec
+from bt_exec.query import following
+from bt_exec.query.pages import MOST_SEARCHED, Page, Paged
 from bt_exec.query.records import Records, open_requests_of, run_named
-from bt_exec.query.rows import Request
+from bt_exec.query.rows import Entry, Request
 
 
 class Asked(NamedTuple):
@@ -21,6 +25,28 @@ class Asked(NamedTuple):
     @classmethod
     def _of(cls, request: RequestRecord) -> "Asked":
         return cls(request.id, request.role, bool(request.tool))
+
+
+class OpenRequests(following.Index[Request]):
+    """Each is read once, so counting and sorting them costs little however many there are."""
+
+    KINDS = ("request.opened", "request.signed", "request.passed")
+
+    def _forget(self) -> None:
+        self._found: dict[str, Request] = {}
+
+    def _hear(self, records: Paged, view: View, entry: Entry) -> None:
+        self._found.pop(entry.data.get("request", ""), None)
+
+    def _read_on(self, records: Paged, view: View) -> tuple[list[Request], bool]:
+        known, self._found, unread = self._found, {}, 0
+        for _, id in view.scan(keys.OPEN_REQUESTS):
+            unread += id not in known
+            if id in known:
+                self._found[id] = known[id]
+            elif unread <= following.MOST_READ and (request := request_if_kept(records, id)):
+                self._found[id] = request
+        return [*self._found.values()], unread <= following.MOST_READ
 
 
 def each_asked(records: Records) -> Iterator[Asked]:
@@ -60,6 +86,16 @@ def request_if_kept(records: Records, id: str) -> Request | None:
         request = read(view, RequestRecord, keys.request(id))
         run = read(view, RunRecord, keys.run(request.run)) if request else None
     return Request._of(request, run) if request and run else None
+
+
+def type_of_answer(records: Records, program: Program, id: str) -> Codec | None:
+    """None unless it is a question whose node is in the tree as declared, and not in a graft."""
+    with records._snapshot() as view:
+        request = read(view, RequestRecord, keys.request(id))
+        run = read(view, RunRecord, keys.run(request.run)) if request else None
+    tree = program.trees.get(run.tree) if run else None
+    site = tree.sites.get(request.path) if tree and request else None
+    return site.answer if site else None
 
 
 def is_named_in_a_role(records: Records, person: str) -> bool:

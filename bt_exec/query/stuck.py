@@ -100,10 +100,15 @@ def kept_page(records: Records, after: int | None, limit: int) -> Page[Kept]:
     return Page(kept, kept[-1].number if len(kept) == limit else None)
 
 
-def count_kept_and_held(records: Records, most_of_each: int) -> int:
+def count_kept(records: Records) -> int:
     with records._snapshot() as view:
-        ranges = (keys.FAILED_SIGNALS, keys.watchers(keys.RESTORE_TOPIC))
-        return sum(len(first(view, each, most_of_each)) for each in ranges)
+        return sum(1 for _ in view.scan(keys.FAILED_SIGNALS))
+
+
+def count_held(records: Records) -> int:
+    with records._snapshot() as view:
+        rows = view.scan(keys.watchers(keys.RESTORE_TOPIC)) if _restore_in_force(view) else ()
+        return sum(1 for _ in rows)
 
 
 def _call(view: View, run_id: str, key: str) -> CallRecord | None:

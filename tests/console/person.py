@@ -61,3 +61,28 @@ def buttons(place):
 def forgive(page, *causes):
     """Chromium logs each request that is refused or fails."""
     page.problems[:] = [said for said in page.problems if not any(c in said for c in causes)]
+
+
+def approve(page, name):
+    press(card(page, f"for {name}"), "Approve…")
+    confirm(page, "Approve")
+
+
+def receipt(page, text):
+    tray = page.get_by_role("complementary", name="What came of your actions")
+    return tray.get_by_role("listitem").filter(has_text=text)
+
+
+def is_told(page, action, label, *words):
+    """Wait until the receipt of that action has this label, and these words."""
+    receipt(page, action).get_by_text(label, exact=True).wait_for()
+    for text in words:
+        see(receipt(page, action), text)
+
+
+def has_count(page, count):
+    """Wait until the Inbox's tab shows it."""
+    name = f"Inbox {count}" if count else "Inbox"
+    page.get_by_role("navigation", name="Pages").get_by_role(
+        "link", name=name, exact=True
+    ).wait_for()

@@ -6,8 +6,18 @@ to them: there every value is already text, because JavaScript would round a lar
 
 from fastapi import APIRouter
 
-from bt_exec.server.console import activity, assets, inbox, runs, safeguards, summary
+from bt_exec.server.console import (
+    activity,
+    assets,
+    forms,
+    inbox_page,
+    outcomes,
+    runs,
+    safeguards,
+    summary,
+)
 
 ROUTERS: list[APIRouter] = [
-    part.router for part in (assets, summary, inbox, runs, safeguards, activity)
+    part.router
+    for part in (assets, summary, inbox_page, outcomes, forms, runs, safeguards, activity)
 ]

@@ -1,26 +1,31 @@
-"""The inbox: all that waits for a person, each thing as a card."""
+"""What the card of each thing that waits for a person shows."""
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any
-
-from fastapi import Query
+from typing import Any
 
 from bt_exec.model.authority import THE_USER
-from bt_exec.query.pages import RunFilter
-from bt_exec.query.people import requests_page
-from bt_exec.query.rows import HeldCall, Kept, Request, Run
+from bt_exec.query.failures import Failure, escalations_of
+from bt_exec.query.people import type_of_answer
+from bt_exec.query.prospects import Hindrance, Spending, hindrances_of, spending_of
+from bt_exec.query.rows import HeldCall, Request
 from bt_exec.query.runs import details_of
-from bt_exec.query.stuck import Doubt, doubts_page, held_page, kept_page
-from bt_exec.query.unit import one_moment
-from bt_exec.server.access import Reader
-from bt_exec.server.console.data import Field, data_router, fields_of
-from bt_exec.server.service import Served, Service
+from bt_exec.query.stuck import Doubt
+from bt_exec.server.console.data import Field, fields_of
+from bt_exec.server.console.forms import result_form, schema_for_a_form
+from bt_exec.server.service import Service
 from bt_exec.views.text import as_written, printable
 
-MOST_CARDS = 200
+MOST_ESCALATIONS = 10
 
-router = data_router()
+_HINDRANCES = {
+    "parked": "Its run is parked. Nothing comes of an answer until an operator migrates it.",
+    "suspended": "{} has suspended its run. Nothing comes of an answer until it is resumed.",
+    "subsumed": "A reflex has suspended its run. Nothing comes of an answer until that clears.",
+    "closed": "The reflex “{}” holds such calls. It will not be sent until that clears.",
+    "set_aside": "The tool {} is set aside. It will not be sent until that is re-armed.",
+    "restored": "The store came from a backup. It will not be sent until its run is released.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +35,20 @@ class ShownCall:
     is_irreversible: bool
     fields: list[Field]
     exactly: str
+
+
+@dataclass(frozen=True, slots=True)
+class ShownSpending:
+    budget: str
+    amount: str | None
+    left: str
+    limit: str
+    fits: bool
+
+    @classmethod
+    def of(cls, each: Spending) -> "ShownSpending":
+        amount = None if each.amount is None else f"{each.amount:f}"
+        return cls(each.budget.name, amount, f"{each.left:f}", f"{each.budget.limit:f}", each.fits)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +65,8 @@ class RequestCard:
     schema: Any
     is_the_users: bool
     """A chat has put it to its own user, so nobody can answer it here."""
+    spending: list[ShownSpending]
+    hindrances: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,62 +93,36 @@ class HeldCard:
 
 
 @dataclass(frozen=True, slots=True)
-class Inbox:
-    """`mine` are the requests to one of the caller's roles."""
-
-    mine: list[RequestCard]
-    others: list[RequestCard]
-    doubts: list[DoubtCard]
-    held: list[HeldCard]
-    parked: list[Run]
-    kept: list[Kept]
-    has_more: bool
-
-
-@router.get("/inbox")
-def inbox(
-    caller: Reader, service: Served, limit: Annotated[int, Query(ge=1, le=MOST_CARDS)] = 20
-) -> Inbox:
-    executive = service.executive
-    with one_moment(executive):
-        held = held_page(executive, None, limit)
-        held_cards = [held_card(service, call) for call in held.items]
-        mine = requests_page(executive, lambda asked: asked.role in caller.roles, None, limit)
-        others = requests_page(executive, lambda asked: asked.role not in caller.roles, None, limit)
-        doubts = doubts_page(executive, None, limit)
-        parked = executive.runs_page(RunFilter("parked"), None, limit)
-        kept = kept_page(executive, None, limit)
-    return Inbox(
-        [request_card(service, request) for request in mine.items],
-        [request_card(service, request) for request in others.items],
-        [doubt_card(service, call) for call in doubts.items],
-        held_cards,
-        parked.items,
-        kept.items,
-        any(page.next is not None for page in (mine, others, doubts, held, parked, kept)),
-    )
+class FailureCard:
+    failure: Failure
+    since: datetime | None
+    reasons: list[str]
+    """Each thing that is left to clean up, and why the run ended if that is another."""
 
 
 def request_card(service: Service, request: Request) -> RequestCard:
-    call = _shown(service, request.tool, request.arguments) if request.tool else None
-    where = request.id, request.run, request.key
+    executive, program = service.executive, service.program
+    spending = spending_of(executive, program, request.id, executive._instant())
+    answer = None if request.tool else type_of_answer(executive, program, request.id)
     return RequestCard(
-        *where,
+        request.id,
+        request.run,
+        request.key,
         request.role,
         request.expires,
-        call,
+        _shown(service, request.tool, request.arguments) if request.tool else None,
         request.question,
-        request.schema,
+        schema_for_a_form(request.schema, answer),
         request.role == THE_USER,
+        [*map(ShownSpending.of, spending)],
+        [*map(_in_words, hindrances_of(executive, program, request.id))],
     )
 
 
 def doubt_card(service: Service, doubt: Doubt) -> DoubtCard:
     call = _shown(service, doubt.tool, doubt.arguments)
     where = doubt.key, doubt.run, doubt.run_key
-    return DoubtCard(
-        *where, call, doubt.first_sent, doubt.reason, service.result_schema(doubt.tool)
-    )
+    return DoubtCard(*where, call, doubt.first_sent, doubt.reason, result_form(service, doubt.tool))
 
 
 def held_card(service: Service, held: HeldCall) -> HeldCard:
@@ -140,8 +135,20 @@ def held_card(service: Service, held: HeldCall) -> HeldCard:
         _shown(service, held.tool, held.arguments),
         held.checked,
         held.resend != "never",
-        service.result_schema(held.tool),
+        result_form(service, held.tool),
     )
+
+
+def failure_card(service: Service, failure: Failure) -> FailureCard:
+    is_plain = failure.gravity == "failure"
+    standing = [] if is_plain else escalations_of(service.executive, failure.run, MOST_ESCALATIONS)
+    reasons = [*(entry.data["reason"] for entry in standing), failure.reason]
+    since = standing[-1].time if standing else failure.ended
+    return FailureCard(failure, since, [*dict.fromkeys(filter(None, reasons))])
+
+
+def _in_words(hindrance: Hindrance) -> str:
+    return _HINDRANCES[hindrance.kind].format(hindrance.name)
 
 
 def _shown(service: Service, name: str, arguments: Any) -> ShownCall:

@@ -3,17 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bt_exec.query.people import requests_page
 from bt_exec.query.rows import RunStatus
 from bt_exec.query.safeguards import each_tripped, reflex_states
-from bt_exec.query.stuck import backup_taken, count_kept_and_held
-from bt_exec.query.unit import one_moment
+from bt_exec.query.stuck import backup_taken
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
+from bt_exec.server.console.waiting import partial_looks, waiting_for
 from bt_exec.server.identity import Caller
 from bt_exec.server.service import Served
-
-MOST_COUNTED = 100
 
 router = data_router()
 
@@ -28,6 +25,8 @@ class Summary:
     operators: list[str]
     runs: dict[RunStatus, int]
     inbox: int
+    is_counted: bool
+    """If not, `inbox` is what has been found so far."""
     reflexes: list[str]
     switches: list[str]
     set_aside: list[str]
@@ -40,21 +39,14 @@ class Summary:
 @router.get("/position")
 def position(_: Reader, service: Served) -> str:
     """The pages ask for this each second, and for the rest only once it has changed."""
-    return f"{service.executive.position()} {service.executive.blocked_by()}"
+    executive = service.executive
+    return f"{executive.position()} {executive.blocked_by()} {partial_looks(service)}"
 
 
 @router.get("/summary")
 def summary(caller: Reader, service: Served) -> Summary:
     program, executive = service.program, service.executive
-    with one_moment(executive):
-        runs = executive.run_counts()
-        mine = requests_page(
-            executive, lambda asked: asked.role in caller.roles, None, MOST_COUNTED
-        )
-        inbox = len(mine.items)
-        if "operate" in caller.rights:
-            inbox += runs.get("in_doubt", 0) + runs.get("parked", 0)
-            inbox += count_kept_and_held(executive, MOST_COUNTED)
+    with waiting_for(service, caller) as groups:
         tripped = [*each_tripped(executive)]
         unit_wide = [(switch.name, kind) for kind, switch in tripped if switch.run is None]
         return Summary(
@@ -62,8 +54,9 @@ def summary(caller: Reader, service: Served) -> Summary:
             [*program.trees],
             caller,
             service.identities.operators,
-            runs,
-            inbox,
+            executive.run_counts(),
+            sum(group.for_the_caller for group in groups),
+            is_counted=not partial_looks(service),
             reflexes=[reflex.name for reflex in reflex_states(executive, program) if reflex.holds],
             switches=[name for name, kind in unit_wide if kind != "tool"],
             set_aside=[name for name, kind in unit_wide if kind == "tool"],

@@ -3,13 +3,39 @@
 
 const ROOT = new URL("../../", import.meta.url);
 const STORED_AS = `bt-exec token for ${ROOT.pathname}`;
+const KEPT_AS = `bt-exec keeps for ${ROOT.pathname} `;
 const PATIENCE_MS = 60_000;
 
 export const token = {
   get: () => sessionStorage.getItem(STORED_AS),
   set: (text) => sessionStorage.setItem(STORED_AS, text),
-  forget: () => sessionStorage.removeItem(STORED_AS),
+  // With it goes all that was kept for its holder.
+  forget() {
+    for (const key of Object.keys(sessionStorage)) if (key === STORED_AS || key.startsWith(KEPT_AS)) sessionStorage.removeItem(key);
+    unstored.clear();
+  },
 };
+
+// What a full storage has refused is kept until the page is loaded again.
+const unstored = new Map();
+
+// A value that this tab keeps until its holder signs out.
+export function kept(name) {
+  const key = KEPT_AS + name;
+  function forget() {
+    unstored.delete(key);
+    sessionStorage.removeItem(key);
+  }
+  function set(value) {
+    forget();
+    try {
+      if (token.get()) sessionStorage.setItem(key, JSON.stringify(value));
+    } catch {
+      unstored.set(key, value);
+    }
+  }
+  return { get: () => unstored.get(key) ?? JSON.parse(sessionStorage.getItem(key)), set, forget };
+}
 
 // With no `status`, the server did not answer.
 export class Refusal extends Error {
@@ -24,7 +50,8 @@ export class Refusal extends Error {
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
 
 export function query(values) {
-  const given = Object.entries(values).filter(([, value]) => value != null && value !== "");
+  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+  const given = pairs.filter(([, value]) => value != null && value !== "");
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 

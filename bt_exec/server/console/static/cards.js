@@ -1,9 +1,13 @@
-// One card for each kind of thing that waits for a person. The server judges every action again.
-import { actionForm, confirming } from "./acting.js";
-import { data, path, post } from "./api.js";
-import { fill, h } from "./dom.js";
+// What all cards share, and those of calls in doubt, signals that failed, parked runs and switches.
+// The server judges every action again.
+import { confirming } from "./acting.js";
+import { path, post } from "./api.js";
+import { h } from "./dom.js";
 import { formFor } from "./forms.js";
-import { badge, button, fields, runLink, time } from "./parts.js";
+import { address, button, fields, runLink, time } from "./parts.js";
+import { follow, following } from "./receipts.js";
+
+export { requestCard } from "./requests.js";
 
 export const mayOperate = (me) => me.rights.includes("operate");
 
@@ -20,102 +24,30 @@ export function card(tone, title, aside, ...content) {
 export const footer = (isAllowed, otherwise, ...buttons) =>
   h("footer", isAllowed ? h("div.buttons", buttons) : h("p.faint", otherwise));
 
-const subject = ({ call, run, run_key }) => [h("code", call.tool), " for ", h("bdi", run_key ?? run)];
+export const nameOf = ({ run, run_key }) => run_key ?? run;
+export const subject = (about) => [h("code", about.call.tool), " for ", h("bdi", nameOf(about))];
+export const callOf = ({ run, key }) => `call/${run}/${key}`;
 
-export function callColumn(title, call) {
+export function callColumn(title, call, ...more) {
   return h(
     "div.stack",
     h("h4", title),
     call.description && h("p", call.description),
     h("div.exact", fields(call.fields) || h("p.faint", "It has no arguments.")),
+    more,
     h("details", h("summary", "As JSON"), h("pre", call.exactly)),
   );
 }
 
-function whyColumn(run) {
-  const facts = h("ol.facts", h("li.faint", "Loading…"));
-  data(path`runs/${run}/background`).then(
-    (found) => fill(facts, found.map((fact) => h("li", fact.text, fields(fact.fields)))),
-    (error) => fill(facts, h("li.problem", error.message)),
-  );
-  return h("div.stack", h("h4", "Why"), facts);
+function settle(unsettled, body, as) {
+  const { run, key, call } = unsettled;
+  const said = `You recorded ${call.tool} for ${nameOf(unsettled)} as ${as}.`;
+  return following(post(path`runs/${run}/calls/${key}/settle`, body), said, callOf(unsettled));
 }
-
-export const requestCard = (request, me) => (request.call ? approvalCard : questionCard)(request, me);
-
-const deadline = (request) => ["For ", request.role, ", until ", time(request.expires)];
-const needsRole = (request, me) => request.is_the_users ? ["Only the user can answer, in the chat."] : [
-  `Only someone in the role ${request.role} can answer. `,
-  me.rights.includes("administer") && h("a", { href: "#roles" }, "Change who holds it"),
-];
-
-function approvalCard(request, me) {
-  const { call, id } = request;
-  const approve = () =>
-    confirming({
-      title: ["Approve ", subject(request), "?"],
-      content: [
-        h("div.exact", fields(call.fields)),
-        h("p", `Your yes is for this one call, and is recorded in the name ${me.name}. `,
-          call.is_irreversible && h("strong", "It cannot be undone.")),
-      ],
-      verb: "Approve",
-      send: () => post(path`approvals/${id}/approve`),
-      done: `You approved ${call.tool}.`,
-    });
-  const reject = () =>
-    confirming({
-      title: ["Reject ", subject(request), "?"],
-      content: [h("div.exact", fields(call.fields)), h("p", "The call will not be made.")],
-      verb: "Reject",
-      kind: "danger",
-      send: () => post(path`approvals/${id}/reject`),
-      done: `You rejected ${call.tool}.`,
-    });
-  return card(
-    "waiting",
-    ["Approve ", h("code", call.tool), " for ", runLink(request.run, request.run_key), " ",
-      call.is_irreversible && badge("cancelled", "Cannot be undone")],
-    deadline(request),
-    h("div.columns", callColumn("Exactly what will be sent", call), whyColumn(request.run)),
-    footer(me.roles.includes(request.role), needsRole(request, me),
-      button("plain", "Reject…", reject), button("primary", "Approve…", approve)),
-  );
-}
-
-function questionCard(request, me) {
-  const answer = formFor(request.schema, "Your answer");
-  const decline = () =>
-    confirming({
-      title: "Decline to answer?",
-      content: [h("p.question", request.question), h("p", "The step that asked will fail.")],
-      verb: "Decline",
-      kind: "danger",
-      send: () => post(path`questions/${request.id}/reject`),
-      done: "You declined to answer.",
-    });
-  const form = actionForm({
-    content: answer.element,
-    buttons: [button("plain", "Decline…", decline), h("button.primary", "Send the answer")],
-    send: () => post(path`questions/${request.id}/answer`, `{"value":${answer.read()}}`),
-    done: "Your answer is recorded.",
-  });
-  const isMine = me.roles.includes(request.role);
-  const asking = h("div.stack", h("p.question", request.question), isMine && form);
-  return card(
-    "waiting",
-    ["A question about ", runLink(request.run, request.run_key)],
-    deadline(request),
-    h("div.columns", asking, whyColumn(request.run)),
-    !isMine && footer(false, needsRole(request, me)),
-  );
-}
-
-const settling = ({ run, key }) => path`runs/${run}/calls/${key}/settle`;
 
 export function recordAsDone(unsettled) {
   const { call } = unsettled;
-  const result = formFor(unsettled.schema ?? {}, "Result");
+  const result = formFor(unsettled.schema ?? {}, "Result", { name: `the result of ${unsettled.key}` });
   confirming({
     title: [subject(unsettled), " happened"],
     content: [
@@ -124,8 +56,7 @@ export function recordAsDone(unsettled) {
       result.element,
     ],
     verb: "Record as done",
-    send: () => post(settling(unsettled), `{"happened":true,"result":${result.read()}}`),
-    done: `${call.tool} is recorded as done.`,
+    send: () => result.submit({ tool: call.tool }, (text) => settle(unsettled, `{"happened":true,"result":${text}}`, "done")),
   });
 }
 
@@ -141,8 +72,7 @@ export function doubtCard(doubt, me) {
       ],
       verb: "Record as not done",
       kind: "danger",
-      send: () => post(settling(doubt), { happened: false }),
-      done: `${call.tool} is recorded as not done.`,
+      send: () => settle(doubt, { happened: false }, "not done"),
     });
   const advice = h(
     "div.stack",
@@ -160,15 +90,35 @@ export function doubtCard(doubt, me) {
   );
 }
 
+// A signal that fails again, or comes to nothing, is answered with 409 though it has been tried.
+async function redriven(signal) {
+  const said = `You tried ${signal.type} from ${signal.source} again.`;
+  try {
+    const { runs } = await post(path`kept/${signal.number}/redrive`);
+    for (const run of runs) follow(`${said} It started the run ${run}.`, `run/${run}`);
+    const lines = ["It is applied, and has started no run."];
+    if (!runs.length) follow(said, null, { tone: "succeeded", label: "Applied", lines, is_as_meant: true });
+  } catch (refusal) {
+    if (refusal.status !== 409) throw refusal;
+    const [tone, label, words] = refusal.reason === "failed"
+      ? ["failed", "Failed again", "It stays in the Inbox:"]
+      : ["cancelled", "Ignored", "It has left the Inbox, and nothing came of it:"];
+    follow(said, null, { tone, label, lines: [words, refusal.message] });
+  }
+}
+
 export function keptCard(signal, me) {
   const details = () => fields([["id", signal.id], ["error", signal.error]]);
   const redrive = () =>
     confirming({
       title: ["Try ", h("code", signal.type), " again?"],
-      content: [details(), h("p", "If it fails again, it stays here.")],
+      content: [
+        details(),
+        h("p", "It goes through its reducers again, and may then start a run. ",
+          h("strong", "Unless the cause has been mended, it will fail again and stay here.")),
+      ],
       verb: "Try again",
-      send: () => post(path`kept/${signal.number}/redrive`),
-      done: "The signal is taken.",
+      send: () => redriven(signal),
     });
   return card(
     "failed",
@@ -180,9 +130,26 @@ export function keptCard(signal, me) {
 }
 
 export function parkedCard(run, me) {
-  const title = [runLink(run.id, run.key), " no longer fits the code"];
-  const advice = mayOperate(me) ? "Open it to migrate or cancel it." : needsAnOperator(me, "migrate or cancel it");
-  return card("parked", title, "", h("p.body", run.reason), footer(false, advice));
+  const name = run.key ?? run.id;
+  const migrate = () =>
+    confirming({
+      title: ["Migrate ", h("bdi", name), "?"],
+      content: [
+        h("p.cause", run.reason),
+        h("p", "The migrations that the new code declares are applied. If the run then fits, it goes on at once, " +
+          "and may send calls. If not, nothing changes, and you are told what is missing."),
+      ],
+      verb: "Migrate the run",
+      send: () => following(post(path`runs/${run.id}/migrate`), `You migrated ${name}.`, `run/${run.id}`),
+    });
+  return card(
+    "parked",
+    [runLink(run.id, run.key), " no longer fits the code"],
+    "",
+    h("div.body.stack", h("p", run.reason), run.in_doubt.length > 0 && h("p.warning", "It also has a call in doubt. Open it to settle that.")),
+    footer(mayOperate(me), needsAnOperator(me, "migrate or cancel it"),
+      h("a.button", { href: address("run", { name: run.id }) }, "Open it to cancel"), button("plain", "Migrate…", migrate)),
+  );
 }
 
 const TRIPS = {

@@ -27,6 +27,32 @@ export function fill(element, ...children) {
 
 const sources = new WeakMap();
 
+// What last had the focus on the page itself. A dialog only borrows it.
+let focused = null;
+document.addEventListener("focusin", ({ target }) => target.closest("dialog") || (focused = target));
+document.addEventListener("pointerdown", ({ target }) => target.closest("dialog") || focused?.contains(target) || (focused = null));
+export const refocus = () => focused?.isConnected && focused.focus();
+
+const CARD = ".entry, .card, .receipt";
+
+// To a card and never to its button, so that a key which is pressed twice does nothing to the next.
+function handOnTheFocus(gone, parent, before) {
+  const isAfter = (card) => parent.compareDocumentPosition(card) & Node.DOCUMENT_POSITION_FOLLOWING;
+  const cards = [...document.querySelectorAll("main :is(.entry, .card)")].filter((card) => !card.parentElement.closest(CARD));
+  const next = before ? before.nextElementSibling : parent.firstElementChild;
+  const heir = next ?? parent.closest(CARD) ?? before ?? cards.find(isAfter) ?? cards.at(-1) ?? document.querySelector("main h1");
+  if (!heir) return;
+  // Once the list has been brought up to date.
+  queueMicrotask(() => {
+    if (gone.matches(".entry")) heir.dispatchEvent(new CustomEvent("inherit", { detail: gone }));
+    focused = heir.querySelector(":scope > summary") ?? heir;
+    if (focused === heir) heir.tabIndex = -1;
+    // A card that is only drawn anew must not pull the page back to itself.
+    if (heir.isConnected) focused.focus({ preventScroll: !gone.matches(".entry") });
+    else if (parent.isConnected) handOnTheFocus(gone, parent, null);
+  });
+}
+
 // Shows an element for each item. One whose item is unchanged stays, with its focus and its input.
 export function sync(parent, items, render) {
   const old = new Map([...parent.children].map((child) => [sources.get(child), child]));
@@ -38,8 +64,12 @@ export function sync(parent, items, render) {
     return element;
   });
   const kept = new Set(wanted);
+  const gone = [...parent.children].find((child) => !kept.has(child) && child.matches(CARD) && child.contains(focused));
+  let before = gone;
+  while (before && !kept.has(before)) before = before.previousElementSibling;
   for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
   wanted.forEach((element, place) => {
     if (parent.children[place] !== element) parent.insertBefore(element, parent.children[place] ?? null);
   });
+  if (gone && parent.isConnected) handOnTheFocus(gone, parent, before);
 }

@@ -1,12 +1,14 @@
 // The frame around the pages, and the loop that keeps the open one up to date.
 //
 // A page is a function of the address's values and the summary. It gives its `content`, and a
-// `refresh` that is called whenever the ledger has moved.
+// `refresh` that is called whenever the ledger has moved. If it has a `revisit`, that is offered
+// the values of a new address, and says whether the page can stay.
 import { activity } from "./activity.js";
 import { data, token } from "./api.js";
 import { fill, h, sync } from "./dom.js";
 import { inbox } from "./inbox.js";
 import { address, button, time } from "./parts.js";
+import { refreshReceipts, tray } from "./receipts.js";
 import { roles } from "./roles.js";
 import { run } from "./run.js";
 import { runs } from "./runs.js";
@@ -18,7 +20,6 @@ const TABS = { inbox: "Inbox", runs: "Runs", safeguards: "Safeguards", activity:
 const [LOOK_MS, HIDDEN_LOOK_MS] = [1000, 15_000];
 // The executive shares a process with the server, so a slow refresh earns a longer rest.
 const REST_PER_WORK = 3;
-const MOST_COUNTED = 99;
 const RESTORED = "Calls are held until an operator releases them: this store is a backup from";
 
 const app = document.getElementById("app");
@@ -32,20 +33,22 @@ function leave(note) {
   page?.close?.();
   page = summary = null;
   for (const part of [bar, alarms, trouble, main]) fill(part);
-  document.querySelector("dialog")?.close();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  // With none left, this only empties the tray.
+  refreshReceipts();
   document.title = "bt-exec console";
   fill(app, signIn(note, enter)).querySelector("input").focus();
 }
 
 function enter() {
-  fill(app, bar, alarms, trouble, main);
+  fill(app, bar, alarms, trouble, main, tray);
   wake();
 }
 
 function topBar({ unit, me, inbox, alarms, current }) {
   const counts = { inbox, safeguards: alarms };
   const tab = ([name, text]) => {
-    const count = counts[name] > MOST_COUNTED ? `${MOST_COUNTED}+` : counts[name];
+    const count = counts[name];
     const attributes = { href: address(name), "aria-current": name === current && "page" };
     return h("a", attributes, text, Boolean(count) && h(`span.count.${name}`, count));
   };
@@ -64,9 +67,11 @@ function open() {
   if (page?.identity === identity) return;
   const [name, search] = location.hash.slice(1).split("?");
   const known = PAGES.has(name) ? name : "inbox";
-  page?.close?.();
   const values = Object.fromEntries(new URLSearchParams(search));
-  page = { identity, tab: known, ...PAGES.get(known)(values, summary) };
+  const place = JSON.stringify([known, summary.me]);
+  if (page?.place === place && page.revisit?.(values)) return void (page.identity = identity);
+  page?.close?.();
+  page = { identity, place, tab: known, ...PAGES.get(known)(values, summary) };
   // A filter that has just been changed keeps the keyboard.
   const filter = document.activeElement.closest(".toolbar select")?.ariaLabel;
   fill(main, page.content);
@@ -80,7 +85,8 @@ function banner({ text, when, link }) {
 
 function show() {
   open();
-  const { unit, me, inbox } = summary;
+  const { unit, me } = summary;
+  const inbox = summary.inbox && `${summary.inbox.toLocaleString()}${summary.is_counted ? "" : "…"}`;
   const warnings = [
     ...summary.reflexes.map((name) => `The reflex “${name}” is holding work back.`),
     ...summary.switches.map((name) => `“${name}” has tripped for the whole unit.`),
@@ -102,7 +108,8 @@ async function refresh() {
   if (token.get() !== asked) return;
   summary = { ...latest, me: { ...latest.me, operators: latest.operators } };
   show();
-  await page.refresh(summary);
+  await Promise.all([page.refresh(summary), refreshReceipts()]);
+  window.dispatchEvent(new Event("refreshed"));
 }
 
 function complain(error) {

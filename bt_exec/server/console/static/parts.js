@@ -25,9 +25,11 @@ export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${nu
 const LOCAL = new Intl.DateTimeFormat(undefined, {
   year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short",
 });
+const SHORT = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 const timed = (text, words) => h("time", { datetime: text, title: text }, words);
 
 export const time = (text) => text && timed(text, LOCAL.format(new Date(text)));
+export const shortTime = (text) => text && timed(text, SHORT.format(new Date(text)));
 // For beside the ledger's sentences, whose own times are in UTC.
 export const timeInUtc = (text) => text && timed(text, text.slice(11, 19));
 

@@ -1,24 +1,39 @@
 // The cards of a store that came from a backup: one for the restore, and one for each call it holds.
 import { confirming } from "./acting.js";
-import { path, post } from "./api.js";
-import { callColumn, card, footer, mayOperate, needsAnOperator, recordAsDone } from "./cards.js";
-import { h } from "./dom.js";
-import { badge, button, fields, runLink, statement, time } from "./parts.js";
+import { data, path, post } from "./api.js";
+import { callColumn, callOf, card, footer, mayOperate, nameOf, needsAnOperator, recordAsDone } from "./cards.js";
+import { fill, h } from "./dom.js";
+import { badge, button, counted, fields, runLink, statement, time } from "./parts.js";
+import { follow, following } from "./receipts.js";
+
+const heldNow = async () => (await data("inbox", { show: "held" })).parts.find(({ name }) => name === "held");
+
+async function releaseAll() {
+  const { count, cards } = await heldNow();
+  await post("restored/release");
+  for (const held of cards) follow(`You released ${held.call.tool} for ${nameOf(held)}.`, callOf(held));
+  const rest = count > cards.length && `Only the first ${cards.length} are followed here. Any other that fails comes to the Inbox.`;
+  const lines = [`The hold is over. It had ${counted(count, "call")}.`, rest].filter(Boolean);
+  if (rest || !count) follow("You released every run.", null, { tone: "cancelled", label: "Released", lines, is_as_meant: !rest });
+}
 
 export function restoreCard(taken, me) {
-  const release = () =>
+  function release() {
+    const size = h("p", "Counting the held calls…");
+    heldNow().then(({ count }) => fill(size, `It holds ${counted(count, "call")} now.`), (error) => fill(size, error.message));
     confirming({
       title: "Release every run?",
       content: [
-        h("p", "Every held call goes out, and new runs are held no more. ",
+        size,
+        h("p", "Every held call goes to the gate, and new runs are held no more. ",
           h("strong", "What was done or cancelled after the backup, and is not recorded here, may be done again.")),
         statement("I have checked the held runs against what happened after the backup."),
       ],
       verb: "Release every run",
       kind: "danger",
-      send: () => post("restored/release"),
-      done: "The runs are released.",
+      send: releaseAll,
     });
+  }
   return card(
     "suspended",
     "This store was restored from a backup",
@@ -41,17 +56,17 @@ function finding({ checked, is_safe_to_resend }) {
 export function heldCard(held, me) {
   const { call, run } = held;
   const name = () => h("bdi", held.run_key ?? run);
-  const control = (action, verb, kind, ...effect) => () =>
+  const control = (action, verb, said, kind, ...effect) => () =>
     confirming({
       title: [verb, " ", name(), "?"],
       content: [h("div.exact", fields(call.fields)), effect.map((words) => h("p", words))],
       verb: `${verb} the run`,
       kind,
-      send: () => post(path`runs/${run}/${action}`),
-      done: "Done, and recorded in your name.",
+      send: () => following(post(path`runs/${run}/${action}`), `You ${said} ${nameOf(held)}.`,
+        action === "resume" ? callOf(held) : `run/${run}`),
     });
-  const resume = control("resume", "Resume", "primary", finding(held), "This call and the run's later ones are held no more.");
-  const cancel = control("cancel", "Cancel", "danger", "It stops for good. Its undos are held until you resume it.");
+  const resume = control("resume", "Resume", "resumed", "primary", finding(held), "This call and the run's later ones are held no more.");
+  const cancel = control("cancel", "Cancel", "cancelled", "danger", "It stops for good. Its undos are held until you resume it.");
   const advice = h("div.stack", h("h4", "What to do"), h("p", finding(held)), fields([["idempotency key", held.key]]));
   return card(
     "suspended",

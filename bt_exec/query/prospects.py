@@ -1,0 +1,117 @@
+"""What would meet a call if it were approved now: what it would spend, and what would hold it."""
+
+from dataclasses import dataclass
+from decimal import MAX_PREC, Decimal, localcontext
+from types import SimpleNamespace
+from typing import Literal, NamedTuple
+
+from bt_exec.kernel.build.contracts import Contract
+from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.state import keys
+from bt_exec.kernel.state.live import read
+from bt_exec.kernel.state.records import (
+    BudgetRecord,
+    CallRecord,
+    ReflexRecord,
+    RequestRecord,
+    RunRecord,
+)
+from bt_exec.kernel.state.view import View
+from bt_exec.model.budget import Budget, amount_of
+from bt_exec.query.records import Records, meta_of
+
+
+@dataclass(frozen=True, slots=True)
+class Spending:
+    """`amount` is None if it cannot be worked out. `left` allows for calls that are unsettled."""
+
+    budget: Budget
+    amount: Decimal | None
+    left: Decimal
+
+    @property
+    def fits(self) -> bool:
+        return self.amount is not None and self.amount <= self.left
+
+
+class Hindrance(NamedTuple):
+    """`name` is that of the person, the reflex or the tool."""
+
+    kind: Literal["parked", "suspended", "subsumed", "closed", "set_aside", "restored"]
+    name: str = ""
+
+
+def spending_of(
+    records: Records, program: Program, request_id: str, now: int, arguments: str | None = None
+) -> list[Spending]:
+    """With the request's own arguments, unless others are given as they would be stored."""
+    with records._snapshot() as view:
+        request = read(view, RequestRecord, keys.request(request_id))
+        if request is None or (contract := program.contracts.get(request.tool)) is None:
+            return []
+        call = read(view, CallRecord, keys.call(request.run, request.call))
+        own = call.spends if call and call.is_pending else {}
+        return [
+            Spending(
+                budget,
+                _amount(contract, budget, arguments or request.arguments),
+                _left(view, budget, now, own.get(budget.name, Decimal(0))),
+            )
+            for budget in contract.spends
+        ]
+
+
+def hindrances_of(records: Records, program: Program, request_id: str) -> list[Hindrance]:
+    with records._snapshot() as view:
+        request = read(view, RequestRecord, keys.request(request_id))
+        if request is None or (run := read(view, RunRecord, keys.run(request.run))) is None:
+            return []
+        found = [Hindrance("parked")] if run.parked else []
+        if run.suspended_by is not None:
+            found.append(Hindrance("suspended", run.suspended_by))
+        call = read(view, CallRecord, keys.call(run.id, request.call)) if request.call else None
+        contract = program.contracts.get(request.tool)
+        holds = [*_of_the_call(view, contract, run, call)] if call and contract else []
+    is_subsumed = any(f"{request.path}/".startswith(f"{path}/") for path in run.suspended)
+    if is_subsumed and not any(each.kind == "closed" for each in holds):
+        found.append(Hindrance("subsumed"))
+    return found + holds
+
+
+def _of_the_call(
+    view: View, contract: Contract, run: RunRecord, call: CallRecord
+) -> list[Hindrance]:
+    meta, found = meta_of(view), []
+    for name in contract.closed_for(run, call):
+        if (reflex := read(view, ReflexRecord, keys.reflex(name))) and reflex.holds:
+            found.append(Hindrance("closed", name))
+    if call.lane == "ordinary" and call.tool in meta.set_aside:
+        found.append(Hindrance("set_aside", call.tool))
+    restore = meta.restore
+    is_held = restore and restore.last_run is None and run.released < restore.seq
+    if is_held and call.lane == "ordinary" and contract.tool.effect != "none":
+        found.append(Hindrance("restored"))
+    return found
+
+
+def _amount(contract: Contract, budget: Budget, arguments: str) -> Decimal | None:
+    try:
+        given = SimpleNamespace(arguments=contract.tool.arguments.load(arguments))
+        return amount_of(contract.spends[budget](given))
+    except Exception:
+        # The gate will refuse the call, and say why.
+        return None
+
+
+def _left(view: View, budget: Budget, now: int, own: Decimal) -> Decimal:
+    record = read(view, BudgetRecord, keys.budget(budget.name)) or BudgetRecord()
+    prefix = keys.spending(budget.name)
+    window_start = prefix + keys.instant(now - meta_of(view).skipped - budget.window + 1)
+    with localcontext(prec=MAX_PREC):
+        left = budget.limit - record.spent - record.pending + own
+        # The kernel drops what has left the window only when it next needs the room.
+        for key, spent in view.scan(prefix):
+            if key >= window_start:
+                break
+            left += Decimal(spent)
+    return max(left, Decimal(0))

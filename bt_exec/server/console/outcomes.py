@@ -1,0 +1,204 @@
+"""What has come of what a person did. Only a call that has happened is called done."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Query
+
+from bt_exec.query.courses import CallCourse, RequestCourse, course_of_call, course_of_request
+from bt_exec.query.failures import escalations_of
+from bt_exec.query.people import request_if_kept
+from bt_exec.query.rows import ENDED, Run, RunStatus
+from bt_exec.query.unit import one_moment
+from bt_exec.server.access import Reader
+from bt_exec.server.console.data import data_router
+from bt_exec.server.console.inbox import RequestCard, request_card
+from bt_exec.server.service import Served, Service
+from bt_exec.views.text import shown
+from bt_exec.views.wording import sentence
+
+MOST_FOLLOWED = 200
+
+_RUNS: dict[RunStatus, tuple[str, str]] = {
+    "running": ("Running", "The run goes on"),
+    "waiting": ("Waiting", "The run is waiting"),
+    "suspended": ("Suspended", "The run is held"),
+    "in_doubt": ("In doubt", "The run has a call in doubt"),
+    "parked": ("Parked", "The run is parked"),
+    "succeeded": ("Ended", "The run has ended"),
+    "failed": ("Failed", "The run has failed"),
+    "cancelled": ("Cancelled", "The run has ended as cancelled"),
+}
+
+router = data_router()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`tone` is the status whose colour it takes."""
+
+    tone: RunStatus
+    label: str
+    lines: list[str]
+    is_as_meant: bool = False
+    """It has come out as its maker would expect, so it need not stay in view."""
+    is_over: bool = False
+    run: str | None = None
+    trouble: str = ""
+    """What else is wrong with its run."""
+
+
+@dataclass(frozen=True, slots=True)
+class LinkedRequest:
+    """It has a `card` while it is open. Then the `decision` says how it was closed."""
+
+    outcome: Outcome
+    card: RequestCard | None = None
+    is_open: bool = False
+    decision: str = ""
+    decided: datetime | None = None
+
+
+_GONE = Outcome(
+    "cancelled",
+    "Not found",
+    ["This unit has no record of it. It may have been pruned, or the link may be wrong."],
+    is_over=True,
+)
+
+
+@router.get("/outcomes")
+def outcomes(
+    _: Reader, service: Served, of: Annotated[tuple[str, ...], Query(max_length=MOST_FOLLOWED)] = ()
+) -> list[Outcome]:
+    """Each is `request/ID`, `call/RUN/KEY` or `run/RUN`."""
+    with one_moment(service.executive):
+        return [_outcome(service, subject) for subject in of]
+
+
+@router.get("/request")
+def linked_request(_: Reader, service: Served, id: str = "") -> LinkedRequest:
+    with one_moment(service.executive):
+        if (course := course_of_request(service.executive, id)) is None:
+            return LinkedRequest(_GONE)
+        outcome, card = _of_a_request(service, course), request_card(service, course.request)
+    when = course.ending.time if course.ending else None
+    return LinkedRequest(outcome, card, course.status == "open", _decision(course), when)
+
+
+def _outcome(service: Service, subject: str) -> Outcome:
+    executive = service.executive
+    match subject.split("/"):
+        case ["request", id] if asked := course_of_request(executive, id):
+            return _of_a_request(service, asked)
+        case ["call", id, key] if re.fullmatch(r"r\d+", id) and (
+            call := course_of_call(executive, id, key)
+        ):
+            return _with_its_run(service, _of_a_call(service, call), id)
+        case ["run", id] if run := service.run_if_kept(id):
+            is_well = run.status in ("succeeded", "cancelled")
+            outcome = Outcome(run.status, _RUNS[run.status][0], [_state_of(run)], is_well)
+            return _with_its_run(service, outcome, run.id)
+    return _GONE
+
+
+def _decision(course: RequestCourse) -> str:
+    data = course.ending.data if course.ending else {}
+    match course.status:
+        case "open":
+            return "It is still open."
+        case "expired":
+            return "It expired before it had its answer."
+        case "withdrawn":
+            return "Its run withdrew it, and no longer waits for an answer."
+    reason = f": “{data['reason']}”" if data.get("reason") else "."
+    return f"{data.get('by', 'Someone')} {course.status} it{reason}"
+
+
+def _of_a_request(service: Service, course: RequestCourse) -> Outcome:
+    request, call = course.request, course.call
+    if course.status == "open":
+        outcome = Outcome("waiting", "Waiting", [_awaited(service, request.id)])
+    elif call and not (course.status == "rejected" and call.phase == "refused"):
+        outcome = _of_a_call(service, call)
+    elif course.status == "answered":
+        outcome = Outcome("succeeded", "Answered", ["The answer is recorded."], True)
+    elif course.status == "rejected":
+        words = f"{request.tool} is not made." if request.tool else "The step that asked fails."
+        outcome = Outcome("cancelled", "Rejected" if request.tool else "Declined", [words], True)
+    elif request.tool:
+        outcome = replace(_GONE, lines=["Its call has been pruned. See the run's story."])
+    else:
+        outcome = Outcome("cancelled", "Not answered", [])
+    return _with_its_run(service, outcome, request.run)
+
+
+def _of_a_call(service: Service, call: CallCourse) -> Outcome:
+    outcome = _of_its_phase(service, call)
+    if not call.is_another:
+        return outcome
+    first = call.first_refusal
+    before = [sentence(first.kind, first.data)] if first else []
+    successor = f"A new call has taken its place: {call.tool}({shown(call.arguments)})."
+    return replace(outcome, lines=[*before, successor, *outcome.lines], is_as_meant=False)
+
+
+def _of_its_phase(service: Service, call: CallCourse) -> Outcome:
+    tool = call.tool
+    why = [sentence(call.why.kind, call.why.data)] if call.why else []
+    match call.phase:
+        case "done":
+            return Outcome("succeeded", "Done", [f"{tool} is done."], is_as_meant=True)
+        case "undone":
+            return Outcome("cancelled", "Undone", [f"{tool} was done, and has since been undone."])
+        case "refused" if call.has_landed:
+            late = f"{tool} counted as not done, but has since been reported done."
+            return Outcome("failed", "Landed late", [late])
+        case "in_doubt":
+            doubt = f"Nobody knows whether {tool} happened: {call.reason.removesuffix('.')}."
+            return Outcome("in_doubt", "In doubt", [doubt, "An operator must settle it."])
+        case _ if call.may_have_happened:
+            return Outcome("in_doubt", "Not known", [f"{tool} may or may not have happened.", *why])
+        case "refused" | "withdrawn":
+            return Outcome("failed", "Not done", why or [call.reason or f"{tool} was withdrawn."])
+        case "approval":
+            return Outcome("waiting", "Waiting", [_awaited(service, call.request)])
+        case "held":
+            return Outcome("suspended", "Held", [f"{tool} has not been sent.", *why])
+        case "sent":
+            return Outcome("running", "On its way", [f"{tool} is sent, and has no answer yet."])
+    return Outcome("running", "Not yet done", why or [f"{tool} waits for its turn."])
+
+
+def _awaited(service: Service, id: str) -> str:
+    request = request_if_kept(service.executive, id)
+    assert request is not None
+    if not request.tool:
+        return f"It waits for an answer from {request.role}."
+    return f"{request.tool} has not been sent. It waits for a yes from {request.role}."
+
+
+def _with_its_run(service: Service, outcome: Outcome, run_id: str) -> Outcome:
+    """A run that ends well says nothing of a call, so only its troubles are added."""
+    run = service.run(run_id)
+    outcome = replace(outcome, run=run.id, is_over=run.status in ENDED)
+    if left := escalations_of(service.executive, run.id, 1):
+        trouble = f"A person must clean up: {left[0].data['reason'].removesuffix('.')}."
+    elif run.status == "failed" and outcome.tone in ("failed", "cancelled"):
+        # That is what a no leads to, and the reason has been told.
+        is_told = _state_of(run) in outcome.lines
+        return (
+            outcome if is_told else replace(outcome, lines=[*outcome.lines, "The run has failed."])
+        )
+    elif run.status in ("failed", "parked", "suspended", "in_doubt") and run.status != outcome.tone:
+        trouble = _state_of(run)
+    else:
+        return outcome
+    return replace(outcome, trouble=trouble, is_as_meant=False)
+
+
+def _state_of(run: Run) -> str:
+    joint = " " if run.status == "waiting" else ": "
+    return f"{_RUNS[run.status][1]}{joint if run.reason else ''}{run.reason.removesuffix('.')}."

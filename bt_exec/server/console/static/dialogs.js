@@ -1,0 +1,41 @@
+// A dialog has an entry of its own in the history, so that Back closes it and stays on the page.
+import { refocus } from "./dom.js";
+
+const opened = () => [...document.querySelectorAll("dialog[open]")];
+const hasEntry = () => Boolean(history.state?.isDialog);
+const addEntry = () => hasEntry() || history.pushState({ isDialog: true }, "");
+let leaving = null;
+
+export function openDialog(dialog) {
+  dialog.addEventListener("cancel", (event) => {
+    event.preventDefault();
+    closeDialog(dialog);
+  });
+  dialog.addEventListener("close", () => {
+    dialog.remove();
+    if (opened().length) return;
+    if (hasEntry()) dropEntry(dialog);
+    refocus();
+  });
+  document.body.append(dialog);
+  dialog.showModal();
+  addEntry();
+}
+
+// It stays until its entry has gone, or a link that is followed meanwhile would be taken back.
+export function closeDialog(dialog) {
+  if (dialog.open && hasEntry() && opened().length === 1) dropEntry(dialog);
+  else dialog.close();
+}
+
+function dropEntry(dialog) {
+  if (!leaving) history.back();
+  leaving = dialog;
+}
+
+window.addEventListener("popstate", () => {
+  for (const dialog of leaving ? [leaving] : opened()) dialog.close();
+  leaving = null;
+  if (opened().length) addEntry();
+});
+if (hasEntry()) history.replaceState(null, "");
