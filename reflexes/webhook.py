@@ -48,18 +48,18 @@ def notifier(
     if not all(isinstance(part, str) and part.isprintable() for part in (*fixed, *fixed.values())):
         raise bt.DefinitionError(f"{name}: each header's name and value must be a line of text.")
 
+    # To tell someone twice does no harm. It has no scope, so no reflex can silence it.
+    @unit.tool(
+        name=name, effect="irreversible", grant=True, resend="idempotent", tries=18, backoff=2,
+        timeout=3 * posting.TIMEOUT, simulate=lambda: None,
+    )  # fmt: skip
     def post(message: dict[str, Any], call: bt.Call) -> None:
         posting.post(target, json.dumps(message).encode(), fixed | {"Idempotency-Key": call.key})
 
     def message(signal: bt.Notice) -> dict[str, Any]:
         return {"message": {**body(signal, f"{base}/{signal.link}")}}
 
-    # To tell someone twice does no harm. It has no scope, so no reflex can silence it.
-    tool = unit.tool(
-        post, name=name, effect="irreversible", grant=True, resend="idempotent", tries=18,
-        backoff=2, timeout=3 * posting.TIMEOUT, simulate=lambda: None,
-    )  # fmt: skip
     for kind in kinds:
         tree = unit.tree(on=kind, when=where, name=f"{name} {kind.__name__}")
-        tree(lambda: bt.Act(tool, message))
-    return tool
+        tree(lambda: bt.Act(post, message))
+    return post

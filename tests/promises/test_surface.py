@@ -35,7 +35,7 @@ def test_a_real_change_is_seen(monkeypatch):
     changes = compare("\n".join(python_lines()), "\n".join(python.facts()))
     assert changes.breaks == [
         "changed: bt.Retry: the default of pause was 0, and is 1",
-        "removed: bt.Unit.budget(name, *, limit, per)",
+        "removed: bt.Unit.budget(name, *, limit, per, reason='')",
     ]
     assert "widened: bt.Simulator.step(*, quietly=False)" in changes.additions
 

@@ -172,8 +172,11 @@ def _flag(name):
 
 
 def _approval(approval):
-    spans = approval and {"within": approval.within, "valid_for": approval.valid_for}
-    return approval and bt.Approval(approval.role, **spans)
+    if approval:
+        asker = (lambda: approval.asked_by) if approval.asked_by else ()
+        terms = {"edits": ["amount"] * approval.edits, "asked_by": asker}
+        return bt.Approval(**vars(approval) | terms)
+    return None
 
 
 def _site(signal):

@@ -231,16 +231,23 @@ class Day:
     def _answer(self):
         driver = self.driver
         for request in driver.approvals() + driver.questions():
-            by = self.pick([*ROLES[request.role] * 3, *PEOPLE])
-            self._while_they_think(request, by)
-            match self.pick(["yes"] * 5 + ["twice", "no", "mumble", "silence"]):
-                case "yes" | "twice" as how if request.tool:
-                    for _ in range(1 + (how == "twice")):
-                        driver.approve(request.id, by=by)
-                case "yes" | "twice" | "mumble":
-                    driver.answer(request.id, 7, by=by)
-                case "no":
-                    driver.reject(request.id, by=by)
+            for _ in range(self.pick([1, request.people, request.people + 1])):
+                self._decide(request, self.pick([*ROLES[self.pick(request.roles)] * 3, *PEOPLE]))
+
+    def _decide(self, request, by):
+        driver, reason = self.driver, self.pick(["", "", "as agreed"])
+        self._while_they_think(request, by)
+        match self.pick(["yes"] * 7 + ["edit"] * 4 + ["twice", "no", "mumble", "silence"]):
+            case "yes" | "twice" as how if request.tool:
+                for _ in range(1 + (how == "twice")):
+                    driver.approve(request.id, by=by, reason=reason)
+            case "edit":
+                amount = self.random.randint(0, HIGHEST_PRICE)
+                driver.approve(request.id, by=by, reason=reason, arguments={"amount": amount})
+            case "yes" | "twice" | "mumble":
+                driver.answer(request.id, 7, by=by)
+            case "no":
+                driver.reject(request.id, by=by, reason=reason)
 
     def _while_they_think(self, request, person):
         match self.pick(["nothing"] * 16 + ["frozen", "leaked", "stall", "leaves"]):

@@ -74,7 +74,12 @@ class Generator:
 
     def _approval(self):
         role = self.pick(["finance", "finance", "safety"])
-        return Approval(self.pick([4, 15, 60]), self.pick([2, 8, 60]), role)
+        other = "safety" if role == "finance" else "finance"
+        return Approval(
+            self.pick([4, 15, 60]), self.pick([2, 8, 60]), role, people=self.pick([1, 2]),
+            edits=self._chance(0.7), passes_to=self.pick([None, other]),
+            asked_by=self.pick([None, None, "frank"]),
+        )  # fmt: skip
 
     def _tools(self):
         pick, chance = self.pick, self._chance

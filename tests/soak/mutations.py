@@ -152,8 +152,8 @@ CALLS = [
              "if site.approval and not call.undoes else",
              "if site.approval and not call.undoes and not contract.tool.grant else"),
 
-    Mutation(15, "Anyone may approve", "commands.answer:_objection",
-             "not roles.holds(txn, event.by, request.role)", "False"),
+    Mutation(15, "Anyone may approve", "kernel.safety.roles:holds",
+             "person in record.holders", "True"),
     Mutation(15, "Someone who has lost the role may approve", "kernel.safety.roles:holds",
              "in record.holders", "in [*record.holders, *record.declared]"),
     Mutation(15, "An approval never lapses", "kernel.flow.gate:_authorised",
@@ -267,6 +267,23 @@ APPROVALS = [
              "txn.add(keys.call(run.id, call_id), call)"),
     Mutation(15, "An answer counts after its deadline", "commands.answer:_objection",
              "given_at >= request.expires", "False"),
+    Mutation(15, "One person serves where two are asked for", "kernel.calls.approvals:_note_a_yes",
+             "others = [yes for yes in call.yeses if (yes.role, yes.by) != (request.role, by)]",
+             "others = [Yes(request.role, 'x', held, request.expires)]; is_the_last = True; "
+             "request.people = 1"),
+    Mutation(15, "A yes outlives an edit", "kernel.calls.approvals:edit",
+             "call.yeses, call.also_approved, call.approved_as, call.approved_until =", "_ ="),
+    Mutation(15, "A granted edit needs no second person", "kernel.flow.gate:_authorised",
+             "contract.tool.approval.role in begun", "False"),
+    Mutation(15, "Whoever asked may approve", "commands.answer:_objection",
+             "is_among(event.by, request.asked_by)", "False"),
+    Mutation(15, "A request passes on at once", "kernel.calls.approvals:ask",
+             "txn.now + approval.passing", "txn.now"),
+    Mutation(15, "A node allows an edit that its tool does not",
+             "model.authority:Approval._joined_with",
+             "[name for name in self.editable if name in other.editable]", "other.editable"),
+    Mutation(18, "An agent may ask again what was rejected", "kernel.calls.rejections:objection",
+             "if not (listed and", "if not (False and"),
 ]
 
 DOUBTS = [

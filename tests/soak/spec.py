@@ -6,7 +6,7 @@ from functools import cached_property
 
 SECOND = 1_000_000
 TIMEOUT = 5
-ROLES = {"finance": ("fiona", "frank"), "safety": ("sam",)}
+ROLES = {"finance": ("fiona", "frank", "fay"), "safety": ("sam", "sue")}
 GRANTED_UP_TO = 6
 HIGHEST_PRICE = 10
 """A validator of the world allows no more."""
@@ -34,6 +34,10 @@ class Approval:
     within: int
     valid_for: int
     role: str = "finance"
+    people: int = 1
+    edits: bool = False
+    passes_to: str | None = None
+    asked_by: str | None = None
 
 
 @dataclass(frozen=True)

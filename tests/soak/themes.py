@@ -26,7 +26,7 @@ THEMES = {
     "keys": Theme({"prune": 8, "resend": 6, "price": 6, "go": 20, "flag": 20},
                   {"race": 10, "raises": 3, "alarm": 20}),
     "approvals": Theme({"answer": 30, "go": 12, "retry": 8},
-                       {"pay": 20, "retry": 10, "caution": 0.7}),
+                       {"pay": 20, "retry": 10, "caution": 0.7, "agent": 6}),
     "doubts": Theme({"rush": 8, "crash": 6}, {"hold": 40, "large pool": 6}),
     "budgets": Theme({"jump": 10, "crash": 8, "go": 20},
                      {"pay": 60, "low cap": 4, "long window": 4}),

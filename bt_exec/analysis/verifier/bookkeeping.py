@@ -55,6 +55,7 @@ OF_AN_ENDED_RUN = (
     "priority", "called_off", "why", "state", "blackboard", "nodes", "polled", "last_refused",
     "switches", "suspended", "paused", "cut_short", "irreversible", "not_cleaned_up", "ended_at",
     "last_switches", "beyond_retry", "cancelled_by", "reactivated", "alternatives", "busy_until",
+    "occasions",
 )  # fmt: skip
 OF_A_CLOSED_QUESTION = ("request", "askings", "asked_at", "asked_when")
 """In a chat's memory. Its next question sets them all anew."""

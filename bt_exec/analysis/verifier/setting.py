@@ -18,6 +18,7 @@ from bt_exec.kernel.flow.ordering import SKEW
 from bt_exec.kernel.state.view import Overlay
 from bt_exec.model.clock import to_instant
 from bt_exec.model.errors import DefinitionError, Error
+from bt_exec.model.notices import OfARequest
 from bt_exec.model.tool import Tool
 from bt_exec.model.values.codec import as_json
 from bt_exec.nodes.agents.chat import Chat
@@ -68,6 +69,8 @@ class Setting:
             or bool(examples._moments)
             or is_opaque
             or bool(program.taken & {"now", "clock", "envelope"})
+            # Such a notice has a date in it.
+            or any(issubclass(route.signal, OfARequest) for route in program.routes.values())
             or any("now" in effect.takes for effect in effects)
             or not _are_all_past(signals, examples)
         )

@@ -18,13 +18,16 @@ from bt_exec.ledger.codes import Refusal
 from bt_exec.model.authority import THE_USER, Approval
 from bt_exec.model.values import redaction
 from bt_exec.model.values.edition import knows_who_decides
+from bt_exec.model.values.secrets import masked
 
 
 def ask(txn: Transaction, call: CallRecord, approval: Approval) -> None:
     within, valid_for = approval.spans()
     call.yeses = [yes for yes in call.yeses if yes.role != approval.role or txn.now < yes.until]
     if (request := _withdrawn(txn, call, approval)) is None:
-        request = requests.new_request(txn, call.run, call.path, approval.role, within, call.key)
+        request = requests.new_request(
+            txn, call.run, call.path, approval.role, within, call.key, masked(call.arguments)
+        )
         if approval.passes_to:
             request.passes_to, request.passes_at = approval.passes_to, txn.now + approval.passing
     request.call, request.tool, request.arguments = call.id, call.tool, call.arguments

@@ -18,14 +18,17 @@ from bt_exec.model.values import redaction
 
 
 def new_request(
-    txn: Transaction, run: str, path: str, role: str, within: int, subject: str
+    txn: Transaction, run: str, path: str, role: str, within: int, subject: str, content: str
 ) -> RequestRecord:
     """Its id is new each time, so an answer can only ever reach what its giver saw."""
-    digest = hashlib.sha256(f"{txn.meta.identity} {subject} {txn.meta.seq}".encode()).hexdigest()
+    is_told = any(notices.is_heard(txn, kind) for kind in (RequestOpened, RequestExpiring))
+    when = f"{notices.occasion(txn, run)} {role} {content}" if is_told else txn.meta.seq
+    digest = hashlib.sha256(f"{txn.meta.identity} {subject} {when}".encode()).hexdigest()
     size = 10
     while txn.load(RequestRecord, keys.request(digest[:size])):
         size += 1
     request = RequestRecord(digest[:size], run, path, role, 0, txn.now + within)
+    request.told_as = request.id if is_told else ""
     return txn.add(keys.request(request.id), request)
 
 
@@ -105,7 +108,8 @@ def _tell(txn: Transaction, kind: type[OfARequest], request: RequestRecord, to: 
     for role in to:
         people = [name for name in holders.get(role, ()) if not is_among(name, barred)]
         notices.send(
-            txn, kind, request.run, request=request.id, role=role, people=people,
+            txn, kind, request.run, request=request.told_as or request.id, role=role,
+            people=people,
             expires=to_text(request.expires), reason=request.words, tool=request.tool or None,
             arguments=redaction.shown_to_people(request.arguments),
             question=request.question or None,

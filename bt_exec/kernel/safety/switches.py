@@ -50,9 +50,8 @@ def engage(
 ) -> None:
     switch = txn.load_or_new(SwitchRecord, key)
     if not switch.is_engaged:
-        notices.send(
-            txn, Switched, None if rule.is_unit_wide else run, switch=rule.name, reason=why
-        )
+        whose = {"run": None, "key": None} if rule.is_unit_wide else {}
+        notices.send(txn, Switched, run, switch=rule.name, reason=why, **whose)
     switch.name, switch.rule, switch.why = rule.name, rule.id, why
     switch.by_monitor, switch.is_finished = by_monitor, False
     switch.run = "" if rule.is_unit_wide else run

@@ -314,6 +314,8 @@ class RunRecord(Record):
     is_response: bool = False
     through: list[str] = field(default_factory=list)
     """The trees that notices have started on the way to this run, its own included."""
+    occasions: int = 0
+    """A count from which notices about it get their ids."""
     priority: int = 0
     status: RunStatus = "running"
     mode: str | None = None
@@ -439,6 +441,8 @@ class RequestRecord(Record):
     """None once it has passed."""
     warns_at: Instant | None = None
     is_expiring: bool = False
+    told_as: str = ""
+    """Its id, for notices. The verifier renames `id`, but cannot look into a signal."""
 
     @property
     def roles(self) -> list[str]:

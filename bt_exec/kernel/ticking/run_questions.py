@@ -36,7 +36,9 @@ class RunQuestions:
         if request is None or request.status == "withdrawn" or request.reopened:
             question = brief(str(text() if callable(text) else text), LONGEST_QUESTION)
             within = site.answer_within
-            request = requests.new_request(txn, run.id, site.path, site.role, within, site.path)
+            request = requests.new_request(
+                txn, run.id, site.path, site.role, within, site.path, question
+            )
             request.question, request.schema = question, json.dumps(site.answer.schema)
             requests.publish(txn, request, None, node=site.path, question=question)
             txn.view.put(stash_key(run, site, keys.QUESTION_MARK), request.id)

@@ -11,6 +11,7 @@ from tests.soak.checker import (  # noqa: F401
     gate,
     jobs,
     loops,
+    people,
     progress,
     reactions,
     reasoners,

@@ -135,22 +135,7 @@ def approvals_add_up(facts, event):
 @law(14, "request.opened")
 def nobody_is_asked_for_nothing(facts, event):
     if call := facts.call:
-        assert event.data["role"] in {each.role for each in facts.approvals_needed(call)}
-
-
-@law(15, "request.approved")
-def an_approval_is_a_yes_from_the_role(facts, event):
-    request, answer = facts.requests[event.data["request"]], facts.input
-    assert answer.kind == "answer.given" and answer.data["request"] == event.data["request"]
-    assert answer.data["decision"] == "approve" and request.is_open
-    assert answer.data["by"] in facts.roles[request.role]
-
-
-@law(15, "request.approved")
-def an_approval_comes_in_time(facts, event):
-    request = facts.requests[event.data["request"]]
-    for terms in request.terms:
-        assert facts.now < request.opened_at + terms.within * SECOND
+        assert event.data["role"] in {each.role for each in facts.approvals_to_ask(call)}
 
 
 @law(15, "call.sent")

@@ -49,6 +49,9 @@ def a_reasoner_does_not_repeat_what_is_irreversible(facts, event):
 def only_a_repeat_is_refused_as_one(facts, event):
     if event.data["by"] == "repeat":
         call = facts.call
+        for other in (o for o in call.run.calls if o.tool == call.tool and o is not call):
+            if call.amount in (other.first_amount, other.is_rejected and other.amount):
+                return
         assert call.tool.effect == "irreversible" and not call.tool.repeats
         others = (c for c in call.run.calls if c is not call and c.ending in (None, "done"))
         assert any((other.tool, other.amount) == (call.tool, call.amount) for other in others)

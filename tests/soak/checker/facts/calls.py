@@ -43,6 +43,12 @@ class OfCalls:
         needed = (not call.undoes and of_the_node, not is_covered and call.tool.approval)
         return [approval for approval in needed if approval]
 
+    def approvals_to_ask(self, call):
+        """One that an edit has left unfinished is still wanted, though a grant covers the call."""
+        own, needed = call.tool.approval, self.approvals_needed(call)
+        is_begun = own and call.edit and call.yeses[own.role] and own.role not in call.approvals
+        return [*needed, own] if is_begun else needed
+
     def _attempt_ended(self, event):
         call, ending = self.call, event.data["ending"]
         if not (call and call.is_flying and event.data["send"] == call.sends):
@@ -67,7 +73,7 @@ class OfCalls:
 
     def _request_opened(self, event):
         amount = event.data.get("arguments", {}).get("amount")
-        role, needed = event.data["role"], self.approvals_needed(self.call) if self.call else []
+        role, needed = event.data["role"], self.approvals_to_ask(self.call) if self.call else []
         terms = [approval for approval in needed if approval.role == role]
         self.requests[event.data["request"]] = Request(self.call, role, amount, event.time, terms)
         self._meet_the_gate(event)
@@ -84,7 +90,23 @@ class OfCalls:
         if has_cause and self.call in self.queued_responses:
             self.queued_responses.remove(self.call)
 
+    def _request_signed(self, event):
+        request = self.requests[event.data["request"]]
+        request.call.yeses[request.role].add(event.data["by"])
+
+    def _request_edited(self, event):
+        request = self.requests[event.data["request"]]
+        call, request.amount = request.call, event.data["arguments"]["amount"]
+        call.first_amount = call.first_amount or call.amount
+        call.amount, call.edit, call.approvals, call.ready = request.amount, request, {}, self.place
+        call.yeses.clear()
+        self._request_signed(event)
+        self._request_closed(event)
+        if all(each.people == 1 for each in request.terms):
+            self._request_approved(event)
+
     def _request_approved(self, event):
+        self._request_signed(event)
         request = self.requests[event.data["request"]]
         request.approved_at, request.is_open = event.time, False
         request.call.approvals[request.role], request.call.ready = request, self.place
@@ -95,6 +117,8 @@ class OfCalls:
     def _request_rejected(self, event):
         self._request_closed(event)
         self.run.questions.pop(event.data["request"], None)
+        if call := self.requests[event.data["request"]].call:
+            call.is_rejected = True
 
     _request_expired = _request_withdrawn = _request_answered = _request_closed
 

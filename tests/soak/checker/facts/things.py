@@ -1,6 +1,6 @@
 """The calls, requests, runs and reports that a history tells of."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from tests.soak.spec import CHOICES, SECOND, SKEW, Node, Tool
@@ -32,6 +32,12 @@ class Call:
     has_landed: bool = False
     approvals: dict[str, "Request"] = field(default_factory=dict)
     """The latest yes of each role."""
+    yeses: dict[str, set] = field(default_factory=lambda: defaultdict(set))
+    """Who has said yes for each role, since it was last edited."""
+    edit: "Request | None" = None
+    """The one at which it was last edited."""
+    first_amount: int | None = None
+    is_rejected: bool = False
     ready: int = 0
     """How much of the history had passed when it was last proposed, resumed or approved."""
     talk: "Talk | None" = None
