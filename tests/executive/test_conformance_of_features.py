@@ -1,4 +1,4 @@
-"""Loops, jobs, gateways and chats do the same on every driver. tests/temporalio plays them too."""
+"""Each feature does the same on every driver. tests/temporalio plays them too."""
 
 import pytest
 from py_trees.composites import Sequence
@@ -103,7 +103,30 @@ def chat(called):
     return it.unit, it.said, sends(*(Wrote(text=text) for text in texts)), said
 
 
-FEATURES = [stale_command, reacting_subtree, retried_job, gateway, chat]
+def decisions(called):
+    unit, did = bt.Unit(called, roles={"finance": ["fiona", "frank"]}), []
+
+    @unit.tool(approval=bt.Approval("finance", people=2, edits="name"))
+    def buy(name: str) -> None:
+        did.append(f"buy {name}")
+
+    @unit.tool(grant=True)
+    def tell(people: list[str]) -> None:
+        did.append(f"tell {' and '.join(people)}")
+
+    unit.tree(on=bt.RequestOpened, name="telling")(lambda: bt.Act(tell))
+
+    def play(driver, come_to_rest):
+        sends(Job(name="a"))(driver, come_to_rest)
+        for by, arguments in [("fiona", {"name": "b"}), ("frank", None)]:
+            driver.approve(driver.approvals()[0].id, by=by, reason="fine", arguments=arguments)
+            come_to_rest()
+
+    on_each_job(unit, lambda: bt.Act(buy))
+    return unit, did, play, ["tell fiona and frank", "tell frank", "buy b"]
+
+
+FEATURES = [stale_command, reacting_subtree, retried_job, gateway, chat, decisions]
 
 
 def play(feature, driving, folder, called="features"):

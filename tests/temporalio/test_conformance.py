@@ -29,7 +29,7 @@ def test_temporal_gives_the_same_calls_keys_outcome_and_entries(drivers, tmp_pat
 
 
 @pytest.mark.parametrize("feature", features.FEATURES)
-def test_so_do_loops_jobs_gateways_and_chats(drivers, tmp_path, called, feature):
+def test_so_does_each_feature(drivers, tmp_path, called, feature):
     first, *others = (features.play(feature, each, tmp_path, called) for each in drivers)
     assert others == [first] * len(DRIVERS)
 
