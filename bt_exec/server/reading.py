@@ -74,7 +74,7 @@ def one_run(run: str, _: Reader, service: Served) -> Run:
 
 @router.get("/runs/{run}/explanation", responses=NO_SUCH_RUN)
 def explanation(run: str, _: Reader, service: Served, last: Limit = 100) -> list[Line]:
-    """Its story in plain words: the start, the last turning points and the latest steps."""
+    """Its story in plain words: its start, mode, last turning points and latest steps."""
     return list(explain(service.executive, service.run(run).id, last=last))
 
 

@@ -1,7 +1,7 @@
 """The story of one run, told from the ledger: what started it, each step, where it stands."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
@@ -33,14 +33,17 @@ class Line:
     left_out: int = 0
 
 
-def explain(records: Records, run: str, *, last: int | None = None) -> Iterator[Line]:
+def explain(
+    records: Records, run: str, *, last: int | None = None, opened: Collection[int] = ()
+) -> Iterator[Line]:
     """`run` is an id or a key. The text holds users' words as they are: escape it for display.
 
-    With `last`, only that many steps are told, after the start and the last turning points.
+    With `last`, only that many steps are told, after the start, the mode and the last turning
+    points. A gap whose `seq` is among those `opened` gives up its first steps.
     """
     story, waits = _Story(records), Waits()
     steps = _steps(records.ledger(run=run), waits)
-    for part in steps if last is None else excerpt(steps, last):
+    for part in steps if last is None else excerpt(steps, last, opened):
         if isinstance(part, Gap):
             yield Line(part.seq, part.time, f"... {counted(part.size, 'step')} left out", part.size)
         else:

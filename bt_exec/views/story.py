@@ -41,7 +41,8 @@ def explain(
 ) -> Story:
     """Why a run took its mode, and what became of each call, as `bt-exec explain` tells it.
 
-    Of a long run it tells the start, the last turning points and the `last` steps. None tells all.
+    Of a long run it tells the start, the mode, the last turning points and the `last` steps.
+    None tells all.
     """
     is_right = last is None or (type(last) is int and last > 0)
     require(is_right, "explain", "last", last, "Give 1 or more, or None.")

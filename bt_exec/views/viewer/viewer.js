@@ -6,6 +6,7 @@ function btViewer(root, replay) {
   const ROW = 24; // The height of a row of the log, as in the stylesheet.
   const MOST_FLAGS = 300;
   const SMALLEST_FIT = 0.7;
+  const spansDays = steps[0]?.time.slice(0, 10) !== steps[LAST]?.time.slice(0, 10);
   let at = -1;
   let timer = null;
 
@@ -204,7 +205,7 @@ function btViewer(root, replay) {
         const when = index === at ? "current" : index > at ? "later" : "";
         const row = make("div", `row ${steps[index].tone} ${when}`, rows);
         row.style.top = `${index * ROW}px`;
-        make("span", "time", row, steps[index].time.slice(11, 19));
+        make("span", "time", row, steps[index].time.slice(spansDays ? 5 : 11, 19));
         make("span", "", row, steps[index].text);
         row.addEventListener("click", () => jump(index));
       }
