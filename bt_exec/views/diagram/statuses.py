@@ -112,7 +112,10 @@ class Statuses:
                 if cancel := self._cancels.pop(node, ""):
                     self._set(cancel, Status.IDLE)
             case kind, {"key": key} if kind in _FATES and key in self._node_of_call:
-                self._fate(self._node_of_call[key], _FATES[kind])
+                self._fate(node := self._node_of_call[key], _FATES[kind])
+                if kind == "call.done" and self._of(node) is Status.STOPPED:
+                    # It was in flight when its node was stopped, and has landed all the same.
+                    self._set(node, Status.SUCCEEDED)
             case "request.opened", {"key": key, "request": request} if key in self._node_of_call:
                 path = self._approval_of_request[request] = approval_path(self._node_of_call[key])
                 self._set(path, Status.RUNNING)
