@@ -31,6 +31,7 @@ from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.transaction import Transaction, id_of
 from bt_exec.ledger.events import Reply
 from bt_exec.ledger.facts import Fact, InputDeclined
+from bt_exec.model.clock import to_instant
 from bt_exec.model.errors import Error, StoreError, brief
 from bt_exec.query.records import Records, name_in
 
@@ -160,5 +161,6 @@ def _route(http: Http, body: Rearming) -> Reply:
         http.require("operate")
     named = (each for each in engaged if (each.name, each.run or "") == (body.switch, run))
     if body.since and any(switch.since > body.since for switch in named):
-        return Reply("stale", f"'{body.switch}' has switched again since then")
+        # The kernel refuses it, so that the ledger has the attempt.
+        return http.driver._submit(RearmAsked(body.switch, run, http.by, to_instant(body.since)))
     return rearm(http.driver, body.switch, by=http.by, run=run)

@@ -29,10 +29,14 @@ class RunFilter:
     mode: str | None = None
     key: str | None = None
     responses: bool = False
+    text: str = ""
+    """A part of its key, or its whole id, in any case."""
 
     def admits(self, run: RunRecord) -> bool:
         pairs = ((self.tree, run.tree), (self.mode, run.mode), (self.key, run.key))
         is_match = all(wanted in (None, found) for wanted, found in pairs)
+        if text := self.text.casefold():
+            is_match &= text == run.id or text in (run.key or "").casefold()
         return is_match and (self.responses or is_listed(run))
 
 

@@ -2,14 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import ReflexRecord, SwitchRecord, decode
+from bt_exec.model.budget import Budget
+from bt_exec.query.pages import Paged
+from bt_exec.query.prospects import _left
 from bt_exec.query.records import Records, meta_of
-from bt_exec.query.rows import Switch
+from bt_exec.query.rows import Entry, Switch
+
+MOST_ONSETS = 500
 
 SwitchKind = Literal["simplex", "property", "tool"]
 
@@ -23,6 +31,17 @@ class ReflexState:
     error: str
     tripped_by: list[int]
     """Kept signals that hold it until they are redriven."""
+
+
+@dataclass(frozen=True, slots=True)
+class Onset:
+    """A reflex's latest. While it holds, `since` is when it began to, perhaps at an earlier one."""
+
+    since: datetime
+    time: datetime
+    signal: Entry | None
+    response: str | None
+    """The id of its run."""
 
 
 class Tripped(NamedTuple):
@@ -71,3 +90,47 @@ def _kind(key: str, switch: SwitchRecord) -> SwitchKind:
     if switch.rule:
         return "simplex"
     return "tool" if key == keys.set_aside(switch.name) else "property"
+
+
+def latest_onset(records: Paged, reflex: str) -> Onset | None:
+    """None if it has never fired, or if that has been pruned."""
+    with records._snapshot() as view:
+        record = read(view, ReflexRecord, keys.reflex(reflex)) or ReflexRecord()
+        entries = records.ledger_page(record.fired_at - 1, 2).items if record.fired_at else []
+        if not entries or entries[0].seq != record.fired_at:
+            return None
+        fired, after = entries[0], entries[-1]
+        is_a_response = after.kind == "run.started" and after.cause == fired.seq
+        # An outcome that fires a reflex leads on to the signal of its run, which is not to blame.
+        causes = takewhile(lambda entry: entry.kind != "attempt.ended", records.causes(fired))
+        signal = next((entry for entry in causes if entry.kind == "signal.accepted"), None)
+        since = _holds_since(records, reflex, fired) if record.holds else fired
+    return Onset(since.time, fired.time, signal, after.run if is_a_response else None)
+
+
+def runs_held_by(records: Records, reflex: str) -> list[str]:
+    """The runs that it has suspended, or of which it holds a call. Oldest first."""
+    with records._snapshot() as view:
+        if not (read(view, ReflexRecord, keys.reflex(reflex)) or ReflexRecord()).holds:
+            return []
+        rows = view.scan(keys.watchers(keys.reflex(reflex)))
+        return [*dict.fromkeys(text.partition(" ")[0] for _, text in rows)]
+
+
+def left_of(records: Records, budget: Budget, now: int) -> Decimal:
+    """Calls that are unsettled count as spent (law 13)."""
+    with records._snapshot() as view:
+        return _left(view, budget, now, own=Decimal(0))
+
+
+def _holds_since(records: Paged, reflex: str, latest: Entry) -> Entry:
+    """A reflex may fire anew without having let go."""
+    if latest.data["onset"] == 1:
+        return latest
+
+    def before(kind: str) -> list[Entry]:
+        page = records.ledger_page(latest.seq, MOST_ONSETS, kind=kind, order="newest")
+        return [entry for entry in page.items if entry.data["reflex"] == reflex]
+
+    cleared = max((entry.seq for entry in before("reflex.cleared")), default=0)
+    return [latest, *(entry for entry in before("reflex.fired") if entry.seq > cleared)][-1]

@@ -1,21 +1,23 @@
 """Makes a route of each command. `by` is always the token's name, and the kernel is the judge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from inspect import Parameter, Signature, signature
 from typing import Any
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Request, Response
 from pydantic import create_model
 
 from bt_exec.commands.declaring import Body, Command, Right
 from bt_exec.commands.table import COMMANDS
 from bt_exec.ledger.events import Reply
+from bt_exec.model.clock import to_datetime
 from bt_exec.model.errors import NotStorable
-from bt_exec.server.access import Administrator, Operator, Reader, require
+from bt_exec.server.access import Administrator, Name, Operator, Reader, require
 from bt_exec.server.identity import Caller
 from bt_exec.server.members import refuse_a_query
-from bt_exec.server.problems import documented
+from bt_exec.server.problems import Refusal, documented
 from bt_exec.server.service import Served, Service
+from bt_exec.server.turned_away import Attempt
 
 _STATUS = {"": 200, "unauthorised": 403, "unknown": 404, "invalid": 422}
 _REFUSALS = {
@@ -26,8 +28,27 @@ _REFUSALS = {
     503: "The store has failed, or the executive is stopping.",
 }
 
+
+def _noting_refusals(request: Request, name: Name, service: Served) -> Iterator[None]:
+    """The ledger has those that the kernel makes, but a lack of rights never reaches it."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.status_code == 403:
+            executive, verb = service.executive, request.scope["route"].name
+            run = service.run_if_kept(named) if (named := request.path_params.get("run")) else None
+            when, id = (
+                (executive.position(), to_datetime(executive._instant())),
+                run.id if run else None,
+            )
+            service.turned_away.note(Attempt(*when, name, verb, id, refusal.detail))
+        raise
+
+
 router = APIRouter(
-    tags=["Acting"], responses=documented(_REFUSALS), dependencies=[Depends(refuse_a_query)]
+    tags=["Acting"],
+    responses=documented(_REFUSALS),
+    dependencies=[Depends(_noting_refusals), Depends(refuse_a_query)],
 )
 _CALLERS = {"read": Reader, "operate": Operator, "administer": Administrator}
 

@@ -19,6 +19,7 @@ from bt_exec.server.backlog import Backlog
 from bt_exec.server.identity import Caller, Identities
 from bt_exec.server.lanes import Lanes
 from bt_exec.server.problems import Refusal
+from bt_exec.server.turned_away import TurnedAway
 
 if TYPE_CHECKING:
     from bt_exec.adapters.mcp.serving.http import StreamableHttp
@@ -36,6 +37,7 @@ class Service:
         self.doorway = asyncio.Lock()
         """Keeps requests with signals in their order while their senders are looked up."""
         self.streams: Counter[str] = Counter()
+        self.turned_away = TurnedAway()
         self.is_closing = False
         self.poller = Poller(executive)
         self._waits: Counter[str] = Counter()

@@ -41,7 +41,7 @@ def visit(page, tab):
 def open_run(page, name):
     visit(page, "Runs")
     page.get_by_label("Key or id").fill(name)
-    press(page, "Open")
+    press(page, "Find")
 
 
 def see(place, text):

@@ -67,7 +67,7 @@ def test_every_page_still_loads_after_a_prune(api):
     assert api.get("/runs/refused", "bea").status == 404
     for path in api.routes("GET"):
         if path.startswith("/console/data"):
-            api.read(f"{path.replace('{run}', 'a')}?name=a", "bea")
+            api.read(f"{path.replace('{run}', 'a')}?name=a", "root")
 
 
 def test_the_switch_of_a_standing_run_that_is_over_is_shown_and_rearmed(tmp_path):

@@ -279,7 +279,7 @@ def test_runs_are_filtered_and_paged_and_a_reflex_is_told(page, desk, monkeypatc
     listed("B")
     visit(page, "Roles")
     open_run(page, "nope")
-    see(page.get_by_role("alert"), "no run with the id or key 'nope'")
+    see(page, "No run here matches.")
     visit(page, "Safeguards")
     see(page.get_by_role("row", name="leaked key"), "Quiet")
     happen(desk, compromised())

@@ -4,7 +4,6 @@ from tests.console.person import (
     buttons,
     card,
     confirm,
-    forgive,
     happen,
     open_run,
     press,
@@ -68,12 +67,10 @@ def test_a_retry_after_a_hand_over_takes_a_statement(page, serve):
     sign_in(page, api, "olga")
     open_run(page, "a")
     press(page, "Retry…")
-    press(page.get_by_role("dialog"), "Retry the run")
     see(page.get_by_role("dialog", name="Retry all the same"), "a retry does it twice")
     assert calls == ["work", "hand over"]
     state_it_and_confirm(page, api, "Retry all the same", "retry.asked")
     assert calls == ["work", "hand over", "work"]
-    forgive(page, "409")
 
 
 def test_a_tool_that_is_set_aside_is_told_and_rearmed(page, serve, tmp_path):

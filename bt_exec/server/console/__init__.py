@@ -9,15 +9,17 @@ from fastapi import APIRouter
 from bt_exec.server.console import (
     activity,
     assets,
+    forecasts,
     forms,
     inbox_page,
     outcomes,
+    roles,
     runs,
     safeguards,
     summary,
 )
 
 ROUTERS: list[APIRouter] = [
-    part.router
-    for part in (assets, summary, inbox_page, outcomes, forms, runs, safeguards, activity)
+    *(part.router for part in (assets, summary, inbox_page, outcomes, forms)),
+    *(part.router for part in (runs, forecasts, safeguards, activity, roles)),
 ]

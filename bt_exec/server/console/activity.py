@@ -1,7 +1,9 @@
 """Who did what: the ledger's inputs that came from people, each with what became of it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import get_type_hints
 
 from bt_exec.commands.table import EVENTS
@@ -14,12 +16,17 @@ from bt_exec.query.stuck import tool_called
 from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
+from bt_exec.server.console.effects import call_text
+from bt_exec.server.console.sequels import Sequel, sequel_of
 from bt_exec.server.reading import After
-from bt_exec.server.service import Served
+from bt_exec.server.service import Served, Service
+from bt_exec.server.turned_away import Attempt
 from bt_exec.views.text import shown
 from bt_exec.views.wording import sentence
 
 ACTIONS_A_PAGE = 50
+MOST_READ = 2_000
+"""For one page that is filtered: of each kind of action, or of one run's entries."""
 # A gateway's caller is an agent, whose calls are in the story of its run.
 _BY_PEOPLE = [
     kind
@@ -32,37 +39,91 @@ router = data_router()
 
 @dataclass(frozen=True, slots=True)
 class Action:
-    seq: int
+    """One that the server turned away is not in the ledger, and has no `seq`."""
+
+    seq: int | None
     time: datetime
     by: str
     text: str
     run: str | None
     run_key: str | None
     refusal: str
+    reason: str = ""
+    """In the person's own words."""
+    sequel: Sequel | None = None
 
 
 @router.get("/activity")
-def activity(_: Reader, service: Served, after: After = None) -> Page[Action]:
-    page = service.executive.ledger_page
-    with one_moment(service.executive):
-        pages = [page(after, ACTIONS_A_PAGE, kind=kind, order="newest") for kind in _BY_PEOPLE]
-        end = max((each.next for each in pages if each.next is not None), default=None)
-        entries = [entry for each in pages for entry in each.items if entry.seq >= (end or 0)]
-        entries.sort(key=lambda entry: -entry.seq)
-        if len(entries) > ACTIONS_A_PAGE:
-            del entries[ACTIONS_A_PAGE:]
-            end = entries[-1].seq
-        return Page([_action(service.executive, entry) for entry in entries], end)
+def activity(
+    _: Reader, service: Served, by: str = "", run: str = "", after: After = None
+) -> Page[Action]:
+    """`by` is a name in any case, and `run` an id or a key."""
+    executive, person = service.executive, by.strip().casefold()
+    with one_moment(executive):
+        about = run and (service.run_if_kept(run) or service.run_if_kept(run.strip()))
+        if run and not about:
+            return Page([], None)
+        if about:
+            page = _about_a_run(executive, about.id, after)
+        else:
+            page = _of_every_kind(executive, after, MOST_READ if person else ACTIONS_A_PAGE)
+        entries = [e for e in page.items if person in ("", e.data["by"].casefold())]
+        end = entries[ACTIONS_A_PAGE - 1].seq if len(entries) > ACTIONS_A_PAGE else page.next
+        actions = [_action(service, entry) for entry in entries[:ACTIONS_A_PAGE]]
+        attempts = (
+            _attempt(service, each)
+            for each in service.turned_away.between(end, after)
+            if person in ("", each.by.casefold()) and (not about or each.run == about.id)
+        )
+        actions += islice(attempts, ACTIONS_A_PAGE)
+    return Page(sorted(actions, key=lambda action: action.time, reverse=True), end)
 
 
-def _action(records: Paged, asked: Entry) -> Action:
+def _of_every_kind(records: Paged, after: int | None, most: int) -> Page[Entry]:
+    pages = [records.ledger_page(after, most, kind=kind, order="newest") for kind in _BY_PEOPLE]
+    end = max((page.next for page in pages if page.next is not None), default=None)
+    entries = [entry for page in pages for entry in page.items if entry.seq >= (end or 0)]
+    return Page(sorted(entries, key=lambda entry: -entry.seq), end)
+
+
+def _about_a_run(records: Paged, run: str, after: int | None) -> Page[Entry]:
+    """An input is no run's entry, but it is the cause of one that names a person or a refusal."""
+    page = records.ledger_page(after, MOST_READ, run=run, order="newest")
+    own = {entry.seq for entry in page.items}
+    firsts = (
+        entry
+        for entry in page.items
+        if entry.cause not in own and entry.data.keys() & {"by", "person", "detail"}
+    )
+    asked = {c.seq: c for entry in firsts for c in _cause(records, entry) if c.kind in _BY_PEOPLE}
+    entries = [
+        entry for seq, entry in sorted(asked.items(), reverse=True) if seq < (after or seq + 1)
+    ]
+    return Page(entries, page.next and min([page.next, *asked]))
+
+
+def _cause(records: Paged, entry: Entry) -> Iterator[Entry]:
+    return islice(records.causes(entry), 1)
+
+
+def _action(service: Service, asked: Entry) -> Action:
+    records = service.executive
     text, run_id = _told(records, asked)
     run = details_if_kept(records, run_id)
     refused = f"{asked.kind.partition('.')[0]}.refused"
     later = records.ledger_page(asked.seq, 1).items
     refusal = next((e.data["detail"] for e in later if e.kind == refused), "")
     found, key = (run.id, run.key) if run else (None, None)
-    return Action(asked.seq, asked.time, asked.data["by"], text, found, key, refusal)
+    sequel = None if refusal else sequel_of(service, asked, found)
+    by, reason = asked.data["by"], asked.data.get("remark", "")
+    return Action(asked.seq, asked.time, by, text, found, key, refusal, reason, sequel)
+
+
+def _attempt(service: Service, attempt: Attempt) -> Action:
+    run = details_if_kept(service.executive, attempt.run)
+    found, key = (run.id, run.key) if run else (None, None)
+    text = f"{attempt.by} asks to {' '.join(filter(None, [attempt.verb, found]))}."
+    return Action(None, attempt.time, attempt.by, text, found, key, attempt.refusal)
 
 
 def _told(records: Paged, asked: Entry) -> tuple[str, str]:
@@ -70,9 +131,9 @@ def _told(records: Paged, asked: Entry) -> tuple[str, str]:
     data = asked.data
     match asked.kind:
         case "answer.given" if request := request_if_kept(records, data["request"]):
-            call = f"{request.tool}({shown(request.arguments)})"
             verb = {"approve": "approves", "reject": "rejects"}.get(data["decision"], "answers")
-            subject = call if request.tool else shown(request.question or "")
+            question = shown(request.question or "")
+            subject = call_text(request.tool, request.arguments) if request.tool else question
             value = f": {shown(redaction.shown(data['value']))}" if verb == "answers" else ""
             return f"{data['by']} {verb} {subject}{value}.", request.run
         case "settle.asked" if tool := tool_called(records, data["run"], data["key"]):

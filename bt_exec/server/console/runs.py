@@ -2,20 +2,23 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Annotated
 
-from fastapi import Response
+from fastapi import Query, Response
 
 from bt_exec.model.errors import Error
-from bt_exec.query.pages import Page, RunFilter
+from bt_exec.query.finding import Count, count_among, count_runs, find_runs, runs_among
+from bt_exec.query.pages import RunFilter
 from bt_exec.query.people import requests_of
 from bt_exec.query.rows import Run, RunStatus
 from bt_exec.query.runs import details_of
-from bt_exec.query.safeguards import each_tripped
+from bt_exec.query.safeguards import each_tripped, runs_held_by
 from bt_exec.query.stuck import doubts_of, held_in
 from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Reader
 from bt_exec.server.console.background import Circumstance, background_of
 from bt_exec.server.console.data import data_router
+from bt_exec.server.console.effects import CallLine, Told, call_lines, outcome, told
 from bt_exec.server.console.inbox import (
     DoubtCard,
     HeldCard,
@@ -28,8 +31,11 @@ from bt_exec.server.console.safeguards import SwitchCard, switch_card
 from bt_exec.server.reading import After
 from bt_exec.server.service import Served, Service
 from bt_exec.views import diagram, viewer
+from bt_exec.views.explanation import Line, explain
+from bt_exec.views.story import LATEST_STEPS
 
 RUNS_A_PAGE = 50
+LONGEST_SEARCH = 1_024
 ENTRIES_IN_A_REPLAY = 5_000
 
 router = data_router()
@@ -39,6 +45,16 @@ router = data_router()
 class ListedRun:
     run: Run
     started: datetime | None
+    came: Told
+
+
+@dataclass(frozen=True, slots=True)
+class RunList:
+    """`counts` are by status, of the runs that the other filters admit."""
+
+    items: list[ListedRun]
+    next: int | None
+    counts: dict[RunStatus, Count]
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +70,10 @@ class RunPage:
     doubts: list[DoubtCard]
     held: list[HeldCard]
     switches: list[SwitchCard]
+    came: Told
+    calls: list[CallLine]
+    last_path: str
+    """The node of its latest call, on which the tree of a finished run opens."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,12 +92,33 @@ def list_runs(
     status: RunStatus | None = None,
     tree: str | None = None,
     mode: str | None = None,
+    find: Annotated[str, Query(max_length=LONGEST_SEARCH)] = "",
+    held_by: str | None = None,
     after: After = None,
-) -> Page[ListedRun]:
-    wanted = RunFilter(status, tree, mode, responses=True)
-    with one_moment(service.executive):
-        page = service.executive.runs_page(wanted, after, RUNS_A_PAGE)
-        return Page([ListedRun(run, _started(service, run)) for run in page.items], page.next)
+) -> RunList:
+    """`find` is a part of a key, and `held_by` a reflex."""
+    executive = service.executive
+    wanted = RunFilter(status, tree, mode, responses=True, text=find.strip())
+    with one_moment(executive):
+        if held_by is None:
+            page = find_runs(executive, wanted, after, RUNS_A_PAGE)
+            counts = count_runs(executive, wanted)
+        else:
+            held = runs_held_by(executive, held_by)
+            page = runs_among(executive, held, wanted, after, RUNS_A_PAGE)
+            counts = count_among(executive, held, wanted)
+        listed = [
+            ListedRun(run, _started(service, run), told(service, run, outcome(service, run)))
+            for run in page.items
+        ]
+    return RunList(listed, page.next, counts)
+
+
+@router.get("/named")
+def named(_: Reader, service: Served, name: str = "") -> str | None:
+    """The id of the run that has just this id or key, with or without the space around it."""
+    run = service.run_if_kept(name) or service.run_if_kept(name.strip())
+    return run.id if run else None
 
 
 @router.get("/run")
@@ -88,6 +129,7 @@ def one_run(name: str, caller: Reader, service: Served) -> RunPage:
         run = service.run(name)
         latest = executive.ledger_page(None, 1, run=run.id, order="newest").items
         tripped = (each for each in each_tripped(executive) if each.switch.run == run.id)
+        found = outcome(service, run)
         return RunPage(
             run,
             _started(service, run),
@@ -97,6 +139,9 @@ def one_run(name: str, caller: Reader, service: Served) -> RunPage:
             [doubt_card(service, doubt) for doubt in doubts_of(executive, run)],
             [held_card(service, call) for call in held_in(executive, run.id)],
             [switch_card(service, caller, each) for each in tripped],
+            told(service, run, found),
+            call_lines(found.effects),
+            found.last_path,
         )
 
 
@@ -104,6 +149,18 @@ def one_run(name: str, caller: Reader, service: Served) -> RunPage:
 def background(run: str, _: Reader, service: Served) -> list[Circumstance]:
     with one_moment(service.executive):
         return [*background_of(service, service.run(run).id)]
+
+
+@router.get("/runs/{run}/story")
+def story(
+    run: str,
+    _: Reader,
+    service: Served,
+    opened: Annotated[str, Query(pattern=r"^(\d{1,12}(,\d{1,12})*)?$")] = "",
+) -> list[Line]:
+    """`opened` has the `seq` of each gap that its reader has opened, with commas between."""
+    gaps = {int(seq) for seq in opened.split(",") if seq}
+    return [*explain(service.executive, service.run(run).id, last=LATEST_STEPS, opened=gaps)]
 
 
 @router.get("/runs/{run}/tree")

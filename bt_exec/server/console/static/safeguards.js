@@ -1,15 +1,57 @@
 import { data } from "./api.js";
-import { switchCard } from "./cards.js";
+import { card } from "./cards.js";
 import { fill, h } from "./dom.js";
-import { badge, counted, heading, section, table } from "./parts.js";
+import { reasonOf } from "./effects.js";
+import { STATUSES, address, badge, counted, fields, heading, runLink, section, time } from "./parts.js";
+import { switchCard } from "./switches.js";
+import { foldingTable } from "./tables.js";
 
 const WAYS_BACK = { never: "Never", rearm: "When re-armed", dwell: "By itself, after a calm spell" };
 
-function reflexCells({ name, holds, closes, onsets, error, tripped_by }) {
+const named = (name, reason) => [h("strong", name), reason && h("p.faint", reason)];
+
+function noteOn({ error, tripped_by }) {
   const kept = tripped_by.length > 0 && "A signal that failed holds it. See the inbox.";
-  const note = (error && `Its check failed, which counts as unsafe: ${error}`) || kept;
+  return (error && `Its check failed, which counts as unsafe: ${error}`) || kept;
+}
+
+function response({ run, came }) {
+  const tone = { succeeded: "succeeded", failed: "failed", cancelled: "failed" }[run.status] ?? run.status;
+  const words = reasonOf(run) || came.text;
+  return [badge(tone, STATUSES[run.status]), " ", words, " ", h("a", { href: address("run", { name: run.id }) }, "Open its run")];
+}
+
+function heldRuns({ name, held, held_count }) {
+  if (!held_count) return "No run so far";
+  const all = h("a", { href: address("runs", { held_by: name }) }, counted(held_count, "run"));
+  const rest = held_count - held.length;
+  return [all, ": ", held.map(({ id, key }, place) => [place > 0 && ", ", runLink(id, key)]), rest > 0 && ` and ${rest.toLocaleString()} more`];
+}
+
+function holdingCard(reflex) {
+  const { name, reason, since, cause, closes } = reflex;
+  const rows = [
+    ["set off by", cause],
+    ["note", noteOn(reflex)],
+    ["blocks", closes.join(", ")],
+    ["its response", reflex.response && response(reflex.response)],
+    ["holds", heldRuns(reflex)],
+  ];
+  const body = h("div.body.stack", reason && h("p", reason), fields(rows.filter(([, text]) => text)));
+  return card("failed", [h("q", name), " is holding work back"], since && ["Since ", time(since)], body);
+}
+
+function warningCard({ failure: { gravity, run, run_key, tree }, reasons, since }) {
+  const title = gravity === "response" ? ["The response of ", h("q", tree), " has not worked"] : [runLink(run, run_key), " has left something to clean up"];
+  const link = h("a", { href: address("run", { name: run }) }, "Open the run");
+  return card("failed", title, time(since), h("div.body.stack", reasons.map((reason) => h("p", reason)), h("p", link)));
+}
+
+function reflexCells(reflex) {
+  const { name, reason, holds, closes, onsets, fired } = reflex;
   const state = holds ? badge("failed", "Holding") : badge("succeeded", "Quiet");
-  return [h("strong", name), state, closes.join(", "), counted(onsets, "time"), note];
+  const count = [counted(onsets, "time"), fired && h("p.faint", time(fired))];
+  return [named(name, reason), state, closes.join(", "), count, reflex.response && response(reflex.response)];
 }
 
 function guardCells({ name, tree, is_unit_wide, back, monitors, tripped }) {
@@ -20,25 +62,42 @@ function guardCells({ name, tree, is_unit_wide, back, monitors, tripped }) {
   return [h("strong", name), state, scope, watched.length ? watched : "Only a failure trips it", WAYS_BACK[back]];
 }
 
+function budgetCells({ name, reason, left, limit, share_left, window }) {
+  const meter = h("meter", { value: share_left, low: 0.2, optimum: 1, "aria-label": `What is left of ${name}` });
+  return [named(name, reason), [h("strong", left), " ", meter], `${limit} in any ${window}`];
+}
+
 export function safeguards(_, { me }) {
+  const holding = section("Holding now", holdingCard);
+  const warnings = section("Did not work", warningCard, "Each stays here until a retry mends it, or an operator dismisses it in the inbox.");
   const tripped = section("Tripped", (each) => switchCard(each, me));
-  const more = h("p.faint");
-  const reflexes = table(["Reflex", "State", "Blocks", "Has fired", "Note"], reflexCells, "This unit has no reflex.");
+  const [moreWarnings, moreTripped] = [h("p.faint"), h("p.faint")];
+  const table = (...terms) => foldingTable("labelled", ...terms);
+  const reflexes = table(["Reflex", "State", "Blocks", "Has fired", "Last response"], reflexCells, "This unit has no reflex.");
   const guards = table(["Switch", "State", "Covers", "Monitors", "Hands back"], guardCells, "This unit has no switch.");
+  const budgets = table(["Budget", "Left", "Limit"], budgetCells, "This unit has no budget.");
   async function refresh() {
     const found = await data("safeguards");
+    holding.show(found.reflexes.filter((reflex) => reflex.holds));
+    warnings.show(found.warnings);
+    fill(moreWarnings, found.warnings_left_out > 0 && [`And ${found.warnings_left_out.toLocaleString()} more, in `, h("a", { href: "#inbox" }, "the inbox"), "."]);
     tripped.show(found.switches);
-    fill(more, found.switches_left_out > 0 && `And ${found.switches_left_out.toLocaleString()} more.`);
+    fill(moreTripped, found.switches_left_out > 0 && `And ${found.switches_left_out.toLocaleString()} more.`);
     reflexes.show(found.reflexes);
     guards.show(found.guards);
+    budgets.show(found.budgets);
   }
   const part = (title, lead, { element }) => h("section", h("h2", title), h("p.faint", lead), element);
   const content = [
     heading("Safeguards"),
+    holding.element,
+    warnings.element,
+    moreWarnings,
     tripped.element,
-    more,
+    moreTripped,
     part("Reflexes", "A reflex blocks calls while its condition holds, and lets go by itself.", reflexes),
     part("Monitors", "When a monitor objects, its switch gives control to a safe fallback.", guards),
+    part("Budgets", "A call that is on its way, or in doubt, counts as spent.", budgets),
   ];
   return { title: "Safeguards", content, refresh };
 }

@@ -1,0 +1,154 @@
+// An operator's controls of a run. Each first shows what it would do, and then what came of it.
+import { confirming, notice } from "./acting.js";
+import { data, path, post } from "./api.js";
+import { mayOperate, needsAnOperator } from "./cards.js";
+import { h } from "./dom.js";
+import { callsForeseen, hasEnded, reasonOf } from "./effects.js";
+import { STATUSES, button, statement, time } from "./parts.js";
+
+const NOT_REHEARSED = "Its tree has plain behaviours, which cannot be tried out beforehand. This is how it stands now.";
+const now = (run) => `Its status is now ${STATUSES[run.status].toLowerCase()}. ${reasonOf(run)}`;
+const toneOf = (run) => ({ succeeded: "well", failed: "badly", in_doubt: "badly", parked: "badly" })[run.status] ?? "open";
+
+function afterARetry({ run, came }, forecast) {
+  if (forecast.is_of_undos && hasEnded(run) && came.gist !== "not_cleaned_up") {
+    return ["well", "The undo has worked this time.", run.status === "failed" && "The run stays failed. Another retry would take it forward."];
+  }
+  if (run.status === "failed") return ["badly", "Your retry has failed too.", reasonOf(run)];
+  if (run.status === "succeeded") return ["well", "Your retry has succeeded.", came.text];
+  return [toneOf(run), hasEnded(run) ? "Your retry is over." : "Your retry is under way.", now(run)];
+}
+
+function afterACancel({ run, came, calls }) {
+  const named = (...codes) => calls.filter(({ code }) => codes.includes(code)).map(({ call }) => call).join(", ");
+  if (!hasEnded(run)) {
+    const unsettled = named("in_flight", "in_doubt");
+    return ["open", "It is being cancelled, and has not ended yet.", unsettled ? `It waits to learn whether ${unsettled} happened.` : "Its undos or clean-ups have yet to finish."];
+  }
+  if (came.gist === "not_cleaned_up") return ["badly", "It has stopped, but a person must clean up.", reasonOf(run)];
+  if (named("stands")) return ["badly", "It is cancelled, but not all of it could be taken back.", `What stands: ${named("stands")}.`];
+  return ["well", "It is cancelled, and nothing stands.", came.text];
+}
+
+function afterASuspension({ run, is_held, calls }) {
+  if (!is_held) return [toneOf(run), "It is no longer suspended.", now(run)];
+  const flying = calls.filter(({ code }) => code === "in_flight").map(({ call }) => call);
+  return ["open", "It is suspended, and sends nothing more.", flying.length > 0 && `But ${flying.join(", ")} is on its way, and may land.`];
+}
+
+function afterAResumption({ run, is_held }) {
+  const isStillHeld = run.status === "suspended" && !is_held;
+  if (isStillHeld) return ["badly", "You resumed it, but it is still held.", reasonOf(run) || "A reflex holds it. See Safeguards."];
+  return [toneOf(run), "You resumed it.", now(run)];
+}
+
+const CONTROLS = {
+  suspend: {
+    verb: "Suspend",
+    applies: (run, isHeld) => !hasEnded(run) && !isHeld,
+    effect: "It sends nothing until someone resumes it.",
+    after: afterASuspension,
+  },
+  resume: {
+    verb: "Resume",
+    applies: (run, isHeld) => !hasEnded(run) && isHeld,
+    effect: "It goes on where it was.",
+    after: afterAResumption,
+  },
+  retry: {
+    verb: "Retry",
+    applies: (run) => run.status === "failed",
+    effect: "A retry goes on from the step that failed, and repeats no call that stands.",
+    after: afterARetry,
+  },
+  migrate: {
+    verb: "Migrate",
+    applies: (run) => run.status === "parked",
+    effect: "The migrations that the new code declares are applied. If it then fits, it goes on.",
+    after: ({ run }) => [toneOf(run), run.status === "parked" ? "It still does not fit." : "It is migrated.", now(run)],
+  },
+  cancel: {
+    verb: "Cancel",
+    kind: "danger",
+    applies: (run) => !hasEnded(run),
+    effect: "It stops for good.",
+    after: afterACancel,
+  },
+};
+
+function foretold(forecast, effect) {
+  const { refusal, hand_overs, is_rehearsed, is_of_undos, calls, notes } = forecast;
+  const handOvers = hand_overs.length > 0 && [
+    h("h3", "Earlier hand-over"),
+    h("ul.dated", hand_overs.map((each) => h("li", h("small", time(each.time)), each.text))),
+  ];
+  if (refusal) return [h("p.problem", `It would be refused: ${refusal.replace(/\.$/, "")}.`), handOvers];
+  return [
+    h("p", is_of_undos ? "Only the undo that failed is tried again." : effect),
+    !is_rehearsed && h("p.faint", NOT_REHEARSED),
+    callsForeseen(calls) || h("p.faint", "No call of it stands, and none is on its way."),
+    notes.map((note) => h("p.caution", note)),
+    handOvers,
+  ];
+}
+
+// `acted` is given a function that words the outcome, from the run's page as it is by then.
+export function controls(run, isHeld, me, acted) {
+  const name = () => h("bdi", run.key ?? run.id);
+
+  function ask(action, forecast) {
+    const { verb, kind, effect, after } = CONTROLS[action];
+    const mustState = forecast.needs_a_statement;
+    // A hand-over that no rehearsal has shown comes to light when the unit refuses.
+    function askAgain(refusal) {
+      if (refusal.reason === "handed_over") {
+        dialog.close();
+        ask(action, { ...forecast, needs_a_statement: true });
+      }
+      throw refusal;
+    }
+    async function send() {
+      await post(path`runs/${run.id}/${action}`, mustState ? { not_acted: true } : undefined).catch(askAgain);
+      acted((page) => after(page, forecast));
+    }
+    const content = h(
+      "div.stack.forecast",
+      foretold(forecast, effect),
+      mustState && [
+        h("p", "Its fallback passed the job on, and that cannot be undone. ",
+          h("strong", "If they have done it, or go on to, a retry does it twice.")),
+        statement("I have asked them. They have not acted, and will not."),
+      ],
+    );
+    const dialog = confirming({
+      title: mustState ? [name(), " was handed to a person"] : [verb, " ", name(), "?"],
+      content,
+      verb: mustState ? "Retry all the same" : `${verb} the run`,
+      kind: mustState ? "danger" : kind,
+      send,
+    });
+    if (forecast.refusal) dialog.querySelector("button:not([type=button])").disabled = true;
+  }
+
+  function control([action, { verb }]) {
+    let isAsking = false;
+    async function onclick() {
+      if (isAsking) return;
+      isAsking = true;
+      const address = location.hash;
+      try {
+        const forecast = await data(path`runs/${run.id}/forecast`, { action });
+        if (location.hash === address) ask(action, forecast);
+      } catch (error) {
+        notice(error.message);
+      } finally {
+        isAsking = false;
+      }
+    }
+    return button("plain", `${verb}…`, onclick);
+  }
+
+  const offered = Object.entries(CONTROLS).filter(([, each]) => each.applies(run, isHeld));
+  if (mayOperate(me)) return h("div.buttons", offered.map(control));
+  return offered.length > 0 && h("small", needsAnOperator(me, `${offered.map(([action]) => action).join(" or ")} it`));
+}

@@ -1,0 +1,81 @@
+// A switch that has tripped: its card, what a re-arm would do, and what came of one.
+import { confirming, notice } from "./acting.js";
+import { data, post } from "./api.js";
+import { card, footer, needsAnOperator } from "./cards.js";
+import { h } from "./dom.js";
+import { button, fields, runLink, time } from "./parts.js";
+import { follow } from "./receipts.js";
+
+const WATCH_MS = 60_000;
+const watches = new Map();
+
+const TRIPS = {
+  simplex: {
+    state: "is on its fallback",
+    effect: "Control goes back to the advanced side. If a monitor objects, it switches again.",
+    back: "It switched straight back.",
+  },
+  property: {
+    state: "counts as broken",
+    effect: "The property will be judged on its history again.",
+    back: "It has failed again.",
+  },
+  tool: {
+    state: "is set aside",
+    effect: "Its held calls go out again. If one of them kills the process, mend the tool or cancel that run first.",
+    back: "It is set aside again.",
+  },
+};
+
+// It may trip again only when a run next meets its monitor, so it is watched for a while.
+async function tellOf({ name, run, run_key, kind }, position) {
+  const said = `You re-armed “${name}”${run ? ` for ${run_key ?? run}` : ""}.`;
+  const until = performance.now() + WATCH_MS;
+  watches.get(said)?.abort();
+  watches.set(said, new AbortController());
+  const { signal } = watches.get(said);
+
+  async function look() {
+    // If the server does not answer, the next refresh looks again.
+    const why = await data("rearmed", { switch: name, run, after: position }).catch(() => null);
+    if (signal.aborted) return;
+    if (why) follow(said, undefined, { tone: "failed", label: "Tripped again", lines: [TRIPS[kind].back, why] });
+    else if (performance.now() < until) window.addEventListener("refreshed", look, { once: true, signal });
+    return why;
+  }
+
+  const why = await look();
+  if (why === "") follow(said, undefined, { tone: "succeeded", label: "Re-armed", lines: ["It did not trip again at once."], is_as_meant: true });
+  if (why === null) follow(said, undefined, { tone: "running", label: "Recorded", lines: ["See Safeguards for whether it has held."] });
+}
+
+export function switchCard(tripped, me) {
+  const { name, run, since, roles, kind } = tripped;
+  const reach = () => (run ? runLink(run, tripped.run_key) : "the whole unit");
+  const { state, effect } = TRIPS[kind];
+  function ask({ objection, position }) {
+    confirming({
+      title: ["Re-arm ", h("q", name), " for ", reach(), "?"],
+      content: [
+        fields([["it tripped because", tripped.reason]]),
+        objection ? h("p.caution", h("strong", "As things stand, it will switch straight back. "), objection) : h("p", effect),
+      ],
+      verb: objection ? "Re-arm all the same" : "Re-arm",
+      send: () => post("switches/rearm", { switch: name, run, since }).then(() => tellOf(tripped, position)),
+    });
+  }
+  const rearm = () => data("rearm-forecast", { switch: name, run }).then(ask, (error) => notice(error.message));
+  const otherwise = {
+    released: "It hands control back as soon as the run's calls have settled.",
+    never: "It is declared never to hand control back.",
+    dwell: "It hands control back by itself, once its condition has held long enough.",
+    rearm: roles.length ? `Only someone in the role ${roles.join(" or ")} can re-arm it.` : needsAnOperator(me, "re-arm it"),
+  };
+  return card(
+    "failed",
+    [h("q", name), ` ${state} for `, reach()],
+    ["Since ", time(since)],
+    h("div.body", fields([["because", tripped.reason]])),
+    footer(tripped.may_rearm, otherwise[tripped.is_released ? "released" : tripped.back], button("primary", "Re-arm…", rearm)),
+  );
+}

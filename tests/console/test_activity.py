@@ -1,0 +1,111 @@
+"""Activity tells what came of each action, by person and by run, on a phone too."""
+
+import pytest
+
+import bt_exec as bt
+from bt_exec.server.console import activity
+from tests.console.person import happen, open_run, press, see, sign_in, visit
+from tests.console.refunds import answer, bank, desk, row
+from tests.executive.parts import finish, one_call
+from tests.refund_desk.signals import requested
+from tests.server.office import job, office
+
+__all__ = ["bank", "desk"]
+
+
+@pytest.fixture
+def day(page, desk, bank):
+    happen(desk, *(requested(order, "3000") for order in ("PAID", "OVER", "KEPT")))
+    answer(desk, "PAID", "approve")
+    answer(desk, "OVER", "approve")
+    for name, action in [("sam", "KEPT/cancel"), ("olga", "PAID/retry"), ("olga", "KEPT/cancel")]:
+        desk.post(f"/runs/{action}", name)
+    finish(desk.executive)
+    sign_in(page, desk, "sam")
+    visit(page, "Activity")
+
+
+def said(page, count):
+    page.locator(f"tbody tr:nth-child({count}):last-child").wait_for()
+    return page.locator("tbody td:nth-child(4)").all_inner_texts()
+
+
+def test_each_action_has_its_outcome_and_a_refused_one_its_reason(page, day):
+    for action, outcome in {
+        "approves pay(order=PAID": "pay is done",
+        "approves pay(order=OVER": "pay is refused (daily cap)",
+        "sam asks to cancel": "Refused sam may not operate.",
+        "olga asks to retry": "Refused r1 has not failed",
+        "olga asks to cancel": "The run is cancelled. Undone: reserve.",
+    }.items():
+        see(row(page, action), outcome)
+
+
+def test_it_filters_by_person_and_by_run(page, day):
+    page.get_by_label("Person").fill("Olga ")
+    press(page, "Filter")
+    assert said(page, 2) == ["olga asks to cancel r3.", "olga asks to retry r1."]
+    page.get_by_label("Run", exact=True).fill("PAID")
+    press(page, "Filter")
+    assert said(page, 1) == ["olga asks to retry r1."]
+    open_run(page, "KEPT")
+    page.get_by_role("link", name="Who did what").click()
+    assert said(page, 2) == ["olga asks to cancel r3.", "sam asks to cancel r3."]
+
+
+def test_it_and_the_other_pages_fit_a_phone(page, day):
+    page.set_viewport_size({"width": 360, "height": 700})
+    overflows = "all => all.some(each => each.scrollWidth > each.clientWidth)"
+    for tab in ("Activity", "Runs", "Safeguards", "Roles"):
+        visit(page, tab)
+        page.locator("tbody tr").first.wait_for()
+        assert not page.locator("html, .sheet").evaluate_all(overflows), tab
+    visit(page, "Activity")
+    assert row(page, "sam asks").locator("td").nth(3).bounding_box()["width"] > 280
+
+
+@pytest.mark.parametrize("narrowed", ["by=olga", "run=a", "by=olga&run=a"])
+@pytest.mark.parametrize("most_read", [1, 2, 3, 50])
+def test_filtered_pages_add_up(serve, monkeypatch, narrowed, most_read):
+    monkeypatch.setattr(activity, "ACTIONS_A_PAGE", 2)
+    monkeypatch.setattr(activity, "MOST_READ", most_read)
+    api = serve(office(), BT_EXEC_OPERATORS="olga,root")
+    happen(api, job("a"), job("b"))
+    verbs = ["suspend", "suspend", "resume", "retry", "suspend", "cancel"]
+    for verb in verbs:
+        api.post(f"/runs/a/{verb}", "olga")
+        api.post(f"/runs/b/{verb}", "root")
+    actions = api.every_page(f"/console/data/activity?{narrowed}", "bea")[::-1]
+    assert [action["text"] for action in actions] == [f"olga asks to {verb} r1." for verb in verbs]
+
+
+def test_a_redrive_that_fails_again_says_so(page, serve):
+    api = serve(office(), BT_EXEC_OPERATORS="olga")
+    happen(api, job("poison"))
+    api.post(f"/kept/{api.executive.kept()[0].number}/redrive", "olga")
+    sign_in(page, api, "olga")
+    visit(page, "Activity")
+    see(page.locator(".sequel.badly"), "no such job")
+
+
+def test_a_partial_yes_an_edit_and_a_reason_are_told(page, serve):
+    api = serve(one_call(approval=bt.Approval("boss", within=600, people=2, edits=["name"])))
+    api.executive.assign("boss", "sam", by="root")
+    happen(api, job("a"))
+    for name, body in [
+        ("bea", {"reason": "<b>looks right</b>"}),
+        ("bea", {}),
+        ("sam", {"arguments": {"name": "b"}}),
+        ("bea", {}),
+    ]:
+        api.post(f"/approvals/{api.executive.approvals()[0].id}/approve", name, body)
+        finish(api.executive)
+    sign_in(page, api, "bea")
+    visit(page, "Activity")
+    rows = page.locator("tbody tr")
+    see(rows.nth(0), "bea approves work(name=b).")
+    see(rows.nth(0), "work is done.")
+    see(rows.nth(1), "It was changed to name=b. work is done.")
+    see(rows.nth(2), "Refused bea has approved it already")
+    see(rows.nth(3), "<b>looks right</b>")
+    see(rows.nth(3), "It still lacked 1 more to say yes.")
