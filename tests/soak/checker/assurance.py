@@ -207,7 +207,9 @@ def a_switch_is_listed_until_control_is_back(facts, event):
     for run in facts.runs.values() if event.data["is_at_rest"] else ():
         for simplex in run.on_fallback:
             statuses = {run.statuses.get(node.path) for node in (simplex, simplex.children[1])}
-            if statuses == {"R"} and facts.is_ticked(run, simplex):
+            # No tick tells of a fallback that a monitor above has stopped at the gate.
+            is_back = run.statuses.get(simplex.children[0].path) == "R"
+            if statuses == {"R"} and not is_back and facts.is_ticked(run, simplex):
                 places = {(None, simplex.name), (run.id, simplex.name)}
                 assert places & event.data["switches"], f"{simplex.name} of {run.id}"
 
