@@ -35,6 +35,7 @@ class CallCourse:
     has_landed: bool
     """A late report says that it is done, whatever its phase."""
     request: str
+    edited_by: str
     is_another: bool
     first_refusal: Entry | None
     """Of the call that was asked about, if this is another."""
@@ -64,6 +65,7 @@ def course_of_call(records: Paged, run_id: str, key: str) -> CallCourse | None:
             call.doubt or bool(why and why.data.get("may_have_happened")),
             call.landed,
             call.request,
+            call.edited_by,
             is_another,
             _latest(records, run_id, "call.refused", "key", key) if is_another else None,
         )
@@ -85,6 +87,20 @@ def course_of_request(records: Paged, id: str) -> RequestCourse | None:
         return RequestCourse(Request._of(request, run), request.status, ending, call)
 
 
-def _latest(records: Paged, run_id: str, kind: str, member: str, value: str) -> Entry | None:
-    page = records.ledger_page(None, MOST_SEARCHED, run=run_id, kind=kind, order="newest")
-    return next((entry for entry in page.items if entry.data.get(member) == value), None)
+def remarks_on(records: Paged, request: Request) -> list[Entry]:
+    """The edit that led to an approval, and the yeses that it has had, if they gave reasons."""
+    edit = None
+    if request.edited_by:
+        edit = _latest(records, request.run, "request.edited", "arguments", request.arguments)
+    yeses = _recent(records, request.run, "request.signed") if request.approved_by else []
+    found = [edit, *(yes for yes in reversed(yeses) if yes.data.get("request") == request.id)]
+    return [entry for entry in found if entry and entry.data.get("reason")]
+
+
+def _recent(records: Paged, run_id: str, kind: str) -> list[Entry]:
+    return records.ledger_page(None, MOST_SEARCHED, run=run_id, kind=kind, order="newest").items
+
+
+def _latest(records: Paged, run_id: str, kind: str, member: str, value: object) -> Entry | None:
+    entries = _recent(records, run_id, kind)
+    return next((entry for entry in entries if entry.data.get(member) == value), None)

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from decimal import MAX_PREC, Decimal, localcontext
 from types import SimpleNamespace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from pydantic_core import from_json
 
 from bt_exec.kernel.build.contracts import Contract
 from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.calls import edits
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.live import read
+from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import (
     BudgetRecord,
     CallRecord,
@@ -17,7 +20,9 @@ from bt_exec.kernel.state.records import (
     RunRecord,
 )
 from bt_exec.kernel.state.view import View
+from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.budget import Budget, amount_of
+from bt_exec.model.values import redaction
 from bt_exec.query.records import Records, meta_of
 
 
@@ -39,6 +44,27 @@ class Hindrance(NamedTuple):
 
     kind: Literal["parked", "suspended", "subsumed", "closed", "set_aside", "restored"]
     name: str = ""
+
+
+class Edited(NamedTuple):
+    """A call's arguments after an edit, and the `names` of those that it gave."""
+
+    stored: str
+    shown: dict[str, Any]
+    names: list[str]
+
+
+why_an_edit_fails = edits.why_not
+
+
+def edited(records: Records, program: Program, request_id: str, changes: str, now: int) -> Edited:
+    """Raises what would make the kernel decline these changes."""
+    with records._snapshot() as view:
+        trial = Transaction(program, State(view), now)
+        request = trial.load(RequestRecord, keys.request(request_id))
+        assert request is not None
+        stored = edits.applied(trial, request, changes) or request.arguments
+    return Edited(stored, redaction.shown_to_people(stored), [*from_json(changes)])
 
 
 def spending_of(

@@ -69,7 +69,7 @@ def test_a_person_approves_a_payment_watches_it_finish_and_settles_a_doubt(page,
     happen(desk, requested("BIG", "1250.00", "cracked screen"), requested("LOST"))
     sign_in(page, desk, "fiona")
     approval = card(page, "Approve pay for BIG")
-    for why in ("cracked screen", "Mode hybrid is chosen", "nothing speaks against it"):
+    for why in ("cracked screen", "Refunds over 500 need finance", "nothing speaks against it"):
         see(approval, why)
     assert approval.locator(".exact dd").all_inner_texts() == ["BIG", "1250.00"]
 

@@ -91,7 +91,7 @@ def test_the_banks_refusal_stays_on_every_page_and_through_a_reload_until_cleare
     visit(page, "Roles")
     page.reload()
     is_told(page, "pay for a", "Not done")
-    see(page, "1 earlier went as you meant.")
+    see(page, "Earlier: 1 done, 1 not done.")
     press(receipt(page, "pay for a"), "Clear")
     receipt(page, "pay for a").wait_for(state="detached")
 

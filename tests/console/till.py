@@ -31,11 +31,14 @@ def alarm(on=True):
 class Till:
     """The bank `refuses` some tools, `loses` its answer to some, and pays only while `is_open`."""
 
-    def __init__(self, approval=lambda: bt.Approval("boss", within=3600)):
+    def __init__(self, **terms):
+        """`terms` are those of the approval."""
+        approval = bt.Approval("boss", **{"within": 3600} | terms)
         self.refuses, self.loses, self.paid = set(), set(), []
         self.is_open = threading.Event()
         self.is_open.set()
         unit = self.unit = new_unit("till")
+        unit.roles["chief"] = ("eve",)
         cap = unit.budget("daily cap", limit=100, per=24 * 3600)
 
         @unit.tool(effect="reversible", resend="never")
@@ -62,7 +65,7 @@ class Till:
 
         @unit.tree(on=Bill, key=lambda bill: bill.name, state=Payment)
         def paying():
-            return bt.Saga(bt.Steps(bt.Act(reserve), bt.Act(pay, approval=approval())))
+            return bt.Saga(bt.Steps(bt.Act(reserve), bt.Act(pay, approval=approval)))
 
     def _ask(self, tool):
         if tool in self.refuses:

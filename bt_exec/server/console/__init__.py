@@ -9,6 +9,7 @@ from fastapi import APIRouter
 from bt_exec.server.console import (
     activity,
     assets,
+    edits,
     forecasts,
     forms,
     inbox_page,
@@ -20,6 +21,6 @@ from bt_exec.server.console import (
 )
 
 ROUTERS: list[APIRouter] = [
-    *(part.router for part in (assets, summary, inbox_page, outcomes, forms)),
+    *(part.router for part in (assets, summary, inbox_page, outcomes, forms, edits)),
     *(part.router for part in (runs, forecasts, safeguards, activity, roles)),
 ]

@@ -17,11 +17,22 @@ MOST_CALLS = 4
 MOST_FIELDS = 20
 LONGEST_FIELD = 2_000
 
+# For a mode that has no words of its own. The names of its guards would tell a person nothing.
+_MODES = {
+    "none": "The case needs nothing done.",
+    "deterministic": "The case is handled by fixed rules.",
+    "agent": "The case is handled by an agent.",
+    "hybrid": "A person has a say in such a case.",
+    "human": "Such a case is left to a person.",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Circumstance:
     text: str
     fields: list[Field]
+    is_a_reason: bool = False
+    """It is a declaration's own words."""
 
 
 def background_of(service: Service, run: str) -> Iterator[Circumstance]:
@@ -35,6 +46,10 @@ def background_of(service: Service, run: str) -> Iterator[Circumstance]:
         tool = service.program.unit.tools.get(entry.data.get("tool", ""))
         if tool and tool.is_reasoner:
             yield Circumstance(f"The agent '{tool.name}' proposes:", _briefly(entry.data["result"]))
+        elif entry.kind == "mode.chosen":
+            reason = entry.data.get("reason")
+            words = reason or _MODES.get(entry.data.get("mode", ""), "No mode applies to the case.")
+            yield Circumstance(words, [], is_a_reason=bool(reason))
         else:
             yield Circumstance(sentence(entry.kind, entry.data), [])
 

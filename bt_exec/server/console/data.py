@@ -8,6 +8,8 @@ from bt_exec.views.text import as_written, printable
 
 Field = tuple[str, str]
 """A name, which is empty for a lone value, and its text."""
+Change = tuple[str, str, str]
+"""A name, its text before, and its text after. A text is empty where there is no such field."""
 
 
 def data_router() -> APIRouter:
@@ -17,6 +19,12 @@ def data_router() -> APIRouter:
 def fields_of(value: object) -> list[Field]:
     """A JSON value as rows of text, with nothing left out."""
     return [] if value is None or value == {} else [*_leaves(value, "")]
+
+
+def changes_between(before: object, after: object) -> list[Change]:
+    old, new = dict(fields_of(before)), dict(fields_of(after))
+    rows = ((name, old.get(name, ""), new.get(name, "")) for name in old | new)
+    return [row for row in rows if row[1] != row[2]]
 
 
 def _leaves(value: object, path: str) -> Iterator[Field]:

@@ -1,5 +1,6 @@
-"""What a form needs of the server: which fields are secret, and which field each error is in."""
+"""What a form needs of the server: its start, its secrets, and the field of each error."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +10,13 @@ from bt_exec.commands.declaring import Body
 from bt_exec.model.errors import brief
 from bt_exec.model.exposure import cleared
 from bt_exec.model.values.codec import Codec
-from bt_exec.model.values.secrets import WHOLE
+from bt_exec.model.values.secrets import MASK, WHOLE
 from bt_exec.query.people import type_of_answer
+from bt_exec.query.rows import Request
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
 from bt_exec.server.service import Served, Service
+from bt_exec.views.text import as_written
 
 MOST_COMPLAINTS = 50
 
@@ -42,6 +45,14 @@ router = data_router()
 class Complaint:
     path: list[int | str]
     text: str
+
+
+@dataclass(frozen=True, slots=True)
+class EditForm:
+    """`start` has the present arguments, in the form of a draft."""
+
+    schema: Any
+    start: Any
 
 
 class Filled(Body):
@@ -76,6 +87,30 @@ def complaints_in(error: Exception) -> list[Complaint]:
             text = text.replace("Input should", "It must").removesuffix(".") + "."
         found.append(Complaint([*each["loc"]], brief(cleared(text[0].upper() + text[1:], error))))
     return found
+
+
+def edit_form(service: Service, request: Request) -> EditForm | None:
+    """What holds a secret starts empty, and stays as it is if it is left so."""
+    if not request.edits or (contract := service.program.contracts.get(request.tool or "")) is None:
+        return None
+    given = {name: request.arguments.get(name) for name in request.edits}
+    known = {name: value for name, value in given.items() if MASK not in repr(value)}
+    schema = schema_for_a_form(deepcopy(request.schema), contract.tool.arguments)
+    for name in given.keys() - known.keys():
+        schema["properties"][name]["description"] = "Leave it empty to keep it as it is."
+    required = [name for name, value in known.items() if value != ""]
+    return EditForm(schema | {"required": required}, _as_a_draft(known))
+
+
+def _as_a_draft(value: Any) -> Any:
+    if value is None:
+        return None
+    draft: dict[str, Any] = {"json": as_written(value)}
+    if isinstance(value, dict):
+        return draft | {"parts": {name: _as_a_draft(part) for name, part in value.items()}}
+    if isinstance(value, list):
+        return draft | {"parts": [*map(_as_a_draft, value)]}
+    return draft | {"typed": value if isinstance(value, str) else draft["json"]}
 
 
 def result_form(service: Service, tool: str) -> Any:

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from bt_exec.model.authority import THE_USER
+from bt_exec.model.authority import THE_USER, is_among
+from bt_exec.query.courses import remarks_on
 from bt_exec.query.failures import Failure, escalations_of
 from bt_exec.query.people import type_of_answer
 from bt_exec.query.prospects import Hindrance, Spending, hindrances_of, spending_of
 from bt_exec.query.rows import HeldCall, Request
 from bt_exec.query.runs import details_of
 from bt_exec.query.stuck import Doubt
-from bt_exec.server.console.data import Field, fields_of
-from bt_exec.server.console.forms import result_form, schema_for_a_form
+from bt_exec.server.console.data import Change, Field, changes_between, fields_of
+from bt_exec.server.console.forms import EditForm, edit_form, result_form, schema_for_a_form
 from bt_exec.server.service import Service
 from bt_exec.views.text import as_written, printable
 
@@ -44,11 +45,24 @@ class ShownSpending:
     left: str
     limit: str
     fits: bool
+    reason: str
 
     @classmethod
     def of(cls, each: Spending) -> "ShownSpending":
         amount = None if each.amount is None else f"{each.amount:f}"
-        return cls(each.budget.name, amount, f"{each.left:f}", f"{each.budget.limit:f}", each.fits)
+        budget, left = each.budget, f"{each.left:f}"
+        return cls(budget.name, amount, left, f"{budget.limit:f}", each.fits, budget.reason)
+
+
+@dataclass(frozen=True, slots=True)
+class Approvers:
+    """`left` hold a role that may answer now, and have neither asked for it nor said yes."""
+
+    needed: int
+    approved_by: tuple[str, ...]
+    asked_by: tuple[str, ...]
+    left: int
+    remarks: list[tuple[str, str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,15 +72,22 @@ class RequestCard:
     id: str
     run: str
     run_key: str | None
-    role: str
+    roles: tuple[str, ...]
     expires: datetime
+    passes_to: str | None
+    passes_at: datetime | None
+    reason: str
     call: ShownCall | None
     question: str | None
     schema: Any
     is_the_users: bool
     """A chat has put it to its own user, so nobody can answer it here."""
+    approvers: Approvers
     spending: list[ShownSpending]
     hindrances: list[str]
+    edit_form: EditForm | None
+    edited_by: str | None
+    changes: list[Change]
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,14 +129,21 @@ def request_card(service: Service, request: Request) -> RequestCard:
         request.id,
         request.run,
         request.key,
-        request.role,
+        request.roles,
         request.expires,
+        request.passes_to,
+        request.passes_at,
+        request.reason,
         _shown(service, request.tool, request.arguments) if request.tool else None,
         request.question,
-        schema_for_a_form(request.schema, answer),
+        None if request.tool else schema_for_a_form(request.schema, answer),
         request.role == THE_USER,
+        _approvers(service, request),
         [*map(ShownSpending.of, spending)],
-        [*map(_in_words, hindrances_of(executive, program, request.id))],
+        [_in_words(service, each) for each in hindrances_of(executive, program, request.id)],
+        edit_form(service, request),
+        request.edited_by,
+        changes_between(request.proposed, request.arguments) if request.edited_by else [],
     )
 
 
@@ -147,8 +175,20 @@ def failure_card(service: Service, failure: Failure) -> FailureCard:
     return FailureCard(failure, since, [*dict.fromkeys(filter(None, reasons))])
 
 
-def _in_words(hindrance: Hindrance) -> str:
-    return _HINDRANCES[hindrance.kind].format(hindrance.name)
+def _approvers(service: Service, request: Request) -> Approvers:
+    holders, barred = service.executive.roles(), [*request.asked_by, *request.approved_by]
+    left: list[str] = []
+    for person in (person for role in request.roles for person in holders.get(role, ())):
+        left += [] if is_among(person, barred + left) else [person]
+    remarks = remarks_on(service.executive, request)
+    said = [(each.data["by"], each.data["reason"]) for each in remarks]
+    return Approvers(request.people, request.approved_by, request.asked_by, len(left), said)
+
+
+def _in_words(service: Service, hindrance: Hindrance) -> str:
+    words = _HINDRANCES[hindrance.kind].format(hindrance.name)
+    reason = hindrance.kind == "closed" and service.program.unit.reflexes[hindrance.name].reason
+    return f"{reason.removesuffix('.')}. {words}" if reason else words
 
 
 def _shown(service: Service, name: str, arguments: Any) -> ShownCall:

@@ -53,7 +53,7 @@ class _Wanted:
     tool: str
 
     def admits(self, service: Service, thing: Any) -> bool:
-        if self.role and not (isinstance(thing, Request) and self.role == thing.role):
+        if self.role and not (isinstance(thing, Request) and self.role in thing.roles):
             return False
         if self.tool and self.tool != getattr(thing, "tool", None):
             return False
@@ -89,7 +89,7 @@ def inbox(
             shown = islice(things, first, first + size) if show in ("", group.name) else ()
             cards = [_card(service, caller, thing) for thing in shown]
             parts.append(Part(group.name, count, first, cards))
-    roles = sorted({request.role for request in requests})
+    roles = sorted({role for request in requests for role in request.roles})
     tools = sorted({request.tool for request in requests if request.tool})
     return Inbox(parts, PAGE_SIZE, roles, tools, not partial_looks(service))
 
@@ -125,7 +125,8 @@ def _texts(service: Service, thing: Any) -> Iterable[str | None]:
 
     match thing:
         case Request():
-            return [thing.id, thing.run, thing.role, thing.question, *of_a_call(thing)]
+            words = thing.question or thing.reason
+            return [thing.id, thing.run, *thing.roles, words, *of_a_call(thing)]
         case Failure():
             return [thing.run, thing.run_key, thing.tree, thing.reason]
         case Doubt():

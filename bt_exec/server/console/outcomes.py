@@ -43,7 +43,7 @@ class Outcome:
     label: str
     lines: list[str]
     is_as_meant: bool = False
-    """It has come out as its maker would expect, so it need not stay in view."""
+    """So far it has gone as its maker would expect, so it need not stay in view."""
     is_over: bool = False
     run: str | None = None
     trouble: str = ""
@@ -71,28 +71,31 @@ _GONE = Outcome(
 
 @router.get("/outcomes")
 def outcomes(
-    _: Reader, service: Served, of: Annotated[tuple[str, ...], Query(max_length=MOST_FOLLOWED)] = ()
+    caller: Reader,
+    service: Served,
+    of: Annotated[tuple[str, ...], Query(max_length=MOST_FOLLOWED)] = (),
 ) -> list[Outcome]:
     """Each is `request/ID`, `call/RUN/KEY` or `run/RUN`."""
     with one_moment(service.executive):
-        return [_outcome(service, subject) for subject in of]
+        return [_outcome(service, caller.name, subject) for subject in of]
 
 
 @router.get("/request")
-def linked_request(_: Reader, service: Served, id: str = "") -> LinkedRequest:
+def linked_request(caller: Reader, service: Served, id: str = "") -> LinkedRequest:
     with one_moment(service.executive):
         if (course := course_of_request(service.executive, id)) is None:
             return LinkedRequest(_GONE)
-        outcome, card = _of_a_request(service, course), request_card(service, course.request)
+        outcome = _of_a_request(service, caller.name, course)
+        card = request_card(service, course.request)
     when = course.ending.time if course.ending else None
     return LinkedRequest(outcome, card, course.status == "open", _decision(course), when)
 
 
-def _outcome(service: Service, subject: str) -> Outcome:
+def _outcome(service: Service, reader: str, subject: str) -> Outcome:
     executive = service.executive
     match subject.split("/"):
         case ["request", id] if asked := course_of_request(executive, id):
-            return _of_a_request(service, asked)
+            return _of_a_request(service, reader, asked)
         case ["call", id, key] if re.fullmatch(r"r\d+", id) and (
             call := course_of_call(executive, id, key)
         ):
@@ -114,20 +117,29 @@ def _decision(course: RequestCourse) -> str:
         case "withdrawn":
             return "Its run withdrew it, and no longer waits for an answer."
     reason = f": “{data['reason']}”" if data.get("reason") else "."
-    return f"{data.get('by', 'Someone')} {course.status} it{reason}"
+    verb = "changed and approved" if course.status == "edited" else course.status
+    return f"{data.get('by', 'Someone')} {verb} it{reason}"
 
 
-def _of_a_request(service: Service, course: RequestCourse) -> Outcome:
+def _of_a_request(service: Service, reader: str, course: RequestCourse) -> Outcome:
+    """Another person may have had the last word, and then it has not gone as the reader meant."""
     request, call = course.request, course.call
     if course.status == "open":
-        outcome = Outcome("waiting", "Waiting", [_awaited(service, request.id)])
+        outcome = _awaited(service, request.id)
     elif call and not (course.status == "rejected" and call.phase == "refused"):
         outcome = _of_a_call(service, call)
+        if call.edited_by:
+            edit = f"{call.edited_by} changed it to {call.tool}({shown(call.arguments)})."
+            was_seen = call.edited_by == reader or call.arguments == request.arguments
+            is_as_meant = outcome.is_as_meant and was_seen
+            outcome = replace(outcome, lines=[edit, *outcome.lines], is_as_meant=is_as_meant)
     elif course.status == "answered":
         outcome = Outcome("succeeded", "Answered", ["The answer is recorded."], True)
     elif course.status == "rejected":
         words = f"{request.tool} is not made." if request.tool else "The step that asked fails."
-        outcome = Outcome("cancelled", "Rejected" if request.tool else "Declined", [words], True)
+        is_own = course.ending is not None and course.ending.data.get("by") == reader
+        lines = [words] if is_own else [_decision(course), words]
+        outcome = Outcome("cancelled", "Rejected" if request.tool else "Declined", lines, is_own)
     elif request.tool:
         outcome = replace(_GONE, lines=["Its call has been pruned. See the run's story."])
     else:
@@ -164,7 +176,7 @@ def _of_its_phase(service: Service, call: CallCourse) -> Outcome:
         case "refused" | "withdrawn":
             return Outcome("failed", "Not done", why or [call.reason or f"{tool} was withdrawn."])
         case "approval":
-            return Outcome("waiting", "Waiting", [_awaited(service, call.request)])
+            return _awaited(service, call.request)
         case "held":
             return Outcome("suspended", "Held", [f"{tool} has not been sent.", *why])
         case "sent":
@@ -172,12 +184,15 @@ def _of_its_phase(service: Service, call: CallCourse) -> Outcome:
     return Outcome("running", "Not yet done", why or [f"{tool} waits for its turn."])
 
 
-def _awaited(service: Service, id: str) -> str:
+def _awaited(service: Service, id: str) -> Outcome:
     request = request_if_kept(service.executive, id)
     assert request is not None
+    roles, lacks = " or ".join(request.roles), request.people - len(request.approved_by)
     if not request.tool:
-        return f"It waits for an answer from {request.role}."
-    return f"{request.tool} has not been sent. It waits for a yes from {request.role}."
+        return Outcome("waiting", "Waiting", [f"It waits for an answer from {roles}."])
+    more = "more " * bool(request.approved_by) + ("person" if lacks == 1 else "people")
+    words = f"{request.tool} has not been sent. It needs a yes from {lacks} {more} in {roles}."
+    return Outcome("waiting", "Waiting", [words], is_as_meant=True)
 
 
 def _with_its_run(service: Service, outcome: Outcome, run_id: str) -> Outcome:

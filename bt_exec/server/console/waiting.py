@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
+from bt_exec.model.authority import is_among
 from bt_exec.query.failures import Failure, Failures, Gravity
 from bt_exec.query.pages import Page, RunFilter
 from bt_exec.query.people import OpenRequests
@@ -88,7 +89,8 @@ def waiting_for(service: Service, caller: Caller) -> Iterator[list[Group]]:
 
 
 def may_answer(caller: Caller, request: Request) -> bool:
-    return request.role in caller.roles
+    is_barred = is_among(caller.name, (*request.asked_by, *request.approved_by))
+    return not (is_barred or {*request.roles}.isdisjoint(caller.roles))
 
 
 def _indexes(service: Service) -> _Indexes:

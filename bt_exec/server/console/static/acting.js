@@ -5,6 +5,8 @@ import { clearErrors, showInvalid } from "./errors.js";
 import { button } from "./parts.js";
 
 const NOTICE_MS = 5000;
+// What a `send` gives if its dialog is to stay, because it has only led to another.
+export const STAY = Symbol("stay");
 
 export function notice(text) {
   const element = h("p", text);
@@ -25,7 +27,7 @@ export function actionForm({ content, buttons, send, done }) {
     fill(problem);
     clearErrors(form);
     try {
-      await send();
+      if ((await send()) === STAY) return;
       if (done) notice(done);
       const dialog = form.closest("dialog");
       if (dialog) closeDialog(dialog);
@@ -45,12 +47,13 @@ export function actionForm({ content, buttons, send, done }) {
 }
 
 // Lists move as work arrives, so the dialog says again what is acted on. Enter alone confirms nothing.
-export function confirming({ title, content, verb, kind = "primary", send, done }) {
+export function confirming({ title, content, verb, kind = "primary", send, done, isForReading = false }) {
   const back = button("plain", "Go back", () => closeDialog(dialog));
   const buttons = [back, h(`button.${kind}`, verb)];
   const form = actionForm({ content: [h("h2", title), content], buttons, send, done });
   const dialog = h("dialog", { "aria-label": verb }, form);
-  (form.querySelector("input, select, textarea") ?? back).autofocus = true;
+  // An optional field must not raise a phone's keyboard over what is to be read.
+  ((!isForReading && form.querySelector("input, select, textarea")) || back).autofocus = true;
   openDialog(dialog);
   return dialog;
 }

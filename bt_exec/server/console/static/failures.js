@@ -41,6 +41,7 @@ export function failureCard({ failure, since, reasons }, me) {
         reason.element,
       ],
       verb: "Dismiss",
+      isForReading: true,
       send,
     });
   }

@@ -24,12 +24,13 @@ const NO_FIELD = { element: false, draft: () => undefined, blame: () => false };
 export function formFor(schema, label, { name, from, isRequired = true } = {}) {
   const stored = name && kept(`draft of ${name}`);
   const place = { label, isRequired, isWhole: true, named: schema.$defs ?? {}, from: stored?.get() ?? from };
-  const { element, read, draft, blame } = control(schema, place);
+  const { element, read, draft, blame, parts } = control(schema, place);
   if (stored && element) element.addEventListener("input", () => stored.set(draft() ?? {}));
 
   // Returns an error to throw, which tells of what has no field.
   function complain(complaints) {
-    const unplaced = complaints.filter(({ path, text }) => !blame(path, text)).map(({ text }) => text);
+    const unplaced = complaints.filter(({ path, text }) => !blame(path, text))
+      .map(({ path, text }) => (path.length ? `${path.join(".")}: ${text}` : text));
     const isMarked = Boolean(element) && element.querySelector("[aria-invalid]") !== null;
     return new Error([isMarked && "That does not fit. See what is marked above.", ...unplaced].filter(Boolean).join(" "));
   }
@@ -46,7 +47,13 @@ export function formFor(schema, label, { name, from, isRequired = true } = {}) {
     }
     stored?.forget();
   }
-  return { element, read: () => read() ?? "null", complain, submit, forget: () => stored?.forget() };
+
+  // Of an object: the JSON text of those members that differ from what it was to start `from`.
+  function readChanges() {
+    const before = control(schema, { ...place, from }).parts;
+    return objectOf([...parts].filter(([name, part]) => part.read() !== before.get(name).read()));
+  }
+  return { element, read: () => read() ?? "null", readChanges, complain, submit, forget: () => stored?.forget() };
 }
 
 export function reasonField(name, description) {
@@ -179,21 +186,23 @@ function anyJson(schema, place) {
   return holdsASecret(schema, place.named) ? { ...made, draft: () => undefined } : made;
 }
 
+function objectOf(parts) {
+  const given = parts.map(([name, part]) => [name, part.read()]).filter(([, value]) => value);
+  return `{${given.map(([name, value]) => `${JSON.stringify(name)}:${value}`)}}`;
+}
+
 function group(schema, place) {
   const parts = new Map(Object.entries(schema.properties).map(([name, part]) => {
     const label = part.title ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
     const isRequired = schema.required?.includes(name) ?? false;
     return [name, control(part, { label, isRequired, named: place.named, from: place.from?.parts?.[name] })];
   }));
-  function read() {
-    const given = [...parts].map(([name, part]) => [name, part.read()]).filter(([, value]) => value);
-    return `{${given.map(([name, value]) => `${JSON.stringify(name)}:${value}`)}}`;
-  }
   const controls = [...parts.values()].map((part) => part.element);
   const element = place.isWhole ? h("div.stack", controls) : h("fieldset", h("legend", place.label), controls);
   return {
     element,
-    read,
+    parts,
+    read: () => objectOf([...parts]),
     draft: () => ({ parts: Object.fromEntries([...parts].map(([name, part]) => [name, part.draft()])) }),
     blame: ([name, ...path], words) => parts.get(name)?.blame(path, words) || (!place.isWhole && showError(element, words)),
   };

@@ -44,10 +44,13 @@ function keep(receipts) {
   if (receipts.length) stored.set(receipts);
   else stored.forget();
   // Of those that went as meant only the latest is shown, so that none can bury one that did not.
-  const shown = receipts.filter(({ outcome }, place) => place === 0 || !outcome.is_as_meant);
-  const folded = receipts.length - shown.length;
-  sync(list, shown, receipt);
-  fill(rest, folded > 0 && `${folded} earlier went as you meant.`, shown.length > 2 && ` ${shown.length} are listed here.`);
+  const [latest, ...earlier] = receipts;
+  const isGrave = ({ outcome }) => ["failed", "in_doubt"].includes(outcome.tone) || Boolean(outcome.trouble);
+  const open = earlier.filter(({ outcome }) => !outcome.is_as_meant).sort((a, b) => isGrave(b) - isGrave(a));
+  const labels = earlier.map(({ outcome }) => outcome.label.toLowerCase());
+  const tally = [...new Set(labels)].map((label) => `${labels.filter((each) => each === label).length} ${label}`);
+  sync(list, latest ? [latest, ...open] : [], receipt);
+  fill(rest, `Earlier: ${tally.join(", ")}.`);
   sync(clearRest, receipts.length > 1 ? ["Clear all"] : [], (text) => button("plain", text, () => keep([])));
   tray.hidden = receipts.length === 0;
 }
