@@ -124,9 +124,14 @@ def _decision(course: RequestCourse) -> str:
 def _of_a_request(service: Service, reader: str, course: RequestCourse) -> Outcome:
     """Another person may have had the last word, and then it has not gone as the reader meant."""
     request, call = course.request, course.call
+    is_turned_down = course.status == "rejected" and call and call.phase == "refused"
     if course.status == "open":
         outcome = _awaited(service, request.id)
-    elif call and not (course.status == "rejected" and call.phase == "refused"):
+    elif call and call.is_another and course.status in ("rejected", "expired"):
+        # What a retry has done since is not the outcome of this request.
+        later = f"Since then the run has proposed {call.tool} anew."
+        outcome = Outcome("cancelled", course.status.capitalize(), [_decision(course), later])
+    elif call and not is_turned_down:
         outcome = _of_a_call(service, call)
         if call.edited_by:
             edit = f"{call.edited_by} changed it to {call.tool}({shown(call.arguments)})."

@@ -23,6 +23,7 @@ export const failureTitle = (failure, name) => KINDS[failure.gravity].title(fail
 
 export function failureCard({ failure, since, reasons }, me) {
   const { run, gravity } = failure;
+  const name = gravity === "response" ? `the response ${run} to “${failure.tree}”` : nameOf(failure);
   const why = () => reasons.map((reason) => h("p.cause", reason));
   function dismiss() {
     const reason = reasonField(`the dismissal of ${run}`, "For the ledger: what was done about it, or why nothing need be.");
@@ -30,10 +31,10 @@ export function failureCard({ failure, since, reasons }, me) {
       await post(path`runs/${run}/dismiss`, { reason: reason.text() });
       reason.forget();
       const lines = ["It has left the Inbox. Nothing else has changed."];
-      follow(`You dismissed ${nameOf(failure)}.`, null, { tone: "cancelled", label: "Dismissed", lines, run, is_as_meant: true });
+      follow(`You dismissed what went wrong with ${name}.`, null, { tone: "cancelled", label: "Dismissed", lines, run, is_as_meant: true });
     }
     confirming({
-      title: ["Dismiss ", h("bdi", nameOf(failure)), "?"],
+      title: ["Dismiss what went wrong with ", h("bdi", name), "?"],
       content: [
         why(),
         h("p", "It leaves everyone's Inbox, and comes back if more goes wrong with it. ",

@@ -175,5 +175,5 @@ function closedCard({ card: request, outcome, decision, decided }) {
     : "There is no such request";
   const asked = request && (request.call ? h("div.exact", fields(request.call.fields)) : h("p.question", request.question));
   return card(outcome.tone, [title, " ", badge(outcome.tone, outcome.label)], time(decided),
-    h("div.body.stack", asked, decision && !outcome.lines.includes(decision) && h("p", decision), outcomeLines(outcome)));
+    h("div.body.stack", asked && h("h4", "What was asked"), asked, decision && !outcome.lines.includes(decision) && h("p", decision), outcomeLines(outcome)));
 }
