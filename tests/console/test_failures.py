@@ -1,5 +1,7 @@
 """All that has gone wrong is in the Inbox and its count, until it is mended or dismissed."""
 
+from datetime import timedelta
+
 import pytest
 
 from bt_exec.query import following
@@ -17,7 +19,9 @@ from tests.console.person import (
 )
 from tests.console.till import Till, alarm, bill
 from tests.executive.parts import entries, finish
+from tests.promises.format_1 import clock_at, depot, restore
 from tests.refund_desk.signals import event
+from tests.server.rig import served
 
 
 @pytest.fixture
@@ -106,3 +110,17 @@ def test_a_switch_that_waits_for_a_rearm_counts_for_whoever_may_give_it(page, se
     api.executive.rearm("too hot", by="olga")
     card(page, "too hot").wait_for(state="detached")
     has_count(page, 0)
+
+
+def test_what_an_older_release_has_left_is_all_listed(tmp_path):
+    restore(tmp_path / "db")
+    unit = depot.declare(lambda *_: None)
+    with clock_at(timedelta(hours=2)), served(unit, tmp_path, BT_EXEC_OPERATORS="olga") as api:
+        finish(api.executive)
+        parts = {part["name"]: part for part in api.read("/console/data/inbox", "olga")["parts"]}
+        requests = [*api.executive.approvals(), *api.executive.questions()]
+        links = [api.read(f"/console/data/request?id={each.id}", "olga") for each in requests]
+    assert "failed" in [card["failure"]["run_key"] for card in parts["failures"]["cards"]]
+    assert [parts[name]["count"] for name in ("doubts", "switches", "kept")] == [1, 1, 1]
+    assert parts["mine"]["count"] + parts["others"]["count"] == 4
+    assert [link["is_open"] for link in links] == [True] * 4

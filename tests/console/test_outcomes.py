@@ -18,11 +18,15 @@ from tests.console.person import (
     sign_in,
     visit,
 )
+from tests.console.refunds import bank, desk
 from tests.console.till import Till, alarm, bill
 from tests.executive.parts import finish
+from tests.refund_desk.signals import compromised, requested
 from tests.server.office import job, office
 from tests.server.restored import restore
 from tests.server.rig import served
+
+__all__ = ["bank", "desk"]
 
 
 @pytest.fixture
@@ -54,6 +58,27 @@ def test_a_payment_past_the_cap_is_warned_of_and_then_told_as_not_done(page, api
     is_told(page, "pay for second", "Not done", "50 on top of 60.50 would pass the limit of 100")
     see(card(page, "second has failed"), "daily cap")
     assert till.paid == [("first", "60.50")]
+
+
+def test_the_desk_tells_each_way_in_which_its_money_does_not_move(page, desk, bank):
+    amounts = {"PAID": 3000, "OVER": 2500, "REFUSED": 600, "REJECTED": 700}
+    happen(desk, *(requested(order, str(amount)) for order, amount in amounts.items()))
+    sign_in(page, desk, "fiona")
+    approve(page, "PAID")
+    see(card(page, "for OVER"), "which has 2000.00 of 5000 left. It does not fit")
+    approve(page, "OVER")
+    is_told(page, "for OVER", "Not done", "would pass the limit of 5000")
+    bank.refuses.add("pay")
+    approve(page, "REFUSED")
+    is_told(page, "for REFUSED", "Not done", "The receiver refuses pay")
+    finish(desk.executive)
+    bank.refuses |= {"release", "revoke"}
+    press(card(page, "for REJECTED"), "Reject…")
+    confirm(page, "Reject")
+    see(card(page, "REJECTED has left something to clean up"), "release was refused")
+    happen(desk, compromised())
+    see(card(page, "The response to"), "revoke was refused")
+    assert [order for order in amounts if "pay" in bank.booked(order)] == ["PAID"]
 
 
 def test_an_open_dialog_learns_that_the_cap_is_spent_and_that_the_request_has_closed(page, api):
@@ -178,13 +203,12 @@ def test_a_migration_tells_what_the_run_does_next_or_why_it_stays(page, serve, t
     sign_in(page, api, "bea")
     see(card(page, "Approve finish"), "Its run is parked.")
     press(page, "Migrate…")
-    press(page.get_by_role("dialog"), "Migrate the run")
     if migrates:
+        confirm(page, "Migrate the run")
         is_told(page, "You migrated old", "Waiting", "for boss to approve finish")
     else:
-        see(page.get_by_role("dialog").get_by_role("alert"), "migration")
-        assert receipt(page, "migrated").count() == 0
-        forgive(page, "422")
+        see(page.get_by_role("dialog"), "It would be refused: r1: no migration of the tree")
+        assert page.get_by_role("button", name="Migrate the run").is_disabled()
 
 
 def test_a_release_counts_the_held_calls_and_follows_each(page, serve, tmp_path):

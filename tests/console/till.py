@@ -31,13 +31,13 @@ def alarm(on=True):
 class Till:
     """The bank `refuses` some tools, `loses` its answer to some, and pays only while `is_open`."""
 
-    def __init__(self, **terms):
+    def __init__(self, name="till", **terms):
         """`terms` are those of the approval."""
         approval = bt.Approval("boss", **{"within": 3600} | terms)
         self.refuses, self.loses, self.paid = set(), set(), []
         self.is_open = threading.Event()
         self.is_open.set()
-        unit = self.unit = new_unit("till")
+        unit = self.unit = new_unit(name)
         unit.roles["chief"] = ("eve",)
         cap = unit.budget("daily cap", limit=100, per=24 * 3600)
 

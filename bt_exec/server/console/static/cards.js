@@ -1,8 +1,9 @@
-// What all cards share, and those of calls in doubt, signals that failed, parked runs and switches.
+// What all cards share, and those of calls in doubt, signals that failed and parked runs.
 // The server judges every action again.
-import { confirming } from "./acting.js";
-import { path, post } from "./api.js";
+import { confirming, notice } from "./acting.js";
+import { data, path, post } from "./api.js";
 import { h } from "./dom.js";
+import { callsForeseen } from "./effects.js";
 import { formFor } from "./forms.js";
 import { address, button, fields, runLink, time } from "./parts.js";
 import { follow, following } from "./receipts.js";
@@ -131,17 +132,21 @@ export function keptCard(signal, me) {
 
 export function parkedCard(run, me) {
   const name = run.key ?? run.id;
-  const migrate = () =>
-    confirming({
+  function ask({ refusal, calls }) {
+    const effect = refusal
+      ? h("p.problem", `It would be refused: ${refusal.replace(/\.$/, "")}.`)
+      : [h("p", "The migrations that the new code declares are applied, and the run goes on at once."), callsForeseen(calls)];
+    const dialog = confirming({
       title: ["Migrate ", h("bdi", name), "?"],
-      content: [
-        h("p.cause", run.reason),
-        h("p", "The migrations that the new code declares are applied. If the run then fits, it goes on at once, " +
-          "and may send calls. If not, nothing changes, and you are told what is missing."),
-      ],
+      content: h("div.stack.forecast", h("p.cause", run.reason), effect),
       verb: "Migrate the run",
       send: () => following(post(path`runs/${run.id}/migrate`), `You migrated ${name}.`, `run/${run.id}`),
     });
+    dialog.querySelector("button.primary").disabled = Boolean(refusal);
+  }
+  const migrate = () =>
+    data(path`runs/${run.id}/forecast`, { action: "migrate" })
+      .then((forecast) => document.querySelector("dialog[open]") || ask(forecast), (error) => notice(error.message));
   return card(
     "parked",
     [runLink(run.id, run.key), " no longer fits the code"],
@@ -149,44 +154,5 @@ export function parkedCard(run, me) {
     h("div.body.stack", h("p", run.reason), run.in_doubt.length > 0 && h("p.warning", "It also has a call in doubt. Open it to settle that.")),
     footer(mayOperate(me), needsAnOperator(me, "migrate or cancel it"),
       h("a.button", { href: address("run", { name: run.id }) }, "Open it to cancel"), button("plain", "Migrate…", migrate)),
-  );
-}
-
-const TRIPS = {
-  simplex: {
-    state: "is on its fallback",
-    effect: "Control goes back to the advanced side. If a monitor still objects, it switches again.",
-  },
-  property: { state: "counts as broken", effect: "The property will be judged on its history again." },
-  tool: {
-    state: "is set aside",
-    effect: "Its held calls go out again. If one of them kills the process, mend the tool or cancel that run first.",
-  },
-};
-
-export function switchCard(tripped, me) {
-  const { name, run, since, roles } = tripped;
-  const reach = () => (run ? runLink(run, tripped.run_key) : "the whole unit");
-  const { state, effect } = TRIPS[tripped.kind];
-  const rearm = () =>
-    confirming({
-      title: ["Re-arm ", h("q", name), " for ", reach(), "?"],
-      content: [fields([["it tripped because", tripped.reason]]), h("p", effect)],
-      verb: "Re-arm",
-      send: () => post("switches/rearm", { switch: name, run, since }),
-      done: `You re-armed ${name}.`,
-    });
-  const otherwise = {
-    released: "It hands control back as soon as the run's calls have settled.",
-    never: "It is declared never to hand control back.",
-    dwell: "It hands control back by itself, once its condition has held long enough.",
-    rearm: roles.length ? `Only someone in the role ${roles.join(" or ")} can re-arm it.` : needsAnOperator(me, "re-arm it"),
-  };
-  return card(
-    "failed",
-    [h("q", name), ` ${state} for `, reach()],
-    ["Since ", time(since)],
-    h("div.body", fields([["because", tripped.reason]])),
-    footer(tripped.may_rearm, otherwise[tripped.is_released ? "released" : tripped.back], button("primary", "Re-arm…", rearm)),
   );
 }

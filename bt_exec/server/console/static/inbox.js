@@ -1,12 +1,13 @@
 // All that waits for a person, the most serious first. Each thing is a row that opens to its card.
 import { data } from "./api.js";
-import { card, doubtCard, keptCard, nameOf, parkedCard, switchCard } from "./cards.js";
+import { card, doubtCard, keptCard, nameOf, parkedCard } from "./cards.js";
 import { fill, h, sync } from "./dom.js";
 import { failureCard, failureTitle } from "./failures.js";
 import { address, badge, fields, heading, runLink, section, shortTime, time } from "./parts.js";
 import { outcomeLines } from "./receipts.js";
 import { requestCard, requestRow } from "./requests.js";
 import { heldCard, restoreCard } from "./restore.js";
+import { switchCard } from "./switches.js";
 
 // With no more than this in all, each row is open from the start.
 const FEW = 8;
