@@ -49,6 +49,7 @@ class Outcome:
     """The switches whose fallback had control when it failed."""
     is_for_a_person: bool
     is_cleaned_up: bool
+    dismissed_by: str | None
     last_path: str
     """The node of its latest call."""
 
@@ -87,6 +88,7 @@ def outcome_of(records: Paged, program: Program, run_id: str) -> Outcome:
         [switch.name for switch in run.last_switches.values() if switch.is_engaged],
         is_for_a_person=run.mode == "human",
         is_cleaned_up=not run.not_cleaned_up,
+        dismissed_by=run.dismissed_by,
         last_path=calls[-1].path if calls else "",
     )
 

@@ -100,7 +100,8 @@ def test_a_cancel_with_pay_in_flight_tells_that_the_payment_stands(page, desk, b
     start_paying(desk, bank, requested("A"))
     dialog = ask_to(page, desk, "Cancel", "A")
     assert calls(dialog) == [("May be undone", "reserve"), ("May stand", "pay")]
-    see(dialog, "If it does, it stands, and cannot be undone.")
+    see(dialog, "If it lands, it stands, and cannot be undone.")
+    see(dialog, "release undoes it, unless pay lands.")
     confirm(page, "Cancel the run")
     see(upshot(page), "It waits to learn whether pay(order=A, amount=19.90) happened.")
     bank.is_open.set()
@@ -182,3 +183,22 @@ def test_a_cancel_with_a_call_in_doubt_waits_for_it(page, serve):
     assert calls(ask_to(page, api, "Cancel", "lost")) == [("May stand", "begin")]
     confirm(page, "Cancel the run")
     see(upshot(page), "It waits to learn whether begin(name=lost) happened.")
+
+
+def test_a_run_can_be_cancelled_though_no_forecast_comes(page, desk, bank):
+    happen(desk, requested("A", "600"))
+    page.route("**/forecast?*", lambda route: route.abort())
+    see(ask_to(page, desk, "Cancel", "A"), "What it will do to each call is not known.")
+    confirm(page, "Cancel the run")
+    see(upshot(page), "It is cancelled, and nothing stands.")
+    forgive(page, "ERR_FAILED")
+
+
+def test_forecasts_beside_a_busy_executive_leave_its_ledger_replayable(desk, tmp_path):
+    happen(desk, requested("A", "600"))
+    sent = [desk.executive.submit(requested(f"busy {n}")) for n in range(60)]
+    while not all(each.done() for each in sent) or desk.executive.run_counts().get("running"):
+        forecast = desk.read("/console/data/runs/A/forecast?action=cancel", "olga")
+        assert [call["code"] for call in forecast["calls"]] == ["undone", "withdrawn"]
+    assert desk.executive.run_counts() == {"waiting": 1, "succeeded": 60}
+    assert bt.check_replay(desk.service.program.unit, desk.executive).difference is None

@@ -108,11 +108,13 @@ def test_a_revoke_that_the_bank_refuses_is_a_warning_until_it_is_dismissed(page,
     see(card(page, "is holding work back"), "Failed revoke was refused (receiver)")
     happen(desk, rotated())
     see(row(page, "leaked key"), "Quiet")
-    see(warning := card(page, "has not worked"), "revoke was refused (receiver)")
-    assert desk.post("/runs/r1/dismiss", "olga").status == 200
+    see(warning := card(page, "The response to"), "revoke was refused (receiver)")
+    assert desk.post("/runs/r1/dismiss", "olga", {"reason": "Revoked by phone"}).status == 200
     warning.wait_for(state="detached")
     visit(page, "Activity")
-    see(row(page, "olga asks to dismiss"), "olga dismisses")
+    see(row(page, "olga asks to dismiss").locator("blockquote"), "Revoked by phone")
+    visit(page, "Runs")
+    see(row(page, "leaked key"), "Dismissed by olga.")
 
 
 def test_a_budget_shows_what_is_left_with_a_call_in_flight_counted(page, desk, bank):

@@ -115,7 +115,7 @@ def _action(service: Service, asked: Entry) -> Action:
     refusal = next((e.data["detail"] for e in later if e.kind == refused), "")
     found, key = (run.id, run.key) if run else (None, None)
     sequel = None if refusal else sequel_of(service, asked, found)
-    by, reason = asked.data["by"], asked.data.get("remark", "")
+    by, reason = asked.data["by"], asked.data.get("remark") or asked.data.get("reason", "")
     return Action(asked.seq, asked.time, by, text, found, key, refusal, reason, sequel)
 
 
@@ -139,4 +139,6 @@ def _told(records: Paged, asked: Entry) -> tuple[str, str]:
         case "settle.asked" if tool := tool_called(records, data["run"], data["key"]):
             outcome = "happened" if data["happened"] else "did not happen"
             return f"{data['by']} says that {tool} {outcome}.", data["run"]
+        case "dismiss.asked":
+            return f"{data['by']} asks to dismiss {data['run']}.", data["run"]
     return sentence(asked.kind, data), data.get("run", "")

@@ -55,6 +55,8 @@ def told(service: Service, run: Run, found: Outcome) -> Told:
         parts.append("It has made more calls than these.")
     if found.gist == "nothing" and run.status in ENDED:
         parts += _why_nothing(service, run, found)
+    if found.dismissed_by is not None:
+        parts.append(f"Dismissed by {found.dismissed_by}.")
     return Told(found.gist, " ".join(parts))
 
 

@@ -59,7 +59,6 @@ class RearmForecast:
     """`position` is the ledger's, from which to look for what came of it."""
 
     position: int
-    is_rehearsed: bool
     objection: str
 
 
@@ -107,7 +106,7 @@ def rearm_forecast(
     with one_moment(executive):
         entries = rehearse_a_rearm(executive, service.program, now, asked, switch, run)
         again = trip_among(entries or [], switch)
-        return RearmForecast(executive.position(), entries is not None, _why(again))
+        return RearmForecast(executive.position(), _why(again))
 
 
 @router.get("/rearmed")
@@ -152,8 +151,8 @@ def _line(action: Action, call: Foreseen, trial: Rehearsal) -> CallLine:
             note = detail
         case "withdrawn":
             note = "It has not been sent, and will not be."
-        case "undone" if any(each.prospect == "unsettled" for each in trial.calls):
-            code, note = "may_be_undone", f"{detail} undoes it, unless what follows it stands."
+        case "undone" if final := [c.tool for c in trial.calls if _may_be_final(c)]:
+            code, note = "may_be_undone", f"{detail} undoes it, unless {final[0]} lands."
         case "undone":
             note = f"{detail} undoes it."
         case "may_be_undone":
@@ -162,10 +161,14 @@ def _line(action: Action, call: Foreseen, trial: Rehearsal) -> CallLine:
             note = "It may still land."
         case "unsettled":
             fate = f"{detail} undoes it" if detail else "it stands, and cannot be undone"
-            note = f"It may land all the same. If it does, {fate}."
+            note = f"It has been sent, and cannot be called back. If it lands, {fate}."
     if call.is_later:
         note = f"If the run gets that far. {note}".strip()
     return CallLine(code, call_text(call.tool, call.arguments), note)
+
+
+def _may_be_final(call: Foreseen) -> bool:
+    return call.prospect == "unsettled" and not call.detail
 
 
 def _notes(trial: Rehearsal) -> list[str]:

@@ -72,6 +72,7 @@ class RunPage:
     switches: list[SwitchCard]
     came: Told
     calls: list[CallLine]
+    dismissed_by: str | None
     last_path: str
     """The node of its latest call, on which the tree of a finished run opens."""
 
@@ -141,6 +142,7 @@ def one_run(name: str, caller: Reader, service: Served) -> RunPage:
             [switch_card(service, caller, each) for each in tripped],
             told(service, run, found),
             call_lines(found.effects),
+            found.dismissed_by,
             found.last_path,
         )
 

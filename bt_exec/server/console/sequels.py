@@ -57,6 +57,8 @@ def sequel_of(service: Service, asked: Entry, run: str | None) -> Sequel | None:
             if found.status != "cancelled":
                 return Sequel("badly" if found.status == "failed" else "open", _state(service, run))
             return Sequel("plain", f"The run is cancelled. {came.text}".strip())
+        case "dismiss.asked":
+            return Sequel("plain", "It left the inbox. Nothing else changed.")
         case "retry.asked" | "resume.asked" | "migrate.asked" | "settle.asked":
             return _of_the_run(service, run, later)
     return Sequel("plain", _words(later[0])) if later else None

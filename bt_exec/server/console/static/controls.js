@@ -1,5 +1,5 @@
 // An operator's controls of a run. Each first shows what it would do, and then what came of it.
-import { confirming, notice } from "./acting.js";
+import { confirming } from "./acting.js";
 import { data, path, post } from "./api.js";
 import { mayOperate, needsAnOperator } from "./cards.js";
 import { h } from "./dom.js";
@@ -77,6 +77,7 @@ const CONTROLS = {
 };
 
 function foretold(forecast, effect) {
+  if (forecast.problem) return [h("p", effect), h("p.caution", `What it will do to each call is not known. ${forecast.problem}`)];
   const { refusal, hand_overs, is_rehearsed, is_of_undos, calls, notes } = forecast;
   const handOvers = hand_overs.length > 0 && [
     h("h3", "Earlier hand-over"),
@@ -136,14 +137,10 @@ export function controls(run, isHeld, me, acted) {
       if (isAsking) return;
       isAsking = true;
       const address = location.hash;
-      try {
-        const forecast = await data(path`runs/${run.id}/forecast`, { action });
-        if (location.hash === address) ask(action, forecast);
-      } catch (error) {
-        notice(error.message);
-      } finally {
-        isAsking = false;
-      }
+      // A run must be stoppable even when nothing can be foretold.
+      const forecast = await data(path`runs/${run.id}/forecast`, { action }).catch(({ message }) => ({ problem: message }));
+      isAsking = false;
+      if (location.hash === address) ask(action, forecast);
     }
     return button("plain", `${verb}…`, onclick);
   }

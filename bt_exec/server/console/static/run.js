@@ -10,7 +10,7 @@ import { live } from "./story.js";
 import { switchCard } from "./switches.js";
 
 export function run(values, { me }) {
-  const [head, came, upshots] = [h("div"), h("div.absent-if-empty"), h("div.upshots", { role: "status" })];
+  const [head, done, upshots] = [h("div"), h("div.absent-if-empty"), h("div.upshots", { role: "status" })];
   const lists = {
     requests: section("", (request) => requestCard(request, me)),
     doubts: section("", (doubt) => doubtCard(doubt, me)),
@@ -36,8 +36,9 @@ export function run(values, { me }) {
     id ??= await data("named", { name });
     if (!id) return sync(head, [name], missing);
     const found = await data("run", { name: id });
-    sync(head, [[found.run, found.started, found.is_held, found.came]], (about) => header(...about, me, acted));
-    sync(came, found.calls.length || found.came.text ? [[found.run, found.came, found.calls]] : [], (about) => effects(...about));
+    const { run, started, is_held, came, calls, dismissed_by } = found;
+    sync(head, [{ run, started, is_held, came, dismissed_by }], (about) => header(about, me, acted));
+    sync(done, calls.length || came.text ? [{ run, came, calls }] : [], effects);
     if (awaited && awaited === outcome) {
       sync(upshots, [awaited(found)], ([tone, title, text]) => upshot({ tone, title, text }, () => acted(null)));
     }
@@ -49,7 +50,7 @@ export function run(values, { me }) {
 
   const tabs = h("nav.tabs", { "aria-label": "View" }, tab("Live"), tab("Replay", "replay"), h("small", "Times below are in UTC"));
   const below = h("div", { hidden: true }, tabs, view.element);
-  const content = [head, upshots, Object.values(lists).map((list) => list.element), came, below];
+  const content = [head, upshots, Object.values(lists).map((list) => list.element), done, below];
   return { title: "Run", tab: "runs", content, refresh, close: view.close };
 }
 
@@ -58,7 +59,7 @@ function missing(name) {
   return h("header.heading", h("h1", "No such run"), h("p", "No run has the key or id ", h("q", h("bdi", name)), ", or it has been pruned. ", link));
 }
 
-function header(run, started, isHeld, came, me, acted) {
+function header({ run, started, is_held, came, dismissed_by }, me, acted) {
   const facts = [`Run ${run.id} of ${run.tree}`, run.mode && `, in mode ${run.mode}`, started && [", started ", time(started)]];
   const activity = h("a", { href: address("activity", { run: run.id }) }, "Who did what");
   return h(
@@ -68,14 +69,15 @@ function header(run, started, isHeld, came, me, acted) {
       h("h1", h("bdi", run.key ?? run.id), " ", runStatus(run, came), " ", gistBadge(run, came)),
       h("p.faint", facts, ". ", activity),
       run.reason && h("p.reason", reasonOf(run)),
+      dismissed_by !== null && h("p.faint", `Dismissed by ${dismissed_by}.`),
     ),
-    controls(run, isHeld, me, acted),
+    controls(run, is_held, me, acted),
   );
 }
 
-function effects(run, came, calls) {
+function effects({ run, came, calls }) {
   const title = hasEnded(run) ? "What came of it" : "What it has done so far";
-  return h("section.sheet.effects", h("h2", title), callsMade(calls), (!calls.length || came.gist === "nothing") && h("p", came.text));
+  return h("section.sheet.effects", h("h2", title), callsMade(calls), !calls.length && h("p", came.text));
 }
 
 // It is costly to make and would jump under its reader, so it is loaded again only when asked.

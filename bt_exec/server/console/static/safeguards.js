@@ -2,6 +2,7 @@ import { data } from "./api.js";
 import { card } from "./cards.js";
 import { fill, h } from "./dom.js";
 import { reasonOf } from "./effects.js";
+import { failureCard } from "./failures.js";
 import { STATUSES, address, badge, counted, fields, heading, runLink, section, time } from "./parts.js";
 import { switchCard } from "./switches.js";
 import { foldingTable } from "./tables.js";
@@ -41,12 +42,6 @@ function holdingCard(reflex) {
   return card("failed", [h("q", name), " is holding work back"], since && ["Since ", time(since)], body);
 }
 
-function warningCard({ failure: { gravity, run, run_key, tree }, reasons, since }) {
-  const title = gravity === "response" ? ["The response of ", h("q", tree), " has not worked"] : [runLink(run, run_key), " has left something to clean up"];
-  const link = h("a", { href: address("run", { name: run }) }, "Open the run");
-  return card("failed", title, time(since), h("div.body.stack", reasons.map((reason) => h("p", reason)), h("p", link)));
-}
-
 function reflexCells(reflex) {
   const { name, reason, holds, closes, onsets, fired } = reflex;
   const state = holds ? badge("failed", "Holding") : badge("succeeded", "Quiet");
@@ -69,7 +64,7 @@ function budgetCells({ name, reason, left, limit, share_left, window }) {
 
 export function safeguards(_, { me }) {
   const holding = section("Holding now", holdingCard);
-  const warnings = section("Did not work", warningCard, "Each stays here until a retry mends it, or an operator dismisses it in the inbox.");
+  const warnings = section("Did not work", (each) => failureCard(each, me), "Each stays here until a retry mends it, or an operator dismisses it.");
   const tripped = section("Tripped", (each) => switchCard(each, me));
   const [moreWarnings, moreTripped] = [h("p.faint"), h("p.faint")];
   const table = (...terms) => foldingTable("labelled", ...terms);

@@ -1,5 +1,5 @@
 // A switch that has tripped: its card, what a re-arm would do, and what came of one.
-import { confirming, notice } from "./acting.js";
+import { confirming } from "./acting.js";
 import { data, post } from "./api.js";
 import { card, footer, needsAnOperator } from "./cards.js";
 import { h } from "./dom.js";
@@ -44,7 +44,7 @@ async function tellOf({ name, run, run_key, kind }, position) {
     return why;
   }
 
-  const why = await look();
+  const why = position === undefined ? null : await look();
   if (why === "") follow(said, undefined, { tone: "succeeded", label: "Re-armed", lines: ["It did not trip again at once."], is_as_meant: true });
   if (why === null) follow(said, undefined, { tone: "running", label: "Recorded", lines: ["See Safeguards for whether it has held."] });
 }
@@ -53,18 +53,19 @@ export function switchCard(tripped, me) {
   const { name, run, since, roles, kind } = tripped;
   const reach = () => (run ? runLink(run, tripped.run_key) : "the whole unit");
   const { state, effect } = TRIPS[kind];
-  function ask({ objection, position }) {
+  function ask({ objection, position, problem }) {
     confirming({
       title: ["Re-arm ", h("q", name), " for ", reach(), "?"],
       content: [
         fields([["it tripped because", tripped.reason]]),
         objection ? h("p.caution", h("strong", "As things stand, it will switch straight back. "), objection) : h("p", effect),
+        problem && h("p.caution", `Whether it would hold is not known. ${problem}`),
       ],
       verb: objection ? "Re-arm all the same" : "Re-arm",
       send: () => post("switches/rearm", { switch: name, run, since }).then(() => tellOf(tripped, position)),
     });
   }
-  const rearm = () => data("rearm-forecast", { switch: name, run }).then(ask, (error) => notice(error.message));
+  const rearm = () => data("rearm-forecast", { switch: name, run }).then(ask, ({ message }) => ask({ problem: message }));
   const otherwise = {
     released: "It hands control back as soon as the run's calls have settled.",
     never: "It is declared never to hand control back.",
