@@ -12,7 +12,8 @@ def test_neither_the_console_nor_the_command_line_offers_to_answer(tmp_path):
     with served(it.unit, tmp_path, BT_EXEC_ADMINS="root") as api:
         api.executive.send(Wrote(text="cancel 7"))
         until(api.executive.approvals)
-        inbox = api.read("/console/data/inbox", "root")
+        parts = api.read("/console/data/inbox", "root")["parts"]
+        inbox = {part["name"]: part["cards"] for part in parts}
         [card] = inbox["others"]
         assert (inbox["mine"], card["is_the_users"]) == ([], True)
         assert api.read("/console/data/summary", "root")["inbox"] == 0
