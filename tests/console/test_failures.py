@@ -21,6 +21,7 @@ from tests.console.till import Till, alarm, bill
 from tests.executive.parts import entries, finish
 from tests.promises.format_1 import clock_at, depot, restore
 from tests.refund_desk.signals import event
+from tests.server import restored
 from tests.server.rig import served
 
 
@@ -124,3 +125,14 @@ def test_what_an_older_release_has_left_is_all_listed(tmp_path):
     assert [parts[name]["count"] for name in ("doubts", "switches", "kept")] == [1, 1, 1]
     assert parts["mine"]["count"] + parts["others"]["count"] == 4
     assert [link["is_open"] for link in links] == [True] * 4
+
+
+def test_a_restore_counts_for_an_operator_before_it_holds_any_call(serve, tmp_path):
+    api = serve(restored.restore(tmp_path)[0], BT_EXEC_OPERATORS="olga")
+    for name in "abc":
+        api.executive.cancel(name, by="olga")
+    finish(api.executive)
+    assert api.read("/console/data/summary", "olga")["inbox"] == 1
+    api.executive.release_runs(by="olga")
+    finish(api.executive)
+    assert api.read("/console/data/summary", "olga")["inbox"] == 0

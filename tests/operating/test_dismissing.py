@@ -87,6 +87,10 @@ def test_a_live_runs_escalation_is_listed_and_a_later_one_outlives_a_dismissal(t
         executive.answer(executive.questions()[0].id, True, by="bea")
         finish(executive)
         assert listed(index, executive) == listed(Failures(), executive) == {"a": "escalation"}
+        executive.dismiss("a", by="olga")
+        executive.answer(executive.questions()[0].id, True, by="bea")
+        finish(executive)
+        assert [failure.status for failure in index.look(executive)] == ["failed"]
 
 
 def test_each_look_reads_only_so_much_and_none_is_lost_beneath_dismissed_ones(

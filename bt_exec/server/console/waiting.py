@@ -15,7 +15,15 @@ from bt_exec.query.people import OpenRequests
 from bt_exec.query.rows import Request, Run, RunStatus
 from bt_exec.query.runs import number_of
 from bt_exec.query.safeguards import Tripped, each_tripped
-from bt_exec.query.stuck import Doubt, count_held, count_kept, doubts_of, held_page, kept_page
+from bt_exec.query.stuck import (
+    Doubt,
+    backup_taken,
+    count_held,
+    count_kept,
+    doubts_of,
+    held_page,
+    kept_page,
+)
 from bt_exec.query.unit import one_moment
 from bt_exec.server.identity import Caller
 from bt_exec.server.service import Service
@@ -74,10 +82,13 @@ def waiting_for(service: Service, caller: Caller) -> Iterator[list[Group]]:
         switches = [each for each in each_tripped(executive) if each.switch._awaits_a_rearm]
         switches.sort(key=lambda each: each.switch.run is not None)
         rearmable = sum(_may_rearm(service, caller, each) for each in switches)
+        # A restore waits for its release even while it holds no call.
+        held, is_restored = count_held(executive), backup_taken(executive) is not None
+        to_release = max(held, 1) if is_restored and "operate" in caller.rights else 0
         yield [
             failed("responses", "response"),
             failed("escalations", "escalation"),
-            operators("held", count_held(executive), partial(_all, partial(held_page, executive))),
+            Group("held", held, to_release, partial(_all, partial(held_page, executive))),
             operators("doubts", doubted, doubts),
             Group("switches", len(switches), rearmable, lambda: switches),
             operators("kept", count_kept(executive), partial(_all, partial(kept_page, executive))),

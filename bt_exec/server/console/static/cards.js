@@ -135,7 +135,7 @@ export function parkedCard(run, me) {
   function ask({ refusal, calls }) {
     const effect = refusal
       ? h("p.problem", `It would be refused: ${refusal.replace(/\.$/, "")}.`)
-      : [h("p", "The migrations that the new code declares are applied, and the run goes on at once."), callsForeseen(calls)];
+      : [h("p", "The migrations that the new code declares are applied. If it then fits, it goes on at once."), callsForeseen(calls)];
     const dialog = confirming({
       title: ["Migrate ", h("bdi", name), "?"],
       content: h("div.stack.forecast", h("p.cause", run.reason), effect),

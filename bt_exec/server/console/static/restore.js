@@ -20,7 +20,7 @@ async function releaseAll() {
 export function restoreCard(taken, me) {
   function release() {
     const size = h("p", "Counting the held calls…");
-    heldNow().then(({ count }) => fill(size, `It holds ${counted(count, "call")} now.`), (error) => fill(size, error.message));
+    heldNow().then(({ count }) => fill(size, `The restore holds ${counted(count, "call")} now.`), (error) => fill(size, error.message));
     confirming({
       title: "Release every run?",
       content: [
