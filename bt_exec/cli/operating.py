@@ -12,7 +12,7 @@ from bt_exec.cli.exits import WrongCall
 from bt_exec.cli.options import By, Db, Json, Place
 from bt_exec.cli.output import say, warn
 from bt_exec.cli.stores import open_store
-from bt_exec.cli.values import value_of
+from bt_exec.cli.values import changes_in, value_of
 from bt_exec.cli.verdicts import tell
 from bt_exec.commands.declaring import Argument, Command, Option, Runs
 from bt_exec.drivers.store.any_store import AnyStore
@@ -49,6 +49,9 @@ class _Shell:
 
     def value_of(self, text: str, schema: Mapping[str, Any]) -> object:
         return value_of(text, schema)
+
+    def changes_in(self, sets: list[str], schema: Mapping[str, Any]) -> dict[str, object]:
+        return changes_in(sets, schema)
 
     def subject_of(self, request: bt.Request) -> str:
         if request.tool:

@@ -28,6 +28,19 @@ def value_of(text: str, schema: Mapping[str, Any]) -> object:
     return text if takes_only_text(schema) and not isinstance(value, str) else value
 
 
+def changes_in(sets: list[str], schema: Mapping[str, Any]) -> dict[str, object]:
+    """Digits stay as typed where text will do, so that 700.10 keeps its last and 0042 its first."""
+    changes: dict[str, object] = {}
+    for name, sign, text in (each.partition("=") for each in sets):
+        if not sign or name in changes:
+            raise WrongCall("--set takes NAME=VALUE, with each name once.")
+        field = schema.get("properties", {}).get(name, {})
+        value, types = value_of(text, field), {each.get("type") for each in field.get("anyOf", ())}
+        is_text = "string" in types and "integer" not in types and type(value) in (int, float)
+        changes[name] = text if is_text else value
+    return changes
+
+
 def time_of(text: str, option: str) -> datetime:
     """With no offset it is UTC, as every time that a command prints is."""
     try:

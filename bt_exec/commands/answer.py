@@ -20,7 +20,7 @@ from bt_exec.kernel.calls import approvals, edits, lifecycle, requests
 from bt_exec.kernel.safety import roles
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
-from bt_exec.kernel.state.records import RequestRecord, RunRecord
+from bt_exec.kernel.state.records import CallRecord, RequestRecord, RunRecord
 from bt_exec.kernel.work.asked import Asked
 from bt_exec.kernel.work.grafts import site_of
 from bt_exec.kernel.work.transaction import Transaction, id_of
@@ -110,7 +110,7 @@ class AnswerGiven(Asked):
     def _approve(self, txn: Transaction, request: RequestRecord, at: int) -> None:
         held = next(role for role in request.roles if roles.holds(txn, self.by, role))
         try:
-            new = edits.applied(txn, request, self.value) if self._edits else None
+            new = edits.at_a_request(txn, request, self.value) if self._edits else None
         except Exception as error:
             txn.decline(AnswerRefused("invalid", edits.why_not(error)), request.run)
             return
@@ -127,8 +127,9 @@ def _objection(
     txn: Transaction, request: RequestRecord, event: AnswerGiven, given_at: int
 ) -> tuple[Declined, str] | None:
     decisions, person = ("approve" if request.call else "answer", "reject"), brief(event.by, 60)
-    if request.status != "open":
-        return "resolved", f"request {request.id} is already {request.status}"
+    is_a_late_no = event.decision == "reject" and approvals.goes_on(txn, request)
+    if request.status != "open" and not is_a_late_no:
+        return "resolved", f"request {request.id} is already {request.status}{_now(txn, request)}"
     if given_at >= request.expires:
         return "stale", f"request {request.id} expired at {to_text(request.expires)}"
     if request.role == THE_USER:
@@ -150,6 +151,11 @@ def _objection(
         except Exception as error:
             return "invalid", f"the answer does not fit: {describe(error)}"
     return None
+
+
+def _now(txn: Transaction, closed: RequestRecord) -> str:
+    call = read(txn.view, CallRecord, keys.call(closed.run, closed.call)) if closed.call else None
+    return f". Its call now waits on {call.request}" if call and call.phase == "approval" else ""
 
 
 def _why_unknown(txn: Transaction, name: str) -> str:
@@ -279,13 +285,9 @@ def _open_request(shell: Shell, name: str) -> Request | None:
 
 
 def _changes_in(shell: Shell, asked: Request | None, sets: list[str]) -> dict[str, object]:
-    fields, changes = ((asked and asked.schema) or {}).get("properties", {}), {}
-    for name, sign, text in (each.partition("=") for each in sets):
-        if not sign or name in changes:
-            raise shell.wrong_call("--set takes NAME=VALUE, with each name once.")
-        if asked and name not in asked.edits:
-            raise Error(edits.why_not_of(name, asked.edits))
-        changes[name] = shell.value_of(text, fields.get(name, {}))
+    changes = shell.changes_in(sets, (asked and asked.schema) or {})
+    if asked and (stray := [name for name in changes if name not in asked.edits]):
+        raise Error(edits.why_not_of(stray[0], asked.edits))
     return changes
 
 

@@ -163,6 +163,9 @@ class Shell(Protocol):
 
     def value_of(self, text: str, schema: Mapping[str, Any]) -> object: ...
 
+    def changes_in(self, sets: list[str], schema: Mapping[str, Any]) -> dict[str, object]:
+        """Of `--set NAME=VALUE`."""
+
     def subject_of(self, request: Request) -> str: ...
 
     def as_written(self, value: object) -> str: ...

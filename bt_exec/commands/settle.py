@@ -1,5 +1,6 @@
 """A person says whether a call in doubt happened (law 10)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
@@ -20,7 +21,7 @@ from bt_exec.commands.declaring import (
     route_of,
     subcommand_of,
 )
-from bt_exec.kernel.calls import lifecycle, restores
+from bt_exec.kernel.calls import approvals, edits, lifecycle, restores
 from bt_exec.kernel.state import artifacts, keys
 from bt_exec.kernel.state.records import (
     CallRecord,
@@ -34,7 +35,8 @@ from bt_exec.ledger.events import Reply
 from bt_exec.ledger.facts import InputDeclined
 from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.values.codec import as_json
-from bt_exec.model.values.form import Form
+from bt_exec.model.values.form import ANYTHING, Form
+from bt_exec.model.values.redaction import masked_value
 from bt_exec.query.records import name_in
 from bt_exec.query.rows import Run
 
@@ -52,6 +54,8 @@ class SettleAsked(Asked):
     by: str
     happened: bool
     result: str = "null"
+    changes: str = ""
+    """As JSON: what an approver changed in time that a restore has lost."""
 
     def apply(self, txn: Transaction) -> None:
         """One that a restore holds can be settled too: it may have been made in the lost time."""
@@ -77,7 +81,11 @@ class SettleAsked(Asked):
             lifecycle.refuse(txn, call, Refusal("person", "it did not happen", self.by))
 
     def as_recorded(self, txn: Transaction) -> Self:
-        return replace(self, run=id_of(txn.view, self.run) or self.run) if self.run else self
+        settling = replace(self, run=id_of(txn.view, self.run) or self.run) if self.run else self
+        tools = txn.program.unit.tools.values() if self.changes else ()
+        if names := {name for tool in tools for name in tool.arguments.secret_names}:
+            return replace(settling, changes=masked_value(self.changes, names, ANYTHING))
+        return settling
 
     def form_of_the_value(self, txn: Transaction) -> Form:
         return recording.form_of_result(txn, self.run, self.key)
@@ -85,11 +93,27 @@ class SettleAsked(Asked):
 
 def _settle_as_done(txn: Transaction, call: CallRecord, event: SettleAsked) -> None:
     contract = txn.program.contracts.get(call.tool)
+    names = (
+        []
+        if call.attempts or not event.changes
+        else edits.still_possible(txn, call, lacks_a_grant=True)
+    )
     try:
-        result = event.result
+        edit = edits.applied(txn, call, event.changes, names) if event.changes else None
+    except Exception as error:
+        txn.decline(SettleRefused("invalid", edits.why_not(error)), call.run)
+        return
+    try:
+        # Its receiver may have given the result, and left only the arguments in doubt.
+        result = call.result if call.may_differ_in and event.result == "null" else event.result
         if contract:
-            stored = contract.tool.result.stored(artifacts.fetch(txn.view, result))
-            result = artifacts.keep(txn.view, stored, call.run)
+            if result is event.result:
+                stored = contract.tool.result.stored(artifacts.fetch(txn.view, result))
+                result = artifacts.keep(txn.view, stored, call.run)
+            if edit:
+                lifecycle.uncount(txn, call)
+                approvals.change(txn, call, edit.arguments, event.by, names)
+                call.doubt = False
             if not call.doubt:
                 restores.presume_sent(txn, call)
     except Exception as error:
@@ -103,18 +127,35 @@ def _settle_as_done(txn: Transaction, call: CallRecord, event: SettleAsked) -> N
 
 @command("/runs/{run}/calls/{key}/settle")
 def settle(
-    self: Driver[R], run: str, key: str, *, happened: bool, result: object = None, by: str
+    self: Driver[R],
+    run: str,
+    key: str,
+    *,
+    happened: bool,
+    result: object = None,
+    by: str,
+    arguments: Mapping[str, object] | None = None,
 ) -> R:
-    """Say whether the call in doubt under `key` happened, and if so with what result."""
+    """Say whether the call in doubt under `key` happened, and if so with what result.
+
+    After a restore, `arguments` has those that an approver changed in the lost time.
+    """
+    changes = as_json({**arguments}) if arguments and happened else ""
     return self._submit(
         SettleAsked(
-            name_in(run), brief(key), name_of(by), flag("happened", happened), as_json(result)
+            name_in(run),
+            brief(key),
+            name_of(by),
+            flag("happened", happened),
+            as_json(result),
+            changes,
         )
     )
 
 
 _HAPPENED = Option("--happened/--did-not-happen", "What the receiver says.")
 _RESULT = Option("--result", "What the call would have returned.", "VALUE")
+_SET = Option("--set", "After a restore: an argument that an approver changed.", "NAME=VALUE")
 _KEY = Option("--key", "Which call, if there are several.", "KEY")
 
 
@@ -125,16 +166,25 @@ def _subcommand(
     happened: Annotated[bool | None, _HAPPENED] = None,
     result: Annotated[str | None, _RESULT] = None,
     key: Annotated[str | None, _KEY] = None,
+    sets: Annotated[list[str] | None, _SET] = None,
 ) -> None:
     """Say whether a call in doubt happened. Ask its receiver first: `explain` gives its key."""
     if happened is None:
         raise shell.wrong_call("did the call happen? Give --happened or --did-not-happen.")
-    if result is not None and not happened:
-        raise shell.wrong_call("a call that did not happen has no --result.")
+    if (result is not None or sets) and not happened:
+        raise shell.wrong_call("a call that did not happen has no --result or --set.")
     found = shell.store.run(run)
     key = _call_in_doubt(shell, found, key)
     value = None if result is None else shell.value_of(result, {})
-    posted = settle(shell.driver, found.id, key, happened=happened, result=value, by=shell.by)
+    posted = settle(
+        shell.driver,
+        found.id,
+        key,
+        happened=happened,
+        result=value,
+        by=shell.by,
+        arguments=shell.changes_in(sets or [], {}),
+    )
     words = f"settle the call {key} of {found.id} as {'done' if happened else 'not done'}"
     if happened and result is None:
         words += ", with no --result"
@@ -158,11 +208,14 @@ def _call_in_doubt(shell: Shell, run: Run, key: str | None) -> str:
 class Settlement(Body):
     happened: StrictBool
     result: Value = None
+    arguments: dict[str, Value] | None = None
 
     @model_validator(mode="after")
     def _has_no_idle_result(self) -> Self:
-        if not self.happened and self.result is not None:
-            raise ValueError("a call that did not happen has no result. Leave it out")
+        if not self.happened and (self.result is not None or self.arguments):
+            raise ValueError(
+                "a call that did not happen has no result or arguments. Leave them out"
+            )
         return self
 
 
@@ -170,5 +223,11 @@ class Settlement(Body):
 def _route(http: Http, run: str, key: str, body: Settlement) -> Reply:
     """Say whether a call in doubt, or one that a restore holds, happened, and with what result."""
     return settle(
-        http.driver, http.run_id(run), key, happened=body.happened, result=body.result, by=http.by
+        http.driver,
+        http.run_id(run),
+        key,
+        happened=body.happened,
+        result=body.result,
+        by=http.by,
+        arguments=body.arguments,
     )

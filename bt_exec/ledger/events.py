@@ -126,6 +126,7 @@ _RARE = {
     "edition": 0,
     "not_acted": False,
     "remark": "",
+    "changes": "",
 }
 
 

@@ -39,6 +39,7 @@ class OfARequest(Notice):
     tool: str | None = None
     arguments: Any = None
     question: str | None = None
+    edited_by: str | None = None
 
     @property
     def link(self) -> str:
@@ -47,6 +48,7 @@ class OfARequest(Notice):
     @property
     def _task(self) -> str:
         task = f"approve {self.tool}" if self.tool else "answer a question"
+        task += f", as {self.edited_by} has changed it," if self.edited_by else ""
         return f"{task} by {self.expires:%Y-%m-%d %H:%M} UTC"
 
 

@@ -9,9 +9,10 @@ from datetime import timedelta
 from functools import cached_property
 from numbers import Number
 from types import SimpleNamespace
-from typing import Any, Literal, Self, TypedDict, get_args
+from typing import Annotated, Any, Literal, Self, TypedDict, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic.fields import FieldInfo
 
 from bt_exec.model.authority import EFFECTS, Approval, Effect
 from bt_exec.model.binding import Function, Offer, bind, resolve
@@ -184,12 +185,12 @@ class Tool:
         return given
 
     def edit_of(self, names: Sequence[str]) -> Codec:
-        """Reads a person's changes to these arguments. Each may be left out."""
+        """Reads a person's changes to these arguments. No validator runs on them yet."""
         if (wanted := tuple(names)) not in self._edits:
             kind = self.arguments_type
             infos = {name: kind.model_fields[name] for name in wanted}
             fields: dict[str, Any] = {
-                name: (info.rebuild_annotation(), Field(None, description=info.description))
+                name: (_without_validators(info), Field(None, description=info.description))
                 for name, info in infos.items()
             }
             config = kind.model_config | {"alias_generator": None, "validate_default": False}
@@ -321,3 +322,8 @@ class Tool:
                 f"{self.where}: resend='same-key' is safe only if the receiver gets the key. "
                 "Add a parameter 'call: bt.Call' and pass call.key on."
             )
+
+
+def _without_validators(info: FieldInfo) -> Any:
+    limits = [each for each in info.metadata if not type(each).__name__.endswith("Validator")]
+    return Annotated[info.annotation, *limits] if limits else info.annotation

@@ -63,7 +63,8 @@ def edited(records: Records, program: Program, request_id: str, changes: str, no
         trial = Transaction(program, State(view), now)
         request = trial.load(RequestRecord, keys.request(request_id))
         assert request is not None
-        stored = edits.applied(trial, request, changes) or request.arguments
+        edit = edits.at_a_request(trial, request, changes)
+        stored = edit.arguments if edit else request.arguments
     return Edited(stored, redaction.shown_to_people(stored), [*from_json(changes)])
 
 

@@ -401,7 +401,7 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "node.failed": "{node} failed: {error}.",
     "call.proposed": _proposed,
     "call.edited": lambda d: (
-        f"The call is now {_call_text(d['tool'], d['arguments'])}, and meets the gate anew."
+        f"{d['by']} changes the call to {_call_text(d['tool'], d['arguments'])}."
     ),
     "call.held": "The gate holds {tool}: {reason}.",
     "call.sent": _sent,

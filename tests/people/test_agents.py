@@ -73,7 +73,8 @@ def planning(t):
 
 def test_a_plan_that_is_rejected_with_a_reason_is_made_anew_but_never_alike(anywhere):
     big, small = graph(task("a", "pay", amount=90)), graph(task("a", "pay", amount=5))
-    it = anywhere(planning, planner=[big, big, small]).go().reject(reason="Pay less").approve()
+    renamed = graph(task("b", "pay", amount=90))
+    it = anywhere(planning, planner=[big, renamed, small]).go().reject(reason="Pay less").approve()
     assert "fiona rejected it: Pay less" in repr(it.prompts("planner")[1].history)
     assert (len(it.entries("request.opened")), it.effects) == (2, ["pay 5"])
 
@@ -117,3 +118,23 @@ def test_law_18_a_caller_cannot_ask_again_once_the_time_for_joining_is_over():
     it.sim.advance(120)
     with pytest.raises(bt.Refused, match="has rejected the same call: No"):
         session.call("pay", amount=500)
+
+
+def test_law_18_a_call_that_is_edited_into_a_rejected_one_is_not_told_as_refused():
+    it = simulated(permission="ask", asks=lambda _: EDITS, tools=lambda it: [it.pay])
+    session = it.sim.session(by="bot")
+    pending(session, "pay", amount=70)
+    it.sim.reject(it.sim.approvals()[0].id, by="fiona")
+    pending(session, "pay", amount=90)
+    it.sim.approve(it.sim.approvals()[0].id, by="fiona", arguments={"amount": 70})
+    assert (session.call("pay", amount=70).amount, it.effects) == (70, ["pay 70 A"])
+
+
+def test_an_edited_call_that_is_withdrawn_can_be_asked_for_again(steady):
+    def build(t):
+        first = bt.Deadline(10, agent(bt.Approval("finance", edits="amount", people=2))(t))
+        second = bt.Agent(t.research, tools=[t.pay], permission="ask", asks=FINANCE, name="next")
+        return bt.Fallback(first, second)
+
+    it = steady(build, solve=[PAY, DONE], research=[PAY, DONE]).go()
+    assert it.approve(arguments={"amount": 50}).advance(10).approve().effects == ["pay 900"]

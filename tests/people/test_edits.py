@@ -2,8 +2,10 @@
 
 from datetime import UTC, datetime
 from decimal import Decimal
+from typing import Annotated
 
 import pytest
+from pydantic import AfterValidator, BaseModel
 
 import bt_exec as bt
 from tests.people.rig import HOUR, Alarm, Asked, Desk, asking, wrong
@@ -14,7 +16,7 @@ def test_law_15_the_edited_call_is_what_goes_out_and_is_charged():
     assert (desk.request.edits, [*desk.request.schema["properties"]]) == (("amount",), ["amount"])
     assert desk.approve(amount="400.10", reason="Half").accepted
     assert (desk.paid, desk.sim.run("r1").status) == ([Decimal("400.10")], "succeeded")
-    assert "with changes: Half." in desk.story and "now pay(amount=400.10" in desk.story
+    assert "with changes: Half." in desk.story and "the call to pay(amount=400.10" in desk.story
     desk.sim.send(Asked(amount=599))
     assert desk.approve().accepted and desk.paid[1:] == [599]
     assert desk.replays()
@@ -56,6 +58,7 @@ def test_law_12_nor_does_it_pass_a_closed_scope_or_outlive_the_yes():
         ({"amount": "lots"}, "amount: Input should be a valid decimal"),
         ({"amount": None}, "amount"),
         ({"amount": "NaN"}, "amount"),
+        ({"amount": 12345678901234567.89}, "Give it as a string"),
         ({"pin": "**********"}, "holds a mask"),
         ([5], "must map"),
     ],
@@ -174,3 +177,62 @@ def test_a_misspelt_name_is_a_definition_error():
         asking(edits="amuont")
     with wrong("a plan is not edited"):
         bt.Plan(lambda: None, tools=[], approval=bt.Approval("finance", edits="amount"))
+
+
+def test_new_code_takes_back_what_an_open_request_allowed():
+    desk, new = asking(edits=["amount", "to"]), Desk()
+    desk.sim.restart(new.define(new.paying(bt.Approval("finance", edits="amount"))))
+    assert "only amount can" in desk.approve(to="fiona").detail
+
+
+class Money(BaseModel):
+    amount: int
+    currency: str = "EUR"
+
+
+def _wire(lines: list[Money], fee: Annotated[int, AfterValidator(lambda fee: max(fee, 5))]): ...
+
+
+def wiring():
+    desk = Desk()
+    wire = desk.unit.tool(_wire, approval=bt.Approval("finance", edits=["lines", "fee"]))
+    return desk.start(bt.Act(wire, {"lines": [Money(amount=900, currency="JPY")], "fee": 9}))
+
+
+def test_a_nested_field_that_is_left_out_does_not_fall_to_its_default():
+    desk = wiring()
+    assert "lines.0.currency is left out" in desk.approve(lines=[{"amount": 7}]).detail
+    desk.approve(lines=[{"amount": 7, "currency": "JPY"}])
+    assert desk.sim.attempts[0].arguments.lines == [Money(amount=7, currency="JPY")]
+
+
+def test_law_15_what_a_validator_makes_of_an_edit_is_shown_before_it_goes_out():
+    desk = wiring()
+    desk.approve(fee=1)
+    assert (desk.request.arguments["fee"], desk.sim.attempts) == (5, [])
+    assert "put the change back" in desk.approve(fee=2).detail
+    desk.approve()
+    assert desk.sim.attempts[0].arguments.fee == 5
+
+
+def test_law_21_a_call_that_was_edited_in_lost_time_is_counted_as_it_was_made(tmp_path):
+    def executive(name):
+        desk = Desk(reconcile=lambda: True)
+        unit = desk.define(desk.paying(bt.Approval("finance", edits="amount")))
+        return bt.Executive(unit, tmp_path / name)
+
+    with executive("live") as live:
+        live.send(Asked(amount=100))
+        live.wait_until_idle(0, timeout=60)
+        bt.Store(tmp_path / "live").backup(tmp_path / "backup")
+    with executive("backup") as restored:
+        restored.wait_until_idle(0, timeout=60)
+        run = restored.run("r1")
+        assert (run.status, "may have changed its amount" in run.reason) == ("in_doubt", True)
+        settling = {"run": "r1", "key": run.in_doubt[0], "happened": True, "by": "olga"}
+        assert restored.settle(**settling, arguments={"to": "x"}).reason == "invalid"
+        assert restored.settle(**settling, arguments={"amount": 950}).accepted
+        restored.release_runs(by="olga")
+        restored.send(Asked(amount=100))
+        restored.wait_until_idle(0, timeout=60)
+        assert "100 on top of 950" in restored.run("r2").reason

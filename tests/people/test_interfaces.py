@@ -25,7 +25,7 @@ def test_on_the_command_line(tmp_path):
     decide("approve", "fiona", "--set", "amount=12.10", "--set", "to=007", "--reason", "Less")
     bt_exec(tmp_path, *RUN)
     [request] = store.approvals()
-    assert (request.arguments["amount"], request.arguments["to"]) == ("12.1", "007")
+    assert (request.arguments["amount"], request.arguments["to"]) == ("12.10", "007")
     listed = " ".join(bt_exec(tmp_path, "approvals", *DB).stdout.split())
     assert all(it in listed for it in ("need two of finance", "Changed by fiona", "So far: fiona"))
     decide("reject", "frank", "--reason", "Wrong payee")

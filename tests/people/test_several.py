@@ -1,10 +1,13 @@
 """Law 15: several different people, another role as time runs out, and never whoever asked."""
 
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 
 import bt_exec as bt
+from bt_exec.analysis.checks.authority import unauthorised
+from bt_exec.kernel.build.program import program_of
 from tests.people.rig import HOUR, Alarm, Asked, Desk, asking, wrong
 
 
@@ -185,3 +188,66 @@ def test_a_scenario_can_give_reasons_and_edits_and_its_people_take_their_turns()
     scenario.approve(by="fiona", reason="Less", arguments={"amount": 5}).advance("13h")
     [attempt] = scenario.run(unit).attempts
     assert attempt.arguments.amount == 5
+
+
+def test_law_15_a_no_that_crosses_an_edit_still_decides():
+    desk = asking(people=2, edits="amount")
+    seen = desk.request.id
+    desk.approve("fiona", amount=800)
+    assert desk.request.id in desk.sim.approve(seen, by="frank").detail
+    assert desk.sim.reject(seen, by="lena").reason == "unauthorised"
+    assert desk.sim.reject(seen, by="frank", reason="Fraud").accepted
+    assert (desk.sim.approvals(), "frank rejected it: Fraud" in desk.story) == ([], True)
+    assert desk.replays()
+
+
+def test_law_15_so_does_one_that_crosses_a_preemption():
+    desk = Desk()
+    alarmed = bt.Steps(bt.Condition(lambda world: world.alarm), bt.Wait(9))
+    calm = bt.Steps(alarmed, bt.Condition(lambda: False), name="alarmed")
+    desk.start(bt.Fallback(calm, desk.paying(bt.Approval("finance"))))
+    seen = desk.request.id
+    desk.sim.send(Alarm())
+    assert desk.sim.reject(seen, by="frank").accepted
+    desk.sim.advance(9)
+    assert (desk.sim.approvals(), desk.sim.run("r1").status) == ([], "failed")
+
+
+def test_an_edit_keeps_the_deadline_and_the_role_that_it_has_passed_to():
+    desk = asking(people=2, edits="amount", passes_to="cfo")
+    expires = desk.request.expires
+    desk.sim.advance(HOUR - 60)
+    desk.approve("carla", amount=5)
+    assert (desk.request.expires, desk.request.roles) == (expires, ("finance", "cfo"))
+
+
+def test_law_14_an_edit_under_the_nodes_approval_does_not_get_round_the_tools():
+    desk = Desk(grant=lambda payment: payment.amount <= 500, approval=bt.Approval("cfo"))
+    desk.start(desk.paying(bt.Approval("finance", edits="amount"))).approve(amount=500)
+    assert (desk.request.role, desk.paid) == ("cfo", [])
+
+
+def test_law_14_nor_does_one_that_a_monitor_repairs_into_the_grant():
+    class Most(bt.Monitor):
+        def judge(self, duty, proposal):
+            if proposal.arguments.amount > 900:
+                return bt.Breach("too much", instead={"amount": Decimal(500)})
+            return None
+
+    approval = bt.Approval("finance", people=2, edits=["amount", "to"])
+    desk = Desk(grant=lambda payment: payment.amount <= 500, approval=approval)
+    desk.start(bt.Simplex(advanced=desk.paying(), fallback=bt.Wait(1), monitors=[Most("most")]))
+    desk.approve(amount=1000, to="fiona")
+    assert (desk.request.arguments["amount"], desk.paid) == ("500", [])
+
+
+def test_law_15_an_editor_cannot_name_themselves_and_approve_that():
+    desk = asking(edits="to", asked_by=lambda arguments: arguments.to)
+    desk.approve(to="fiona")
+    assert (desk.paid, desk.approve().reason) == ([], "unauthorised")
+
+
+def test_check_notes_an_approval_that_too_few_people_can_give():
+    [finding] = unauthorised(program_of(asking(people=4).unit))
+    assert finding.message == "its approval needs 4 people of finance, and the code names 3."
+    assert not [*unauthorised(program_of(asking(people=4, passes_to="cfo").unit))]

@@ -274,7 +274,7 @@ APPROVALS = [
     Mutation(15, "A yes outlives an edit", "kernel.calls.approvals:edit",
              "call.yeses, call.also_approved, call.approved_as, call.approved_until =", "_ ="),
     Mutation(15, "A granted edit needs no second person", "kernel.flow.gate:_authorised",
-             "contract.tool.approval.role in begun", "False"),
+             "call.edited_by and call.lacks_a_grant", "False"),
     Mutation(15, "Whoever asked may approve", "commands.answer:_objection",
              "is_among(event.by, request.asked_by)", "False"),
     Mutation(15, "A request passes on at once", "kernel.calls.approvals:ask",

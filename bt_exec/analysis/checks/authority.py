@@ -12,7 +12,26 @@ from bt_exec.kernel.build.program import Program
 _ADVICE = "Give it a grant= or an approval=, or declare a milder effect=."
 
 
+def _too_few_people(program: Program) -> Iterator[Finding]:
+    """A note, since an admin may give a role to more people than the code does."""
+    sites = [site for tree in program.trees.values() for site in tree.sites.values()]
+    asked = [(tool.where, tool.approval) for tool in program.unit.tools.values()]
+    for site in sites:
+        toolbox = getattr(site.node, "toolbox", None)
+        asked.append((site.path, site.approval or getattr(toolbox, "asks", None)))
+    for where, approval in asked:
+        if approval and approval.people > 1:
+            roles = filter(None, (approval.role, approval.passes_to))
+            holders = {name for role in roles for name in program.unit.roles[role]}
+            if len(holders) < approval.people:
+                need = f"its approval needs {approval.people} people of {approval.role}"
+                yield Finding(
+                    "authority", where, f"{need}, and the code names {len(holders)}.", "note"
+                )
+
+
 def unauthorised(program: Program) -> Iterator[Finding]:
+    yield from _too_few_people(program)
     tools = program.unit.tools.values()
     sites = [site for tree in program.trees.values() for site in tree.sites.values()]
     called = {tool for site in sites for tool in (site.tool, *site.tools)}

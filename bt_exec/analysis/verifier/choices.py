@@ -159,7 +159,7 @@ def _edits_allowed(truth: Truth, request: RequestRecord) -> list[dict[str, Any]]
     examples, txn = truth.setting.examples, Transaction(truth.program, State(truth.view), truth.now)
     allowed = [it for it in examples._edits.get(request.tool, ()) if it.keys() <= {*request.edits}]
     try:
-        return [it for it in allowed if edits.applied(txn, request, as_json(it)) is not None]
+        return [it for it in allowed if edits.at_a_request(txn, request, as_json(it)) is not None]
     except Exception as error:
         where = f"{examples._where}: edits of {request.tool}"
         raise DefinitionError(f"{where}: {edits.why_not(error)}") from None

@@ -119,6 +119,10 @@ class Examples:
             ]
             for tool, values in self._mapping("edits", edits).items()
         }
+        for tool, changes in self._edits.items():
+            fields = unit.tools[tool].arguments_type.model_fields
+            for stray in (name for change in changes for name in change if name not in fields):
+                raise DefinitionError(f"{where}: edits: {tool} takes no {stray!r}.")
         for role in self._answers:
             require(role in unit.roles, where, "a key of answers", role, "Name one of its roles.")
         self._reliable = self._tools("reliable", reliable)

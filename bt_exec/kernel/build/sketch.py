@@ -76,9 +76,9 @@ def of_tool(tool: Tool, approval: Approval | None = None) -> Row:
         joint = tool.approval.added_to([needed]) if tool.approval and not tool.grant else [needed]
         row["approval"] |= _terms(joint[0], tool)
         if tool.approval and tool.approval.role != needed.role and tool.grant is not True:
-            row["approval"]["then"] = tool.approval.role + (
-                ", unless granted" if tool.grant else ""
-            )
+            people = f", {tool.approval.people} people" * (tool.approval.people > 1)
+            spared = ", unless granted" if tool.grant else ""
+            row["approval"]["then"] = tool.approval.role + people + spared
     return row
 
 

@@ -8,6 +8,7 @@ the call was made in the lost time, whether or not it is edited again.
 import json
 
 from bt_exec.kernel.calls import lifecycle, rejections, requests, tickets
+from bt_exec.kernel.calls.edits import Edit
 from bt_exec.kernel.calls.repeats import Repeats
 from bt_exec.kernel.safety import approvers
 from bt_exec.kernel.state import keys
@@ -30,6 +31,7 @@ def ask(txn: Transaction, call: CallRecord, approval: Approval) -> None:
         )
         if approval.passes_to:
             request.passes_to, request.passes_at = approval.passes_to, txn.now + approval.passing
+        _keep_the_times(txn, request, call)
     request.call, request.tool, request.arguments = call.id, call.tool, call.arguments
     request.valid_for, request.people, request.words = valid_for, approval.people, approval.reason
     request.asked_by = approvers.askers(txn, call, approval)
@@ -64,37 +66,64 @@ def approve(
 
 
 def edit(
-    txn: Transaction, request: RequestRecord, by: str, held: str, at: int, reason: str, new: str
+    txn: Transaction, request: RequestRecord, by: str, held: str, at: int, reason: str, new: Edit
 ) -> None:
-    """Theirs is now the only yes, and the call goes back to the gate."""
-    call, shown = txn.call(request.run, request.call), redaction.shown(new)
+    """The call goes back to the gate. Theirs is the only yes, if it is now as they typed it."""
+    call, shown = txn.call(request.run, request.call), redaction.shown(new.arguments)
     lifecycle.close_request(txn, facts.RequestEdited(request.id, by, shown, reason or None))
-    txn.record(facts.CallEdited(call.key, call.tool, by, shown), call.run)
-    run = txn.run(call.run)
-    repeats = Repeats(txn, run, tree := txn.program.trees[run.tree])
-    if call.tool in tree.unrepeatable:
-        repeats.forget(call)
-        rejections.note(txn, call, f"{by} has changed the same call, which was not made as asked")
-    call.proposed, call.arguments, call.edited_by = call.proposed or call.arguments, new, by
-    call.made_up, call.variant = [p for p in call.made_up if p not in request.edits], ""
+    objection = change(txn, call, new.arguments, by, request.edits)
     call.remarks = [f"{by} changed its arguments{f': {reason}' if reason else ''}"]
     call.yeses, call.also_approved, call.approved_as, call.approved_until = [], {}, "", None
-    _note_a_yes(call, request, by, held, at, is_the_last=request.people == 1)
-    if objection := repeats.admit(call) or tickets.list_as_it_is(txn, call):
+    if new.is_as_typed:
+        _note_a_yes(call, request, by, held, at, is_the_last=request.people == 1)
+    if objection:
         lifecycle.refuse(txn, call, Refusal("repeat", objection), txn.meta.seq)
     else:
         lifecycle.enqueue(txn, call)
 
 
+def change(
+    txn: Transaction, call: CallRecord, arguments: str, by: str, names: list[str]
+) -> str | None:
+    """Give it other arguments. Returns why it must not be made, if it is now a repeat."""
+    txn.record(facts.CallEdited(call.key, call.tool, by, redaction.shown(arguments)), call.run)
+    run = txn.run(call.run)
+    repeats = Repeats(txn, run, txn.program.trees[run.tree])
+    repeats.forget(call)
+    call.proposed, call.arguments, call.edited_by = call.proposed or call.arguments, arguments, by
+    call.made_up, call.variant = [path for path in call.made_up if path not in names], ""
+    rejections.note_the_edit(txn, call)
+    return repeats.admit(call) or tickets.list_as_it_is(txn, call)
+
+
 def reject(txn: Transaction, request: RequestRecord, by: str, reason: str) -> None:
-    """Of a question too."""
+    """Of a question too, and of a request that is no longer open while its call `goes_on`."""
+    call = txn.call(request.run, request.call) if request.call else None
+    if call and request.status != "open":
+        successor = txn.load(RequestRecord, keys.request(call.request))
+        if successor and (successor.status, successor.role) == ("open", request.role):
+            request = successor
+        elif successor is request:
+            request.status = "rejected"
     lifecycle.close_request(txn, facts.RequestRejected(request.id, by, reason or None))
     words = f"{by} rejected it{f': {reason}' if reason else ''}"
-    if request.call:
-        call = txn.call(request.run, request.call)
+    if call:
         call.remarks += [words] if reason else []
         rejections.note(txn, call, f"{by} has rejected the same call{f': {reason}' * bool(reason)}")
     requests.turn_down(txn, request, words)
+
+
+def goes_on(txn: Transaction, request: RequestRecord) -> bool:
+    """Whether it closed with nothing decided, and its call may yet be made. A no still counts."""
+    is_undecided = request.status == "withdrawn" or (
+        request.status == "edited" and request.people > 1
+    )
+    call = txn.load(CallRecord, keys.call(request.run, request.call)) if request.call else None
+    if not (call and is_undecided and knows_who_decides() and call.cause < request.cause):
+        return False
+    is_over = call.is_dropped or call.reopened or txn.run(call.run).result is not None
+    is_unsent = call.phase in ("withdrawn", "queued", "held", "approval") and not call.doubt
+    return is_unsent and not is_over
 
 
 def _note_a_yes(
@@ -116,6 +145,16 @@ def _withdrawn(txn: Transaction, call: CallRecord, approval: Approval) -> Reques
         return None
     terms = request.role, request.passes_to or None, request.arguments
     return request if terms == (approval.role, approval.passes_to, call.arguments) else None
+
+
+def _keep_the_times(txn: Transaction, request: RequestRecord, call: CallRecord) -> None:
+    """An edit gives an approval no more time, and does not take it back from the second role."""
+    last = txn.view.look(RequestRecord, keys.request(call.request)) if call.edited_by else None
+    if last and (last.status, last.role) == ("edited", request.role) and txn.now < last.expires:
+        request.expires, request.is_expiring = min(last.expires, request.expires), last.is_expiring
+        request.warns_at = last.warns_at
+        if last.passes_to == request.passes_to:
+            request.passes_at = last.passes_at
 
 
 def _offer_edits(

@@ -13,6 +13,10 @@ from bt_exec.ledger.events import AttemptEnded, Started
 
 MOST_CRASHES_EXCUSED = 5
 RESTART_TOPIC = "restart"
+_MADE_SOMEHOW = (
+    "it was made since the backup, but an approver may have changed its {}. Settle it as having "
+    "happened, and give any change with `bt-exec settle --set`"
+)
 
 
 def receiver_of(call: CallRecord) -> str:
@@ -47,6 +51,9 @@ def ended(txn: Transaction, event: AttemptEnded) -> None:
     elif event.ending == "done":
         if objection := objection_to(txn, call, event.result):
             _unknown(txn, call, objection)
+        elif call.may_differ_in and not call.attempts:
+            call.keep_result(event.result)
+            lifecycle.give_up(txn, call, _MADE_SOMEHOW.format(" or ".join(call.may_differ_in)))
         else:
             call.done_by = event.send if call.attempt_kind == "call" else 0
             lifecycle.done(txn, call, event.result, "receiver" if call.done_by else "reconcile")

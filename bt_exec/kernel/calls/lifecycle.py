@@ -7,6 +7,7 @@ Only a call that is harmless to repeat is let go in spite of it, when a newer on
 
 from pydantic_core import to_json
 
+from bt_exec.kernel.calls import rejections
 from bt_exec.kernel.safety import budgets, predicted, properties
 from bt_exec.kernel.state import artifacts, keys
 from bt_exec.kernel.state.records import (
@@ -36,7 +37,7 @@ NEXT: dict[Phase, set[Phase]] = {
     "withdrawn": {"queued", "backoff", "refused", "done"},  # where a new call starts
     "queued":    {"sent", "held", "approval", "backoff", "in_doubt",
                   "withdrawn", "refused", "done"},
-    "held":      {"queued", "withdrawn", "done"},
+    "held":      {"queued", "withdrawn", "refused", "done"},
     "approval":  {"queued", "backoff", "in_doubt", "withdrawn", "refused", "done"},
     "sent":      {"backoff", "in_doubt", "withdrawn", "refused", "done"},
     "backoff":   {"queued", "withdrawn", "done"},
@@ -151,6 +152,7 @@ def drop(txn: Transaction, call: CallRecord, for_good: str | None = None) -> Non
             call.reopened = call.attempts >= contract.tool.tries
         uncount(txn, call)
     move(txn, call, "withdrawn")
+    rejections.forget_the_edit(txn, call)
     if for_good:
         call.is_dropped, call.reason = True, for_good
         run = txn.run(call.run)
@@ -203,7 +205,7 @@ def refuse(txn: Transaction, call: CallRecord, refusal: Refusal, cause: int | No
             facts.ResendRefused(call.key, call.tool, by, reason, refusal.code), call.run, cause
         )
         # If even asking the receiver is refused, nothing is left to try.
-        next_step = _give_up if call.attempt_kind == "reconcile" else resolve_doubt
+        next_step = give_up if call.attempt_kind == "reconcile" else resolve_doubt
         next_step(txn, call, f"it may have happened, and the resend was refused ({by}): {reason}")
         return
     call.refused_by, call.has_raised = by, refusal.raised or refusal.quotes_an_error
@@ -234,7 +236,7 @@ def resolve_doubt(txn: Transaction, call: CallRecord, reason: str, pause: int = 
         return
     contract = txn.program.contracts.get(call.tool)
     if contract is None:
-        _give_up(txn, call, reason)
+        give_up(txn, call, reason)
         return
     tool, checks = contract.tool, call.sends - call.attempts
     may_check = contract.reconcile is not None and checks < call.attempts + tool.tries - 1
@@ -248,7 +250,7 @@ def resolve_doubt(txn: Transaction, call: CallRecord, reason: str, pause: int = 
     elif may_resend:
         call.attempt_kind = "call"
     else:
-        _give_up(txn, call, reason)
+        give_up(txn, call, reason)
         return
     tried = call.attempts if call.attempt_kind == "call" else checks + 1
     try_later(txn, call, max(pause, tool.pause_after(tried)), reason)
@@ -288,7 +290,7 @@ def close_request(txn: Transaction, ending: facts.RequestClosed) -> None:
             txn.run(request.run).questions.remove(request.id)
 
 
-def _give_up(txn: Transaction, call: CallRecord, reason: str) -> None:
+def give_up(txn: Transaction, call: CallRecord, reason: str) -> None:
     txn.to_tick.setdefault(call.run, txn.cause)
     if call.turn_of:
         drop(txn, call, f"gave up after try {call.attempts}: {reason}")

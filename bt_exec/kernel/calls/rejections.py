@@ -13,6 +13,7 @@ from bt_exec.kernel.calls.likeness import digest_of
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, decode, encode
 from bt_exec.kernel.work.transaction import Transaction
+from bt_exec.model.task_graph import TaskGraph
 from bt_exec.model.values.edition import knows_who_decides
 
 _LIST = "%rejected/"
@@ -26,9 +27,21 @@ def note(txn: Transaction, call: CallRecord, words: str) -> None:
                 txn.view.put(listed + digest, encode(words))
 
 
+def note_the_edit(txn: Transaction, call: CallRecord) -> None:
+    """While the edited call may happen, the one that was proposed would be a second."""
+    if row := _row_of_the_proposed(txn, call):
+        words = f"{call.edited_by} has changed the same call, which was not made as asked"
+        txn.view.put(row, encode(words))
+
+
+def forget_the_edit(txn: Transaction, call: CallRecord) -> None:
+    if row := _row_of_the_proposed(txn, call):
+        txn.view.delete(row)
+
+
 def objection(txn: Transaction, call: CallRecord) -> str | None:
     """A call that a `Retry` or an operator has reopened is not the reasoner's doing."""
-    listed = None if call.generation or call.undoes else _list_of(txn, call)
+    listed = None if call.generation or call.undoes or call.edited_by else _list_of(txn, call)
     if not (listed and is_a_reasoners(txn, call) and txn.view.first(listed)):
         return None
     digest = _digest(txn, call, call.arguments)
@@ -42,6 +55,13 @@ def is_a_reasoners(txn: Transaction, call: CallRecord) -> bool:
     return call.path not in tree.sites or call.tool in txn.program.provided
 
 
+def _row_of_the_proposed(txn: Transaction, call: CallRecord) -> str | None:
+    listed = _list_of(txn, call) if call.proposed else None
+    if listed and call.tool in txn.program.trees[txn.run(call.run).tree].unrepeatable:
+        return (digest := _digest(txn, call, call.proposed)) and listed + digest
+    return None
+
+
 def _list_of(txn: Transaction, call: CallRecord) -> str | None:
     """None if its tree has no reasoner that proposes calls, or is gone."""
     tree = txn.program.trees.get(txn.run(call.run).tree)
@@ -52,5 +72,21 @@ def _list_of(txn: Transaction, call: CallRecord) -> str | None:
 def _digest(txn: Transaction, call: CallRecord, arguments: str) -> str | None:
     with suppress(KeyError, ValidationError):
         tool = txn.program.contracts[call.tool].tool
-        return digest_of(tool, tool.arguments.load(arguments), call.made_up)
+        value = tool.arguments.load(arguments)
+        return digest_of(tool, _deeds(value) if type(value) is TaskGraph else value, call.made_up)
     return None
+
+
+def _deeds(plan: TaskGraph) -> list[object]:
+    """What a plan would do. Other names for its tasks, or another `why`, do not change that."""
+    places = {task.id: place for place, task in enumerate(plan.tasks)}
+
+    def source(reference: str) -> object:
+        id, _, path = reference.partition(".")
+        return places.get(id, id), path
+
+    return [
+        (task.tool, task.arguments, {name: source(each) for name, each in task.inputs.items()},
+         sorted(places.get(id, -1) for id in task.after))
+        for task in plan.tasks
+    ]  # fmt: skip

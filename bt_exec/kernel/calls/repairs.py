@@ -20,7 +20,8 @@ def replace(txn: Transaction, call: CallRecord, refusal: Refusal, offered: Offer
         call.run, call.id, call.path, call.tool, offered.arguments, 0, call.generation + 1,
         lane=call.lane, is_in_a_saga=call.is_in_a_saga, meters=call.meters,
         turn_of=call.turn_of, has_waited=call.has_waited, offered_by=offered.by,
-        ticket=call.ticket,
+        ticket=call.ticket, edited_by=call.edited_by, proposed=call.proposed,
+        lacks_a_grant=call.lacks_a_grant, remarks=call.remarks,
     )  # fmt: skip
     shown = redaction.shown(new.arguments)
     proposed = facts.CallProposed(new.key, new.tool, new.path, shown, replaces=call.key)

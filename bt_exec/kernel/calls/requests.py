@@ -112,5 +112,5 @@ def _tell(txn: Transaction, kind: type[OfARequest], request: RequestRecord, to: 
             people=people,
             expires=to_text(request.expires), reason=request.words, tool=request.tool or None,
             arguments=redaction.shown_to_people(request.arguments),
-            question=request.question or None,
+            question=request.question or None, edited_by=request.edited_by or None,
         )  # fmt: skip

@@ -66,7 +66,8 @@ def join(
     """With the run mounted: deal with it if it is a repeat. Returns any call that it joins."""
     assert gateway.service is not None
     found = (each for each in _earlier(txn, run, gateway, ticket) if _may_be_joined(txn, *each))
-    for earlier, call in found:
+    # An edit may have made one call into another that was refused.
+    for earlier, call in sorted(found, key=lambda it: not it[1].edited_by):
         # Another session may serve another customer, whom no rule has allowed to see this.
         is_alike = earlier.standing == _standing(run)
         if earlier.run == run.id or (

@@ -1,6 +1,6 @@
 """Takes queued calls to the gate as slots come free, and acts on each decision."""
 
-from bt_exec.kernel.calls import approvals, lifecycle, reasoner_calls, repairs, restores
+from bt_exec.kernel.calls import approvals, edits, lifecycle, reasoner_calls, repairs, restores
 from bt_exec.kernel.flow import gate
 from bt_exec.kernel.safety import allowances, budgets, predicted, properties
 from bt_exec.kernel.state import keys
@@ -36,6 +36,8 @@ def take_to_the_gate(txn: Transaction, run: RunRecord, call: CallRecord) -> None
         case gate.Reconcile():
             _reconcile_first(txn, call)
         case _:
+            if decision.editable and not call.lacks_a_grant:
+                call.lacks_a_grant = gate.lacks_a_grant(txn, call)
             approvals.ask(txn, call, decision)
 
 
@@ -46,6 +48,9 @@ def _reconcile_first(txn: Transaction, call: CallRecord) -> None:
         lifecycle.refuse(txn, call, gate.raised("rule", "rules", error), call.cause)
     else:
         call.attempt_kind = "reconcile"
+        if not call.attempts:
+            lacks = call.lacks_a_grant or gate.lacks_a_grant(txn, call)
+            call.may_differ_in = edits.still_possible(txn, call, lacks_a_grant=lacks)
         send(txn, call, gate.Allow())
 
 

@@ -121,6 +121,13 @@ def _judge(txn: Transaction, run: RunRecord, call: CallRecord) -> Decision:
     return decision
 
 
+def lacks_a_grant(txn: Transaction, call: CallRecord) -> bool:
+    """Whether it needs its tool's own approval."""
+    contract = txn.program.contracts[call.tool]
+    arguments = contract.tool.arguments.load(call.arguments)
+    return bool(contract.tool.approval and _outside_the_grant(txn, call, contract, arguments))
+
+
 def objections(
     txn: Transaction, call: CallRecord, arguments: BaseModel, allow: Allow
 ) -> Iterator[Hold | Refusal | Approval]:
@@ -361,9 +368,8 @@ def _authorised(
     given = call.also_approved | {call.approved_as: call.approved_until}
     if contract and (contract.tool.approval or not needed):
         reason = _outside_the_grant(txn, call, contract, arguments)
-        # Or one of several approvers could act alone, by an edit that a grant covers.
-        begun = {yes.role for yes in call.yeses if call.edited_by} - given.keys()
-        if contract.tool.approval and contract.tool.approval.role in begun:
+        # Or one approver could do without the others, by an edit that the grant covers.
+        if contract.tool.approval and call.edited_by and call.lacks_a_grant:
             reason = _NOT_GRANTED
         if reason is None:
             allow.passed += ["grant"] if contract.tool.grant and not needed else []

@@ -1,6 +1,7 @@
 """Whose yes counts toward an approval (law 15)."""
 
 from collections.abc import Iterable
+from itertools import product
 from types import SimpleNamespace
 
 from bt_exec.kernel.safety.calling_run import CallingRun
@@ -9,7 +10,7 @@ from bt_exec.kernel.state.records import CallRecord, SignalRecord, TicketRecord
 from bt_exec.kernel.state.world import World
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.authority import THE_USER, Approval, is_among
-from bt_exec.model.errors import Error, brief
+from bt_exec.model.errors import brief
 from bt_exec.model.signal import KERNEL
 from bt_exec.model.values.edition import knows_who_decides
 
@@ -23,9 +24,11 @@ def askers(txn: Transaction, call: CallRecord, approval: Approval) -> list[str]:
     if call.ticket and (ticket := txn.view.look(TicketRecord, keys.ticket(call.run, call.ticket))):
         names.append(ticket.by)
     contract = txn.program.contracts[call.tool]
-    for function in approval.askers:
+    # An edit neither clears whom the proposal named, nor lets its editor name themselves.
+    versions = filter(None, (call.proposed, call.arguments))
+    for text, function in product(versions, approval.askers):
         given = SimpleNamespace(
-            arguments=contract.tool.arguments.load(call.proposed or call.arguments),
+            arguments=contract.tool.arguments.load(text),
             world=World(txn.program.world, txn.view).model,
             run=CallingRun(txn, call),
         )
@@ -55,5 +58,5 @@ def are_enough(txn: Transaction, call: CallRecord, approval: Approval) -> bool:
 def _names_in(answer: object) -> list[str]:
     names = [*answer] if isinstance(answer, Iterable) and not isinstance(answer, str) else [answer]
     if not all(isinstance(name, str | None) for name in names):
-        raise Error("asked_by must give a name, several, or None")
+        raise TypeError("asked_by must give a name, several, or None")
     return [brief(name) for name in names if isinstance(name, str)]

@@ -213,6 +213,10 @@ class CallRecord(Record):
     edited_by: str = ""
     proposed: str = ""
     """Once it has been edited, the arguments that its node gave."""
+    lacks_a_grant: bool = False
+    """When it could first be edited it was outside its tool's grant, which no edit gets round."""
+    may_differ_in: list[str] = field(default_factory=list)
+    """The arguments that an approver may have changed in time that a restore has lost."""
     remarks: list[str] = field(default_factory=list)
     """What approvers have done to it or said of it, for whoever proposed it."""
     spends: dict[str, Decimal] = field(default_factory=dict)

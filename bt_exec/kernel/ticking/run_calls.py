@@ -190,6 +190,7 @@ class RunCalls:
         elif call.phase == "withdrawn":
             self._txn.record(facts.CallResumed(call.key, call.tool), call.run)
             lifecycle.note_a_wait(self._txn, call)
+            rejections.note_the_edit(self._txn, call)
             self._enqueue(call)
 
     def _is_part_of_a_failed_undo(self, call: CallRecord) -> bool:

@@ -133,7 +133,7 @@ def _approval(call: str, approval: Row) -> Box:
     note = f"within {approval.get('within')}"
     note += ", unless granted" if approval.get("unless granted") else ""
     name = _says_yes(approval.get("role"))
-    then = [f"then {approval['then']}"] if "then" in approval else []
+    then = [f"then also {approval['then']}"] if "then" in approval else []
     terms = [words.format(approval[term]) for term, words in _TERMS.items() if term in approval]
     return Box(approval_path(call), name, "Approval", Family.PERSON, (note, *terms, *then))
 

@@ -155,7 +155,9 @@ class Overview(Picture):
         row = {"path": f"tool/{tool.name}", "name": tool.name, "kind": "Tool"}
         box = boxes.box_of(row | sketch.of_tool(tool), [])
         contract = self._program.contracts[tool.name]
-        notes = [*box.notes, *(f"{each.name} {each.notes[0]}" for each in box.children)]
+        notes = [*box.notes]
+        for approval in box.children:
+            notes += [f"{approval.name} {approval.notes[0]}", *approval.notes[1:]]
         notes += ["reasoner"] if tool.is_reasoner else []
         notes = notes or ["no effect" if tool.effect == "none" else tool.effect]
         for budget in tool.spends:
@@ -206,9 +208,10 @@ def _roles(row: sketch.Row) -> list[str]:
 
 
 def _roles_of_choices(site: Site) -> list[str]:
-    """Who is asked about the calls that an agent may choose here."""
-    own = (tool.approval.role for tool in site.tools if tool.approval and tool.grant is not True)
-    return [*site.approvers.values(), *own] if site.tools else []
+    """Who is asked about its call, or about those that an agent may choose here."""
+    tools = filter(None, (site.tool, *site.tools))
+    own = (tool.approval.role for tool in tools if tool.approval and tool.grant is not True)
+    return [*site.approvers.values(), *own]
 
 
 def _arrow(verb: str, cell: Cell) -> dict[str, str]:

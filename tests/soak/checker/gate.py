@@ -135,7 +135,7 @@ def approvals_add_up(facts, event):
 @law(14, "request.opened")
 def nobody_is_asked_for_nothing(facts, event):
     if call := facts.call:
-        assert event.data["role"] in {each.role for each in facts.approvals_to_ask(call)}
+        assert event.data["role"] in {each.role for each in facts.approvals_needed(call)}
 
 
 @law(15, "call.sent")

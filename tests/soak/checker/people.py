@@ -39,7 +39,7 @@ def enough_different_people_said_yes_to_the_call_as_it_is(facts, event):
 
 @law(15, "call.sent")
 def one_of_several_does_not_act_alone_by_an_edit(facts, event):
-    if edit := facts.call.edit:
+    if (edit := facts.call.edit) and not facts.call.replaces:
         fewest = min((each.people for each in edit.terms), default=1)
         assert len(facts.call.yeses[edit.role]) >= fewest
 

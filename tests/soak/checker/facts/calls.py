@@ -1,6 +1,7 @@
 """Calls and their approvals: what the unit believes, and what the receivers saw."""
 
 import json
+from datetime import datetime
 
 from tests.soak.checker.facts.things import Call, Question, Request, Talk
 from tests.soak.spec import GARBLED, GRANTED_UP_TO, REASONERS, SECOND
@@ -39,15 +40,11 @@ class OfCalls:
     def approvals_needed(self, call):
         lead, has_effect = call.node.lead, call.tool.effect != "none"
         of_the_node = (lead["asks"] if has_effect else None) if lead else call.node["approval"]
-        is_covered = call.is_exempt or self.is_granted(call)
+        is_covered = call.is_exempt or (
+            self.is_granted(call) and not (call.edit and call.lacks_a_grant)
+        )
         needed = (not call.undoes and of_the_node, not is_covered and call.tool.approval)
         return [approval for approval in needed if approval]
-
-    def approvals_to_ask(self, call):
-        """One that an edit has left unfinished is still wanted, though a grant covers the call."""
-        own, needed = call.tool.approval, self.approvals_needed(call)
-        is_begun = own and call.edit and call.yeses[own.role] and own.role not in call.approvals
-        return [*needed, own] if is_begun else needed
 
     def _attempt_ended(self, event):
         call, ending = self.call, event.data["ending"]
@@ -73,9 +70,17 @@ class OfCalls:
 
     def _request_opened(self, event):
         amount = event.data.get("arguments", {}).get("amount")
-        role, needed = event.data["role"], self.approvals_to_ask(self.call) if self.call else []
+        role, needed = event.data["role"], self.approvals_needed(self.call) if self.call else []
         terms = [approval for approval in needed if approval.role == role]
-        self.requests[event.data["request"]] = Request(self.call, role, amount, event.time, terms)
+        request = self.requests[event.data["request"]] = Request(
+            self.call, role, amount, event.time, terms
+        )
+        if call := self.call:
+            last, call.request = call.request, request
+            call.lacks_a_grant |= all(each.edits for each in terms) and not self.is_granted(call)
+            if last and last is call.edit and last.role == role and event.time < last.expires:
+                request.opened_at = last.opened_at
+            request.expires = datetime.fromisoformat(event.data["expires"]).timestamp() * SECOND
         self._meet_the_gate(event)
         if not self.call:
             self.run.questions[event.data["request"]] = Question(self.node, event.seq)
@@ -104,6 +109,9 @@ class OfCalls:
         self._request_closed(event)
         if all(each.people == 1 for each in request.terms):
             self._request_approved(event)
+
+    def _call_edited(self, event):
+        self.call.amount = event.data["arguments"]["amount"]
 
     def _request_approved(self, event):
         self._request_signed(event)
@@ -134,6 +142,7 @@ class OfCalls:
             call.talk.calls.append(call)
         if replaced := self.calls.get(data.get("replaces")):
             call.replaces, call.offered_by = replaced, replaced.offered_by
+            call.edit, call.lacks_a_grant = replaced.edit, replaced.lacks_a_grant
         self._join_a_turn(call, (data["arguments"] or {}).get("sample"))
         self.run.calls.append(call)
         self.run.is_overtaken = False

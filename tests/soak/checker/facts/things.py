@@ -36,6 +36,8 @@ class Call:
     """Who has said yes for each role, since it was last edited."""
     edit: "Request | None" = None
     """The one at which it was last edited."""
+    request: "Request | None" = None
+    lacks_a_grant: bool = False
     first_amount: int | None = None
     is_rejected: bool = False
     ready: int = 0
@@ -139,6 +141,7 @@ class Request:
     terms: list
     """The approvals of its role that its call needed then."""
     approved_at: int | None = None
+    expires: float = 0
     is_open: bool = True
 
 
