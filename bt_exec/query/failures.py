@@ -73,20 +73,20 @@ class Failures(following.Index[Failure]):
             is_well = entry.kind == "run.ended" and entry.data.get("status") != "failed"
             runs = [] if is_well and entry.run not in self._found else [entry.run]
         for run in runs:
-            self._judge(records, view, run)
+            self._judge(view, run)
 
     def _read_on(self, records: Paged, view: View) -> tuple[list[Failure], bool]:
         for name, after in [*self._older.items()]:
             runs, self._older[name] = _older(records, name, after)
             for run in runs - self._found.keys():
-                self._judge(records, view, run)
+                self._judge(view, run)
             if self._older[name] is None:
                 del self._older[name]
         return [*self._found.values()], not self._older
 
-    def _judge(self, records: Paged, view: View, run_id: str) -> None:
+    def _judge(self, view: View, run_id: str) -> None:
         run = read(view, RunRecord, keys.run(run_id))
-        if run is None or not has_gone_wrong(run) or _is_dismissed(records, run):
+        if run is None or not has_gone_wrong(run) or run.dismissed_by is not None:
             self._found.pop(run_id, None)
             return
         gravity: Gravity = "escalation" if run.not_cleaned_up else "failure"
@@ -104,13 +104,3 @@ def _older(records: Paged, name: str, after: int | None) -> tuple[set[str], int 
         return {run.id for run in runs.items}, runs.next
     entries = records.ledger_page(after, most, kind="run.escalated", order="newest")
     return {entry.run for entry in entries.items if entry.run}, entries.next
-
-
-def _is_dismissed(records: Paged, run: RunRecord) -> bool:
-    """A retry clears a dismissal. With none, a run may still be escalated again, or fail."""
-    if run.dismissed_by is None or not run.not_cleaned_up:
-        return run.dismissed_by is not None
-    latest = records.ledger_page(None, 1, run=run.id, kind="run.dismissed", order="newest").items
-    if not latest or latest[0].seq < max(run.not_cleaned_up.values()):
-        return False
-    return run.status != "failed" or latest[0].time >= to_datetime(run.ended_at or 0)

@@ -82,7 +82,7 @@ def spending_of(
             Spending(
                 budget,
                 _amount(contract, budget, arguments or request.arguments),
-                _left(view, budget, now, own.get(budget.name, Decimal(0))),
+                room_in(view, budget, now, own.get(budget.name, Decimal(0))),
             )
             for budget in contract.spends
         ]
@@ -130,7 +130,7 @@ def _amount(contract: Contract, budget: Budget, arguments: str) -> Decimal | Non
         return None
 
 
-def _left(view: View, budget: Budget, now: int, own: Decimal) -> Decimal:
+def room_in(view: View, budget: Budget, now: int, own: Decimal) -> Decimal:
     record = read(view, BudgetRecord, keys.budget(budget.name)) or BudgetRecord()
     prefix = keys.spending(budget.name)
     window_start = prefix + keys.instant(now - meta_of(view).skipped - budget.window + 1)

@@ -13,7 +13,7 @@ from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import ReflexRecord, SwitchRecord, decode
 from bt_exec.model.budget import Budget
 from bt_exec.query.pages import Paged
-from bt_exec.query.prospects import _left
+from bt_exec.query.prospects import room_in
 from bt_exec.query.records import Records, meta_of
 from bt_exec.query.rows import Entry, Switch
 
@@ -120,7 +120,7 @@ def runs_held_by(records: Records, reflex: str) -> list[str]:
 def left_of(records: Records, budget: Budget, now: int) -> Decimal:
     """Calls that are unsettled count as spent (law 13)."""
     with records._snapshot() as view:
-        return _left(view, budget, now, own=Decimal(0))
+        return room_in(view, budget, now, own=Decimal(0))
 
 
 def _holds_since(records: Paged, reflex: str, latest: Entry) -> Entry:

@@ -340,3 +340,13 @@ def test_law_18_an_undo_that_has_failed_is_no_news():
     it.sim.end(it.sim.in_flight()[0], bt.Refused("no"))
     it.sim.advance(5)
     assert (session.call("pay", amount=5).amount, session.run) == (5, "r1")
+
+
+def test_law_5_a_retry_that_has_lost_a_stock_race_does_not_spin():
+    loser = bt.Retry(2, bt.Saga(bt.Wait(5)))
+    policy = common.ParallelPolicy.SuccessOnOne()
+    race = composites.Parallel("race", policy, [loser, bt.Wait(1)])
+    sim = Rig().simulate(composites.Sequence("all", False, [race, bt.Wait(0.001)]))
+    sim.go()
+    sim.advance(2)
+    assert (sim.status, len([*sim.ledger()]) < 50) == ("succeeded", True)

@@ -24,7 +24,17 @@ _FACTS = {
     },
 }
 _DECISIONS = ("request.approved", "request.edited", "request.rejected", "request.answered")
-_ASKED = ("cancel", "settle", "redrive", "rearm", "suspend", "resume", "retry", "migrate")
+_ASKED = (
+    "cancel",
+    "settle",
+    "redrive",
+    "rearm",
+    "suspend",
+    "resume",
+    "retry",
+    "migrate",
+    "dismiss",
+)
 _INTERVENTIONS = frozenset(f"{verb}.asked" for verb in _ASKED)
 _REFUSALS = frozenset(f"{verb}.refused" for verb in (*_ASKED, "answer"))
 

@@ -18,7 +18,7 @@ from bt_exec.ledger import facts
 from bt_exec.ledger.codes import Refusal
 from bt_exec.model.authority import THE_USER, Approval
 from bt_exec.model.values import redaction
-from bt_exec.model.values.edition import knows_who_decides
+from bt_exec.model.values.edition import since_edition
 from bt_exec.model.values.secrets import masked
 
 
@@ -55,7 +55,7 @@ def approve(
     """`held` is the role by which they answer."""
     call = txn.call(request.run, request.call)
     call.remarks += [f"{by} approved it: {reason}"] if reason else []
-    request.approved_by += [by] if knows_who_decides() else []
+    request.approved_by += [by] if since_edition(2) else []
     lacks = request.people - max(len(request.approved_by), 1)
     _note_a_yes(call, request, by, held, at, is_the_last=lacks < 1)
     if lacks > 0:
@@ -119,7 +119,7 @@ def goes_on(txn: Transaction, request: RequestRecord) -> bool:
         request.status == "edited" and request.people > 1
     )
     call = txn.load(CallRecord, keys.call(request.run, request.call)) if request.call else None
-    if not (call and is_undecided and knows_who_decides() and call.cause < request.cause):
+    if not (call and is_undecided and since_edition(2) and call.cause < request.cause):
         return False
     is_over = call.is_dropped or call.reopened or txn.run(call.run).result is not None
     is_unsent = call.phase in ("withdrawn", "queued", "held", "approval") and not call.doubt
@@ -129,7 +129,7 @@ def goes_on(txn: Transaction, request: RequestRecord) -> bool:
 def _note_a_yes(
     call: CallRecord, request: RequestRecord, by: str, held: str, at: int, *, is_the_last: bool
 ) -> None:
-    if knows_who_decides():
+    if since_edition(2):
         others = [yes for yes in call.yeses if (yes.role, yes.by) != (request.role, by)]
         call.yeses = [*others, Yes(request.role, by, held, request.expires)]
     if is_the_last:

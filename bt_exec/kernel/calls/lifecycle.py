@@ -274,6 +274,7 @@ def escalate(
         facts.RunEscalated(node=path, reason=reason), run_id, cause
     )
     run.why = run.reason = reason
+    run.dismissed_by = None
     notices.send(txn, RunEscalated, run_id, node=path, reason=reason)
 
 

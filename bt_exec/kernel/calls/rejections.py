@@ -14,14 +14,14 @@ from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.records import CallRecord, decode, encode
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.task_graph import TaskGraph
-from bt_exec.model.values.edition import knows_who_decides
+from bt_exec.model.values.edition import since_edition
 
 _LIST = "%rejected/"
 
 
 def note(txn: Transaction, call: CallRecord, words: str) -> None:
     """If it has been edited, the no holds for it as it was first proposed too."""
-    if knows_who_decides() and (listed := _list_of(txn, call)):
+    if since_edition(2) and (listed := _list_of(txn, call)):
         for arguments in filter(None, (call.arguments, call.proposed)):
             if digest := _digest(txn, call, arguments):
                 txn.view.put(listed + digest, encode(words))

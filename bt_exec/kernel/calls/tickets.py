@@ -28,7 +28,7 @@ from bt_exec.ledger import facts
 from bt_exec.model.clock import SECOND
 from bt_exec.model.errors import brief
 from bt_exec.model.tool import Tool
-from bt_exec.model.values.edition import knows_who_decides
+from bt_exec.model.values.edition import since_edition
 from bt_exec.model.values.unset import MARK, unmarked
 from bt_exec.sdk.calls import validated
 
@@ -109,7 +109,7 @@ def list_as_it_is(txn: Transaction, call: CallRecord) -> str | None:
 
     Returns why it must not be made, if it now repeats another call of theirs.
     """
-    if not (call.ticket and knows_who_decides()):
+    if not (call.ticket and since_edition(2)):
         return None
     ticket, tool = stored(txn, call.run, call.ticket), txn.program.contracts[call.tool].tool
     is_the_callers = _is_final(tool) and txn.program.trees[txn.run(call.run).tree].is_of_sessions

@@ -170,7 +170,7 @@ def _end(txn: Transaction, run: RunRecord) -> None:
     if run.result == "failed" and tree and not (tree.declaration.on or run.not_cleaned_up):
         # Nothing stands behind a reflex's response or a standing tree, so people must know.
         lifecycle.escalate(txn, run.id, run.tree, run.reason)
-    run.status, run.ended_at = run.result, txn.now
+    run.status, run.ended_at, run.dismissed_by = run.result, txn.now, None
     if tree and tree.is_of_sessions and tree.gateway and tree.gateway.service:
         # For so long, its record may be what bars its caller.
         run.joinable_until = max(run.joinable_until or 0, txn.now + tree.gateway.service.idle)

@@ -12,12 +12,12 @@ from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.authority import THE_USER, Approval, is_among
 from bt_exec.model.errors import brief
 from bt_exec.model.signal import KERNEL
-from bt_exec.model.values.edition import knows_who_decides
+from bt_exec.model.values.edition import since_edition
 
 
 def askers(txn: Transaction, call: CallRecord, approval: Approval) -> list[str]:
     """Whoever started its run, called it through a gateway, or is named by `asked_by`."""
-    if approval.role == THE_USER or not knows_who_decides():
+    if approval.role == THE_USER or not since_edition(2):
         return []
     signal = txn.view.look(SignalRecord, keys.run_input(call.run))
     names = [signal.source] if signal and signal.source != KERNEL else []

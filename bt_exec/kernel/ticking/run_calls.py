@@ -21,7 +21,7 @@ from bt_exec.model.errors import Error, brief, describe
 from bt_exec.model.signal import Signal
 from bt_exec.model.tool import Tool
 from bt_exec.model.values import redaction
-from bt_exec.model.values.edition import knows_who_decides
+from bt_exec.model.values.edition import since_edition
 from bt_exec.sdk.calls import validated
 from bt_exec.sdk.node import ACTIVE, FAILURE, INVALID, SUCCESS, is_doomed
 
@@ -225,7 +225,7 @@ class RunCalls:
         if tool.name in self._tree.unrepeatable:
             call.made_up = made_up(tool, arguments, given)
             call.variant = tool.variant_of(arguments)
-        elif site.is_grafted and (site.approval or tool.approval) and knows_who_decides():
+        elif site.is_grafted and (site.approval or tool.approval) and since_edition(2):
             call.made_up = made_up(tool, arguments, given)
         if site.ticket and not undoes:
             ticket = tickets.stored(txn, run.id, site.ticket)

@@ -3,7 +3,7 @@
 Each start of a driver records its edition. Edition 0 kept no excluded field and no note of unset
 ones, rounded a number on its way to a Decimal, and showed a model each result as it was stored.
 A call's key can rest on what was shown. Before edition 2, nothing was kept of who asked for a call
-or said yes or no to it.
+or said yes or no to it, nor of a try that was stopped as it began.
 """
 
 from collections.abc import Iterator
@@ -19,8 +19,8 @@ def is_the_first_edition() -> bool:
     return not _edition.get()
 
 
-def knows_who_decides() -> bool:
-    return _edition.get() >= 2
+def since_edition(number: int) -> bool:
+    return _edition.get() >= number
 
 
 @contextmanager

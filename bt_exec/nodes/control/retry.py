@@ -7,6 +7,7 @@ from py_trees.common import Status
 
 from bt_exec.model.clock import SECOND, Duration, span
 from bt_exec.model.errors import DefinitionError
+from bt_exec.model.values.edition import since_edition
 from bt_exec.sdk import FAILURE, RUNNING, Facts, Node, in_words
 
 
@@ -25,6 +26,9 @@ class Retry(Node):
         failures: int = 0
         next_try: int | None = None
         was_cut_short: bool = False
+        resumed_at: int | None = None
+        """When its first try since a stop began, until the next tick."""
+        is_stopped_at_once: bool = False
 
     def __init__(
         self,
@@ -54,13 +58,16 @@ class Retry(Node):
 
     def update(self) -> Status:
         context, memory = self.context, self.memory
+        memory.resumed_at = None
         if memory.next_try is not None:
             if not (
                 context.subtrees.is_calm(self.child) and context.clock.reached(memory.next_try)
             ):
                 return RUNNING
             context.subtrees.reopen(self.child)
-            memory.next_try = None
+            memory.next_try, memory.is_stopped_at_once = None, False
+            if not memory.failures and since_edition(2):
+                memory.resumed_at = context.instant
         was_running = self.child.status is RUNNING
         status = self.run(self.child)
         if status is not FAILURE:
@@ -70,7 +77,9 @@ class Retry(Node):
         if self.tries is not None and memory.failures >= self.tries:
             return status
         is_endless = self.tries is None
-        pause = max(self._pause, SECOND) if is_endless and was_running else self._pause
+        # A stock race that is won starts and stops its losers on every tick, which would spin.
+        may_spin = (is_endless and was_running) or memory.is_stopped_at_once
+        pause = max(self._pause, SECOND) if may_spin else self._pause
         memory.next_try = context.instant + pause
         if pause or not is_endless:
             context.record(self, "retry.scheduled", failures=memory.failures, reason=context.why)
@@ -87,6 +96,8 @@ class Retry(Node):
             super().halt()
             # A saga that is stopped fails for that alone, which is no try of the new series.
             self.memory.was_cut_short |= self.context.subtrees.is_aborting(self.child)
+            is_at_once = self.memory.resumed_at == self.context.instant
+            self.memory.is_stopped_at_once = is_at_once and self.memory.was_cut_short
 
     def reopen(self) -> None:
         super().reopen()

@@ -8,8 +8,6 @@ import { formFor } from "./forms.js";
 import { address, button, fields, runLink, time } from "./parts.js";
 import { follow, following } from "./receipts.js";
 
-export { requestCard } from "./requests.js";
-
 export const mayOperate = (me) => me.rights.includes("operate");
 
 export const needsAnOperator = ({ operators }, action) =>

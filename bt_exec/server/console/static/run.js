@@ -1,6 +1,7 @@
 // One run: what has come of it, what it waits for, its live tree and story, and its replay.
 import { data, path } from "./api.js";
-import { doubtCard, requestCard } from "./cards.js";
+import { doubtCard } from "./cards.js";
+import { requestCard } from "./requests.js";
 import { controls } from "./controls.js";
 import { fill, h, sync } from "./dom.js";
 import { callsMade, gistBadge, hasEnded, reasonOf, upshot, runStatus } from "./effects.js";
