@@ -32,11 +32,12 @@ def _the_console(browser: Browser, scratch: Path, file: Path) -> None:
     with (
         patch("trees.refund_desk.bank.post", _bank_that_loses_notices),
         served(refund_desk.unit, scratch, BT_EXEC_OPERATORS="fiona") as api,
-        browser.new_page(viewport={"width": 1040, "height": 900}, timezone_id="UTC") as page,
+        browser.new_page(viewport={"width": 1040, "height": 950}, timezone_id="UTC") as page,
     ):
         happen(api, _request("A-1003", "1250.00", "cracked screen"), _request("A-1005", "12.00"))
         sign_in(page, api, "fiona")
         see(page, "It did not happen")
+        see(page, "Refunds over 500 need finance")
         page.screenshot(path=file)
 
 
