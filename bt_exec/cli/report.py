@@ -80,10 +80,11 @@ def _print_tables(figures: Report) -> None:
     _table("Refused at the gate", "tool check calls", refusals)
     _table(
         "Requests to people, and the wait for a decision",
-        "role asked approved rejected answered expired withdrawn open median p95 max",
+        "role asked approved edited rejected answered expired withdrawn open median p95 max",
         (
             [
-                *(r.role, r.asked, r.approved, r.rejected, r.answered, r.expired, r.withdrawn),
+                *(r.role, r.asked, r.approved, r.edited, r.rejected),
+                *(r.answered, r.expired, r.withdrawn),
                 *(r.open, *_lengths(r.wait)),
             ]
             for r in figures.roles

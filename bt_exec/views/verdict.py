@@ -15,6 +15,7 @@ _TOLD = frozenset(
     | {"call.proposed", "call.refused", "call.held", "call.in_doubt", "call.delayed"}
     | {"request.opened", "request.expired", "reflex.fired", "reflex.cleared", "deadline.missed"}
     | {"simplex.switched", "saga.aborted", "node.failed", "signal.ignored", "signal.kept"}
+    | {"request.passed", "request.signed", "call.edited"}
     | {"session.refused", "session.joined", "session.turned_away", "chat.unanswered"}
 )
 

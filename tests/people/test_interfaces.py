@@ -3,7 +3,7 @@
 import json
 
 import bt_exec as bt
-from tests.cli.commands import DB, bt_exec
+from tests.cli.commands import DB, bt_exec, rows
 from tests.executive.parts import finish
 from tests.people.served import unit
 from tests.server.rig import served, token_of
@@ -31,6 +31,11 @@ def test_on_the_command_line(tmp_path):
     decide("reject", "frank", "--reason", "Wrong payee")
     bt_exec(tmp_path, *RUN)
     assert "frank rejected it: Wrong payee" in store.run("r1").reason
+    [report] = rows(bt_exec(tmp_path, "report", *DB, "--json"))
+    assert [(role["asked"], role["edited"], role["rejected"]) for role in report["roles"]] == [
+        (2, 1, 1)
+    ]
+    assert "edited" in bt_exec(tmp_path, "report", *DB).stdout.lower()
 
 
 def test_over_http(tmp_path):

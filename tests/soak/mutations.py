@@ -322,7 +322,7 @@ BUDGETS = [
              "_EXACT.subtract(record.pending, own)", "0"),
     Mutation(13, "A resend is counted twice", "kernel.safety.budgets:objection",
              "_EXACT.subtract(record.pending, own)", "record.pending"),
-    Mutation(13, "A call in doubt is no longer counted", "kernel.calls.lifecycle:_give_up",
+    Mutation(13, "A call in doubt is no longer counted", "kernel.calls.lifecycle:give_up",
              "call.reason = reason", "call.reason = reason; uncount(txn, call)"),
 ]
 
@@ -452,7 +452,7 @@ LOOPS = [
              "kernel.ticking.run_calls:RunCalls.conclude", "if call := self.record_of(site.node):",
              "call = self.record_of(site.node)\n"
              "        if call and not (call.turn_of and call.phase == 'sent'):"),
-    Mutation(10, "A perishable call is left in doubt", "kernel.calls.lifecycle:_give_up",
+    Mutation(10, "A perishable call is left in doubt", "kernel.calls.lifecycle:give_up",
              "if call.turn_of:", "if False:"),
     Mutation(10, "A call that never waited is dropped",
              "kernel.ticking.perishing:join_the_turn",

@@ -112,7 +112,7 @@ def test_refusals_and_duplicates(day):
 def test_peoples_load_and_wait(day):
     report = report_on(day)
     waits = (30 * MINUTE, 50 * MINUTE, 50 * MINUTE)
-    assert rows(report.roles) == [("finance", 6, 2, 1, 0, 1, 1, 1, waits)]
+    assert rows(report.roles) == [("finance", 6, 2, 0, 1, 0, 1, 1, 1, waits)]
     assert rows(report.people) == [("fiona", 3, 0), ("olga", 0, 2)]
 
 
@@ -252,7 +252,7 @@ def test_the_text_has_each_figure(store):
         "order hybrid 7 63.6% 2 3 1 1",
         "order pay 11 4 5 1 1 44.4% 6 83.3%",
         "pay ceiling 1",
-        "finance 6 2 1 0 1 1 1 30 min 50 min 50 min",
+        "finance 6 2 0 1 0 1 1 1 30 min 50 min 50 min",
         "olga 0 2",
         "reflex alarm 1 0 15 min 15 min 15 min",
         "assess small-2 3 300 120 47 0.004 1",

@@ -67,6 +67,7 @@ class Role:
     role: str
     asked: int = 0
     approved: int = 0
+    edited: int = 0
     rejected: int = 0
     answered: int = 0
     expired: int = 0

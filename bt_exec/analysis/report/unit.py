@@ -23,7 +23,13 @@ _FACTS = {
         )
     },
 }
-_DECISIONS = ("request.approved", "request.edited", "request.rejected", "request.answered")
+_DECISIONS = (
+    "request.signed",
+    "request.approved",
+    "request.edited",
+    "request.rejected",
+    "request.answered",
+)
 _ASKED = (
     "cancel",
     "settle",

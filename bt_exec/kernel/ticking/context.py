@@ -50,7 +50,7 @@ _NOUNS = """
 """
 _THE_KERNELS = (
     *(f"{noun}." for noun in _NOUNS.split()),
-    *("release.asked", "release.refused", "tool.set_aside", "tool.rearmed"),
+    *("dismiss.refused", "release.asked", "release.refused", "tool.set_aside", "tool.rearmed"),
     *("session.refused", "session.joined", "session.turned_away", "session.ended"),
 )
 _ALSO_OF_NODES = ("run.suspended", "run.resumed", "retry.scheduled")
