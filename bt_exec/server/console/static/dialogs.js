@@ -1,4 +1,5 @@
 // A dialog has an entry of its own in the history, so that Back closes it and stays on the page.
+import { settling } from "./clicks.js";
 import { refocus } from "./dom.js";
 
 const opened = () => [...document.querySelectorAll("dialog[open]")];
@@ -13,13 +14,25 @@ export function openDialog(dialog) {
   });
   dialog.addEventListener("close", () => {
     dialog.remove();
+    settling(opened().at(-1) ?? document.querySelector("main.page"));
     if (opened().length) return;
     if (hasEntry()) dropEntry(dialog);
     refocus();
   });
   document.body.append(dialog);
   dialog.showModal();
+  startAtTheTop(dialog);
+  settling(dialog);
   addEntry();
+}
+
+// The browser scrolls to what has the focus, which in a tall dialog is past what is to be read.
+function startAtTheTop(dialog) {
+  if (dialog.scrollTop === 0) return;
+  const title = dialog.querySelector("h2");
+  title.tabIndex = -1;
+  title.focus();
+  dialog.scrollTop = 0;
 }
 
 // It stays until its entry has gone, or a link that is followed meanwhile would be taken back.

@@ -1,4 +1,5 @@
 // Builds the page. All text passes through `h`, which never reads it as markup.
+import { settling } from "./clicks.js";
 
 // Characters that would hide or reorder text. Line breaks and the joiners of some scripts stay.
 const UNSEEN = /(?![\n\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
@@ -45,6 +46,7 @@ function handOnTheFocus(gone, parent, before) {
   // Once the list has been brought up to date.
   queueMicrotask(() => {
     if (gone.matches(".entry")) heir.dispatchEvent(new CustomEvent("inherit", { detail: gone }));
+    if (gone.matches(".entry, .card")) settling(document.querySelector("main"));
     focused = heir.querySelector(":scope > summary") ?? heir;
     if (focused === heir) heir.tabIndex = -1;
     // A card that is only drawn anew must not pull the page back to itself.
