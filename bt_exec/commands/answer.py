@@ -16,7 +16,7 @@ from bt_exec.commands.declaring import (
     name_of,
     subcommand_of,
 )
-from bt_exec.kernel.calls import approvals, edits, lifecycle, requests
+from bt_exec.kernel.calls import approvals, edits, lifecycle, requests, restores
 from bt_exec.kernel.safety import roles
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import read
@@ -114,6 +114,7 @@ class AnswerGiven(Asked):
         except Exception as error:
             txn.decline(AnswerRefused("invalid", edits.why_not(error)), request.run)
             return
+        restores.note_lost_edits(txn, request)
         if new is not None:
             approvals.edit(txn, request, self.by, held, at, self.remark, new)
         elif is_among(self.by, request.approved_by):

@@ -105,9 +105,10 @@ def _settle_as_done(txn: Transaction, call: CallRecord, event: SettleAsked) -> N
         return
     try:
         # Its receiver may have given the result, and left only the arguments in doubt.
-        result = call.result if call.may_differ_in and event.result == "null" else event.result
+        is_known = bool(call.may_differ_in) and event.result == "null" != call.result
+        result = call.result if is_known else event.result
         if contract:
-            if result is event.result:
+            if not is_known:
                 stored = contract.tool.result.stored(artifacts.fetch(txn.view, result))
                 result = artifacts.keep(txn.view, stored, call.run)
             if edit:

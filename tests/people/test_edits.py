@@ -236,3 +236,44 @@ def test_law_21_a_call_that_was_edited_in_lost_time_is_counted_as_it_was_made(tm
         restored.send(Asked(amount=100))
         restored.wait_until_idle(0, timeout=60)
         assert "100 on top of 950" in restored.run("r2").reason
+
+
+def restored(folder, **terms):
+    """An executive on a backup that was taken while the request was open."""
+
+    def executive(name):
+        unit = bt.Unit("desk", roles={"finance": "fiona"})
+
+        @unit.tool(approval=bt.Approval("finance", edits="amount"), **terms)
+        def pay(amount: int) -> int: ...
+
+        unit.tree(on=Asked, name="refund")(lambda: bt.Act(pay))
+        return bt.Executive(unit, folder / name)
+
+    with executive("live") as live:
+        live.send(Asked(amount=100))
+        live.wait_until_idle(0, timeout=60)
+        bt.Store(folder / "live").backup(folder / "backup")
+    return executive("backup")
+
+
+@pytest.mark.parametrize("again", [None, {"amount": 70}])
+def test_law_21_a_yes_that_is_given_again_does_not_rule_out_a_lost_edit(tmp_path, again):
+    with restored(tmp_path) as executive:
+        executive.approve(executive.approvals()[0].id, by="fiona", arguments=again)
+        executive.wait_until_idle(0, timeout=60)
+        [held] = executive.restored().held
+        made = {"happened": True, "by": "olga", "arguments": {"amount": 95}}
+        assert "give the result" in executive.settle("r1", held.key, **made).detail
+        assert executive.settle("r1", held.key, result=7, **made).accepted
+        assert [*executive.ledger(kind="call.edited")][-1].data["arguments"] == {"amount": 95}
+
+
+def test_a_result_that_reconcile_did_not_give_must_be_given(tmp_path):
+    def unsure() -> int:
+        raise TimeoutError
+
+    with restored(tmp_path, reconcile=unsure, tries=1) as executive:
+        executive.wait_until_idle(0, timeout=60)
+        [key] = executive.run("r1").in_doubt
+        assert "give the result" in executive.settle("r1", key, happened=True, by="olga").detail

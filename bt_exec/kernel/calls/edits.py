@@ -33,10 +33,11 @@ class Edit(NamedTuple):
 
 
 def still_possible(txn: Transaction, call: CallRecord, *, lacks_a_grant: bool) -> list[str]:
-    """The arguments that an approval which the call has yet to get would let people change."""
+    """What people could change, by each approval that the call lacked when the backup was taken."""
     given = {*call.also_approved, call.approved_as}
     needed = _approvals_of(txn, call, lacks_a_grant=lacks_a_grant)
     names = {name for each in needed if each.role not in given for name in each.editable}
+    names.update(call.may_differ_in if needed else ())
     fields = txn.program.contracts[call.tool].tool.arguments_type.model_fields if names else ()
     return [name for name in fields if name in names]
 

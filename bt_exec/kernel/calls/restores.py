@@ -66,6 +66,13 @@ def may_have_been_made(txn: Transaction, run: RunRecord, call: CallRecord) -> bo
     return int(run.id[1:]) <= restore.last_run and not txn.program.trees[run.tree].is_standing
 
 
+def note_lost_edits(txn: Transaction, request: RequestRecord) -> None:
+    """An answer that is given again may not be the one under which the call was made."""
+    call = txn.call(request.run, request.call)
+    if request.edits and may_have_been_made(txn, txn.run(call.run), call):
+        call.may_differ_in = [*dict.fromkeys([*call.may_differ_in, *request.edits])]
+
+
 def presume_sent(txn: Transaction, call: CallRecord) -> None:
     """Count the call as one that went out when the backup was taken, and is not yet settled."""
     assert txn.meta.restore is not None
