@@ -59,8 +59,8 @@ class RetryAsked(Asked):
             detail = f"{run.id} has not failed: its status is {run.status}"
             txn.decline(facts.RetryRefused("resolved", detail), run.id)
             return
-        undos = _failed_undos(txn, run)
-        if objection := run.beyond_retry or (None if undos else _objection(txn, run)):
+        undos, objection = outlook(txn, run)
+        if objection:
             txn.decline(
                 facts.RetryRefused("invalid", f"{run.id} cannot be retried: {objection}"), run.id
             )
@@ -120,6 +120,12 @@ def _route(http: Http, run: str, body: Retrying | None = None) -> Reply:
     return reply
 
 
+def outlook(txn: Transaction, run: RunRecord) -> tuple[list[CallRecord], str | None]:
+    """The failed undos that a retry would try, and why it would be refused. It ticks no node."""
+    undos = _failed_undos(txn, run)
+    return undos, run.beyond_retry or (None if undos else _objection(txn, run))
+
+
 def _result_once_undone(run: RunRecord, by: str) -> tuple[Result, str]:
     if run.cancelled_by is not None:
         return "cancelled", f"cancelled by {run.cancelled_by}"
@@ -150,6 +156,8 @@ def _objection(txn: Transaction, run: RunRecord) -> str | None:
 
 
 def _failed_undos(txn: Transaction, run: RunRecord) -> list[CallRecord]:
+    if not run.not_cleaned_up:
+        return []
     stored = (decode(CallRecord, text) for _, text in txn.view.scan(keys.call(run.id, "")))
     refused = [call for call in stored if call.undoes and call.phase == "refused"]
     failed = [call for call in refused if call.path in run.not_cleaned_up]

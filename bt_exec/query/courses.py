@@ -9,6 +9,7 @@ from bt_exec.kernel.state.records import CallRecord, Phase, RequestRecord, RunRe
 from bt_exec.ledger.codes import RequestStatus
 from bt_exec.model.values import redaction
 from bt_exec.query.pages import Paged
+from bt_exec.query.precedents import Precedent, rejection_behind
 from bt_exec.query.rows import Entry, Request
 
 MOST_SEARCHED = 200
@@ -39,6 +40,10 @@ class CallCourse:
     is_another: bool
     first_refusal: Entry | None
     """Of the call that was asked about, if this is another."""
+    rejection: Precedent | None
+    """Of the call that was asked about."""
+    yeses: list[str]
+    """Who has said yes to it as it now is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +61,7 @@ def course_of_call(records: Paged, run_id: str, key: str) -> CallCourse | None:
             return None
         kind, is_another = _TOLD_BY.get(call.phase), call.key != key
         why = _latest(records, run_id, kind, "key", call.key) if kind else None
+        first = _latest(records, run_id, "call.refused", "key", key) if is_another else None
         return CallCourse(
             call.tool,
             redaction.shown_to_people(call.arguments),
@@ -67,7 +73,9 @@ def course_of_call(records: Paged, run_id: str, key: str) -> CallCourse | None:
             call.request,
             call.edited_by,
             is_another,
-            _latest(records, run_id, "call.refused", "key", key) if is_another else None,
+            first,
+            rejection_behind(records, first if is_another else why),
+            [yes.by for yes in call.yeses],
         )
 
 

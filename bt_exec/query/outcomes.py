@@ -5,15 +5,19 @@ It is read from the run's records, so its cost does not grow with the ledger.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal
 
 from bt_exec.kernel.build import sketch
 from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.build.site import within
 from bt_exec.kernel.build.tree import Tree
 from bt_exec.kernel.state import artifacts, keys
-from bt_exec.kernel.state.records import CallRecord, RunRecord, decode
+from bt_exec.kernel.state.live import read
+from bt_exec.kernel.state.records import CallRecord, ReflexRecord, RunRecord, decode
 from bt_exec.kernel.state.view import View, first
+from bt_exec.model.clock import to_datetime
 from bt_exec.model.values import redaction
 from bt_exec.query.pages import Paged
 from bt_exec.query.records import run_named
@@ -38,6 +42,15 @@ class Effect:
 
 
 @dataclass(frozen=True, slots=True)
+class Unsent:
+    """A call with an effect that goes out once nothing holds it back."""
+
+    tool: str
+    arguments: Any
+    approved_until: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
     effects: list[Effect]
     """In order. An undo that is done is left out, since its call is listed as undone."""
@@ -52,6 +65,8 @@ class Outcome:
     dismissed_by: str | None
     last_path: str
     """The node of its latest call."""
+    unsent: list[Unsent]
+    suspending_reflexes: list[str]
 
     @property
     def gist(self) -> Gist:
@@ -80,6 +95,7 @@ def outcome_of(records: Paged, program: Program, run_id: str) -> Outcome:
             known, is_whole = {call.key for call in calls}, is_whole and done.next is None
             past = {e.data["key"]: e.data["tool"] for e in done.items if e.data["key"] not in known}
             effects[:0] = _forgotten(records, program, run, dict(reversed(past.items())))
+        reflexes = [*_suspending_reflexes(view, run)]
     answers = [call for call in calls if _is_an_answer(program, call)]
     return Outcome(
         effects,
@@ -90,6 +106,8 @@ def outcome_of(records: Paged, program: Program, run_id: str) -> Outcome:
         is_cleaned_up=not run.not_cleaned_up,
         dismissed_by=run.dismissed_by,
         last_path=calls[-1].path if calls else "",
+        unsent=[_unsent(c) for c in calls if _is_held_back(run, c) and has_an_effect(program, c)],
+        suspending_reflexes=reflexes,
     )
 
 
@@ -125,6 +143,26 @@ def _effect(program: Program, call: CallRecord) -> Effect | None:
         return None
     arguments = redaction.shown_to_people(call.arguments)
     return Effect(call.key, call.tool, arguments, fate, call.path, bool(call.undoes), call.reason)
+
+
+def _is_held_back(run: RunRecord, call: CallRecord) -> bool:
+    """A reflex withdraws the calls that it suspends, and they are wanted again when it lets go."""
+    is_suspended = any(within(call.path, path) for path in run.suspended)
+    is_paused = call.phase == "withdrawn" and is_suspended and call.approved_until is not None
+    is_live = not (run.result or call.is_dropped or call.reopened)
+    return not call.doubt and (call.phase == "held" or (is_paused and is_live))
+
+
+def _unsent(call: CallRecord) -> Unsent:
+    until = None if call.approved_until is None else to_datetime(call.approved_until)
+    return Unsent(call.tool, redaction.shown_to_people(call.arguments), until)
+
+
+def _suspending_reflexes(view: View, run: RunRecord) -> Iterator[str]:
+    for topic in run.watches if run.suspended else ():
+        reflex = read(view, ReflexRecord, topic) if topic.startswith(keys.REFLEXES) else None
+        if reflex and reflex.holds:
+            yield keys.name_in(topic.removeprefix(keys.REFLEXES))
 
 
 def _is_an_answer(program: Program, call: CallRecord) -> bool:

@@ -35,9 +35,14 @@ class RunFilter:
     def admits(self, run: RunRecord) -> bool:
         pairs = ((self.tree, run.tree), (self.mode, run.mode), (self.key, run.key))
         is_match = all(wanted in (None, found) for wanted, found in pairs)
-        if text := self.text.casefold():
-            is_match &= text == run.id or text in (run.key or "").casefold()
+        if self.text:
+            is_match &= is_like(self.text, run.id, run.key)
         return is_match and (self.responses or is_listed(run))
+
+
+def is_like(text: str, run_id: str, key: str | None) -> bool:
+    """A part of its key, or its whole id, in any case."""
+    return text.casefold() == run_id or text.casefold() in (key or "").casefold()
 
 
 class Paged(Records):

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from bt_exec.kernel.build.program import Program
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.live import read
+from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import RequestRecord, RoleRecord, RunRecord, decode
 from bt_exec.kernel.state.view import View
+from bt_exec.kernel.work.grafts import site_of
+from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.values.codec import Codec
 from bt_exec.query import following
 from bt_exec.query.pages import MOST_SEARCHED, Page, Paged
-from bt_exec.query.records import Records, open_requests_of, run_named
+from bt_exec.query.records import Records, meta_of, open_requests_of, run_named
 from bt_exec.query.rows import Entry, Request
 
 
@@ -89,12 +91,12 @@ def request_if_kept(records: Records, id: str) -> Request | None:
 
 
 def type_of_answer(records: Records, program: Program, id: str) -> Codec | None:
-    """None unless it is a question whose node is in the tree as declared, and not in a graft."""
+    """None unless it is a question whose node is in the tree, or in one of its run's grafts."""
     with records._snapshot() as view:
         request = read(view, RequestRecord, keys.request(id))
         run = read(view, RunRecord, keys.run(request.run)) if request else None
-    tree = program.trees.get(run.tree) if run else None
-    site = tree.sites.get(request.path) if tree and request else None
+        trial = Transaction(program, State(view), meta_of(view).now or 0)
+        site = site_of(trial, run, request.path) if run and request else None
     return site.answer if site else None
 
 

@@ -1,15 +1,17 @@
 """What would meet a call if it were approved now: what it would spend, and what would hold it."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import MAX_PREC, Decimal, localcontext
+from itertools import islice
 from types import SimpleNamespace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic_core import from_json
 
 from bt_exec.kernel.build.contracts import Contract
 from bt_exec.kernel.build.program import Program
-from bt_exec.kernel.calls import edits
+from bt_exec.kernel.calls import approvals, edits
 from bt_exec.kernel.state import keys
 from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import (
@@ -18,12 +20,19 @@ from bt_exec.kernel.state.records import (
     ReflexRecord,
     RequestRecord,
     RunRecord,
+    Waiter,
 )
 from bt_exec.kernel.state.view import View
 from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.budget import Budget, amount_of
 from bt_exec.model.values import redaction
 from bt_exec.query.records import Records, meta_of
+
+T = TypeVar("T")
+
+MOST_SCANNED = 20_000
+MOST_CALLS = 2_000
+"""Of each place in which calls wait."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +61,7 @@ class Edited(NamedTuple):
     stored: str
     shown: dict[str, Any]
     names: list[str]
+    is_as_typed: bool
 
 
 why_an_edit_fails = edits.why_not
@@ -65,7 +75,62 @@ def edited(records: Records, program: Program, request_id: str, changes: str, no
         assert request is not None
         edit = edits.at_a_request(trial, request, changes)
         stored = edit.arguments if edit else request.arguments
-    return Edited(stored, redaction.shown_to_people(stored), [*from_json(changes)])
+    is_as_typed = edit is None or edit.is_as_typed
+    return Edited(stored, redaction.shown_to_people(stored), [*from_json(changes)], is_as_typed)
+
+
+def takes_a_late_no(records: Records, program: Program, request_id: str, now: int) -> bool:
+    """Whether a rejection of this closed request would still refuse its call."""
+    with records._snapshot() as view:
+        trial = Transaction(program, State(view), now)
+        request = trial.load(RequestRecord, keys.request(request_id))
+        return request is not None and now < request.expires and approvals.goes_on(trial, request)
+
+
+def on_trial(
+    records: Records,
+    program: Program,
+    run_id: str,
+    now: int,
+    ask: Callable[[Transaction, RunRecord], T],
+) -> T | None:
+    """What one of a command's own checks says of a run. None if that has been pruned."""
+    with records._snapshot() as view:
+        trial = Transaction(program, State(view), now)
+        run = trial.find_run(run_id)
+        return ask(trial, run) if run else None
+
+
+def promised(records: Records, program: Program, now: int) -> dict[str, Decimal]:
+    """By budget, what approved calls are to spend. A budget counts none until it is sent."""
+    totals: dict[str, Decimal] = {}
+    with records._snapshot() as view, localcontext(prec=MAX_PREC):
+        for call in _waiting_calls(view, program):
+            is_approved = call.approved_until is not None and now < call.approved_until
+            if (
+                is_approved
+                and not call.is_pending
+                and (contract := program.contracts.get(call.tool))
+            ):
+                for budget in contract.spends:
+                    amount = _amount(contract, budget, call.arguments) or 0
+                    totals[budget.name] = totals.get(budget.name, Decimal(0)) + amount
+    return totals
+
+
+def _waiting_calls(view: View, program: Program) -> Iterator[CallRecord]:
+    """Those that are queued, held, or to be tried again."""
+    topics = [keys.RESTORE_TOPIC, keys.PREDICTION_TOPIC, keys.BUDGETS_TOPIC]
+    topics += [
+        *map(keys.reflex, program.unit.reflexes),
+        *map(keys.set_aside, meta_of(view).set_aside),
+    ]
+    by_any_run = keys.watchers(keys.run_topic("")).removesuffix("/")
+    for place in (keys.QUEUES, keys.TIMERS, by_any_run, *map(keys.watchers, topics)):
+        waiters = (Waiter.of(text) for _, text in islice(view.scan(place), MOST_SCANNED))
+        for waiter in islice((each for each in waiters if each.call), MOST_CALLS):
+            if call := read(view, CallRecord, keys.call(waiter.run, waiter.call)):
+                yield call
 
 
 def spending_of(

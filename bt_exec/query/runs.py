@@ -22,6 +22,8 @@ class RunDetails:
     is_suspended_by_a_reflex: bool
     suspended_by: str | None
     cancelled_by: str | None
+    is_ending: bool
+    """Its tree has stopped, and it waits only for calls and clean-ups."""
     next_timer: datetime | None
     is_watching: bool
     """A signal or a change in the world would wake it."""
@@ -37,6 +39,7 @@ class RunDetails:
             is_suspended_by_a_reflex=bool(run.suspended),
             suspended_by=run.suspended_by,
             cancelled_by=run.cancelled_by,
+            is_ending=run.result is not None and not run.ended,
             next_timer=None if run.due is None else to_datetime(run.due),
             is_watching=any(topic != keys.DEFINITION_TOPIC for topic in run.watches),
         )

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
+from bt_exec.kernel.build.program import Program
+from bt_exec.kernel.calls import edits
 from bt_exec.kernel.state import keys
-from bt_exec.kernel.state.live import read
+from bt_exec.kernel.state.live import State, read
 from bt_exec.kernel.state.records import CallRecord, Restore, SignalRecord, Waiter, decode
 from bt_exec.kernel.state.view import View, first
+from bt_exec.kernel.work.transaction import Transaction
 from bt_exec.model.clock import to_datetime
 from bt_exec.model.values import redaction
 from bt_exec.query.pages import Page, Paged, RunFilter
@@ -28,6 +31,30 @@ class Doubt:
     arguments: Any
     first_sent: datetime | None
     reason: str
+
+
+class LostTime(NamedTuple):
+    """Of a call that may have been made in time that a restore has lost."""
+
+    may_differ_in: list[str]
+    is_made: bool
+    """Its receiver has said so, and has given its result."""
+
+
+def lost_time_of(records: Paged, program: Program, run_id: str, key: str) -> LostTime:
+    with records._snapshot() as view:
+        if (call := _call(view, run_id, key)) is None or call.attempts:
+            return LostTime([], is_made=False)
+        trial = Transaction(program, State(view), meta_of(view).now or 0)
+        names = edits.still_possible(trial, call, lacks_a_grant=True)
+        if not (call.may_differ_in and call.phase == "in_doubt"):
+            return LostTime(names, is_made=False)
+        doubts = records.ledger_page(None, 50, run=run_id, kind="call.in_doubt", order="newest")
+        doubt = next((entry for entry in doubts.items if entry.data["key"] == key), None)
+        report = next(records.causes(doubt), None) if doubt else None
+    is_done = report is not None and report.data.get("ending") == "done"
+    # A result that does not fit is not kept, and leaves the call doubted.
+    return LostTime(names, is_done and (call.result != "null" or not call.was_doubted))
 
 
 def doubts_of(records: Records, run: Run) -> list[Doubt]:

@@ -1,8 +1,9 @@
 """Makes a route of each command. `by` is always the token's name, and the kernel is the judge."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from inspect import Parameter, Signature, signature
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import create_model
@@ -11,7 +12,7 @@ from bt_exec.commands.declaring import Body, Command, Right
 from bt_exec.commands.table import COMMANDS
 from bt_exec.ledger.events import Reply
 from bt_exec.model.clock import to_datetime
-from bt_exec.model.errors import NotStorable
+from bt_exec.model.errors import NotStorable, brief
 from bt_exec.server.access import Administrator, Name, Operator, Reader, require
 from bt_exec.server.identity import Caller
 from bt_exec.server.members import refuse_a_query
@@ -19,6 +20,7 @@ from bt_exec.server.problems import Refusal, documented
 from bt_exec.server.service import Served, Service
 from bt_exec.server.turned_away import Attempt
 
+_NAMES = ("role", "person", "switch", "number")
 _STATUS = {"": 200, "unauthorised": 403, "unknown": 404, "invalid": 422}
 _REFUSALS = {
     403: "The token lacks the right or the role.",
@@ -29,7 +31,29 @@ _REFUSALS = {
 }
 
 
-def _noting_refusals(request: Request, name: Name, service: Served) -> Iterator[None]:
+async def _named_in(request: Request) -> dict[str, str]:
+    """Who and what an action is about, briefly. No value is taken, for it may be a secret."""
+    given: object = None
+    if request.scope["route"].body_field:
+        with suppress(ValueError, RecursionError):
+            given = await request.json()
+    members = (given if isinstance(given, dict) else {}) | request.path_params
+    return {name: brief(text, 60) for name in _NAMES if isinstance(text := members.get(name), str)}
+
+
+def _in_words(verb: str, names: dict[str, str]) -> str:
+    with suppress(KeyError):
+        if words := COMMANDS[verb].words:
+            return words.format_map(names)
+    return " ".join([verb, *names.values()])
+
+
+def _noting_refusals(
+    request: Request,
+    name: Name,
+    service: Served,
+    names: Annotated[dict[str, str], Depends(_named_in)],
+) -> Iterator[None]:
     """The ledger has those that the kernel makes, but a lack of rights never reaches it."""
     try:
         yield
@@ -41,7 +65,9 @@ def _noting_refusals(request: Request, name: Name, service: Served) -> Iterator[
                 (executive.position(), to_datetime(executive._instant())),
                 run.id if run else None,
             )
-            service.turned_away.note(Attempt(*when, name, verb, id, refusal.detail))
+            service.turned_away.note(
+                Attempt(*when, name, _in_words(verb, names), id, refusal.detail)
+            )
         raise
 
 

@@ -18,7 +18,8 @@ class Attempt:
     position: int
     time: datetime
     by: str
-    verb: str
+    words: str
+    """What was asked, as in "assign finance to sam"."""
     run: str | None
     refusal: str
 

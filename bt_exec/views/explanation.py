@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from bt_exec.model.clock import to_datetime
+from bt_exec.query.people import requests_of
 from bt_exec.query.records import Records
 from bt_exec.query.rows import Entry
 from bt_exec.query.runs import details_of
@@ -48,7 +49,8 @@ def explain(
             yield Line(part.seq, part.time, f"... {counted(part.size, 'step')} left out", part.size)
         else:
             yield from story.lines(part)
-    yield from (Line(None, None, text) for text in waits.sentences(details_of(records, run)))
+    closing = waits.sentences(details_of(records, run), requests_of(records, run))
+    yield from (Line(None, None, text) for text in closing)
 
 
 def _steps(entries: Iterable[Entry], waits: Waits) -> Iterator[Entry]:

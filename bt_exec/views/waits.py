@@ -1,7 +1,9 @@
 """What a run is waiting for, worked out from its ledger entries and its details."""
 
-from bt_exec.query.facts import CLOSES_A_REQUEST, SETTLES_A_CALL
-from bt_exec.query.rows import Entry
+from collections.abc import Iterable
+
+from bt_exec.query.facts import SETTLES_A_CALL
+from bt_exec.query.rows import Entry, Request
 from bt_exec.query.runs import RunDetails
 from bt_exec.views.text import moment
 
@@ -21,7 +23,9 @@ class Waits:
 
     def __init__(self) -> None:
         self._open: dict[str, str] = {}
-        self._on_fallback: dict[str, None] = {}
+        self._on_fallback: dict[str, str] = {}
+        """The name of each such Simplex, by its path."""
+        self._at_rest: set[str] = set()
 
     def note(self, entry: Entry) -> None:
         match entry.kind, entry.data:
@@ -29,25 +33,37 @@ class Waits:
                 self._open[key] = _CALL_WAITS[kind].format(tool=tool)
             case kind, {"key": str(key)} if kind in SETTLES_A_CALL:
                 self._open.pop(key, None)
-            case "request.opened", {"request": str(request), "role": role, "expires": expires}:
-                self._open.pop(entry.data.get("key", ""), None)
-                self._open[request] = f"{role} to answer request {request} by {moment(expires)}"
-            case kind, {"request": str(request)} if kind in CLOSES_A_REQUEST:
-                self._open.pop(request, None)
+            case "request.opened", {"key": str(key)}:
+                self._open.pop(key, None)
             case "job.cancelling", {"node": str(node)}:
                 self._open[node] = f"the job {node} to end"
             case "job.ended" | "run.escalated", {"node": str(node)}:
                 self._open.pop(node, None)
-            case "simplex.switched" | "simplex.followed", {"switch": str(name)}:
-                self._on_fallback[name] = None
-            case "simplex.returned", {"switch": str(name)}:
-                self._on_fallback.pop(name, None)
+            case "simplex.switched" | "simplex.followed", {"switch": str(name), "node": node}:
+                self._on_fallback[node] = name
+                self._at_rest.discard(node)
+            case "simplex.returned", {"node": node}:
+                self._on_fallback.pop(node, None)
+            case "run.ticked", {"statuses": dict(statuses)}:
+                self._follow(statuses)
 
-    def sentences(self, run: RunDetails) -> list[str]:
+    def _follow(self, statuses: dict[str, str]) -> None:
+        """A Simplex that finishes, or is stopped from above and begins anew, records no return."""
+        for node in [*self._on_fallback]:
+            if statuses.get(f"{node}/advanced") in ("R", "S"):
+                del self._on_fallback[node]
+            elif statuses.get(node) == "R":
+                self._at_rest.discard(node)
+            elif node in statuses:
+                self._at_rest.add(node)
+
+    def sentences(self, run: RunDetails, requests: Iterable[Request]) -> list[str]:
+        """`requests` are its open ones, which know of yeses that were carried over."""
         if run.has_ended:
             return []
-        told = [f"The fallback of '{name}' has control." for name in self._on_fallback]
-        waits, due = [*self._open.values()], run.next_timer
+        names = (name for node, name in self._on_fallback.items() if node not in self._at_rest)
+        told = [f"The fallback of '{name}' has control." for name in dict.fromkeys(names)]
+        waits, due = [*self._open.values(), *map(_answer_to, requests)], run.next_timer
         if run.is_suspended_by_a_reflex or run.suspended_by is not None:
             waits.append("its suspension to end")
         if run.is_parked:
@@ -60,3 +76,16 @@ class Waits:
                 f"{'Its next timer is at' if waits else 'It is waiting until'} {moment(due)}."
             )
         return told
+
+
+def _answer_to(request: Request) -> str:
+    who, notes = " or ".join(request.roles), []
+    if request.people > 1:
+        names = f": {', '.join(request.approved_by)}" if request.approved_by else ""
+        notes.append(f"approved by {len(request.approved_by)} of {request.people}{names}")
+    if request.passes_to and request.passes_at:
+        notes.append(f"it passes to {request.passes_to} at {moment(request.passes_at)}")
+    elif request.passes_to:
+        notes.append(f"it has passed to {request.passes_to}")
+    more = f" ({'; '.join(notes)})" if notes else ""
+    return f"{who} to answer request {request.id} by {moment(request.expires)}{more}"

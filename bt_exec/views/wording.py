@@ -50,6 +50,19 @@ def whole_call_text(tool: str, arguments: object) -> str:
     return f"{tool} {as_written(arguments)}"
 
 
+def why_refused(data: Data) -> str:
+    """Of a refused input. The unit's words for a hand-over name a flag, which a page has not."""
+    if data.get("reason") == "handed_over":
+        return "its fallback has handed the job on, and it was not stated that they have not acted"
+    return str(data["detail"])
+
+
+def objection(monitor: str, reason: str, evidence: Data) -> str:
+    return (
+        f"The monitor '{monitor}' still objects: {reason.removesuffix('.')}.{_evidence(evidence)}"
+    )
+
+
 def _call_text(tool: str, arguments: object) -> str:
     return f"{tool}({shown(arguments) if arguments else ''})"
 
@@ -132,7 +145,9 @@ def _opened(data: Data) -> str:
 
 def _ended(data: Data) -> str:
     how = "is cancelled" if data["status"] == "cancelled" else f"has {data['status']}"
-    return f"The run {how}{_because(data['reason'])}."
+    # The reason may begin with the status again.
+    told = f"The run {how}{_because(data['reason'])}."
+    return told.replace("is cancelled: cancelled ", "is cancelled ", 1)
 
 
 def _ticked(data: Data) -> str:
@@ -337,7 +352,7 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
             else "."
         )
     ),
-    "retry.refused": "The retry is refused: {detail}.",
+    "retry.refused": lambda d: f"The retry is refused: {why_refused(d)}.",
     "dismiss.asked": "{by} asks to dismiss {run}.",
     "dismiss.refused": "The dismissal is refused: {detail}.",
     "run.dismissed": lambda d: f"{d['by']} dismisses what went wrong{_because(d.get('reason'))}.",

@@ -1,12 +1,23 @@
 """Each control of a run says beforehand what it will do, and afterwards what came of it."""
 
 import py_trees
+import pytest
 
 import bt_exec as bt
-from tests.console.person import confirm, forgive, happen, open_run, press, see, sign_in
+from tests.console.person import (
+    buttons,
+    confirm,
+    forgive,
+    happen,
+    open_run,
+    press,
+    see,
+    sign_in,
+    visit,
+)
 from tests.console.refunds import answer, bank, calls, desk, start_paying
 from tests.executive.parts import finish, new_unit, on_each_job
-from tests.refund_desk.signals import compromised, requested
+from tests.refund_desk.signals import closed, compromised, requested
 from tests.server.office import job, office
 
 __all__ = ["bank", "desk"]
@@ -40,7 +51,7 @@ def test_a_retry_shows_its_calls_its_new_approval_and_the_hand_over(page, desk, 
         ("Needs approval", "pay"),
     ]
     see(dialog, "It needs a new approval from finance.")
-    see(dialog, "The fallback did escalate(order=A")
+    see(dialog, "Its fallback handed the job on, with escalate(order=A")
     assert (desk.executive.position(), bank.asked("A")) == (position, "reserve release escalate")
 
     retry_all_the_same(page)
@@ -59,8 +70,8 @@ def test_a_retry_that_fails_again_says_so_and_the_next_is_told_of_it(page, desk,
     see(upshot(page), "Your retry has failed too.")
     assert "Done" not in page.locator("#notices").inner_text()
     dialog = ask_to(page, desk, "Retry", "A")
-    see(dialog, "The fallback did escalate(order=A")
-    see(dialog, "olga has the run tried again.")
+    see(dialog, "Its fallback handed the job on, with escalate(order=A")
+    see(dialog, "olga had the run tried again.")
 
 
 def test_a_retry_foresees_that_the_cap_will_refuse_it(page, desk):
@@ -202,3 +213,54 @@ def test_forecasts_beside_a_busy_executive_leave_its_ledger_replayable(desk, tmp
         assert [call["code"] for call in forecast["calls"]] == ["undone", "withdrawn"]
     assert desk.executive.run_counts() == {"waiting": 1, "succeeded": 60}
     assert bt.check_replay(desk.service.program.unit, desk.executive).difference is None
+
+
+def test_a_retry_shows_why_people_rejected_and_dismissed_it_beside_the_statement(page, desk):
+    happen(desk, requested("A", "600"))
+    answer(desk, "A", "reject", {"reason": "Known scam, never pay"})
+    desk.post("/runs/A/dismiss", "root", {"reason": "Paid by hand, <b>ref 77</b>"})
+    said = ask_to(page, desk, "Retry", "A").locator(".precedents li")
+    see(said.nth(0), "fiona rejected pay(order=A, amount=600.00): “Known scam, never pay”")
+    see(said.nth(2), "root dismissed its failure: “Paid by hand, <b>ref 77</b>”")
+    assert said.count() == 3
+    see(page.locator(".heading"), "Dismissed by root: Paid by hand, <b>ref 77</b>")
+
+
+def test_a_run_that_is_being_cancelled_says_so_and_offers_no_more(page, desk, bank):
+    start_paying(desk, bank, requested("A"))
+    desk.post("/runs/A/cancel", "root")
+    sign_in(page, desk, "olga")
+    visit(page, "Runs")
+    see(page.locator("tbody .badge"), "Cancelling")
+    open_run(page, "A")
+    see(page.locator("h1"), "Cancelling")
+    see(page.locator(".reason"), "root has cancelled it.")
+    assert buttons(page.locator(".heading")) == []
+    bank.is_open.set()
+    see(page.locator(".story"), "The run is cancelled by root.")
+
+
+@pytest.mark.parametrize("by_a_reflex", [False, True])
+def test_a_suspended_run_shows_why_and_its_approved_call(page, desk, by_a_reflex):
+    happen(desk, requested("A", "600"))
+    desk.post("/runs/A/suspend", "olga")
+    answer(desk, "A", "approve")
+    if by_a_reflex:
+        happen(desk, compromised())
+        desk.post("/runs/A/resume", "olga")
+    sign_in(page, desk, "sam")
+    visit(page, "Runs")
+    why = "The reflex 'leaked key' has suspended it" if by_a_reflex else "suspended by olga"
+    see(page.locator("tbody"), why)
+    see(page.locator("tbody"), "Approved, and not yet sent: pay.")
+    open_run(page, "A")
+    assert calls(page.locator(".effects")) == [("Stands", "reserve"), ("Approved, not sent", "pay")]
+
+
+def test_a_run_that_its_tree_called_off_says_each_thing_once(page, desk):
+    happen(desk, requested("A", "600"))
+    happen(desk, closed("A"))
+    sign_in(page, desk, "sam")
+    visit(page, "Runs")
+    see(page.locator("tbody"), "Nothing stands Undone: reserve.")
+    see(page.locator("tbody"), "Its own tree called it off: resolved.")

@@ -1,11 +1,14 @@
 """Safeguards tells what holds and since when, what has not worked, and what came of a re-arm."""
 
+import bt_exec as bt
 from bt_exec.server.console import safeguards
 from tests.cli import plant
-from tests.console.person import card, confirm, happen, press, see, sign_in, visit
+from tests.console.person import card, confirm, happen, is_told, press, see, sign_in, visit
 from tests.console.refunds import answer, bank, desk, row, start_paying
-from tests.executive.parts import entries, one_call
+from tests.console.till import alarm
+from tests.executive.parts import Job, entries, new_unit, one_call
 from tests.refund_desk.signals import compromised, event, requested, rotated
+from tests.server.office import job
 
 __all__ = ["bank", "desk"]
 
@@ -20,11 +23,11 @@ def test_a_compromise_shows_since_when_by_what_its_response_and_the_runs_held(
 ):
     monkeypatch.setattr(safeguards, "MOST_LINKED", 2)
     happen(desk, requested("DONE"), requested("A", "600"))
-    happen(desk, alarm := compromised())
+    happen(desk, leak := compromised())
     happen(desk, requested("B"), requested("C"))
     look(page, desk)
     holding = card(page, "is holding work back")
-    see(holding, f"credential.compromised from security (signal {alarm['id']})")
+    see(holding, f"credential.compromised from security (signal {leak['id']})")
     see(holding, "Succeeded Done: revoke.")
     see(holding, "3 runs: A, B and 1 more")
     holding.get_by_role("link", name="3 runs").click()
@@ -114,7 +117,7 @@ def test_a_revoke_that_the_bank_refuses_is_a_warning_until_it_is_dismissed(page,
     visit(page, "Activity")
     see(row(page, "olga asks to dismiss").locator("blockquote"), "Revoked by phone")
     visit(page, "Runs")
-    see(row(page, "leaked key"), "Dismissed by olga.")
+    see(row(page, "leaked key"), "Dismissed by olga: Revoked by phone")
 
 
 def test_a_budget_shows_what_is_left_with_a_call_in_flight_counted(page, desk, bank):
@@ -134,3 +137,34 @@ def test_a_reflex_and_a_budget_are_told_in_their_own_words(page, serve):
     look(page, api, "bea")
     see(row(page, "fuel"), "The tank is small")
     see(card(page, "is holding work back"), "Nobody works in a fire")
+
+
+def tripped_with_no_run(serve, holds):
+    unit, monitors = new_unit(), [bt.Invariant("calm", holds)]
+    terms = {"name": "oven", "scope": "unit", "back": bt.Rearm("boss"), "monitors": monitors}
+    unit.tree(on=Job, key=lambda job: job.name, state=Job, name="job")(
+        lambda: bt.Simplex(advanced=bt.Wait(600), fallback=bt.Wait(0), **terms)
+    )
+    api = serve(unit)
+    happen(api, alarm(), job("a"))
+    return api
+
+
+def test_a_rearm_with_no_run_says_that_the_monitor_still_objects(page, serve):
+    look(page, tripped_with_no_run(serve, lambda world: not world.alarm), "bea")
+    press(card(page, "oven"), "Re-arm…")
+    see(page.get_by_role("dialog"), "The monitor 'calm' still objects: it does not hold.")
+    confirm(page, "Re-arm all the same")
+    is_told(page, "oven", "Will trip again", "still objects")
+
+
+def test_a_rearm_that_no_monitor_has_judged_is_green_only_once_one_has(page, serve):
+    api = tripped_with_no_run(serve, lambda world, state: not (world.alarm and state.name == "a"))
+    look(page, api, "bea")
+    press(card(page, "oven"), "Re-arm…")
+    see(page.get_by_role("dialog"), "No monitor is asked now.")
+    confirm(page, "Re-arm")
+    is_told(page, "oven", "Not yet tested", "no monitor was asked")
+    assert page.locator(".receipt.succeeded").count() == 0
+    happen(api, job("b"))
+    is_told(page, "oven", "Re-armed")

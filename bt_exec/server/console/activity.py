@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from itertools import islice, takewhile
 from typing import get_type_hints
 
 from bt_exec.commands.table import EVENTS
 from bt_exec.model.values import redaction
-from bt_exec.query.pages import Page, Paged
+from bt_exec.query.hindsight import change_in
+from bt_exec.query.pages import Page, Paged, is_like
 from bt_exec.query.people import request_if_kept
 from bt_exec.query.rows import Entry
 from bt_exec.query.runs import details_if_kept
@@ -16,15 +17,17 @@ from bt_exec.query.stuck import tool_called
 from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
-from bt_exec.server.console.effects import call_text
+from bt_exec.server.console.effects import call_text, change_text, subject_of
 from bt_exec.server.console.sequels import Sequel, sequel_of
 from bt_exec.server.reading import After
 from bt_exec.server.service import Served, Service
 from bt_exec.server.turned_away import Attempt
 from bt_exec.views.text import shown
-from bt_exec.views.wording import sentence
+from bt_exec.views.wording import sentence, why_refused
 
 ACTIONS_A_PAGE = 50
+FIRST_FACTS = 4
+"""Of an input. Its refusal or its edit is among them."""
 MOST_READ = 2_000
 """For one page that is filtered: of each kind of action, or of one run's entries."""
 # A gateway's caller is an agent, whose calls are in the story of its run.
@@ -57,23 +60,25 @@ class Action:
 def activity(
     _: Reader, service: Served, by: str = "", run: str = "", after: After = None
 ) -> Page[Action]:
-    """`by` is a name in any case, and `run` an id or a key."""
+    """`by` is a name in any case, and `run` an id or a key, or else a part of a key in any case."""
     executive, person = service.executive, by.strip().casefold()
     with one_moment(executive):
         about = run and (service.run_if_kept(run) or service.run_if_kept(run.strip()))
-        if run and not about:
-            return Page([], None)
+        part = "" if about else run.strip().casefold()
         if about:
             page = _about_a_run(executive, about.id, after)
         else:
-            page = _of_every_kind(executive, after, MOST_READ if person else ACTIONS_A_PAGE)
+            page = _of_every_kind(executive, after, MOST_READ if person or part else ACTIONS_A_PAGE)
         entries = [e for e in page.items if person in ("", e.data["by"].casefold())]
+        if part:
+            entries = [e for e in entries if _is_like(executive, _run_of(executive, e), part)]
         end = entries[ACTIONS_A_PAGE - 1].seq if len(entries) > ACTIONS_A_PAGE else page.next
         actions = [_action(service, entry) for entry in entries[:ACTIONS_A_PAGE]]
         attempts = (
             _attempt(service, each)
             for each in service.turned_away.between(end, after)
             if person in ("", each.by.casefold()) and (not about or each.run == about.id)
+            if not part or _is_like(executive, each.run, part)
         )
         actions += islice(attempts, ACTIONS_A_PAGE)
     return Page(sorted(actions, key=lambda action: action.time, reverse=True), end)
@@ -102,17 +107,28 @@ def _about_a_run(records: Paged, run: str, after: int | None) -> Page[Entry]:
     return Page(entries, page.next and min([page.next, *asked]))
 
 
+def _run_of(records: Paged, asked: Entry) -> str | None:
+    request = request_if_kept(records, asked.data["request"]) if "request" in asked.data else None
+    return request.run if request else asked.data.get("run")
+
+
+def _is_like(records: Paged, run_id: str | None, part: str) -> bool:
+    run = details_if_kept(records, run_id)
+    return run is not None and is_like(part, run.id, run.key)
+
+
 def _cause(records: Paged, entry: Entry) -> Iterator[Entry]:
     return islice(records.causes(entry), 1)
 
 
 def _action(service: Service, asked: Entry) -> Action:
     records = service.executive
-    text, run_id = _told(records, asked)
-    run = details_if_kept(records, run_id)
+    run = details_if_kept(records, _run_of(records, asked))
     refused = f"{asked.kind.partition('.')[0]}.refused"
-    later = records.ledger_page(asked.seq, 1).items
-    refusal = next((e.data["detail"] for e in later if e.kind == refused), "")
+    later = records.ledger_page(asked.seq, FIRST_FACTS).items
+    own = [*takewhile(lambda entry: entry.cause is not None, later)]
+    refusal = next((why_refused(e.data) for e in own if e.kind == refused), "")
+    text = _told(records, asked, next((e for e in own if e.kind == "call.edited"), None))
     found, key = (run.id, run.key) if run else (None, None)
     sequel = None if refusal else sequel_of(service, asked, found)
     by, reason = asked.data["by"], asked.data.get("remark") or asked.data.get("reason", "")
@@ -122,23 +138,30 @@ def _action(service: Service, asked: Entry) -> Action:
 def _attempt(service: Service, attempt: Attempt) -> Action:
     run = details_if_kept(service.executive, attempt.run)
     found, key = (run.id, run.key) if run else (None, None)
-    text = f"{attempt.by} asks to {' '.join(filter(None, [attempt.verb, found]))}."
+    text = f"{attempt.by} asks to {' '.join(filter(None, [attempt.words, found]))}."
     return Action(None, attempt.time, attempt.by, text, found, key, attempt.refusal)
 
 
-def _told(records: Paged, asked: Entry) -> tuple[str, str]:
+def _told(records: Paged, asked: Entry, edited: Entry | None) -> str:
     """The ledger names requests and calls by ids, which mean nothing to a person."""
-    data = asked.data
+    data, call, change = asked.data, "", ""
+    if edited and edited.run:
+        call = call_text(edited.data["tool"], edited.data["arguments"])
+        change = change_text(change_in(records, edited.run, edited))
     match asked.kind:
+        case "answer.given" if edited:
+            return f"{data['by']} changes {change}, and approves {call}."
         case "answer.given" if request := request_if_kept(records, data["request"]):
             verb = {"approve": "approves", "reject": "rejects"}.get(data["decision"], "answers")
-            question = shown(request.question or "")
-            subject = call_text(request.tool, request.arguments) if request.tool else question
-            value = f": {shown(redaction.shown(data['value']))}" if verb == "answers" else ""
-            return f"{data['by']} {verb} {subject}{value}.", request.run
+            given = redaction.shown(data["value"])
+            value = f" with {shown(given)}" if given else ""
+            value = f": {shown(given)}" if verb == "answers" else value
+            return f"{data['by']} {verb} {subject_of(request)}{value}."
+        case "settle.asked" if edited:
+            return f"{data['by']} says that {call} happened, and changes {change}."
         case "settle.asked" if tool := tool_called(records, data["run"], data["key"]):
             outcome = "happened" if data["happened"] else "did not happen"
-            return f"{data['by']} says that {tool} {outcome}.", data["run"]
-        case "dismiss.asked":
-            return f"{data['by']} asks to dismiss {data['run']}.", data["run"]
-    return sentence(asked.kind, data), data.get("run", "")
+            given = redaction.shown(data.get("changes") or "null")
+            value = f" with {shown(given)}" if given else ""
+            return f"{data['by']} says that {tool} {outcome}{value}."
+    return sentence(asked.kind, data)

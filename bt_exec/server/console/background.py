@@ -14,6 +14,7 @@ from bt_exec.views.text import counted
 from bt_exec.views.wording import sentence
 
 MOST_CALLS = 4
+MOST_SEARCHED = 100
 MOST_FIELDS = 20
 LONGEST_FIELD = 2_000
 
@@ -41,11 +42,15 @@ def background_of(service: Service, run: str) -> Iterator[Circumstance]:
 
     for started in service.executive.ledger_page(None, 1, run=run, kind="run.started").items:
         yield _origin(service, started)
-    steps = latest("mode.chosen", 1) + latest("call.done", MOST_CALLS)
+    done = latest("call.done", MOST_SEARCHED)
+    reasoners = {name for name, tool in service.program.unit.tools.items() if tool.is_reasoner}
+    # No number of later calls pushes out what the agent last proposed.
+    proposal = next((entry for entry in done if entry.data["tool"] in reasoners), None)
+    steps = latest("mode.chosen", 1) + done[:MOST_CALLS]
+    steps += [proposal] if proposal and proposal not in steps else []
     for entry in sorted(steps, key=lambda entry: entry.seq):
-        tool = service.program.unit.tools.get(entry.data.get("tool", ""))
-        if tool and tool.is_reasoner:
-            yield Circumstance(f"The agent '{tool.name}' proposes:", _briefly(entry.data["result"]))
+        if (tool := entry.data.get("tool")) in reasoners:
+            yield Circumstance(f"The agent '{tool}' proposes:", _briefly(entry.data["result"]))
         elif entry.kind == "mode.chosen":
             reason = entry.data.get("reason")
             words = reason or _MODES.get(entry.data.get("mode", ""), "No mode applies to the case.")

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from bt_exec.commands.declaring import Body
 from bt_exec.model.values.secrets import MASK
 from bt_exec.query.people import request_if_kept
-from bt_exec.query.prospects import edited, spending_of, why_an_edit_fails
+from bt_exec.query.prospects import edited, why_an_edit_fails
 from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import Change, Field, changes_between, data_router, fields_of
 from bt_exec.server.console.forms import Complaint, complaints_in
-from bt_exec.server.console.inbox import ShownSpending
+from bt_exec.server.console.inbox import ShownSpending, shown_spending
 from bt_exec.server.problems import Refusal
 from bt_exec.server.service import Served
 
@@ -32,6 +32,8 @@ class Preview:
     changes: list[Change] = field(default_factory=list)
     fields: list[Field] = field(default_factory=list)
     spending: list[ShownSpending] = field(default_factory=list)
+    is_as_typed: bool = True
+    """If not, a validator has made something else of it, and it carries no yes."""
 
 
 @router.post("/edit")
@@ -48,9 +50,9 @@ def preview(edit: Edit, caller: Reader, service: Served) -> Preview:
             new = edited(executive, program, request.id, edit.text, now)
         except Exception as error:
             return Preview(complaints_in(error) or [Complaint([], why_an_edit_fails(error))])
-        spending = spending_of(executive, program, request.id, now, new.stored)
+        spending = shown_spending(service, request, new.stored)
     changes = changes_between(request.arguments, new.shown)
     changes += [
         (name, MASK, "as you typed it") for name in new.names if MASK in repr(new.shown.get(name))
     ]
-    return Preview([], changes, fields_of(new.shown), [*map(ShownSpending.of, spending)])
+    return Preview([], changes, fields_of(new.shown), spending, new.is_as_typed)

@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bt_exec.query.outcomes import Effect, Fate, Gist, Outcome, outcome_of
-from bt_exec.query.rows import ENDED, Run
+from bt_exec.query.hindsight import Change, first_failure, latest
+from bt_exec.query.outcomes import Effect, Fate, Gist, Outcome, Unsent, outcome_of
+from bt_exec.query.people import requests_of
+from bt_exec.query.rows import ENDED, Request, Run
+from bt_exec.query.runs import details_of
 from bt_exec.server.service import Service
-from bt_exec.views.text import shown
+from bt_exec.views.text import moment, shown
 from bt_exec.views.wording import sentence
 
 MOST_NAMED = 6
@@ -23,11 +26,21 @@ _FATES: dict[Fate, str] = {
 
 
 @dataclass(frozen=True, slots=True)
+class Dismissal:
+    by: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class Told:
     """`gist` is a code, and `text` has the rest: the tools by what became of them, or why none."""
 
     gist: Gist
     text: str
+    why: str
+    """Why it has its status, in whole sentences."""
+    is_cancelling: bool
+    dismissal: Dismissal | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,34 +62,66 @@ def told(service: Service, run: Run, found: Outcome) -> Told:
         for fate, label in _FATES.items()
         if (effects := [effect for effect in found.effects if effect.fate == fate])
     ]
+    for label, is_approved in (("Approved, and not yet sent", True), ("Held back", False)):
+        if calls := [c for c in found.unsent if bool(c.approved_until) == is_approved]:
+            parts.append(f"{label}: {_names(calls)}.")
     if found.fallbacks and not parts:
         parts.append(f"The fallback of '{found.fallbacks[0]}' took over.")
     if not found.is_whole:
         parts.append("It has made more calls than these.")
     if found.gist == "nothing" and run.status in ENDED:
         parts += _why_nothing(service, run, found)
-    if found.dismissed_by is not None:
-        parts.append(f"Dismissed by {found.dismissed_by}.")
-    return Told(found.gist, " ".join(parts))
+    details = details_of(service.executive, run.id)
+    cancelling = details.cancelled_by if details.is_ending else None
+    why = [f"{cancelling} has cancelled it. It ends once its calls and clean-ups have settled"]
+    why = why * bool(cancelling) + _why(service, run, found, details.cancelled_by)
+    words = " ".join(each if each.endswith((".", "?", "!")) else f"{each}." for each in why if each)
+    return Told(
+        found.gist, " ".join(parts), words, bool(cancelling), _dismissal(service, run, found)
+    )
+
+
+def unsent_line(call: Unsent) -> CallLine:
+    text = call_text(call.tool, call.arguments)
+    if call.approved_until is None:
+        return CallLine("held", text, "It is not sent while it is held.")
+    until = moment(call.approved_until)
+    note = f"It is not sent until the run can go on. The approval lasts until {until} UTC."
+    return CallLine("approved", text, note)
+
+
+def change_text(change: Change) -> str:
+    if change.old is None:
+        return f"its arguments to {shown(change.new)}"
+    changed = [
+        f"{name} from {shown(change.old.get(name))} to {shown(value)}"
+        for name, value in change.new.items()
+        if change.old.get(name) != value
+    ]
+    return " and ".join(changed) or "a value that is not shown"
 
 
 def call_lines(effects: list[Effect]) -> list[CallLine]:
     """The latest few that differ, after a count of the others."""
-    latest: Counter[tuple[str, str, str]] = Counter()
+    newer: Counter[tuple[str, str, str]] = Counter()
     older: Counter[tuple[str, str]] = Counter()
     for effect in reversed(effects):
         line = effect.fate, call_text(effect.tool, effect.arguments), _note(effect)
-        if effect.path and (line in latest or len(latest) < MOST_LISTED):
-            latest[line] += 1
+        if effect.path and (line in newer or len(newer) < MOST_LISTED):
+            newer[line] += 1
         else:
             older[effect.fate, effect.tool] += 1
-    lines = [CallLine(fate, _times(call, n), note) for (fate, call, note), n in latest.items()]
+    lines = [CallLine(fate, _times(call, n), note) for (fate, call, note), n in newer.items()]
     lines += [CallLine(fate, _times(tool, n), "Earlier on") for (fate, tool), n in older.items()]
     return lines[::-1]
 
 
 def call_text(tool: str, arguments: object) -> str:
     return f"{tool}({shown(arguments) if arguments else ''})"
+
+
+def subject_of(request: Request) -> str:
+    return call_text(request.tool, request.arguments) if request.tool else shown(request.question)
 
 
 def _note(effect: Effect) -> str:
@@ -89,7 +134,7 @@ def _note(effect: Effect) -> str:
     )
 
 
-def _names(effects: Iterable[Effect]) -> str:
+def _names(effects: Iterable[Effect | Unsent]) -> str:
     counts = Counter(effect.tool for effect in effects)
     names = [_times(tool, count) for tool, count in counts.items()]
     rest = len(names) - MOST_NAMED
@@ -98,6 +143,31 @@ def _names(effects: Iterable[Effect]) -> str:
 
 def _times(tool: str, count: int) -> str:
     return tool if count == 1 else f"{tool} ({count} times)"
+
+
+def _why(service: Service, run: Run, found: Outcome, cancelled_by: str | None) -> list[str]:
+    match run.status:
+        case "waiting" if requests_of(service.executive, run.id):
+            return [f"Waiting {run.reason}"]
+        case "cancelled" if cancelled_by is None and run.reason:
+            return [f"Its own tree called it off: {run.reason}"]
+        case "failed" if cancelled_by is None and (
+            cause := first_failure(service.executive, run.id)
+        ):
+            return [run.reason, f"What first went wrong: {cause}"]
+    reflexes = service.program.unit.reflexes
+    return [run.reason] + [
+        f"The reflex '{name}' has suspended it"
+        + (f": {words}" if (words := name in reflexes and reflexes[name].reason) else "")
+        for name in found.suspending_reflexes
+    ]
+
+
+def _dismissal(service: Service, run: Run, found: Outcome) -> Dismissal | None:
+    if found.dismissed_by is None:
+        return None
+    entries = latest(service.executive, run.id, "run.dismissed")
+    return Dismissal(found.dismissed_by, entries[0].data.get("reason", "") if entries else "")
 
 
 def _why_nothing(service: Service, run: Run, found: Outcome) -> list[str]:

@@ -2,24 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any, Literal
 
 from bt_exec.commands.rearm import RearmAsked
 from bt_exec.commands.retry import RetryAsked
 from bt_exec.commands.table import ASKED
+from bt_exec.query.monitors import breach_of_the_world, has_met_its_monitors
 from bt_exec.query.people import requests_of
+from bt_exec.query.precedents import precedents_of
 from bt_exec.query.rehearsals import Foreseen, Rehearsal, rehearse, rehearse_a_rearm
-from bt_exec.query.rows import Entry, Run
+from bt_exec.query.rows import Entry
 from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Operator, Reader
 from bt_exec.server.console.data import data_router
 from bt_exec.server.console.effects import CallLine, call_lines, call_text, outcome
+from bt_exec.server.console.precedents import ShownPrecedent, shown_precedents
 from bt_exec.server.reading import After
 from bt_exec.server.service import Served, Service
-from bt_exec.views.diagram import Layer
 from bt_exec.views.text import shown
-from bt_exec.views.wording import sentence
+from bt_exec.views.wording import objection, sentence
 
 MOST_READ = 100
 
@@ -34,18 +35,13 @@ router = data_router()
 
 
 @dataclass(frozen=True, slots=True)
-class Dated:
-    time: datetime
-    text: str
-
-
-@dataclass(frozen=True, slots=True)
 class Forecast:
     """If it is not `is_rehearsed`, `calls` has only what stands or is on its way now."""
 
     is_rehearsed: bool
     calls: list[CallLine]
-    hand_overs: list[Dated]
+    precedents: list[ShownPrecedent]
+    """What a retry would set aside."""
     refusal: str = ""
     needs_a_statement: bool = False
     """That the person who was handed the job has not acted."""
@@ -55,11 +51,15 @@ class Forecast:
 
 
 @dataclass(frozen=True, slots=True)
-class RearmForecast:
-    """`position` is the ledger's, from which to look for what came of it."""
+class Rearmed:
+    """What has come of a re-arm, or would."""
 
     position: int
+    """The ledger's, from which to look for what came of it."""
     objection: str
+    """Why it trips again or, if `is_unasked`, why it will when a run meets its monitors."""
+    is_unasked: bool
+    """No run meets its monitors. False if that is not known."""
 
 
 @router.get("/runs/{run}/forecast")
@@ -70,7 +70,7 @@ def forecast(run: str, caller: Operator, service: Served, action: Action = "canc
         came = outcome(service, found)
         effects = came.effects
         questions = [each for each in requests_of(executive, found.id) if each.question]
-        hand_overs = _hand_overs(service, found) if action == "retry" else []
+        past = precedents_of(executive, program, found.id) if action == "retry" else []
         make: Callable[..., Any] = ASKED[f"{action}.asked"]
         asked = make(run=found.id, by=caller.name)
         trial = rehearse(executive, program, now, asked, found.id)
@@ -79,7 +79,7 @@ def forecast(run: str, caller: Operator, service: Served, action: Action = "canc
             trial = rehearse(executive, program, now, stated, found.id)
     if trial is None:
         unchanged = [effect for effect in effects if effect.fate not in ("undone", "refused")]
-        return Forecast(False, call_lines(unchanged), hand_overs)
+        return Forecast(False, call_lines(unchanged), shown_precedents(past))
     changed = {call.key for call in trial.calls}
     standing = [each for each in effects if each.fate == "stands" and each.key not in changed]
     closed = {e.data["request"] for e in trial.entries if e.kind == "request.withdrawn"}
@@ -89,7 +89,7 @@ def forecast(run: str, caller: Operator, service: Served, action: Action = "canc
     return Forecast(
         True,
         lines,
-        hand_overs,
+        shown_precedents(past),
         trial.reply.detail,
         needs_a_statement and trial.reply.accepted,
         is_of_undos=_is_of_undos(trial),
@@ -100,21 +100,56 @@ def forecast(run: str, caller: Operator, service: Served, action: Action = "canc
 @router.get("/rearm-forecast")
 def rearm_forecast(
     caller: Reader, service: Served, switch: str = "", run: str | None = None
-) -> RearmForecast:
+) -> Rearmed:
     executive, now = service.executive, service.executive._instant()
     asked = RearmAsked(switch, run or "", caller.name, now)
     with one_moment(executive):
         entries = rehearse_a_rearm(executive, service.program, now, asked, switch, run)
-        again = trip_among(entries or [], switch)
-        return RearmForecast(executive.position(), _why(again))
+        return _rearmed(service, switch, run, trip_among(entries or [], switch), entries)
 
 
 @router.get("/rearmed")
 def rearmed(
     _: Reader, service: Served, switch: str = "", run: str | None = None, after: After = None
-) -> str:
-    """Why it has tripped again since that position, if it has."""
-    return _why(trip_after(service, switch, run, after or 0))
+) -> Rearmed:
+    """What has come of it since that position."""
+    executive, position = service.executive, after or 0
+    with one_moment(executive):
+        pages = [
+            executive.ledger_page(position, MOST_READ, kind=kind, run=_own(service, run))
+            for kind in ("simplex.returned", "run.ticked")
+        ]
+        entries = [entry for page in pages for entry in page.items]
+        if pages[-1].next is not None and not run:
+            entries += executive.ledger_page(
+                None, MOST_READ, kind="run.ticked", order="newest"
+            ).items
+        return _rearmed(service, switch, run, trip_after(service, switch, run, position), entries)
+
+
+def _own(service: Service, run: str | None) -> str | None:
+    """A standing run's switch may have passed to the next run of its tree."""
+    found = service.run_if_kept(run) if run else None
+    return found.id if found and found.key != found.tree else None
+
+
+def _rearmed(
+    service: Service, switch: str, run: str | None, trip: Entry | None, entries: list[Entry] | None
+) -> Rearmed:
+    """`entries` follow the re-arm, and are None if they cannot be known."""
+    executive, program = service.executive, service.program
+    position = executive.position()
+    if trip:
+        return Rearmed(position, sentence(trip.kind, trip.data), is_unasked=False)
+    is_a_simplex = any(rule.name == switch for rule in program.switch_policies.values())
+    if not is_a_simplex or has_met_its_monitors(program, switch, entries or []):
+        return Rearmed(position, "", is_unasked=False)
+    kept = service.run_if_kept(run) if run else None
+    found = breach_of_the_world(
+        executive, program, executive._instant(), switch, kept.id if kept else None
+    )
+    words = objection(found[0], found[1].reason, found[1].evidence) if found else ""
+    return Rearmed(position, words, is_unasked=entries is not None)
 
 
 def trip_after(service: Service, switch: str, run: str | None, position: int) -> Entry | None:
@@ -131,10 +166,6 @@ def trip_after(service: Service, switch: str, run: str | None, position: int) ->
 def trip_among(entries: list[Entry], switch: str) -> Entry | None:
     trips = (entry for entry in entries if entry.kind in _TRIPS_AGAIN)
     return next((entry for entry in trips if entry.data[_TRIPS_AGAIN[entry.kind]] == switch), None)
-
-
-def _why(trip: Entry | None) -> str:
-    return sentence(trip.kind, trip.data) if trip else ""
 
 
 def _line(action: Action, call: Foreseen, trial: Rehearsal) -> CallLine:
@@ -187,26 +218,3 @@ def _notes(trial: Rehearsal) -> list[str]:
 
 def _is_of_undos(trial: Rehearsal) -> bool:
     return any(entry.kind == "run.retried" and entry.data["undos"] for entry in trial.entries)
-
-
-def _hand_overs(service: Service, run: Run) -> list[Dated]:
-    """What its fallbacks have done or asked, and each retry since."""
-
-    def latest(kind: str) -> list[Entry]:
-        page = service.executive.ledger_page(None, MOST_READ, run=run.id, kind=kind, order="newest")
-        return page.items
-
-    switches = latest("simplex.switched") + latest("simplex.followed")
-    sides = tuple({f"{entry.data['node']}/{Layer.FALLBACK}/" for entry in switches})
-    if not sides:
-        return []
-    done = {entry.data["key"]: entry.time for entry in latest("call.done")}
-    found = [
-        Dated(done[data["key"]], f"The fallback did {call_text(data['tool'], data['arguments'])}.")
-        for data in (entry.data for entry in latest("call.proposed"))
-        if data["node"].startswith(sides) and data["key"] in done and "undoes" not in data
-    ]
-    asked = [e for e in latest("request.opened") if e.data.get("node", "").startswith(sides)]
-    told = asked + (latest("run.retried") if found or asked else [])
-    found += [Dated(entry.time, sentence(entry.kind, entry.data)) for entry in told]
-    return sorted(found, key=lambda each: each.time)[-10:]

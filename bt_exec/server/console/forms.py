@@ -1,5 +1,6 @@
 """What a form needs of the server: its start, its secrets, and the field of each error."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,6 @@ from bt_exec.model.exposure import cleared
 from bt_exec.model.values.codec import Codec
 from bt_exec.model.values.secrets import MASK, WHOLE
 from bt_exec.query.people import type_of_answer
-from bt_exec.query.rows import Request
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
 from bt_exec.server.service import Served, Service
@@ -89,13 +89,16 @@ def complaints_in(error: Exception) -> list[Complaint]:
     return found
 
 
-def edit_form(service: Service, request: Request) -> EditForm | None:
+def edit_form(
+    service: Service, tool: str, arguments: Any, names: Sequence[str], schema: Any = None
+) -> EditForm | None:
     """What holds a secret starts empty, and stays as it is if it is left so."""
-    if not request.edits or (contract := service.program.contracts.get(request.tool or "")) is None:
+    if not names or (contract := service.program.contracts.get(tool)) is None:
         return None
-    given = {name: request.arguments.get(name) for name in request.edits}
+    given = {name: arguments.get(name) for name in names}
     known = {name: value for name, value in given.items() if MASK not in repr(value)}
-    schema = schema_for_a_form(deepcopy(request.schema), contract.tool.arguments)
+    schema = deepcopy(schema or contract.tool.edit_of(names).schema)
+    schema = schema_for_a_form(schema, contract.tool.arguments)
     for name in given.keys() - known.keys():
         schema["properties"][name]["description"] = "Leave it empty to keep it as it is."
     required = [name for name, value in known.items() if value != ""]

@@ -2,18 +2,33 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import MAX_PREC, Decimal, localcontext
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from bt_exec.commands import retry
 from bt_exec.model.authority import THE_USER, is_among
 from bt_exec.query.courses import remarks_on
 from bt_exec.query.failures import Failure, escalations_of
+from bt_exec.query.outcomes import outcome_of
 from bt_exec.query.people import type_of_answer
-from bt_exec.query.prospects import Hindrance, Spending, hindrances_of, spending_of
+from bt_exec.query.precedents import precedents_for, precedents_of
+from bt_exec.query.prospects import (
+    Hindrance,
+    Spending,
+    hindrances_of,
+    on_trial,
+    promised,
+    spending_of,
+)
 from bt_exec.query.rows import HeldCall, Request
 from bt_exec.query.runs import details_of
-from bt_exec.query.stuck import Doubt
+from bt_exec.query.stuck import Doubt, lost_time_of
+from bt_exec.query.suspensions import Suspension, suspended_since
 from bt_exec.server.console.data import Change, Field, changes_between, fields_of
+from bt_exec.server.console.effects import call_text
 from bt_exec.server.console.forms import EditForm, edit_form, result_form, schema_for_a_form
+from bt_exec.server.console.precedents import ShownPrecedent, shown_precedents
 from bt_exec.server.service import Service
 from bt_exec.views.text import as_written, printable
 
@@ -27,6 +42,8 @@ _HINDRANCES = {
     "set_aside": "The tool {} is set aside. It will not be sent until that is re-armed.",
     "restored": "The store came from a backup. It will not be sent until its run is released.",
 }
+_PROMISED: WeakKeyDictionary[Service, tuple[int, dict[str, Decimal]]] = WeakKeyDictionary()
+"""As of a position in the ledger, so that a page of cards works it out once."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,12 +63,19 @@ class ShownSpending:
     limit: str
     fits: bool
     reason: str
+    promised: str | None
+    """Of what is `left`, to calls that are approved and not yet sent."""
+    fits_with_them: bool
 
     @classmethod
-    def of(cls, each: Spending) -> "ShownSpending":
+    def of(cls, each: Spending, promised: Decimal) -> "ShownSpending":
         amount = None if each.amount is None else f"{each.amount:f}"
         budget, left = each.budget, f"{each.left:f}"
-        return cls(budget.name, amount, left, f"{budget.limit:f}", each.fits, budget.reason)
+        with localcontext(prec=MAX_PREC):
+            all_fit = each.amount is not None and each.amount + promised <= each.left
+        others = f"{promised:f}" if promised else None
+        limit = f"{budget.limit:f}"
+        return cls(budget.name, amount, left, limit, each.fits, budget.reason, others, all_fit)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +112,9 @@ class RequestCard:
     edit_form: EditForm | None
     edited_by: str | None
     changes: list[Change]
+    precedents: list[ShownPrecedent]
+    may_be_drafted: bool
+    """The type of its answer is known, and so which parts of that are secret."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +126,10 @@ class DoubtCard:
     first_sent: datetime | None
     reason: str
     schema: Any
+    edit_form: EditForm | None
+    """For what an approver may have changed in time that a restore has lost."""
+    is_made: bool
+    """Only its arguments are in doubt."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +142,18 @@ class HeldCard:
     checked: bool
     is_safe_to_resend: bool
     schema: Any
+    edit_form: EditForm | None
+
+
+@dataclass(frozen=True, slots=True)
+class SuspensionCard:
+    run: str
+    run_key: str | None
+    by: str
+    since: datetime | None
+    approved: list[str]
+    """The calls that it holds back, as are the `others`."""
+    others: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,11 +162,14 @@ class FailureCard:
     since: datetime | None
     reasons: list[str]
     """Each thing that is left to clean up, and why the run ended if that is another."""
+    precedents: list[ShownPrecedent]
+    has_failed_undos: bool
+    """A retry would try only those."""
+    why_no_retry: str
 
 
 def request_card(service: Service, request: Request) -> RequestCard:
     executive, program = service.executive, service.program
-    spending = spending_of(executive, program, request.id, executive._instant())
     answer = None if request.tool else type_of_answer(executive, program, request.id)
     return RequestCard(
         request.id,
@@ -139,22 +185,42 @@ def request_card(service: Service, request: Request) -> RequestCard:
         None if request.tool else schema_for_a_form(request.schema, answer),
         request.role == THE_USER,
         _approvers(service, request),
-        [*map(ShownSpending.of, spending)],
+        shown_spending(service, request),
         [_in_words(service, each) for each in hindrances_of(executive, program, request.id)],
-        edit_form(service, request),
+        edit_form(service, request.tool or "", request.arguments, request.edits, request.schema),
         request.edited_by,
         changes_between(request.proposed, request.arguments) if request.edited_by else [],
+        shown_precedents(precedents_for(executive, program, request)),
+        answer is not None,
     )
+
+
+def shown_spending(
+    service: Service, request: Request, arguments: str | None = None
+) -> list[ShownSpending]:
+    executive, program, now = service.executive, service.program, service.executive._instant()
+    if not (spending := spending_of(executive, program, request.id, now, arguments)):
+        return []
+    position, known = executive.position(), _PROMISED.get(service)
+    if known is None or known[0] != position:
+        known = _PROMISED[service] = position, promised(executive, program, now)
+    return [ShownSpending.of(each, known[1].get(each.budget.name, Decimal(0))) for each in spending]
 
 
 def doubt_card(service: Service, doubt: Doubt) -> DoubtCard:
     call = _shown(service, doubt.tool, doubt.arguments)
     where = doubt.key, doubt.run, doubt.run_key
-    return DoubtCard(*where, call, doubt.first_sent, doubt.reason, result_form(service, doubt.tool))
+    lost = lost_time_of(service.executive, service.program, doubt.run, doubt.key)
+    forms = (
+        result_form(service, doubt.tool),
+        edit_form(service, doubt.tool, doubt.arguments, lost.may_differ_in),
+    )
+    return DoubtCard(*where, call, doubt.first_sent, doubt.reason, *forms, lost.is_made)
 
 
 def held_card(service: Service, held: HeldCall) -> HeldCard:
     run = details_of(service.executive, held.run)
+    lost = lost_time_of(service.executive, service.program, held.run, held.key)
     return HeldCard(
         held.key,
         run.id,
@@ -164,6 +230,19 @@ def held_card(service: Service, held: HeldCall) -> HeldCard:
         held.checked,
         held.resend != "never",
         result_form(service, held.tool),
+        edit_form(service, held.tool, held.arguments, lost.may_differ_in),
+    )
+
+
+def suspension_card(service: Service, suspension: Suspension) -> SuspensionCard:
+    calls = outcome_of(service.executive, service.program, suspension.run).unsent
+    return SuspensionCard(
+        suspension.run,
+        suspension.run_key,
+        suspension.by,
+        suspended_since(service.executive, suspension.run),
+        [call_text(call.tool, call.arguments) for call in calls if call.approved_until],
+        [call_text(call.tool, call.arguments) for call in calls if not call.approved_until],
     )
 
 
@@ -172,7 +251,18 @@ def failure_card(service: Service, failure: Failure) -> FailureCard:
     standing = [] if is_plain else escalations_of(service.executive, failure.run, MOST_ESCALATIONS)
     reasons = [*(entry.data["reason"] for entry in standing), failure.reason]
     since = standing[-1].time if standing else failure.ended
-    return FailureCard(failure, since, [*dict.fromkeys(filter(None, reasons))])
+    precedents = shown_precedents(precedents_of(service.executive, service.program, failure.run))
+    told = [*dict.fromkeys(filter(None, reasons))]
+    return FailureCard(failure, since, told, precedents, *_retry_of(service, failure))
+
+
+def _retry_of(service: Service, failure: Failure) -> tuple[bool, str]:
+    """The command's own first checks. They tick no node, so they serve for any tree."""
+    if failure.status != "failed":
+        return False, ""
+    subject = service.executive, service.program, failure.run, service.executive._instant()
+    undos, objection = on_trial(*subject, retry.outlook) or ([], None)
+    return bool(undos), objection or ""
 
 
 def _approvers(service: Service, request: Request) -> Approvers:

@@ -12,9 +12,16 @@ from bt_exec.query.rows import HeldCall, Kept, Request, Run
 from bt_exec.query.runs import details_if_kept
 from bt_exec.query.safeguards import Tripped
 from bt_exec.query.stuck import Doubt
+from bt_exec.query.suspensions import Suspension
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router, fields_of
-from bt_exec.server.console.inbox import doubt_card, failure_card, held_card, request_card
+from bt_exec.server.console.inbox import (
+    doubt_card,
+    failure_card,
+    held_card,
+    request_card,
+    suspension_card,
+)
 from bt_exec.server.console.safeguards import switch_card
 from bt_exec.server.console.waiting import Group, partial_looks, waiting_for
 from bt_exec.server.identity import Caller
@@ -109,6 +116,8 @@ def _card(service: Service, caller: Caller, thing: Any) -> Any:
             return doubt_card(service, thing)
         case HeldCall():
             return held_card(service, thing)
+        case Suspension():
+            return suspension_card(service, thing)
         case Tripped():
             return switch_card(service, caller, thing)
     return thing
@@ -135,6 +144,8 @@ def _texts(service: Service, thing: Any) -> Iterable[str | None]:
             return [*of_a_run(thing.run), *of_a_call(thing)]
         case Tripped(switch=switch):
             return [switch.name, switch.reason, *of_a_run(switch.run)]
+        case Suspension():
+            return [thing.run, thing.run_key, thing.tree, thing.by]
         case Kept():
             return [thing.id, thing.source, thing.type, thing.error]
         case Run():

@@ -7,14 +7,18 @@ from typing import Annotated
 
 from fastapi import Query
 
+from bt_exec.model.authority import is_among
 from bt_exec.query.courses import CallCourse, RequestCourse, course_of_call, course_of_request
 from bt_exec.query.failures import escalations_of
 from bt_exec.query.people import request_if_kept
+from bt_exec.query.precedents import hand_overs_of
+from bt_exec.query.prospects import takes_a_late_no
 from bt_exec.query.rows import ENDED, Run, RunStatus
 from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
 from bt_exec.server.console.inbox import RequestCard, request_card
+from bt_exec.server.console.precedents import in_words
 from bt_exec.server.service import Served, Service
 from bt_exec.views.text import shown
 from bt_exec.views.wording import sentence
@@ -48,6 +52,9 @@ class Outcome:
     run: str | None = None
     trouble: str = ""
     """What else is wrong with its run."""
+    hand_over: str = ""
+    next_request: str | None = None
+    """The one on which its call waits now, if that is another."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +66,8 @@ class LinkedRequest:
     is_open: bool = False
     decision: str = ""
     decided: datetime | None = None
+    takes_a_no: bool = False
+    """It is closed, but a rejection would still refuse its call."""
 
 
 _GONE = Outcome(
@@ -87,8 +96,12 @@ def linked_request(caller: Reader, service: Served, id: str = "") -> LinkedReque
             return LinkedRequest(_GONE)
         outcome = _of_a_request(service, caller.name, course)
         card = request_card(service, course.request)
+        now = service.executive._instant()
+        takes_a_no = takes_a_late_no(service.executive, service.program, id, now)
     when = course.ending.time if course.ending else None
-    return LinkedRequest(outcome, card, course.status == "open", _decision(course), when)
+    return LinkedRequest(
+        outcome, card, course.status == "open", _decision(course), when, takes_a_no
+    )
 
 
 def _outcome(service: Service, reader: str, subject: str) -> Outcome:
@@ -116,28 +129,35 @@ def _decision(course: RequestCourse) -> str:
             return "It expired before it had its answer."
         case "withdrawn":
             return "Its run withdrew it, and no longer waits for an answer."
-    reason = f": “{data['reason']}”" if data.get("reason") else "."
-    verb = "changed and approved" if course.status == "edited" else course.status
-    return f"{data.get('by', 'Someone')} {verb} it{reason}"
+        case "rejected" if not data and course.call and (late := course.call.rejection):
+            return _said(late.by, "rejected", late.reason)
+    verb = "changed" if course.status == "edited" else course.status
+    return _said(data.get("by", "Someone"), verb, data.get("reason", ""))
+
+
+def _said(person: str, verb: str, reason: str) -> str:
+    return f"{person} {verb} it" + (f": “{reason}”" if reason else ".")
 
 
 def _of_a_request(service: Service, reader: str, course: RequestCourse) -> Outcome:
     """Another person may have had the last word, and then it has not gone as the reader meant."""
     request, call = course.request, course.call
     is_turned_down = course.status == "rejected" and call and call.phase == "refused"
+    no = call.rejection if call and not call.is_another else None
     if course.status == "open":
         outcome = _awaited(service, request.id)
     elif call and call.is_another and course.status in ("rejected", "expired"):
         # What a retry has done since is not the outcome of this request.
         later = f"Since then the run has proposed {call.tool} anew."
         outcome = Outcome("cancelled", course.status.capitalize(), [_decision(course), later])
+    elif no:
+        # It may have come through a later request, or after this one had closed.
+        lines = [_said(no.by, "rejected", no.reason)] * (no.by != reader)
+        outcome = Outcome(
+            "cancelled", "Rejected", [*lines, f"{request.tool} is not made."], no.by == reader
+        )
     elif call and not is_turned_down:
-        outcome = _of_a_call(service, call)
-        if call.edited_by:
-            edit = f"{call.edited_by} changed it to {call.tool}({shown(call.arguments)})."
-            was_seen = call.edited_by == reader or call.arguments == request.arguments
-            is_as_meant = outcome.is_as_meant and was_seen
-            outcome = replace(outcome, lines=[edit, *outcome.lines], is_as_meant=is_as_meant)
+        outcome = _after_any_edit(_of_a_call(service, call), reader, course, call)
     elif course.status == "answered":
         outcome = Outcome("succeeded", "Answered", ["The answer is recorded."], True)
     elif course.status == "rejected":
@@ -149,7 +169,29 @@ def _of_a_request(service: Service, reader: str, course: RequestCourse) -> Outco
         outcome = replace(_GONE, lines=["Its call has been pruned. See the run's story."])
     else:
         outcome = Outcome("cancelled", "Not answered", [])
+    if call and call.phase == "approval" and call.request != request.id:
+        outcome = replace(outcome, next_request=call.request)
     return _with_its_run(service, outcome, request.run)
+
+
+def _after_any_edit(
+    outcome: Outcome, reader: str, course: RequestCourse, call: CallCourse
+) -> Outcome:
+    """An edit voids every earlier yes, and carries its editor's only if it is as they typed it."""
+    if not call.edited_by:
+        return outcome
+    lines = [f"{call.edited_by} changed it to {call.tool}({shown(call.arguments)})."]
+    closer = course.ending.data.get("by") if course.ending else None
+    has_answered = closer == reader or is_among(reader, course.request.approved_by)
+    if not has_answered or call.is_another or is_among(reader, call.yeses):
+        return replace(outcome, lines=lines + outcome.lines)
+    if call.edited_by == reader:
+        lines.append("A validator made that of what you typed, so your change carried no yes.")
+    else:
+        lines.append("That voided your yes, which was for the call as it was before.")
+    if outcome.tone not in ("failed", "in_doubt"):
+        outcome = replace(outcome, tone="waiting", label="Not counted")
+    return replace(outcome, lines=lines + outcome.lines, is_as_meant=False)
 
 
 def _of_a_call(service: Service, call: CallCourse) -> Outcome:
@@ -204,6 +246,10 @@ def _with_its_run(service: Service, outcome: Outcome, run_id: str) -> Outcome:
     """A run that ends well says nothing of a call, so only its troubles are added."""
     run = service.run(run_id)
     outcome = replace(outcome, run=run.id, is_over=run.status in ENDED)
+    seems_undone = outcome.tone in ("failed", "cancelled") or run.status == "failed"
+    if seems_undone and (handed := hand_overs_of(service.executive, service.program, run.id)):
+        latest = in_words(max(handed, key=lambda each: each.seq))
+        outcome = replace(outcome, hand_over=f"{latest} Ask before you see to it by hand.")
     if left := escalations_of(service.executive, run.id, 1):
         trouble = f"A person must clean up: {left[0].data['reason'].removesuffix('.')}."
     elif run.status == "failed" and outcome.tone in ("failed", "cancelled"):

@@ -18,7 +18,7 @@ from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Reader
 from bt_exec.server.console.background import Circumstance, background_of
 from bt_exec.server.console.data import data_router
-from bt_exec.server.console.effects import CallLine, Told, call_lines, outcome, told
+from bt_exec.server.console.effects import CallLine, Told, call_lines, outcome, told, unsent_line
 from bt_exec.server.console.inbox import (
     DoubtCard,
     HeldCard,
@@ -65,6 +65,8 @@ class RunPage:
     started: datetime | None
     is_held: bool
     """A person has suspended it, though its status may tell of something graver."""
+    is_ending: bool
+    """Its tree has stopped, so it is too late to cancel it."""
     position: int
     requests: list[RequestCard]
     doubts: list[DoubtCard]
@@ -72,7 +74,6 @@ class RunPage:
     switches: list[SwitchCard]
     came: Told
     calls: list[CallLine]
-    dismissed_by: str | None
     last_path: str
     """The node of its latest call, on which the tree of a finished run opens."""
 
@@ -130,19 +131,19 @@ def one_run(name: str, caller: Reader, service: Served) -> RunPage:
         run = service.run(name)
         latest = executive.ledger_page(None, 1, run=run.id, order="newest").items
         tripped = (each for each in each_tripped(executive) if each.switch.run == run.id)
-        found = outcome(service, run)
+        found, details = outcome(service, run), details_of(executive, run.id)
         return RunPage(
             run,
             _started(service, run),
-            details_of(executive, run.id).suspended_by is not None,
+            details.suspended_by is not None,
+            details.is_ending,
             latest[0].seq if latest else 0,
             [request_card(service, request) for request in requests_of(executive, run.id)],
             [doubt_card(service, doubt) for doubt in doubts_of(executive, run)],
             [held_card(service, call) for call in held_in(executive, run.id)],
             [switch_card(service, caller, each) for each in tripped],
             told(service, run, found),
-            call_lines(found.effects),
-            found.dismissed_by,
+            [*call_lines(found.effects), *map(unsent_line, found.unsent)],
             found.last_path,
         )
 

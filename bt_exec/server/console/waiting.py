@@ -24,6 +24,7 @@ from bt_exec.query.stuck import (
     held_page,
     kept_page,
 )
+from bt_exec.query.suspensions import Suspension, Suspensions
 from bt_exec.query.unit import one_moment
 from bt_exec.server.identity import Caller
 from bt_exec.server.service import Service
@@ -47,6 +48,7 @@ class Group:
 class _Indexes(NamedTuple):
     failures: Failures
     requests: OpenRequests
+    suspensions: Suspensions
 
 
 _INDEXES: WeakKeyDictionary[Service, _Indexes] = WeakKeyDictionary()
@@ -61,6 +63,7 @@ def partial_looks(service: Service) -> int:
 def waiting_for(service: Service, caller: Caller) -> Iterator[list[Group]]:
     executive, indexes = service.executive, _indexes(service)
     failures, requests = indexes.failures.look(executive), indexes.requests.look(executive)
+    suspensions = sorted(indexes.suspensions.look(executive), key=_newest_first)
 
     def operators(name: str, count: int, each: Callable[[], Iterable[Any]]) -> Group:
         return Group(name, count, count if "operate" in caller.rights else 0, each)
@@ -93,6 +96,7 @@ def waiting_for(service: Service, caller: Caller) -> Iterator[list[Group]]:
             Group("switches", len(switches), rearmable, lambda: switches),
             operators("kept", count_kept(executive), partial(_all, partial(kept_page, executive))),
             asked("mine", is_mine=True),
+            operators("suspended", len(suspensions), lambda: suspensions),
             operators("parked", runs.get("parked", 0), partial(_runs, service, runs, "parked")),
             failed("failures", "failure"),
             asked("others", is_mine=False),
@@ -105,11 +109,11 @@ def may_answer(caller: Caller, request: Request) -> bool:
 
 
 def _indexes(service: Service) -> _Indexes:
-    return _INDEXES.setdefault(service, _Indexes(Failures(), OpenRequests()))
+    return _INDEXES.setdefault(service, _Indexes(Failures(), OpenRequests(), Suspensions()))
 
 
-def _newest_first(failure: Failure) -> int:
-    return -number_of(failure.run)
+def _newest_first(thing: Failure | Suspension) -> int:
+    return -number_of(thing.run)
 
 
 def _may_rearm(service: Service, caller: Caller, tripped: Tripped) -> bool:

@@ -7,7 +7,7 @@ const TURNED_AWAY = "The server turned it away, so it is not in the ledger, and 
 
 function sequel({ seq, refusal, sequel }) {
   if (refusal) return [badge("failed", "Refused"), " ", refusal, seq === null && h("small", " ", TURNED_AWAY)];
-  return sequel && h(`p.sequel.${sequel.ending}`, sequel.text);
+  return sequel && h(`p.sequel.${sequel.ending}`, sequel.ending === "void" && [badge("cancelled", "Void"), " "], sequel.text);
 }
 
 export function activity(values) {

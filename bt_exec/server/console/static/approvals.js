@@ -6,6 +6,7 @@ import { h } from "./dom.js";
 import { formFor, reasonField } from "./forms.js";
 import { deadline, holdsARole, isAmong, live, needsRole, prospects, whoAnswers, whyColumn } from "./grounds.js";
 import { badge, button, fields, runLink } from "./parts.js";
+import { askedBefore } from "./precedents.js";
 import { following } from "./receipts.js";
 
 const TOLD = "It goes in the ledger, and whoever proposed the call is told.";
@@ -24,6 +25,7 @@ export function approvalCard(request, me) {
     ["Approve ", h("code", call.tool), " for ", runLink(request.run, request.run_key), " ",
       call.is_irreversible && badge("cancelled", "Cannot be undone")],
     deadline(request),
+    askedBefore(request),
     h("div.columns", callColumn("Exactly what will be sent", call, earlierEdit(request), prospects(request)), why),
     h("footer", h("div.buttons",
       bar && h("p.faint", bar),
@@ -61,6 +63,7 @@ function approve(request, me) {
     title: ["Approve ", subject(request), "?"],
     content: [
       h("div.exact", fields(request.call.fields)),
+      askedBefore(request),
       earlierEdit(request),
       live(request, (now) => [prospects(now), effectOfAYes(now, me, lacks(now))]),
       reason.element,
@@ -71,13 +74,13 @@ function approve(request, me) {
   });
 }
 
-function reject(request) {
+export function reject(request) {
   const reason = reasonField(`the reason to reject ${request.id}`, TOLD);
   const effect = ({ approvers }) =>
     h("p", "The call will not be made", approvers.approved_by.length > 0 && ", whoever has approved it", ".");
   confirming({
     title: ["Reject ", subject(request), "?"],
-    content: [h("div.exact", fields(request.call.fields)), live(request, effect), reason.element],
+    content: [h("div.exact", fields(request.call.fields)), live(request, effect, { isANo: true }), reason.element],
     verb: "Reject",
     kind: "danger",
     isForReading: true,
@@ -87,7 +90,7 @@ function reject(request) {
 
 function change(request, me) {
   const { id, edit_form } = request;
-  const form = formFor(edit_form.schema, "Arguments", { name: `the changes to ${id}`, from: edit_form.start });
+  const form = formFor(edit_form.schema, "Arguments", { name: `the changes to ${id}`, from: edit_form.start, isAnEdit: true });
   async function review() {
     const text = form.readChanges();
     const preview = await post("console/data/edit", { request: id, text });
@@ -102,7 +105,8 @@ function change(request, me) {
   }
   const dialog = confirming({
     title: ["Change ", subject(request)],
-    content: [h("div.exact", fields(request.call.fields)), form.element, h("p.faint", "Nothing is sent until you have seen the change.")],
+    content: [h("div.exact", fields(request.call.fields)), form.element,
+      live(request, () => h("p.faint", "Nothing is sent until you have seen the change."))],
     verb: "Review the change",
     send: review,
   });
@@ -110,22 +114,28 @@ function change(request, me) {
 
 function approveChanged(request, me, text, preview, then) {
   const reason = reasonField(`the reason to change ${request.id}`, TOLD);
+  const isAYes = preview.is_as_typed;
   // What it spends is of the new arguments, and what is left is as of now.
   const spending = (now) => preview.spending.map((each, place) => {
-    const { left } = now.spending[place] ?? each;
-    return left === each.left ? each : { ...each, left, fits: each.amount !== null && Number(each.amount) <= Number(left) };
+    const { left, promised } = now.spending[place] ?? each;
+    if (left === each.left && promised === each.promised) return each;
+    const fitsBeside = (others) => each.amount !== null && Number(each.amount) + Number(others) <= Number(left);
+    return { ...each, left, promised, fits: fitsBeside(0), fits_with_them: fitsBeside(promised) };
   });
   const effect = (now) => [
     prospects({ ...now, spending: now === request ? preview.spending : spending(now) }),
     h("p", "The changed call meets every rule and budget again, and one of them may refuse it.",
       now.approvers.approved_by.length > 0 && " The yeses given so far no longer count."),
-    effectOfAYes(now, me, now.approvers.needed - 1),
+    isAYes ? effectOfAYes(now, me, now.approvers.needed - 1) : h("p.warning",
+      h("strong", "The tool's validators make this of what you typed, so it does not count as your yes."),
+      " A new request opens for the call as it is shown here."),
   ];
   confirming({
-    title: ["Approve ", subject(request), " with this change?"],
-    content: [h("div.edit", changeList(preview.changes)), h("div.exact", fields(preview.fields)), live(request, effect), reason.element],
-    verb: "Approve as changed",
+    title: isAYes ? ["Approve ", subject(request), " with this change?"] : ["Change ", subject(request), ", and ask anew?"],
+    content: [h("div.edit", changeList(preview.changes)), h("div.exact", fields(preview.fields)), askedBefore(request),
+      live(request, effect), reason.element],
+    verb: isAYes ? "Approve as changed" : "Make the change",
     isForReading: true,
-    send: () => decide(request, "approve", "changed and approved", reason, `,"arguments":${text}`).then(then),
+    send: () => decide(request, "approve", isAYes ? "changed and approved" : "changed", reason, `,"arguments":${text}`).then(then),
   });
 }

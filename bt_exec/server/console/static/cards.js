@@ -1,4 +1,4 @@
-// What all cards share, and those of calls in doubt, signals that failed and parked runs.
+// What all cards share, and those of calls in doubt, signals that failed, and parked and suspended runs.
 // The server judges every action again.
 import { confirming, notice } from "./acting.js";
 import { data, path, post } from "./api.js";
@@ -45,21 +45,42 @@ function settle(unsettled, body, as) {
 }
 
 export function recordAsDone(unsettled) {
-  const { call } = unsettled;
-  const result = formFor(unsettled.schema ?? {}, "Result", { name: `the result of ${unsettled.key}` });
+  const { call, key, edit_form, is_made } = unsettled;
+  const result = formFor(is_made ? { type: "null" } : unsettled.schema ?? {}, "Result", { name: `the result of ${key}` });
+  const changes = edit_form && formFor(edit_form.schema, "Arguments", { name: `the changes to ${key}`, from: edit_form.start, isAnEdit: true });
+  async function send(text) {
+    await settle(unsettled, `{"happened":true,"result":${text},"arguments":${changes?.readChanges() ?? null}}`, "done");
+    changes?.forget();
+  }
   confirming({
     title: [subject(unsettled), " happened"],
     content: [
       h("div.exact", fields(call.fields)),
       h("p", "It will count as done. ", result.element && "Give the result that the receiver has on record."),
       result.element,
+      changes && [h("p", "An approver may have changed it after the backup. Give the arguments that the receiver has on record."), changes.element],
     ],
     verb: "Record as done",
-    send: () => result.submit({ tool: call.tool }, (text) => settle(unsettled, `{"happened":true,"result":${text}}`, "done")),
+    send: () => result.submit({ tool: call.tool }, send),
   });
 }
 
+export const doubtTitle = ({ call, is_made }, name) =>
+  is_made ? ["With what was ", h("code", call.tool), " made for ", name, "?"] : ["Did ", h("code", call.tool), " happen for ", name, "?"];
+
+function argumentsCard(doubt, me) {
+  const names = Object.keys(doubt.edit_form?.schema.properties ?? {}).join(" or ") || "arguments";
+  const advice = h("div.stack", h("h4", "What to do"),
+    h("p", h("strong", "It was made after the backup, and its result is known."),
+      ` But an approver may have changed its ${names} first. Look that up in the receiver's own records.`),
+    fields([["idempotency key", doubt.key]]));
+  return card("in_doubt", doubtTitle(doubt, runLink(doubt.run, doubt.run_key)), "",
+    h("div.columns", callColumn("As it was at the backup", doubt.call), advice),
+    footer(mayOperate(me), needsAnOperator(me, "settle it"), button("plain", "Give its arguments…", () => recordAsDone(doubt))));
+}
+
 export function doubtCard(doubt, me) {
+  if (doubt.is_made) return argumentsCard(doubt, me);
   const { call } = doubt;
   const didNotHappen = () =>
     confirming({
@@ -81,7 +102,7 @@ export function doubtCard(doubt, me) {
   );
   return card(
     "in_doubt",
-    ["Did ", h("code", call.tool), " happen for ", runLink(doubt.run, doubt.run_key), "?"],
+    doubtTitle(doubt, runLink(doubt.run, doubt.run_key)),
     doubt.first_sent && ["Sent ", time(doubt.first_sent)],
     h("div.columns", callColumn("Exactly what was sent", call), advice),
     footer(mayOperate(me), needsAnOperator(me, "settle it"),
@@ -128,29 +149,48 @@ export function keptCard(signal, me) {
   );
 }
 
-export function parkedCard(run, me) {
-  const name = run.key ?? run.id;
+// It opens a dialog that says what the action would do to each call of the run.
+function foreseenButton(id, name, { action, verb, said, lead, effect }) {
   function ask({ refusal, calls }) {
-    const effect = refusal
+    const foreseen = refusal
       ? h("p.problem", `It would be refused: ${refusal.replace(/\.$/, "")}.`)
-      : [h("p", "The migrations that the new code declares are applied. If it then fits, it goes on at once."), callsForeseen(calls)];
+      : [h("p", effect), callsForeseen(calls)];
     const dialog = confirming({
-      title: ["Migrate ", h("bdi", name), "?"],
-      content: h("div.stack.forecast", h("p.cause", run.reason), effect),
-      verb: "Migrate the run",
-      send: () => following(post(path`runs/${run.id}/migrate`), `You migrated ${name}.`, `run/${run.id}`),
+      title: [verb, " ", h("bdi", name), "?"],
+      content: h("div.stack.forecast", h("p.cause", lead), foreseen),
+      verb: `${verb} the run`,
+      send: () => following(post(path`runs/${id}/${action}`), `You ${said} ${name}.`, `run/${id}`),
     });
     dialog.querySelector("button.primary").disabled = Boolean(refusal);
   }
-  const migrate = () =>
-    data(path`runs/${run.id}/forecast`, { action: "migrate" })
-      .then((forecast) => document.querySelector("dialog[open]") || ask(forecast), (error) => notice(error.message));
+  return button("plain", `${verb}…`, () => data(path`runs/${id}/forecast`, { action })
+    .then((forecast) => document.querySelector("dialog[open]") || ask(forecast), (error) => notice(error.message)));
+}
+
+export function suspendedCard(held, me) {
+  const lead = `${held.by} has suspended it.`;
+  const resume = foreseenButton(held.run, nameOf(held), { action: "resume", verb: "Resume", said: "resumed", lead, effect: "It goes on where it was." });
+  return card(
+    "suspended",
+    [runLink(held.run, held.run_key), " is suspended"],
+    held.since && ["Since ", time(held.since)],
+    h("div.body.stack", h("p", lead, " It sends nothing until an operator resumes it."),
+      held.approved.map((call) => h("p.warning", h("code", call), " is approved, and has not been sent.")),
+      held.others.map((call) => h("p", h("code", call), " has not been sent."))),
+    footer(mayOperate(me), needsAnOperator(me, "resume or cancel it"),
+      h("a.button", { href: address("run", { name: held.run }) }, "Open it to cancel"), resume),
+  );
+}
+
+export function parkedCard(run, me) {
+  const effect = "The migrations that the new code declares are applied. If it then fits, it goes on at once.";
+  const migrate = foreseenButton(run.id, run.key ?? run.id, { action: "migrate", verb: "Migrate", said: "migrated", lead: run.reason, effect });
   return card(
     "parked",
     [runLink(run.id, run.key), " no longer fits the code"],
     "",
     h("div.body.stack", h("p", run.reason), run.in_doubt.length > 0 && h("p.warning", "It also has a call in doubt. Open it to settle that.")),
     footer(mayOperate(me), needsAnOperator(me, "migrate or cancel it"),
-      h("a.button", { href: address("run", { name: run.id }) }, "Open it to cancel"), button("plain", "Migrate…", migrate)),
+      h("a.button", { href: address("run", { name: run.id }) }, "Open it to cancel"), migrate),
   );
 }

@@ -4,7 +4,8 @@ import { data, path, post } from "./api.js";
 import { mayOperate, needsAnOperator } from "./cards.js";
 import { h } from "./dom.js";
 import { callsForeseen, hasEnded, reasonOf } from "./effects.js";
-import { STATUSES, button, statement, time } from "./parts.js";
+import { STATUSES, button, statement } from "./parts.js";
+import { precedentList } from "./precedents.js";
 
 const NOT_REHEARSED = "Its tree has plain behaviours, which cannot be tried out beforehand. This is how it stands now.";
 const now = (run) => `Its status is now ${STATUSES[run.status].toLowerCase()}. ${reasonOf(run)}`;
@@ -36,41 +37,42 @@ function afterASuspension({ run, is_held, calls }) {
   return ["open", "It is suspended, and sends nothing more.", flying.length > 0 && `But ${flying.join(", ")} is on its way, and may land.`];
 }
 
-function afterAResumption({ run, is_held }) {
+function afterAResumption({ run, is_held, came }) {
   const isStillHeld = run.status === "suspended" && !is_held;
-  if (isStillHeld) return ["badly", "You resumed it, but it is still held.", reasonOf(run) || "A reflex holds it. See Safeguards."];
+  if (isStillHeld) return ["badly", "You resumed it, but it is still held.", came.why || "A reflex holds it. See Safeguards."];
   return [toneOf(run), "You resumed it.", now(run)];
 }
 
 const CONTROLS = {
   suspend: {
     verb: "Suspend",
-    applies: (run, isHeld) => !hasEnded(run) && !isHeld,
+    applies: ({ run, is_held, came }) => !hasEnded(run) && !is_held && !came.is_cancelling,
     effect: "It sends nothing until someone resumes it.",
     after: afterASuspension,
   },
   resume: {
     verb: "Resume",
-    applies: (run, isHeld) => !hasEnded(run) && isHeld,
+    applies: ({ run, is_held }) => !hasEnded(run) && is_held,
     effect: "It goes on where it was.",
     after: afterAResumption,
   },
   retry: {
     verb: "Retry",
-    applies: (run) => run.status === "failed",
+    applies: ({ run }) => run.status === "failed",
     effect: "A retry goes on from the step that failed, and repeats no call that stands.",
     after: afterARetry,
   },
   migrate: {
     verb: "Migrate",
-    applies: (run) => run.status === "parked",
+    applies: ({ run }) => run.status === "parked",
     effect: "The migrations that the new code declares are applied. If it then fits, it goes on.",
     after: ({ run }) => [toneOf(run), run.status === "parked" ? "It still does not fit." : "It is migrated.", now(run)],
   },
   cancel: {
     verb: "Cancel",
     kind: "danger",
-    applies: (run) => !hasEnded(run),
+    // A parked run cannot finish its ending, so a cancel still has something to do.
+    applies: ({ run, is_ending }) => !hasEnded(run) && (!is_ending || run.status === "parked"),
     effect: "It stops for good.",
     after: afterACancel,
   },
@@ -78,23 +80,20 @@ const CONTROLS = {
 
 function foretold(forecast, effect) {
   if (forecast.problem) return [h("p", effect), h("p.caution", `What it will do to each call is not known. ${forecast.problem}`)];
-  const { refusal, hand_overs, is_rehearsed, is_of_undos, calls, notes } = forecast;
-  const handOvers = hand_overs.length > 0 && [
-    h("h3", "Earlier hand-over"),
-    h("ul.dated", hand_overs.map((each) => h("li", h("small", time(each.time)), each.text))),
-  ];
-  if (refusal) return [h("p.problem", `It would be refused: ${refusal.replace(/\.$/, "")}.`), handOvers];
+  const { refusal, precedents, is_rehearsed, is_of_undos, calls, notes } = forecast;
+  if (refusal) return [h("p.problem", `It would be refused: ${refusal.replace(/\.$/, "")}.`), precedentList(precedents)];
   return [
     h("p", is_of_undos ? "Only the undo that failed is tried again." : effect),
     !is_rehearsed && h("p.faint", NOT_REHEARSED),
     callsForeseen(calls) || h("p.faint", "No call of it stands, and none is on its way."),
     notes.map((note) => h("p.caution", note)),
-    handOvers,
+    precedentList(precedents),
   ];
 }
 
 // `acted` is given a function that words the outcome, from the run's page as it is by then.
-export function controls(run, isHeld, me, acted) {
+export function controls(about, me, acted) {
+  const { run } = about;
   const name = () => h("bdi", run.key ?? run.id);
 
   function ask(action, forecast) {
@@ -145,7 +144,7 @@ export function controls(run, isHeld, me, acted) {
     return button("plain", `${verb}…`, onclick);
   }
 
-  const offered = Object.entries(CONTROLS).filter(([, each]) => each.applies(run, isHeld));
+  const offered = Object.entries(CONTROLS).filter(([, each]) => each.applies(about));
   if (mayOperate(me)) return h("div.buttons", offered.map(control));
   return offered.length > 0 && h("small", needsAnOperator(me, `${offered.map(([action]) => action).join(" or ")} it`));
 }

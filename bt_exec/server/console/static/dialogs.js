@@ -19,6 +19,15 @@ export function openDialog(dialog) {
     if (hasEntry()) dropEntry(dialog);
     refocus();
   });
+  // A link takes over the dialog's entry, so that Back from there leads to the page.
+  dialog.addEventListener("click", (event) => {
+    const link = event.target.closest("a[href^='#']");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    history.replaceState(null, "", link.href);
+    for (const each of opened()) each.close();
+    window.dispatchEvent(new Event("hashchange"));
+  });
   document.body.append(dialog);
   dialog.showModal();
   startAtTheTop(dialog);

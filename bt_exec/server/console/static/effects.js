@@ -8,7 +8,7 @@ const GISTS = {
   not_cleaned_up: ["failed", "Needs a clean-up"],
   handed_over: ["waiting", "Handed over"],
   unsettled: ["running", "Not yet known"],
-  undone: ["cancelled", "Undone"],
+  undone: ["cancelled", "Nothing stands"],
   nothing: ["cancelled", "No action taken"],
 };
 
@@ -20,8 +20,13 @@ function gistOf(run, { gist }) {
 
 export const gistBadge = (run, came) => (hasEnded(run) || came.gist === "not_cleaned_up") && badge(...gistOf(run, came));
 
-export const runStatus = (run, came) =>
-  run.status === "succeeded" && came.gist !== "acted" ? badge("cancelled", "Succeeded") : statusBadge(run.status);
+export function runStatus(run, came) {
+  if (came.is_cancelling && ["running", "waiting"].includes(run.status)) return badge("waiting", "Cancelling");
+  return run.status === "succeeded" && came.gist !== "acted" ? badge("cancelled", "Succeeded") : statusBadge(run.status);
+}
+
+export const dismissal = ({ dismissal }) =>
+  dismissal && [`Dismissed by ${dismissal.by}`, dismissal.reason ? [": ", h("q", h("bdi", dismissal.reason))] : "."];
 
 // A waiting run's reason goes on from its status, as in "for finance to approve pay".
 export function reasonOf({ status, reason }) {
@@ -35,6 +40,8 @@ const CALLS = {
   refused: ["failed", "Refused"],
   in_flight: ["running", "On its way"],
   in_doubt: ["in_doubt", "In doubt"],
+  approved: ["waiting", "Approved, not sent"],
+  held: ["suspended", "Held"],
 };
 const FORESEEN = {
   ...CALLS,

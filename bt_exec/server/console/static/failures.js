@@ -5,6 +5,7 @@ import { card, mayOperate, nameOf, needsAnOperator } from "./cards.js";
 import { h } from "./dom.js";
 import { reasonField } from "./forms.js";
 import { address, button, runLink, time } from "./parts.js";
+import { has, precedentList } from "./precedents.js";
 import { follow } from "./receipts.js";
 
 const KINDS = {
@@ -21,7 +22,26 @@ const KINDS = {
 
 export const failureTitle = (failure, name) => KINDS[failure.gravity].title(failure, name);
 
-export function failureCard({ failure, since, reasons }, me) {
+const HANDED_OVER = "Someone may be doing this job already. Ask them before you retry it or see to it by hand, or it may be done twice.";
+
+function advice({ failure, precedents, has_failed_undos, why_no_retry }) {
+  const sinceTheRetry = precedents.slice(precedents.findLastIndex(({ kind }) => kind === "retried") + 1);
+  const isHandedOver = has(precedents, "handed_over");
+  const isPlain = failure.gravity === "failure";
+  const byHand = isHandedOver && isPlain ? "Dismiss this once you know that they have it." : "See to it by hand, and dismiss this.";
+  if (failure.status !== "failed") return `${byHand} The run ${failure.ended ? "has ended" : "has not ended"}.`;
+  if (why_no_retry) return `It cannot be retried: ${why_no_retry.replace(/\.$/, "")}. ${byHand}`;
+  if (has_failed_undos) return "Mend the cause and retry the run, which tries only the undo again. Or undo it by hand, and dismiss this.";
+  if (has(sinceTheRetry, "rejected")) {
+    return `A person said no, and a retry would ask again. Retry only if that no was a mistake. ${isPlain ? "If it stands, dismiss this." : byHand}`;
+  }
+  return isHandedOver ? byHand : "Mend the cause and retry the run. Or see to it by hand, and dismiss this.";
+}
+
+export function failureCard(shown, me) {
+  const { failure, since, reasons, precedents, has_failed_undos, why_no_retry } = shown;
+  const handOver = precedents.findLast(({ kind }) => kind === "handed_over");
+  const past = () => precedentList(precedents, handOver && HANDED_OVER);
   const { run, gravity } = failure;
   const name = gravity === "response" ? `the response ${run} to “${failure.tree}”` : nameOf(failure);
   const why = () => reasons.map((reason) => h("p.cause", reason));
@@ -31,12 +51,13 @@ export function failureCard({ failure, since, reasons }, me) {
       await post(path`runs/${run}/dismiss`, { reason: reason.text() });
       reason.forget();
       const lines = ["It has left the Inbox. Nothing else has changed."];
-      follow(`You dismissed what went wrong with ${name}.`, null, { tone: "cancelled", label: "Dismissed", lines, run, is_as_meant: true });
+      follow(`You dismissed what went wrong with ${name}.`, null, { tone: "cancelled", label: "Dismissed", lines, hand_over: handOver?.text, run, is_as_meant: true });
     }
     confirming({
       title: ["Dismiss what went wrong with ", h("bdi", name), "?"],
       content: [
         why(),
+        past(),
         h("p", "It leaves everyone's Inbox, and comes back if more goes wrong with it. ",
           h("strong", gravity === "failure" ? "Nothing is tried again." : "This mends nothing: see to it first.")),
         reason.element,
@@ -46,16 +67,14 @@ export function failureCard({ failure, since, reasons }, me) {
       send,
     });
   }
-  const hasFailed = failure.status === "failed";
-  const way = hasFailed
-    ? "Mend the cause and retry the run. Or see to it by hand, and dismiss this."
-    : `See to it by hand, and dismiss this. The run ${failure.ended ? "has ended" : "has not ended"}.`;
-  const open = h("a.button", { href: address("run", { name: run }) }, hasFailed && mayOperate(me) ? "Open it to retry" : "Open the run");
+  const isDecided = Boolean(handOver) || has(precedents, "rejected");
+  const suggestsARetry = failure.status === "failed" && !why_no_retry && (has_failed_undos || !isDecided);
+  const open = h("a.button", { href: address("run", { name: run }) }, suggestsARetry && mayOperate(me) ? "Open it to retry" : "Open the run");
   return card(
     "failed",
     failureTitle(failure, runLink(run, failure.run_key)),
     since && ["Since ", time(since)],
-    h("div.body.stack", why(), h("p", KINDS[gravity].meaning, " ", way)),
+    h("div.body.stack", why(), past(), h("p", KINDS[gravity].meaning, " ", advice(shown))),
     h("footer", h("div.buttons",
       mayOperate(me) ? button("plain", "Dismiss…", dismiss) : h("p.faint", needsAnOperator(me, "retry or dismiss it")), open)),
   );

@@ -21,9 +21,9 @@ const BOUNDS = {
 const NO_FIELD = { element: false, draft: () => undefined, blame: () => false };
 
 // With a `name`, what is typed is kept in this tab until `forget`, but for the secrets.
-export function formFor(schema, label, { name, from, isRequired = true } = {}) {
-  const stored = name && kept(`draft of ${name}`);
-  const place = { label, isRequired, isWhole: true, named: schema.$defs ?? {}, from: stored?.get() ?? from };
+export function formFor(schema, label, { name, from, isRequired = true, isAnEdit = false } = {}) {
+  const stored = name ? kept(`draft of ${name}`) : null;
+  const place = { label, isRequired, isAnEdit, isWhole: true, named: schema.$defs ?? {}, from: stored?.get() ?? from };
   const { element, read, draft, blame, parts } = control(schema, place);
   if (stored && element) element.addEventListener("input", () => stored.set(draft() ?? {}));
 
@@ -104,10 +104,20 @@ function union({ anyOf, oneOf, ...shared }, options, place) {
   // This is how pydantic describes a Decimal, which is exact as a string.
   if (real.map((option) => option.type).join() === "number,string") {
     const made = number({ ...real[0], ...shared }, place);
-    return { ...made, read: () => JSON.stringify(made.read()) };
+    return { ...made, read: () => JSON.stringify(withNoExponent(made.read())) };
   }
   if (real.every((option) => option.properties)) return variants(real, place);
   return anyJson({ ...shared, anyOf: real }, place);
+}
+
+// A Decimal keeps its form, so 1e3 would be shown and sent as 1E+3.
+function withNoExponent(text) {
+  const [, sign, whole, fraction = "", exponent] = /^(-?)(\d+)(?:[.](\d+))?e([+-]?\d{1,3})$/i.exec(text ?? "") ?? [];
+  if (!exponent) return text;
+  const point = whole.length + Number(exponent);
+  const digits = "0".repeat(Math.max(1 - point, 0)) + (whole + fraction).padEnd(point, "0");
+  const [before, after] = [digits.slice(0, Math.max(point, 1)), digits.slice(Math.max(point, 1))];
+  return `${sign}${before.replace(/^0+(?=\d)/, "")}${after && `.${after}`}`;
 }
 
 // A control of one `input`, whose text a draft keeps as `kind`.
@@ -191,11 +201,24 @@ function objectOf(parts) {
   return `{${given.map(([name, value]) => `${JSON.stringify(name)}:${value}`)}}`;
 }
 
+// An edit replaces a nested value whole, so a field that is left empty must say what it becomes.
+function neverLeftOut(given, place) {
+  const schema = resolved(given, place.named);
+  const isNullable = schema.anyOf?.some(({ type }) => type === "null");
+  const isText = schema.type === "string" && !schema.format && !schema.enum && !("const" in schema);
+  const isNew = place.from === undefined && "default" in schema;
+  const empty = !isNew && (isNullable || isText) ? (isNullable ? null : "") : schema.default;
+  const made = control({ ...schema, default: empty }, place);
+  return { ...made, read: () => made.read() ?? JSON.stringify(empty) };
+}
+
 function group(schema, place) {
   const parts = new Map(Object.entries(schema.properties).map(([name, part]) => {
     const label = part.title ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
     const isRequired = schema.required?.includes(name) ?? false;
-    return [name, control(part, { label, isRequired, named: place.named, from: place.from?.parts?.[name] })];
+    const inner = { label, isRequired, isAnEdit: place.isAnEdit, named: place.named, from: place.from?.parts?.[name] };
+    const isSpeltOut = place.isAnEdit && !place.isWhole && !isRequired && !holdsASecret(part, place.named);
+    return [name, (isSpeltOut ? neverLeftOut : control)(part, inner)];
   }));
   const controls = [...parts.values()].map((part) => part.element);
   const element = place.isWhole ? h("div.stack", controls) : h("fieldset", h("legend", place.label), controls);
@@ -212,7 +235,7 @@ function list(schema, place) {
   const [items, rows] = [new Set(), h("div.stack")];
   const changed = () => rows.dispatchEvent(new Event("input", { bubbles: true }));
   function add(from) {
-    const item = control(schema.items, { label: "Item", isRequired: true, named: place.named, from });
+    const item = control(schema.items, { label: "Item", isRequired: true, isAnEdit: place.isAnEdit, named: place.named, from });
     function remove() {
       items.delete(item);
       row.remove();

@@ -2,6 +2,7 @@
 import { data, path } from "./api.js";
 import { fill, h } from "./dom.js";
 import { fields, time } from "./parts.js";
+import { nextRequest } from "./receipts.js";
 
 const LONGEST_PAUSE_MS = 30_000;
 const MOST_REMEMBERED = 200;
@@ -45,27 +46,34 @@ export function whyColumn(request) {
   return h("div.stack", h("h4", "Why"), lead, facts);
 }
 
-function spendingLine({ budget, amount, left, limit, fits, reason }) {
+function spendingLine({ budget, amount, left, limit, fits, reason, promised, fits_with_them }) {
   const state = [h("q", budget), ", which has ", h("strong", left), ` of ${limit} left.`];
   if (amount === null) return warning("What it would spend cannot be worked out, so it would be refused by ", state);
   const words = ["It spends ", h("strong", amount), " of ", state];
-  if (fits) return h("p.spending", words);
+  const others = promised && [" Of that, ", h("strong", promised), " is for calls that are approved and not yet sent."];
+  if (fits_with_them) return h("p.spending", words, others);
+  if (fits) return warning(words, others, " ", h("strong", "They do not all fit, so this or one of them would be refused."));
   return warning(words, " ", h("strong", "It does not fit, so it would be refused."), reason && ` ${asASentence(reason)}`);
 }
 
 export const prospects = ({ spending, hindrances }) => [spending.map(spendingLine), hindrances.map((words) => warning(words))];
 
 // A dialog can be open for long, while others spend, suspend and answer.
-export function live(request, render) {
+// Once the request has closed, only a no can count, and that only while its call may yet be made.
+export function live(request, render, { isANo = false } = {}) {
   const element = h("div.stack", render(request));
   let shown = JSON.stringify(request);
   async function refresh() {
     if (!element.isConnected) return window.removeEventListener("refreshed", refresh);
     const found = await data("request", { id: request.id }).catch(() => null);
-    const source = found && JSON.stringify(found.is_open && found.card);
+    const source = found && JSON.stringify(found.is_open ? found.card : found);
     if (!found || source === shown) return;
     shown = source;
-    fill(element, found.is_open ? render(found.card) : warning("It is no longer open. ", found.decision));
+    const stillCounts = isANo && found.takes_a_no;
+    fill(element, found.is_open ? render(found.card) : warning("It is no longer open. ", found.decision,
+      stillCounts && " Its call may yet be made, and your no still stops it.", nextRequest(found.outcome)));
+    element.closest("form").querySelector("button:not([type=button])").disabled = !(found.is_open || stillCounts);
+    if (!found.is_open) element.scrollIntoView({ block: "nearest" });
   }
   window.addEventListener("refreshed", refresh);
   return element;

@@ -1,9 +1,12 @@
 // All that waits for a person, the most serious first. Each thing is a row that opens to its card.
 import { data } from "./api.js";
-import { card, doubtCard, keptCard, nameOf, parkedCard } from "./cards.js";
+import { reject } from "./approvals.js";
+import { card, doubtCard, doubtTitle, keptCard, nameOf, parkedCard, suspendedCard } from "./cards.js";
 import { fill, h, sync } from "./dom.js";
 import { failureCard, failureTitle } from "./failures.js";
-import { address, badge, fields, heading, runLink, section, shortTime, time } from "./parts.js";
+import { holdsARole } from "./grounds.js";
+import { address, badge, button, fields, heading, runLink, section, shortTime, time } from "./parts.js";
+import { has } from "./precedents.js";
 import { outcomeLines } from "./receipts.js";
 import { requestCard, requestRow } from "./requests.js";
 import { heldCard, restoreCard } from "./restore.js";
@@ -19,7 +22,8 @@ const FAILURE = {
   tone: "failed",
   id: ({ failure }) => failure.run,
   card: failureCard,
-  row: ({ failure, since, reasons }) => [failureTitle(failure, h("bdi", nameOf(failure))), reasons[0], shortTime(since)],
+  row: ({ failure, since, reasons, precedents }) => [failureTitle(failure, h("bdi", nameOf(failure))), reasons[0],
+    [has(precedents, "handed_over") && badge("waiting", "Handed over"), " ", shortTime(since)]],
 };
 const GROUPS = {
   responses: { ...FAILURE, title: "Reflexes whose response failed", chip: "Failed responses" },
@@ -30,7 +34,7 @@ const GROUPS = {
   },
   doubts: {
     title: "Calls in doubt", chip: "In doubt", tone: "in_doubt", id: ({ key }) => key, card: doubtCard,
-    row: (doubt) => [["Did ", h("code", doubt.call.tool), " happen for ", h("bdi", nameOf(doubt)), "?"], inBrief(doubt.call), shortTime(doubt.first_sent)],
+    row: (doubt) => [doubtTitle(doubt, h("bdi", nameOf(doubt))), inBrief(doubt.call), shortTime(doubt.first_sent)],
   },
   switches: {
     title: "Waiting for a re-arm", chip: "To re-arm", tone: "failed", id: ({ name, run, since }) => [name, run, since], card: switchCard,
@@ -41,6 +45,10 @@ const GROUPS = {
     row: (signal) => [[h("code", signal.type), " from ", h("bdi", signal.source)], signal.error, shortTime(signal.time)],
   },
   mine: { ...REQUEST, title: "Waiting for your answer", chip: "For you" },
+  suspended: {
+    title: "Suspended by a person", chip: "Suspended", tone: "suspended", id: ({ run }) => run, card: suspendedCard,
+    row: (held) => [[h("bdi", nameOf(held)), " is suspended"], [`By ${held.by}`, held.approved.map((call) => ` · ${call} is approved`)], shortTime(held.since)],
+  },
   parked: {
     title: "Parked runs", chip: "Parked", tone: "parked", id: ({ id }) => id, card: parkedCard,
     row: (run) => [[h("bdi", run.key ?? run.id), " is parked"], run.reason],
@@ -160,7 +168,7 @@ function everything(first, me) {
 
 // Where a notification's link leads.
 function oneRequest(id, me) {
-  const shown = section("", (found) => (found.is_open ? requestCard(found.card, me) : closedCard(found)));
+  const shown = section("", (found) => (found.is_open ? requestCard(found.card, me) : closedCard(found, me)));
   async function refresh() {
     const found = await data("request", { id });
     shown.show([found.is_open ? { is_open: true, card: found.card } : found]);
@@ -169,12 +177,14 @@ function oneRequest(id, me) {
   return { title: "Inbox", content: [heading("Inbox"), shown.element, back], refresh };
 }
 
-function closedCard({ card: request, outcome, decision, decided }) {
+function closedCard({ card: request, outcome, decision, decided, takes_a_no }, me) {
   const about = request && runLink(request.run, request.run_key);
   const title = request
     ? [request.call ? ["The approval of ", h("code", request.call.tool), " for "] : "The question about ", about, " is closed"]
     : "There is no such request";
   const asked = request && (request.call ? h("div.exact", fields(request.call.fields)) : h("p.question", request.question));
   return card(outcome.tone, [title, " ", badge(outcome.tone, outcome.label)], time(decided),
-    h("div.body.stack", asked && h("h4", "What was asked"), asked, decision && !outcome.lines.includes(decision) && h("p", decision), outcomeLines(outcome)));
+    h("div.body.stack", asked && h("h4", "What was asked"), asked, decision && !outcome.lines.includes(decision) && h("p", decision), outcomeLines(outcome)),
+    takes_a_no && holdsARole(request, me) && h("footer", h("div.buttons",
+      h("p.faint", "Its call may yet be made, and a no still stops it."), button("plain", "Reject…", () => reject(request)))));
 }

@@ -10,8 +10,16 @@ const stored = kept("receipts");
 const all = () => stored.get() ?? [];
 
 const [list, rest, clearRest] = [h("ol"), h("span"), h("span")];
+// On a phone the tray has room for one receipt, until it is unfolded.
+const unfold = h("button.plain.unfold", { type: "button", "aria-expanded": "false", onclick: toggle }, "Show");
 export const tray = h("aside.receipts", { hidden: true, "aria-label": "What came of your actions" },
-  h("div", { "aria-live": "polite" }, list), h("p.rest.faint", rest, clearRest));
+  h("div", { "aria-live": "polite" }, list), h("p.rest.faint", rest, unfold, clearRest));
+
+function toggle() {
+  const isUnfolded = tray.classList.toggle("unfolded");
+  unfold.ariaExpanded = isUnfolded;
+  fill(unfold, isUnfolded ? "Hide" : "Show");
+}
 
 // `of` is `request/ID`, `call/RUN/KEY` or `run/RUN`. With none, the `outcome` is known already.
 export function follow(said, of, outcome = PENDING) {
@@ -37,8 +45,14 @@ export async function refreshReceipts() {
   keep(all().map((each) => ({ ...each, outcome: found[subjects.indexOf(each.of)] ?? each.outcome })));
 }
 
-export const outcomeLines = ({ lines, trouble, run }) =>
-  h("p", lines.join(" "), trouble && [" ", h("strong.error", trouble)], run && [" ", h("a", { href: address("run", { name: run }) }, "Open its run")]);
+export const nextRequest = ({ next_request }) =>
+  next_request && [" ", h("a", { href: address("inbox", { request: next_request }) }, "Open the new request")];
+
+export function outcomeLines(outcome) {
+  const { lines, trouble, hand_over, run } = outcome;
+  return h("p", lines.join(" "), hand_over && [" ", h("strong", hand_over)], trouble && [" ", h("strong.error", trouble)],
+    nextRequest(outcome) || (run && [" ", h("a", { href: address("run", { name: run }) }, "Open its run")]));
+}
 
 function keep(receipts) {
   if (receipts.length) stored.set(receipts);
@@ -51,6 +65,8 @@ function keep(receipts) {
   const tally = [...new Set(labels)].map((label) => `${labels.filter((each) => each === label).length} ${label}`);
   sync(list, latest ? [latest, ...open] : [], receipt);
   fill(rest, `Earlier: ${tally.join(", ")}.`);
+  rest.className = open.length ? "unseen" : "";
+  unfold.hidden = open.length === 0;
   sync(clearRest, receipts.length > 1 ? ["Clear all"] : [], (text) => button("plain", text, () => keep([])));
   tray.hidden = receipts.length === 0;
 }

@@ -5,8 +5,9 @@ import { approvalCard } from "./approvals.js";
 import { card, footer, nameOf } from "./cards.js";
 import { h } from "./dom.js";
 import { formFor, reasonField } from "./forms.js";
-import { deadline, holdsARole, needsRole, prospects, whoAnswers, whyColumn } from "./grounds.js";
+import { deadline, holdsARole, live, needsRole, prospects, whoAnswers, whyColumn } from "./grounds.js";
 import { badge, button, runLink, shortTime } from "./parts.js";
+import { askedBefore, precedentMark } from "./precedents.js";
 import { following } from "./receipts.js";
 
 export const requestCard = (request, me) => (request.call ? approvalCard : questionCard)(request, me);
@@ -14,7 +15,8 @@ export const requestCard = (request, me) => (request.call ? approvalCard : quest
 export function requestRow(request, detail) {
   const { call, spending, hindrances, approvers } = request;
   const name = h("bdi", nameOf(request));
-  const mark = (spending.some(({ fits }) => !fits) && badge("failed", "Over budget"))
+  const mark = precedentMark(request)
+    || (spending.some(({ fits_with_them }) => !fits_with_them) && badge("failed", "Over budget"))
     || (hindrances.length > 0 && badge("suspended", "Held"))
     || (approvers.needed > 1 && badge("cancelled", `${approvers.approved_by.length} of ${approvers.needed}`));
   const title = call ? ["Approve ", h("code", call.tool), " for ", name] : ["A question about ", name];
@@ -23,14 +25,14 @@ export function requestRow(request, detail) {
 
 function questionCard(request, me) {
   const { id } = request;
-  const answer = formFor(request.schema, "Your answer", { name: `the answer to ${id}` });
+  const answer = formFor(request.schema, "Your answer", { name: request.may_be_drafted && `the answer to ${id}` });
   const tell = (verb, body, said) =>
     following(post(path`questions/${id}/${verb}`, body), `You ${said} the question about ${nameOf(request)}.`, `request/${id}`);
   function decline() {
     const reason = reasonField(`the reason to decline ${id}`, "It goes in the ledger, and the run is told.");
     confirming({
       title: "Decline to answer?",
-      content: [h("p.question", request.question), h("p", "The step that asked will fail."), reason.element],
+      content: [h("p.question", request.question), live(request, () => h("p", "The step that asked will fail.")), reason.element],
       verb: "Decline",
       kind: "danger",
       isForReading: true,
@@ -48,6 +50,7 @@ function questionCard(request, me) {
     "waiting",
     ["A question about ", runLink(request.run, request.run_key)],
     deadline(request),
+    askedBefore(request),
     h("div.columns", asking, whyColumn(request)),
     !isMine && footer(false, needsRole(request, me)),
   );

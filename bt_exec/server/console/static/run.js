@@ -4,7 +4,7 @@ import { doubtCard } from "./cards.js";
 import { requestCard } from "./requests.js";
 import { controls } from "./controls.js";
 import { fill, h, sync } from "./dom.js";
-import { callsMade, gistBadge, hasEnded, reasonOf, upshot, runStatus } from "./effects.js";
+import { callsMade, dismissal, gistBadge, hasEnded, upshot, runStatus } from "./effects.js";
 import { address, button, section, time } from "./parts.js";
 import { heldCard } from "./restore.js";
 import { live } from "./story.js";
@@ -37,8 +37,8 @@ export function run(values, { me }) {
     id ??= await data("named", { name });
     if (!id) return sync(head, [name], missing);
     const found = await data("run", { name: id });
-    const { run, started, is_held, came, calls, dismissed_by } = found;
-    sync(head, [{ run, started, is_held, came, dismissed_by }], (about) => header(about, me, acted));
+    const { run, started, is_held, is_ending, came, calls } = found;
+    sync(head, [{ run, started, is_held, is_ending, came }], (about) => header(about, me, acted));
     sync(done, calls.length || came.text ? [{ run, came, calls }] : [], effects);
     if (awaited && awaited === outcome) {
       sync(upshots, [awaited(found)], ([tone, title, text]) => upshot({ tone, title, text }, () => acted(null)));
@@ -60,7 +60,8 @@ function missing(name) {
   return h("header.heading", h("h1", "No such run"), h("p", "No run has the key or id ", h("q", h("bdi", name)), ", or it has been pruned. ", link));
 }
 
-function header({ run, started, is_held, came, dismissed_by }, me, acted) {
+function header(about, me, acted) {
+  const { run, started, came } = about;
   const facts = [`Run ${run.id} of ${run.tree}`, run.mode && `, in mode ${run.mode}`, started && [", started ", time(started)]];
   const activity = h("a", { href: address("activity", { run: run.id }) }, "Who did what");
   return h(
@@ -69,10 +70,10 @@ function header({ run, started, is_held, came, dismissed_by }, me, acted) {
       "div",
       h("h1", h("bdi", run.key ?? run.id), " ", runStatus(run, came), " ", gistBadge(run, came)),
       h("p.faint", facts, ". ", activity),
-      run.reason && h("p.reason", reasonOf(run)),
-      dismissed_by !== null && h("p.faint", `Dismissed by ${dismissed_by}.`),
+      came.why && h("p.reason", came.why),
+      came.dismissal && h("p.reason", dismissal(came)),
     ),
-    controls(run, is_held, me, acted),
+    controls(about, me, acted),
   );
 }
 

@@ -1,6 +1,6 @@
 import { data } from "./api.js";
 import { fill, h, sync } from "./dom.js";
-import { gistBadge, reasonOf, runStatus } from "./effects.js";
+import { dismissal, gistBadge, runStatus } from "./effects.js";
 import { STATUSES, address, heading, pager, runLink, time } from "./parts.js";
 import { foldingTable } from "./tables.js";
 
@@ -10,7 +10,11 @@ function cells({ run, started, came }) {
   return [
     runLink(run.id, run.key),
     runStatus(run, came),
-    [h("p.came", gistBadge(run, came), " ", came.text), run.reason && h("p.came.faint", { title: run.reason }, reasonOf(run))],
+    [
+      h("p.came", gistBadge(run, came), " ", came.text),
+      came.why && h("p.came.faint", { title: came.why }, came.why),
+      came.dismissal && h("p.came.faint", dismissal(came)),
+    ],
     run.tree,
     run.mode,
     time(started),

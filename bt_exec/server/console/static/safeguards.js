@@ -1,7 +1,6 @@
 import { data } from "./api.js";
 import { card } from "./cards.js";
 import { fill, h } from "./dom.js";
-import { reasonOf } from "./effects.js";
 import { failureCard } from "./failures.js";
 import { STATUSES, address, badge, counted, fields, heading, runLink, section, time } from "./parts.js";
 import { switchCard } from "./switches.js";
@@ -18,7 +17,7 @@ function noteOn({ error, tripped_by }) {
 
 function response({ run, came }) {
   const tone = { succeeded: "succeeded", failed: "failed", cancelled: "failed" }[run.status] ?? run.status;
-  const words = reasonOf(run) || came.text;
+  const words = came.why || came.text;
   return [badge(tone, STATUSES[run.status]), " ", words, " ", h("a", { href: address("run", { name: run.id }) }, "Open its run")];
 }
 

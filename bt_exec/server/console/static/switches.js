@@ -7,6 +7,7 @@ import { button, fields, runLink, time } from "./parts.js";
 import { follow } from "./receipts.js";
 
 const WATCH_MS = 60_000;
+const NO_RUN_HAS = "No run has come to it since, so no monitor was asked to let one through.";
 const watches = new Map();
 
 const TRIPS = {
@@ -35,30 +36,47 @@ async function tellOf({ name, run, run_key, kind }, position) {
   watches.set(said, new AbortController());
   const { signal } = watches.get(said);
 
+  let shown = null;
   async function look() {
     // If the server does not answer, the next refresh looks again.
-    const why = await data("rearmed", { switch: name, run, after: position }).catch(() => null);
+    const found = position === undefined ? null : await data("rearmed", { switch: name, run, after: position }).catch(() => null);
     if (signal.aborted) return;
-    if (why) follow(said, undefined, { tone: "failed", label: "Tripped again", lines: [TRIPS[kind].back, why] });
-    else if (performance.now() < until) window.addEventListener("refreshed", look, { once: true, signal });
-    return why;
+    const outcome = outcomeOf(found, kind);
+    // A receipt that has been cleared comes back only with news.
+    if (shown === null || (found && outcome.label !== shown)) follow(said, undefined, outcome);
+    if (found || shown === null) shown = outcome.label;
+    const hasTripped = found?.objection && !found.is_unasked;
+    if (position !== undefined && !hasTripped && performance.now() < until) window.addEventListener("refreshed", look, { once: true, signal });
   }
+  await look();
+}
 
-  const why = position === undefined ? null : await look();
-  if (why === "") follow(said, undefined, { tone: "succeeded", label: "Re-armed", lines: ["It did not trip again at once."], is_as_meant: true });
-  if (why === null) follow(said, undefined, { tone: "running", label: "Recorded", lines: ["See Safeguards for whether it has held."] });
+function outcomeOf(found, kind) {
+  if (!found) return { tone: "running", label: "Recorded", lines: ["See Safeguards for whether it has held."] };
+  const { objection, is_unasked } = found;
+  if (is_unasked && objection) return { tone: "failed", label: "Will trip again", lines: [NO_RUN_HAS, objection] };
+  if (is_unasked) return { tone: "waiting", label: "Not yet tested", lines: [NO_RUN_HAS, "The next one may trip it again."] };
+  if (objection) return { tone: "failed", label: "Tripped again", lines: [TRIPS[kind].back, objection] };
+  return { tone: "succeeded", label: "Re-armed", lines: ["It did not trip again at once."], is_as_meant: true };
+}
+
+function foretold({ objection, is_unasked }, effect) {
+  const warning = is_unasked ? "As things stand, the next run will trip it again. " : "As things stand, it will switch straight back. ";
+  if (objection) return h("p.caution", h("strong", warning), objection);
+  return [h("p", effect), is_unasked && h("p.caution", h("strong", "No monitor is asked now. "), "No run is ready to meet them, so it is not known whether this will hold.")];
 }
 
 export function switchCard(tripped, me) {
   const { name, run, since, roles, kind } = tripped;
   const reach = () => (run ? runLink(run, tripped.run_key) : "the whole unit");
   const { state, effect } = TRIPS[kind];
-  function ask({ objection, position, problem }) {
+  function ask(forecast) {
+    const { objection, position, problem } = forecast;
     confirming({
       title: ["Re-arm ", h("q", name), " for ", reach(), "?"],
       content: [
         fields([["it tripped because", tripped.reason]]),
-        objection ? h("p.caution", h("strong", "As things stand, it will switch straight back. "), objection) : h("p", effect),
+        foretold(forecast, effect),
         problem && h("p.caution", `Whether it would hold is not known. ${problem}`),
       ],
       verb: objection ? "Re-arm all the same" : "Re-arm",
