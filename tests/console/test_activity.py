@@ -222,3 +222,13 @@ def test_refusals_name_what_was_asked_and_no_flag(page, desk):
     see(row(page, "olga asks to assign finance to sam."), "Refused")
     see(row(page, "olga asks to retry"), "its fallback has handed the job on")
     assert "not_acted" not in page.locator("tbody").inner_text()
+
+
+def test_a_command_that_named_its_run_by_key_leads_to_it(page, desk):
+    happen(desk, requested("ORDER", "600"))
+    desk.executive.cancel("ORDER", by="olga")
+    finish(desk.executive)
+    sign_in(page, desk, "sam")
+    visit(page, "Activity")
+    see(cancel := row(page, "olga asks to cancel"), "The run is cancelled. Undone: reserve.")
+    assert cancel.get_by_role("link", name="ORDER").get_attribute("href").endswith("r1")

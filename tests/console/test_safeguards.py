@@ -99,6 +99,7 @@ def test_a_release_that_the_bank_refuses_is_a_warning_until_it_is_mended(page, d
     warning = card(page, "has left something to clean up")
     see(warning, "release was refused (receiver)")
     assert warning.get_by_role("heading").all_inner_texts() == ["A has left something to clean up"]
+    page.get_by_role("link", name="Safeguards 1", exact=True).wait_for()
     bank.refuses.clear()
     desk.post("/runs/A/retry", "olga")
     warning.wait_for(state="detached")

@@ -108,8 +108,14 @@ def _about_a_run(records: Paged, run: str, after: int | None) -> Page[Entry]:
 
 
 def _run_of(records: Paged, asked: Entry) -> str | None:
-    request = request_if_kept(records, asked.data["request"]) if "request" in asked.data else None
-    return request.run if request else asked.data.get("run")
+    """A program may have named it by its key, which a later run can have taken since."""
+    if "request" in asked.data:
+        request = request_if_kept(records, asked.data["request"])
+        return request.run if request else None
+    if not (name := asked.data.get("run")):
+        return None
+    later = records.ledger_page(asked.seq, FIRST_FACTS).items
+    return next((entry.run for entry in later if entry.cause == asked.seq and entry.run), name)
 
 
 def _is_like(records: Paged, run_id: str | None, part: str) -> bool:

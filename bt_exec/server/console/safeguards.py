@@ -25,7 +25,7 @@ from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
 from bt_exec.server.console.effects import Told, outcome, told
 from bt_exec.server.console.inbox import FailureCard, failure_card
-from bt_exec.server.console.waiting import waiting_for
+from bt_exec.server.console.waiting import grave_among, waiting_for
 from bt_exec.server.identity import Caller
 from bt_exec.server.service import Served, Service
 
@@ -118,7 +118,7 @@ class Safeguards:
 @router.get("/safeguards")
 def safeguards(caller: Reader, service: Served) -> Safeguards:
     with waiting_for(service, caller) as groups:
-        grave = [group for group in groups if group.name in ("responses", "escalations")]
+        grave = grave_among(groups)
         failures = islice(chain.from_iterable(group.each() for group in grave), MOST_WARNINGS)
         warnings = [failure_card(service, failure) for failure in failures]
         left_out = sum(group.count for group in grave) - len(warnings)

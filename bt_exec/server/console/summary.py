@@ -8,7 +8,7 @@ from bt_exec.query.safeguards import each_tripped, reflex_states
 from bt_exec.query.stuck import backup_taken
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
-from bt_exec.server.console.waiting import partial_looks, waiting_for
+from bt_exec.server.console.waiting import grave_among, partial_looks, waiting_for
 from bt_exec.server.identity import Caller
 from bt_exec.server.service import Served
 
@@ -31,6 +31,7 @@ class Summary:
     switches: list[str]
     set_aside: list[str]
     runs_to_rearm: int
+    grave_failures: int
     restored: datetime | None
     """When the backup was taken, while a restore holds the runs."""
     blocked_by: str | None
@@ -61,6 +62,7 @@ def summary(caller: Reader, service: Served) -> Summary:
             switches=[name for name, kind in unit_wide if kind != "tool"],
             set_aside=[name for name, kind in unit_wide if kind == "tool"],
             runs_to_rearm=sum(switch.back == "rearm" for _, switch in tripped if switch.run),
+            grave_failures=sum(group.count for group in grave_among(groups)),
             restored=backup_taken(executive),
             blocked_by=executive.blocked_by(),
         )

@@ -45,6 +45,11 @@ class Group:
     each: Callable[[], Iterable[Any]]
 
 
+def grave_among(groups: list[Group]) -> list[Group]:
+    """The responses and undos that did not work, of which Safeguards warns too."""
+    return [group for group in groups if group.name in ("responses", "escalations")]
+
+
 class _Indexes(NamedTuple):
     failures: Failures
     requests: OpenRequests

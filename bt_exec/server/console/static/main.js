@@ -98,7 +98,7 @@ function show() {
     ...warnings.map((text) => ({ text, link: ["#safeguards", "See safeguards"] })),
   ];
   document.title = `${inbox ? `(${inbox}) ` : ""}${page.title} · ${unit}`;
-  sync(bar, [{ unit, me, inbox, alarms: warnings.length + summary.runs_to_rearm, current: page.tab }], topBar);
+  sync(bar, [{ unit, me, inbox, alarms: warnings.length + summary.runs_to_rearm + summary.grave_failures, current: page.tab }], topBar);
   sync(alarms, banners.filter(Boolean), banner);
 }
 
