@@ -85,16 +85,27 @@ class Failures(following.Index[Failure]):
         return [*self._found.values()], not self._older
 
     def _judge(self, view: View, run_id: str) -> None:
-        run = read(view, RunRecord, keys.run(run_id))
-        if run is None or not has_gone_wrong(run) or run.dismissed_by is not None:
+        if failure := _failure(view, run_id):
+            self._found[run_id] = failure
+        else:
             self._found.pop(run_id, None)
-            return
-        gravity: Gravity = "escalation" if run.not_cleaned_up else "failure"
-        ended = None if run.ended_at is None else to_datetime(run.ended_at)
-        self._found[run_id] = Failure(
-            "response" if run.is_response else gravity,
-            run.id, run.key, run.tree, run.status, run.reason, ended,
-        )  # fmt: skip
+
+
+def failure_of(records: Records, run_id: str) -> Failure | None:
+    with records._snapshot() as view:
+        return _failure(view, run_id)
+
+
+def _failure(view: View, run_id: str) -> Failure | None:
+    run = read(view, RunRecord, keys.run(run_id))
+    if run is None or not has_gone_wrong(run) or run.dismissed_by is not None:
+        return None
+    gravity: Gravity = "escalation" if run.not_cleaned_up else "failure"
+    ended = None if run.ended_at is None else to_datetime(run.ended_at)
+    return Failure(
+        "response" if run.is_response else gravity,
+        run.id, run.key, run.tree, run.status, run.reason, ended,
+    )  # fmt: skip
 
 
 def _older(records: Paged, name: str, after: int | None) -> tuple[set[str], int | None]:

@@ -45,13 +45,17 @@ def test_each_action_has_its_outcome_and_a_refused_one_its_reason(page, day):
 def test_it_filters_by_person_and_by_run(page, day):
     page.get_by_label("Person").fill("Olga ")
     press(page, "Filter")
-    assert said(page, 2) == ["olga asks to cancel r3.", "olga asks to retry r1."]
+    assert said(page, 2) == ["olga asks to cancel KEPT.", "olga asks to retry PAID."]
     page.get_by_label("Run", exact=True).fill("PAID")
     press(page, "Filter")
-    assert said(page, 1) == ["olga asks to retry r1."]
+    assert said(page, 1) == ["olga asks to retry PAID."]
+    page.get_by_label("Person").fill("")
+    page.keyboard.press("Enter")
+    page.wait_for_function("() => !location.hash.includes('by=Olga')")
+    page.locator("[aria-label=Person]:not([value=Olga]):focus").wait_for()
     open_run(page, "KEPT")
     page.get_by_role("link", name="Who did what").click()
-    assert said(page, 2) == ["olga asks to cancel r3.", "sam asks to cancel r3."]
+    assert said(page, 2) == ["olga asks to cancel KEPT.", "sam asks to cancel KEPT."]
 
 
 def test_it_and_the_other_pages_fit_a_phone(page, day):
@@ -77,7 +81,7 @@ def test_filtered_pages_add_up(serve, monkeypatch, narrowed, most_read):
         api.post(f"/runs/a/{verb}", "olga")
         api.post(f"/runs/b/{verb}", "root")
     actions = api.every_page(f"/console/data/activity?{narrowed}", "bea")[::-1]
-    assert [action["text"] for action in actions] == [f"olga asks to {verb} r1." for verb in verbs]
+    assert [action["text"] for action in actions] == [f"olga asks to {verb} a." for verb in verbs]
 
 
 def test_a_redrive_that_fails_again_says_so(page, serve):

@@ -199,7 +199,7 @@ def test_a_cancel_with_a_call_in_doubt_waits_for_it(page, serve):
 def test_a_run_can_be_cancelled_though_no_forecast_comes(page, desk, bank):
     happen(desk, requested("A", "600"))
     page.route("**/forecast?*", lambda route: route.abort())
-    see(ask_to(page, desk, "Cancel", "A"), "What it will do to each call is not known.")
+    see(ask_to(page, desk, "Cancel", "A"), "What it will do is not known.")
     confirm(page, "Cancel the run")
     see(upshot(page), "It is cancelled, and nothing stands.")
     forgive(page, "ERR_FAILED")

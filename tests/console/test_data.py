@@ -54,7 +54,7 @@ def test_pages_of_activity_add_up_in_order(api, monkeypatch):
     verbs = ["suspend", "suspend", "suspend", "resume", "retry", "suspend", "cancel"]
     statuses = [api.post(f"/runs/a/{verb}", "bea").status for verb in verbs]
     actions = api.every_page("/console/data/activity?", "bea")[::-1]
-    assert [action["text"] for action in actions] == [f"bea asks to {verb} r1." for verb in verbs]
+    assert [action["text"] for action in actions] == [f"bea asks to {verb} a." for verb in verbs]
     assert [bool(action["refusal"]) for action in actions] == [code != 200 for code in statuses]
 
 

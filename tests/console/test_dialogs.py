@@ -86,3 +86,11 @@ def test_a_question_that_moves_under_the_finger_is_not_answered(page, serve):
     page.evaluate(CLICK_AT_ONCE, "Send the answer")
     press(card(page, "about a"), "Send the answer")
     assert not has_sent(page)
+
+
+def test_a_button_that_is_tabbed_to_takes_enter_at_once(page, api):
+    press(card(page, "for a"), "Approve…")
+    page.keyboard.press("Tab")
+    assert page.locator(":focus").get_attribute("aria-disabled") is None
+    page.keyboard.press("Enter")
+    is_told(page, "You approved", "Done")

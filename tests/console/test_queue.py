@@ -59,6 +59,7 @@ def test_250_approvals_are_counted_listed_by_deadline_and_all_reached(page, api)
 def test_a_search_and_the_filters_look_at_the_whole_queue_and_outlive_a_reload(page, api):
     sign_in(page, api, "bea")
     search = page.get_by_label("Search the inbox")
+    search.click()  # Typing does not wait for it to be shown.
     search.press_sequentially(" a-24", delay=120)
     see(page.get_by_role("navigation", name="Kind"), "For you 11")
     page.keyboard.type("9 ")

@@ -58,7 +58,7 @@ def test_a_rearm_while_the_monitor_objects_is_told_before_and_after(page, serve)
     see(page.get_by_role("dialog"), "it will switch straight back")
     assert not entries(api.executive, "switch.released")
     confirm(page, "Re-arm all the same")
-    see(page.locator(".receipt"), "It switched straight back.")
+    see(page.locator(".receipt"), "It is on its fallback again.")
     see(page.locator(".receipt"), "the monitor 'cool' objects")
 
     happen(api, reading(20))
@@ -78,7 +78,7 @@ def test_a_rearm_of_one_runs_switch_is_told_on_its_page(page, serve):
     see(page.locator("h1"), "b7")
     press(card(page, "mixer"), "Re-arm…")
     confirm(page, "Re-arm all the same")
-    see(page.locator(".receipt"), "It switched straight back.")
+    see(page.locator(".receipt"), "It is on its fallback again.")
 
 
 def test_a_stale_rearm_is_in_the_ledger(serve):
@@ -163,7 +163,7 @@ def test_a_rearm_that_no_monitor_has_judged_is_green_only_once_one_has(page, ser
     api = tripped_with_no_run(serve, lambda world, state: not (world.alarm and state.name == "a"))
     look(page, api, "bea")
     press(card(page, "oven"), "Re-arm…")
-    see(page.get_by_role("dialog"), "No monitor is asked now.")
+    see(page.get_by_role("dialog"), "Whether it will hold is not known.")
     confirm(page, "Re-arm")
     is_told(page, "oven", "Not yet tested", "no monitor was asked")
     assert page.locator(".receipt.succeeded").count() == 0

@@ -134,8 +134,8 @@ def _action(service: Service, asked: Entry) -> Action:
     later = records.ledger_page(asked.seq, FIRST_FACTS).items
     own = [*takewhile(lambda entry: entry.cause is not None, later)]
     refusal = next((why_refused(e.data) for e in own if e.kind == refused), "")
-    text = _told(records, asked, next((e for e in own if e.kind == "call.edited"), None))
     found, key = (run.id, run.key) if run else (None, None)
+    text = _told(records, asked, key, next((e for e in own if e.kind == "call.edited"), None))
     sequel = None if refusal else sequel_of(service, asked, found)
     by, reason = asked.data["by"], asked.data.get("remark") or asked.data.get("reason", "")
     return Action(asked.seq, asked.time, by, text, found, key, refusal, reason, sequel)
@@ -144,12 +144,12 @@ def _action(service: Service, asked: Entry) -> Action:
 def _attempt(service: Service, attempt: Attempt) -> Action:
     run = details_if_kept(service.executive, attempt.run)
     found, key = (run.id, run.key) if run else (None, None)
-    text = f"{attempt.by} asks to {' '.join(filter(None, [attempt.words, found]))}."
+    text = f"{attempt.by} asks to {' '.join(filter(None, [attempt.words, key or found]))}."
     return Action(None, attempt.time, attempt.by, text, found, key, attempt.refusal)
 
 
-def _told(records: Paged, asked: Entry, edited: Entry | None) -> str:
-    """The ledger names requests and calls by ids, which mean nothing to a person."""
+def _told(records: Paged, asked: Entry, key: str | None, edited: Entry | None) -> str:
+    """The ledger names runs, requests and calls by ids, which mean nothing to a person."""
     data, call, change = asked.data, "", ""
     if edited and edited.run:
         call = call_text(edited.data["tool"], edited.data["arguments"])
@@ -170,4 +170,4 @@ def _told(records: Paged, asked: Entry, edited: Entry | None) -> str:
             given = redaction.shown(data.get("changes") or "null")
             value = f" with {shown(given)}" if given else ""
             return f"{data['by']} says that {tool} {outcome}{value}."
-    return sentence(asked.kind, data)
+    return sentence(asked.kind, {**data, "run": key} if key else data)

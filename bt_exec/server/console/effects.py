@@ -90,6 +90,13 @@ def unsent_line(call: Unsent) -> CallLine:
     return CallLine("approved", text, note)
 
 
+def before_the_undo(service: Service, run_id: str, *, is_mended: bool) -> list[str]:
+    """Once an undo has failed, the run's reason tells only of that."""
+    if not (cause := first_failure(service.executive, run_id)):
+        return []
+    return ["The undo has since worked"] * is_mended + [f"What first went wrong: {cause}"]
+
+
 def change_text(change: Change) -> str:
     if change.old is None:
         return f"its arguments to {shown(change.new)}"
@@ -151,10 +158,8 @@ def _why(service: Service, run: Run, found: Outcome, cancelled_by: str | None) -
             return [f"Waiting {run.reason}"]
         case "cancelled" if cancelled_by is None and run.reason:
             return [f"Its own tree called it off: {run.reason}"]
-        case "failed" if cancelled_by is None and (
-            cause := first_failure(service.executive, run.id)
-        ):
-            return [run.reason, f"What first went wrong: {cause}"]
+        case "failed" if cancelled_by is None:
+            return [run.reason, *before_the_undo(service, run.id, is_mended=found.is_cleaned_up)]
     reflexes = service.program.unit.reflexes
     return [run.reason] + [
         f"The reflex '{name}' has suspended it"

@@ -26,7 +26,7 @@ from bt_exec.query.runs import details_of
 from bt_exec.query.stuck import Doubt, lost_time_of
 from bt_exec.query.suspensions import Suspension, suspended_since
 from bt_exec.server.console.data import Change, Field, changes_between, fields_of
-from bt_exec.server.console.effects import call_text
+from bt_exec.server.console.effects import before_the_undo, call_text
 from bt_exec.server.console.forms import EditForm, edit_form, result_form, schema_for_a_form
 from bt_exec.server.console.precedents import ShownPrecedent, shown_precedents
 from bt_exec.server.service import Service
@@ -250,6 +250,7 @@ def failure_card(service: Service, failure: Failure) -> FailureCard:
     is_plain = failure.gravity == "failure"
     standing = [] if is_plain else escalations_of(service.executive, failure.run, MOST_ESCALATIONS)
     reasons = [*(entry.data["reason"] for entry in standing), failure.reason]
+    reasons += before_the_undo(service, failure.run, is_mended=is_plain)
     since = standing[-1].time if standing else failure.ended
     precedents = shown_precedents(precedents_of(service.executive, service.program, failure.run))
     told = [*dict.fromkeys(filter(None, reasons))]

@@ -7,15 +7,17 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
-from bt_exec.query.failures import Failure
+from bt_exec.query.failures import Failure, failure_of
 from bt_exec.query.rows import HeldCall, Kept, Request, Run
 from bt_exec.query.runs import details_if_kept
 from bt_exec.query.safeguards import Tripped
 from bt_exec.query.stuck import Doubt
 from bt_exec.query.suspensions import Suspension
+from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router, fields_of
 from bt_exec.server.console.inbox import (
+    FailureCard,
     doubt_card,
     failure_card,
     held_card,
@@ -66,6 +68,14 @@ class _Wanted:
             return False
         text = "\n".join(filter(None, _texts(service, thing))).casefold() if self.words else ""
         return all(word in text for word in self.words)
+
+
+@router.get("/runs/{run}/failure")
+def failure(run: str, _: Reader, service: Served) -> FailureCard | None:
+    """None if it is not in the Inbox."""
+    with one_moment(service.executive):
+        found = failure_of(service.executive, service.run(run).id)
+        return failure_card(service, found) if found else None
 
 
 @router.get("/inbox")

@@ -9,13 +9,14 @@ from fastapi import Query
 
 from bt_exec.model.authority import is_among
 from bt_exec.query.courses import CallCourse, RequestCourse, course_of_call, course_of_request
-from bt_exec.query.failures import escalations_of
+from bt_exec.query.failures import escalations_of, failure_of
 from bt_exec.query.people import request_if_kept
 from bt_exec.query.precedents import hand_overs_of
 from bt_exec.query.prospects import takes_a_late_no
 from bt_exec.query.rows import ENDED, Run, RunStatus
 from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Reader
+from bt_exec.server.console import effects
 from bt_exec.server.console.data import data_router
 from bt_exec.server.console.inbox import RequestCard, request_card
 from bt_exec.server.console.precedents import in_words
@@ -115,7 +116,9 @@ def _outcome(service: Service, reader: str, subject: str) -> Outcome:
             return _with_its_run(service, _of_a_call(service, call), id)
         case ["run", id] if run := service.run_if_kept(id):
             is_well = run.status in ("succeeded", "cancelled")
-            outcome = Outcome(run.status, _RUNS[run.status][0], [_state_of(run)], is_well)
+            came = effects.told(service, run, effects.outcome(service, run)).text
+            lines = [_state_of(run), *[came] * bool(came)]
+            outcome = Outcome(run.status, _RUNS[run.status][0], lines, is_well)
             return _with_its_run(service, outcome, run.id)
     return _GONE
 
@@ -245,13 +248,15 @@ def _awaited(service: Service, id: str) -> Outcome:
 def _with_its_run(service: Service, outcome: Outcome, run_id: str) -> Outcome:
     """A run that ends well says nothing of a call, so only its troubles are added."""
     run = service.run(run_id)
-    outcome = replace(outcome, run=run.id, is_over=run.status in ENDED)
+    is_in_the_inbox = failure_of(service.executive, run.id) is not None
+    outcome = replace(outcome, run=run.id, is_over=run.status in ENDED and not is_in_the_inbox)
     seems_undone = outcome.tone in ("failed", "cancelled") or run.status == "failed"
     if seems_undone and (handed := hand_overs_of(service.executive, service.program, run.id)):
         latest = in_words(max(handed, key=lambda each: each.seq))
         outcome = replace(outcome, hand_over=f"{latest} Ask before you see to it by hand.")
     if left := escalations_of(service.executive, run.id, 1):
-        trouble = f"A person must clean up: {left[0].data['reason'].removesuffix('.')}."
+        lead = "A person must clean up" if is_in_the_inbox else "An operator has dismissed this"
+        trouble = f"{lead}: {left[0].data['reason'].removesuffix('.')}."
     elif run.status == "failed" and outcome.tone in ("failed", "cancelled"):
         # That is what a no leads to, and the reason has been told.
         is_told = _state_of(run) in outcome.lines

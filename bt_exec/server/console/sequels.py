@@ -54,11 +54,9 @@ def sequel_of(service: Service, asked: Entry, run: str | None) -> Sequel | None:
         case "answer.given":
             return _of_an_answer(service, asked, run, later)
         case "cancel.asked":
-            found = service.run(run)
-            came = told(service, found, outcome(service, found))
-            if found.status != "cancelled":
-                return Sequel("badly" if found.status == "failed" else "open", _state(service, run))
-            return Sequel("plain", f"The run is cancelled. {came.text}".strip())
+            return _of_a_cancel(service, run, later)
+        case "suspend.asked":
+            return Sequel("plain", "It was suspended, to send nothing until someone resumes it.")
         case "dismiss.asked":
             return Sequel("plain", "It left the inbox. Nothing else changed.")
         case "retry.asked" if later and later[0].data.get("undos"):
@@ -126,10 +124,24 @@ def _of_the_undos(later: list[Entry]) -> Sequel:
     return Sequel("well", " ".join(["The undo has worked.", *map(_words, steps.values())]))
 
 
+def _of_a_cancel(service: Service, run: str, later: list[Entry]) -> Sequel:
+    found = service.run(run)
+    ended = next((entry for entry in later if entry.kind == "run.ended"), None)
+    if ended and ended.data["status"] != "cancelled":
+        return Sequel("badly", _words(ended))
+    if found.status != "cancelled":
+        return Sequel("badly" if found.status == "failed" else "open", _state(service, run))
+    came = told(service, found, outcome(service, found))
+    return Sequel("plain", f"The run is cancelled. {came.text}".strip())
+
+
 def _of_the_run(service: Service, run: str, later: list[Entry]) -> Sequel:
-    """Its first ending since, for a later one is a later retry's."""
-    if ended := next((entry for entry in later if entry.kind == "run.ended"), None):
-        return Sequel(_OF_A_RUN.get(ended.data["status"], "plain"), _words(ended))
+    """Its first ending since, unless that is the work of a later cancel."""
+    for entry in later:
+        if entry.kind == "run.cancelling":
+            return Sequel("plain", f"It went on until {entry.data['by']} cancelled it.")
+        if entry.kind == "run.ended":
+            return Sequel(_OF_A_RUN.get(entry.data["status"], "plain"), _words(entry))
     status = service.run(run).status
     return Sequel(_OF_A_RUN.get(status, "open"), _state(service, run))
 

@@ -1,9 +1,10 @@
 // What all cards share, and those of calls in doubt, signals that failed, and parked and suspended runs.
 // The server judges every action again.
-import { confirming, notice } from "./acting.js";
+import { confirming } from "./acting.js";
 import { data, path, post } from "./api.js";
 import { h } from "./dom.js";
 import { callsForeseen } from "./effects.js";
+import { foreseeing, gistOfAControl, notForeseen, refused } from "./foresight.js";
 import { formFor } from "./forms.js";
 import { address, button, fields, runLink, time } from "./parts.js";
 import { follow, following } from "./receipts.js";
@@ -151,20 +152,15 @@ export function keptCard(signal, me) {
 
 // It opens a dialog that says what the action would do to each call of the run.
 function foreseenButton(id, name, { action, verb, said, lead, effect }) {
-  function ask({ refusal, calls }) {
-    const foreseen = refusal
-      ? h("p.problem", `It would be refused: ${refusal.replace(/\.$/, "")}.`)
-      : [h("p", effect), callsForeseen(calls)];
-    const dialog = confirming({
-      title: [verb, " ", h("bdi", name), "?"],
-      content: h("div.stack.forecast", h("p.cause", lead), foreseen),
-      verb: `${verb} the run`,
-      send: () => following(post(path`runs/${id}/${action}`), `You ${said} ${name}.`, `run/${id}`),
-    });
-    dialog.querySelector("button.primary").disabled = Boolean(refusal);
-  }
-  return button("plain", `${verb}…`, () => data(path`runs/${id}/forecast`, { action })
-    .then((forecast) => document.querySelector("dialog[open]") || ask(forecast), (error) => notice(error.message)));
+  const terms = ({ refusal, calls, problem }) => ({
+    title: [verb, " ", h("bdi", name), "?"],
+    content: [h("p.cause", lead), refusal ? refused(refusal) : [h("p", effect), problem ? notForeseen(problem) : callsForeseen(calls)]],
+    verb: `${verb} the run`,
+    isRefused: Boolean(refusal),
+  });
+  const look = () => data(path`runs/${id}/forecast`, { action });
+  const send = () => following(post(path`runs/${id}/${action}`), `You ${said} ${name}.`, `run/${id}`);
+  return button("plain", `${verb}…`, () => foreseeing({ look, terms, gist: gistOfAControl, send }));
 }
 
 export function suspendedCard(held, me) {

@@ -25,3 +25,8 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   event.stopPropagation();
 }, true);
+
+// Whoever tabs to a button has not come to it by accident.
+document.addEventListener("keydown", ({ key }) => {
+  if (key === "Tab") document.querySelectorAll("button[aria-disabled]").forEach((button) => (button.ariaDisabled = null));
+});

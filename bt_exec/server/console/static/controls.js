@@ -1,9 +1,9 @@
 // An operator's controls of a run. Each first shows what it would do, and then what came of it.
-import { confirming } from "./acting.js";
 import { data, path, post } from "./api.js";
 import { mayOperate, needsAnOperator } from "./cards.js";
 import { h } from "./dom.js";
 import { callsForeseen, hasEnded, reasonOf } from "./effects.js";
+import { foreseeing, gistOfAControl, notForeseen, refused } from "./foresight.js";
 import { STATUSES, button, statement } from "./parts.js";
 import { precedentList } from "./precedents.js";
 
@@ -46,6 +46,7 @@ function afterAResumption({ run, is_held, came }) {
 const CONTROLS = {
   suspend: {
     verb: "Suspend",
+    isAStop: true,
     applies: ({ run, is_held, came }) => !hasEnded(run) && !is_held && !came.is_cancelling,
     effect: "It sends nothing until someone resumes it.",
     after: afterASuspension,
@@ -71,6 +72,7 @@ const CONTROLS = {
   cancel: {
     verb: "Cancel",
     kind: "danger",
+    isAStop: true,
     // A parked run cannot finish its ending, so a cancel still has something to do.
     applies: ({ run, is_ending }) => !hasEnded(run) && (!is_ending || run.status === "parked"),
     effect: "It stops for good.",
@@ -79,9 +81,9 @@ const CONTROLS = {
 };
 
 function foretold(forecast, effect) {
-  if (forecast.problem) return [h("p", effect), h("p.caution", `What it will do to each call is not known. ${forecast.problem}`)];
+  if (forecast.problem) return [h("p", effect), notForeseen(forecast.problem)];
   const { refusal, precedents, is_rehearsed, is_of_undos, calls, notes } = forecast;
-  if (refusal) return [h("p.problem", `It would be refused: ${refusal.replace(/\.$/, "")}.`), precedentList(precedents)];
+  if (refusal) return [refused(refusal), precedentList(precedents)];
   return [
     h("p", is_of_undos ? "Only the undo that failed is tried again." : effect),
     !is_rehearsed && h("p.faint", NOT_REHEARSED),
@@ -96,54 +98,34 @@ export function controls(about, me, acted) {
   const { run } = about;
   const name = () => h("bdi", run.key ?? run.id);
 
-  function ask(action, forecast) {
-    const { verb, kind, effect, after } = CONTROLS[action];
-    const mustState = forecast.needs_a_statement;
+  function ask(action) {
+    const { verb, kind, effect, after, isAStop } = CONTROLS[action];
     // A hand-over that no rehearsal has shown comes to light when the unit refuses.
-    function askAgain(refusal) {
-      if (refusal.reason === "handed_over") {
-        dialog.close();
-        ask(action, { ...forecast, needs_a_statement: true });
-      }
-      throw refusal;
+    let known = {};
+    const look = async () => ({ ...(await data(path`runs/${run.id}/forecast`, { action })), ...known });
+    function noting(refusal) {
+      if (refusal.reason !== "handed_over") throw refusal;
+      known = { needs_a_statement: true };
+      throw new Error("Nothing was retried, because its fallback has handed the job on.");
     }
-    async function send() {
-      await post(path`runs/${run.id}/${action}`, mustState ? { not_acted: true } : undefined).catch(askAgain);
+    async function send(forecast) {
+      await post(path`runs/${run.id}/${action}`, forecast.needs_a_statement ? { not_acted: true } : undefined).catch(noting);
       acted((page) => after(page, forecast));
     }
-    const content = h(
-      "div.stack.forecast",
-      foretold(forecast, effect),
-      mustState && [
+    function terms(forecast) {
+      const usual = { title: [verb, " ", name(), "?"], content: foretold(forecast, effect), verb: `${verb} the run`, kind, isRefused: Boolean(forecast.refusal) };
+      if (!forecast.needs_a_statement) return usual;
+      const consent = [
         h("p", "Its fallback passed the job on, and that cannot be undone. ",
           h("strong", "If they have done it, or go on to, a retry does it twice.")),
         statement("I have asked them. They have not acted, and will not."),
-      ],
-    );
-    const dialog = confirming({
-      title: mustState ? [name(), " was handed to a person"] : [verb, " ", name(), "?"],
-      content,
-      verb: mustState ? "Retry all the same" : `${verb} the run`,
-      kind: mustState ? "danger" : kind,
-      send,
-    });
-    if (forecast.refusal) dialog.querySelector("button:not([type=button])").disabled = true;
-  }
-
-  function control([action, { verb }]) {
-    let isAsking = false;
-    async function onclick() {
-      if (isAsking) return;
-      isAsking = true;
-      const address = location.hash;
-      // A run must be stoppable even when nothing can be foretold.
-      const forecast = await data(path`runs/${run.id}/forecast`, { action }).catch(({ message }) => ({ problem: message }));
-      isAsking = false;
-      if (location.hash === address) ask(action, forecast);
+      ];
+      return { ...usual, title: [name(), " was handed to a person"], consent, verb: "Retry all the same", kind: "danger" };
     }
-    return button("plain", `${verb}…`, onclick);
+    foreseeing({ look, terms, gist: gistOfAControl, send, isAStop });
   }
 
+  const control = ([action, { verb }]) => button("plain", `${verb}…`, () => ask(action));
   const offered = Object.entries(CONTROLS).filter(([, each]) => each.applies(about));
   if (mayOperate(me)) return h("div.buttons", offered.map(control));
   return offered.length > 0 && h("small", needsAnOperator(me, `${offered.map(([action]) => action).join(" or ")} it`));

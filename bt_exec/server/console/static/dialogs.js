@@ -36,8 +36,8 @@ export function openDialog(dialog) {
 }
 
 // The browser scrolls to what has the focus, which in a tall dialog is past what is to be read.
-function startAtTheTop(dialog) {
-  if (dialog.scrollTop === 0) return;
+export function startAtTheTop(dialog) {
+  if (dialog.scrollHeight <= dialog.clientHeight) return;
   const title = dialog.querySelector("h2");
   title.tabIndex = -1;
   title.focus();

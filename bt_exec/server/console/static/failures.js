@@ -1,8 +1,8 @@
 // The card of a run that has failed or been escalated.
-import { confirming } from "./acting.js";
-import { path, post } from "./api.js";
+import { data, path, post } from "./api.js";
 import { card, mayOperate, nameOf, needsAnOperator } from "./cards.js";
 import { h } from "./dom.js";
+import { foreseeing } from "./foresight.js";
 import { reasonField } from "./forms.js";
 import { address, button, runLink, time } from "./parts.js";
 import { has, precedentList } from "./precedents.js";
@@ -38,44 +38,46 @@ function advice({ failure, precedents, has_failed_undos, why_no_retry }) {
   return isHandedOver ? byHand : "Mend the cause and retry the run. Or see to it by hand, and dismiss this.";
 }
 
-export function failureCard(shown, me) {
-  const { failure, since, reasons, precedents, has_failed_undos, why_no_retry } = shown;
-  const handOver = precedents.findLast(({ kind }) => kind === "handed_over");
-  const past = () => precedentList(precedents, handOver && HANDED_OVER);
-  const { run, gravity } = failure;
-  const name = gravity === "response" ? `the response ${run} to “${failure.tree}”` : nameOf(failure);
-  const why = () => reasons.map((reason) => h("p.cause", reason));
-  function dismiss() {
-    const reason = reasonField(`the dismissal of ${run}`, "For the ledger: what was done about it, or why nothing need be.");
-    async function send() {
-      await post(path`runs/${run}/dismiss`, { reason: reason.text() });
-      reason.forget();
-      const lines = ["It has left the Inbox. Nothing else has changed."];
-      follow(`You dismissed what went wrong with ${name}.`, null, { tone: "cancelled", label: "Dismissed", lines, hand_over: handOver?.text, run, is_as_meant: true });
-    }
-    confirming({
-      title: ["Dismiss what went wrong with ", h("bdi", name), "?"],
-      content: [
-        why(),
-        past(),
-        h("p", "It leaves everyone's Inbox, and comes back if more goes wrong with it. ",
-          h("strong", gravity === "failure" ? "Nothing is tried again." : "This mends nothing: see to it first.")),
-        reason.element,
-      ],
-      verb: "Dismiss",
-      isForReading: true,
-      send,
-    });
+const handOverOf = ({ precedents }) => precedents.findLast(({ kind }) => kind === "handed_over");
+
+const whatWentWrong = (shown) =>
+  [shown.reasons.map((reason) => h("p.cause", reason)), precedentList(shown.precedents, handOverOf(shown) && HANDED_OVER)];
+
+// A dismissal covers all that has gone wrong by then, which may be more than the card has shown.
+function dismiss(first) {
+  const { run, gravity, tree } = first.failure;
+  const name = gravity === "response" ? `the response ${run} to “${tree}”` : nameOf(first.failure);
+  const reason = reasonField(`the dismissal of ${run}`, "For the ledger: what was done about it, or why nothing need be.");
+  const effect = ({ failure }) => h("p", "It leaves everyone's Inbox, and comes back if more goes wrong with it. ",
+    h("strong", failure.gravity === "failure" ? "Nothing is tried again." : "This mends nothing: see to it first."));
+  const terms = ({ shown = first }) => ({
+    title: ["Dismiss what went wrong with ", h("bdi", name), "?"],
+    content: shown ? [whatWentWrong(shown), effect(shown)] : h("p.problem", "It has left the Inbox already: someone has retried or dismissed it."),
+    verb: "Dismiss",
+    isRefused: !shown,
+  });
+  async function send({ shown = first }) {
+    await post(path`runs/${run}/dismiss`, { reason: reason.text() });
+    reason.forget();
+    const lines = ["It has left the Inbox. Nothing else has changed."];
+    follow(`You dismissed what went wrong with ${name}.`, null, { tone: "cancelled", label: "Dismissed", lines, hand_over: handOverOf(shown)?.text, run, is_as_meant: true });
   }
-  const isDecided = Boolean(handOver) || has(precedents, "rejected");
+  const look = async () => ({ shown: await data(path`runs/${run}/failure`) });
+  foreseeing({ look, terms, gist: ({ shown }) => shown && [shown.since, shown.reasons], send, below: reason.element });
+}
+
+export function failureCard(shown, me) {
+  const { failure, since, precedents, has_failed_undos, why_no_retry } = shown;
+  const { run, gravity } = failure;
+  const isDecided = has(precedents, "handed_over") || has(precedents, "rejected");
   const suggestsARetry = failure.status === "failed" && !why_no_retry && (has_failed_undos || !isDecided);
   const open = h("a.button", { href: address("run", { name: run }) }, suggestsARetry && mayOperate(me) ? "Open it to retry" : "Open the run");
   return card(
     "failed",
     failureTitle(failure, runLink(run, failure.run_key)),
     since && ["Since ", time(since)],
-    h("div.body.stack", why(), past(), h("p", KINDS[gravity].meaning, " ", advice(shown))),
+    h("div.body.stack", whatWentWrong(shown), h("p", KINDS[gravity].meaning, " ", advice(shown))),
     h("footer", h("div.buttons",
-      mayOperate(me) ? button("plain", "Dismiss…", dismiss) : h("p.faint", needsAnOperator(me, "retry or dismiss it")), open)),
+      mayOperate(me) ? button("plain", "Dismiss…", () => dismiss(shown)) : h("p.faint", needsAnOperator(me, "retry or dismiss it")), open)),
   );
 }

@@ -48,7 +48,7 @@ export function whyColumn(request) {
 
 function spendingLine({ budget, amount, left, limit, fits, reason, promised, fits_with_them }) {
   const state = [h("q", budget), ", which has ", h("strong", left), ` of ${limit} left.`];
-  if (amount === null) return warning("What it would spend cannot be worked out, so it would be refused by ", state);
+  if (amount === null) return warning("What it would spend is negative, or cannot be worked out, so it would be refused by ", state);
   const words = ["It spends ", h("strong", amount), " of ", state];
   const others = promised && [" Of that, ", h("strong", promised), " is for calls that are approved and not yet sent."];
   if (fits_with_them) return h("p.spending", words, others);

@@ -73,9 +73,9 @@ function open() {
   page?.close?.();
   page = { identity, place, tab: known, ...PAGES.get(known)(values, summary) };
   // A filter that has just been changed keeps the keyboard.
-  const filter = document.activeElement.closest(".toolbar select")?.ariaLabel;
+  const filter = document.activeElement.closest(".toolbar :is(select, input)")?.ariaLabel;
   fill(main, page.content);
-  if (filter) main.querySelector(`select[aria-label="${filter}"]`)?.focus();
+  if (filter) main.querySelector(`.toolbar [aria-label="${filter}"]`)?.focus();
   scrollTo(0, 0);
 }
 

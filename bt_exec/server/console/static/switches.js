@@ -1,8 +1,8 @@
 // A switch that has tripped: its card, what a re-arm would do, and what came of one.
-import { confirming } from "./acting.js";
 import { data, post } from "./api.js";
 import { card, footer, needsAnOperator } from "./cards.js";
 import { h } from "./dom.js";
+import { foreseeing, notForeseen } from "./foresight.js";
 import { button, fields, runLink, time } from "./parts.js";
 import { follow } from "./receipts.js";
 
@@ -14,7 +14,7 @@ const TRIPS = {
   simplex: {
     state: "is on its fallback",
     effect: "Control goes back to the advanced side. If a monitor objects, it switches again.",
-    back: "It switched straight back.",
+    back: "It is on its fallback again.",
   },
   property: {
     state: "counts as broken",
@@ -63,27 +63,24 @@ function outcomeOf(found, kind) {
 function foretold({ objection, is_unasked }, effect) {
   const warning = is_unasked ? "As things stand, the next run will trip it again. " : "As things stand, it will switch straight back. ";
   if (objection) return h("p.caution", h("strong", warning), objection);
-  return [h("p", effect), is_unasked && h("p.caution", h("strong", "No monitor is asked now. "), "No run is ready to meet them, so it is not known whether this will hold.")];
+  return [h("p", effect), is_unasked && h("p.caution", h("strong", "Whether it will hold is not known. "), "No monitor objects to the world as it is, but no run is ready to meet them.")];
 }
 
 export function switchCard(tripped, me) {
   const { name, run, since, roles, kind } = tripped;
   const reach = () => (run ? runLink(run, tripped.run_key) : "the whole unit");
   const { state, effect } = TRIPS[kind];
-  function ask(forecast) {
-    const { objection, position, problem } = forecast;
-    confirming({
-      title: ["Re-arm ", h("q", name), " for ", reach(), "?"],
-      content: [
-        fields([["it tripped because", tripped.reason]]),
-        foretold(forecast, effect),
-        problem && h("p.caution", `Whether it would hold is not known. ${problem}`),
-      ],
-      verb: objection ? "Re-arm all the same" : "Re-arm",
-      send: () => post("switches/rearm", { switch: name, run, since }).then(() => tellOf(tripped, position)),
-    });
-  }
-  const rearm = () => data("rearm-forecast", { switch: name, run }).then(ask, ({ message }) => ask({ problem: message }));
+  const terms = (forecast) => ({
+    title: ["Re-arm ", h("q", name), " for ", reach(), "?"],
+    content: [fields([["it tripped because", tripped.reason]]), foretold(forecast, effect), forecast.problem && notForeseen(forecast.problem)],
+    verb: forecast.objection ? "Re-arm all the same" : "Re-arm",
+  });
+  const rearm = () => foreseeing({
+    look: () => data("rearm-forecast", { switch: name, run }),
+    terms,
+    gist: ({ objection }) => Boolean(objection),
+    send: ({ position }) => post("switches/rearm", { switch: name, run, since }).then(() => tellOf(tripped, position)),
+  });
   const otherwise = {
     released: "It hands control back as soon as the run's calls have settled.",
     never: "It is declared never to hand control back.",
