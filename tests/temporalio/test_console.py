@@ -25,7 +25,7 @@ def test_forecasts_outcomes_searches_and_safeguards(connection, called):
         api.post(f"/approvals/{request.id}/reject", "bea")
         until(lambda: backend.run("A-5").status == "failed")
         [listed] = read("runs?find=a-")["items"]
-        assert listed["came"] == {"gist": "nothing", "text": "Not done: work."}
+        assert (listed["came"]["gist"], listed["came"]["text"]) == ("nothing", "Not done: work.")
         assert [call["code"] for call in read("runs/r1/forecast?action=retry")["calls"]] == ["asks"]
         [action] = read("activity?run=A-5&by=bea")["items"]
         assert action["sequel"]["ending"] == "badly"

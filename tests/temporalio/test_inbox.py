@@ -31,11 +31,11 @@ def test_budgets_edits_outcomes_and_dismissals(connection, called):
 
         till.refuses |= {"pay", "release"}
         api.post(f"/approvals/{asked['id']}/approve", "bea")
-        until(lambda: outcome()["is_over"])
+        until(lambda: backend.run("a").status == "failed")
         assert (outcome()["label"], "will not release" in outcome()["trouble"]) == (
             "Not done",
             True,
         )
         assert [card["failure"]["run_key"] for card in cards("escalations")] == ["a"]
         assert api.post("/runs/a/dismiss", "bea", {"reason": "released by hand"}).status == 200
-        assert cards("escalations") == []
+        assert (cards("escalations"), outcome()["is_over"]) == ([], True)
