@@ -3,11 +3,13 @@
 It looks at the stepping thread's stack from a thread of its own, so a step pays nothing for it.
 """
 
+import gc
 import sys
 import threading
 import time
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from types import FrameType
 
 from py_trees.behaviour import Behaviour
@@ -23,6 +25,23 @@ LONGEST_FUNCTION_SECONDS = 1
 LONGEST_STEP_SECONDS = 5
 
 _MACHINERY = {"bt_exec", "py_trees", "pydantic", *sys.stdlib_module_names}
+_LOOKING = threading.Lock()
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Python 3.11 may collect garbage while it makes an object of another thread's frame.
+
+    A finalizer can then let that thread return from the frame, and freed memory is read.
+    """
+    with _LOOKING:
+        if is_paused := sys.version_info < (3, 12) and gc.isenabled():
+            gc.disable()
+        try:
+            yield
+        finally:
+            if is_paused:
+                gc.enable()
 
 
 class Watchdog:
@@ -58,6 +77,7 @@ class Watchdog:
                     log.warning("%s no longer blocks the unit '%s'", before, self._unit.name)
         self.blocked_by = None
 
+    @_no_collection()
     def _look(self) -> str | None:
         frames, now = _frames_of_the_step(self._thread), time.monotonic()
         self._since = {frame: self._since.get(frame, now) for frame in frames}
