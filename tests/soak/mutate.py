@@ -10,7 +10,7 @@ from tests.soak.day import short_days
 from tests.soak.days import day_of
 from tests.soak.mutations import MUTATIONS, Stale
 
-MOST_DAYS = 1_500
+MOST_DAYS = 2_000
 
 
 def catch(mutation, most_days=MOST_DAYS):
