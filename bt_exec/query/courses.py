@@ -8,11 +8,10 @@ from bt_exec.kernel.state.live import read
 from bt_exec.kernel.state.records import CallRecord, Phase, RequestRecord, RunRecord
 from bt_exec.ledger.codes import RequestStatus
 from bt_exec.model.values import redaction
+from bt_exec.query.hindsight import latest
 from bt_exec.query.pages import Paged
 from bt_exec.query.precedents import Precedent, rejection_behind
 from bt_exec.query.rows import Entry, Request
-
-MOST_SEARCHED = 200
 
 _TOLD_BY: dict[Phase, str] = {
     "held": "call.held",
@@ -100,15 +99,11 @@ def remarks_on(records: Paged, request: Request) -> list[Entry]:
     edit = None
     if request.edited_by:
         edit = _latest(records, request.run, "request.edited", "arguments", request.arguments)
-    yeses = _recent(records, request.run, "request.signed") if request.approved_by else []
+    yeses = latest(records, request.run, "request.signed") if request.approved_by else []
     found = [edit, *(yes for yes in reversed(yeses) if yes.data.get("request") == request.id)]
     return [entry for entry in found if entry and entry.data.get("reason")]
 
 
-def _recent(records: Paged, run_id: str, kind: str) -> list[Entry]:
-    return records.ledger_page(None, MOST_SEARCHED, run=run_id, kind=kind, order="newest").items
-
-
 def _latest(records: Paged, run_id: str, kind: str, member: str, value: object) -> Entry | None:
-    entries = _recent(records, run_id, kind)
+    entries = latest(records, run_id, kind)
     return next((entry for entry in entries if entry.data.get(member) == value), None)

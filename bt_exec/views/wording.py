@@ -63,7 +63,7 @@ def objection(monitor: str, reason: str, evidence: Data) -> str:
     )
 
 
-def _call_text(tool: str, arguments: object) -> str:
+def call_text(tool: str, arguments: object) -> str:
     return f"{tool}({shown(arguments) if arguments else ''})"
 
 
@@ -90,7 +90,7 @@ def _mode_chosen(data: Data) -> str:
 
 
 def _proposed(data: Data) -> str:
-    call = _call_text(data["tool"], data["arguments"])
+    call = call_text(data["tool"], data["arguments"])
     role = ", as an undo" if "undoes" in data else " in its place" if "replaces" in data else ""
     return f"{call} is proposed{role}."
 
@@ -133,7 +133,7 @@ def _delayed(data: Data) -> str:
 
 def _opened(data: Data) -> str:
     task = (
-        f"approve {_call_text(data['tool'], data['arguments'])}"
+        f"approve {call_text(data['tool'], data['arguments'])}"
         if "tool" in data
         else f"answer {shown(data['question'])}"
     )
@@ -194,7 +194,7 @@ def _evidence(evidence: Data) -> str:
 
 
 def _proposal(label: str, proposal: Data | None) -> str:
-    call = proposal and _call_text(proposal["tool"], rounded(proposal["arguments"]))
+    call = proposal and call_text(proposal["tool"], rounded(proposal["arguments"]))
     return f" {label}: {call}." if call else ""
 
 
@@ -218,7 +218,7 @@ def _shadowed(data: Data) -> str:
 
 
 def _repaired(data: Data) -> str:
-    offer = _call_text(data["proposal"]["tool"], rounded(data["instead"]))
+    offer = call_text(data["proposal"]["tool"], rounded(data["instead"]))
     return (
         f"The monitor '{data['property']}' offers {offer} instead: {data['reason']}."
         f"{_proposal('Refused', data['proposal'])}{_evidence(data['evidence'])}"
@@ -416,7 +416,7 @@ WORDS: dict[str, str | Callable[[Data], str]] = {
     "node.failed": "{node} failed: {error}.",
     "call.proposed": _proposed,
     "call.edited": lambda d: (
-        f"{d['by']} changes the call to {_call_text(d['tool'], d['arguments'])}."
+        f"{d['by']} changes the call to {call_text(d['tool'], d['arguments'])}."
     ),
     "call.held": "The gate holds {tool}: {reason}.",
     "call.sent": _sent,

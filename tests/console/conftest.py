@@ -3,6 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.browser import browser, page
+from tests.console.till import Till
 from tests.server.rig import served
 
 __all__ = ["browser", "page"]
@@ -14,3 +15,9 @@ def serve(page, tmp_path):
     with ExitStack() as stack:
         yield lambda unit, **settings: stack.enter_context(served(unit, tmp_path, **settings))
         page.goto("about:blank")
+
+
+@pytest.fixture
+def till():
+    yield (till := Till())
+    till.is_open.set()

@@ -17,17 +17,12 @@ from tests.console.person import (
     see,
     sign_in,
 )
-from tests.console.till import Till, alarm, bill
+from tests.console.till import alarm, bill
 from tests.executive.parts import entries, finish
 from tests.promises.format_1 import clock_at, depot, restore
 from tests.refund_desk.signals import event
 from tests.server import restored
 from tests.server.rig import served
-
-
-@pytest.fixture
-def till():
-    return Till()
 
 
 @pytest.fixture

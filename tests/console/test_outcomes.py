@@ -19,7 +19,7 @@ from tests.console.person import (
     visit,
 )
 from tests.console.refunds import bank, desk
-from tests.console.till import Till, alarm, bill
+from tests.console.till import alarm, bill
 from tests.executive.parts import finish
 from tests.refund_desk.signals import compromised, requested
 from tests.server.office import job, office
@@ -27,12 +27,6 @@ from tests.server.restored import restore
 from tests.server.rig import served
 
 __all__ = ["bank", "desk"]
-
-
-@pytest.fixture
-def till():
-    yield (till := Till())
-    till.is_open.set()
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from tests.console.person import (
     sign_in,
 )
 from tests.console.refunds import answer, bank, desk
-from tests.console.till import Till, alarm, bill
+from tests.console.till import alarm, bill
 from tests.executive.parts import finish, new_unit, nothing, on_each_job
 from tests.refund_desk.signals import requested
 from tests.server.office import job
@@ -26,11 +26,6 @@ from tests.server.rig import served
 __all__ = ["bank", "desk"]
 
 HANDED_ON = "Its fallback handed the job on, with escalate("
-
-
-@pytest.fixture
-def till():
-    return Till()
 
 
 @pytest.fixture

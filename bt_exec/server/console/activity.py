@@ -17,13 +17,13 @@ from bt_exec.query.stuck import tool_called
 from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Reader
 from bt_exec.server.console.data import data_router
-from bt_exec.server.console.effects import call_text, change_text, subject_of
+from bt_exec.server.console.effects import change_text, subject_of
 from bt_exec.server.console.sequels import Sequel, sequel_of
 from bt_exec.server.reading import After
 from bt_exec.server.service import Served, Service
 from bt_exec.server.turned_away import Attempt
 from bt_exec.views.text import shown
-from bt_exec.views.wording import sentence, why_refused
+from bt_exec.views.wording import call_text, sentence, why_refused
 
 ACTIONS_A_PAGE = 50
 FIRST_FACTS = 4

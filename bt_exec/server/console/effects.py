@@ -11,7 +11,7 @@ from bt_exec.query.rows import ENDED, Request, Run
 from bt_exec.query.runs import details_of
 from bt_exec.server.service import Service
 from bt_exec.views.text import moment, shown
-from bt_exec.views.wording import sentence
+from bt_exec.views.wording import call_text, sentence
 
 MOST_NAMED = 6
 MOST_LISTED = 8
@@ -121,10 +121,6 @@ def call_lines(effects: list[Effect]) -> list[CallLine]:
     lines = [CallLine(fate, _times(call, n), note) for (fate, call, note), n in newer.items()]
     lines += [CallLine(fate, _times(tool, n), "Earlier on") for (fate, tool), n in older.items()]
     return lines[::-1]
-
-
-def call_text(tool: str, arguments: object) -> str:
-    return f"{tool}({shown(arguments) if arguments else ''})"
 
 
 def subject_of(request: Request) -> str:

@@ -15,12 +15,12 @@ from bt_exec.query.rows import Entry
 from bt_exec.query.unit import one_moment
 from bt_exec.server.access import Operator, Reader
 from bt_exec.server.console.data import data_router
-from bt_exec.server.console.effects import CallLine, call_lines, call_text, outcome
+from bt_exec.server.console.effects import CallLine, call_lines, outcome
 from bt_exec.server.console.precedents import ShownPrecedent, shown_precedents
 from bt_exec.server.reading import After
 from bt_exec.server.service import Served, Service
 from bt_exec.views.text import shown
-from bt_exec.views.wording import objection, sentence
+from bt_exec.views.wording import call_text, objection, sentence
 
 MOST_READ = 100
 
@@ -115,8 +115,9 @@ def rearmed(
     """What has come of it since that position."""
     executive, position = service.executive, after or 0
     with one_moment(executive):
+        own = _own(service, run)
         pages = [
-            executive.ledger_page(position, MOST_READ, kind=kind, run=_own(service, run))
+            executive.ledger_page(position, MOST_READ, kind=kind, run=own)
             for kind in ("simplex.returned", "run.ticked")
         ]
         entries = [entry for page in pages for entry in page.items]

@@ -26,11 +26,12 @@ from bt_exec.query.runs import details_of
 from bt_exec.query.stuck import Doubt, lost_time_of
 from bt_exec.query.suspensions import Suspension, suspended_since
 from bt_exec.server.console.data import Change, Field, changes_between, fields_of
-from bt_exec.server.console.effects import before_the_undo, call_text
+from bt_exec.server.console.effects import before_the_undo
 from bt_exec.server.console.forms import EditForm, edit_form, result_form, schema_for_a_form
 from bt_exec.server.console.precedents import ShownPrecedent, shown_precedents
 from bt_exec.server.service import Service
 from bt_exec.views.text import as_written, printable
+from bt_exec.views.wording import call_text
 
 MOST_ESCALATIONS = 10
 

@@ -22,7 +22,7 @@ from bt_exec.server.console.inbox import RequestCard, request_card
 from bt_exec.server.console.precedents import in_words
 from bt_exec.server.service import Served, Service
 from bt_exec.views.text import shown
-from bt_exec.views.wording import sentence
+from bt_exec.views.wording import call_text, sentence
 
 MOST_FOLLOWED = 200
 
@@ -183,7 +183,7 @@ def _after_any_edit(
     """An edit voids every earlier yes, and carries its editor's only if it is as they typed it."""
     if not call.edited_by:
         return outcome
-    lines = [f"{call.edited_by} changed it to {call.tool}({shown(call.arguments)})."]
+    lines = [f"{call.edited_by} changed it to {call_text(call.tool, call.arguments)}."]
     closer = course.ending.data.get("by") if course.ending else None
     has_answered = closer == reader or is_among(reader, course.request.approved_by)
     if not has_answered or call.is_another or is_among(reader, call.yeses):

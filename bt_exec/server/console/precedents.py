@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bt_exec.query.precedents import Kind, Precedent
-from bt_exec.server.console.effects import call_text
+from bt_exec.views.wording import call_text
 
 MOST_OF_A_KIND = 3
 
